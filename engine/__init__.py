@@ -1,0 +1,1 @@
+"""The rules, pure: (state, command, context) -> (state, events, deliveries)."""
