@@ -1,0 +1,96 @@
+"""The pieces that messages are made of.
+
+Callers' text goes only into rich text, which Slack takes literally. `mrkdwn` is for our own words.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import slackblocks as kit
+
+from engine.policy import EVERYONE_IN_CHANNEL, GROUP_ID
+
+Json = dict[str, Any]
+_MOST_MENTIONS = 40
+# Slack does not say what plain_text makes of entities, tokens and :emoji: codes.
+_NOT_PLAIN = re.compile(r"[&<>]|:[\w+'-]+:")
+
+
+@dataclass(frozen=True)
+class Message:
+    # For notifications and screen readers.
+    text: str
+    blocks: list[Json]
+
+
+def finish(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
+    """Gives every block an id of our own, by which a post can be found again."""
+    present = (block for block in blocks if block is not None)
+    return [{**block._resolve(), "block_id": f"{prefix}{number}"} for number, block in enumerate(present)]
+
+
+def escape(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def is_plain(text: str, most: int) -> bool:
+    return len(text.encode("utf-16-le")) <= 2 * most and not _NOT_PLAIN.search(text)
+
+
+def section(mrkdwn: str) -> kit.Block:
+    return kit.SectionBlock(kit.Markdown(mrkdwn, verbatim=True))
+
+
+def context(*lines: str | None) -> kit.Block | None:
+    text = "\n".join(line for line in lines if line)
+    return kit.ContextBlock([kit.Markdown(text, verbatim=True)]) if text else None
+
+
+def rich(*parts: kit.RichTextObject | None) -> kit.Block | None:
+    present = [part for part in parts if part is not None]
+    return kit.RichTextBlock(present) if present else None
+
+
+def line(label: str = "", text: str = "") -> kit.RichTextObject | None:
+    """A bold label, then literal text."""
+    pieces: list[kit.RichTextElement] = [kit.RichText(label, bold=True)] if label else []
+    pieces += [kit.RichText(text)] if text else []
+    return kit.RichTextSection(pieces) if pieces else None
+
+
+def code(text: str) -> kit.RichTextObject | None:
+    return kit.RichTextCodeBlock(kit.RichText(text)) if text else None
+
+
+def quote(text: str) -> kit.RichTextObject | None:
+    return kit.RichTextQuote(kit.RichText(text)) if text else None
+
+
+def button(label: str, action_id: str, **more: Any) -> kit.Element:
+    return kit.Button(kit.PlainText(label), action_id, **more)
+
+
+def actions(buttons: Iterable[kit.Element]) -> kit.Block | None:
+    elements = list(buttons)
+    return kit.ActionsBlock(elements) if elements else None
+
+
+def mention(id: str) -> str:
+    if id == EVERYONE_IN_CHANNEL:
+        return "<!here>"
+    return f"<!subteam^{id}>" if GROUP_ID.fullmatch(id) else f"<@{id}>"
+
+
+def mentions(ids: Iterable[str], most: int = _MOST_MENTIONS) -> str:
+    unique = list(dict.fromkeys(ids))
+    more = f" and {len(unique) - most} more" if len(unique) > most else ""
+    return ", ".join(map(mention, unique[:most])) + more
+
+
+def when(moment: float) -> str:
+    """Slack shows it in the reader's time zone."""
+    fallback = datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    return f"<!date^{int(moment)}^{{date_short_pretty}} at {{time}}|{fallback}>"

@@ -1,0 +1,103 @@
+"""The client for event loops. Each call is described on `Client`."""
+
+import asyncio
+from functools import cached_property
+from typing import Any, Self, Unpack
+
+import aiohttp
+
+from hitl.decision import Decision
+from hitl.endpoint import Endpoint
+from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T
+
+
+class AsyncClient(Endpoint):
+    """Talks to one server with one token, on one event loop. Use `async with`, or `close` it."""
+
+    async def ask(
+        self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
+    ) -> Decision:
+        return await self._run(self._flows.ask(title, progress, **fields))
+
+    async def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
+        return await self._run(self._flows.create(title, **fields))
+
+    async def get(self, id: str) -> Decision:
+        return await self._run(self._flows.get(id))
+
+    async def wait(
+        self, id: str, timeout: Duration | None = None, progress: Progress | None = None
+    ) -> Decision:
+        return await self._run(self._flows.wait(id, timeout, progress))
+
+    async def claim(self, id: str, nonce: str | None = None) -> Decision:
+        return await self._run(self._flows.claim(id, nonce))
+
+    async def cancel(self, id: str, reason: str | None = None) -> Decision:
+        return await self._run(self._flows.cancel(id, reason))
+
+    async def result(self, id: str, text: str, ok: bool = True) -> Decision:
+        return await self._run(self._flows.result(id, text, ok))
+
+    async def decide(
+        self, id: str, choice: str, comment: str | None = None, digest: str | None = None
+    ) -> Decision:
+        return await self._run(self._flows.decide(id, choice, comment, digest))
+
+    async def pending(self) -> list[Decision]:
+        return await self._run(self._flows.pending())
+
+    async def events(self, id: str) -> list[dict[str, Any]]:
+        return await self._run(self._flows.events(id))
+
+    async def close(self) -> None:
+        if session := self.__dict__.pop("_session", None):
+            await session.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        # Each waiter holds a connection, so a cap would leave later calls queued behind them.
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers=self._headers,
+            proxy=self._proxy(),
+        )
+
+    async def _run(self, flow: Flow[T]) -> T:
+        try:
+            step = next(flow)
+            while True:
+                try:
+                    answer = await self._take(step)
+                except GeneratorExit:
+                    raise
+                except BaseException as interruption:
+                    step = flow.throw(interruption)
+                else:
+                    step = flow.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+
+    async def _take(self, step: Call | float) -> Answer | None:
+        if not isinstance(step, Call):
+            await asyncio.sleep(step)
+            return None
+        try:
+            async with self._session.request(
+                step.method,
+                self.url + step.path,
+                data=step.body,
+                timeout=aiohttp.ClientTimeout(total=step.timeout),
+                allow_redirects=False,
+            ) as response:
+                return Answer(response.status, await response.read(), response.headers.get("Retry-After", ""))
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return Answer(0, (str(error) or "timed out").encode())

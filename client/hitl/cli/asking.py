@@ -1,0 +1,142 @@
+"""`hitl ask` and `hitl run`."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from hitl.cli.exits import STILL_OPEN, exit_code
+from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
+from hitl.client import Client
+from hitl.decision import Decision
+from hitl.errors import HitlError
+from hitl.vocabulary import MAX_CALL_BYTES, PERSON_TOKEN_PREFIX
+
+NOT_RUNNABLE = 127
+_TITLE_COMMAND_WIDTH = 100
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in given:
+        name, equals, value = item.partition("=")
+        if not equals or name in pairs:
+            raise click.BadParameter(f"{name!r} is given twice" if equals else f"{item!r} has no '='")
+        pairs[name] = value
+    return pairs
+
+
+def _request_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--details", help="Text to show on the card."),
+        click.option(
+            "--details-file",
+            type=click.File(encoding="utf-8-sig"),
+            help="The same from a file; - is standard input.",
+        ),
+        click.option("--reason", help="Why a person is needed."),
+        click.option(
+            "--link", "links", multiple=True, callback=_pairs, metavar="LABEL=URL", help="A link button."
+        ),
+        click.option("--policy", help="Whose rules apply.  [default: default]"),
+        click.option("--key", help="Asking again with this key finds the same request."),
+        click.option("--timeout", metavar="DURATION", help="Expire after this long, such as 30m."),
+        click.option(
+            "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
+        ),
+        click.option("--revises", metavar="ID", help="The request that this one replaces."),
+        click.option("--workflow-id", help="Recorded in the audit log."),
+        click.option("--packet-id", help="Recorded in the audit log."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _ask(client: Client, title: str, details_file: IO[str] | None, **fields: Any) -> Decision:
+    if details_file:
+        if fields["details"] is not None:
+            raise click.UsageError("give --details or --details-file, not both")
+        try:
+            fields["details"] = details_file.read(MAX_CALL_BYTES + 1)
+        except UnicodeDecodeError:
+            raise click.UsageError(f"{details_file.name} is not UTF-8 text; save it as UTF-8") from None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    waiting = WaitingLine()
+    try:
+        with waiting:
+            return client.ask(title, progress=waiting, **fields)
+    except KeyboardInterrupt:
+        latest = waiting.latest
+        if latest is not None and not latest and not latest.is_open:
+            return latest
+        tell(f"interrupted; {latest.id if latest is not None else 'the request'} was not withdrawn")
+        sys.exit(STILL_OPEN)
+
+
+@click.command()
+@click.argument("title")
+@click.option(
+    "--arg", "pairs", multiple=True, callback=_pairs, metavar="NAME=TEXT", help="One argument to show."
+)
+@click.option("--args", "args_json", default="{}", metavar="JSON", help="Arguments as a JSON object.")
+@_request_options
+@json_option
+def ask(title: str, pairs: dict[str, str], args_json: str, as_json: bool, **fields: Any) -> None:
+    """Ask, and wait for the answer. Exits 0 only if it is approved."""
+    try:
+        args = {**json.loads(args_json), **pairs}
+    except (ValueError, TypeError) as error:
+        raise click.UsageError(f"--args must be a JSON object: {error}") from None
+    decision = _ask(Client(), title, args=args, **fields)
+    print_outcome(decision, as_json)
+    sys.exit(exit_code(decision))
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--title", help="The card's title.  [default: the command]")
+@_request_options
+@click.argument("command", nargs=-1, required=True)
+def run(title: str | None, command: tuple[str, ...], **fields: Any) -> None:
+    """Show COMMAND, run it once if it is approved, and pass on its exit code."""
+    if not shutil.which(command[0]):
+        tell(f"{command[0]} is not a command that can be run, so nobody was asked")
+        sys.exit(NOT_RUNNABLE)
+    line = shlex.join(command)
+    title = title or (f"Run {line}" if len(line) <= _TITLE_COMMAND_WIDTH else f"Run {Path(command[0]).name}")
+    client = Client()
+    decision = _ask(client, title, args={"command": line, "directory": str(Path.cwd())}, **fields)
+    if not decision:
+        tell(f"{decision}; the command was not run")
+        sys.exit(exit_code(decision))
+    tell(f"{decision}; running {line}")
+    code, ending = _execute(command)
+    tell(f"the command {ending}")
+    with suppress(HitlError):
+        client.result(decision.id, f"The command {ending}.", ok=code == 0)
+    sys.exit(code)
+
+
+def _execute(command: tuple[str, ...]) -> tuple[int, str]:
+    environment = {name: value for name, value in os.environ.items() if PERSON_TOKEN_PREFIX not in value}
+    try:
+        child = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as error:
+        return NOT_RUNNABLE, f"could not start: {error.strerror}"
+    signal.signal(signal.SIGTERM, lambda number, _: child.send_signal(number))
+    # A terminal sends Ctrl-C to the child itself, and a second one makes many tools quit uncleanly.
+    signal.signal(signal.SIGINT, lambda number, _: None if os.isatty(0) else child.send_signal(number))
+    code = child.wait()
+    return (code, f"exited with {code}") if code >= 0 else (128 - code, f"was ended by signal {-code}")
+
+
+COMMANDS = (ask, run)

@@ -1,0 +1,70 @@
+"""`hitl pending`, `show`, `wait` and `cancel`."""
+
+import json
+import sys
+
+import click
+
+from hitl.cli.exits import STILL_OPEN, exit_code
+from hitl.cli.output import WaitingLine, describe, json_option, print_outcome, tell, time_left
+from hitl.client import Client
+from hitl.display import one_line, safe
+
+
+@click.command()
+@json_option
+def pending(as_json: bool) -> None:
+    """List open requests: this token's own, or those that this person may decide."""
+    found = sorted(Client().pending(), key=lambda each: each.request.get("deadline") or "never")
+    if as_json:
+        click.echo(json.dumps({"items": [each.request for each in found]}))
+        return
+    if not found:
+        tell("nothing is waiting")
+    for each in found:
+        click.echo(
+            one_line(safe(f"{each.id}  {each.status:<7}  {time_left(each):>6}  {each.request['title']}"))
+        )
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Print one request in full."""
+    decision = Client().get(id)
+    click.echo(json.dumps(decision.request) if as_json else describe(decision))
+
+
+@click.command()
+@click.argument("id")
+@click.option("--timeout", metavar="DURATION", help="Stop waiting after this long; the request stays open.")
+@click.option("--claim", is_flag=True, help="Spend the approval, as `ask` does. Use it before acting.")
+@json_option
+def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
+    """Wait for a request to end. Exits 0 only if it is approved."""
+    client = Client()
+    try:
+        with WaitingLine() as waiting:
+            # A plain read first, so that a wrong address fails instead of being waited out.
+            waiting(decision := client.get(id))
+            if decision.is_open:
+                decision = client.wait(id, timeout, waiting)
+    except KeyboardInterrupt:
+        sys.exit(STILL_OPEN)
+    if decision and claim:
+        decision = client.claim(id)
+    print_outcome(decision, as_json)
+    sys.exit(exit_code(decision))
+
+
+@click.command()
+@click.argument("id")
+@click.option("--reason", help="Shown on the card.")
+@json_option
+def cancel(id: str, reason: str | None, as_json: bool) -> None:
+    """Withdraw a request."""
+    print_outcome(Client().cancel(id, reason), as_json)
+
+
+COMMANDS = (pending, show, wait, cancel)

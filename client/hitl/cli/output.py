@@ -1,0 +1,111 @@
+"""Results go to standard output, progress to standard error."""
+
+import json
+import sys
+import threading
+import time
+from datetime import UTC, datetime
+from typing import Self
+
+import click
+
+from hitl.decision import Decision
+from hitl.display import args_text, one_line, safe
+from hitl.masking import Masker
+from hitl.vocabulary import Status, format_duration
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the request as HTTP gives it.")
+
+
+def tell(message: str) -> None:
+    click.echo(f"hitl: {one_line(safe(message))}", err=True)
+
+
+def print_outcome(decision: Decision, as_json: bool) -> None:
+    if decision.error:
+        tell(str(decision))
+    if not as_json:
+        click.echo(decision.status if decision.error else safe(str(decision)))
+    elif decision.error:
+        # A script that reads `.status` must not see "approved" for an approval that it cannot use.
+        error = {"code": decision.status, "message": decision.error}
+        click.echo(json.dumps({**decision.request, "status": decision.status, "error": error}))
+    else:
+        click.echo(json.dumps(decision.request))
+
+
+def time_left(decision: Decision) -> str:
+    deadline = decision.request.get("deadline")
+    if not deadline:
+        return "-"
+    return format_duration((datetime.fromisoformat(deadline) - datetime.now(UTC)).total_seconds())
+
+
+def describe(decision: Decision) -> str:
+    """Everything that a decision would cover."""
+    request = decision.request
+    facts = {
+        "Id": decision.id,
+        "Status": str(decision),
+        "Why": request.get("reason"),
+        "Asked by": " for ".join(filter(None, (request.get("caller"), request.get("requested_by")))),
+        "Policy": request.get("policy"),
+        "Time left": time_left(decision) if request.get("deadline") else None,
+        "Revises": request.get("revises"),
+        "Result": (request.get("result") or {}).get("text"),
+    }
+    rows = [(name, value) for name, value in facts.items() if value]
+    rows += [("Link", f"{link['label']} {link['url']}") for link in request.get("links", ())]
+    rows += [("Feedback", f"{entry['by']}: {entry['text']}") for entry in decision.feedback]
+    parts = [
+        one_line(safe(request.get("title", ""))),
+        "\n".join(f"  {name + ':':<11}{one_line(safe(value))}" for name, value in rows),
+        safe(request.get("details", "")),
+        args_text(Masker().value(decision.args)),
+    ]
+    if decision.is_open:
+        options = enumerate(request.get("options", ()), 1)
+        parts.append(
+            "\n".join(f"  {n}. {one_line(safe(each['label']))} ({each['id']})" for n, each in options)
+        )
+    return "\n\n".join(part for part in parts if part)
+
+
+class WaitingLine:
+    """A line that ticks on a terminal; in a log, one line for each change of status."""
+
+    def __init__(self) -> None:
+        self.latest: Decision | None = None
+        self._done = threading.Event()
+        self._ticker = threading.Thread(target=self._tick, daemon=True) if sys.stderr.isatty() else None
+
+    def __call__(self, decision: Decision) -> None:
+        changed = self.latest is None or self.latest.status != decision.status
+        self.latest = decision
+        if changed and decision.is_open and not self._ticker:
+            tell(self._words(decision))
+
+    def __enter__(self) -> Self:
+        if self._ticker:
+            self._ticker.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        if self._ticker:
+            self._ticker.join()
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+    def _tick(self) -> None:
+        started = time.monotonic()
+        frame = 0
+        while not self._done.wait(0.12):
+            frame += 1
+            words = "asking" if self.latest is None else self._words(self.latest)
+            line = f"{'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'[frame % 10]} {words} ({format_duration(time.monotonic() - started)})"
+            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+
+    @staticmethod
+    def _words(decision: Decision) -> str:
+        paused = ", paused" if decision.status == Status.PAUSED else ""
+        return f"waiting for a decision on {safe(decision.id)}{paused}"

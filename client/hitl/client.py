@@ -1,0 +1,102 @@
+"""The blocking client."""
+
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from hitl.decision import Decision
+from hitl.endpoint import Endpoint
+from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T
+
+if TYPE_CHECKING:
+    import urllib3
+
+
+class Client(Endpoint):
+    """Talks to one server with one token. Safe to share between threads."""
+
+    def ask(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
+        """Asks, waits and spends the approval. True means: go ahead, once."""
+        return self._run(self._flows.ask(title, progress, **fields))
+
+    def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
+        """Asks without waiting."""
+        return self._run(self._flows.create(title, **fields))
+
+    def get(self, id: str) -> Decision:
+        return self._run(self._flows.get(id))
+
+    def wait(self, id: str, timeout: Duration | None = None, progress: Progress | None = None) -> Decision:
+        """The request once it has ended, or as it is after `timeout`. Claim an approval before acting."""
+        return self._run(self._flows.wait(id, timeout, progress))
+
+    def claim(self, id: str, nonce: str | None = None) -> Decision:
+        """Spends an approval. True for one claimant, or for all that give the same nonce."""
+        return self._run(self._flows.claim(id, nonce))
+
+    def cancel(self, id: str, reason: str | None = None) -> Decision:
+        return self._run(self._flows.cancel(id, reason))
+
+    def result(self, id: str, text: str, ok: bool = True) -> Decision:
+        """Shows on the card what the action did."""
+        return self._run(self._flows.result(id, text, ok))
+
+    def decide(self, id: str, choice: str, comment: str | None = None, digest: str | None = None) -> Decision:
+        """Needs a person's token."""
+        return self._run(self._flows.decide(id, choice, comment, digest))
+
+    def pending(self) -> list[Decision]:
+        return self._run(self._flows.pending())
+
+    def events(self, id: str) -> list[dict[str, Any]]:
+        return self._run(self._flows.events(id))
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @cached_property
+    def _pool(self) -> "urllib3.PoolManager":
+        import urllib3
+
+        proxy = self._proxy()
+        return urllib3.ProxyManager(proxy, maxsize=64) if proxy else urllib3.PoolManager(maxsize=64)
+
+    def _run(self, flow: Flow[T]) -> T:
+        try:
+            step = next(flow)
+            while True:
+                try:
+                    answer = self._take(step)
+                except BaseException as interruption:
+                    step = flow.throw(interruption)
+                else:
+                    step = flow.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+
+    def _take(self, step: Call | float) -> Answer | None:
+        from urllib3.exceptions import HTTPError
+
+        if not isinstance(step, Call):
+            time.sleep(step)
+            return None
+        try:
+            response = self._pool.urlopen(
+                step.method,
+                self.url + step.path,
+                body=step.body,
+                headers=self._headers,
+                timeout=step.timeout,
+                retries=False,
+                redirect=False,
+            )
+        except HTTPError as error:
+            return Answer(0, str(error.__cause__ or error).encode())
+        return Answer(response.status, response.data, response.headers.get("Retry-After", ""))

@@ -1,0 +1,61 @@
+"""What came of asking."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from hitl.vocabulary import OPEN, Status
+
+UNREACHABLE = "unreachable"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A request as the server last told it. True only when it is approved.
+
+    `status` is the request's, or why an approval cannot be used: `spent`, `lapsed`, `unreachable`.
+    """
+
+    status: str
+    id: str = ""
+    choice: str | None = None
+    by: str | None = None
+    comment: str | None = None
+    args: dict[str, Any] = field(default_factory=dict, repr=False)
+    feedback: list[dict[str, str]] = field(default_factory=list, repr=False)
+    error: str | None = None
+    request: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def read(cls, answer: Any) -> Self:
+        """Raises ValueError unless the answer is a whole request."""
+        match answer:
+            case {
+                "id": str(id),
+                "status": str(status),
+                "choice": str() | None as choice,
+                "decided_by": {"id": str()} | None as decided_by,
+                "comment": str() | None as comment,
+                "args": dict(args),
+                "feedback": list(feedback),
+                "digest": str(),
+            } if id:
+                by = decided_by["id"] if decided_by else None
+                return cls(Status(status).value, id, choice, by, comment, args, feedback, request=answer)
+        raise ValueError("not a request")
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    def failed(self, status: str, error: str) -> Self:
+        return replace(self, status=status, error=error)
+
+    def __bool__(self) -> bool:
+        return self.status == Status.APPROVED
+
+    def __str__(self) -> str:
+        words = self.status.replace("_", " ")
+        if self.error:
+            return f"{words}: {self.error}"
+        by_person = self.by and self.request["decided_by"].get("type") == "user"
+        return words + (f" by {self.by}" if by_person else "") + (f": {self.comment}" if self.comment else "")

@@ -1,0 +1,39 @@
+"""Where the server is, and what to send it."""
+
+import os
+from urllib.parse import urlsplit
+
+from hitl.errors import Refused
+from hitl.flows import Flows
+from hitl.vocabulary import DEFAULT_PORT, Code
+
+DEFAULT_PATIENCE = 8.0
+
+
+class Endpoint:
+    """`url` and `token` default to HITL_URL and HITL_TOKEN.
+
+    `patience` is how many seconds a call keeps trying. A wait for a known request outlasts it.
+    """
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, patience: float = DEFAULT_PATIENCE
+    ) -> None:
+        self.url = (
+            (url or os.environ.get("HITL_URL") or f"http://127.0.0.1:{DEFAULT_PORT}").strip().rstrip("/")
+        )
+        if not self.url.startswith(("http://", "https://")):
+            raise Refused(Code.INVALID, f"HITL_URL must start with http:// or https://, not {self.url!r}")
+        token = (token or os.environ.get("HITL_TOKEN", "")).strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise Refused(Code.UNAUTHENTICATED, "set HITL_TOKEN to a token from `hitl token create NAME`")
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._flows = Flows(self.url, patience)
+
+    def _proxy(self) -> str | None:
+        address = urlsplit(self.url)
+        if address.hostname in ("127.0.0.1", "localhost", "::1"):
+            return None
+        from urllib.request import getproxies, proxy_bypass
+
+        return None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)

@@ -1,0 +1,293 @@
+"""Every exchange with the server, written once and free of I/O.
+
+A flow is a generator. It yields a `Call` and is sent the `Answer`, or yields seconds to sleep.
+`client.py` drives flows with blocking I/O and `async_client.py` on an event loop.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, TypedDict, TypeVar, Unpack
+from urllib.parse import quote, urlencode
+
+from hitl.decision import UNREACHABLE, Decision
+from hitl.errors import HitlError, Refused, Unreachable
+from hitl.vocabulary import MAX_CALL_BYTES, Code, parse_duration
+
+T = TypeVar("T")
+Duration = float | str | timedelta
+
+POLL_SECONDS = 25
+CALL_SECONDS = 10
+FOREVER = float("inf")
+
+
+class Fields(TypedDict, total=False):
+    """What a request can carry besides its title."""
+
+    details: str | None
+    reason: str | None
+    args: Mapping[str, Any] | None
+    policy: str | None
+    key: str | None
+    timeout: Duration | datetime | None
+    requested_by: str | None
+    links: Mapping[str, str] | Sequence[Mapping[str, str]] | None
+    revises: str | None
+    workflow_id: str | None
+    packet_id: str | None
+    metadata: Mapping[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    method: str
+    path: str
+    body: bytes | None
+    timeout: float
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`status` is 0 when no answer came; `body` then says why."""
+
+    status: int
+    body: bytes
+    retry_after: str = ""
+
+
+Flow = Generator[Call | float, Any, T]
+Progress = Callable[[Decision], None]
+
+
+class Flows:
+    def __init__(self, url: str, patience: float) -> None:
+        self.url = url
+        self.patience = patience
+
+    def ask(self, title: str, progress: Progress | None = None, **fields: Unpack[Fields]) -> Flow[Decision]:
+        """Creates, waits and claims. With no key nobody can come back for it, so giving up withdraws it."""
+        keyless = fields.get("key") is None
+        body = _request_body(title, fields)
+        decision = Decision(UNREACHABLE)
+        try:
+            decision = yield from self._exchange("POST", "/v1/requests", body, Decision.read)
+            if progress:
+                progress(decision)
+            if decision.is_open:
+                decision = yield from self.wait(decision.id, None, progress, _time_left(decision))
+            return (yield from self.claim(decision.id, outage=_validity(decision))) if decision else decision
+        except Unreachable as error:
+            if keyless and decision.id:
+                yield from self._withdraw(decision.id, body)
+            return decision.failed(UNREACHABLE, error.message)
+        except (Refused, GeneratorExit):
+            raise
+        except BaseException:
+            if (
+                keyless
+                and (withdrawn := (yield from self._withdraw(decision.id, body))) is not None
+                and progress
+            ):
+                progress(withdrawn)
+            raise
+
+    def create(self, title: str, **fields: Unpack[Fields]) -> Flow[Decision]:
+        return self._exchange("POST", "/v1/requests", _request_body(title, fields), Decision.read)
+
+    def get(self, id: str) -> Flow[Decision]:
+        return self._about(id, "GET", "")
+
+    def wait(
+        self,
+        id: str,
+        timeout: Duration | None = None,
+        progress: Progress | None = None,
+        outage: float = FOREVER,
+    ) -> Flow[Decision]:
+        until = time.monotonic() + (FOREVER if timeout is None else _seconds(timeout))
+        give_up = min(until, time.monotonic() + outage)
+        while True:
+            asked = time.monotonic()
+            poll = round(max(0.0, min(POLL_SECONDS, until - asked)), 3)
+            decision = yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=give_up - asked)
+            if progress:
+                progress(decision)
+            if not decision.is_open or time.monotonic() >= until:
+                return decision
+            if time.monotonic() - asked < min(1.0, poll):
+                yield 0.2  # A draining server or a cache answers at once; do not spin on it.
+
+    def claim(self, id: str, nonce: str | None = None, outage: float = 0) -> Flow[Decision]:
+        try:
+            claimed = yield from self._about(
+                id, "POST", "/claim", {"nonce": nonce or _nonce()}, outage=outage
+            )
+        except Refused as refusal:
+            if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):
+                raise
+            stored = yield from self.get(id)
+            if refusal.code == Code.NOT_APPROVED and not stored:
+                return stored
+            return stored.failed(refusal.code, refusal.message)
+        if claimed and not claimed.request.get("claimed_at"):
+            raise Unreachable(f"{self.url} did not confirm the claim")
+        return claimed
+
+    def cancel(self, id: str, reason: str | None = None) -> Flow[Decision]:
+        return self._about(id, "POST", "/cancel", {"reason": reason})
+
+    def result(self, id: str, text: str, ok: bool = True) -> Flow[Decision]:
+        return self._about(id, "POST", "/result", {"text": text, "ok": ok})
+
+    def decide(self, id: str, choice: str, comment: str | None, digest: str | None) -> Flow[Decision]:
+        return self._about(id, "POST", "/decision", {"choice": choice, "comment": comment, "digest": digest})
+
+    def events(self, id: str) -> Flow[list[dict[str, Any]]]:
+        return self._exchange("GET", _path(id) + "/events", None, lambda page: list(page["items"]))
+
+    def pending(self) -> Flow[list[Decision]]:
+        found: list[Decision] = []
+        query = {"status": "open"}
+        while True:
+            items, cursor = yield from self._exchange(
+                "GET", "/v1/requests?" + urlencode(query), None, _read_page
+            )
+            found += items
+            if not cursor:
+                return found
+            query["cursor"] = cursor
+
+    def _withdraw(self, id: str, body: bytes) -> Flow[Decision | None]:
+        hurried = Flows(self.url, patience=min(2.0, self.patience))
+        with suppress(HitlError):
+            # Interrupted while creating: only repeating the call can tell the id.
+            id = id or (yield from hurried._exchange("POST", "/v1/requests", body, Decision.read)).id
+            return (yield from hurried.cancel(id, "The caller stopped waiting."))
+        return None
+
+    def _about(
+        self, id: str, method: str, suffix: str, body: object = None, poll: float = 0, outage: float = 0
+    ) -> Flow[Decision]:
+        def read(answer: Any) -> Decision:
+            decision = Decision.read(answer)
+            if decision.id != id:
+                raise ValueError("another request")
+            return decision
+
+        return self._exchange(
+            method, _path(id) + suffix, None if body is None else _encode(body), read, poll, outage
+        )
+
+    def _exchange(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        read: Callable[[Any], T],
+        poll: float = 0,
+        outage: float = 0,
+    ) -> Flow[T]:
+        """Repeats a call until it is answered. Every call is safe to repeat.
+
+        Silence, 429 and 5xx are borne for `outage` seconds; unreadable answers only for `patience`.
+        """
+        started = time.monotonic()
+        unreadable_since = FOREVER
+        pause = 0.1
+        while True:
+            answer: Answer = yield Call(method, path, body, poll + min(CALL_SECONDS, max(self.patience, 2)))
+            passing = answer.status in (0, 408, 429) or answer.status >= 500
+            try:
+                if 200 <= answer.status < 300:
+                    return read(json.loads(answer.body))
+                error = json.loads(answer.body)["error"]
+                if not passing:
+                    raise Refused(str(error["code"]), str(error["message"]))
+                problem = f"HTTP {answer.status}: {error['message']}"
+            except (ValueError, LookupError, TypeError, RecursionError):
+                problem = (
+                    f"HTTP {answer.status}, and not an answer from hitl"
+                    if answer.status
+                    else answer.body.decode()
+                )
+            now = time.monotonic()
+            unreadable_since = FOREVER if passing else min(unreadable_since, now)
+            left = min(started + max(self.patience, outage), unreadable_since + self.patience) - now
+            if left <= 0:
+                raise Unreachable(f"no usable answer from {self.url} ({problem})")
+            asked_for = int(answer.retry_after) if answer.retry_after.isdecimal() else 0
+            yield min(left, max(pause, asked_for))
+            pause = min(pause * 2, 2.0)
+
+
+def _request_body(title: str, fields: Fields) -> bytes:
+    body = {"title": title, **{name: value for name, value in fields.items() if value is not None}}
+    # A key of our own makes the call safe to repeat when its answer is lost.
+    body.setdefault("key", f"auto:{_nonce()}")
+    match body.get("timeout"):
+        case datetime() as moment:
+            body["timeout"] = moment.isoformat()
+        case timedelta() as span:
+            body["timeout"] = span.total_seconds()
+    return _encode(body)
+
+
+def _encode(body: object) -> bytes:
+    try:
+        encoded = json.dumps(body, ensure_ascii=False, allow_nan=False, default=_as_dict).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Refused(Code.INVALID, f"the request is not JSON: {error}") from None
+    if len(encoded) > MAX_CALL_BYTES:
+        raise Refused(Code.TOO_LARGE, f"the request is {len(encoded):,} bytes; the limit is 4 MiB a call")
+    return encoded
+
+
+def _as_dict(value: object) -> dict[Any, Any]:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"a {type(value).__name__} has no JSON form; pass text, numbers, lists and dicts")
+
+
+def _read_page(page: Any) -> tuple[list[Decision], str | None]:
+    return [Decision.read(item) for item in page["items"]], page["next"]
+
+
+def _path(id: str) -> str:
+    if not id:
+        raise Refused(Code.INVALID, "the request id is empty")
+    return "/v1/requests/" + quote(id, safe="")
+
+
+def _nonce() -> str:
+    return os.urandom(16).hex()
+
+
+def _seconds(duration: Duration) -> float:
+    if not duration:
+        return 0
+    try:
+        return parse_duration(duration.total_seconds() if isinstance(duration, timedelta) else duration)
+    except ValueError as error:
+        raise Refused(Code.INVALID, f"timeout: {error}") from None
+
+
+def _span(decision: Decision, start: str, end: str) -> float | None:
+    """Both times are the server's, so this machine's clock may be wrong."""
+    try:
+        first, last = (datetime.fromisoformat(decision.request[name]) for name in (start, end))
+    except (LookupError, TypeError, ValueError):
+        return None
+    return (last - first).total_seconds()
+
+
+def _time_left(decision: Decision) -> float:
+    return _span(decision, "created_at", "expires_at") or FOREVER
+
+
+def _validity(decision: Decision) -> float:
+    return _span(decision, "decided_at", "valid_until") or 0

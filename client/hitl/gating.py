@@ -1,0 +1,137 @@
+"""The `gate` decorator."""
+
+import dataclasses
+import functools
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, overload
+
+from hitl.client import Client
+from hitl.decision import Decision
+from hitl.errors import HitlError, NotApproved
+from hitl.flows import Fields
+
+if TYPE_CHECKING:
+    from hitl.async_client import AsyncClient
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@overload
+def gate(title: F, /) -> F: ...
+@overload
+def gate(
+    title: str | None = None, *, client: "Client | AsyncClient | None" = None, **fields: Unpack[Fields]
+) -> Callable[[F], F]: ...
+def gate(title: Any = None, *, client: Any = None, **fields: Unpack[Fields]) -> Any:
+    """Runs the function only once a person approves the call; otherwise raises `NotApproved`.
+
+    The card shows the call's arguments. `title` and `key` can name them, as in `"refund:{order}"`.
+    """
+    if callable(title):
+        return gate()(title)
+    if "args" in fields:
+        raise TypeError("gate shows the call's own arguments, so it takes no `args`")
+
+    def decorate(function: F) -> F:
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("gate cannot wrap an async generator; gate the coroutine that consumes it")
+        is_async = inspect.iscoroutinefunction(function)
+        if client is not None and isinstance(client, Client) == is_async:
+            raise TypeError("gate needs an AsyncClient for an async function, and a Client for any other")
+
+        @functools.wraps(function)
+        def gated(*args: Any, **kwargs: Any) -> Any:
+            call = _GatedCall(function, args, kwargs, title, fields)
+            with nullcontext(client) if client else Client() as asker:
+                id = call.permit(asker.ask(call.title, **call.fields))
+                try:
+                    return call.finished(function(*args, **kwargs))
+                except BaseException as error:
+                    call.raised(error)
+                    raise
+                finally:
+                    with suppress(HitlError):
+                        asker.result(id, *call.result)
+
+        @functools.wraps(function)
+        async def gated_async(*args: Any, **kwargs: Any) -> Any:
+            from hitl.async_client import AsyncClient
+
+            call = _GatedCall(function, args, kwargs, title, fields)
+            async with nullcontext(client) if client else AsyncClient() as asker:
+                id = call.permit(await asker.ask(call.title, **call.fields))
+                try:
+                    return call.finished(await function(*args, **kwargs))
+                except BaseException as error:
+                    call.raised(error)
+                    raise
+                finally:
+                    with suppress(HitlError):
+                        await asker.result(id, *call.result)
+
+        return cast(F, gated_async if is_async else gated)
+
+    return decorate
+
+
+class _GatedCall:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        title: str | None,
+        fields: Fields,
+    ) -> None:
+        bound = inspect.signature(function).bind(*args, **kwargs)
+        bound.apply_defaults()
+        self.arguments = bound.arguments
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self.title = title.format_map(self.arguments) if title else f"Run {self.name}?"
+        self.fields = fields.copy()
+        self.fields["args"] = _shown(self.arguments)
+        if key := fields.get("key"):
+            self.fields["key"] = key.format_map(self.arguments)
+        self.result = ("", False)
+
+    def permit(self, decision: Decision) -> str:
+        if not decision:
+            raise NotApproved(decision)
+        # The function gets the original objects, which other code may have changed during the wait.
+        if _shown(self.arguments) != decision.args:
+            raise NotApproved(decision.failed("stale", "the arguments changed after they were shown"))
+        return decision.id
+
+    def finished(self, value: Any) -> Any:
+        self.result = (f"{self.name} finished.", True)
+        return value
+
+    def raised(self, error: BaseException) -> None:
+        # The message may hold data that the channel should not see.
+        self.result = (f"{self.name} raised {type(error).__name__}.", False)
+
+
+def _shown(value: Any) -> Any:
+    """A JSON picture of any argument."""
+    if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
+        return value
+    if isinstance(value, Mapping):
+        if all(type(key) is str for key in value):
+            return {key: _shown(item) for key, item in value.items()}
+        return [[_shown(key), _shown(item)] for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return [_shown(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((_shown(item) for item in value), key=repr)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {
+            field.name: _shown(getattr(value, field.name))
+            for field in dataclasses.fields(value)
+            if field.repr
+        }
+    text = repr(value)
+    # An address would make every retry a different request.
+    return f"<{type(value).__name__}>" if text == object.__repr__(value) else text

@@ -1,0 +1,74 @@
+"""The words that the client and the server share: statuses, error codes, token prefixes, durations."""
+
+import re
+from enum import StrEnum
+
+DEFAULT_PORT = 8470
+CALLER_TOKEN_PREFIX = "hitl_c_"
+PERSON_TOKEN_PREFIX = "hitl_p_"
+MAX_CALL_BYTES = 4 * 1024 * 1024
+MAX_DURATION = 365 * 86400
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    PAUSED = "paused"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    CHANGES_REQUESTED = "changes_requested"
+    ANSWERED = "answered"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    UNDELIVERABLE = "undeliverable"
+
+
+OPEN = frozenset({Status.PENDING, Status.PAUSED})
+
+
+class Code(StrEnum):
+    """Why the server refused a call."""
+
+    UNAUTHENTICATED = "unauthenticated"
+    FORBIDDEN = "forbidden"
+    NOT_FOUND = "not_found"
+    INVALID = "invalid"
+    TOO_LARGE = "too_large"
+    KEY_CONFLICT = "key_conflict"
+    TOO_LATE = "too_late"
+    STALE = "stale"
+    NOT_APPROVED = "not_approved"
+    SPENT = "spent"
+    LAPSED = "lapsed"
+    UNAVAILABLE = "unavailable"
+
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,20})?"
+_DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
+
+
+def parse_duration(value: object) -> float:
+    """Seconds from a number of seconds, or from text such as `30m` or `1h30m`."""
+    text = value.strip() if isinstance(value, str) else ""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = value
+    elif re.fullmatch(_NUMBER, text):
+        seconds = float(text)
+    elif text and (parts := _DURATION.fullmatch(text)):
+        seconds = sum(float(n) * size for n, size in zip(parts.groups("0"), _UNITS.values(), strict=True))
+    else:
+        raise ValueError(f"{value!r:.60} is not a duration; write seconds, or 2s, 30m, 1h30m, 2d")
+    if not 0 < seconds <= MAX_DURATION:
+        raise ValueError("a duration must be above zero and at most 365d")
+    return float(seconds)
+
+
+def format_duration(seconds: float) -> str:
+    """At most two units, such as `1h30m`."""
+    rest = max(0, round(seconds))
+    amounts: list[tuple[int, str]] = []
+    for unit, size in _UNITS.items():
+        amount, rest = divmod(rest, size)
+        if amount or amounts:
+            amounts.append((amount, unit))
+    return "".join(f"{amount}{unit}" for amount, unit in amounts[:2] if amount) or "0s"

@@ -1,0 +1,105 @@
+"""Everything that can happen to a request."""
+
+from dataclasses import dataclass
+
+from engine.authority import Actor
+from engine.request import Card
+
+
+@dataclass(frozen=True)
+class Decide:
+    actor: Actor
+    choice: str
+    comment: str | None = None
+    digest: str | None = None
+
+
+@dataclass(frozen=True)
+class Consider:
+    """A person asked for an option's modal."""
+
+    actor: Actor
+    choice: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A message in a card's thread. A deleted message is an edit to no text."""
+
+    actor: Actor
+    text: str
+    ref: str
+    sent_at: float
+    edit: bool = False
+    # Meant for other people rather than for the task.
+    aside: bool = False
+
+
+@dataclass(frozen=True)
+class Cancel:
+    actor: Actor
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    actor: Actor
+    nonce: str | None = None
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    actor: Actor
+    ok: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Fires whatever timers are due."""
+
+
+@dataclass(frozen=True)
+class CardPosted:
+    card: Card
+    at: float
+    # The version that was drawn; None for a card found again after a post of uncertain fate.
+    version: int | None
+
+
+@dataclass(frozen=True)
+class CardFailed:
+    to: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Outage:
+    """The bot was down or could not hear Slack."""
+
+    since: float
+    until: float
+
+
+@dataclass(frozen=True)
+class ThreadsRead:
+    """Every reply sent before `as_of` has been applied, unless the reading was not `complete`."""
+
+    as_of: float
+    complete: bool
+
+
+Command = (
+    Decide
+    | Consider
+    | Reply
+    | Cancel
+    | Claim
+    | ReportResult
+    | Tick
+    | CardPosted
+    | CardFailed
+    | Outage
+    | ThreadsRead
+)

@@ -1,0 +1,62 @@
+"""What the caller that asked can do with its request."""
+
+from engine import timers
+from engine.answers import too_late
+from engine.authority import Actor, owns
+from engine.commands import Cancel, Claim, ReportResult
+from engine.request import Result
+from engine.transition import Refusal, Transition
+from hitl.masking import mask
+from hitl.vocabulary import Code, Status, format_duration
+
+
+def not_found(id: str) -> Refusal:
+    """The same words whether it does not exist or belongs to somebody else."""
+    return Refusal(Code.NOT_FOUND, f"there is no request {id!r:.80} that you may see")
+
+
+def cancel(step: Transition, command: Cancel) -> None:
+    _check_owner(step, command.actor)
+    timers.expire_if_overdue(step)
+    if step.request.is_open:
+        step.end(Status.CANCELLED, command.reason or "Withdrawn by the caller.", command.actor, role=None)
+    elif step.request.status != Status.CANCELLED:
+        raise too_late(step.request)
+
+
+def claim(step: Transition, command: Claim) -> None:
+    _check_owner(step, command.actor)
+    request, now = step.request, step.context.now
+    if request.status != Status.APPROVED or request.valid_until is None:
+        raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
+    if request.claimed_at is not None:
+        if command.nonce is None or command.nonce != request.claim_nonce:
+            raise Refusal(
+                Code.SPENT, f"the approval {request.id} has already been spent; ask again with a new key"
+            )
+    elif now >= request.valid_until:
+        late = format_duration(now - request.valid_until)
+        raise Refusal(
+            Code.LAPSED, f"the approval {request.id} lapsed unclaimed {late} ago; ask again with a new key"
+        )
+    else:
+        request.claimed_at, request.claim_nonce = now, command.nonce
+        step.record("claimed", command.actor, digest=request.digest)
+
+
+def report_result(step: Transition, command: ReportResult) -> None:
+    _check_owner(step, command.actor)
+    request, result = step.request, Result(command.ok, command.text)
+    if request.is_open:
+        raise Refusal(Code.NOT_APPROVED, f"{request.id} is still open, so it can have no result")
+    if request.result != result:
+        request.result = result
+        step.record("result", command.actor, ok=result.ok, text=mask(result.text))
+        step.redraw()
+
+
+def _check_owner(step: Transition, actor: Actor) -> None:
+    if actor.type != "caller":
+        raise Refusal(Code.FORBIDDEN, "only the token that asked can do this")
+    if not owns(actor, step.request):
+        raise not_found(step.request.id)

@@ -1,0 +1,149 @@
+"""A request: what was asked, and where it stands. Times are seconds since the epoch."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from engine.kinds import KINDS, Option
+from engine.policy import TimeoutAction
+from hitl.vocabulary import OPEN, Status
+
+Role = Literal["approver", "lead", "system"]
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Content:
+    """What the caller sent. The digest is the hash of its stored form."""
+
+    caller: str
+    policy: str
+    title: str
+    kind: str = "approval"
+    reason: str = ""
+    details: str = ""
+    args: dict[str, Any] = field(default_factory=dict)
+    links: tuple[Link, ...] = ()
+    requested_by: str | None = None
+    revises: str | None = None
+    workflow_id: str | None = None
+    packet_id: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The policy's timers when the request was made, in seconds from `Request.counted_from`."""
+
+    remind: float
+    escalate: tuple[float, ...]
+    timeout: float
+    action: TimeoutAction
+
+
+@dataclass(frozen=True)
+class Card:
+    # The channel or the person that it was meant for.
+    to: str
+    channel: str
+    ts: str
+    thread_ts: str
+
+
+@dataclass(frozen=True)
+class Feedback:
+    by: str
+    text: str
+    # The message that it came from, so that an edit can revise it.
+    ref: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    at: float
+    # None when no person decided.
+    by: str | None = None
+    choice: str | None = None
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    ok: bool
+    text: str
+
+
+@dataclass
+class Request:
+    """Every field holds an immutable value, so a shallow copy is a safe one to change."""
+
+    id: str
+    caller: str
+    policy: str
+    kind: str
+    digest: str
+    created_at: float
+    schedule: Schedule
+    key: str | None = None
+    # Of the content first sent, whatever the order of its keys.
+    fingerprint: str = ""
+    requested_by: str | None = None
+    workflow_id: str | None = None
+    packet_id: str | None = None
+    revises: str | None = None
+    # The first request of a line of revisions, which share their threads.
+    lineage: str = ""
+
+    status: Status = Status.PENDING
+    votes: tuple[str, ...] = ()
+    feedback: tuple[Feedback, ...] = ()
+    outcome: Outcome | None = None
+    valid_until: float | None = None
+    claimed_at: float | None = None
+    claim_nonce: str | None = None
+    result: Result | None = None
+    told_too_late: tuple[str, ...] = ()
+
+    # The caller's own timeout, which nothing moves.
+    expires_at: float | None = None
+    # Moves forward by the time during which people could not answer.
+    counted_from: float = 0
+    excused_until: float = 0
+    reminded: bool = False
+    escalated: int = 0
+    daily_reminder_at: float | None = None
+    doubted: bool = False
+    # While set, the policy's timers wait for the threads to be read from this time on.
+    unread_since: float | None = None
+    read_at: float = 0
+
+    cards: tuple[Card, ...] = ()
+    posting: tuple[str, ...] = ()
+    # Rises whenever the cards would look different.
+    version: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def options(self) -> tuple[Option, ...]:
+        return KINDS[self.kind].options
+
+    def option(self, id: str | None) -> Option | None:
+        return next((option for option in self.options if option.id == id), None)
+
+    @property
+    def timeout_at(self) -> float:
+        return self.counted_from + self.schedule.timeout
+
+    @property
+    def deadline(self) -> float | None:
+        """When it next ends or pauses by itself."""
+        if self.status == Status.PENDING:
+            return min(self.timeout_at, self.expires_at or self.timeout_at)
+        return self.expires_at if self.is_open else None

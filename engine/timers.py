@@ -1,0 +1,161 @@
+"""What time does to a request.
+
+There are two clocks. A caller's `timeout` is wall time and always expires the request. The policy's timers
+count only time during which people could answer and the bot could hear them.
+"""
+
+from engine.authority import possible_approvers
+from engine.commands import Outage, ThreadsRead
+from engine.deliveries import Nudge, NudgeReason
+from engine.kinds import APPROVE
+from engine.posting import MOST_DMS, post_cards, read_threads
+from engine.request import Request
+from engine.transition import Transition
+from hitl.vocabulary import Status, format_duration
+
+DAY = 86400
+# Cards show minutes, and updates are scarce.
+_VISIBLE_SHIFT = 60
+
+
+def next_policy_timer(request: Request) -> float | None:
+    if not request.is_open or request.unread_since is not None:
+        return None
+    if request.status == Status.PAUSED:
+        return request.daily_reminder_at
+    schedule = request.schedule
+    afters = [schedule.timeout, *schedule.escalate[request.escalated :]]
+    if not request.reminded:
+        afters.append(schedule.remind)
+    return request.counted_from + min(afters)
+
+
+def expire_if_overdue(step: Transition, answered_at: float | None = None) -> None:
+    """Runs before every answer, so that a late one never depends on a timer having fired."""
+    request, context = step.request, step.context
+    if not request.is_open:
+        return
+    policy_time = context.heard_until if answered_at is None else min(answered_at, context.heard_until)
+    if request.expires_at is not None and request.expires_at <= context.now:
+        waited = format_duration(request.expires_at - request.created_at)
+        step.end(Status.EXPIRED, f"No decision within the caller's timeout of {waited}.")
+    elif (
+        request.status == Status.PENDING
+        and request.schedule.action == "reject"
+        and request.timeout_at <= policy_time
+    ):
+        step.end(Status.EXPIRED, f"No decision within {format_duration(request.schedule.timeout)}.")
+
+
+def tick(step: Transition) -> None:
+    request, now = step.request, step.context.heard_until
+    # A reply that has not been read yet may have come in time.
+    expire_if_overdue(step, answered_at=None if request.unread_since is None else 0)
+    due = next_policy_timer(request)
+    if due is None or due > now:
+        return
+    if request.status == Status.PAUSED:
+        request.daily_reminder_at = now + DAY
+        _remind(step, "still_paused")
+        return
+    schedule = request.schedule
+    timed_out = request.timeout_at <= now
+    if not request.reminded and request.counted_from + schedule.remind <= now:
+        request.reminded = True
+        if not timed_out:
+            _remind(step, "reminder")
+    for after in schedule.escalate[request.escalated :]:
+        if request.counted_from + after <= now:
+            _escalate(step)
+    if timed_out:
+        _time_out(step)
+
+
+def give_back(step: Transition, outage: Outage) -> None:
+    request = step.request
+    lost = outage.until - max(outage.since, request.excused_until)
+    if not request.is_open or lost <= 0:
+        return
+    request.counted_from += lost
+    request.excused_until = outage.until
+    step.record("time_given_back", seconds=round(lost, 3))
+    if request.cards:
+        read_threads(step)
+    if lost >= _VISIBLE_SHIFT and request.status == Status.PENDING:
+        step.redraw()
+
+
+def threads_read(step: Transition, command: ThreadsRead) -> None:
+    request = step.request
+    if not request.is_open or request.unread_since is None or command.as_of < request.unread_since:
+        return
+    request.unread_since = None
+    request.read_at = command.as_of
+    step.record("threads_read", complete=command.complete)
+    if not command.complete:
+        doubt(step)
+    tick(step)
+
+
+def doubt(step: Transition) -> None:
+    request = step.request
+    if request.is_open and not request.doubted:
+        request.doubted = True
+        if request.schedule.action == "approve":
+            step.redraw()
+
+
+def _remind(step: Transition, why: NudgeReason) -> None:
+    step.record("reminded")
+    step.deliveries += [Nudge(card, why) for card in step.request.cards]
+
+
+def _escalate(step: Transition) -> None:
+    request, roster = step.request, step.context.roster
+    index = request.escalated
+    leads = sorted(roster.leads[index] - roster.unverified)[:MOST_DMS] if index < len(roster.leads) else []
+    request.escalated += 1
+    step.record("escalated", step_number=request.escalated, to=leads)
+    step.redraw()
+    step.deliveries += [Nudge(card, "escalated") for card in request.cards if card.to in leads]
+    post_cards(step, leads)
+
+
+def _time_out(step: Transition) -> None:
+    request = step.request
+    objection = _why_silence_is_not_consent(step) if request.schedule.action == "approve" else "timeout"
+    if objection:
+        request.status = Status.PAUSED
+        request.daily_reminder_at = step.context.now + DAY
+        step.record("paused", why=objection)
+        step.redraw()
+        step.deliveries += [Nudge(card, "paused") for card in request.cards]
+    elif request.read_at < request.timeout_at:
+        # Slack can drop an event without a trace, so look before believing that nobody spoke.
+        read_threads(step)
+    else:
+        silence = format_duration(request.schedule.timeout)
+        step.end(Status.APPROVED, f"Nobody objected within {silence}.", choice=APPROVE.id)
+
+
+def _why_silence_is_not_consent(step: Transition) -> str | None:
+    request, policy, roster = step.request, step.context.policy, step.context.roster
+    if (
+        policy is None
+        or policy.timeout.action != "approve"
+        or policy.timeout.after > request.schedule.timeout
+    ):
+        return "the policy has changed"
+    if policy.quorum > 1:
+        return "the policy needs more than one approval"
+    if request.doubted:
+        return "somebody showed doubt, or a thread could not be read"
+    could_answer = (
+        possible_approvers(request, policy, roster) | roster.leads_of(request)
+    ) - roster.unverified
+    if not any(
+        card.to in could_answer or (card.to == roster.channel and could_answer & roster.in_channel)
+        for card in request.cards
+    ):
+        return "no approver could see a card"
+    return None

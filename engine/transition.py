@@ -1,0 +1,113 @@
+"""What the engine is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from engine.authority import SYSTEM, Actor, Roster
+from engine.deliveries import Delivery, Redraw
+from engine.policy import Policy
+from engine.request import Outcome, Request, Role
+from hitl.masking import mask
+from hitl.vocabulary import Code, Status
+
+
+class Refusal(Exception):
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+@dataclass(frozen=True)
+class Context:
+    """The world as it is now. `policy` is None once the request's policy has left the config."""
+
+    now: float
+    policy: Policy | None
+    roster: Roster
+    # Set while the bot cannot hear Slack, or has yet to give that time back.
+    deaf_since: float | None = None
+
+    @property
+    def heard_until(self) -> float:
+        """The time by which the policy's timers go."""
+        return self.now if self.deaf_since is None else min(self.now, self.deaf_since)
+
+
+@dataclass(frozen=True)
+class Event:
+    type: str
+    at: float
+    payload: dict[str, Any]
+
+    @classmethod
+    def by(cls, actor: Actor, type: str, at: float, **facts: Any) -> "Event":
+        return cls(
+            type, at, {"actor": {"type": actor.type, "id": actor.id}, "surface": actor.surface, **facts}
+        )
+
+    @classmethod
+    def refused(cls, actor: Actor, attempt: str, refusal: Refusal, at: float, **facts: Any) -> "Event":
+        return cls.by(
+            actor, "refused", at, attempt=attempt, code=refusal.code, message=mask(refusal.message), **facts
+        )
+
+
+@dataclass
+class Transition:
+    """One command's effects. The rules build it up, and all of it is committed together."""
+
+    request: Request
+    context: Context
+    events: list[Event] = field(default_factory=list)
+    deliveries: list[Delivery] = field(default_factory=list)
+    refusal: Refusal | None = None
+    # Said privately to the person behind the command.
+    hint: str | None = None
+    ended: bool = False
+    redrawn: bool = False
+
+    def record(self, type: str, actor: Actor = SYSTEM, **facts: Any) -> None:
+        self.events.append(Event.by(actor, type, self.context.now, status=self.request.status, **facts))
+
+    def redraw(self) -> None:
+        if not self.redrawn:
+            self.redrawn = True
+            self.request.version += 1
+            self.deliveries += [Redraw(card) for card in self.request.cards]
+
+    def end(
+        self,
+        status: Status,
+        comment: str | None,
+        actor: Actor = SYSTEM,
+        choice: str | None = None,
+        role: Role | None = "system",
+    ) -> None:
+        request, now, policy = self.request, self.context.now, self.context.policy
+        if not request.is_open:
+            raise AssertionError(f"{request.id} has already ended")
+        request.status = status
+        request.outcome = Outcome(now, actor.id if actor.type == "user" else None, choice, comment)
+        if status == Status.APPROVED and policy:
+            request.valid_until = now + policy.valid_for
+        self.ended = True
+        self.redraw()
+        self.record_answer("decided" if choice else status.value, actor, role, choice, comment)
+
+    def record_answer(
+        self, type: str, actor: Actor, role: Role | None, choice: str | None, comment: str | None
+    ) -> None:
+        request = self.request
+        self.record(
+            type,
+            actor,
+            workflow_id=request.workflow_id,
+            packet_id=request.packet_id,
+            checkpoint_trigger_reason=f"policy:{request.policy}",
+            operator_id=actor.id,
+            operator_role=role,
+            decision=choice,
+            rationale=comment and mask(comment),
+            digest=request.digest,
+        )

@@ -1,0 +1,120 @@
+"""Writing and reading the audit log.
+
+Each request has a hash chain of its own, so writers to different requests never wait for each other.
+Every few seconds a seal, itself chained, covers all new events; that catches the loss of a whole chain.
+A link holds the hash of its payload and not the payload, so payloads can go without breaking it.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pydantic_core import to_json
+from sqlalchemy import bindparam, select, update
+
+from engine.transition import Event
+from storage.statement import Row, Session, Statement, insert_into, placeholders
+from storage.tables import EventRow, SealRow, table_of
+
+# An event that belongs to no request is a chain of one, with a name that starts so.
+LONE = "lone_"
+_MOST_PER_SEAL = 5000
+
+_events, _seals = table_of(EventRow), table_of(SealRow)
+_e = _events.c
+_records = select(_e.id, _e.chain, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash)
+
+_APPEND = insert_into(_events)
+_OF_CHAIN = Statement(_records.where(_e.chain == bindparam("chain")).order_by(_e.seq))
+_ALL = Statement(_records.order_by(_e.id))
+_UNSEALED = Statement(select(_e.id, _e.hash).where(_e.seal.is_(None)).order_by(_e.id).limit(_MOST_PER_SEAL))
+_COVER = Statement(
+    update(_events).where(_e.seal.is_(None), _e.id <= bindparam("last")).values(placeholders("seal"))
+)
+_LAST_SEAL = Statement(select(_seals.c.number, _seals.c.hash).order_by(_seals.c.number.desc()).limit(1))
+_ADD_SEAL = insert_into(_seals)
+
+
+class Chain(NamedTuple):
+    name: str
+    length: int = 0
+    head: str = ""
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def extend(chain: Chain, at: float, type: str, payload_hash: str) -> Chain:
+    seq = chain.length + 1
+    return Chain(
+        chain.name, seq, sha256(f"{chain.head}\n{chain.name}\n{seq}\n{at:.6f}\n{type}\n{payload_hash}")
+    )
+
+
+def seal_hash(previous: str, number: int, at: float, events: Iterable[Row]) -> str:
+    return sha256("\n".join([previous, str(number), f"{at:.6f}", *(f"{id} {hash}" for id, hash in events)]))
+
+
+def append(session: Session, chain: Chain, events: Iterable[Event]) -> Chain:
+    for event in events:
+        payload = to_json(event.payload).decode()
+        payload_hash = sha256(payload)
+        chain = extend(chain, event.at, event.type, payload_hash)
+        session.run(
+            _APPEND,
+            chain=chain.name,
+            seq=chain.length,
+            at=event.at,
+            type=event.type,
+            payload=payload,
+            payload_hash=payload_hash,
+            hash=chain.head,
+            seal=None,
+        )
+    return chain
+
+
+def append_lone(session: Session, event: Event) -> None:
+    append(session, Chain(LONE + secrets.token_hex(10)), [event])
+
+
+def has_unsealed(session: Session) -> bool:
+    return next(session.stream(_UNSEALED), None) is not None
+
+
+def seal(session: Session, now: float) -> None:
+    while events := session.all(_UNSEALED):
+        number, previous = session.one(_LAST_SEAL) or (0, "")
+        session.run(_ADD_SEAL, number=number + 1, at=now, hash=seal_hash(previous, number + 1, now, events))
+        session.run(_COVER, last=events[-1][0], seal=number + 1)
+
+
+def records_of(session: Session, request_id: str) -> list[dict[str, Any]]:
+    return [_record(row) for row in session.all(_OF_CHAIN, chain=request_id)]
+
+
+def all_records(session: Session) -> Iterator[dict[str, Any]]:
+    return map(_record, session.stream(_ALL))
+
+
+def timestamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def _record(row: Row) -> dict[str, Any]:
+    id, chain, seq, at, type, payload, payload_hash, hash = row
+    return {
+        "id": id,
+        "timestamp": timestamp(at),
+        "type": type,
+        "request_id": None if chain.startswith(LONE) else chain,
+        **json.loads(payload or "{}"),
+        "chain": chain,
+        "seq": seq,
+        "payload_hash": payload_hash,
+        "hash": hash,
+    }

@@ -1,0 +1,23 @@
+"""Named moments that outlive the process."""
+
+from sqlalchemy import bindparam, select, update
+
+from storage.statement import Session, Statement, insert_into, placeholders
+from storage.tables import MarkRow, table_of
+
+_marks = table_of(MarkRow)
+_named = _marks.c.name == bindparam("which")
+
+_GET = Statement(select(_marks.c.at).where(_named))
+_SET = Statement(update(_marks).where(_named).values(placeholders("at")))
+_ADD = insert_into(_marks)
+
+
+def get(session: Session, name: str) -> float | None:
+    row = session.one(_GET, which=name)
+    return row[0] if row else None
+
+
+def put(session: Session, name: str, at: float) -> None:
+    if not session.run(_SET, which=name, at=at):
+        session.run(_ADD, name=name, at=at)

@@ -1,0 +1,6 @@
+"""Run by `storage.database`, inside the transaction that it has begun."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

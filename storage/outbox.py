@@ -1,0 +1,121 @@
+"""Deliveries that are owed. A row is deleted only after its work is done."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+from sqlalchemy import bindparam, delete, func, select, update
+
+from engine.deliveries import Delivery, Nudge, PostCard, ReadThreads, Redraw
+from engine.transition import Transition
+from hitl.vocabulary import Status
+from storage.statement import Session, Statement, insert_into, placeholders
+from storage.tables import DeliveryRow, table_of
+
+_outbox = table_of(DeliveryRow)
+_o = _outbox.c
+_DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
+_in_lane, _this_row = _o.lane == bindparam("lane"), _o.id == bindparam("which")
+_unsent = delete(_outbox).where(_o.request_id == bindparam("request_id"), _o.attempted_at.is_(None))
+
+_ADD = insert_into(_outbox)
+_DROP_UNSENT = Statement(_unsent)
+_DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
+_REMOVE = Statement(delete(_outbox).where(_this_row))
+_MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempted_at")))
+_POSTPONE = Statement(update(_outbox).where(_this_row).values(placeholders("not_before", "failures")))
+_NEXT = Statement(
+    select(_o.id, _o.request_id, _o.body, _o.failures, _o.attempted_at)
+    .where(_in_lane, _o.not_before <= bindparam("now"))
+    .order_by(_o.rank, _o.id)
+    .limit(1)
+)
+_EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
+_LANES = Statement(select(_o.lane).distinct())
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    request_id: str
+    body: str
+    failures: int
+    attempted_at: float | None
+
+    @property
+    def delivery(self) -> Delivery:
+        return _DELIVERY.validate_json(self.body)
+
+
+def lane_of(delivery: Delivery) -> str:
+    """Each lane is worked through one row at a time, and no lane waits for another."""
+    match delivery:
+        case PostCard(to=to):
+            return f"post:{to}"
+        case Nudge(card=card):
+            return f"post:{card.to}"
+        case Redraw(card=card):
+            return f"update:{card.channel}"
+        case ReadThreads():
+            return "read:"
+
+
+def add(session: Session, step: Transition) -> None:
+    request = step.request
+    for delivery in step.deliveries:
+        can_wait = (
+            isinstance(delivery, Nudge)
+            or (isinstance(delivery, Redraw) and request.is_open)
+            or (isinstance(delivery, ReadThreads) and request.status == Status.PAUSED)
+        )
+        session.run(
+            _ADD,
+            request_id=request.id,
+            lane=lane_of(delivery),
+            rank=int(can_wait),
+            body=_body(delivery),
+            not_before=0,
+            failures=0,
+            attempted_at=None,
+        )
+
+
+def replace(session: Session, step: Transition) -> None:
+    """Adds the step's deliveries in place of those that they make pointless."""
+    if step.ended:
+        session.run(_DROP_UNSENT, request_id=step.request.id)
+    else:
+        for delivery in step.deliveries:
+            session.run(_DROP_SAME, request_id=step.request.id, body=_body(delivery))
+    add(session, step)
+
+
+def next_job(session: Session, lane: str, now: float) -> Job | None:
+    row = session.one(_NEXT, lane=lane, now=now)
+    return Job(*row) if row else None
+
+
+def earliest(session: Session, lane: str) -> float | None:
+    moment: float | None = session.all(_EARLIEST, lane=lane)[0][0]
+    return moment
+
+
+def lanes(session: Session) -> list[str]:
+    return [lane for (lane,) in session.all(_LANES)]
+
+
+def mark_attempt(session: Session, job: Job, at: float | None) -> bool:
+    """False if the row has been dropped meanwhile."""
+    return bool(session.run(_MARK, which=job.id, attempted_at=at))
+
+
+def postpone(session: Session, job: Job, until: float, failures: int) -> None:
+    session.run(_POSTPONE, which=job.id, not_before=until, failures=failures)
+
+
+def remove(session: Session, job: Job) -> None:
+    session.run(_REMOVE, which=job.id)
+
+
+def _body(delivery: Delivery) -> str:
+    return _DELIVERY.dump_json(delivery).decode()

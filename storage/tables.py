@@ -1,0 +1,153 @@
+"""The schema. Times are seconds since the epoch, so no zone can be lost on the way."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Double, Index, Integer, Table, Text, UniqueConstraint, text
+from sqlmodel import Field, SQLModel
+
+# SQLite numbers rows by itself only in a column declared INTEGER.
+_SERIAL: Any = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+class RequestRow(SQLModel, table=True):
+    """`state` is the whole of `engine.request.Request`; the other columns repeat what queries need."""
+
+    __tablename__ = "requests"
+    __table_args__ = (
+        UniqueConstraint("caller", "key", name="requests_by_key"),
+        Index("requests_by_caller", "caller", "id"),
+        _partial_index("requests_open", "id", where="ended_at IS NULL"),
+        _partial_index("requests_due", "due_at", where="due_at IS NOT NULL"),
+        _partial_index("requests_expiring", "expires_at", where="expires_at IS NOT NULL"),
+    )
+
+    id: str = Field(primary_key=True)
+    caller: str
+    key: str | None
+    policy: str
+    requested_by: str | None
+    status: str
+    escalated: int
+    deadline: float | None = Field(sa_type=Double)
+    due_at: float | None = Field(sa_type=Double)
+    expires_at: float | None = Field(sa_type=Double)
+    ended_at: float | None = Field(sa_type=Double)
+    chain_length: int
+    chain_head: str
+    state: str = Field(sa_type=Text)
+
+
+class ContentRow(SQLModel, table=True):
+    """Apart from the state, so that a click does not rewrite megabytes."""
+
+    __tablename__ = "contents"
+
+    request_id: str = Field(primary_key=True, foreign_key="requests.id")
+    digest: str = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
+
+
+class CardRow(SQLModel, table=True):
+    __tablename__ = "cards"
+    __table_args__ = (
+        Index("cards_by_thread", "channel", "thread_ts"),
+        Index("cards_by_lineage", "lineage", "target"),
+    )
+
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    thread_ts: str
+    request_id: str = Field(foreign_key="requests.id")
+    lineage: str
+    target: str
+
+
+class ReplyRow(SQLModel, table=True):
+    """The replies that have been applied, and the newest edit of each."""
+
+    __tablename__ = "replies"
+
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    request_id: str = Field(foreign_key="requests.id")
+    edited_at: float = Field(sa_type=Double)
+
+
+class DeliveryRow(SQLModel, table=True):
+    __tablename__ = "outbox"
+    __table_args__ = (
+        Index("outbox_by_lane", "lane", "rank", "id"),
+        Index("outbox_by_request", "request_id"),
+        # A worker may still hold the id of a deleted row, so ids are never reused.
+        {"sqlite_autoincrement": True},
+    )
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
+    request_id: str = Field(foreign_key="requests.id")
+    lane: str
+    rank: int
+    body: str = Field(sa_type=Text)
+    not_before: float = Field(sa_type=Double)
+    failures: int
+    # Set while a post may have reached Slack without our knowing.
+    attempted_at: float | None = Field(sa_type=Double)
+
+
+class EventRow(SQLModel, table=True):
+    __tablename__ = "events"
+    __table_args__ = (
+        UniqueConstraint("chain", "seq", name="events_by_chain"),
+        Index("events_by_seal", "seal", "id"),
+    )
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
+    chain: str
+    seq: int
+    at: float = Field(sa_type=Double)
+    type: str
+    payload: str | None = Field(sa_type=Text)
+    payload_hash: str
+    hash: str
+    seal: int | None
+
+
+class SealRow(SQLModel, table=True):
+    __tablename__ = "seals"
+
+    number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    at: float = Field(sa_type=Double)
+    hash: str
+
+
+class TokenRow(SQLModel, table=True):
+    __tablename__ = "tokens"
+
+    hash: str = Field(primary_key=True)
+    name: str
+    person: str | None
+    # Separated by spaces; null lets a person's token reach every policy.
+    policies: str | None
+    requested_by: str | None
+    created_at: float = Field(sa_type=Double)
+    expires_at: float | None = Field(sa_type=Double)
+    revoked_at: float | None = Field(sa_type=Double)
+
+
+class MarkRow(SQLModel, table=True):
+    """Named moments that must outlive the process."""
+
+    __tablename__ = "marks"
+
+    name: str = Field(primary_key=True)
+    at: float = Field(sa_type=Double)
+
+
+metadata = SQLModel.metadata
+
+
+def table_of(model: type[SQLModel]) -> Table:
+    return metadata.tables[str(model.__tablename__)]

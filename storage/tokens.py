@@ -1,0 +1,95 @@
+"""API tokens. Only a hash is stored; a token has 192 random bits, so a fast hash is enough."""
+
+import secrets
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select, update
+
+from engine.authority import Actor
+from engine.transition import Event
+from hitl.vocabulary import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
+from storage import audit
+from storage.statement import Session, Statement, insert_into, placeholders
+from storage.tables import TokenRow, table_of
+
+_tokens = table_of(TokenRow)
+_OPERATOR = Actor("system", "operator", "cli")
+
+_ADD = insert_into(_tokens)
+_FIND = Statement(select(_tokens).where(_tokens.c.hash == bindparam("which")))
+_ALL = Statement(select(_tokens).order_by(_tokens.c.name, _tokens.c.created_at))
+_REVOKE = Statement(
+    update(_tokens).where(_tokens.c.hash == bindparam("which")).values(placeholders("revoked_at"))
+)
+
+
+class Token(NamedTuple):
+    hash: str
+    name: str
+    person: str | None
+    policies: str | None
+    requested_by: str | None
+    created_at: float
+    expires_at: float | None
+    revoked_at: float | None
+
+    @property
+    def id(self) -> str:
+        return self.hash[:12]
+
+    @property
+    def actor(self) -> Actor:
+        policies = None if self.policies is None else frozenset(self.policies.split())
+        return (
+            Actor("user", self.person, "api", policies)
+            if self.person
+            else Actor("caller", self.name, "api", policies)
+        )
+
+    def state(self, now: float) -> str:
+        if self.revoked_at is not None:
+            return "revoked"
+        return "expired" if self.expires_at is not None and self.expires_at <= now else "active"
+
+
+def create(
+    session: Session,
+    name: str,
+    now: float,
+    person: str | None = None,
+    policies: tuple[str, ...] = (),
+    requested_by: str | None = None,
+    expires_at: float | None = None,
+) -> str:
+    secret = (PERSON_TOKEN_PREFIX if person else CALLER_TOKEN_PREFIX) + secrets.token_hex(24)
+    scope = " ".join(policies) or (None if person else "default")
+    token = Token(audit.sha256(secret), name, person, scope, requested_by, now, expires_at, None)
+    session.run(_ADD, **token._asdict())
+    _record(session, "token_created", token, now)
+    return secret
+
+
+def find(session: Session, secret: str) -> Token | None:
+    row = session.one(_FIND, which=audit.sha256(secret))
+    return Token(*row) if row else None
+
+
+def every(session: Session) -> list[Token]:
+    return [Token(*row) for row in session.all(_ALL)]
+
+
+def revoke(session: Session, name_or_id: str, now: float) -> list[Token]:
+    chosen = [
+        each for each in every(session) if name_or_id in (each.name, each.id) and each.revoked_at is None
+    ]
+    for token in chosen:
+        session.run(_REVOKE, which=token.hash, revoked_at=now)
+        _record(session, "token_revoked", token, now)
+    return chosen
+
+
+def _record(session: Session, type: str, token: Token, now: float) -> None:
+    facts = {"token": token.id, "name": token.name, "person": token.person, "policies": token.policies}
+    audit.append_lone(session, Event.by(_OPERATOR, type, now, **facts))
+    # No server may be running to do it.
+    audit.seal(session, now)
