@@ -28,8 +28,11 @@ class Message:
 
 def finish(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
     """Gives every block an id of our own, by which a post can be found again."""
-    present = (block for block in blocks if block is not None)
-    return [{**block._resolve(), "block_id": f"{prefix}{number}"} for number, block in enumerate(present)]
+    present = [block for block in blocks if block is not None]
+    for number, block in enumerate(present):
+        block.block_id = f"{prefix}{number}"
+    drawn: list[Json] = kit.Message("-", blocks=present).to_dict()["blocks"]
+    return drawn
 
 
 def escape(text: str) -> str:

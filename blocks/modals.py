@@ -5,7 +5,7 @@ import slackblocks as kit
 from blocks import wording
 from blocks.buttons import Action
 from blocks.card import masks_note
-from blocks.elements import Json, actions, button, code, context, finish, line, quote, rich, section
+from blocks.elements import Json, actions, button, code, context, line, quote, rich, section
 from blocks.fitting import chunks, clip
 from blocks.wording import Subject
 from engine.kinds import Option
@@ -24,10 +24,8 @@ def reason_modal(subject: Subject, option: Option, state: str) -> Json:
         block_id=TEXT_INPUT,
         hint=kit.PlainText("The task gets your words, and the card shows them."),
     )
-    blocks = finish(
-        [rich(line(clip(subject.shown.title, 1600))), context(wording.asked_by(subject.request))], "m"
-    )
-    return _modal(option.label, [*blocks, asking._resolve()], state, submit=option.label)
+    blocks = [rich(line(clip(subject.shown.title, 1600))), context(wording.asked_by(subject.request)), asking]
+    return _modal(option.label, blocks, state, submit=option.label)
 
 
 def review_modal(subject: Subject, page: int, option: Option | None, state: str) -> Json:
@@ -46,11 +44,11 @@ def review_modal(subject: Subject, page: int, option: Option | None, state: str)
         context(position) if turns else None,
         actions(button(label, f"{Action.TURN}:{number}") for label, number in turns),
     ]
-    return _modal("Review", finish(blocks, f"p{page}:"), state, option.label if option and last else None)
+    return _modal("Review", blocks, state, option.label if option and last else None)
 
 
 def notice_modal(mrkdwn: str) -> Json:
-    return _modal("Not recorded", finish([section(mrkdwn)], "n"), None, None)
+    return _modal("Not recorded", [section(mrkdwn)], None, None)
 
 
 def _ending(subject: Subject) -> list[kit.Block | None]:
@@ -62,13 +60,12 @@ def _ending(subject: Subject) -> list[kit.Block | None]:
     return [section(wording.outcome(request)), *(rich(quote(piece)) for piece in pieces)]
 
 
-def _modal(title: str, blocks: list[Json], state: str | None, submit: str | None) -> Json:
-    frame = kit.ModalView(
+def _modal(title: str, blocks: list[kit.Block | None], state: str | None, submit: str | None) -> Json:
+    return kit.ModalView(
         kit.PlainText(clip(title, 24)),
-        [kit.DividerBlock()],
+        [block for block in blocks if block is not None],
         close=kit.PlainText("Cancel" if submit else "Close"),
         submit=kit.PlainText(clip(submit, 24)) if submit else None,
         private_metadata=state,
         callback_id=CALLBACK_ID,
-    )
-    return {**frame._resolve(), "blocks": blocks}
+    ).to_dict()

@@ -4,13 +4,13 @@ import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Self
 
 from blocks.fitting import chunks
 from engine.request import Content, Link
 from hitl.display import args_text, one_line, visible
-from hitl.masking import Masker
+from hitl.masking import MASK, Masker
 
 # difflib is quadratic at worst, and a longer difference would not be read anyway.
 _MOST_LINES_COMPARED = 300
@@ -36,7 +36,8 @@ class Shown:
         details = visible(masker.text(content.details)).strip("\n")
         args = args_text(masker.value(content.args))
         links = tuple(
-            Link(one_line(visible(masker.text(link.label))), masker.text(link.url)) for link in content.links
+            Link(one_line(visible(masker.text(link.label))), masker.text(link.url).replace(MASK, "masked"))
+            for link in content.links
         )
         changes = ""
         if before is not None:
@@ -74,7 +75,7 @@ class Shown:
 def _difference(was: str, now: str) -> Iterator[str]:
     old, new = was.splitlines(), now.splitlines()
     for _ in range(2):  # Sets aside the lines that both start with, then those that both end with.
-        same = len(commonprefix([old, new]))
+        same = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
         old, new = old[same:][::-1], new[same:][::-1]
     if max(len(old), len(new)) > _MOST_LINES_COMPARED:
         yield f"({len(old):,} lines were rewritten as {len(new):,}; read the whole text)"

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from blocks.elements import mention, mentions, when
+from blocks.elements import escape, mention, mentions, when
 from blocks.shown import Shown
 from engine.authority import Roster, may_approve
 from engine.kinds import KINDS
 from engine.policy import Policy
 from engine.request import Request
-from hitl.vocabulary import Status
+from engine.transition import Refusal
+from hitl.vocabulary import Code, Status
 
 _ENDINGS = {
     Status.APPROVED: ("✅", "Approved"),
@@ -47,8 +48,10 @@ def outcome(request: Request) -> str:
     return f"{icon} *{words}{automatic}* · {when(request.outcome.at)}"
 
 
-def too_late(request: Request) -> str:
-    return f"This request had already ended, so your answer did not count.\n{outcome(request)}"
+def refused(request: Request, refusal: Refusal) -> str:
+    if refusal.code == Code.TOO_LATE and not request.is_open:
+        return f"This request had already ended, so your answer did not count.\n{outcome(request)}"
+    return f"Not recorded: {escape(refusal.message)}."
 
 
 def asked_by(request: Request) -> str:
@@ -63,7 +66,7 @@ def awaited(subject: Subject) -> list[str]:
     return [
         id
         for id in subject.roster.mentions
-        if id not in request.votes and policy and may_approve(id, request, policy)
+        if id not in request.votes and policy and may_approve(id, request.requested_by, policy)
     ]
 
 

@@ -56,7 +56,7 @@ def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, 
         raise Refusal(Code.INVALID, f"choice: {command.choice!r} is not on offer; choose from {offered}")
     if command.digest is not None and command.digest != request.digest:
         raise Refusal(Code.STALE, "the request is no longer what you saw; look at it again")
-    if option.status == Status.APPROVED and not may_approve(actor.id, request, context.policy):
+    if option.status == Status.APPROVED and not may_approve(actor.id, request.requested_by, context.policy):
         raise Refusal(Code.FORBIDDEN, "you asked for this, so somebody else must approve it")
     return option, role, context.policy
 
@@ -68,7 +68,7 @@ def _vote(
 
     def still_counts(voter: str) -> bool:
         allowed = role_of(Actor("user", voter, actor.surface), request, context.roster)
-        return bool(allowed and context.policy and may_approve(voter, request, context.policy))
+        return bool(allowed and context.policy and may_approve(voter, request.requested_by, context.policy))
 
     repeated = actor.id in request.votes
     votes = tuple(voter for voter in request.votes if still_counts(voter)) + (() if repeated else (actor.id,))

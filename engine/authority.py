@@ -46,18 +46,27 @@ def _in_scope(actor: Actor, request: Request) -> bool:
     return actor.type == "user" and (actor.policies is None or request.policy in actor.policies)
 
 
+def _role(person: str, escalated: int, roster: Roster) -> Role | None:
+    if person in roster.unverified:
+        return None
+    if person in roster.approvers:
+        return "approver"
+    return "lead" if any(person in leads for leads in roster.leads[:escalated]) else None
+
+
 def role_of(actor: Actor, request: Request, roster: Roster) -> Role | None:
     """The role in which the actor may decide, if any."""
-    if not _in_scope(actor, request) or actor.id in roster.unverified:
-        return None
-    if actor.id in roster.approvers:
-        return "approver"
-    return "lead" if actor.id in roster.leads_of(request) else None
+    return _role(actor.id, request.escalated, roster) if _in_scope(actor, request) else None
 
 
-def may_approve(person: str, request: Request, policy: Policy) -> bool:
+def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
     """For somebody who may decide."""
-    return policy.self_approval or person != request.requested_by
+    return policy.self_approval or person != requested_by
+
+
+def awaits(person: str, escalated: int, requested_by: str | None, policy: Policy, roster: Roster) -> bool:
+    """Whether an open request belongs in this person's list. It takes only what an index holds."""
+    return _role(person, escalated, roster) is not None and may_approve(person, requested_by, policy)
 
 
 def owns(actor: Actor, request: Request) -> bool:

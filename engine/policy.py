@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from engine.validation import KnownKeys
 from hitl.vocabulary import format_duration, parse_duration
 
 EVERYONE_IN_CHANNEL = "channel"
@@ -66,21 +67,17 @@ Duration = Annotated[float, BeforeValidator(parse_duration)]
 People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_somebody)]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Escalation(Section):
+class Escalation(KnownKeys):
     after: Duration
     to: People
 
 
-class Timeout(Section):
+class Timeout(KnownKeys):
     after: Duration = 3600
     action: TimeoutAction = "pause"
 
 
-class Policy(Section):
+class Policy(KnownKeys):
     channel: Annotated[str, AfterValidator(_channel)]
     approvers: People
     quorum: int = Field(1, ge=1, le=25)
@@ -105,6 +102,6 @@ class Policy(Section):
         return self
 
 
-class Config(Section):
+class Config(KnownKeys):
     enabled: bool = True
     policies: dict[Annotated[str, AfterValidator(valid_name)], Policy] = Field(min_length=1)

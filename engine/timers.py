@@ -25,7 +25,7 @@ def next_policy_timer(request: Request) -> float | None:
         return request.daily_reminder_at
     schedule = request.schedule
     afters = [schedule.timeout, *schedule.escalate[request.escalated :]]
-    if not request.reminded:
+    if _may_remind(request):
         afters.append(schedule.remind)
     return request.counted_from + min(afters)
 
@@ -60,7 +60,7 @@ def tick(step: Transition) -> None:
         return
     schedule = request.schedule
     timed_out = request.timeout_at <= now
-    if not request.reminded and request.counted_from + schedule.remind <= now:
+    if _may_remind(request) and request.counted_from + schedule.remind <= now:
         request.reminded = True
         if not timed_out:
             _remind(step, "reminder")
@@ -103,6 +103,11 @@ def doubt(step: Transition) -> None:
         request.doubted = True
         if request.schedule.action == "approve":
             step.redraw()
+
+
+def _may_remind(request: Request) -> bool:
+    """A reminder goes under a card, so it waits for one."""
+    return not request.reminded and bool(request.cards)
 
 
 def _remind(step: Transition, why: NudgeReason) -> None:

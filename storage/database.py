@@ -12,13 +12,10 @@ from alembic.util import CommandError
 from sqlalchemy import NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from storage import DatabaseProblem
 from storage.statement import Session
 
 _PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
-
-
-class DatabaseProblem(Exception):
-    """The database cannot be opened. The message says what to do."""
 
 
 def sqlite_path(url: str) -> Path:

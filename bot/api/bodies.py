@@ -1,0 +1,176 @@
+"""What callers may send, and its limits."""
+
+import math
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool, ValidationError
+from pydantic_core import from_json
+
+from engine.kinds import KINDS
+from engine.policy import one_person
+from engine.request import Content, Link
+from engine.transition import Refusal
+from engine.validation import KnownKeys, explain
+from hitl.vocabulary import Code, parse_duration
+
+MOST_TITLE = 500
+MOST_DETAILS_BYTES = 1024 * 1024
+MOST_DEPTH = 32
+MOST_LINKS = 5
+MOST_LINK_CHARACTERS = 2500
+MOST_COMMENT = 10_000
+_HOST = re.compile(r"[a-z0-9._:\[\]-]+")
+_OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option in kind.options}
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    return text
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("holds a control character")
+    return text
+
+
+def _details(text: str) -> str:
+    if (size := len(text.encode())) > MOST_DETAILS_BYTES:
+        raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
+    return text
+
+
+def _shallow(value: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [value]
+    for _ in range(MOST_DEPTH):
+        items = [item for holder in level for item in (holder.values() if type(holder) is dict else holder)]
+        if any(type(item) is float and not math.isfinite(item) for item in items):
+            raise ValueError("holds a number too large for JSON; send it as text")
+        level = [item for item in items if type(item) in (dict, list)]
+        if not level:
+            return value
+    raise ValueError(f"is nested too deeply; the limit is {MOST_DEPTH} levels")
+
+
+def _timeout(value: Any) -> float | datetime:
+    if not (isinstance(value, str) and value[4:5] == "-"):
+        return parse_duration(value)
+    moment = datetime.fromisoformat(value)
+    if moment.tzinfo is None:
+        raise ValueError("a time needs its offset, as in 2030-01-31T17:00:00-08:00")
+    return moment
+
+
+def _plain_address(url: AnyHttpUrl) -> AnyHttpUrl:
+    if url.username or url.password or not _HOST.fullmatch(url.host or ""):
+        raise ValueError("must have a plain host, and no user name or password")
+    return url
+
+
+def _not_an_option(label: str) -> str:
+    if label.strip().casefold() in _OPTION_LABELS:
+        raise ValueError("would pass for a decision button")
+    return label
+
+
+class LinkBody(KnownKeys):
+    label: Annotated[str, Field(max_length=40), AfterValidator(_not_blank), AfterValidator(_not_an_option)]
+    url: Annotated[AnyHttpUrl, AfterValidator(_plain_address)]
+
+
+def _as_link_list(value: Any) -> Any:
+    return (
+        [{"label": label, "url": url} for label, url in value.items()] if isinstance(value, dict) else value
+    )
+
+
+def _short_links(links: list[LinkBody]) -> list[LinkBody]:
+    if sum(len(str(link.url)) for link in links) > MOST_LINK_CHARACTERS:
+        raise ValueError(f"the limit is {MOST_LINK_CHARACTERS:,} characters of URL in all")
+    return links
+
+
+Identifier = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_printable)]
+Comment = Annotated[str, Field(max_length=MOST_COMMENT)]
+JsonObject = Annotated[dict[str, Any], AfterValidator(_shallow)]
+Links = Annotated[
+    list[LinkBody], Field(max_length=MOST_LINKS), BeforeValidator(_as_link_list), AfterValidator(_short_links)
+]
+
+
+class AskBody(KnownKeys):
+    title: Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(_not_blank)]
+    reason: Comment = ""
+    details: Annotated[str, AfterValidator(_details)] = ""
+    args: JsonObject = Field(default_factory=dict)
+    policy: Identifier = "default"
+    key: Identifier | None = None
+    timeout: Annotated[float | datetime | None, BeforeValidator(_timeout)] = None
+    requested_by: Annotated[str, AfterValidator(one_person)] | None = None
+    kind: Literal["approval"] = "approval"
+    links: Links = Field(default_factory=list)
+    revises: Identifier | None = None
+    workflow_id: Identifier | None = None
+    packet_id: Identifier | None = None
+    metadata: JsonObject = Field(default_factory=dict)
+
+    def content(self, caller: str, requested_by: str | None) -> Content:
+        return Content(
+            caller=caller,
+            policy=self.policy,
+            title=self.title,
+            kind=self.kind,
+            reason=self.reason,
+            details=self.details,
+            args=self.args,
+            links=tuple(Link(link.label, str(link.url)) for link in self.links),
+            requested_by=requested_by,
+            revises=self.revises,
+            workflow_id=self.workflow_id,
+            packet_id=self.packet_id,
+            metadata=self.metadata,
+        )
+
+
+class DecisionBody(KnownKeys):
+    choice: Identifier
+    comment: Comment | None = None
+    digest: Identifier | None = None
+
+
+class CancelBody(KnownKeys):
+    reason: Comment | None = None
+
+
+class ClaimBody(KnownKeys):
+    nonce: Identifier | None = None
+
+
+class ResultBody(KnownKeys):
+    text: Annotated[Comment, AfterValidator(_not_blank)]
+    ok: StrictBool = True
+
+
+B = TypeVar("B", bound=KnownKeys)
+
+
+def parse(model: type[B], raw: bytes) -> B:
+    """A field that is null counts as left out."""
+    try:
+        # Windows tools put a byte order mark before UTF-8.
+        given = from_json(raw.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False) if raw else {}
+    except ValueError as error:
+        if "recursion" in str(error):
+            raise Refusal(
+                Code.INVALID, f"args: is nested too deeply; the limit is {MOST_DEPTH} levels"
+            ) from None
+        raise Refusal(Code.INVALID, f"the body is not JSON in UTF-8: {error}") from None
+    if isinstance(given, dict):
+        given = {name: value for name, value in given.items() if value is not None}
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise Refusal(Code.INVALID, explain(error)) from None

@@ -1,0 +1,181 @@
+"""`/v1/requests`, and the health checks."""
+
+import asyncio
+from datetime import datetime
+from functools import partial
+
+from aiohttp import web
+from pydantic_core import to_json
+
+from bot.api import bodies
+from bot.api.plumbing import (
+    authenticated,
+    error_response,
+    errors_as_json,
+    json_response,
+    raw_json_response,
+    read_body,
+    refusal_response,
+)
+from bot.api.views import request_view
+from bot.service import Service
+from bot.waiters import Waiters
+from engine.authority import Actor
+from engine.commands import Cancel, Claim, Command, Decide, ReportResult
+from engine.request import Content, Request
+from engine.transition import Refusal
+from engine.validation import unknown
+from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status
+from storage import audit, marks, requests
+from storage.tokens import Token
+
+MOST_WAIT = 60
+PAGE = 100
+_MOST_SCANNED = 2000
+_FILTERS = ("open", "all", *(status.value for status in Status))
+
+
+def build_api(service: Service, waiters: Waiters) -> web.Application:
+    routes = _Routes(service, waiters)
+    guarded = partial(authenticated, service)
+    app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
+    app.add_routes(
+        [
+            web.post("/v1/requests", guarded(routes.create)),
+            web.get("/v1/requests", guarded(routes.list)),
+            web.get("/v1/requests/{id}", guarded(routes.get)),
+            web.post("/v1/requests/{id}/claim", guarded(routes.claim)),
+            web.post("/v1/requests/{id}/decision", guarded(routes.decide)),
+            web.post("/v1/requests/{id}/cancel", guarded(routes.cancel)),
+            web.post("/v1/requests/{id}/result", guarded(routes.result)),
+            web.get("/v1/requests/{id}/events", guarded(routes.events)),
+            web.get("/healthz", routes.alive),
+            web.get("/readyz", routes.ready),
+        ]
+    )
+    return app
+
+
+class _Routes:
+    def __init__(self, service: Service, waiters: Waiters) -> None:
+        self._service = service
+        self._waiters = waiters
+
+    async def create(self, call: web.Request, token: Token) -> web.Response:
+        body, actor = bodies.parse(bodies.AskBody, await read_body(call)), token.actor
+        content = body.content(actor.id, await self._requester(token, body.requested_by))
+        timeout, until = (
+            (None, body.timeout.timestamp()) if isinstance(body.timeout, datetime) else (body.timeout, None)
+        )
+        request, new = await self._service.ask(actor, content, body.key, timeout, until)
+        return raw_json_response(
+            await self._view(request, actor, content if new else None), 201 if new else 200
+        )
+
+    async def get(self, call: web.Request, token: Token) -> web.Response:
+        id, actor = call.match_info["id"], token.actor
+        read = partial(self._service.get_for, actor, id)
+        seconds = _wait_seconds(call.query.get("wait", "0"))
+        request = await self._waiters.wait(id, seconds, read) if seconds else await read()
+        return raw_json_response(await self._view(request, actor))
+
+    async def list(self, call: web.Request, token: Token) -> web.Response:
+        status, cursor, actor = call.query.get("status", "open"), call.query.get("cursor", ""), token.actor
+        if status not in _FILTERS:
+            raise Refusal(Code.INVALID, unknown("status", status, _FILTERS))
+        page = partial(
+            requests.page,
+            only_open=status == "open" or status in OPEN,
+            caller=actor.id if actor.type == "caller" else None,
+            most=PAGE + 1,
+        )
+        items: list[bytes] = []
+        size = scanned = 0
+        while batch := await self._service.store.read(partial(page, after=cursor)):
+            for request in batch:
+                if len(items) == PAGE or size > MAX_CALL_BYTES or scanned == _MOST_SCANNED:
+                    return _page_response(items, cursor)
+                cursor, scanned = request.id, scanned + 1
+                if status in ("open", "all", request.status) and self._service.may_see(actor, request):
+                    items.append(await self._view(request, actor))
+                    size += len(items[-1])
+        return _page_response(items, None)
+
+    async def decide(self, call: web.Request, token: Token) -> web.Response:
+        raw = await read_body(call)
+        try:
+            body = bodies.parse(bodies.DecisionBody, raw)
+        except Refusal:
+            if token.person:
+                raise
+            body = bodies.DecisionBody(choice="-")  # Whatever it sent, the answer is that it may not decide.
+        return await self._apply(call, token, Decide(token.actor, body.choice, body.comment, body.digest))
+
+    async def cancel(self, call: web.Request, token: Token) -> web.Response:
+        body = bodies.parse(bodies.CancelBody, await read_body(call))
+        return await self._apply(call, token, Cancel(token.actor, body.reason))
+
+    async def claim(self, call: web.Request, token: Token) -> web.Response:
+        body = bodies.parse(bodies.ClaimBody, await read_body(call))
+        return await self._apply(call, token, Claim(token.actor, body.nonce))
+
+    async def result(self, call: web.Request, token: Token) -> web.Response:
+        body = bodies.parse(bodies.ResultBody, await read_body(call))
+        return await self._apply(call, token, ReportResult(token.actor, body.ok, body.text))
+
+    async def events(self, call: web.Request, token: Token) -> web.Response:
+        request = await self._service.get_for(token.actor, call.match_info["id"])
+        records = await self._service.store.read(partial(audit.records_of, request_id=request.id))
+        return json_response(
+            {"items": records if token.person else [_for_the_task(record) for record in records]}
+        )
+
+    async def alive(self, _: web.Request) -> web.Response:
+        return json_response({"ok": True})
+
+    async def ready(self, _: web.Request) -> web.Response:
+        await self._service.store.read(partial(marks.get, name="heard"))
+        if self._service.deaf_since() is not None:
+            return error_response(Code.UNAVAILABLE, "Slack cannot be heard", 503)
+        return json_response({"ok": True})
+
+    async def _requester(self, token: Token, given: str | None) -> str | None:
+        pinned, identify = token.requested_by, self._service.people.identify
+        if (
+            pinned
+            and given not in (None, pinned)
+            and await identify(given or pinned) != await identify(pinned)
+        ):
+            raise Refusal(Code.FORBIDDEN, f"requested_by: this token asks only for {pinned}")
+        return pinned or given
+
+    async def _apply(self, call: web.Request, token: Token, command: Command) -> web.Response:
+        step = await self._service.apply(call.match_info["id"], command)
+        if step.refusal:
+            return refusal_response(step.refusal)
+        return raw_json_response(await self._view(step.request, token.actor))
+
+    async def _view(self, request: Request, reader: Actor, content: Content | None = None) -> bytes:
+        content = content or await self._service.content_of(request)
+        if reader.type == "user" and len(content.details) > 50_000:
+            # Masking that much would hold up everybody else.
+            return to_json(await asyncio.to_thread(request_view, request, content, reader))
+        return to_json(request_view(request, content, reader))
+
+
+def _for_the_task(record: dict[str, object]) -> dict[str, object]:
+    """Asides and other people's replies must not reach the task by this road either."""
+    return record | {"text": None} if record["type"] in ("replied", "reply_edited") else record
+
+
+def _wait_seconds(text: str) -> float:
+    try:
+        if (seconds := float(text)) >= 0:
+            return min(seconds, MOST_WAIT)
+    except ValueError:
+        pass
+    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MOST_WAIT}")
+
+
+def _page_response(items: list[bytes], cursor: str | None) -> web.Response:
+    return raw_json_response(b'{"items":[%b],"next":%b}' % (b",".join(items), to_json(cursor)))

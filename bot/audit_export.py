@@ -1,0 +1,57 @@
+"""The audit log as JSON Lines or CSV."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable
+from typing import IO, Any
+
+_COLUMNS = (
+    "id",
+    "timestamp",
+    "type",
+    "request_id",
+    "workflow_id",
+    "packet_id",
+    "checkpoint_trigger_reason",
+    "operator_id",
+    "operator_role",
+    "decision",
+    "rationale",
+    "status",
+    "digest",
+    "surface",
+    "hash",
+)
+# Where a spreadsheet could take text for a formula: at a cell's start, or where its locale splits cells.
+_FORMULA = re.compile(
+    r"\A(?=[\t\r]|\s*+[=+@\uff1d\uff0b\uff20\uff0d-])|(?<=[;\t])(?=[ \"]{0,9}[=+@-])|(?<=[\r\n])(?==)"
+)
+_NUMBER_OR_DATE = re.compile(r"\s*+(?:[$€£(]?[\d.,][\d\s.,:/%)eE+-]*+|true|false)", re.IGNORECASE)
+
+
+def write_jsonl(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
+    for record in records:
+        out.write(json.dumps(record) + "\n")
+
+
+def write_csv(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
+    """Whatever has no column of its own goes into `other`, as JSON."""
+    out.write("\ufeff")  # Excel reads the file as UTF-8 only if it starts so.
+    writer = csv.writer(out)
+    writer.writerow([*_COLUMNS, "other"])
+    for record in records:
+        record.setdefault("operator_id", record.get("actor", {}).get("id"))
+        other = json.dumps(
+            {key: value for key, value in record.items() if key not in _COLUMNS}, ensure_ascii=False
+        )
+        writer.writerow(
+            [*(_as_text(record.get(column), column) for column in _COLUMNS), _as_text(other, "other")]
+        )
+
+
+def _as_text(value: object, column: str) -> object:
+    if not isinstance(value, str):
+        return value
+    text = _FORMULA.sub("'", value)
+    return f"'{text}" if column == "rationale" and _NUMBER_OR_DATE.fullmatch(text) else text

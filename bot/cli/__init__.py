@@ -1,0 +1,23 @@
+"""The `hitl` command of the application: the client's commands, and the server's.
+
+The server's modules are imported inside its commands, so that `hitl ask` starts as quickly as the client's.
+"""
+
+import sys
+
+import hitl.cli
+from bot.cli import audit, operating, token
+from bot.problem import Problem
+from hitl.cli.exits import USAGE
+from hitl.cli.output import tell
+from storage import DatabaseProblem
+
+
+def main() -> None:
+    for command in (*operating.COMMANDS, token.token, audit.audit):
+        hitl.cli.main.add_command(command)
+    try:
+        hitl.cli.main(prog_name="hitl")
+    except (Problem, DatabaseProblem) as problem:
+        tell(str(problem))
+        sys.exit(USAGE)

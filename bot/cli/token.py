@@ -1,0 +1,88 @@
+"""`hitl token`."""
+
+import time
+
+import click
+
+from bot.cli.database import open_session
+from bot.problem import Problem
+from hitl.cli.output import tell
+from hitl.vocabulary import format_duration, parse_duration
+
+_PERSON_LIFETIME = "30d"
+
+
+@click.group()
+def token() -> None:
+    """Make, list and revoke API tokens. Changes take effect in a running server at once."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--person", metavar="SLACK_ID", help="Make a token that decides as this person, and cannot ask."
+)
+@click.option(
+    "--policy", "policies", multiple=True, help="A policy that it may use; repeatable.  [default: default]"
+)
+@click.option("--requested-by", metavar="PERSON", help="Every request is for this Slack id or email.")
+@click.option("--expires", metavar="DURATION", help=f"[default: never; {_PERSON_LIFETIME} for a person]")
+def create(
+    name: str, person: str | None, policies: tuple[str, ...], requested_by: str | None, expires: str | None
+) -> None:
+    """Print a new token. Tokens with one NAME share their requests, which is how to rotate."""
+    from engine.policy import USER_ID, one_person, valid_name
+    from storage import tokens
+
+    if person is not None and not USER_ID.fullmatch(person):
+        raise Problem("--person takes a Slack member id, such as U01ABC23456; it is in the profile's menu")
+    if person and requested_by:
+        raise Problem("--requested-by is for a token that asks, and --person makes one that decides")
+    now, lifetime = time.time(), expires or (person and _PERSON_LIFETIME)
+    try:
+        for each in (name, *policies):
+            valid_name(each)
+        pinned = None if requested_by is None else one_person(requested_by)
+        expires_at = now + parse_duration(lifetime) if lifetime else None
+    except ValueError as error:
+        raise Problem(str(error)) from None
+    with open_session(writes=True, create=True) as session:
+        secret = tokens.create(session, name, now, person, policies, pinned, expires_at)
+    click.echo(secret)
+
+
+@token.command("list")
+def list_() -> None:
+    """List the tokens. Their secrets are not stored."""
+    from storage import tokens
+
+    with open_session() as session:
+        every = tokens.every(session)
+    now, rows = time.time(), [("ID", "NAME", "MAY", "POLICIES", "STATE")]
+    for each in every:
+        may = (
+            f"decide as {each.person}"
+            if each.person
+            else "ask" + f" for {each.requested_by}" * bool(each.requested_by)
+        )
+        state = each.state(now)
+        left = (
+            f" for {format_duration(each.expires_at - now)}" if each.expires_at and state == "active" else ""
+        )
+        rows.append((each.id, each.name, may, each.policies or "all", state + left))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@token.command()
+@click.argument("name_or_id")
+def revoke(name_or_id: str) -> None:
+    """Revoke one token by its id, or all with a name."""
+    from storage import tokens
+
+    with open_session(writes=True) as session:
+        revoked = tokens.revoke(session, name_or_id, time.time())
+    if not revoked:
+        raise Problem(f"no token in use has the name or id {name_or_id!r}; see `hitl token list`")
+    tell("revoked " + ", ".join(f"{each.name} ({each.id})" for each in revoked))

@@ -1,0 +1,40 @@
+"""The demo's sample workspace and its rules."""
+
+from bot.sandbox import Sandbox
+from bot.slack.manifest import SCOPES
+from engine.policy import Config
+
+ANA, BEN, CAL, LEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE"
+CHANNEL = "C0APPROVALS"
+
+
+def workspace() -> Sandbox:
+    slack = Sandbox(scopes=list(SCOPES), throttle=True)
+    for id, name in {ANA: "Ana", BEN: "Ben", CAL: "Cal", LEE: "Lee"}.items():
+        slack.add_user(id, name, email=f"{name.lower()}@example.com")
+    slack.add_channel(CHANNEL, "approvals", members=[ANA, BEN, CAL, LEE])
+    slack.guide = [
+        "Ana and Ben may decide. Cal may not. Lee is the team lead.",
+        'Reply "only 10% at first" in the thread, and the agent revises its plan.',
+        "Leave the second card alone for 20 seconds, then switch to Lee and open the DM.",
+        "Type /hitl pending.",
+    ]
+    return slack
+
+
+def config(unit: float) -> Config:
+    """The second policy's timers run in steps of `unit` seconds."""
+    team = {"channel": "#approvals", "approvers": ["ana@example.com", "ben@example.com"]}
+    return Config.model_validate(
+        {
+            "policies": {
+                "default": {**team, "escalate": [{"after": "30m", "to": [LEE]}]},
+                "urgent": {
+                    **team,
+                    "remind": unit,
+                    "escalate": [{"after": 2 * unit, "to": [LEE]}],
+                    "timeout": {"after": 12 * unit, "action": "pause"},
+                },
+            }
+        }
+    )

@@ -1,0 +1,98 @@
+"""Sets up the demo and runs its agent."""
+
+import asyncio
+import os
+import sys
+import time
+from contextlib import AsyncExitStack, suppress
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from bot.demo import cast
+from bot.demo.autoplay import play
+from bot.problem import Problem
+from bot.sandbox import Sandbox
+from bot.server import running
+from bot.settings import Settings
+from storage import tokens, verification
+from storage.database import Database
+
+_BEFORE_NEXT_RUN = 20
+
+
+async def run_demo(auto: bool, port: int) -> None:
+    # Slack's SDK would send even loopback calls through a proxy.
+    for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
+        os.environ.pop(name, None)
+    slack = cast.workspace()
+    async with AsyncExitStack() as stack:
+        try:
+            await slack.start(port)
+        except OSError as error:
+            raise Problem(f"cannot listen on port {port} ({error.strerror}); choose another --port") from None
+        stack.push_async_callback(slack.stop)
+        # Built without reading the environment, which may hold a real workspace's tokens.
+        settings = Settings.model_construct(
+            slack_bot_token=slack.bot_token,
+            slack_app_token=slack.app_token,
+            slack_signing_secret=slack.signing_secret,
+            hitl_slack_api_url=slack.api_url,
+            hitl_database_url=f"sqlite:///{stack.enter_context(TemporaryDirectory(prefix='hitl-demo-'))}/hitl.db",
+            hitl_port=0,
+        )
+        database, config = Database(settings.hitl_database_url), cast.config(unit=1 if auto else 10)
+        with database.session(writes=True) as session:
+            token = tokens.create(session, "release-agent", time.time(), policies=tuple(config.policies))
+        server = await stack.enter_async_context(running(settings, config))
+        environment = {**os.environ, "HITL_URL": server.url, "HITL_TOKEN": token, "PYTHONIOENCODING": "utf-8"}
+        if auto:
+            await asyncio.gather(_run_agent(slack, environment), play(slack))
+            await server.service.seal()
+            _check_audit(database)
+            return
+        click.echo(f"Open {slack.url} and answer the card. Ctrl-C ends the demo.\n")
+        while True:
+            await _run_agent(slack, environment)
+            _show(slack, f"(starting again in {_BEFORE_NEXT_RUN} s, so that you can try other answers)")
+            await asyncio.sleep(_BEFORE_NEXT_RUN)
+
+
+async def _run_agent(slack: Sandbox, environment: dict[str, str]) -> None:
+    agent = await asyncio.create_subprocess_exec(
+        sys.executable,
+        "-u",
+        _agent_path(),
+        env=environment,
+        stdout=asyncio.subprocess.PIPE,
+        start_new_session=True,
+    )
+    assert agent.stdout is not None
+    try:
+        async for line in agent.stdout:
+            _show(slack, line.decode().rstrip())
+        if await agent.wait():
+            raise Problem(f"the sample agent failed with exit code {agent.returncode}")
+    finally:
+        with suppress(ProcessLookupError):
+            agent.kill()
+        await agent.wait()
+
+
+def _agent_path() -> str:
+    in_checkout = Path(__file__).parents[2] / "examples" / "release_agent.py"
+    return str(in_checkout if in_checkout.exists() else files("hitl_examples") / in_checkout.name)
+
+
+def _show(slack: Sandbox, line: str) -> None:
+    slack.log(line)
+    click.echo(f"agent | {line}")
+
+
+def _check_audit(database: Database) -> None:
+    with database.session() as session:
+        for problem in verification.problems(session):
+            raise Problem(f"the audit log does not verify: {problem}")
+        click.echo(f"audit | intact: {verification.summary(session)}")

@@ -1,0 +1,139 @@
+"""Finds what would keep a request from reaching people, and says how to put it right."""
+
+import stat
+import sys
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.config_file import load_config
+from bot.problem import Problem
+from bot.settings import ENV_FILE, Settings
+from bot.slack.gateway import Gateway, Identity, SlackFailure
+from bot.slack.lookup import Lookup, Unknown
+from bot.slack.manifest import SCOPES
+from engine.policy import Policy
+from storage.database import sqlite_path
+
+KEEP_FILES_APART = (
+    "Whoever can read the server's files (.env, the database) can mint tokens and approve anything. "
+    "Keep them out of every agent's reach: run the server as another user, or on another machine."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "error"]
+    text: str
+
+
+async def examine(settings: Settings) -> AsyncIterator[Finding]:
+    for finding in _files(settings):
+        yield finding
+    policies = {}
+    try:
+        config = load_config(settings.hitl_config)
+        policies = config.policies
+        yield Finding("ok", f"{settings.hitl_config} is valid")
+        if not config.enabled:
+            yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
+    except Problem as problem:
+        yield Finding("error", str(problem))
+    async with Gateway(settings) as gateway:
+        try:
+            settings.require_slack()
+            identity = await gateway.identify()
+        except Problem as problem:
+            yield Finding("error", str(problem))
+            return
+        yield Finding("ok", f"SLACK_BOT_TOKEN works in the workspace {identity.team}")
+        yield await _transport(settings, gateway)
+        yield _scopes(identity)
+        lookup = Lookup(gateway, identity)
+        for name, policy in policies.items():
+            async for finding in _policy(policy, gateway, lookup):
+                yield Finding(finding.level, f"policy {name}: {finding.text}")
+
+
+def _files(settings: Settings) -> Iterator[Finding]:
+    for path in (ENV_FILE, sqlite_path(settings.hitl_database_url)):
+        if sys.platform != "win32" and path.is_file() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            yield Finding("warning", f"other users can read {path}; run `chmod 600 {path}`")
+
+
+async def _transport(settings: Settings, gateway: Gateway) -> Finding:
+    if not settings.slack_app_token:
+        return Finding(
+            "warning", "HTTP mode: the signing secret and the public URL cannot be checked from here"
+        )
+    try:
+        await gateway.socket_url()
+    except Problem as problem:
+        return Finding("error", str(problem))
+    return Finding("ok", "SLACK_APP_TOKEN can open a socket")
+
+
+def _scopes(identity: Identity) -> Finding:
+    if identity.scopes is None:
+        return Finding("warning", "Slack did not list the app's scopes; compare them with `hitl manifest`")
+    if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in identity.scopes]:
+        return Finding(
+            "error",
+            f"missing scopes: {', '.join(missing)}; add them under OAuth & Permissions, and reinstall",
+        )
+    return Finding("ok", "the app has every scope that it needs")
+
+
+async def _policy(policy: Policy, gateway: Gateway, lookup: Lookup) -> AsyncIterator[Finding]:
+    channel, members = None, None
+    try:
+        channel = await lookup.channel(policy.channel)
+        about = (await gateway.call("conversations.info", channel=channel))["channel"]
+        if about.get("is_archived"):
+            yield Finding("error", f"{policy.channel} is archived; choose another channel")
+        elif not about.get("is_member"):
+            yield Finding("error", f"the bot is not in {policy.channel}; type `/invite @hitl` there")
+        else:
+            members = await lookup.members(channel)
+            yield Finding("ok", f"the bot is in {policy.channel}")
+        if about.get("is_ext_shared"):
+            yield Finding("warning", f"people outside the workspace can read the cards in {policy.channel}")
+    except Unknown as unknown:
+        yield Finding("error", str(unknown))
+    except SlackFailure as failure:
+        yield Finding(
+            "error", f"cannot see {policy.channel} ({failure}); check it, and `/invite @hitl` there"
+        )
+
+    approvers: set[str] = set()
+    leads = [name for step in policy.escalate for name in step.to]
+    for role, name in [
+        *(("approver", name) for name in policy.approvers),
+        *(("lead", name) for name in leads),
+    ]:
+        try:
+            people = (await lookup.people(name, channel)).people
+        except Unknown as unknown:
+            yield Finding("error", f"{role} {unknown}")
+            continue
+        except SlackFailure as failure:
+            yield Finding("error", f"cannot look up the {role} {name} ({failure}); name people by member id")
+            continue
+        if people:
+            who = ", ".join(sorted(people)) if len(people) < 6 else f"{len(people)} people"
+            yield Finding("ok", f"{role} {name} is {who}")
+        else:
+            yield Finding("error", f"{role} {name} has no full members; name guests and bots one by one")
+        approvers.update(people if role == "approver" else ())
+    if len(approvers) < policy.quorum:
+        yield Finding(
+            "error", f"{len(approvers)} approvers cannot make a quorum of {policy.quorum}; add some"
+        )
+    if members is not None and (absent := sorted(approvers - members)):
+        yield Finding(
+            "warning", f"{', '.join(absent[:10])} will not see cards in {policy.channel}; invite them"
+        )
+    if not leads:
+        yield Finding(
+            "warning", "no team lead is set; add `escalate: [{after: 30m, to: [lead@example.com]}]`"
+        )

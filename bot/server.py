@@ -1,0 +1,140 @@
+"""Puts the parts together, and starts and stops them in a safe order."""
+
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from aiohttp import web
+
+from bot.api.routes import build_api
+from bot.background import Background, wait_for
+from bot.hearing import Hearing
+from bot.problem import Problem
+from bot.service import Clock, Service
+from bot.settings import Settings
+from bot.slack.bolt_app import build_bolt_app
+from bot.slack.cards import Cards
+from bot.slack.courier import SWEEP_SECONDS, Courier
+from bot.slack.directory import Directory
+from bot.slack.gateway import Gateway
+from bot.slack.interactions import Interactions
+from bot.slack.link import HttpLink, Link, SocketLink
+from bot.slack.manifest import SCOPES
+from bot.slack.messenger import Messenger
+from bot.slack.pacing import Pacing
+from bot.slack.replies import Replies
+from bot.slack.slash import Slash
+from bot.subjects import Subjects
+from bot.timers import Timers
+from bot.waiters import Waiters
+from engine.deliveries import Nudge, PostCard, ReadThreads, Redraw
+from engine.policy import Config
+from storage import outbox
+from storage.database import Database
+from storage.store import Store
+
+log = logging.getLogger(__name__)
+_SEAL_SECONDS = 2
+_LISTEN_SECONDS = 0.25
+# A large workspace goes on loading while the server runs.
+_FIRST_LOOKUP_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    service: Service
+    directory: Directory
+    hearing: Hearing
+    timers: Timers
+    courier: Courier
+    messenger: Messenger
+    waiters: Waiters
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings, config: Config, clock: Clock = time.time, pacing: Pacing | None = None
+) -> AsyncIterator[Server]:
+    """Leaving it drains the server: what comes in stops first, and the database closes last."""
+    settings.require_slack()
+    async with AsyncExitStack() as stack:
+        gateway = await stack.enter_async_context(Gateway(settings, pacing))
+        identity = await gateway.identify()
+        store = Store(Database(settings.hitl_database_url))
+        stack.push_async_callback(store.close)
+        if missing := identity.scopes is not None and SCOPES.keys() - identity.scopes:
+            log.warning("the Slack app lacks the scopes %s; run `hitl doctor`", ", ".join(sorted(missing)))
+        if not config.enabled:
+            log.warning("`enabled: false`: every request will be approved without asking anybody")
+
+        link: Link = SocketLink(gateway, settings.slack_app_token) if settings.slack_app_token else HttpLink()
+        directory = Directory(gateway, identity, config, clock)
+        hearing = Hearing(store, link, clock)
+        service = Service(store, config, directory, clock, hearing.deaf_since)
+        subjects, messenger = Subjects(service), Messenger(gateway)
+        cards = Cards(service, subjects, gateway, messenger, identity)
+        replies = Replies(service, gateway, messenger, identity, link, cards.posting)
+        slash = Slash(service, subjects, identity)
+        interactions = Interactions(service, subjects, gateway, messenger, slash)
+        courier = Courier(service, gateway.pacing, partial(_deliver, cards, replies))
+        waiters, timers, chores = Waiters(), Timers(service), Background()
+        service.listeners += [waiters.on_commit, timers.on_commit, courier.on_commit]
+        app = build_api(service, waiters)
+        link.mount(
+            build_bolt_app(gateway, identity, settings.slack_signing_secret, interactions, replies, slash),
+            app,
+        )
+
+        async def listen() -> None:
+            await hearing.check(service, recovered=timers.fire)
+
+        stack.push_async_callback(service.seal)
+        stack.push_async_callback(messenger.background.stop, grace=2)
+        stack.push_async_callback(courier.stop)
+        stack.push_async_callback(link.stop)
+        await hearing.load()
+        stack.push_async_callback(hearing.save)
+        stack.push_async_callback(chores.stop)
+        chores.spawn(directory.keep_fresh())
+        await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS)
+        # The port first: a second server started by mistake then stops before it takes anybody's clicks.
+        url = await _listen(app, settings, stack)
+        stack.callback(waiters.drain)
+        await link.start()
+        timers.start()
+        stack.push_async_callback(timers.stop)
+        await listen()
+        await courier.sweep()
+        chores.repeat(listen, _LISTEN_SECONDS)
+        chores.repeat(courier.sweep, SWEEP_SECONDS)
+        chores.repeat(service.seal, _SEAL_SECONDS)
+        yield Server(url, service, directory, hearing, timers, courier, messenger, waiters)
+
+
+async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStack) -> str:
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=5)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    host = settings.hitl_host
+    try:
+        await web.TCPSite(runner, host, settings.hitl_port, backlog=4096).start()
+    except OSError as error:
+        where = f"{host}:{settings.hitl_port}"
+        raise Problem(f"cannot listen on {where} ({error.strerror}); change HITL_HOST or HITL_PORT") from None
+    return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+
+
+async def _deliver(cards: Cards, replies: Replies, job: outbox.Job) -> None:
+    match delivery := job.delivery:
+        case PostCard():
+            await cards.post(job, delivery)
+        case Nudge():
+            await cards.nudge(job, delivery)
+        case Redraw():
+            await cards.redraw(job, delivery)
+        case ReadThreads():
+            await replies.read_threads(job)

@@ -1,0 +1,209 @@
+"""The one way through: load a request, ask the engine, commit all that follows, tell who is listening."""
+
+import base64
+import hashlib
+import json
+import logging
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from engine import machine, opening
+from engine.authority import Actor, Roster, may_see
+from engine.commands import Command, Reply
+from engine.owning import not_found
+from engine.policy import Config
+from engine.request import Content, Request
+from engine.transition import Context, Event, Refusal, Transition
+from storage import audit, requests, threads
+from storage.statement import Session
+from storage.store import Store
+
+log = logging.getLogger(__name__)
+Clock = Callable[[], float]
+
+
+class People(Protocol):
+    def roster(self, policy: str) -> Roster: ...
+    async def identify(self, person: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Said:
+    """A person's message. With no `thread_ts` it is a loose message in a DM."""
+
+    user: str
+    text: str
+    channel: str
+    thread_ts: str | None
+    ts: str
+    edited_at: float = 0
+    aside: bool = False
+
+
+class Service:
+    def __init__(
+        self,
+        store: Store,
+        config: Config,
+        people: People,
+        clock: Clock,
+        deaf_since: Callable[[], float | None],
+    ) -> None:
+        self.store = store
+        self.config = config
+        self.people = people
+        self.clock = clock
+        self.deaf_since = deaf_since
+        self.listeners: list[Callable[[Transition], None]] = []
+        # Requests on which a person acted and the write failed; their silence is not to be believed.
+        self.unrecorded: set[str] = set()
+
+    async def ask(
+        self, actor: Actor, content: Content, key: str | None, timeout: float | None, until: float | None
+    ) -> tuple[Request, bool]:
+        """The request, and whether it is new. It expires after `timeout` seconds, or at `until`."""
+        opening.check_may_ask(actor, content.policy)
+        fingerprint = hashlib.sha256(
+            json.dumps(vars(content), sort_keys=True, default=vars).encode()
+        ).hexdigest()
+        body, digest = requests.encode_content(content)
+
+        def repeated(session: Session) -> Request | None:
+            if existing := requests.get_by_key(session, actor.id, key):
+                opening.check_repeat(existing, fingerprint)
+            return existing
+
+        requester = None
+        # A repeat must find its request even when Slack is away or the requester has since left.
+        if content.requested_by and not await self.store.read(repeated):
+            requester = await self.people.identify(content.requested_by)
+
+        def work(session: Session) -> list[Transition] | Request | Refusal:
+            context = self._context(content.policy)
+            ask = opening.Ask(
+                actor,
+                _new_id(),
+                content,
+                digest,
+                fingerprint,
+                key,
+                requester,
+                context.now + timeout if timeout else until,
+            )
+            before = requests.load(session, content.revises) if content.revises else None
+            try:
+                if existing := repeated(session):
+                    return existing
+                steps = opening.open_request(
+                    ask, context, before.request if before else None, self.config.enabled
+                )
+            except Refusal as refusal:
+                return refusal  # Raising would roll back the whole batch.
+            requests.insert(session, steps[0], body)
+            if before:
+                requests.save(session, before, steps[1])
+            return steps
+
+        made = await self.store.write(
+            work, lambda made: self._announce(made if isinstance(made, list) else [])
+        )
+        if isinstance(made, Refusal):
+            raise made
+        if isinstance(made, Request):
+            return made, False
+        if not self.config.enabled:
+            log.warning(
+                "%s was approved without asking anybody, because of `enabled: false`", made[0].request.id
+            )
+        return made[0].request, True
+
+    async def apply(self, id: str, command: Command) -> Transition:
+        """A refusal by the rules is audited and comes back on the transition. An unknown id raises."""
+        try:
+            steps = await self.store.write(lambda session: self._apply(session, id, command), self._announce)
+        except Exception:
+            if getattr(command, "actor", None):
+                self.unrecorded.add(id)
+            raise
+        if not steps:
+            raise not_found(id)
+        return steps[0]
+
+    async def hear(self, said: Said) -> list[Transition]:
+        """Applies a message once, however often Slack sends it, and each later edit once."""
+
+        def work(session: Session) -> list[Transition]:
+            seen = threads.seen_reply(session, said.channel, said.ts)
+            if seen and said.edited_at <= seen[1]:
+                return []
+            if said.thread_ts is None:
+                ids = threads.open_in_channel(session, said.channel)
+            else:
+                about = seen or threads.addressee(session, said.channel, said.thread_ts, said.ts)
+                ids = [about[0]] if about else []
+            if ids:
+                threads.remember_reply(session, said.channel, said.ts, ids[0], said.edited_at)
+            reply = Reply(
+                Actor("user", said.user, "thread"),
+                said.text,
+                ref=f"{said.channel}/{said.ts}",
+                sent_at=said.edited_at or float(said.ts),
+                edit=seen is not None,
+                aside=said.aside or said.thread_ts is None,
+            )
+            return [step for id in ids for step in self._apply(session, id, reply)]
+
+        return await self.store.write(work, self._announce)
+
+    async def audit_refusal(self, actor: Actor, attempt: str, refusal: Refusal) -> None:
+        """For an attempt that never reached a request."""
+        event = Event.refused(actor, attempt, refusal, self.clock())
+        await self.store.write(lambda session: audit.append_lone(session, event))
+
+    async def get(self, id: str) -> Request:
+        request = await self.store.read(lambda session: requests.get(session, id))
+        if request is None:
+            raise not_found(id)
+        return request
+
+    async def get_for(self, actor: Actor, id: str) -> Request:
+        request = await self.get(id)
+        if not self.may_see(actor, request):
+            raise not_found(id)
+        return request
+
+    def may_see(self, actor: Actor, request: Request) -> bool:
+        return may_see(actor, request, self.people.roster(request.policy))
+
+    async def content_of(self, request: Request) -> Content:
+        return await self.store.read(lambda session: requests.content_of(session, request))
+
+    async def seal(self) -> None:
+        if await self.store.read(audit.has_unsealed):
+            await self.store.write(lambda session: audit.seal(session, self.clock()))
+
+    def _apply(self, session: Session, id: str, command: Command) -> list[Transition]:
+        stored = requests.load(session, id)
+        if stored is None:
+            return []
+        step = machine.apply(stored.request, command, self._context(stored.request.policy))
+        requests.save(session, stored, step)
+        return [step]
+
+    def _context(self, policy: str) -> Context:
+        return Context(
+            self.clock(), self.config.policies.get(policy), self.people.roster(policy), self.deaf_since()
+        )
+
+    def _announce(self, steps: list[Transition]) -> None:
+        for step in steps:
+            for listener in self.listeners:
+                listener(step)
+
+
+def _new_id() -> str:
+    """Ids sort by age, which keeps the indexes' writes together and gives lists their order."""
+    return "req_" + base64.b32hexencode((time.time_ns() >> 14).to_bytes(6) + os.urandom(4)).decode().lower()

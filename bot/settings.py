@@ -1,0 +1,107 @@
+"""Settings from the environment and `.env`."""
+
+import difflib
+import os
+from pathlib import Path
+from typing import Annotated
+
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.problem import Problem
+from engine.validation import explain, unknown
+from hitl.vocabulary import DEFAULT_PORT
+
+ENV_FILE = Path(".env")
+_CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN")
+
+
+def _api_url(url: str) -> str:
+    url = url.rstrip("/") + "/"
+    if not (url.startswith(("http://", "https://")) and url.endswith("/api/")):
+        raise ValueError("must start with https:// and end in /api/")
+    return url
+
+
+def _token(prefix: str, where: str) -> AfterValidator:
+    def check(token: str) -> str:
+        if token and not (token.startswith(prefix) and token.isascii() and len(token.split()) == 1):
+            raise ValueError(
+                f"must be one word that starts with {prefix}; copy it from the Slack app's {where}"
+            )
+        return token
+
+    return AfterValidator(check)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore", str_strip_whitespace=True
+    )
+
+    slack_bot_token: Annotated[str, _token("xoxb-", "OAuth & Permissions page")] = Field("", repr=False)
+    slack_app_token: Annotated[str, _token("xapp-", "Basic Information page")] = Field("", repr=False)
+    slack_signing_secret: str = Field("", repr=False)
+    hitl_slack_api_url: Annotated[str, AfterValidator(_api_url)] = "https://slack.com/api/"
+    hitl_database_url: str = "sqlite:///hitl.db"
+    hitl_host: str = Field("127.0.0.1", min_length=1)
+    hitl_port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    hitl_config: Path = Path("hitl.yaml")
+
+    def require_slack(self) -> None:
+        if not self.slack_bot_token:
+            raise Problem("SLACK_BOT_TOKEN is not set; run `hitl init`, or put it in .env")
+        if not (self.slack_app_token or self.slack_signing_secret):
+            raise Problem(
+                "set SLACK_APP_TOKEN (Socket Mode) or SLACK_SIGNING_SECRET (HTTP); `hitl init` helps"
+            )
+
+
+_NAMES = [*(name.upper() for name in Settings.model_fields), *_CLIENT_SETTINGS]
+
+
+def load_settings(**overrides: str) -> Settings:
+    for name in os.environ:
+        # Other programs may share the prefix, so only a near miss counts as a slip.
+        if (
+            name.startswith("HITL_")
+            and name not in _NAMES
+            and difflib.get_close_matches(name, _NAMES, cutoff=0.92)
+        ):
+            raise Problem(unknown("setting", name, _NAMES))
+    if ENV_FILE.is_file():
+        _check_env_file()
+    try:
+        return Settings(_env_file=ENV_FILE, **overrides)  # type: ignore[arg-type]
+    except ValidationError as error:
+        message = explain(error)
+        for name in _NAMES:
+            message = message.replace(f"{name.lower()}:", f"{name}:")
+        raise Problem(message) from None
+
+
+def _check_env_file() -> None:
+    """python-dotenv skips what it cannot read, which would leave a default in force unnoticed."""
+    try:
+        with ENV_FILE.open(encoding="utf-8-sig") as lines:
+            bindings = list(parse_stream(lines))
+    except UnicodeDecodeError:
+        raise Problem(f"{ENV_FILE} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise Problem(f"cannot read {ENV_FILE}: {error.strerror}") from None
+    values: dict[str, str | None] = {}
+    for binding in bindings:
+        source = binding.original.string
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        where, name = f"{ENV_FILE}, line {line}", (binding.key or "").upper()
+        if binding.error or (name and (binding.value is None or not name.replace(".", "_").isidentifier())):
+            raise Problem(f"{where}: cannot be read; write NAME=value")
+        if name not in _NAMES and (
+            name.startswith("HITL_") or difflib.get_close_matches(name, _NAMES, cutoff=0.9)
+        ):
+            raise Problem(f"{where}: {unknown('setting', name, _NAMES)}")
+        if name in _NAMES and values.setdefault(name, binding.value) != binding.value:
+            raise Problem(f"{where}: {name} is set twice, to different values; remove one")
+        if name in _NAMES and (binding.value or "").startswith(("\u201c", "\u2018")):
+            raise Problem(f"{where}: {name} is in curly quotes; use straight ones, or none")

@@ -1,0 +1,69 @@
+"""The slack-bolt app. Its listeners only hand over."""
+
+import logging
+import os
+import re
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from blocks.modals import CALLBACK_ID
+from bot.slack.gateway import Gateway, Identity, Json
+from bot.slack.interactions import Interactions
+from bot.slack.messenger import private
+from bot.slack.replies import Replies
+from bot.slack.slash import Slash
+
+_ANY = re.compile("")
+
+
+def build_bolt_app(
+    gateway: Gateway,
+    identity: Identity,
+    signing_secret: str,
+    interactions: Interactions,
+    replies: Replies,
+    slash: Slash,
+) -> AsyncApp:
+    # With these set, Bolt turns to OAuth and drops our token.
+    for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
+        os.environ.pop(name, None)
+    authorized = AuthorizeResult(
+        enterprise_id=identity.enterprise_id,
+        team_id=identity.team_id,
+        bot_user_id=identity.user_id,
+        bot_id=identity.bot_id,
+        bot_token=gateway.client.token,
+    )
+
+    async def authorize() -> AuthorizeResult:
+        return authorized
+
+    app = AsyncApp(
+        name="hitl",
+        logger=logging.getLogger("slack_bolt"),
+        client=gateway.client,
+        authorize=authorize,
+        signing_secret=signing_secret,
+        # The acknowledgement goes out when the listener returns, which is after the commit.
+        process_before_response=True,
+    )
+
+    @app.action(_ANY)
+    async def click(ack: AsyncAck, body: Json) -> None:
+        await interactions.on_click(body)
+        await ack()
+
+    @app.view(CALLBACK_ID)
+    async def submit(ack: AsyncAck, body: Json) -> None:
+        await ack(**await interactions.on_submit(body))
+
+    @app.command(_ANY)
+    async def command(ack: AsyncAck, body: Json) -> None:
+        await ack(**private(await slash.answer(body["user_id"], body.get("text") or "", body["command"])))
+
+    @app.event("message")
+    async def message(event: Json) -> None:
+        await replies.on_message(event)
+
+    return app

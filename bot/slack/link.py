@@ -1,0 +1,143 @@
+"""How Slack reaches us: over a socket that we open, or by signed HTTP."""
+
+import asyncio
+import logging
+import time
+from typing import Protocol
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app, send_async_response
+from slack_bolt.async_app import AsyncApp
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+
+from bot.background import Background
+from bot.slack.gateway import Gateway
+from bot.slack.manifest import EVENTS_PATH
+
+log = logging.getLogger(__name__)
+_PING_SECONDS = 5
+_CONNECT_SECONDS = 10
+_PONG_SECONDS = 3
+
+
+class Link(Protocol):
+    def mount(self, bolt: AsyncApp, app: web.Application) -> None: ...
+    async def start(self) -> None: ...
+    async def stop(self) -> None: ...
+
+    def connection(self) -> object:
+        """None while there is none, and another object after every break."""
+
+    def silence(self) -> float:
+        """Seconds since the connection last proved to be alive."""
+
+    async def proves_alive(self) -> bool: ...
+
+
+class HttpLink:
+    """Whether Slack can reach us cannot be seen from here, so listening counts as hearing."""
+
+    def __init__(self) -> None:
+        self._listening = False
+
+    def mount(self, bolt: AsyncApp, app: web.Application) -> None:
+        async def events(request: web.Request) -> web.Response:
+            try:
+                parsed = await to_bolt_request(request)
+            except (ValueError, LookupError, AttributeError, TypeError):
+                return web.Response(status=400)
+            # Slack hangs up after three seconds, and the click must still be dealt with.
+            return await to_aiohttp_response(await asyncio.shield(bolt.async_dispatch(parsed)))
+
+        app.router.add_post(EVENTS_PATH, events)
+
+    async def start(self) -> None:
+        self._listening = True
+
+    async def stop(self) -> None:
+        self._listening = False
+
+    def connection(self) -> object:
+        return self if self._listening else None
+
+    def silence(self) -> float:
+        return 0
+
+    async def proves_alive(self) -> bool:
+        return self._listening
+
+
+class SocketLink:
+    def __init__(self, gateway: Gateway, app_token: str) -> None:
+        self._gateway = gateway
+        # We reconnect ourselves: the SDK waits a ping interval, then retries one spent URL for ever.
+        self._client = SocketModeClient(
+            app_token, web_client=gateway.client, ping_interval=_PING_SECONDS, auto_reconnect_enabled=False
+        )
+        self._watching = Background()
+        self._handling = Background()
+
+    def mount(self, bolt: AsyncApp, app: web.Application) -> None:
+        async def handle(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
+            await send_async_response(client, request, await run_async_bolt_app(bolt, request), time.time())
+
+        async def receive(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
+            self._handling.spawn(handle(client, request))
+
+        self._client.socket_mode_request_listeners.append(receive)
+
+    async def start(self) -> None:
+        self._client.wss_uri = await self._gateway.socket_url()
+        try:
+            await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
+            await self.proves_alive()
+        except TimeoutError:
+            log.warning("Slack's socket did not open; trying again in the background")
+        self._watching.spawn(self._keep_connected())
+
+    async def stop(self) -> None:
+        await self._watching.stop()
+        await self._handling.stop(grace=3)
+        await self._client.close()
+
+    def connection(self) -> object:
+        session = self._client.current_session
+        return None if session is None or session.closed else session
+
+    def silence(self) -> float:
+        return time.time() - (self._client.last_ping_pong_time or 0)
+
+    async def proves_alive(self) -> bool:
+        """A socket can be dead without being closed."""
+        session, sent = self._client.current_session, time.time()
+        if session is None or session.closed:
+            return False
+        try:
+            # The SDK notes the time in any pong of this form.
+            await session.ping(f"sdk-ping-pong:{sent}".encode())
+            async with asyncio.timeout(_PONG_SECONDS):
+                while (self._client.last_ping_pong_time or 0) < sent:
+                    await asyncio.sleep(0.01)
+        except (TimeoutError, ConnectionError):
+            return False
+        return self.connection() is session
+
+    async def _keep_connected(self) -> None:
+        pause, healthy_at = 0.1, time.monotonic()
+        while True:
+            await asyncio.sleep(pause)
+            if await self._client.is_connected():
+                pause, healthy_at = 0.1, time.monotonic()
+                continue
+            refreshing = self._client.connect_operation_lock.locked()
+            if refreshing and time.monotonic() - healthy_at < _CONNECT_SECONDS:
+                continue
+            try:
+                await asyncio.wait_for(self._client.connect_to_new_endpoint(force=True), 2 * _CONNECT_SECONDS)
+                await self.proves_alive()
+            except Exception as error:
+                log.warning("could not reconnect to Slack (%s)", type(error).__name__)
+            pause = min(pause * 2, 15)

@@ -1,0 +1,68 @@
+"""Keeping to Slack's rate limits."""
+
+import asyncio
+import time
+from collections import deque
+
+# Calls a minute that Slack promises to allow.
+_PER_MINUTE = {
+    "chat.postMessage": 300,
+    "chat.postEphemeral": 100,
+    "views.open": 100,
+    "views.update": 100,
+    "users.info": 100,
+    "conversations.members": 100,
+    "conversations.list": 20,
+    "usergroups.list": 20,
+    "usergroups.users.list": 20,
+    "users.list": 20,
+}
+_TIER_3 = 50
+# A little over a second, so that jitter on the way cannot bring two posts closer than that.
+_BETWEEN_POSTS = 1.05
+
+
+class _Window:
+    """At most `calls` in any stretch of `seconds`. A token bucket would allow twice that after a lull."""
+
+    def __init__(self, calls: int, seconds: float) -> None:
+        self._taken: deque[float] = deque([-float("inf")] * calls, maxlen=calls)
+        self._seconds = seconds
+        self._queue = asyncio.Lock()
+        self.closed_until = 0.0
+
+    async def take(self) -> None:
+        async with self._queue:
+            while (delay := max(self._taken[0] + self._seconds, self.closed_until) - time.monotonic()) > 0:
+                await asyncio.sleep(delay)
+            self._taken.append(time.monotonic())
+
+    def restart(self) -> None:
+        self._taken[-1] = time.monotonic()
+
+
+class Pacing:
+    """`speed` shortens every wait, for tests."""
+
+    def __init__(self, speed: float = 1) -> None:
+        self._speed = speed
+        self._windows: dict[str, _Window] = {}
+
+    async def turn(self, method: str, channel: str | None = None) -> None:
+        if channel is None:
+            await self._method(method).take()
+            return
+        if channel not in self._windows:
+            self._windows[channel] = _Window(1, _BETWEEN_POSTS / self._speed)
+        await self._windows[channel].take()
+        await self._method(method).take()
+        self._windows[channel].restart()
+
+    def hold(self, method: str, retry_after: float) -> None:
+        window = self._method(method)
+        window.closed_until = max(window.closed_until, time.monotonic() + retry_after / self._speed)
+
+    def _method(self, method: str) -> _Window:
+        if method not in self._windows:
+            self._windows[method] = _Window(_PER_MINUTE.get(method, _TIER_3), 60 / self._speed)
+        return self._windows[method]

@@ -1,0 +1,58 @@
+"""The slash command."""
+
+from blocks import lists
+from blocks.card import card
+from blocks.elements import Message
+from bot.service import Service
+from bot.slack.gateway import Identity
+from bot.slack.manifest import COMMAND
+from bot.subjects import Subjects
+from engine.authority import Actor, awaits
+from engine.transition import Refusal
+from storage import requests
+
+_LAST = float("inf")
+
+
+class Slash:
+    def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._identity = identity
+
+    async def answer(self, user: str, text: str, command: str = COMMAND) -> Message:
+        # People paste ids with the backticks that the card shows them in.
+        match text.lower().replace("`", " ").split():
+            case [] | ["pending"]:
+                return await self._pending(user, 1)
+            case ["pending", page] if page.isdecimal() and len(page) < 9:
+                return await self._pending(user, int(page))
+            case ["show", id]:
+                return await self._show(user, id)
+            case ["help"]:
+                return lists.notice(lists.HELP.format(command=command))
+        return lists.notice("That is not a command that I know.\n" + lists.HELP.format(command=command))
+
+    async def _pending(self, user: str, page: int) -> Message:
+        service = self._service
+        policies = {
+            name: (policy, service.people.roster(name)) for name, policy in service.config.policies.items()
+        }
+        mine = [
+            each
+            for each in await service.store.read(requests.all_open)
+            if each.policy in policies
+            and awaits(user, each.escalated, each.requested_by, *policies[each.policy])
+        ]
+        mine.sort(key=lambda each: (each.deadline or _LAST, each.id))
+        page = max(1, min(page, -(-len(mine) // lists.PAGE_SIZE)))
+        shown = mine[(page - 1) * lists.PAGE_SIZE : page * lists.PAGE_SIZE]
+        rows = [await self._subjects.of(await service.get(each.id)) for each in shown]
+        return lists.pending_list(rows, len(mine), page, service.clock(), self._identity.url)
+
+    async def _show(self, user: str, id: str) -> Message:
+        try:
+            request = await self._service.get_for(Actor("user", user, "slack"), id)
+        except Refusal:
+            return lists.notice("There is no request with that id that you may see.")
+        return card(await self._subjects.of(request), origin=f"show {id}")
