@@ -1,0 +1,162 @@
+"""What people do with the controls of messages and modals."""
+
+from bot.sandbox import inputs, reading
+from bot.sandbox.arguments import Arguments
+from bot.sandbox.delivery import Delivery
+from bot.sandbox.directory import APP_ID, TEAM_DOMAIN, TEAM_ID
+from bot.sandbox.inputs import Value, Values
+from bot.sandbox.records import Ack, Message, View
+from bot.sandbox.responses import Origin, Responses
+from bot.sandbox.wire import Json, Violation, without_none
+from bot.sandbox.workspace import Workspace
+
+
+class Clicking:
+    def __init__(self, workspace: Workspace, delivery: Delivery, responses: Responses) -> None:
+        self._workspace = workspace
+        self._modals = workspace.modals
+        self._delivery = delivery
+        self._responses = responses
+
+    async def click(
+        self, user_id: str, surface: Message | View, label: str, nth: int = 0, values: Values | None = None
+    ) -> Ack:
+        """Press a button, agreeing to its confirm dialog if it has one. `surface` may be a stale copy."""
+        matches = [found for found in reading.buttons(surface.blocks) if found[1]["text"]["text"] == label]
+        if not -len(matches) <= nth < len(matches):
+            raise LookupError(f"There is no button {label!r} (number {nth}) among {surface.buttons}")
+        block, button = matches[nth]
+        return await self.act(user_id, surface, block["block_id"], button["action_id"], values or {})
+
+    async def choose(self, user_id: str, surface: Message | View, action_id: str, value: Value) -> Ack:
+        """Change a menu, a date, or a set of radio buttons or checkboxes."""
+        for block, element in reading.controls(surface.blocks):
+            if element["action_id"] == action_id:
+                block_id = block["block_id"]
+                return await self.act(
+                    user_id, surface, block_id, action_id, {f"{block_id}/{action_id}": value}
+                )
+        raise LookupError(f"There is no control {action_id!r}")
+
+    async def act(
+        self, user_id: str, surface: Message | View, block_id: str, action_id: str, values: Values
+    ) -> Ack:
+        """Send the `block_actions` for one control, with the surface's inputs holding `values`."""
+        controls = {
+            (block["block_id"], each["action_id"]): each for block, each in reading.controls(surface.blocks)
+        }
+        element = controls[block_id, action_id]
+        state = inputs.state_of(surface.blocks, values)
+        if element["type"] == "button":
+            action = {
+                key: element[key] for key in ("type", "text", "value", "style", "url") if key in element
+            }
+        else:
+            action = state[block_id][action_id]
+        ids = {"block_id": block_id, "action_id": action_id, "action_ts": self._workspace.timeline.next_ts()}
+        payload = self._payload("block_actions", user_id, actions=[{**action, **ids}])
+        if isinstance(surface, View):
+            payload |= {"container": {"type": "view", "view_id": surface.id}, "view": surface.as_json(state)}
+        else:
+            payload |= {**self._message_fields(user_id, surface), "state": {"values": state}}
+        return await self._delivery.once("interactive", payload)
+
+    async def submit(self, user_id: str, text: str | None = None, values: Values | None = None) -> Ack:
+        """Submit the top modal. `text` fills its only input; blank entries are let through to the bot."""
+        modal = self._open_modal(user_id)
+        if modal.submit_label is None:
+            raise LookupError("The modal has no submit button")
+        entered = dict(values or {})
+        input_ids = [block["block_id"] for block in modal.blocks if block["type"] == "input"]
+        if text is not None:
+            if len(input_ids) != 1:
+                raise LookupError(f"Text needs exactly one input to go in; the modal has {input_ids}")
+            entered[input_ids[0]] = text
+        view = modal.as_json(inputs.state_of(modal.blocks, entered))
+        ack = await self._delivery.once(
+            "interactive", self._payload("view_submission", user_id, view=view, response_urls=[])
+        )
+        if ack.ok:
+            try:
+                self._obey(modal, Arguments(ack.payload or {}), input_ids)
+            except Violation as violation:
+                self._workspace.violations.append(f"view_submission ack: {violation}")
+            self._workspace.announce_change()
+        return ack
+
+    async def close_modal(self, user_id: str) -> Ack:
+        """Press the top modal's close button. The bot hears of it only if it set `notify_on_close`."""
+        modal = self._open_modal(user_id)
+        clears = modal.view.get("clear_on_close", False)
+        if clears:
+            self._modals.clear(user_id)
+        else:
+            self._modals.close(modal)
+        self._workspace.announce_change()
+        if not modal.view.get("notify_on_close"):
+            return Ack(ok=True)
+        payload = self._payload("view_closed", user_id, view=modal.as_json(), is_cleared=clears)
+        return await self._delivery.once("interactive", payload)
+
+    def _open_modal(self, user_id: str) -> View:
+        modal = self._modals.top(user_id)
+        if modal is None:
+            raise LookupError(f"{user_id} has no modal open")
+        return modal
+
+    def _obey(self, modal: View, answer: Arguments, input_ids: list[str]) -> None:
+        match answer.optional("response_action"):
+            case None if not answer.values:
+                self._modals.close(modal)
+            case "clear":
+                self._modals.clear(modal.user)
+            case "update":
+                self._modals.update(modal, self._workspace.inspector.modal(answer))
+            case "push":
+                self._modals.push(modal.user, self._workspace.inspector.modal(answer))
+                modal.errors = {}
+            case "errors":
+                modal.errors = _checked_errors(answer.values.get("errors"), input_ids)
+            case other:
+                raise Violation("invalid_response_action", [f"{other!r} in {sorted(answer.values)}"])
+
+    def _payload(self, kind: str, user_id: str, **fields: object) -> Json:
+        user = self._workspace.users[user_id]
+        if kind != "view_closed":
+            fields["trigger_id"] = self._modals.issue_trigger(user.id)
+        return {
+            "type": kind,
+            "api_app_id": APP_ID,
+            "team": {"id": TEAM_ID, "domain": TEAM_DOMAIN},
+            "enterprise": None,
+            "is_enterprise_install": False,
+            "user": {"id": user.id, "username": user.handle, "name": user.handle, "team_id": user.team_id},
+            **fields,
+        }
+
+    def _message_fields(self, user_id: str, message: Message) -> Json:
+        channel = self._workspace.channels[message.channel]
+        origin = Origin(user_id, channel.id, self._workspace.now(), original=message, clicked=True)
+        return without_none(
+            container=without_none(
+                type="message",
+                message_ts=message.ts,
+                channel_id=channel.id,
+                is_ephemeral=message.only_for is not None,
+                thread_ts=message.thread_ts,
+            ),
+            channel={"id": channel.id, "name": channel.name_in_payloads},
+            # Slack does not keep ephemerals, so a click on one comes without its message.
+            message=None if message.only_for else self._workspace.timeline.as_json(message),
+            response_url=self._responses.issue_url(origin),
+        )
+
+
+def _checked_errors(errors: object, input_ids: list[str]) -> dict[str, str]:
+    if (
+        isinstance(errors, dict)
+        and errors
+        and all(block_id in input_ids and isinstance(text, str) and text for block_id, text in errors.items())
+    ):
+        return errors
+    raise Violation("invalid_errors", [f"{errors!r} must map some of the input blocks {input_ids} to text"])

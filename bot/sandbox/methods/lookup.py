@@ -1,0 +1,23 @@
+"""Finds what an argument names, as far as the bot is allowed to know of it."""
+
+from bot.sandbox.directory import Channel
+from bot.sandbox.wire import Refusal
+from bot.sandbox.workspace import Workspace
+
+
+def visible_channel(workspace: Workspace, channel_id: str) -> Channel:
+    channel = workspace.channels.get(channel_id)
+    if channel is None or (channel.private and not channel.bot_is_member):
+        raise Refusal("channel_not_found")
+    return channel
+
+
+def dm_with(workspace: Workspace, user_id: str) -> Channel:
+    user = workspace.users.get(user_id)
+    if user is None:
+        raise Refusal("user_not_found")
+    if user.deleted:
+        raise Refusal("user_disabled")
+    if user.bot:
+        raise Refusal("cannot_dm_bot")
+    return workspace.directory.open_dm(user)

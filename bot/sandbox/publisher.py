@@ -1,0 +1,97 @@
+"""Changes a conversation and raises the message event that Slack would."""
+
+import asyncio
+from collections.abc import Iterable
+from itertools import count
+
+from bot.sandbox.delivery import Delivery
+from bot.sandbox.directory import APP_ID, BOT_USER_ID, TEAM_ID
+from bot.sandbox.records import Ack, Content, Message
+from bot.sandbox.wire import Json
+from bot.sandbox.workspace import Workspace
+
+
+class Publisher:
+    def __init__(self, workspace: Workspace, delivery: Delivery) -> None:
+        self._workspace = workspace
+        self._timeline = workspace.timeline
+        self._delivery = delivery
+        self._event_numbers = count(1)
+
+    def post(
+        self,
+        channel_id: str,
+        user_id: str,
+        content: Content,
+        thread_ts: str | None = None,
+        broadcast: bool = False,
+        files: Iterable[Json] = (),
+    ) -> tuple[Message, asyncio.Future[Ack]]:
+        message = self._timeline.add(channel_id, user_id, content, thread_ts)
+        message.broadcast = broadcast and message.thread_ts is not None
+        message.files = list(files)
+        message.first_event = self._wrap(message, self._timeline.as_json(message))
+        return message, self._raise(message, message.first_event)
+
+    def whisper(
+        self, channel_id: str, user_id: str, content: Content, thread_ts: str | None = None
+    ) -> Message:
+        message = self._timeline.add(channel_id, BOT_USER_ID, content, thread_ts, only_for=user_id)
+        self._workspace.announce_change()
+        return message
+
+    def change(self, message: Message, content: Content) -> asyncio.Future[Ack]:
+        previous = self._timeline.as_json(message)
+        self._timeline.replace(message, content)
+        if message.user != BOT_USER_ID or not message.blocks:
+            message.edited_ts = self._timeline.next_ts()
+        return self._raise_hidden(
+            message,
+            subtype="message_changed",
+            message=self._timeline.as_json(message),
+            previous_message=previous,
+        )
+
+    def delete(self, message: Message) -> asyncio.Future[Ack]:
+        previous = self._timeline.as_json(message)
+        self._timeline.remove(message)
+        return self._raise_hidden(
+            message, subtype="message_deleted", deleted_ts=message.ts, previous_message=previous
+        )
+
+    def reaches_bot(self, message: Message) -> bool:
+        channel = self._workspace.channels[message.channel]
+        subscribed = channel.scope("history") in self._workspace.scopes
+        return subscribed and channel.bot_is_member and not message.only_for
+
+    def _raise_hidden(self, about: Message, **fields: object) -> asyncio.Future[Ack]:
+        event = {"type": "message", "hidden": True, "ts": self._timeline.next_ts(), **fields}
+        return self._raise(about, self._wrap(about, event))
+
+    def _raise(self, about: Message, payload: Json) -> asyncio.Future[Ack]:
+        self._workspace.announce_change()
+        if self.reaches_bot(about):
+            return self._delivery.with_retries(payload)
+        unheard: asyncio.Future[Ack] = asyncio.get_running_loop().create_future()
+        unheard.set_result(Ack(ok=False))
+        return unheard
+
+    def _wrap(self, about: Message, event: Json) -> Json:
+        channel = self._workspace.channels[about.channel]
+        return {
+            "type": "event_callback",
+            "team_id": TEAM_ID,
+            "api_app_id": APP_ID,
+            "event_id": f"Ev{next(self._event_numbers):08d}",
+            "event_time": int(self._workspace.now()),
+            "authorizations": [
+                {
+                    "enterprise_id": None,
+                    "team_id": TEAM_ID,
+                    "user_id": BOT_USER_ID,
+                    "is_bot": True,
+                    "is_enterprise_install": False,
+                }
+            ],
+            "event": {**event, "channel": channel.id, "channel_type": channel.kind, "event_ts": event["ts"]},
+        }

@@ -1,0 +1,141 @@
+"""What the stand-in keeps and hands to tests: messages, modals, calls and acknowledgements."""
+
+from dataclasses import dataclass, field
+
+from bot.sandbox import mrkdwn, reading
+from bot.sandbox.directory import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, Directory
+from bot.sandbox.wire import Json, without_none
+
+
+@dataclass(frozen=True)
+class Ack:
+    """The bot's answer to one delivery."""
+
+    ok: bool
+    payload: Json | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    args: Json
+    error: str | None
+    at: float
+
+
+@dataclass(frozen=True)
+class Content:
+    """The part of a message that an update replaces."""
+
+    text: str
+    blocks: list[Json]
+    parsing: mrkdwn.Parsing = mrkdwn.VERBATIM
+    metadata: Json | None = None
+
+
+@dataclass
+class Message:
+    """A live message: updates change it in place. `copy.deepcopy` keeps it as it was."""
+
+    channel: str
+    ts: str
+    user: str
+    text: str
+    blocks: list[Json] = field(repr=False)
+    parsing: mrkdwn.Parsing = field(repr=False)
+    directory: Directory = field(repr=False)
+    metadata: Json | None = None
+    thread_ts: str | None = None
+    only_for: str | None = None
+    broadcast: bool = False
+    files: list[Json] = field(default_factory=list)
+    updates: int = 0
+    edited_ts: str | None = None
+    ack: Ack = field(default=Ack(ok=False), repr=False, compare=False)
+    first_event: Json | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def visible_text(self) -> str:
+        return reading.words(self._block_parts() if self.blocks else self.text_parts(), self.directory)
+
+    @property
+    def buttons(self) -> list[str]:
+        return [button["text"]["text"] for _, button in reading.buttons(self.blocks)]
+
+    @property
+    def pings(self) -> set[str]:
+        return reading.pings(self.text_parts() + self._block_parts())
+
+    @property
+    def links(self) -> set[str]:
+        return reading.links(self.text_parts() + self._block_parts())
+
+    def text_parts(self) -> list[Json]:
+        return mrkdwn.parse(self.text, self.directory, self.parsing)
+
+    def _block_parts(self) -> list[Json]:
+        return list(reading.paragraphs(self.blocks, self.directory))
+
+
+@dataclass
+class View:
+    """A live modal. `view` is what the bot sent, with the ids that Slack fills in."""
+
+    id: str
+    user: str
+    view: Json
+    root_id: str
+    previous_id: str | None
+    directory: Directory = field(repr=False)
+    updates: int = 0
+    errors: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def blocks(self) -> list[Json]:
+        return list(self.view["blocks"])
+
+    @property
+    def hash(self) -> str:
+        return f"{self.updates}.{self.id}"
+
+    @property
+    def visible_text(self) -> str:
+        return reading.words(
+            reading.paragraphs([self.view["title"], *self.blocks], self.directory), self.directory
+        )
+
+    @property
+    def buttons(self) -> list[str]:
+        return [button["text"]["text"] for _, button in reading.buttons(self.blocks)]
+
+    @property
+    def submit_label(self) -> str | None:
+        return str(self.view["submit"]["text"]) if "submit" in self.view else None
+
+    def as_json(self, state: Json | None = None) -> Json:
+        return {
+            "private_metadata": "",
+            "callback_id": "",
+            "external_id": "",
+            **self.view,
+            **without_none(previous_view_id=self.previous_id),
+            "id": self.id,
+            "root_view_id": self.root_id,
+            "hash": self.hash,
+            "state": {"values": state or {}},
+            "team_id": TEAM_ID,
+            "app_id": APP_ID,
+            "bot_id": BOT_ID,
+        }
+
+
+def author_fields(message: Message) -> Json:
+    author = message.directory.users[message.user]
+    fields: Json = {"user": author.id, "team": author.team_id}
+    if author.bot:
+        # Posts of modern apps carry a bot_id and no bot_message subtype.
+        ours = author.id == BOT_USER_ID
+        fields["bot_id"] = BOT_ID if ours else f"B{author.id[1:]}"
+        fields["app_id"] = APP_ID if ours else f"A{author.id[1:]}"
+    return fields

@@ -1,0 +1,93 @@
+"""Puts the stand-in together and serves it."""
+
+import time
+from collections.abc import Callable, Iterable
+
+from aiohttp import web
+
+from bot.sandbox.clicking import Clicking
+from bot.sandbox.delivery import Delivery
+from bot.sandbox.faults import Faults
+from bot.sandbox.methods import method_table
+from bot.sandbox.publisher import Publisher
+from bot.sandbox.responses import Responses
+from bot.sandbox.sockets import Sockets
+from bot.sandbox.talking import Talking
+from bot.sandbox.throttle import Throttle
+from bot.sandbox.web_api import WebApi
+from bot.sandbox.workspace import Workspace
+
+# Oversized payloads should meet Slack's error codes, not aiohttp's.
+MAX_REQUEST_BYTES = 16 * 1024 * 1024
+
+
+class Sandbox(Workspace):
+    """A Slack workspace with one app installed, which has been granted `scopes`.
+
+    `now` drives timestamps, expiry and throttling. Acknowledgement timeouts, retry delays and
+    latency are in real seconds.
+    """
+
+    def __init__(
+        self,
+        scopes: Iterable[str],
+        now: Callable[[], float] = time.time,
+        throttle: bool = False,
+        command: str = "/hitl",
+    ) -> None:
+        super().__init__(scopes, now, command)
+        self._runner: web.AppRunner | None = None
+        self._sockets = Sockets(self)
+        self._delivery = Delivery(self, self._sockets)
+        publisher = Publisher(self, self._delivery)
+        responses = Responses(self, publisher)
+        faults = Faults()
+        methods = method_table(self, publisher, self._sockets)
+        self._api = WebApi(self, methods, responses, faults, Throttle(now) if throttle else None)
+        talking = Talking(self, publisher, self._delivery, responses)
+        clicking = Clicking(self, self._delivery, responses)
+
+        self.say = talking.say
+        self.edit = talking.edit
+        self.delete = talking.delete
+        self.redeliver = talking.redeliver
+        self.command = talking.command
+
+        self.click = clicking.click
+        self.choose = clicking.choose
+        self.submit = clicking.submit
+        self.close_modal = clicking.close_modal
+
+        self.fail = faults.fail
+        self.heal = faults.heal
+        self.drop_sockets = self._sockets.drop
+        self.refresh_sockets = self._sockets.refresh
+
+    @property
+    def connections(self) -> int:
+        return len(self._sockets)
+
+    async def start(self, port: int = 0) -> None:
+        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        app.router.add_get("/api/{method}", self._api.serve_method)
+        app.router.add_post("/api/{method}", self._api.serve_method)
+        app.router.add_post("/respond/{key}", self._api.serve_response_url)
+        app.router.add_get("/link", self._sockets.serve)
+        # Streams and delayed answers never finish by themselves, so stopping does not wait for them.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()
+        except OSError:
+            await runner.cleanup()
+            raise
+        self._runner = runner
+        self.port = runner.addresses[0][1]
+
+    async def stop(self) -> None:
+        """Stop serving. The workspace is kept, so starting again on the same port ends an outage."""
+        await self._sockets.drop()
+        if self._runner:
+            await self._runner.cleanup()
+            self._runner = None
+        await self._delivery.close()

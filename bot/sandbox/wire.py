@@ -1,0 +1,56 @@
+"""How Slack measures things, and how it says no."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Refusal(Exception):
+    """An answer of `ok: false`, for a reason that a correct bot may also meet."""
+
+    def __init__(
+        self, error: str, details: Sequence[str] = (), *, status: int = 200, retry_after: float | None = None
+    ) -> None:
+        super().__init__(f"{error}: {'; '.join(details)}" if details else error)
+        self.error = error
+        self.details = list(details)
+        self.status = status
+        self.retry_after = retry_after
+
+    def as_json(self) -> Json:
+        answer: Json = {"ok": False, "error": self.error}
+        if self.details:
+            answer["response_metadata"] = {"messages": [f"[ERROR] {detail}" for detail in self.details]}
+        return answer
+
+
+class Violation(Refusal):
+    """A refusal that only a mistake in the bot can cause."""
+
+
+class MissingScope(Violation):
+    def __init__(self, needed: str, provided: Sequence[str]) -> None:
+        super().__init__("missing_scope", [f"needs {needed}"])
+        self._scopes = {"needed": needed, "provided": ",".join(provided)}
+
+    def as_json(self) -> Json:
+        return {"ok": False, "error": self.error, **self._scopes}
+
+
+def utf16_length(text: str) -> int:
+    """Slack does not say what a character is; UTF-16 units are the cautious count."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def utf8_length(text: str) -> int:
+    return len(text.encode("utf-8", "surrogatepass"))
+
+
+def serialised_size(value: object) -> int:
+    return utf8_length(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def without_none(**fields: object) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
