@@ -14,7 +14,7 @@ from engine.validation import explain, unknown
 from hitl.vocabulary import DEFAULT_PORT
 
 ENV_FILE = Path(".env")
-_CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN")
+_CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN", "HITL_PATIENCE")
 
 
 def _api_url(url: str) -> str:

@@ -69,8 +69,6 @@ class Replies:
         request = await service.get(job.request_id)
         if not request.is_open:
             return
-        if service.deaf_since() is not None:
-            raise NotYet(1)
         as_of = max(service.clock(), request.unread_since or 0)
         try:
             found = [await self._read(card) for card in request.cards]

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from hitl.errors import Refused
 from hitl.flows import Flows
-from hitl.vocabulary import DEFAULT_PORT, Code
+from hitl.vocabulary import DEFAULT_PORT, Code, parse_duration
 
 DEFAULT_PATIENCE = 8.0
 
@@ -13,11 +13,11 @@ DEFAULT_PATIENCE = 8.0
 class Endpoint:
     """`url` and `token` default to HITL_URL and HITL_TOKEN.
 
-    `patience` is how many seconds a call keeps trying. A wait for a known request outlasts it.
+    `patience` (HITL_PATIENCE) is how long a call keeps trying. A wait for a known request outlasts it.
     """
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, patience: float = DEFAULT_PATIENCE
+        self, url: str | None = None, token: str | None = None, patience: float | None = None
     ) -> None:
         self.url = (
             (url or os.environ.get("HITL_URL") or f"http://127.0.0.1:{DEFAULT_PORT}").strip().rstrip("/")
@@ -28,6 +28,10 @@ class Endpoint:
         if not (token and token.isascii() and token.isprintable()):
             raise Refused(Code.UNAUTHENTICATED, "set HITL_TOKEN to a token from `hitl token create NAME`")
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        try:
+            patience = parse_duration(patience or os.environ.get("HITL_PATIENCE") or DEFAULT_PATIENCE)
+        except ValueError as error:
+            raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
         self._flows = Flows(self.url, patience)
 
     def _proxy(self) -> str | None:

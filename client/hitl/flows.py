@@ -5,6 +5,7 @@ A flow is a generator. It yields a `Call` and is sent the `Answer`, or yields se
 """
 
 import json
+import logging
 import os
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -84,6 +85,9 @@ class Flows:
         except Unreachable as error:
             if keyless and decision.id:
                 yield from self._withdraw(decision.id, body)
+            if progress is None:
+                # A bare `if` would otherwise take an outage for a refusal, without a trace.
+                logging.getLogger("hitl").warning("not approved: %s", error)
             return decision.failed(UNREACHABLE, error.message)
         except (Refused, GeneratorExit):
             raise

@@ -37,7 +37,7 @@ _QUOTED = re.compile(
 )
 # Unquoted, it could be a variable, a call or a path: it must hold a digit or be long, and stand alone.
 _BARE = re.compile(
-    rf"{_NAME}(?:[ ]?[=:][ ]?)(?P<secret>(?:(?=[\w+/.@!#%^*-]{{0,40}}[0-9])|(?=[A-Za-z-]{{16}}))"
+    rf"{_NAME}(?:=|[ ]=[ ]|:[ ]?)(?P<secret>(?:(?=[\w+/.@!#%^*-]{{0,40}}[0-9])|(?=[A-Za-z-]{{16}}))"
     r"[A-Za-z0-9][\w+/.@!#%^*-]{5,}+=*+)(?![(\[])",
     re.IGNORECASE,
 )

@@ -4,13 +4,19 @@ import click
 
 from hitl.cli.output import describe, json_option, print_outcome
 from hitl.client import Client
+from hitl.errors import Refused
 
 _digest_option = click.option("--digest", help="Refuse unless the request still has this digest.")
 
 
 def _decide(id: str, choice: str, comment: str | None, digest: str | None, as_json: bool) -> None:
     client = Client()
-    shown = client.get(id)
+    try:
+        shown = client.get(id)
+    except Refused:
+        # The attempt is made all the same, to be audited. With no digest that could match, it cannot succeed.
+        client.decide(id, choice, comment, digest="unseen")
+        raise
     if shown.is_open:
         click.echo(describe(shown) + "\n", err=True)
     ids = [option["id"] for option in shown.request.get("options", ())]

@@ -1,0 +1,1 @@
+"""Timings of the server as shipped: `make bench`."""

@@ -1,0 +1,134 @@
+import asyncio
+import inspect
+import pickle
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+
+import hitl
+from tests.world import ANA
+
+
+@pytest.fixture
+async def world(world, monkeypatch):
+    await world.start()
+    monkeypatch.setenv("HITL_URL", world.url)
+    monkeypatch.setenv("HITL_TOKEN", world.token)
+    return world
+
+
+async def test_ask_reads_the_environment_and_gives_the_persons_words(world):
+    asking = asyncio.create_task(asyncio.to_thread(hitl.ask, "Refund?", timeout=timedelta(minutes=5)))
+    await world.answer(ANA, await world.next_card(), "Reject", "Too much")
+    decision = await asking
+    assert not decision
+    assert str(decision) == f"rejected by {ANA}: Too much"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_gate_shows_the_call_runs_it_once_approved_and_reports_back(world, is_async):
+    @dataclass
+    class Order:
+        id: int
+        total: Decimal
+
+    def refund(order, *notes, full=False):
+        """Refunds."""
+        return order.total
+
+    async def refund_async(order, *notes, full=False):
+        """Refunds."""
+        return order.total
+
+    gated = hitl.gate("Refund {order.id}?", key="refund:{order.id}")(refund_async if is_async else refund)
+    assert (inspect.signature(gated), gated.__doc__) == (inspect.signature(refund), "Refunds.")
+    assert inspect.iscoroutinefunction(gated) == is_async
+
+    def call():
+        order = Order(42, Decimal("8.10"))
+        return asyncio.ensure_future(
+            gated(order, "late") if is_async else asyncio.to_thread(gated, order, "late")
+        )
+
+    first, card = call(), await world.next_card()
+    assert (
+        """order: {"id": 42, "total": "Decimal('8.10')"}\nnotes: ["late"]\nfull: false""" in card.visible_text
+    )
+    await world.click(ANA, card, "Approve")
+    assert await first == Decimal("8.10")
+    await world.settle()
+    assert "finished" in card.visible_text
+    with pytest.raises(hitl.NotApproved, match="spent") as refusal:
+        await call()
+    assert pickle.loads(pickle.dumps(refusal.value)).decision.status == "spent"
+
+
+async def test_a_gate_passes_on_an_error_and_shows_only_its_type(world):
+    @hitl.gate
+    async def explode():
+        raise KeyError("private")
+
+    calling, card = asyncio.create_task(explode()), await world.next_card()
+    await world.click(ANA, card, "Approve")
+    with pytest.raises(KeyError):
+        await calling
+    await world.settle()
+    assert "Failed: explode raised KeyError." in card.visible_text
+
+
+async def test_a_gate_does_not_run_with_arguments_that_changed_during_the_wait(world):
+    @hitl.gate
+    async def delete(paths):
+        pytest.fail("it ran")
+
+    paths = ["scratch"]
+    calling, card = asyncio.create_task(delete(paths)), await world.next_card()
+    paths.append("everything")
+    await world.click(ANA, card, "Approve")
+    with pytest.raises(hitl.NotApproved, match="changed after they were shown"):
+        await calling
+
+
+@pytest.mark.parametrize(("key", "status"), [(None, "cancelled"), ("k", "pending")])
+async def test_a_cancelled_ask_withdraws_its_request_unless_it_has_a_key(world, key, status):
+    asking = asyncio.create_task(world.client.ask("Deploy?", key=key))
+    await world.slack.until(lambda: len(world.server.waiters))
+    asking.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await asking
+    assert world.sql("SELECT status FROM requests") == [(status,)]
+
+
+async def test_a_wait_with_a_timeout_returns_the_open_request(world):
+    id, _ = await world.ask()
+    decision = await world.client.wait(id, timeout=0.05)
+    assert (bool(decision), decision.is_open) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"args": {"when": Decimal(1)}}, "Decimal has no JSON form"),
+        ({"args": {"n": float("nan")}}, "not JSON"),
+        ({"args": {"n": "x" * 5_000_000}}, "4 MiB"),
+        ({"polcy": "finance"}, "did you mean 'policy'"),
+        ({"policy": "finance"}, "may not use"),
+    ],
+)
+async def test_a_mistake_in_the_call_raises(world, fields, words):
+    with pytest.raises(hitl.Refused, match=words):
+        await world.client.ask("Deploy?", **fields)
+
+
+def test_importing_the_sdk_loads_no_library_and_nothing_of_the_server():
+    code = "import sys; before = set(sys.modules); import hitl; print(*set(sys.modules) - before)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert {name.split(".")[0] for name in loaded if not name.startswith("_")} - sys.stdlib_module_names == {
+        "hitl"
+    }

@@ -1,0 +1,162 @@
+import asyncio
+import json
+import os
+import pty
+import signal
+import sys
+
+import pytest
+
+from tests.world import ANA, BEN, CAL, clean_environment, finish
+
+
+@pytest.fixture
+async def world(world):
+    await world.start(timeout={"after": "1h", "action": "reject"})
+    return world
+
+
+async def parked(world):
+    await world.slack.until(lambda: len(world.server.waiters), 20)
+    return await world.next_card()
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [("approved", 0), ("rejected", 10), ("changes_requested", 11), ("expired", 12), ("cancelled", 13)],
+)
+async def test_ask_exits_by_the_outcome_and_prints_the_request(world, ending, code):
+    (world.folder / "plan.txt").write_bytes("\ufeffline 1\r\nlíne 2\r\n".encode())
+    asking = await world.spawn("ask", "Deploy?", "--details-file", "plan.txt", "--arg", "env=a=b", "--json")
+    card = await parked(world)
+    (request,) = await world.client.pending()
+    if ending == "approved":
+        await world.click(ANA, card, "Approve")
+    elif ending == "expired":
+        await world.advance(3600)
+    elif ending == "cancelled":
+        assert (await world.cli("cancel", request.id)).code == 0
+    else:
+        await world.answer(ANA, card, "Reject" if ending == "rejected" else "Request changes", "No")
+    done = await finish(asking)
+    printed = json.loads(done.out)
+    assert (done.code, printed["status"]) == (code, ending)
+    assert (printed["details"], printed["args"]) == ("line 1\nlíne 2\n", {"env": "a=b"})
+    assert f"waiting for a decision on {request.id}" in done.err
+
+
+async def test_each_refusal_has_its_exit_code(world):
+    id, card = await world.ask("Deploy?", key="k")
+    assert (await world.cli("wait", id, "--timeout", "0.1")).code == 14
+    await world.click(ANA, card, "Approve")
+    assert (await world.cli("wait", id, "--claim")).code == 0
+    spent, conflict, unknown_token, no_token, usage, nothing, too_late = await asyncio.gather(
+        world.cli("ask", "Deploy?", "--key", "k", "--json"),
+        world.cli("ask", "Destroy?", "--key", "k"),
+        world.cli("ask", "Deploy?", HITL_TOKEN="wrong"),
+        world.cli("ask", "Deploy?", HITL_TOKEN=""),
+        world.cli("ask", "Deploy?", "--timeout", "soon"),
+        world.cli(),
+        world.cli("cancel", id),
+    )
+    assert (spent.code, json.loads(spent.out)["status"]) == (16, "spent")
+    assert [each.code for each in (conflict, unknown_token, no_token, usage, nothing, too_late)] == [
+        22,
+        21,
+        21,
+        2,
+        2,
+        15,
+    ]
+
+
+async def test_run_shows_the_command_runs_it_once_and_passes_on_its_exit_code(world):
+    script = 'echo ran "$MINE" "$PERSONAL"; exit 10'
+    command = ("run", "--key", "k", "--", "sh", "-c", script)
+    running = await world.spawn(*command, MINE="kept", PERSONAL=world.make_token("ana", person=ANA))
+    card = await parked(world)
+    assert f"sh -c '{script}'" in card.visible_text
+    await world.click(ANA, card, "Approve")
+    done = await finish(running)
+    assert (done.code, done.out) == (10, "ran kept \n")
+    assert "the command exited with 10" in done.err
+    await world.settle()
+    assert "Failed: The command exited with 10." in card.visible_text
+    again = await world.cli(*command)
+    assert (again.code, again.out, "was not run" in again.err) == (16, "", True)
+
+
+async def test_run_asks_nobody_about_a_command_that_does_not_exist(world):
+    assert (await world.cli("run", "no-such-command")).code == 127
+    assert await world.client.pending() == []
+
+
+@pytest.mark.parametrize(
+    ("interrupt", "options", "code", "status"),
+    [
+        (signal.SIGINT, [], 13, "cancelled"),
+        (signal.SIGTERM, [], 13, "cancelled"),
+        (signal.SIGTERM, ["--key=k"], 14, "pending"),
+    ],
+)
+async def test_an_interrupt_withdraws_a_request_made_without_a_key(world, interrupt, options, code, status):
+    asking = await world.spawn("ask", "Deploy?", *options)
+    await parked(world)
+    asking.send_signal(interrupt)
+    assert (await finish(asking)).code == code
+    assert world.sql("SELECT status FROM requests") == [(status,)]
+
+
+async def test_a_terminal_gets_a_waiting_line(world):
+    ours, theirs = pty.openpty()
+    environment = clean_environment(HITL_URL=world.url, HITL_TOKEN=world.token)
+    asking = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "hitl", "ask", "Deploy?", env=environment, stdout=theirs, stderr=theirs
+    )
+    screen = b""
+    while screen.count(b"waiting for a decision") < 2:
+        screen += await asyncio.to_thread(os.read, ours, 1000)
+    assert b"\n" not in screen
+    await world.click(ANA, await world.next_card(), "Approve")
+    assert await asking.wait() == 0
+    assert f"\r\x1b[Kapproved by {ANA}".encode() in os.read(ours, 10_000)
+    os.close(ours)
+    os.close(theirs)
+
+
+async def test_people_list_read_and_decide_from_the_command_line(world):
+    ids = [(await world.ask(f"Job {number} \x1b[2J", args={"n": number}))[0] for number in range(4)]
+    made = await world.cli("token", "create", "ben", "--person", BEN, "--expires", "365d")
+    ben = {"HITL_TOKEN": made.out}
+    listed, shown = await world.cli("pending", **ben), await world.cli("show", ids[2], **ben)
+    assert [line.split()[0] for line in listed.out.splitlines()] == ids
+    assert "Job 2 ⟨U+001B⟩[2J" in shown.out
+    assert "n: 2" in shown.out
+    assert (await world.cli("approve", ids[0])).code == 21
+    assert (await world.cli("approve", ids[0], HITL_TOKEN=world.make_token("cal", person=CAL))).code == 21
+    done = await asyncio.gather(
+        world.cli("approve", ids[0], **ben),
+        world.cli("reject", ids[1], "--reason", "No", **ben),
+        world.cli("modify", ids[2], "--feedback", "Less", **ben),
+        world.cli("resolve", ids[3], "--decision", "3", "--notes", "Nor this", **ben),
+    )
+    assert [each.code for each in done] == [0] * 4
+    assert [await world.status(id) for id in ids] == ["approved", "rejected", "changes_requested", "rejected"]
+    assert [len(await world.events(ids[0], "refused"))] == [2]
+
+
+async def test_tokens_are_made_listed_and_revoked_while_the_server_runs(world):
+    token = (await world.cli("token", "create", "ci", "--policy", "default")).out
+    assert len(token.split()) == 1
+    assert (await world.cli("pending", HITL_TOKEN=token)).code == 0
+    assert (await world.cli("token", "revoke", "ci")).code == 0
+    assert (await world.cli("pending", HITL_TOKEN=token)).code == 21
+    await world.cli("token", "create", "ana", "--person", ANA)
+    listed = (await world.cli("token", "list")).out
+    assert "revoked" in listed
+    assert "active for 30d" in listed or "active for 29d23h" in listed
+    assert (
+        (await world.cli("token", "create", "a b")).code
+        == (await world.cli("token", "revoke", "ci")).code
+        == 2
+    )

@@ -1,0 +1,33 @@
+import logging
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.slack_schema import check_shape
+from tests.world import World
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_proxies(monkeypatch):
+    for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+async def world(tmp_path, caplog):
+    """Whatever a test does, Slack must have refused nothing and the audit log must verify."""
+    world = World(tmp_path)
+    await world.slack.start()
+    yield world
+    await world.close()
+    assert world.slack.violations == []
+    for kind, payload in world.slack.payloads:
+        check_shape(kind, payload)
+    if not world.expects_errors:
+        assert world.audit_problems() == []
+        assert [r.getMessage() for r in caplog.get_records("call") if r.levelno >= logging.ERROR] == []

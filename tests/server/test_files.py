@@ -1,0 +1,150 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from bot.config_file import load_config
+from bot.problem import Problem
+from bot.settings import load_settings
+from bot.slack.manifest import manifest
+
+CONFIG = """\
+policies:
+  default:
+    channel: "#approvals"
+    approvers: [U01ANA00001, ben@example.com, "@release"]
+    escalate:
+      - {after: 30m, to: [lead@example.com]}
+    timeout: {after: 1h30m, action: reject}
+"""
+ENV = "SLACK_BOT_TOKEN=xoxb-1\nSLACK_APP_TOKEN=xapp-2\nHITL_PORT=9000\n"
+AS_SAVED = {
+    "bom": lambda text: "\ufeff" + text,
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "trailing blanks": lambda text: text.replace("\n", " \t\n"),
+    "no final newline": lambda text: text.rstrip(),
+    "comments": lambda text: "# ours\n\n" + text.replace("\n", "  # note\n"),
+    "no-break spaces": lambda text: text.replace("  ", "\xa0\xa0").replace("\n", "\xa0\n"),
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "HITL_PORT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def config_from(text):
+    Path("hitl.yaml").write_bytes(text.encode())
+    return load_config(Path("hitl.yaml"))
+
+
+def settings_from(text):
+    Path(".env").write_bytes(text.encode())
+    return load_settings()
+
+
+def test_a_policy_gets_its_values_and_the_documented_defaults():
+    policy = config_from(CONFIG).policies["default"]
+    assert (policy.timeout.after, policy.escalate[0].after, policy.remind, policy.valid_for) == (
+        5400,
+        1800,
+        900,
+        3600,
+    )
+    assert (policy.quorum, policy.self_approval, policy.replies) == (1, False, "modify")
+
+
+@pytest.mark.parametrize("saved", AS_SAVED)
+def test_files_read_the_same_however_they_are_saved(saved):
+    assert config_from(AS_SAVED[saved](CONFIG)) == config_from(CONFIG)
+    assert settings_from(AS_SAVED[saved](ENV)) == settings_from(ENV)
+    assert settings_from(ENV).hitl_port == 9000
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ("ben@example.com", '" Ben@Example.COM "'),
+        ('"#approvals"', "Approvals"),
+        ("1h30m", "1h 30m"),
+        (" 30m,", " 1800,"),
+    ],
+)
+def test_values_read_the_same_however_they_are_typed(clean, typed):
+    assert config_from(CONFIG.replace(clean, typed)) == config_from(CONFIG)
+
+
+def test_policies_can_share_settings_through_an_anchor():
+    config = config_from(
+        CONFIG.replace("default:", "default: &team") + "  strict:\n    <<: *team\n    quorum: 2\n"
+    )
+    assert config.policies["strict"] == config.policies["default"].model_copy(update={"quorum": 2})
+
+
+@pytest.mark.parametrize(
+    ("clean", "typed", "words"),
+    [
+        ("approvers", "aprovers", "unknown key 'aprovers'; did you mean 'approvers'?"),
+        ("action", "actoin", "policies.default.timeout: unknown key 'actoin'"),
+        ('"#approvals"', "#approvals", "in quotes"),
+        ('"#approvals"', "“#approvals”", "not a channel name"),
+        ('"@release"', "@release", "line 4"),
+        ("U01ANA00001,", "ana,", "'ana' is not a Slack member id"),
+        ("U01ANA00001,", "U01ANA00001", "write several as"),
+        ("1h30m", "1:30", "not a duration"),
+        ("1h30m", "1M", "not a duration"),
+        ("1h30m", "10m", "would never be answered"),
+        ("reject", "deny", "'pause', 'reject' or 'approve'"),
+        ("    timeout", "    approvers: channel\n    timeout", "line 7: 'approvers' is given twice"),
+        ("    timeout", "\ttimeout", "not tabs"),
+        ("policies:", "enabled:\npolicies:", "enabled:"),
+        (CONFIG, "", "policies: is required"),
+    ],
+)
+def test_a_slip_in_the_config_is_named(clean, typed, words):
+    with pytest.raises(Problem) as problem:
+        config_from(CONFIG.replace(clean, typed))
+    assert words in str(problem.value)
+    assert "\n" not in str(problem.value)
+
+
+@pytest.mark.parametrize(
+    "line", ["export HITL_PORT=9000", " HITL_PORT = 9000 ", 'HITL_PORT=" 9000"', "hitl_port='9000'"]
+)
+def test_a_setting_reads_the_same_however_it_is_typed(line):
+    assert settings_from(ENV.replace("HITL_PORT=9000", line)) == settings_from(ENV)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("HITL_PROT=1", "line 4: unknown setting 'HITL_PROT'; did you mean 'HITL_PORT'?"),
+        ("SLACK_SIGNIN_SECRET=s", "did you mean 'SLACK_SIGNING_SECRET'"),
+        ("HITL_HOST: 0.0.0.0", "line 4: cannot be read"),
+        ("\nHITL_HOST", "line 5: cannot be read"),
+        ("HITL_PORT=9001", "set twice"),
+        ("SLACK_SIGNING_SECRET=“abc”", "curly quotes"),
+        ("HITL_SLACK_API_URL=http://127.0.0.1:1", "HITL_SLACK_API_URL: must"),
+    ],
+)
+def test_a_slip_in_the_env_file_is_named(line, words):
+    with pytest.raises(Problem) as problem:
+        settings_from(ENV + line)
+    assert words in str(problem.value)
+
+
+def test_a_token_in_the_wrong_place_is_named_and_not_shown():
+    with pytest.raises(Problem, match=r"SLACK_BOT_TOKEN: must .* xoxb-") as problem:
+        settings_from("SLACK_BOT_TOKEN=xapp-short")
+    assert "xapp-short" not in str(problem.value)
+
+
+def test_the_manifest_in_deploy_is_the_one_that_init_links_to():
+    assert (
+        json.loads((Path(__file__).parents[2] / "deploy" / "slack-manifest.json").read_text()) == manifest()
+    )
+    assert (
+        json.dumps(manifest("https://hitl.example.com/")).count("https://hitl.example.com/slack/events") == 3
+    )

@@ -1,0 +1,77 @@
+import asyncio
+import sqlite3
+import stat
+import threading
+from functools import partial
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from storage import DatabaseProblem, marks
+from storage.database import Database
+from storage.store import Store
+from storage.tables import metadata
+
+
+@pytest.fixture
+def database(tmp_path):
+    return Database(f"sqlite:///{tmp_path}/hitl.db")
+
+
+def test_the_migrations_build_what_the_models_describe(database):
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_the_database_is_private_and_every_commit_is_synced(database, tmp_path):
+    assert stat.S_IMODE((tmp_path / "hitl.db").stat().st_mode) == 0o600
+    with database.session() as session:
+        cursor = session.connection.cursor()
+        assert [
+            cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous")
+        ] == ["wal", 2]
+
+
+def test_a_database_from_a_newer_version_is_left_alone(database, tmp_path):
+    with sqlite3.connect(tmp_path / "hitl.db") as connection:
+        connection.execute("UPDATE alembic_version SET version_num = 'future'")
+    with pytest.raises(DatabaseProblem, match="newer hitl"):
+        Database(f"sqlite:///{tmp_path}/hitl.db")
+
+
+@pytest.mark.parametrize("url", ["hitl.db", "sqlite://", "sqlite:///:memory:", "mysql://user:secret@host/db"])
+def test_a_url_that_cannot_keep_requests_is_refused(url):
+    with pytest.raises(DatabaseProblem, match="HITL_DATABASE_URL") as problem:
+        Database(url)
+    assert "secret" not in str(problem.value)
+
+
+async def test_one_failing_job_fails_alone_and_leaves_nothing_behind(database):
+    store, all_queued = Store(database), threading.Event()
+
+    def fail_halfway(session):
+        marks.put(session, "bad", 1)
+        raise ValueError("halfway")
+
+    jobs = [
+        lambda _: all_queued.wait(),
+        partial(marks.put, name="a", at=1),
+        fail_halfway,
+        partial(marks.put, name="b", at=2),
+    ]
+    writes = asyncio.gather(*map(store.write, jobs), return_exceptions=True)
+    asyncio.get_running_loop().call_soon(all_queued.set)
+    assert [isinstance(outcome, ValueError) for outcome in await writes] == [False, False, True, False]
+    assert [await store.read(partial(marks.get, name=name)) for name in ("a", "bad", "b")] == [1, None, 2]
+    await store.close()
+
+
+async def test_what_follows_a_commit_happens_even_if_its_caller_is_cancelled(database):
+    store, cancelled, followed = Store(database), threading.Event(), asyncio.Event()
+    writing = asyncio.create_task(store.write(lambda _: cancelled.wait(), lambda _: followed.set()))
+    await asyncio.sleep(0)
+    writing.cancel()
+    cancelled.set()
+    assert await asyncio.wait_for(followed.wait(), 5)
+    await store.close()

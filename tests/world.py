@@ -1,0 +1,242 @@
+"""The real server on a real database, the stand-in Slack, and a clock that moves when told to."""
+
+import asyncio
+import os
+import sqlite3
+import sys
+from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass
+
+import aiohttp
+
+import hitl
+from bot.sandbox import Sandbox
+from bot.server import running
+from bot.settings import Settings
+from bot.slack.manifest import EVENTS_PATH, SCOPES
+from bot.slack.pacing import Pacing
+from engine.policy import Config
+from storage import tokens, verification
+from storage.database import Database
+
+ANA, BEN, CAL, LEE, MAX = "U0ANA", "U0BEN", "U0CAL", "U0LEE", "U0MAX"
+CHANNEL = "C0APPROVALS"
+START = 1_800_000_000.0
+ESCALATE = [{"after": "30m", "to": [LEE]}]
+
+
+def workspace(**options):
+    slack = Sandbox(scopes=list(SCOPES), **options)
+    for id in (ANA, BEN, CAL, LEE, MAX):
+        slack.add_user(id, id[2:].title(), email=f"{id[2:].lower()}@example.com")
+    slack.add_channel(CHANNEL, "approvals", members=[ANA, BEN, CAL])
+    slack.retry_delays = ()
+    return slack
+
+
+def clean_environment(**more):
+    return {
+        name: value for name, value in os.environ.items() if not name.startswith(("HITL_", "SLACK_"))
+    } | more
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+
+async def spawn_hitl(*args, cwd, env, stdin=asyncio.subprocess.PIPE):
+    pipe = asyncio.subprocess.PIPE
+    return await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "bot", *args, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe
+    )
+
+
+async def finish(process, stdin=""):
+    out, err = await asyncio.wait_for(process.communicate(stdin.encode()), 60)
+    return Finished(process.returncode, out.decode(), err.decode())
+
+
+class World:
+    def __init__(self, folder):
+        self.folder = folder
+        self.now = START
+        self.slack = workspace(now=lambda: self.now)
+        self.database_url = f"sqlite:///{folder}/hitl.db"
+        self.database = Database(self.database_url)
+        self.token = self.make_token("shop")
+        self.session = aiohttp.ClientSession()
+        self.server = None
+        self.port = 0
+        self.expects_errors = False
+        self._stack = AsyncExitStack()
+        self._clients = []
+
+    async def start(self, *, http=False, speed=1000, enabled=True, policies=None, **policy):
+        default = {"channel": "#approvals", "approvers": [ANA, BEN], **policy}
+        self._started_with = dict(http=http, speed=speed, enabled=enabled, policies=policies, **policy)
+        config = Config.model_validate(
+            {"enabled": enabled, "policies": {"default": default, **(policies or {})}}
+        )
+        settings = Settings.model_construct(
+            slack_bot_token=self.slack.bot_token,
+            slack_app_token="" if http else self.slack.app_token,
+            slack_signing_secret=self.slack.signing_secret if http else "",
+            hitl_slack_api_url=self.slack.api_url,
+            hitl_database_url=self.database_url,
+            hitl_port=self.port,
+        )
+        self.server = await self._stack.enter_async_context(
+            running(settings, config, lambda: self.now, Pacing(speed))
+        )
+        self.url = self.server.url
+        self.port = int(self.url.rsplit(":", 1)[1])
+        self.slack.request_url = self.url + EVENTS_PATH if http else None
+        self.client = self.client_for(self.token)
+
+    async def stop(self):
+        await self._stack.aclose()
+        self.server = None
+
+    async def restart(self, down_for=0, **changes):
+        await self.stop()
+        self.now += down_for
+        await self.start(**self._started_with | changes)
+        await self.settle()
+
+    async def close(self):
+        await self.stop()
+        for client in self._clients:
+            await client.close()
+        await self.session.close()
+        await self.slack.stop()
+
+    def make_token(self, name, **options):
+        with self.database.session(writes=True) as session:
+            return tokens.create(session, name, self.now, **options)
+
+    def client_for(self, token, **options):
+        self._clients.append(hitl.AsyncClient(self.url, token, **options))
+        return self._clients[-1]
+
+    def as_person(self, user):
+        return self.client_for(self.make_token(user.lower(), person=user))
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.folder / "hitl.db", timeout=10)) as connection, connection:
+            return connection.execute(statement, values).fetchall()
+
+    def audit_problems(self):
+        with self.database.session() as session:
+            return list(verification.problems(session))
+
+    async def settle(self):
+        """Until everything that is due has been sent to Slack."""
+
+        def idle():
+            busy = self.server.messenger.background or self.server.courier.delivering
+            return not busy and not self.sql("SELECT 1 FROM outbox WHERE not_before <= ?", self.now)
+
+        async with asyncio.timeout(20):
+            while not idle():
+                await asyncio.sleep(0.003)
+
+    def tick_unnoticed(self, seconds):
+        """The bot was listening all along, but nothing has looked at the clock yet."""
+        self.now += seconds
+        self.server.hearing.heard_at = self.now
+
+    async def advance(self, seconds):
+        await self.settle()
+        self.tick_unnoticed(seconds)
+        await self.server.directory.refresh()
+        await self.look_at_the_clock()
+
+    async def look_at_the_clock(self):
+        await self.server.timers.fire()
+        await self.server.courier.sweep()
+        await self.settle()
+
+    async def until_hearing(self, hearing=True):
+        await self.slack.until(lambda: (self.server.hearing.deaf_since() is None) == hearing, 20)
+
+    async def http(self, method, path, token=None, **options):
+        headers = {"Authorization": f"Bearer {token or self.token}"}
+        async with self.session.request(method, self.url + path, headers=headers, **options) as response:
+            return response.status, await response.json()
+
+    async def ask(self, title="Deploy?", **fields):
+        """The request's id, and its card in the channel."""
+        request = await self.client.create(title, **fields)
+        await self.settle()
+        return request.id, self.card_of(request.id)
+
+    def card_of(self, id, messages=None):
+        cards = self.cards(messages, id)
+        return cards[0] if cards else None
+
+    def cards(self, messages=None, id=""):
+        messages = self.slack.messages(CHANNEL) if messages is None else messages
+        return [
+            each for each in messages if each.blocks and f"{id}:card:" in each.blocks[0].get("block_id", "")
+        ]
+
+    async def next_card(self, count=1):
+        await self.slack.until(lambda: len(self.cards()) >= count, 20)
+        await self.settle()
+        return self.cards()[count - 1]
+
+    def under(self, card):
+        """What the bot has said in a card's thread, other than cards."""
+        thread = [each for each in self.slack.messages(card.channel) if each.thread_ts == card.ts != each.ts]
+        return [each for each in thread if each.user == self.slack.bot_user_id and not self.cards([each])]
+
+    async def click(self, user, surface, label, **options):
+        ack = await self.slack.click(user, surface, label, **options)
+        assert ack.ok
+        await self.settle()
+
+    async def submit(self, user, text=None, **options):
+        ack = await self.slack.submit(user, text, **options)
+        assert ack.ok
+        await self.settle()
+
+    async def answer(self, user, card, label, text):
+        await self.click(user, card, label)
+        await self.submit(user, text)
+
+    async def reply(self, user, card, text, **options):
+        message = await self.slack.say(
+            user, card.channel, text, thread_ts=card.thread_ts or card.ts, **options
+        )
+        await self.settle()
+        return message
+
+    async def command(self, user, text):
+        assert (await self.slack.command(user, CHANNEL, text)).ok
+        return self.slack.ephemerals(user)[-1]
+
+    def told(self, user):
+        return "\n".join(message.visible_text for message in self.slack.ephemerals(user))
+
+    async def status(self, id):
+        return (await self.client.get(id)).status
+
+    async def events(self, id, type=None):
+        return [event for event in await self.client.events(id) if type in (None, event["type"])]
+
+    def calls(self, method):
+        return [call for call in self.slack.calls if call.method == method]
+
+    async def spawn(self, *args, **env):
+        reach = {
+            "HITL_URL": getattr(self, "url", ""),
+            "HITL_TOKEN": self.token,
+            "HITL_DATABASE_URL": self.database_url,
+        }
+        return await spawn_hitl(*args, cwd=self.folder, env=clean_environment(**reach | env))
+
+    async def cli(self, *args, stdin="", **env):
+        return await finish(await self.spawn(*args, **env), stdin)
