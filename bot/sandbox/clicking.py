@@ -77,6 +77,7 @@ class Clicking:
             "interactive", self._payload("view_submission", user_id, view=view, response_urls=[])
         )
         if ack.ok:
+            modal.submissions += 1
             try:
                 self._obey(modal, Arguments(ack.payload or {}), input_ids)
             except Violation as violation:

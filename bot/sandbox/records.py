@@ -89,6 +89,7 @@ class View:
     previous_id: str | None
     directory: Directory = field(repr=False)
     updates: int = 0
+    submissions: int = 0
     errors: dict[str, str] = field(default_factory=dict)
 
     @property

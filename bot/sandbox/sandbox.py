@@ -9,6 +9,7 @@ from bot.sandbox.clicking import Clicking
 from bot.sandbox.delivery import Delivery
 from bot.sandbox.faults import Faults
 from bot.sandbox.methods import method_table
+from bot.sandbox.page import Page, only_from_this_machine
 from bot.sandbox.publisher import Publisher
 from bot.sandbox.responses import Responses
 from bot.sandbox.sockets import Sockets
@@ -46,6 +47,7 @@ class Sandbox(Workspace):
         self._api = WebApi(self, methods, responses, faults, Throttle(now) if throttle else None)
         talking = Talking(self, publisher, self._delivery, responses)
         clicking = Clicking(self, self._delivery, responses)
+        self._page = Page(self, talking, clicking, self._sockets)
 
         self.say = talking.say
         self.edit = talking.edit
@@ -68,11 +70,12 @@ class Sandbox(Workspace):
         return len(self._sockets)
 
     async def start(self, port: int = 0) -> None:
-        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        app = web.Application(middlewares=[only_from_this_machine], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/api/{method}", self._api.serve_method)
         app.router.add_post("/api/{method}", self._api.serve_method)
         app.router.add_post("/respond/{key}", self._api.serve_response_url)
         app.router.add_get("/link", self._sockets.serve)
+        app.add_routes(self._page.routes())
         # Streams and delayed answers never finish by themselves, so stopping does not wait for them.
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         await runner.setup()

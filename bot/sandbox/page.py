@@ -1,0 +1,169 @@
+"""Serves the browser page: its files, a stream of what one person sees, and what they do."""
+
+import asyncio
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel
+
+from bot.sandbox.clicking import Clicking
+from bot.sandbox.directory import User
+from bot.sandbox.inputs import Value
+from bot.sandbox.records import Ack, Message, View
+from bot.sandbox.snapshot import channels_of, people, snapshot
+from bot.sandbox.sockets import Sockets
+from bot.sandbox.talking import Talking
+from bot.sandbox.workspace import Workspace
+
+STATIC = Path(__file__).with_name("static")
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
+PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+# A burst of changes is drawn once; and people, channels and tips can change without an announcement.
+SETTLE_SECONDS = 0.02
+RECHECK_SECONDS = 0.5
+
+
+class Action(BaseModel):
+    kind: Literal["type", "use", "submit", "close"]
+    user: str
+    channel: str = ""
+    text: str = ""
+    thread_ts: str | None = None
+    ts: str | None = None
+    view: str | None = None
+    updates: int = 0
+    block_id: str = ""
+    action_id: str = ""
+    values: dict[str, Value] = {}
+
+
+class Impossible(Exception):
+    """Something that Slack's own client would not let a person do. The text is shown to them."""
+
+
+@web.middleware
+async def only_from_this_machine(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Whoever reaches the page can approve as anyone, so other sites must not, even by rebinding a name."""
+    if request.url.host not in LOOPBACK_HOSTS:
+        raise web.HTTPForbidden(text="The stand-in answers only at 127.0.0.1 or localhost")
+    if request.headers.get("Origin") not in (None, f"http://{request.host}"):
+        raise web.HTTPForbidden(text="The stand-in takes no requests from other sites")
+    return await handler(request)
+
+
+class Page:
+    def __init__(self, workspace: Workspace, talking: Talking, clicking: Clicking, sockets: Sockets) -> None:
+        self._workspace = workspace
+        self._talking = talking
+        self._clicking = clicking
+        self._sockets = sockets
+
+    def routes(self) -> list[web.AbstractRouteDef]:
+        return [
+            web.get("/", self._serve_page),
+            web.get(r"/archives/{channel}/{message:p\d+}", self._serve_page),
+            web.get("/page/state", self._stream_state, allow_head=False),
+            web.post("/page/actions", self._serve_action),
+            web.static("/static", STATIC),
+        ]
+
+    async def _serve_page(self, _: web.Request) -> web.FileResponse:
+        return web.FileResponse(STATIC / "index.html", headers=PAGE_HEADERS)
+
+    async def _stream_state(self, request: web.Request) -> web.StreamResponse:
+        stream = web.StreamResponse(
+            headers={"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
+        )
+        await stream.prepare(request)
+        sent = None
+        with suppress(ConnectionError):
+            while request.transport and not request.transport.is_closing():
+                state = self._state_for(request.query.get("as", ""))
+                if state == sent:
+                    await self._workspace.next_change(RECHECK_SECONDS)
+                    await asyncio.sleep(SETTLE_SECONDS)
+                else:
+                    await stream.write(f"data: {state}\n\n".encode())
+                    sent = state
+        return stream
+
+    def _state_for(self, user_id: str) -> str:
+        everyone = people(self._workspace)
+        user = everyone.get(user_id) or next(iter(everyone.values()), None)
+        connected = bool(self._workspace.request_url or len(self._sockets))
+        return json.dumps(user and snapshot(self._workspace, user, bot_connected=connected))
+
+    async def _serve_action(self, request: web.Request) -> web.Response:
+        if request.content_type != "application/json":
+            raise web.HTTPUnsupportedMediaType
+        try:
+            action = Action.model_validate_json(await request.read())
+            ack = await self._perform(people(self._workspace)[action.user], action)
+        except Impossible as impossible:
+            return web.json_response({"error": str(impossible)}, status=409)
+        except (LookupError, ValueError) as error:
+            return web.json_response(
+                {"error": f"That is not something this page offers: {error}"}, status=400
+            )
+        if not ack.ok:
+            return web.json_response({"error": "The app did not respond. Please try again."}, status=504)
+        return web.json_response({})
+
+    async def _perform(self, user: User, action: Action) -> Ack:
+        match action.kind:
+            case "type":
+                return await self._type(user, action)
+            case "use":
+                surface = self._modal(user, action) if action.view else self._message(user, action)
+                # Otherwise the bot would be told of a click on something that the person never saw.
+                if surface.updates != action.updates:
+                    raise Impossible("That changed just as you clicked. Have another look.")
+                return await self._clicking.act(
+                    user.id, surface, action.block_id, action.action_id, action.values
+                )
+            case "submit":
+                self._modal(user, action)
+                return await self._clicking.submit(user.id, values=action.values)
+            case "close":
+                self._modal(user, action)
+                return await self._clicking.close_modal(user.id)
+
+    async def _type(self, user: User, action: Action) -> Ack:
+        if channels_of(self._workspace, user)[action.channel].archived:
+            raise Impossible("This channel is archived.")
+        if not action.text.strip():
+            raise Impossible("There is nothing to send.")
+        first_word, *rest = action.text.split(maxsplit=1)
+        # Two slashes, or a path, start an ordinary message.
+        if not first_word.startswith("/") or "/" in first_word[1:]:
+            await self._talking.say(user.id, action.channel, action.text, action.thread_ts)
+            # The message is posted whether or not the bot heard it.
+            return Ack(ok=True)
+        if first_word != self._workspace.command_name or user.external:
+            raise Impossible(f"{first_word} is not a valid command.")
+        if action.thread_ts:
+            raise Impossible(f"{first_word} is not supported in threads.")
+        return await self._talking.command(user.id, action.channel, "".join(rest))
+
+    def _message(self, user: User, action: Action) -> Message:
+        timeline = self._workspace.timeline
+        channel = channels_of(self._workspace, user)[action.channel]
+        message = timeline.find(channel.id, action.ts) or timeline.ephemerals_by_user[user.id].get(
+            action.ts or ""
+        )
+        if message is None:
+            raise Impossible("That message has been deleted.")
+        return message
+
+    def _modal(self, user: User, action: Action) -> View:
+        modal = self._workspace.modal(user.id)
+        if modal is None or modal.id != action.view:
+            raise Impossible("That dialog has been closed.")
+        return modal

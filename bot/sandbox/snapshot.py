@@ -1,0 +1,92 @@
+"""Everything that one person can see, as JSON for the browser page."""
+
+from operator import attrgetter
+from typing import Any
+
+from bot.sandbox import mrkdwn
+from bot.sandbox.directory import BOT_NAME, Channel, Directory, User
+from bot.sandbox.records import Message, View
+from bot.sandbox.wire import Json
+from bot.sandbox.workspace import Workspace
+
+
+def people(workspace: Workspace) -> dict[str, User]:
+    """Those whom a visitor may act as."""
+    return {user.id: user for user in workspace.users.values() if not user.bot and not user.deleted}
+
+
+def channels_of(workspace: Workspace, user: User) -> dict[str, Channel]:
+    sees_public = not user.guest and not user.external
+    channels = {
+        channel.id: channel
+        for channel in workspace.channels.values()
+        if not channel.dm_with and (user.id in channel.members or (sees_public and not channel.private))
+    }
+    # The DM is listed before it exists: looking at the page must not open it.
+    return {**channels, user.dm_id: Channel(user.dm_id, BOT_NAME, dm_with=user.id)}
+
+
+def snapshot(workspace: Workspace, user: User, *, bot_connected: bool) -> Json:
+    modal = workspace.modal(user.id)
+    return {
+        "me": user.id,
+        "people": [{"id": each.id, "label": _label(each)} for each in people(workspace).values()],
+        "users": {each.id: {"name": each.name, "bot": each.bot} for each in workspace.users.values()},
+        "groups": {group.id: group.handle for group in workspace.groups.values()},
+        "channels": [_channel(workspace, user, channel) for channel in channels_of(workspace, user).values()],
+        "modal": _modal(modal) if modal else None,
+        "command": workspace.command_name,
+        "connected": bot_connected,
+        "guide": workspace.guide,
+        "output": list(workspace.output),
+    }
+
+
+def _label(user: User) -> str:
+    return f"{user.name} (external)" if user.external else f"{user.name} (guest)" if user.guest else user.name
+
+
+def _channel(workspace: Workspace, user: User, channel: Channel) -> Json:
+    private_notices = [each for each in workspace.ephemerals(user.id) if each.channel == channel.id]
+    messages = sorted(workspace.messages(channel.id) + private_notices, key=attrgetter("ts"))
+    return {
+        "id": channel.id,
+        "name": channel.name,
+        "kind": channel.kind,
+        "archived": channel.archived,
+        "members": sorted(channel.members),
+        "messages": [_message(message) for message in messages],
+    }
+
+
+def _message(message: Message) -> Json:
+    blocks = message.blocks or [{"type": "rich_text", "block_id": "text", "elements": message.text_parts()}]
+    return {
+        "channel": message.channel,
+        "ts": message.ts,
+        "user": message.user,
+        "thread_ts": message.thread_ts,
+        "broadcast": message.broadcast,
+        "ephemeral": message.only_for is not None,
+        "edited": message.edited_ts is not None and message.only_for is None,
+        "updates": message.updates,
+        "files": [file.get("name", file["id"]) for file in message.files],
+        "blocks": _with_parsed_markup(blocks, message.directory),
+    }
+
+
+def _modal(modal: View) -> Json:
+    view = _with_parsed_markup(modal.view, modal.directory)
+    counts = {"updates": modal.updates, "submissions": modal.submissions}
+    return {**view, **counts, "id": modal.id, "errors": modal.errors}
+
+
+def _with_parsed_markup(node: Any, directory: Directory) -> Any:
+    """Give each mrkdwn object its `parts`, so that the page needs no parser of its own."""
+    if isinstance(node, list):
+        return [_with_parsed_markup(child, directory) for child in node]
+    if not isinstance(node, dict):
+        return node
+    if node.get("type") == "mrkdwn":
+        return {**node, "parts": mrkdwn.parse_object(node, directory)}
+    return {key: _with_parsed_markup(child, directory) for key, child in node.items()}

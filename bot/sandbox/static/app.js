@@ -1,0 +1,103 @@
+// Where the visitor is (person, channel, thread), and redrawing the page when that or the state changes.
+
+import { Composer } from "./composer.js";
+import { byId, follower, h, sync } from "./dom.js";
+import { avatar, counted, showChannel, showThread } from "./messages.js";
+import { showModal } from "./modal.js";
+import { channelById, session, watchAs } from "./session.js";
+import { channelIcon, showSidebar } from "./sidebar.js";
+
+const query = new URLSearchParams(location.search);
+const permalink = location.pathname.match(/^\/archives\/(\w+)\/p(\d+)(\d{6})$/);
+const place = {
+  channel: permalink?.[1],
+  thread: query.get("thread_ts"),
+  linkedTs: permalink && `${permalink[2]}.${permalink[3]}`,
+};
+
+const inTimeline = follower(byId("timeline"));
+const inReplies = follower(byId("replies"));
+const inOutput = follower(byId("output-lines"));
+const composer = new Composer(byId("composer"), () => draw({ jumpTimeline: true }));
+const replyComposer = new Composer(byId("reply-composer"), () => draw({ jumpReplies: true }));
+
+function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
+  const { me, channels, output, modal } = session.state;
+  if (!channelById(place.channel)) {
+    // Switching person while in the DM with the bot leads to that person's own.
+    const fallback = place.channel?.startsWith("D") ? channels.at(-1) : channels[0];
+    Object.assign(place, { channel: fallback.id, thread: null });
+  }
+  const channel = channelById(place.channel);
+
+  drawPeople();
+  showSidebar(channel.id, openChannel);
+  drawHeader(channel);
+  composer.moveTo(me, { channel: channel.id });
+
+  byId("output").hidden = !output.length;
+  const lines = output.join("\n");
+  if (byId("output-lines").textContent !== lines) inOutput(() => (byId("output-lines").textContent = lines));
+
+  byId("thread").hidden = !place.thread;
+  if (place.thread) {
+    replyComposer.moveTo(me, { channel: channel.id, thread_ts: place.thread });
+    const pane = byId("replies");
+    inReplies(() => showThread(pane, channel, place.thread), { jump: jumpReplies, reveal: () => markLinked(pane) });
+  } else {
+    byId("replies").replaceChildren();
+  }
+  const pane = byId("timeline");
+  inTimeline(() => showChannel(pane, channel, openThread), { jump: jumpTimeline, reveal: () => markLinked(pane) });
+  place.linkedTs = null;
+  showModal(modal);
+}
+
+function markLinked(pane) {
+  const article = place.linkedTs && pane.querySelector(`[data-ts="${place.linkedTs}"]`);
+  article?.classList.add("linked");
+  return article;
+}
+
+function drawPeople() {
+  const { me, people } = session.state;
+  sync(byId("person"), people, ({ id }) => id, ({ id, label }) => h("option", { value: id }, label));
+  sync(byId("my-avatar"), [me], (id) => id, (id) => {
+    byId("person").value = id;
+    return avatar(id);
+  });
+}
+
+function drawHeader(channel) {
+  const isDm = channel.kind === "im";
+  const title = isDm ? channel.name : `#${channel.name}`;
+  document.title = `${title} · hitl sandbox`;
+  byId("channel-name").replaceChildren(channelIcon(channel), channel.name);
+  byId("channel-detail").textContent = isDm ? "App" : counted(channel.members.length, "member", "members");
+  byId("thread-detail").textContent = title;
+  composer.box.disabled = replyComposer.box.disabled = channel.archived;
+  composer.box.placeholder = channel.archived ? `${title} is archived` : `Message ${title}, or try ${session.state.command}`;
+}
+
+function openChannel(id) {
+  Object.assign(place, { channel: id, thread: null });
+  byId("menu").ariaExpanded = "false";
+  draw({ jumpTimeline: true });
+}
+
+function openThread(ts) {
+  place.thread = ts;
+  draw({ jumpReplies: true });
+  if (ts) replyComposer.box.focus();
+}
+
+byId("close-thread").addEventListener("click", () => openThread(null));
+byId("menu").addEventListener("click", ({ currentTarget: menu }) => {
+  menu.ariaExpanded = String(menu.ariaExpanded !== "true");
+});
+byId("person").addEventListener("change", ({ target: { value } }) => {
+  history.replaceState(null, "", `/?${new URLSearchParams({ as: value })}`);
+  watchAs(value, draw);
+});
+
+watchAs(query.get("as") ?? "", draw);

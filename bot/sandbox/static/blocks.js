@@ -1,0 +1,115 @@
+// Draws the blocks of one message or modal, and keeps track of what is entered in them.
+
+import { control } from "./controls.js";
+import { confirmed } from "./dialog.js";
+import { h, sync } from "./dom.js";
+import { act, toast } from "./session.js";
+import { isWebLink, richText, textObject } from "./text.js";
+
+export class Surface {
+  node = h("div", { class: "blocks" });
+  #controls = new Map();
+  #problems = new Map();
+  #address;
+
+  // `address` tells the stand-in which message or modal this is, and which version of it.
+  show(blocks, address) {
+    this.#address = address;
+    const focused = [...this.#controls].find(([, { node }]) => node === document.activeElement)?.[0];
+    sync(this.node, blocks, (block) => block.block_id, (block) => this.#block(block));
+    for (const [key, { node }] of this.#controls) if (!this.node.contains(node)) this.#controls.delete(key);
+    this.#controls.get(focused)?.node.focus();
+  }
+
+  values() {
+    return Object.fromEntries([...this.#controls].map(([key, { read }]) => [key, read()]));
+  }
+
+  // What Slack's client checks before it lets a modal be submitted. Whitespace counts as an entry.
+  problems() {
+    const problems = {};
+    for (const { block, node, read } of this.#controls.values()) {
+      if (block.type !== "input") continue;
+      if (node.validationMessage) problems[block.block_id] = node.validationMessage;
+      else if (!block.optional && !read()?.length) problems[block.block_id] = "Please complete this required field.";
+    }
+    return problems;
+  }
+
+  showProblems(problems) {
+    for (const [blockId, node] of this.#problems) {
+      node.hidden = !Object.hasOwn(problems, blockId);
+      node.textContent = node.hidden ? "" : problems[blockId];
+    }
+  }
+
+  #block(block) {
+    const element = (each) => this.#element(block, each);
+    switch (block.type) {
+      case "header":
+        return h("h3", { class: "header-block", dir: "auto" }, block.text.text);
+      case "divider":
+        return h("hr");
+      case "rich_text":
+        return richText(block.elements);
+      case "context":
+        return h("div", { class: "context" }, block.elements.map(textObject));
+      case "actions":
+        return h("div", { class: "actions" }, block.elements.map(element));
+      case "input":
+        return this.#input(block);
+      case "section": {
+        const fields = block.fields && h("div", { class: "fields" }, block.fields.map(textObject));
+        const body = h("div", {}, block.text && textObject(block.text), fields);
+        return h("div", { class: "section" }, body, block.accessory && element(block.accessory));
+      }
+    }
+  }
+
+  #input(block) {
+    const problem = h("p", { class: "problem", role: "alert", hidden: true });
+    this.#problems.set(block.block_id, problem);
+    return h(
+      "div",
+      { class: "input", oninput: () => (problem.hidden = true) },
+      h("div", { class: "label" }, block.label.text, block.optional && h("small", {}, " (optional)")),
+      this.#element(block, block.element),
+      problem,
+      block.hint && h("small", {}, block.hint.text),
+    );
+  }
+
+  #element(block, element) {
+    if (element.type === "button") return this.#button(block, element);
+    const key = `${block.block_id}/${element.action_id}`;
+    const built = control(element, block.label?.text);
+    // As in Slack, an entry outlives an update that keeps its ids.
+    const earlier = this.#controls.get(key);
+    if (earlier?.type === element.type) built.write(earlier.read());
+    this.#controls.set(key, { ...built, block, type: element.type });
+    if (block.type !== "input" || block.dispatch_action) {
+      built.node.addEventListener("change", async () => (await confirmed(element.confirm)) && this.#use(block, element));
+    }
+    return built.node;
+  }
+
+  #button(block, element) {
+    const onclick = async () => {
+      // The version is taken now, as the message may change while a confirm dialog is open.
+      const address = this.#address;
+      if (!(await confirmed(element.confirm))) return;
+      if (isWebLink(element.url)) window.open(element.url, "_blank", "noreferrer");
+      node.setAttribute("aria-busy", "true");
+      await this.#use(block, element, address);
+      node.removeAttribute("aria-busy");
+    };
+    const classes = ["button", element.style, element.url && "opens-link"].filter(Boolean).join(" ");
+    const attributes = { type: "button", class: classes, "aria-label": element.accessibility_label, onclick };
+    const node = h("button", attributes, element.text.text);
+    return node;
+  }
+
+  async #use({ block_id }, { action_id }, address = this.#address) {
+    toast(await act("use", { ...address, block_id, action_id, values: this.values() }));
+  }
+}
