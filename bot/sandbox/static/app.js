@@ -4,7 +4,7 @@ import { Composer } from "./composer.js";
 import { byId, follower, h, sync } from "./dom.js";
 import { avatar, counted, showChannel, showThread } from "./messages.js";
 import { showModal } from "./modal.js";
-import { channelById, session, watchAs } from "./session.js";
+import { channelById, session, stopWatching, watchAs } from "./session.js";
 import { channelIcon, showSidebar } from "./sidebar.js";
 
 const query = new URLSearchParams(location.search);
@@ -100,4 +100,7 @@ byId("person").addEventListener("change", ({ target: { value } }) => {
   watchAs(value, draw);
 });
 
-watchAs(query.get("as") ?? "", draw);
+// Browsers allow six connections to a host, which the streams of hidden tabs would use up.
+const watch = () => watchAs(byId("person").value || (query.get("as") ?? ""), draw);
+document.addEventListener("visibilitychange", () => (document.hidden ? stopWatching() : watch()));
+watch();

@@ -6,8 +6,10 @@ export const session = { state: null, online: false };
 
 let stream;
 
+export const stopWatching = () => stream?.close();
+
 export function watchAs(userId, onChange) {
-  stream?.close();
+  stopWatching();
   stream = new EventSource(`/page/state?${new URLSearchParams({ as: userId })}`);
   stream.onmessage = (event) => {
     Object.assign(session, { state: JSON.parse(event.data), online: true });

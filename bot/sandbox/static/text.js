@@ -9,7 +9,14 @@ const STYLE_TAGS = { code: "code", bold: "strong", italic: "em", strike: "s" };
 export const isWebLink = (url) => /^https?:\/\//i.test(url ?? "");
 
 function link(url, content) {
-  return isWebLink(url) ? h("a", { href: url, title: url, target: "_blank", rel: "noreferrer" }, content) : content;
+  if (!isWebLink(url) || !URL.canParse(url)) return content;
+  const { port, pathname, searchParams } = new URL(url);
+  if (port !== location.port || !pathname.startsWith("/archives/")) {
+    return h("a", { href: url, title: url, target: "_blank", rel: "noreferrer" }, content);
+  }
+  // A link to a message stays in this tab, and with this person.
+  searchParams.set("as", session.state.me);
+  return h("a", { href: `${pathname}?${searchParams}` }, content);
 }
 
 const mention = (text, isMe) => h("span", { class: isMe ? "mention me" : "mention" }, text);
