@@ -22,7 +22,7 @@ Decider = Callable[[str, int], Awaitable[Callable[[], Awaitable[object]]]]
 class Callers:
     def __init__(self, rig: Rig, **fields: Any) -> None:
         self._rig = rig
-        self._fields = {"args": {"order": 42, "amount": 80}} | fields
+        self._fields: dict[str, Any] = {"args": {"order": 42, "amount": 80}} | fields
         self._session = aiohttp.ClientSession(
             rig.url, connector=aiohttp.TCPConnector(limit=0), raise_for_status=True
         )
@@ -60,7 +60,7 @@ class Callers:
             return _resumed(bool(await asking))
 
         resumed = asyncio.create_task(ask())
-        return (await created.get()).id, resumed
+        return (await asyncio.wait_for(created.get(), 30)).id, resumed
 
     async def blocking_sdk(self, lane: int) -> Asked:
         loop = asyncio.get_running_loop()
@@ -76,7 +76,7 @@ class Callers:
             )
 
         resumed = loop.run_in_executor(self._threads, ask)
-        return (await created.get()).id, resumed
+        return (await asyncio.wait_for(created.get(), 30)).id, resumed
 
     async def command_line(self, lane: int) -> Asked:
         pipe, environment = (

@@ -9,11 +9,12 @@ from typing import Any
 
 MASK = "[masked]"
 
-_NAME = r"(?:token|secret|password|passwd|passphrase|(?:api|access|secret|private)[_-]?key)"
+_KEY_OF = "|".join(f"(?<={use}{joint})" for use in ("api", "access", "secret", "private") for joint in ("", "[_-]"))
+_NAME = rf"(?:token|secret|password|passwd|passphrase|(?:{_KEY_OF})key)"
 # No spaces, quotes, substitutions, redirections or separators.
 _INERT = r"[^\s\"'`$;|&<>(){}\\]"
 
-# Every pattern starts with literal text and repeats possessively or boundedly: time stays linear.
+# Every pattern repeats possessively or boundedly: time stays linear.
 _PREFIXED = re.compile(
     r"""(?<![A-Za-z0-9])(?P<secret>
         (?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}+
@@ -41,19 +42,22 @@ _BARE = re.compile(
     r"[A-Za-z0-9][\w+/.@!#%^*-]{5,}+=*+)(?![(\[])",
     re.IGNORECASE,
 )
-_PEM_BODY = re.compile(r"PRIVATE KEY-----(?P<secret>(?:(?:\r?\n|\\n)[ ]{0,12}[A-Za-z0-9+/]{20,}+=*+)++)")
+_PEM_BODY = re.compile(r"(?<=PRIVATE )KEY-----(?P<secret>(?:(?:\r?\n|\\n)[ ]{0,12}[A-Za-z0-9+/]{20,}+=*+)++)")
 
-# The hints are substrings that must be present, which is far quicker to rule out than the pattern.
-_NAME_HINTS = ("token", "secret", "passw", "passphrase", "key")
-_SHAPES = (
-    (_PEM_BODY, ("private key",)),
-    (_PREFIXED, ("-", "_", "akia", "asia", "aiza", "eyj")),
-    (_BEARER, ("bearer", "authorization")),
-    (_URL_PASSWORD, ("://",)),
-    (_WEBHOOK, ("hooks.slack.com",)),
-    (_QUOTED, _NAME_HINTS),
-    (_BARE, _NAME_HINTS),
-)
+# How each shape starts. One quick scan finds these, and only there is a pattern tried.
+_STARTS = {
+    start: shapes
+    for starts, shapes in (
+        ("xox xapp- gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ hitl_ npm_ hf_ whsec_", (_PREFIXED,)),
+        ("sk_ rk_ sk- glpat- pypi- akia asia aiza eyj", (_PREFIXED,)),
+        ("bearer authorization", (_BEARER,)),
+        ("://", (_URL_PASSWORD,)),
+        ("hooks.slack", (_WEBHOOK,)),
+        ("token secret passw passphrase key", (_QUOTED, _BARE, _PEM_BODY)),
+    )
+    for start in starts.split()
+}
+_ANY_START = re.compile("|".join(map(re.escape, _STARTS)))
 _SECRET_NAME = re.compile(rf"{_NAME}\Z", re.IGNORECASE)
 _SECRET_VALUE = re.compile(rf"(?![/~.]){_INERT}{{4,}}+")
 
@@ -65,11 +69,17 @@ class Masker:
         self.count = 0
 
     def text(self, text: str) -> str:
-        lowered = text.lower()
-        for pattern, hints in _SHAPES:
-            if any(hint in lowered for hint in hints):
-                text = pattern.sub(self._hide, text)
-        return text
+        # Through ASCII, as lowering some letters changes the length.
+        lowered = text.encode("ascii", "replace").decode().lower()
+        kept: list[str] = []
+        done = 0
+        for start in _ANY_START.finditer(lowered):
+            for shape in _STARTS[start[0]]:
+                if start.start() >= done and (found := shape.match(text, start.start())):
+                    kept.append(text[done : found.start("secret")])
+                    done = found.end("secret")
+        self.count += len(kept)
+        return MASK.join([*kept, text[done:]])
 
     def value(self, value: Any, name: str = "") -> Any:
         if isinstance(value, dict):
@@ -87,13 +97,6 @@ class Masker:
             self.count += 1
             return MASK
         return self.text(value)
-
-    def _hide(self, match: re.Match[str]) -> str:
-        if match["secret"] == MASK:
-            return match[0]
-        self.count += 1
-        start, end = match.span("secret")
-        return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
 
 def mask(text: str) -> str:
