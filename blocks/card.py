@@ -69,6 +69,8 @@ def card(subject: Subject, to: str = "", origin: str = "", minimal: bool = False
         rich(
             line("Why: ", reason or f"The {request.policy} policy asks for a person's decision."),
             code(details),
+            # Labelled, or the details could pose as the arguments.
+            line("Arguments") if args else None,
             code(args),
             line("What changed") if changes else None,
             code(changes),
@@ -142,11 +144,11 @@ def _link_button(link: Link, number: int) -> kit.Element:
 
 def _footer(subject: Subject, links: tuple[Link, ...]) -> str:
     request, policy = subject.request, subject.policy
-    parts = []
+    parts = [f"`{request.id}`"]
     if request.is_open and policy:
         parts.append(
             f"Reply in the thread to {'request changes' if policy.replies == 'modify' else 'comment'}"
         )
     if hosts := dict.fromkeys(f"`{(urlsplit(link.url).hostname or '')[-60:]}`" for link in links):
         parts.append("Links go to " + ", ".join(hosts))
-    return " · ".join([*parts, f"`{request.id}`"])
+    return " · ".join(parts)

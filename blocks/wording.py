@@ -89,7 +89,7 @@ def deadline(subject: Subject) -> str:
         )
     assert moment is not None
     if moment == request.expires_at or request.schedule.action == "reject":
-        return f"⏳ Expires {when(moment)}"
+        return f"⏳ Expires {when(moment)} if nobody decides"
     if (
         request.schedule.action == "approve"
         and not request.doubted
@@ -97,4 +97,4 @@ def deadline(subject: Subject) -> str:
         and subject.policy.quorum == 1
     ):
         return f"⚠️ *Approved automatically* {when(moment)} unless somebody objects"
-    return f"⏳ Pauses {when(moment)}"
+    return f"⏳ Pauses {when(moment)} if nobody decides"

@@ -10,6 +10,7 @@ import json
 import secrets
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -101,6 +102,7 @@ def all_records(session: Session) -> Iterator[dict[str, Any]]:
     return map(_record, session.stream(_ALL))
 
 
+@lru_cache(maxsize=1024)  # Each answer about a request repeats its times.
 def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 

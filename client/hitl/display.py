@@ -25,6 +25,7 @@ _ONE_HIDDEN = re.compile(
     (?!(?<=[0-9\#*]\ufe0f)\u20e3)""",
     re.VERBOSE,
 )
+_PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 _ONE_LINE_WIDTH = 70
 # Past this, indenting deep values would multiply their size.
@@ -33,7 +34,10 @@ _INDENT_LIMIT = 2000
 
 def visible(text: str) -> str:
     """Spells out invisible and direction-changing characters, leaving those that a language needs."""
-    return _ONE_HIDDEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    if text.isascii() and not text.encode().translate(None, _PLAIN_ASCII):
+        return text
+    return _ONE_HIDDEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
 
 
 def safe(text: str) -> str:

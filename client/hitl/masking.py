@@ -9,7 +9,9 @@ from typing import Any
 
 MASK = "[masked]"
 
-_KEY_OF = "|".join(f"(?<={use}{joint})" for use in ("api", "access", "secret", "private") for joint in ("", "[_-]"))
+_KEY_OF = "|".join(
+    f"(?<={use}{joint})" for use in ("api", "access", "secret", "private") for joint in ("", "[_-]")
+)
 _NAME = rf"(?:token|secret|password|passwd|passphrase|(?:{_KEY_OF})key)"
 # No spaces, quotes, substitutions, redirections or separators.
 _INERT = r"[^\s\"'`$;|&<>(){}\\]"
