@@ -1,4 +1,4 @@
-"""Random commands at random times. The test keeps its own account, and never asks the engine who may do what."""
+"""Random commands at random times. The test keeps its own account of who may do what."""
 
 import copy
 import random
