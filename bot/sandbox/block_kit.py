@@ -91,8 +91,8 @@ def can_submit_its_inputs(modal: Json) -> str | None:
     return "must define submit to use an input block" if has_input and "submit" not in modal else None
 
 
-def focuses_one_element(modal: Json) -> str | None:
-    focused = sum(element.get("focus_on_load", False) for _, element in reading.controls(modal["blocks"]))
+def focuses_one_element(view: Json) -> str | None:
+    focused = sum(element.get("focus_on_load", False) for _, element in reading.controls(view["blocks"]))
     return "only one element may set focus_on_load" if focused > 1 else None
 
 
@@ -232,18 +232,25 @@ BLOCK = by_type(
 )
 
 MESSAGE = record({"blocks": array(BLOCK, 50)}, {}, has_distinct_block_ids)
+VIEW_BLOCKS = array(BLOCK, 100, least=0)
+VIEW_NAMES = {
+    "private_metadata": string(3000, least=0),
+    "callback_id": string(255, least=0),
+    "external_id": string(255, least=0),
+}
 MODAL = record(
-    {"type": one_of("modal"), "title": plain_text(24), "blocks": array(BLOCK, 100, least=0)},
+    {"type": one_of("modal"), "title": plain_text(24), "blocks": VIEW_BLOCKS},
     {
+        **VIEW_NAMES,
         "submit": plain_text(24),
         "close": plain_text(24),
-        "private_metadata": string(3000, least=0),
-        "callback_id": string(255, least=0),
-        "external_id": string(255, least=0),
         "clear_on_close": boolean,
         "notify_on_close": boolean,
     },
     has_distinct_block_ids,
     can_submit_its_inputs,
     focuses_one_element,
+)
+HOME = record(
+    {"type": one_of("home"), "blocks": VIEW_BLOCKS}, VIEW_NAMES, has_distinct_block_ids, focuses_one_element
 )

@@ -1,4 +1,4 @@
-"""What people do with the controls of messages and modals."""
+"""What people do with the controls of messages, modals and the Home tab."""
 
 from bot.sandbox import inputs, reading
 from bot.sandbox.arguments import Arguments
@@ -46,7 +46,7 @@ class Clicking:
             (block["block_id"], each["action_id"]): each for block, each in reading.controls(surface.blocks)
         }
         element = controls[block_id, action_id]
-        state = inputs.state_of(surface.blocks, values)
+        state = inputs.state_of(surface.blocks, values, surface.directory)
         if element["type"] == "button":
             action = {
                 key: element[key] for key in ("type", "text", "value", "style", "url") if key in element
@@ -54,7 +54,9 @@ class Clicking:
         else:
             action = state[block_id][action_id]
         ids = {"block_id": block_id, "action_id": action_id, "action_ts": self._workspace.timeline.next_ts()}
-        payload = self._payload("block_actions", user_id, actions=[{**action, **ids}])
+        modal_id = surface.id if isinstance(surface, View) and surface.is_modal else None
+        trigger_id = self._modals.issue_trigger(user_id, modal_id)
+        payload = self._payload("block_actions", user_id, trigger_id=trigger_id, actions=[{**action, **ids}])
         if isinstance(surface, View):
             payload |= {"container": {"type": "view", "view_id": surface.id}, "view": surface.as_json(state)}
         else:
@@ -72,10 +74,12 @@ class Clicking:
             if len(input_ids) != 1:
                 raise LookupError(f"Text needs exactly one input to go in; the modal has {input_ids}")
             entered[input_ids[0]] = text
-        view = modal.as_json(inputs.state_of(modal.blocks, entered))
-        ack = await self._delivery.once(
-            "interactive", self._payload("view_submission", user_id, view=view, response_urls=[])
+        view = modal.as_json(inputs.state_of(modal.blocks, entered, modal.directory))
+        trigger_id = self._modals.issue_trigger(user_id, modal.id, from_submission=True)
+        payload = self._payload(
+            "view_submission", user_id, trigger_id=trigger_id, view=view, response_urls=[]
         )
+        ack = await self._delivery.once("interactive", payload)
         if ack.ok:
             modal.submissions += 1
             try:
@@ -112,7 +116,7 @@ class Clicking:
             case "clear":
                 self._modals.clear(modal.user)
             case "update":
-                self._modals.update(modal, self._workspace.inspector.modal(answer))
+                modal.replace(self._workspace.inspector.modal(answer))
             case "push":
                 self._modals.push(modal.user, self._workspace.inspector.modal(answer))
                 modal.errors = {}
@@ -123,8 +127,6 @@ class Clicking:
 
     def _payload(self, kind: str, user_id: str, **fields: object) -> Json:
         user = self._workspace.users[user_id]
-        if kind != "view_closed":
-            fields["trigger_id"] = self._modals.issue_trigger(user.id)
         return {
             "type": kind,
             "api_app_id": APP_ID,

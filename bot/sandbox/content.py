@@ -1,10 +1,11 @@
-"""Checks the messages and modals that a bot sends, whichever way they arrive."""
+"""Checks the messages and views that a bot sends, whichever way they arrive."""
 
 import zlib
 
 from bot.sandbox import block_kit, mrkdwn
 from bot.sandbox.arguments import Arguments
 from bot.sandbox.records import Content, Message
+from bot.sandbox.shapes import Shape
 from bot.sandbox.wire import Json, Violation, serialised_size, utf8_length
 
 # Slack publishes no threshold for blocks; this is just under the smallest refusal that has been reported.
@@ -36,12 +37,18 @@ class Inspector:
         return Content(text[:MAX_POSTED_CHARACTERS], _with_ids(blocks), parsing, metadata)
 
     def modal(self, args: Arguments) -> Json:
+        return self._view(args, block_kit.MODAL)
+
+    def home(self, args: Arguments) -> Json:
+        return self._view(args, block_kit.HOME)
+
+    def _view(self, args: Arguments, shape: Shape) -> Json:
         view = args.structure("view", "invalid_arguments")
-        if problems := list(block_kit.MODAL(view, "/view")):
+        if problems := list(shape(view, "/view")):
             raise Violation("invalid_arguments", problems)
         if (size := serialised_size(view)) > MAX_VIEW_BYTES:
             raise Violation("view_too_large", [f"{size} bytes is over {MAX_VIEW_BYTES}"])
-        self.accepted.append(("modal", view))
+        self.accepted.append((view["type"], view))
         return {**view, "blocks": _with_ids(view["blocks"])}
 
 

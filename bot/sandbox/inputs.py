@@ -1,15 +1,16 @@
 """How the value of each kind of input appears in the payloads that a bot receives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from bot.sandbox import reading
+from bot.sandbox.directory import Directory
 from bot.sandbox.wire import Json
 
 Value = str | list[str] | None
-"""What a person entered: text, a date, an id or an option's value, or a list of the last two."""
+"""What a person entered: text, a date, an id, an option's value or text, or a list of ids or options."""
 
 Values = Mapping[str, Value]
-"""Entries by `block_id`, or by `block_id/action_id` where a block holds several inputs."""
+"""Entries by `block_id` or label, or by `block_id/action_id` where a block holds several inputs."""
 
 # For each type: the payload's key for the value, and the element's key for what it starts as.
 KEYS = {
@@ -32,9 +33,10 @@ def options_of(element: Json) -> list[Json]:
     return [option for group in groups for option in group.get("options", [])]
 
 
-def state_of(blocks: Iterable[Json], values: Values) -> Json:
+def state_of(blocks: list[Json], values: Values, directory: Directory) -> Json:
     """`state.values` for a surface, where inputs missing from `values` are as the bot drew them."""
     state: Json = {}
+    values = {_id_for(name, blocks): value for name, value in values.items()}
     unused = set(values)
     for block, element in reading.controls(blocks):
         if element["type"] == "button":
@@ -42,21 +44,47 @@ def state_of(blocks: Iterable[Json], values: Values) -> Json:
         block_id, action_id = block["block_id"], element["action_id"]
         key, initial_key = KEYS[element["type"]]
         name = next((name for name in (f"{block_id}/{action_id}", block_id) if name in values), None)
-        value = element.get(initial_key) if name is None else _entered(element, key, values[name])
+        value = element.get(initial_key) if name is None else _entered(element, key, values[name], directory)
         unused -= {name}
         blank: Value = [] if key in LIST_KEYS else None
         state.setdefault(block_id, {})[action_id] = {"type": element["type"], key: value or blank}
     if unused:
-        raise LookupError(f"There is no input for {sorted(unused)}, only for {sorted(state)}")
+        labels = [block["label"]["text"] for block in blocks if block["type"] == "input"]
+        raise LookupError(f"There is no input for {sorted(unused)}, only for {sorted(state)} or {labels}")
     return state
 
 
-def _entered(element: Json, key: str, value: Value) -> object:
+def _id_for(name: str, blocks: list[Json]) -> str:
+    """The id of the input that `name` labels, or else `name` itself. Ids come before labels."""
+    if any(block["block_id"] == name for block, _ in reading.controls(blocks)):
+        return name
+    ids = [
+        block["block_id"] for block in blocks if block["type"] == "input" and block["label"]["text"] == name
+    ]
+    if len(ids) > 1:
+        raise LookupError(f"Several inputs are labelled {name!r}: {ids}")
+    return str(ids[0]) if ids else name
+
+
+def _entered(element: Json, key: str, value: Value, directory: Directory) -> object:
     if not value:
         return None
     if isinstance(value, list) != (key in LIST_KEYS):
         raise ValueError(f"A {element['type']} cannot hold {value!r}")
     if not key.startswith("selected_option"):
         return value
-    options = {option["value"]: option for option in options_of(element)}
-    return [options[each] for each in value] if isinstance(value, list) else options[value]
+    if isinstance(value, list):
+        return [_option(element, each, directory) for each in value]
+    return _option(element, value, directory)
+
+
+def _option(element: Json, wanted: str, directory: Directory) -> Json:
+    """Values come before texts, as the page always sends a value."""
+    options = options_of(element)
+    texts = [reading.words(reading.paragraphs([each["text"]], directory), directory) for each in options]
+    matches = [each for each in options if each["value"] == wanted] or [
+        each for each, text in zip(options, texts, strict=True) if text == wanted
+    ]
+    if len(matches) != 1:
+        raise LookupError(f"{wanted!r} must name exactly one of the options {texts}")
+    return matches[0]

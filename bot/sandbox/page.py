@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from bot.sandbox.clicking import Clicking
 from bot.sandbox.directory import User
+from bot.sandbox.events import Events
 from bot.sandbox.inputs import Value
 from bot.sandbox.records import Ack, Message, View
 from bot.sandbox.snapshot import channels_of, people, snapshot
@@ -31,7 +32,7 @@ RECHECK_SECONDS = 0.5
 
 
 class Action(BaseModel):
-    kind: Literal["type", "use", "submit", "close"]
+    kind: Literal["type", "use", "submit", "close", "open_home"]
     user: str
     channel: str = ""
     text: str = ""
@@ -59,10 +60,13 @@ async def only_from_this_machine(request: web.Request, handler: Handler) -> web.
 
 
 class Page:
-    def __init__(self, workspace: Workspace, talking: Talking, clicking: Clicking, sockets: Sockets) -> None:
+    def __init__(
+        self, workspace: Workspace, talking: Talking, clicking: Clicking, events: Events, sockets: Sockets
+    ) -> None:
         self._workspace = workspace
         self._talking = talking
         self._clicking = clicking
+        self._events = events
         self._sockets = sockets
 
     def routes(self) -> list[web.AbstractRouteDef]:
@@ -121,9 +125,10 @@ class Page:
             case "type":
                 return await self._type(user, action)
             case "use":
-                surface = self._modal(user, action) if action.view else self._message(user, action)
+                surface = self._view(user, action) if action.view else self._message(user, action)
                 # Otherwise the bot would be told of a click on something that the person never saw.
-                if surface.updates != action.updates:
+                last_change = surface.last_change if isinstance(surface, View) else surface.updates
+                if not last_change <= action.updates <= surface.updates:
                     raise Impossible("That changed just as you clicked. Have another look.")
                 return await self._clicking.act(
                     user.id, surface, action.block_id, action.action_id, action.values
@@ -134,6 +139,8 @@ class Page:
             case "close":
                 self._modal(user, action)
                 return await self._clicking.close_modal(user.id)
+            case "open_home":
+                return await self._events.open_home(user.id)
 
     async def _type(self, user: User, action: Action) -> Ack:
         if channels_of(self._workspace, user)[action.channel].archived:
@@ -161,6 +168,10 @@ class Page:
         if message is None:
             raise Impossible("That message has been deleted.")
         return message
+
+    def _view(self, user: User, action: Action) -> View:
+        home = self._workspace.home(user.id)
+        return home if home and home.id == action.view else self._modal(user, action)
 
     def _modal(self, user: User, action: Action) -> View:
         modal = self._workspace.modal(user.id)

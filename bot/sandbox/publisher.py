@@ -2,21 +2,21 @@
 
 import asyncio
 from collections.abc import Iterable
-from itertools import count
 
 from bot.sandbox.delivery import Delivery
-from bot.sandbox.directory import APP_ID, BOT_USER_ID, TEAM_ID
+from bot.sandbox.directory import BOT_USER_ID
+from bot.sandbox.events import Events
 from bot.sandbox.records import Ack, Content, Message
 from bot.sandbox.wire import Json
 from bot.sandbox.workspace import Workspace
 
 
 class Publisher:
-    def __init__(self, workspace: Workspace, delivery: Delivery) -> None:
+    def __init__(self, workspace: Workspace, delivery: Delivery, events: Events) -> None:
         self._workspace = workspace
         self._timeline = workspace.timeline
         self._delivery = delivery
-        self._event_numbers = count(1)
+        self._events = events
 
     def post(
         self,
@@ -78,20 +78,5 @@ class Publisher:
 
     def _wrap(self, about: Message, event: Json) -> Json:
         channel = self._workspace.channels[about.channel]
-        return {
-            "type": "event_callback",
-            "team_id": TEAM_ID,
-            "api_app_id": APP_ID,
-            "event_id": f"Ev{next(self._event_numbers):08d}",
-            "event_time": int(self._workspace.now()),
-            "authorizations": [
-                {
-                    "enterprise_id": None,
-                    "team_id": TEAM_ID,
-                    "user_id": BOT_USER_ID,
-                    "is_bot": True,
-                    "is_enterprise_install": False,
-                }
-            ],
-            "event": {**event, "channel": channel.id, "channel_type": channel.kind, "event_ts": event["ts"]},
-        }
+        place = {"channel": channel.id, "channel_type": channel.kind}
+        return self._events.wrap({**event, **place, "event_ts": event["ts"]})

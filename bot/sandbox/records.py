@@ -1,4 +1,4 @@
-"""What the stand-in keeps and hands to tests: messages, modals, calls and acknowledgements."""
+"""What the stand-in keeps and hands to tests: messages, views, calls and acknowledgements."""
 
 from dataclasses import dataclass, field
 
@@ -80,7 +80,7 @@ class Message:
 
 @dataclass
 class View:
-    """A live modal. `view` is what the bot sent, with the ids that Slack fills in."""
+    """A live modal or Home tab. `view` is what the bot sent, with the ids that Slack fills in."""
 
     id: str
     user: str
@@ -89,6 +89,8 @@ class View:
     previous_id: str | None
     directory: Directory = field(repr=False)
     updates: int = 0
+    last_change: int = 0
+    """What `updates` was after the last one that made a difference."""
     submissions: int = 0
     errors: dict[str, str] = field(default_factory=dict)
 
@@ -97,22 +99,37 @@ class View:
         return list(self.view["blocks"])
 
     @property
+    def is_modal(self) -> bool:
+        return bool(self.view["type"] == "modal")
+
+    @property
     def hash(self) -> str:
         return f"{self.updates}.{self.id}"
 
     @property
     def visible_text(self) -> str:
-        return reading.words(
-            reading.paragraphs([self.view["title"], *self.blocks], self.directory), self.directory
-        )
+        title = [self.view["title"]] if self.is_modal else []
+        return reading.words(reading.paragraphs(title + self.blocks, self.directory), self.directory)
 
     @property
     def buttons(self) -> list[str]:
         return [button["text"]["text"] for _, button in reading.buttons(self.blocks)]
 
     @property
+    def inputs(self) -> dict[str, Json]:
+        """The input blocks, by label."""
+        return {block["label"]["text"]: block for block in self.blocks if block["type"] == "input"}
+
+    @property
     def submit_label(self) -> str | None:
         return str(self.view["submit"]["text"]) if "submit" in self.view else None
+
+    def replace(self, view: Json) -> None:
+        self.updates += 1
+        if view != self.view:
+            self.last_change = self.updates
+        self.view = view
+        self.errors = {}
 
     def as_json(self, state: Json | None = None) -> Json:
         return {

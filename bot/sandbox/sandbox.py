@@ -7,6 +7,7 @@ from aiohttp import web
 
 from bot.sandbox.clicking import Clicking
 from bot.sandbox.delivery import Delivery
+from bot.sandbox.events import Events
 from bot.sandbox.faults import Faults
 from bot.sandbox.methods import method_table
 from bot.sandbox.page import Page, only_from_this_machine
@@ -40,14 +41,15 @@ class Sandbox(Workspace):
         self._runner: web.AppRunner | None = None
         self._sockets = Sockets(self)
         self._delivery = Delivery(self, self._sockets)
-        publisher = Publisher(self, self._delivery)
+        events = Events(self, self._delivery)
+        publisher = Publisher(self, self._delivery, events)
         responses = Responses(self, publisher)
         faults = Faults()
         methods = method_table(self, publisher, self._sockets)
         self._api = WebApi(self, methods, responses, faults, Throttle(now) if throttle else None)
         talking = Talking(self, publisher, self._delivery, responses)
         clicking = Clicking(self, self._delivery, responses)
-        self._page = Page(self, talking, clicking, self._sockets)
+        self._page = Page(self, talking, clicking, events, self._sockets)
 
         self.say = talking.say
         self.edit = talking.edit
@@ -55,6 +57,7 @@ class Sandbox(Workspace):
         self.redeliver = talking.redeliver
         self.command = talking.command
 
+        self.open_home = events.open_home
         self.click = clicking.click
         self.choose = clicking.choose
         self.submit = clicking.submit

@@ -27,14 +27,16 @@ def channels_of(workspace: Workspace, user: User) -> dict[str, Channel]:
 
 
 def snapshot(workspace: Workspace, user: User, *, bot_connected: bool) -> Json:
-    modal = workspace.modal(user.id)
+    modal, home = workspace.modal(user.id), workspace.home(user.id)
     return {
         "me": user.id,
         "people": [{"id": each.id, "label": _label(each)} for each in people(workspace).values()],
         "users": {each.id: {"name": each.name, "bot": each.bot} for each in workspace.users.values()},
         "groups": {group.id: group.handle for group in workspace.groups.values()},
         "channels": [_channel(workspace, user, channel) for channel in channels_of(workspace, user).values()],
-        "modal": _modal(modal) if modal else None,
+        "modal": _view(modal) if modal else None,
+        "home": _view(home) if home else None,
+        "has_home": not user.external,
         "command": workspace.command_name,
         "connected": bot_connected,
         "guide": workspace.guide,
@@ -75,10 +77,9 @@ def _message(message: Message) -> Json:
     }
 
 
-def _modal(modal: View) -> Json:
-    view = _with_parsed_markup(modal.view, modal.directory)
-    counts = {"updates": modal.updates, "submissions": modal.submissions}
-    return {**view, **counts, "id": modal.id, "errors": modal.errors}
+def _view(view: View) -> Json:
+    counts = {"updates": view.updates, "submissions": view.submissions}
+    return {**_with_parsed_markup(view.view, view.directory), **counts, "id": view.id, "errors": view.errors}
 
 
 def _with_parsed_markup(node: Any, directory: Directory) -> Any:

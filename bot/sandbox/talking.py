@@ -66,7 +66,8 @@ class Talking:
         origin = Origin(user.id, channel.id, self._workspace.now())
         payload = {
             "command": self._workspace.command_name,
-            "text": mrkdwn.as_sent(text, self._workspace.directory),
+            # With `should_escape` off in the manifest, names and links arrive as they were typed.
+            "text": text,
             "user_id": user.id,
             "user_name": user.handle,
             "channel_id": channel.id,

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from bot.sandbox.content import Inspector
 from bot.sandbox.directory import BOT_ID, BOT_USER_ID, TEAM_ID, Channel, Directory, Group, User
+from bot.sandbox.homes import Homes
 from bot.sandbox.modals import Modals
 from bot.sandbox.records import Call, Message, View
 from bot.sandbox.timeline import Timeline
@@ -39,6 +40,7 @@ class Workspace:
         self.groups = self.directory.groups
         self.timeline = Timeline(self.directory, now)
         self.modals = Modals(self.directory, now)
+        self.homes = Homes(self.directory)
         self.inspector = Inspector()
 
         self.calls: list[Call] = []
@@ -110,6 +112,9 @@ class Workspace:
 
     def modal(self, user_id: str) -> View | None:
         return self.modals.top(user_id)
+
+    def home(self, user_id: str) -> View | None:
+        return self.homes.of(user_id)
 
     def log(self, line: str) -> None:
         """Add a line to the page's "Agent output" panel."""

@@ -59,7 +59,8 @@ class ScriptedBot:
         anything = re.compile("")
         for register in (self.app.action, self.app.view, self.app.view_closed, self.app.command):
             register(anything)(self.on_interaction)
-        self.app.event("message")(self.on_event)
+        for event in ("message", "app_home_opened"):
+            self.app.event(event)(self.on_event)
 
     async def on_interaction(self, ack, body):
         self.interactions.append(body)
@@ -156,6 +157,10 @@ def option(value):
 def field(block_id, kind="plain_text_input", **fields):
     element = {"type": kind, "action_id": "entry", **fields}
     return {"type": "input", "block_id": block_id, "label": plain(block_id.title()), "element": element}
+
+
+def home(*blocks, **fields):
+    return {"type": "home", "blocks": list(blocks), **fields}
 
 
 def modal(*blocks, title="Review", **fields):

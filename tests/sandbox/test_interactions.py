@@ -109,7 +109,7 @@ async def test_an_ephemeral_from_a_command_is_replaced_in_place_and_can_be_delet
     await slack.click("U0ANA", listing, "Approve")
     command, click = bot.interactions
 
-    assert (command["command"], command["text"]) == ("/hitl", "list <@U0BEN>")
+    assert (command["command"], command["text"]) == ("/hitl", "list @Ben")
     assert click["container"]["is_ephemeral"] and "message" not in click
     await http.post(click["response_url"], json={"text": "Nothing pending", "replace_original": True})
     assert [each.visible_text for each in slack.ephemerals("U0ANA")] == ["Nothing pending"]
@@ -122,6 +122,12 @@ async def test_invalid_blocks_in_a_commands_ack_are_a_violation(slack, socket_bo
     await slack.command("U0ANA", "C0OPS", "list")
     assert slack.ephemerals("U0ANA") == []
     assert "invalid_blocks" in slack.violations[0]
+
+
+async def test_a_commands_text_arrives_as_it_was_typed(slack, bot):
+    typed = "away @Ben #ops @oncall https://example.com"
+    await slack.command("U0ANA", "C0OPS", typed)
+    assert bot.interactions[0]["text"] == typed
 
 
 async def test_people_from_outside_cannot_run_the_command(slack, socket_bot):
