@@ -1,16 +1,19 @@
-// Where the visitor is (person, channel, thread), and redrawing the page when that or the state changes.
+// Where the visitor is (person, channel, tab, thread), and redrawing the page when that or the state changes.
 
 import { Composer } from "./composer.js";
 import { byId, follower, h, sync } from "./dom.js";
+import { listenToTabs, showTabs } from "./home.js";
 import { avatar, counted, showChannel, showThread } from "./messages.js";
 import { showModal } from "./modal.js";
-import { channelById, session, stopWatching, watchAs } from "./session.js";
-import { channelIcon, showSidebar } from "./sidebar.js";
+import { act, channelById, session, stopWatching, watchAs } from "./session.js";
+import { channelIcon, showSidebar, unreadCount } from "./sidebar.js";
 
 const query = new URLSearchParams(location.search);
 const permalink = location.pathname.match(/^\/archives\/(\w+)\/p(\d+)(\d{6})$/);
 const place = {
   channel: permalink?.[1],
+  tab: "messages",
+  homeOpenFor: null,
   thread: query.get("thread_ts"),
   linkedTs: permalink && `${permalink[2]}.${permalink[3]}`,
 };
@@ -22,17 +25,20 @@ const composer = new Composer(byId("composer"), () => draw({ jumpTimeline: true 
 const replyComposer = new Composer(byId("reply-composer"), () => draw({ jumpReplies: true }));
 
 function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
-  const { me, channels, output, modal } = session.state;
+  const { me, channels, output, modal, has_home } = session.state;
   if (!channelById(place.channel)) {
     // Switching person while in the DM with the bot leads to that person's own.
     const fallback = place.channel?.startsWith("D") ? channels.at(-1) : channels[0];
     Object.assign(place, { channel: fallback.id, thread: null });
   }
   const channel = channelById(place.channel);
+  const tab = channel.kind === "im" && has_home ? place.tab : null;
 
   drawPeople();
-  showSidebar(channel.id, openChannel);
+  showSidebar(channel.id, tab === "home", openChannel);
   drawHeader(channel);
+  showTabs(tab, unreadCount(channel));
+  announceHome(tab === "home" ? me : null);
   composer.moveTo(me, { channel: channel.id });
 
   byId("output").hidden = !output.length;
@@ -51,6 +57,12 @@ function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
   inTimeline(() => showChannel(pane, channel, openThread), { jump: jumpTimeline, reveal: () => markLinked(pane) });
   place.linkedTs = null;
   showModal(modal);
+}
+
+// Slack shows nothing when an event goes unanswered, so neither does this.
+function announceHome(user) {
+  if (user && user !== place.homeOpenFor) act("open_home", { user });
+  place.homeOpenFor = user;
 }
 
 function markLinked(pane) {
@@ -80,8 +92,15 @@ function drawHeader(channel) {
 }
 
 function openChannel(id) {
-  Object.assign(place, { channel: id, thread: null });
+  // An unread mark should lead to the messages that it counts.
+  const tab = unreadCount(channelById(id)) ? "messages" : "home";
+  Object.assign(place, { channel: id, tab, thread: null });
   byId("menu").ariaExpanded = "false";
+  draw({ jumpTimeline: true });
+}
+
+function openTab(tab) {
+  Object.assign(place, { tab, thread: null });
   draw({ jumpTimeline: true });
 }
 
@@ -91,6 +110,7 @@ function openThread(ts) {
   if (ts) replyComposer.box.focus();
 }
 
+listenToTabs(openTab);
 byId("close-thread").addEventListener("click", () => openThread(null));
 byId("menu").addEventListener("click", ({ currentTarget: menu }) => {
   menu.ariaExpanded = String(menu.ariaExpanded !== "true");

@@ -1,4 +1,4 @@
-// Draws the blocks of one message or modal, and keeps track of what is entered in them.
+// Draws the blocks of one message or view, and keeps track of what is entered in them.
 
 import { control } from "./controls.js";
 import { confirmed } from "./dialog.js";
@@ -12,7 +12,7 @@ export class Surface {
   #problems = new Map();
   #address;
 
-  // `address` tells the stand-in which message or modal this is, and which version of it.
+  // `address` tells the stand-in which message or view this is, and which version of it.
   show(blocks, address) {
     this.#address = address;
     const focused = [...this.#controls].find(([, { node }]) => node === document.activeElement)?.[0];
@@ -41,6 +41,8 @@ export class Surface {
       node.hidden = !Object.hasOwn(problems, blockId);
       node.textContent = node.hidden ? "" : problems[blockId];
     }
+    // In a long form the first complaint may be out of sight, and submitting would seem to do nothing.
+    this.node.querySelector(".input:has(.problem:not([hidden]))")?.scrollIntoView({ block: "nearest" });
   }
 
   #block(block) {

@@ -33,7 +33,8 @@ function menuEntries(element) {
 }
 
 function menu(element, common) {
-  const prompt = h("option", { value: "" }, element.placeholder?.text ?? "Select an item");
+  const fallback = element.type === "users_select" ? "Select a person" : "Select an item";
+  const prompt = h("option", { value: "" }, element.placeholder?.text ?? fallback);
   return field(h("select", common, prompt, menuEntries(element)));
 }
 

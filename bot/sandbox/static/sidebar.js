@@ -10,19 +10,19 @@ export function channelIcon({ kind }) {
   return kind === "im" ? h("img", { class: "avatar", src: "/static/icon.svg", alt: "" }) : icon(kind);
 }
 
-function unreadCount(channel, isOpen) {
+export function unreadCount(channel, isBeingRead = false) {
   const { me } = session.state;
   const key = `${me} ${channel.id}`;
-  if (isOpen) readUpTo.set(key, channel.messages.at(-1)?.ts);
+  if (isBeingRead) readUpTo.set(key, channel.messages.at(-1)?.ts);
   const isNew = (message) => message.user !== me && message.ts > (readUpTo.get(key) ?? "");
   return channel.messages.filter(inChannel).filter(isNew).length;
 }
 
-export function showSidebar(openId, openChannel) {
+export function showSidebar(openId, atHome, openChannel) {
   const { channels, guide, connected } = session.state;
   const entries = channels.map((channel) => {
     const { id, name, kind } = channel;
-    return { id, name, kind, isOpen: id === openId, unread: unreadCount(channel, id === openId) };
+    return { id, name, kind, isOpen: id === openId, unread: unreadCount(channel, id === openId && !atHome) };
   });
   const draw = (entry) => {
     const badge = entry.unread > 0 && h("span", { class: "badge", title: "Unread" }, String(entry.unread));
