@@ -89,7 +89,10 @@ def card(subject: Subject, to: str = "", origin: str = "", minimal: bool = False
 def nudge(subject: Subject, why: NudgeReason, to: str, marker: str) -> Message:
     who = mentions([to] if USER_ID.fullmatch(to) else wording.awaited(subject)) or "Approvers"
     text = f"{_NUDGES[why].format(who=who)}\n{wording.deadline(subject)}"
-    return Message(text, finish([section(text)], marker))
+    # The card above it may have been deleted, and a notification shows nothing else.
+    title = clip(subject.shown.title, 300)
+    blocks = [section(text), rich(line(text=f"{title} ({subject.request.id})"))]
+    return Message(f"{escape(title)}\n{text}", finish(blocks, marker))
 
 
 def masks_note(count: int) -> str | None:

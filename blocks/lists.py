@@ -13,7 +13,7 @@ from engine.request import Request
 from hitl.vocabulary import Status, format_duration
 
 PAGE_SIZE = 5
-_ROOM_PER_ROW = 380
+_ROOM_PER_ROW = 330
 
 HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} pending`: what waits for you, most urgent first
@@ -57,7 +57,12 @@ def _row(subject: Subject, page: int, now: float, workspace_url: str) -> list[ki
         facts.append(f"🔒 {shown.masks} masked")
     return [
         kit.DividerBlock(),
-        rich(line(title, reason and f"\n{reason}"), code("\n".join(filter(None, (details, args))))),
+        rich(
+            line(title, reason and f"\n{reason}"),
+            code(details),
+            line("Arguments") if args else None,
+            code(args),
+        ),
         context(" · ".join(facts)),
         actions(decision_buttons(request, whole, f"pending {page}")),
     ]

@@ -10,7 +10,7 @@ from typing import Self
 from blocks.fitting import chunks
 from engine.request import Content, Link
 from hitl.display import args_text, one_line, visible
-from hitl.masking import MASK, Masker
+from hitl.masking import Masker
 
 # difflib is quadratic at worst, and a longer difference would not be read anyway.
 _MOST_LINES_COMPARED = 300
@@ -35,9 +35,11 @@ class Shown:
         reason = one_line(visible(masker.text(content.reason.strip())))
         details = visible(masker.text(content.details)).strip("\n")
         args = args_text(masker.value(content.args))
+        # A masked address would lead nowhere, so such a link is counted and left out.
         links = tuple(
-            Link(one_line(visible(masker.text(link.label))), masker.text(link.url).replace(MASK, "masked"))
+            Link(one_line(visible(masker.text(link.label))), link.url)
             for link in content.links
+            if masker.text(link.url) == link.url
         )
         changes = ""
         if before is not None:

@@ -26,10 +26,7 @@ class Background:
         async def loop() -> None:
             while True:
                 await asyncio.sleep(pause)
-                try:
-                    await work()
-                except Exception:
-                    log.exception("%s failed and will be tried again", work.__qualname__)
+                await attempt(work)
 
         self.spawn(loop())
 
@@ -44,6 +41,13 @@ class Background:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("a background task failed", exc_info=error)
+
+
+async def attempt(work: Callable[[], Awaitable[object]]) -> None:
+    try:
+        await work()
+    except Exception:
+        log.exception("%s failed", work.__qualname__)
 
 
 async def wait_for(event: asyncio.Event, seconds: float) -> bool:

@@ -10,13 +10,14 @@ from functools import partial
 from aiohttp import web
 
 from bot.api.routes import build_api
-from bot.background import Background, wait_for
+from bot.background import Background, attempt, wait_for
 from bot.hearing import Hearing
 from bot.problem import Problem
 from bot.service import Clock, Service
 from bot.settings import Settings
 from bot.slack.bolt_app import build_bolt_app
 from bot.slack.cards import Cards
+from bot.slack.catching_up import CatchingUp
 from bot.slack.courier import SWEEP_SECONDS, Courier
 from bot.slack.directory import Directory
 from bot.slack.gateway import Gateway
@@ -71,16 +72,22 @@ async def running(
         if not config.enabled:
             log.warning("`enabled: false`: every request will be approved without asking anybody")
 
-        link: Link = SocketLink(gateway, settings.slack_app_token) if settings.slack_app_token else HttpLink()
+        link: Link = (
+            SocketLink(gateway, settings.slack_app_token)
+            if settings.slack_app_token
+            else HttpLink(store, identity)
+        )
         directory = Directory(gateway, identity, config, clock)
         hearing = Hearing(store, link, clock)
         service = Service(store, config, directory, clock, hearing.deaf_since)
         subjects, messenger = Subjects(service), Messenger(gateway)
         cards = Cards(service, subjects, gateway, messenger, identity)
-        replies = Replies(service, gateway, messenger, identity, link, cards.posting)
-        slash = Slash(service, subjects, identity)
+        replies = Replies(service, messenger, identity, cards.posting)
+        catching_up = CatchingUp(service, gateway, messenger, identity, link, replies)
+        service.catch_up = catching_up.before_an_answer
+        slash = Slash(service, subjects, messenger, identity)
         interactions = Interactions(service, subjects, gateway, messenger, slash)
-        courier = Courier(service, gateway.pacing, partial(_deliver, cards, replies))
+        courier = Courier(service, gateway.pacing, partial(_deliver, cards, catching_up))
         waiters, timers, chores = Waiters(), Timers(service), Background()
         service.listeners += [waiters.on_commit, timers.on_commit, courier.on_commit]
         app = build_api(service, waiters)
@@ -93,6 +100,7 @@ async def running(
             await hearing.check(service, recovered=timers.fire)
 
         stack.push_async_callback(service.seal)
+        stack.push_async_callback(attempt, service.store_doubts)
         stack.push_async_callback(messenger.background.stop, grace=2)
         stack.push_async_callback(courier.stop)
         stack.push_async_callback(link.stop)
@@ -112,6 +120,7 @@ async def running(
         chores.repeat(listen, _LISTEN_SECONDS)
         chores.repeat(courier.sweep, SWEEP_SECONDS)
         chores.repeat(service.seal, _SEAL_SECONDS)
+        chores.repeat(service.store_doubts, _SEAL_SECONDS)
         yield Server(url, service, directory, hearing, timers, courier, messenger, waiters)
 
 
@@ -128,7 +137,7 @@ async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStac
     return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
 
 
-async def _deliver(cards: Cards, replies: Replies, job: outbox.Job) -> None:
+async def _deliver(cards: Cards, catching_up: CatchingUp, job: outbox.Job) -> None:
     match delivery := job.delivery:
         case PostCard():
             await cards.post(job, delivery)
@@ -137,4 +146,4 @@ async def _deliver(cards: Cards, replies: Replies, job: outbox.Job) -> None:
         case Redraw():
             await cards.redraw(job, delivery)
         case ReadThreads():
-            await replies.read_threads(job)
+            await catching_up.deliver(job)

@@ -6,13 +6,14 @@ import json
 import logging
 import os
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from engine import machine, opening
 from engine.authority import Actor, Roster, may_see
-from engine.commands import Command, Reply
+from engine.commands import Command, Decide, Doubt, Reply
 from engine.owning import not_found
 from engine.policy import Config
 from engine.request import Content, Request
@@ -60,6 +61,7 @@ class Service:
         self.listeners: list[Callable[[Transition], None]] = []
         # Requests on which a person acted and the write failed; their silence is not to be believed.
         self.unrecorded: set[str] = set()
+        self.catch_up: Callable[[Request], Awaitable[bool]] | None = None
 
     async def ask(
         self, actor: Actor, content: Content, key: str | None, timeout: float | None, until: float | None
@@ -67,7 +69,7 @@ class Service:
         """The request, and whether it is new. It expires after `timeout` seconds, or at `until`."""
         opening.check_may_ask(actor, content.policy)
         fingerprint = hashlib.sha256(
-            json.dumps(vars(content), sort_keys=True, default=vars).encode()
+            json.dumps({k: v for k, v in vars(content).items() if v}, sort_keys=True, default=vars).encode()
         ).hexdigest()
         body, digest = requests.encode_content(content)
 
@@ -122,6 +124,10 @@ class Service:
 
     async def apply(self, id: str, command: Command) -> Transition:
         """A refusal by the rules is audited and comes back on the transition. An unknown id raises."""
+        if isinstance(command, Decide) and self.catch_up:
+            request = await self.get(id)
+            if request.is_open and (request.unread_since is not None or self.deaf_since() is not None):
+                command = replace(command, caught_up=await self.catch_up(request))
         try:
             steps = await self.store.write(lambda session: self._apply(session, id, command), self._announce)
         except Exception:
@@ -144,8 +150,6 @@ class Service:
             else:
                 about = seen or threads.addressee(session, said.channel, said.thread_ts, said.ts)
                 ids = [about[0]] if about else []
-            if ids:
-                threads.remember_reply(session, said.channel, said.ts, ids[0], said.edited_at)
             reply = Reply(
                 Actor("user", said.user, "thread"),
                 said.text,
@@ -154,7 +158,10 @@ class Service:
                 edit=seen is not None,
                 aside=said.aside or said.thread_ts is None,
             )
-            return [step for id in ids for step in self._apply(session, id, reply)]
+            steps = [step for id in ids for step in self._apply(session, id, reply)]
+            if steps and not steps[0].deferred:
+                threads.remember_reply(session, said.channel, said.ts, ids[0], said.edited_at)
+            return steps
 
         return await self.store.write(work, self._announce)
 
@@ -180,6 +187,12 @@ class Service:
 
     async def content_of(self, request: Request) -> Content:
         return await self.store.read(lambda session: requests.content_of(session, request))
+
+    async def store_doubts(self) -> None:
+        """So that what could not be recorded is not forgotten at a restart."""
+        for id in list(self.unrecorded):
+            await self.store.write(partial(self._apply, id=id, command=Doubt()), self._announce)
+            self.unrecorded.discard(id)
 
     async def seal(self) -> None:
         if await self.store.read(audit.has_unsealed):

@@ -74,6 +74,7 @@ def set_up(public_url: str | None, channel: str | None, approvers: str | None, l
         "",
     )
 
+    settings.hitl_config.parent.mkdir(parents=True, exist_ok=True)
     ENV_FILE.touch(mode=0o600)
     ENV_FILE.chmod(0o600)
     for name, value in secrets.items():

@@ -16,6 +16,10 @@ def decide(step: Transition, command: Decide) -> None:
     if option.prompt and not comment:
         raise Refusal(Code.INVALID, f"comment: {option.label} needs a few words for whoever asked")
     if option.status == Status.APPROVED:
+        if step.request.unread_since is not None and not command.caught_up:
+            raise Refusal(
+                Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
+            )
         _vote(step, command.actor, role, option, comment, policy.quorum)
         return
     if option.status == Status.CHANGES_REQUESTED and comment:
@@ -43,7 +47,7 @@ def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, 
         # Even a refused attempt to say no means that the request has not met with silence.
         timers.doubt(step)
     role = role_of(actor, request, context.roster)
-    if role is None and actor.id in context.roster.unverified:
+    if role is None and context.roster.is_unsure_of(actor.id):
         raise Refusal(
             Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
         )

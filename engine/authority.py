@@ -38,6 +38,10 @@ class Roster:
     # False until Slack has answered for every name.
     complete: bool = True
 
+    def is_unsure_of(self, person: str) -> bool:
+        """For somebody who has no role: whether Slack may yet say otherwise."""
+        return not self.complete or person in self.unverified
+
     def leads_of(self, request: Request) -> frozenset[str]:
         return frozenset().union(*self.leads[: request.escalated])
 

@@ -12,6 +12,8 @@ class Decide:
     choice: str
     comment: str | None = None
     digest: str | None = None
+    # The threads were read just before, so no earlier reply is waiting there.
+    caught_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class CardPosted:
 class CardFailed:
     to: str
     error: str
+    # False while the post is still being retried.
+    final: bool = True
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,16 @@ class ThreadsRead:
     complete: bool
 
 
+@dataclass(frozen=True)
+class Reread:
+    """A reply could not be applied yet."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that a person did could not be stored at the time."""
+
+
 Command = (
     Decide
     | Consider
@@ -102,4 +116,6 @@ Command = (
     | CardFailed
     | Outage
     | ThreadsRead
+    | Reread
+    | Doubt
 )

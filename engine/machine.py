@@ -21,6 +21,8 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.CardFailed: posting.card_failed,
     commands.Outage: timers.give_back,
     commands.ThreadsRead: timers.threads_read,
+    commands.Reread: lambda step, _: posting.read_threads(step),
+    commands.Doubt: timers.unrecorded,
 }
 
 

@@ -10,7 +10,7 @@ from engine.posting import post_first_cards
 from engine.request import Content, Request, Schedule
 from engine.transition import Context, Refusal, Transition
 from hitl.masking import mask
-from hitl.vocabulary import Code, Status
+from hitl.vocabulary import MAX_DURATION, Code, Status
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def open_request(
         raise Refusal(Code.INVALID, f"revises: this token has no request {content.revises!r}")
     if predecessor and predecessor.policy != content.policy:
         raise Refusal(Code.INVALID, f"revises: a revision must keep the policy {predecessor.policy!r}")
-    if ask.expires_at is not None and ask.expires_at <= now:
-        raise Refusal(Code.INVALID, "timeout: that time has passed")
+    if ask.expires_at is not None and not now < ask.expires_at <= now + MAX_DURATION:
+        raise Refusal(Code.INVALID, "timeout: that time has passed, or is past the limit of 365d")
 
     afters = tuple(step.after for step in policy.escalate)
     request = Request(
@@ -122,4 +122,7 @@ def _supersede(predecessor: Request, ask: Ask, context: Context) -> Transition:
     timers.expire_if_overdue(replaced)
     if replaced.request.is_open:
         replaced.end(Status.CANCELLED, f"Replaced by the revision {ask.id}.", ask.actor, role=None)
+    elif replaced.request.approval(context.now) == "usable":
+        replaced.request.valid_until = context.now
+        replaced.record("approval_withdrawn", ask.actor, revision=ask.id)
     return replaced

@@ -7,7 +7,7 @@ from engine.commands import Cancel, Claim, ReportResult
 from engine.request import Result
 from engine.transition import Refusal, Transition
 from hitl.masking import mask
-from hitl.vocabulary import Code, Status, format_duration
+from hitl.vocabulary import Code, Status
 
 
 def not_found(id: str) -> Refusal:
@@ -27,18 +27,14 @@ def cancel(step: Transition, command: Cancel) -> None:
 def claim(step: Transition, command: Claim) -> None:
     _check_owner(step, command.actor)
     request, now = step.request, step.context.now
-    if request.status != Status.APPROVED or request.valid_until is None:
+    approval, advice = request.approval(now), "ask again with a new key"
+    if approval is None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
-    if request.claimed_at is not None:
+    if approval == "lapsed":
+        raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was revised; {advice}")
+    if approval == "spent":
         if command.nonce is None or command.nonce != request.claim_nonce:
-            raise Refusal(
-                Code.SPENT, f"the approval {request.id} has already been spent; ask again with a new key"
-            )
-    elif now >= request.valid_until:
-        late = format_duration(now - request.valid_until)
-        raise Refusal(
-            Code.LAPSED, f"the approval {request.id} lapsed unclaimed {late} ago; ask again with a new key"
-        )
+            raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
     else:
         request.claimed_at, request.claim_nonce = now, command.nonce
         step.record("claimed", command.actor, digest=request.digest)

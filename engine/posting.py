@@ -58,7 +58,9 @@ def card_failed(step: Transition, command: CardFailed) -> None:
     request = step.request
     if command.to not in request.posting:
         return
-    request.posting = tuple(to for to in request.posting if to != command.to)
+    request.posts_failing = True
+    if command.final:
+        request.posting = tuple(to for to in request.posting if to != command.to)
     step.record("not_posted", to=command.to, error=command.error)
     if not request.is_open:
         return

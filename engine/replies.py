@@ -22,9 +22,10 @@ _ASSENT = re.compile(
         ok|okay|k|kk|y|yes|yep|yeah|yup|sure|fine|good|great|lgtm|sgtm|ack|approved?|accept(?:ed)?|agreed?
       | confirm(?:ed)?|proceed|go(?:\ ahead|\ for\ it)?|do\ it|ship\ it|shipit|thanks|thank\ you|please
       | all\ good|(?:looks|sounds)\ (?:good|fine|great)(?:\ to\ me)?|i\ approve
-      | \+1|thumbsup|white_check_mark|heavy_check_mark|ok_hand|rocket|skin-tone-\d
+      | \+1
       )(?![a-z0-9])
-      | [\s.,!:*_👍✅✔👌🚀\ufe0f\U0001f3fb-\U0001f3ff]
+      | :(?!-1:|thumbsdown:|x:|no_|octagonal_sign:)[\w+'-]++:
+      | (?![👎❌⛔🚫🛑])[\s.,!*_\u2600-\u27bf\u200d\ufe0f\U0001f300-\U0001faff]
     )++""",
     re.VERBOSE,
 )
@@ -38,6 +39,9 @@ def reply(step: Transition, command: Reply) -> None:
     assent = bool(_ASSENT.fullmatch(text.lower()))
     addressed = bool(role and text and not aside)
     timers.doubt(step)
+    if request.is_open and not (role or aside) and step.context.roster.is_unsure_of(actor.id):
+        step.deferred = True
+        return
     step.record(
         "reply_edited" if command.edit else "replied", actor, text=mask(text), ref=command.ref, aside=aside
     )

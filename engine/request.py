@@ -123,6 +123,7 @@ class Request:
 
     cards: tuple[Card, ...] = ()
     posting: tuple[str, ...] = ()
+    posts_failing: bool = False
     # Rises whenever the cards would look different.
     version: int = 0
 
@@ -136,6 +137,11 @@ class Request:
 
     def option(self, id: str | None) -> Option | None:
         return next((option for option in self.options if option.id == id), None)
+
+    def approval(self, now: float) -> Literal["usable", "spent", "lapsed"] | None:
+        if self.status != Status.APPROVED or self.valid_until is None:
+            return None
+        return "spent" if self.claimed_at is not None else "lapsed" if now >= self.valid_until else "usable"
 
     @property
     def timeout_at(self) -> float:

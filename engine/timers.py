@@ -5,7 +5,7 @@ count only time during which people could answer and the bot could hear them.
 """
 
 from engine.authority import possible_approvers
-from engine.commands import Outage, ThreadsRead
+from engine.commands import Doubt, Outage, ThreadsRead
 from engine.deliveries import Nudge, NudgeReason
 from engine.kinds import APPROVE
 from engine.posting import MOST_DMS, post_cards, read_threads
@@ -44,7 +44,11 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
         and request.schedule.action == "reject"
         and request.timeout_at <= policy_time
     ):
-        step.end(Status.EXPIRED, f"No decision within {format_duration(request.schedule.timeout)}.")
+        waited = format_duration(request.schedule.timeout)
+        if request.posts_failing and not request.cards:
+            step.end(Status.UNDELIVERABLE, f"Slack took no card within {waited}.")
+        else:
+            step.end(Status.EXPIRED, f"No decision within {waited}.")
 
 
 def tick(step: Transition) -> None:
@@ -53,6 +57,10 @@ def tick(step: Transition) -> None:
     expire_if_overdue(step, answered_at=None if request.unread_since is None else 0)
     due = next_policy_timer(request)
     if due is None or due > now:
+        return
+    if step.context.policy is None:
+        # Not at start, so that a slip in the config can be put right without losing anything.
+        step.end(Status.UNDELIVERABLE, f"The policy {request.policy} has been removed, so nobody may decide.")
         return
     if request.status == Status.PAUSED:
         request.daily_reminder_at = now + DAY
@@ -65,7 +73,7 @@ def tick(step: Transition) -> None:
         if not timed_out:
             _remind(step, "reminder")
     for after in schedule.escalate[request.escalated :]:
-        if request.counted_from + after <= now:
+        if request.counted_from + after <= now and _leads_are_known(step):
             _escalate(step)
     if timed_out:
         _time_out(step)
@@ -99,10 +107,16 @@ def threads_read(step: Transition, command: ThreadsRead) -> None:
 
 def doubt(step: Transition) -> None:
     request = step.request
-    if request.is_open and not request.doubted:
+    if not request.doubted:
+        # Also once it has ended, for the sake of its revisions.
         request.doubted = True
-        if request.schedule.action == "approve":
+        if request.is_open and request.schedule.action == "approve":
             step.redraw()
+
+
+def unrecorded(step: Transition, _: Doubt) -> None:
+    doubt(step)
+    step.record("unrecorded_attempt")
 
 
 def _may_remind(request: Request) -> bool:
@@ -115,10 +129,15 @@ def _remind(step: Transition, why: NudgeReason) -> None:
     step.deliveries += [Nudge(card, why) for card in step.request.cards]
 
 
+def _leads_are_known(step: Transition) -> bool:
+    roster = step.context.roster
+    return roster.complete and not any(leads & roster.unverified for leads in roster.leads)
+
+
 def _escalate(step: Transition) -> None:
     request, roster = step.request, step.context.roster
     index = request.escalated
-    leads = sorted(roster.leads[index] - roster.unverified)[:MOST_DMS] if index < len(roster.leads) else []
+    leads = sorted(roster.leads[index])[:MOST_DMS] if index < len(roster.leads) else []
     request.escalated += 1
     step.record("escalated", step_number=request.escalated, to=leads)
     step.redraw()
@@ -153,6 +172,8 @@ def _why_silence_is_not_consent(step: Transition) -> str | None:
         return "the policy has changed"
     if policy.quorum > 1:
         return "the policy needs more than one approval"
+    if request.escalated < len(request.schedule.escalate):
+        return "the leads could not be told"
     if request.doubted:
         return "somebody showed doubt, or a thread could not be read"
     could_answer = (

@@ -64,6 +64,8 @@ class Transition:
     refusal: Refusal | None = None
     # Said privately to the person behind the command.
     hint: str | None = None
+    # The command is to be given again when more is known.
+    deferred: bool = False
     ended: bool = False
     redrawn: bool = False
 

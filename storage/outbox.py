@@ -8,10 +8,11 @@ from sqlalchemy import bindparam, delete, func, select, update
 
 from engine.deliveries import Delivery, Nudge, PostCard, ReadThreads, Redraw
 from engine.transition import Transition
-from hitl.vocabulary import Status
+from hitl.vocabulary import MAX_DURATION
 from storage.statement import Session, Statement, insert_into, placeholders
 from storage.tables import DeliveryRow, table_of
 
+_READ_LANE = "read:"
 _outbox = table_of(DeliveryRow)
 _o = _outbox.c
 _DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
@@ -19,7 +20,8 @@ _in_lane, _this_row = _o.lane == bindparam("lane"), _o.id == bindparam("which")
 _unsent = delete(_outbox).where(_o.request_id == bindparam("request_id"), _o.attempted_at.is_(None))
 
 _ADD = insert_into(_outbox)
-_DROP_UNSENT = Statement(_unsent)
+# A missed reply is still audited, and its author told, after the request has ended.
+_DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE))
 _DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
 _REMOVE = Statement(delete(_outbox).where(_this_row))
 _MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempted_at")))
@@ -57,22 +59,16 @@ def lane_of(delivery: Delivery) -> str:
         case Redraw(card=card):
             return f"update:{card.channel}"
         case ReadThreads():
-            return "read:"
+            return _READ_LANE
 
 
 def add(session: Session, step: Transition) -> None:
-    request = step.request
     for delivery in step.deliveries:
-        can_wait = (
-            isinstance(delivery, Nudge)
-            or (isinstance(delivery, Redraw) and request.is_open)
-            or (isinstance(delivery, ReadThreads) and request.status == Status.PAUSED)
-        )
         session.run(
             _ADD,
-            request_id=request.id,
+            request_id=step.request.id,
             lane=lane_of(delivery),
-            rank=int(can_wait),
+            rank=_rank(delivery, step),
             body=_body(delivery),
             not_before=0,
             failures=0,
@@ -115,6 +111,13 @@ def postpone(session: Session, job: Job, until: float, failures: int) -> None:
 
 def remove(session: Session, job: Job) -> None:
     session.run(_REMOVE, which=job.id)
+
+
+def _rank(delivery: Delivery, step: Transition) -> int:
+    """Lower goes first: cards before nudges, closures before other updates, threads by their deadline."""
+    if isinstance(delivery, ReadThreads):
+        return int((step.request.deadline or step.context.now + MAX_DURATION) - step.context.now)
+    return int(isinstance(delivery, Nudge) or (isinstance(delivery, Redraw) and step.request.is_open))
 
 
 def _body(delivery: Delivery) -> str:

@@ -32,6 +32,7 @@ from storage.tokens import Token
 MOST_WAIT = 60
 PAGE = 100
 _MOST_SCANNED = 2000
+_MOST_MASKED_AT_ONCE = 20_000
 _FILTERS = ("open", "all", *(status.value for status in Status))
 
 
@@ -157,10 +158,10 @@ class _Routes:
 
     async def _view(self, request: Request, reader: Actor, content: Content | None = None) -> bytes:
         content = content or await self._service.content_of(request)
-        if reader.type == "user" and len(content.details) > 50_000:
-            # Masking that much would hold up everybody else.
-            return to_json(await asyncio.to_thread(request_view, request, content, reader))
-        return to_json(request_view(request, content, reader))
+        view = partial(request_view, request, content, reader, self._service.clock())
+        # Masking a lot would hold up everybody else.
+        slow = reader.type == "user" and len(to_json(content)) > _MOST_MASKED_AT_ONCE
+        return to_json(await asyncio.to_thread(view) if slow else view())
 
 
 def _for_the_task(record: dict[str, object]) -> dict[str, object]:

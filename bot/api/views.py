@@ -8,7 +8,7 @@ from hitl.masking import Masker
 from storage.audit import timestamp
 
 
-def request_view(request: Request, content: Content, reader: Actor) -> dict[str, Any]:
+def request_view(request: Request, content: Content, reader: Actor, now: float) -> dict[str, Any]:
     """The caller gets its own content whole. People get it with secrets masked."""
     outcome, result = request.outcome, request.result
     decided_by = outcome and {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id}
@@ -27,6 +27,7 @@ def request_view(request: Request, content: Content, reader: Actor) -> dict[str,
         "id": request.id,
         "kind": request.kind,
         "status": request.status,
+        "approval": request.approval(now),
         "choice": outcome and outcome.choice,
         "decided_by": decided_by,
         **(written | own if owns(reader, request) else Masker().value(written)),

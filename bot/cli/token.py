@@ -1,6 +1,7 @@
 """`hitl token`."""
 
 import time
+from contextlib import suppress
 
 import click
 
@@ -31,7 +32,10 @@ def create(
     name: str, person: str | None, policies: tuple[str, ...], requested_by: str | None, expires: str | None
 ) -> None:
     """Print a new token. Tokens with one NAME share their requests, which is how to rotate."""
+    from bot.config_file import load_config
+    from bot.settings import load_settings
     from engine.policy import USER_ID, one_person, valid_name
+    from engine.validation import unknown
     from storage import tokens
 
     if person is not None and not USER_ID.fullmatch(person):
@@ -49,6 +53,10 @@ def create(
     with open_session(writes=True, create=True) as session:
         secret = tokens.create(session, name, now, person, policies, pinned, expires_at)
     click.echo(secret)
+    with suppress(Problem):  # The config may not have been written yet.
+        known = load_config(load_settings().hitl_config).policies
+        for policy in set(policies or (() if person else ("default",))) - known.keys():
+            tell(f"warning: {unknown('policy', policy, known)}")
 
 
 @token.command("list")

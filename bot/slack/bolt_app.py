@@ -10,7 +10,6 @@ from slack_bolt.authorization import AuthorizeResult
 from blocks.modals import CALLBACK_ID
 from bot.slack.gateway import Gateway, Identity, Json
 from bot.slack.interactions import Interactions
-from bot.slack.messenger import private
 from bot.slack.replies import Replies
 from bot.slack.slash import Slash
 
@@ -60,7 +59,7 @@ def build_bolt_app(
 
     @app.command(_ANY)
     async def command(ack: AsyncAck, body: Json) -> None:
-        await ack(**private(await slash.answer(body["user_id"], body.get("text") or "", body["command"])))
+        await ack(**await slash.on_command(body))
 
     @app.event("message")
     async def message(event: Json) -> None:

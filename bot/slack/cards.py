@@ -42,6 +42,7 @@ _CARD_GONE = {
 # A post may still be on its way through Slack for this long after we lost sight of it.
 _SETTLING_SECONDS = 5
 _CLOCK_SKEW = 120
+_FAILURES_BEFORE_DMS = 8  # About two minutes.
 _MOST_REDRAW_FAILURES = 1500  # About a day.
 
 
@@ -72,6 +73,11 @@ class Cards:
                 del self.posting[channel]
         except SlackFailure as failure:
             if failure.passing:
+                # While Slack cannot be heard at all, DMs would fare no better.
+                if job.failures == _FAILURES_BEFORE_DMS and self._service.deaf_since() is None:
+                    await self._service.apply(
+                        job.request_id, CardFailed(delivery.to, failure.error, final=False)
+                    )
                 raise
             log.warning("could not post %s to %s (%s)", job.request_id, delivery.to, failure)
             await self._service.apply(job.request_id, CardFailed(delivery.to, failure.error))
@@ -134,7 +140,9 @@ class Cards:
             if not failure.uncertain:
                 await store.write(partial(outbox.mark_attempt, job=job, at=None))
             raise
-        return posted | {"thread_ts": thread_ts or posted["ts"]}
+        # Slack's word counts: under a deleted parent, the message may not have joined the thread.
+        stored = posted.get("message") or {"thread_ts": thread_ts}
+        return posted | {"thread_ts": stored.get("thread_ts") or posted["ts"]}
 
     async def _find(self, job: outbox.Job, channel: str, thread_ts: str | None, marker: str) -> Json | None:
         """The message that an earlier attempt may have posted."""

@@ -8,7 +8,7 @@ from functools import partial
 from bot.background import Background, wait_for
 from bot.service import Service
 from bot.slack.gateway import SlackFailure
-from bot.slack.pacing import Pacing
+from bot.slack.pacing import BACKGROUND_READS, Pacing
 from engine.transition import Transition
 from storage import outbox
 
@@ -83,6 +83,8 @@ class Courier:
             await self._pacing.turn("chat.postMessage", target)
         elif work == "update":
             await self._pacing.turn("chat.update")
+        else:
+            await self._pacing.turn(BACKGROUND_READS)
 
     async def _attempt(self, job: outbox.Job) -> None:
         failures, pause = job.failures + 1, min(0.5 * 2 ** min(job.failures, 10), _LONGEST_PAUSE)

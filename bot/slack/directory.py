@@ -142,7 +142,7 @@ class Directory:
             leads=tuple(people(*step.to) for step in policy.escalate),
             mentions=tuple(dict.fromkeys(found.mention for found in approving if found.people)),
             in_channel=people(_IN_CHANNEL),
-            complete=all((name, entry) in self._known for entry in (_CHANNEL, *policy.approvers)),
+            complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
         )
         groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]
         unverified = people(*groups) - people(*filter(names_one_person, policy.approvers))

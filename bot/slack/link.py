@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Protocol
 
 from aiohttp import web
@@ -13,14 +15,18 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.background import Background
-from bot.slack.gateway import Gateway
+from bot.background import Background, wait_for
+from bot.slack.courier import NotYet
+from bot.slack.gateway import Gateway, Identity, Json
 from bot.slack.manifest import EVENTS_PATH
+from storage import marks
+from storage.store import Store
 
 log = logging.getLogger(__name__)
 _PING_SECONDS = 5
 _CONNECT_SECONDS = 10
 _PONG_SECONDS = 3
+_ECHOED = "echoed"
 
 
 class Link(Protocol):
@@ -34,14 +40,19 @@ class Link(Protocol):
     def silence(self) -> float:
         """Seconds since the connection last proved to be alive."""
 
-    async def proves_alive(self) -> bool: ...
+    async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
+        """Whether a click made now would reach us. `provoke` posts a message, which Slack echoes."""
 
 
 class HttpLink:
-    """Whether Slack can reach us cannot be seen from here, so listening counts as hearing."""
+    """Nothing shows that Slack has stopped reaching us, so listening counts as hearing."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store, identity: Identity) -> None:
+        self._store = store
+        self._identity = identity
         self._listening = False
+        self._reached = asyncio.Event()
+        self._echoes = False
 
     def mount(self, bolt: AsyncApp, app: web.Application) -> None:
         async def events(request: web.Request) -> web.Response:
@@ -50,11 +61,15 @@ class HttpLink:
             except (ValueError, LookupError, AttributeError, TypeError):
                 return web.Response(status=400)
             # Slack hangs up after three seconds, and the click must still be dealt with.
-            return await to_aiohttp_response(await asyncio.shield(bolt.async_dispatch(parsed)))
+            response = await asyncio.shield(bolt.async_dispatch(parsed))
+            if response.status == 200 and "event" in parsed.body and not parsed.body.get("ssl_check"):
+                await self._note(parsed.body["event"])
+            return await to_aiohttp_response(response)
 
         app.router.add_post(EVENTS_PATH, events)
 
     async def start(self) -> None:
+        self._echoes = await self._store.read(partial(marks.get, name=_ECHOED)) is not None
         self._listening = True
 
     async def stop(self) -> None:
@@ -66,8 +81,19 @@ class HttpLink:
     def silence(self) -> float:
         return 0
 
-    async def proves_alive(self) -> bool:
-        return self._listening
+    async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
+        # Slack does not promise to echo a bot's own posts, so we count on it only once it has.
+        if not self._echoes:
+            return True
+        self._reached.clear()
+        await provoke()
+        return await wait_for(self._reached, _PONG_SECONDS)
+
+    async def _note(self, event: Json) -> None:
+        self._reached.set()
+        if not self._echoes and event.get("user") == self._identity.user_id:
+            self._echoes = True
+            await self._store.write(partial(marks.put, name=_ECHOED, at=time.time()))
 
 
 class SocketLink:
@@ -87,13 +113,18 @@ class SocketLink:
         async def receive(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
             self._handling.spawn(handle(client, request))
 
+        async def greeted(client: AsyncBaseSocketModeClient, message: Json, raw: str | None) -> None:
+            if message.get("type") == "hello" and message.get("num_connections", 1) > 1:
+                log.warning("this Slack app has another socket open; a program on it would take our clicks")
+
+        self._client.message_listeners.append(greeted)
         self._client.socket_mode_request_listeners.append(receive)
 
     async def start(self) -> None:
         self._client.wss_uri = await self._gateway.socket_url()
         try:
             await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
-            await self.proves_alive()
+            await self._answers_ping()
         except TimeoutError:
             log.warning("Slack's socket did not open; trying again in the background")
         self._watching.spawn(self._keep_connected())
@@ -110,7 +141,12 @@ class SocketLink:
     def silence(self) -> float:
         return time.time() - (self._client.last_ping_pong_time or 0)
 
-    async def proves_alive(self) -> bool:
+    async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
+        if not await self._answers_ping():
+            raise NotYet(1)  # The break will be noticed, and its time given back.
+        return True
+
+    async def _answers_ping(self) -> bool:
         """A socket can be dead without being closed."""
         session, sent = self._client.current_session, time.time()
         if session is None or session.closed:
@@ -137,7 +173,7 @@ class SocketLink:
                 continue
             try:
                 await asyncio.wait_for(self._client.connect_to_new_endpoint(force=True), 2 * _CONNECT_SECONDS)
-                await self.proves_alive()
+                await self._answers_ping()
             except Exception as error:
                 log.warning("could not reconnect to Slack (%s)", type(error).__name__)
             pause = min(pause * 2, 15)

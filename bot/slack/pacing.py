@@ -4,8 +4,10 @@ import asyncio
 import time
 from collections import deque
 
+BACKGROUND_READS = "background reads"
 # Calls a minute that Slack promises to allow.
 _PER_MINUTE = {
+    BACKGROUND_READS: 35,  # Leaves room to read a thread at once when somebody clicks.
     "chat.postMessage": 300,
     "chat.postEphemeral": 100,
     "views.open": 100,

@@ -1,24 +1,44 @@
 """The slash command."""
 
+import asyncio
+
 from blocks import lists
 from blocks.card import card
 from blocks.elements import Message
 from bot.service import Service
-from bot.slack.gateway import Identity
+from bot.slack.gateway import Identity, Json
 from bot.slack.manifest import COMMAND
+from bot.slack.messenger import Messenger, private
 from bot.subjects import Subjects
 from engine.authority import Actor, awaits
 from engine.transition import Refusal
 from storage import requests
 
+_ACK_SECONDS = 1.5
 _LAST = float("inf")
 
 
 class Slash:
-    def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
+    def __init__(
+        self, service: Service, subjects: Subjects, messenger: Messenger, identity: Identity
+    ) -> None:
         self._service = service
         self._subjects = subjects
+        self._messenger = messenger
         self._identity = identity
+
+    async def on_command(self, body: Json) -> Json:
+        """The acknowledgement's payload. An answer that takes too long for it follows by itself."""
+        spawn = self._messenger.background.spawn
+        answering = spawn(self.answer(body["user_id"], body.get("text") or "", body["command"]))
+        if (await asyncio.wait([answering], timeout=_ACK_SECONDS))[0]:
+            return private(answering.result())
+
+        async def follow() -> None:
+            await self._messenger.answer(body["response_url"], await answering, replace=False)
+
+        spawn(follow())
+        return {}
 
     async def answer(self, user: str, text: str, command: str = COMMAND) -> Message:
         # People paste ids with the backticks that the card shows them in.

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from hitl.vocabulary import OPEN, Status
+from hitl.vocabulary import OPEN, Code, Status
 
 UNREACHABLE = "unreachable"
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A request as the server last told it. True only when it is approved.
+    """A request as the server last told it. True only for an approval that can be acted on.
 
     `status` is the request's, or why an approval cannot be used: `spent`, `lapsed`, `unreachable`.
     """
@@ -24,6 +24,8 @@ class Decision:
     feedback: list[dict[str, str]] = field(default_factory=list, repr=False)
     error: str | None = None
     request: dict[str, Any] = field(default_factory=dict, repr=False)
+    # Whether this very call spent the approval.
+    claimed: bool = field(default=False, repr=False)
 
     @classmethod
     def read(cls, answer: Any) -> Self:
@@ -47,11 +49,17 @@ class Decision:
     def is_open(self) -> bool:
         return self.status in OPEN
 
+    @property
+    def unusable(self) -> str | None:
+        """`spent` or `lapsed`, for an approval that can no longer be claimed."""
+        approval = self.request.get("approval")
+        return approval if approval in (Code.SPENT, Code.LAPSED) else None
+
     def failed(self, status: str, error: str) -> Self:
         return replace(self, status=status, error=error)
 
     def __bool__(self) -> bool:
-        return self.status == Status.APPROVED
+        return self.status == Status.APPROVED and (self.claimed or not self.unusable)
 
     def __str__(self) -> str:
         words = self.status.replace("_", " ")

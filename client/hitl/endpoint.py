@@ -26,7 +26,9 @@ class Endpoint:
             raise Refused(Code.INVALID, f"HITL_URL must start with http:// or https://, not {self.url!r}")
         token = (token or os.environ.get("HITL_TOKEN", "")).strip()
         if not (token and token.isascii() and token.isprintable()):
-            raise Refused(Code.UNAUTHENTICATED, "set HITL_TOKEN to a token from `hitl token create NAME`")
+            raise Refused(
+                Code.UNAUTHENTICATED, "export HITL_TOKEN, with a token from `hitl token create NAME`"
+            )
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         try:
             patience = parse_duration(patience or os.environ.get("HITL_PATIENCE") or DEFAULT_PATIENCE)

@@ -10,14 +10,14 @@ import os
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, TypedDict, TypeVar, Unpack
 from urllib.parse import quote, urlencode
 
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
-from hitl.vocabulary import MAX_CALL_BYTES, Code, parse_duration
+from hitl.vocabulary import MAX_CALL_BYTES, Code, Status, parse_duration
 
 T = TypeVar("T")
 Duration = float | str | timedelta
@@ -81,7 +81,9 @@ class Flows:
                 progress(decision)
             if decision.is_open:
                 decision = yield from self.wait(decision.id, None, progress, _time_left(decision))
-            return (yield from self.claim(decision.id, outage=_validity(decision))) if decision else decision
+            if decision.status != Status.APPROVED:
+                return decision
+            return (yield from self.claim(decision.id, outage=_validity(decision)))
         except Unreachable as error:
             if keyless and decision.id:
                 yield from self._withdraw(decision.id, body)
@@ -135,12 +137,12 @@ class Flows:
             if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):
                 raise
             stored = yield from self.get(id)
-            if refusal.code == Code.NOT_APPROVED and not stored:
+            if refusal.code == Code.NOT_APPROVED and stored.status != Status.APPROVED:
                 return stored
             return stored.failed(refusal.code, refusal.message)
-        if claimed and not claimed.request.get("claimed_at"):
+        if claimed.status == Status.APPROVED and not claimed.request.get("claimed_at"):
             raise Unreachable(f"{self.url} did not confirm the claim")
-        return claimed
+        return replace(claimed, claimed=True)
 
     def cancel(self, id: str, reason: str | None = None) -> Flow[Decision]:
         return self._about(id, "POST", "/cancel", {"reason": reason})

@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import inspect
 import math
+import re
+import string
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, overload
@@ -38,6 +40,8 @@ def gate(title: Any = None, *, client: Any = None, **fields: Unpack[Fields]) -> 
     def decorate(function: F) -> F:
         if inspect.isasyncgenfunction(function):
             raise TypeError("gate cannot wrap an async generator; gate the coroutine that consumes it")
+        for template in (title, fields.get("key")):
+            _check_template(template or "", function)
         is_async = inspect.iscoroutinefunction(function)
         if client is not None and isinstance(client, Client) == is_async:
             raise TypeError("gate needs an AsyncClient for an async function, and a Client for any other")
@@ -77,6 +81,14 @@ def gate(title: Any = None, *, client: Any = None, **fields: Unpack[Fields]) -> 
     return decorate
 
 
+def _check_template(template: str, function: Callable[..., Any]) -> None:
+    for _, name, _, _ in string.Formatter().parse(template):
+        if name is not None and re.split(r"[.\[]", name)[0] not in inspect.signature(function).parameters:
+            raise TypeError(
+                f"gate: {{{name}}} is not an argument of the function; write a literal brace twice"
+            )
+
+
 class _GatedCall:
     def __init__(
         self,
@@ -92,7 +104,7 @@ class _GatedCall:
         self.name = getattr(function, "__name__", type(function).__name__)
         self.title = title.format_map(self.arguments) if title else f"Run {self.name}?"
         self.fields = fields.copy()
-        self.fields["args"] = _shown(self.arguments)
+        self.fields["args"] = self._picture()
         if key := fields.get("key"):
             self.fields["key"] = key.format_map(self.arguments)
         self.result = ("", False)
@@ -101,9 +113,13 @@ class _GatedCall:
         if not decision:
             raise NotApproved(decision)
         # The function gets the original objects, which other code may have changed during the wait.
-        if _shown(self.arguments) != decision.args:
+        if self._picture() != decision.args:
             raise NotApproved(decision.failed("stale", "the arguments changed after they were shown"))
         return decision.id
+
+    def _picture(self) -> dict[str, Any]:
+        # A method's own object is mostly machinery, which changes during a wait.
+        return {name: _shown(value, name not in ("self", "cls")) for name, value in self.arguments.items()}
 
     def finished(self, value: Any) -> Any:
         self.result = (f"{self.name} finished.", True)
@@ -114,24 +130,28 @@ class _GatedCall:
         self.result = (f"{self.name} raised {type(error).__name__}.", False)
 
 
-def _shown(value: Any) -> Any:
-    """A JSON picture of any argument."""
+def _shown(value: Any, open_objects: bool) -> Any:
+    """A JSON picture of any value. Plain objects are opened one level deep."""
     if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
         return value
     if isinstance(value, Mapping):
         if all(type(key) is str for key in value):
-            return {key: _shown(item) for key, item in value.items()}
-        return [[_shown(key), _shown(item)] for key, item in value.items()]
+            return {key: _shown(item, open_objects) for key, item in value.items()}
+        return [[_shown(key, open_objects), _shown(item, open_objects)] for key, item in value.items()]
     if isinstance(value, list | tuple):
-        return [_shown(item) for item in value]
+        return [_shown(item, open_objects) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted((_shown(item) for item in value), key=repr)
+        return sorted((_shown(item, open_objects) for item in value), key=repr)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {
-            field.name: _shown(getattr(value, field.name))
+            field.name: _shown(getattr(value, field.name), open_objects)
             for field in dataclasses.fields(value)
             if field.repr
         }
     text = repr(value)
-    # An address would make every retry a different request.
-    return f"<{type(value).__name__}>" if text == object.__repr__(value) else text
+    if text != object.__repr__(value):
+        return text
+    # The default repr says nothing of which object it is, and its address differs at every retry.
+    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())] if open_objects else []
+    public = {name: _shown(getattr(value, name, None), False) for name in names if not name.startswith("_")}
+    return {f"<{type(value).__name__}>": public} if public else f"<{type(value).__name__}>"

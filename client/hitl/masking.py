@@ -9,42 +9,54 @@ from typing import Any
 
 MASK = "[masked]"
 
-_KEY_OF = "|".join(
-    f"(?<={use}{joint})" for use in ("api", "access", "secret", "private") for joint in ("", "[_-]")
-)
+_KEY_USES = ("api", "access", "secret", "private")
+_KEY_OF = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
 _NAME = rf"(?:token|secret|password|passwd|passphrase|(?:{_KEY_OF})key)"
 # No spaces, quotes, substitutions, redirections or separators.
 _INERT = r"[^\s\"'`$;|&<>(){}\\]"
 
 # Every pattern repeats possessively or boundedly: time stays linear.
 _PREFIXED = re.compile(
-    r"""(?<![A-Za-z0-9])(?P<secret>
-        (?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}+
-      | (?:gh[oprsu]|github_pat|hitl_[cp]|npm|hf|whsec|[rs]k_live|[rs]k_test)_[A-Za-z0-9_]{20,}+
-      | (?:sk|glpat|pypi)-[A-Za-z0-9_-]{20,}+
+    r"""(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>
+        (?:xox[abeprs]|xapp|glpat)-[A-Za-z0-9_-]{10,}+
+      | (?:gh[oprsu]|github_pat|hitl_[cp]|whsec|[rs]k_live|[rs]k_test)_[A-Za-z0-9_]{20,}+
+      | (?:sk-|pypi-|npm_|hf_)(?=[\w-]{0,99}?[A-Za-z0-9]{16})[A-Za-z0-9_-]{20,}+  # Names start so too.
       | (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
       | AIza[A-Za-z0-9_-]{35}
       | (?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+
-    )""",
+    )(?!\()""",
     re.VERBOSE,
 )
 _BEARER = re.compile(
-    r"(?<![\w=])(?:bearer|authorization:[ ]?(?:basic|token)|authorization=bearer)[ ]{1,4}"
-    r"(?P<secret>(?:(?=[\w.~+/-]{0,40}[0-9])|(?=[\w-]{16}))[A-Za-z0-9][A-Za-z0-9._~+/-]{7,}+=*+)",
+    r"""(?:(?P<header>authorization["']?(?::[ ]?["']?|=)(?:basic|token|bearer))|(?<![\w=])bearer)[ ]{1,4}"""
+    r"(?(header)|(?:(?=[\w.~+/-]{0,40}[0-9])|(?=[\w-]{16})))(?P<secret>[A-Za-z0-9][\w.~+/-]{7,}+=*+)",
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(rf"://[\w.%+-]{{0,100}}+:(?P<secret>(?:(?![@/]){_INERT}){{1,200}}+)@")
+_URL_PASSWORD = re.compile(rf"://[\w.%+-]{{0,100}}+:(?P<secret>(?:(?![/?#]){_INERT}){{1,200}})@")
+_USER_FLAG = re.compile(
+    rf"(?<!\S)(?:-u|--user) [\w.@-]{{1,100}}+:(?P<secret>(?=\S{{0,40}}?\D)(?:(?![/*]){_INERT}){{8,}}+)"
+)
 _WEBHOOK = re.compile(r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(?P<secret>[A-Za-z0-9]{16,}+)")
+# A `token` or a `secret` may be the name of one, such as USDC or prod-db, unless it has a digit or is long.
+_QUOTED_VALUE = rf"(?![/~.]){_INERT}{{4,}}+"
+_NOT_A_NAME = r"(?:(?=[^\s\"']{0,40}[0-9])|(?=[A-Za-z-]{16}))"
+_ASSIGNED = r"[\"']?[ ]{0,20}+[=:][ ]?(?P<quote>[\"'])"
 _QUOTED = re.compile(
-    rf"{_NAME}[\"']?[ ]?[=:][ ]?(?P<quote>[\"'])(?P<secret>(?![/~.]){_INERT}{{4,}}+)(?P=quote)", re.IGNORECASE
-)
-# Unquoted, it could be a variable, a call or a path: it must hold a digit or be long, and stand alone.
-_BARE = re.compile(
-    rf"{_NAME}(?:=|[ ]=[ ]|:[ ]?)(?P<secret>(?:(?=[\w+/.@!#%^*-]{{0,40}}[0-9])|(?=[A-Za-z-]{{16}}))"
-    r"[A-Za-z0-9][\w+/.@!#%^*-]{5,}+=*+)(?![(\[])",
+    rf"(?>(?P<vague>token|secret)|{_NAME}){_ASSIGNED}(?(vague){_NOT_A_NAME})(?P<secret>{_QUOTED_VALUE})(?P=quote)",
     re.IGNORECASE,
 )
-_PEM_BODY = re.compile(r"(?<=PRIVATE )KEY-----(?P<secret>(?:(?:\r?\n|\\n)[ ]{0,12}[A-Za-z0-9+/]{20,}+=*+)++)")
+# Unquoted, it could be a variable, a call, a sum or a path.
+_BARE = re.compile(
+    rf"(?:{_NAME}(?:=|[ ]{{1,20}}+=[ ]|:[ ])|(?<=-)(?!secret){_NAME}[ ])"
+    rf"(?P<secret>[A-Za-z0-9/+]{{40}}(?!\S)|{_NOT_A_NAME}[A-Za-z0-9](?:[\w+/@!#%-]|\.(?=\w)){{5,}}+=*+)(?![(\[])",
+    re.IGNORECASE,
+)
+_BREAK = r"(?:\r?\n|\\n)[ ]{0,12}"
+_PEM_BODY = re.compile(
+    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:{_BREAK}(?:Proc-Type|DEK-Info): [\w,-]++)*+"
+    rf"(?:{_BREAK}(?={_BREAK}))?"
+    rf"(?P<secret>(?:{_BREAK}(?:[A-Za-z0-9+/]{{60,}}+|(?=[a-z0-9]*+[A-Z])[A-Za-z0-9+/]{{8,}}+)=*+)++)"
+)
 
 # How each shape starts. One quick scan finds these, and only there is a pattern tried.
 _STARTS = {
@@ -55,13 +67,14 @@ _STARTS = {
         ("bearer authorization", (_BEARER,)),
         ("://", (_URL_PASSWORD,)),
         ("hooks.slack", (_WEBHOOK,)),
-        ("token secret passw passphrase key", (_QUOTED, _BARE, _PEM_BODY)),
+        ("token secret passw passphrase key", (_QUOTED, _BARE)),
+        ("-----begin", (_PEM_BODY,)),
+        ("-u --user", (_USER_FLAG,)),
     )
     for start in starts.split()
 }
 _ANY_START = re.compile("|".join(map(re.escape, _STARTS)))
-_SECRET_NAME = re.compile(rf"{_NAME}\Z", re.IGNORECASE)
-_SECRET_VALUE = re.compile(rf"(?![/~.]){_INERT}{{4,}}+")
+_SECRET_NAME = re.compile(rf"(?:authorization|{_NAME}|(?:{'|'.join(_KEY_USES)})[_-]?key)\Z", re.IGNORECASE)
 
 
 class Masker:
@@ -95,10 +108,11 @@ class Masker:
             return [self.value(item) for item in value]
         if not isinstance(value, str):
             return value
-        if _SECRET_NAME.search(name[-20:]) and _SECRET_VALUE.fullmatch(value):
-            self.count += 1
-            return MASK
-        return self.text(value)
+        if not (named := _SECRET_NAME.search(name[-20:])):
+            return self.text(value)
+        # As it would stand in a file, so that the same shapes apply.
+        lead = f'{named[0]}: "'
+        return self.text(f'{lead}{value}"')[len(lead) : -1]
 
 
 def mask(text: str) -> str:

@@ -132,3 +132,21 @@ def test_importing_the_sdk_loads_no_library_and_nothing_of_the_server():
     assert {name.split(".")[0] for name in loaded if not name.startswith("_")} - sys.stdlib_module_names == {
         "hitl"
     }
+
+
+async def test_a_gate_shows_which_object_it_would_act_on(world):
+    class User:
+        def __init__(self, name):
+            self.name, self._private, self.me = name, "hidden", self
+
+    @hitl.gate(key="delete")
+    async def delete(user):
+        pytest.fail("it ran")
+
+    calling, card = asyncio.create_task(delete(User("test"))), await world.next_card()
+    assert 'user: {"<User>": {"name": "test", "me": "<User>"}}' in card.visible_text
+    with pytest.raises(hitl.Refused, match="other content"):
+        await delete(User("everybody"))
+    calling.cancel()
+    with pytest.raises(TypeError, match="not an argument"):
+        hitl.gate("Delete {usr}?")(delete)

@@ -25,6 +25,14 @@ FAKE = "a1B2c3D4e5F6g7H8i9J0k1L2"
         ('{"api_key": "', "letmein", '"}'),
         ("https://hooks.slack.com/services/T0/B0/", FAKE, ""),
         ("-----BEGIN RSA PRIVATE KEY-----", f"\n{FAKE}\n{FAKE}==", "\nreboot\n-----END RSA PRIVATE KEY-----"),
+        ("-----BEGIN PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES,1F\n", f"\n{FAKE}", ""),
+        ('{"Authorization": "Basic ', "dXNlcjpwYXNz", '"}'),
+        ("login --password ", "hunter2hunter2", " --yes"),
+        ("curl -u admin:", "hunter22", " https://example.com"),
+        ('password   = "', "letmein", '"'),
+        ("AWS_SECRET_ACCESS_KEY=", "/" + "Ab1" * 13, ""),
+        ("line\\n", f"ghp_{FAKE}", ""),
+        ("postgres://app:", "p@ss1word", "@db"),
     ],
 )
 def test_only_a_secrets_own_characters_are_masked(before, secret, after):
@@ -49,6 +57,14 @@ def test_only_a_secrets_own_characters_are_masked(before, secret, after):
         "https://user:$(reboot)@example.com",
         "https://example.com:8080/a@b",
         "max_tokens=100000",
+        "delete-secret --secret-id arn:aws:secretsmanager:eu:1:secret:prod/db-master-Ab12Cd",
+        "kubectl delete ns sk-production-payments-eu",
+        "hf_hub_download_and_run_model(x)",
+        "max_token = 10**9*price",
+        "rm -rf /tmp/token=1/../../home/*",
+        "-----BEGIN PRIVATE KEY-----\n/usr/local/bin/wipealldisks",
+        "https://other.example:443#@trusted.example/x",
+        "docker run -u 1000:1000 image",
         "task-management-service-production",
     ],
 )
@@ -76,7 +92,9 @@ def test_a_value_is_masked_by_its_name_unless_it_is_code():
         "list": [f"ghp_{FAKE}"],
         "n": 5,
     }
-    assert Masker().value(given) == given | {"db_password": MASK, "list": [MASK]}
+    given |= {"pay_token": "USDC", "apiKey": "letmein", "Authorization": "Basic dXNlcjE6cGFzcw=="}
+    masked = {"db_password": MASK, "list": [MASK], "apiKey": MASK, "Authorization": f"Basic {MASK}"}
+    assert Masker().value(given) == given | masked
 
 
 @pytest.mark.parametrize(

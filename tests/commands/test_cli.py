@@ -50,6 +50,7 @@ async def test_each_refusal_has_its_exit_code(world):
     assert (await world.cli("wait", id, "--timeout", "0.1")).code == 14
     await world.click(ANA, card, "Approve")
     assert (await world.cli("wait", id, "--claim")).code == 0
+    assert (await world.cli("wait", id)).code == 16
     spent, conflict, unknown_token, no_token, usage, nothing, too_late = await asyncio.gather(
         world.cli("ask", "Deploy?", "--key", "k", "--json"),
         world.cli("ask", "Destroy?", "--key", "k"),
@@ -95,6 +96,7 @@ async def test_run_asks_nobody_about_a_command_that_does_not_exist(world):
     ("interrupt", "options", "code", "status"),
     [
         (signal.SIGINT, [], 13, "cancelled"),
+        (signal.SIGHUP, [], 13, "cancelled"),
         (signal.SIGTERM, [], 13, "cancelled"),
         (signal.SIGTERM, ["--key=k"], 14, "pending"),
     ],

@@ -168,6 +168,7 @@ async def test_rotation_strands_nothing_and_revoking_or_expiry_is_immediate(worl
         ({"title": "x", "timeout": 0}, "above zero"),
         ({"title": "x", "timeout": "2030-01-01T10:00"}, "needs its offset"),
         ({"title": "x", "timeout": "2020-01-01T10:00Z"}, "has passed"),
+        ({"title": "x", "timeout": "9999-12-31T23:59:59.999999Z"}, "365d"),
         ({"title": "x", "links": {"Logs": "javascript:alert(1)"}}, "links.0.url"),
         ({"title": "x", "links": {"Logs": "https://good.example@bad.example"}}, "plain host"),
         ({"title": "x", "links": {" approve": "https://example.com"}}, "decision button"),
@@ -248,3 +249,13 @@ async def test_a_disabled_server_approves_by_the_system_with_a_warning_and_a_rec
     assert "enabled: false" in (await world.events(decision.id, "decided"))[0]["rationale"]
     assert f"{decision.id} was approved without asking" in caplog.text
     assert world.cards() == []
+
+
+async def test_a_revision_withdraws_an_approval_that_has_not_been_claimed(world):
+    await world.start()
+    id, card = await world.ask("Pay 800?", key="k")
+    await world.click(ANA, card, "Approve")
+    await world.ask("Pay 80?", revises=id)
+    assert (await world.client.claim(id)).status == "lapsed"
+    assert not await world.client.wait(id)
+    assert not await world.client.create("Pay 800?", key="k")

@@ -162,3 +162,15 @@ async def test_turns_keep_to_one_post_a_second_and_fifty_updates_a_minute():
     assert all(later - earlier >= 1 for earlier, later in pairwise(posts))
     updates = sorted(await asyncio.gather(*(turn("chat.update") for _ in range(55))))
     assert updates[50] - updates[0] >= 59.9
+
+
+@pytest.mark.parametrize(("failing", "status"), [(CHANNEL, "expired"), (None, "undeliverable")])
+async def test_a_channel_that_keeps_failing_falls_back_to_dms(world, failing, status):
+    await world.start(timeout={"after": "20m", "action": "reject"})
+    world.slack.fail("chat.postMessage", "service_unavailable", times=None, channel=failing)
+    id, _ = await world.ask()
+    for _ in range(9):
+        await world.advance(60)
+    assert len(world.slack.dms(ANA)) == bool(failing)
+    await world.advance(1200)
+    assert await world.status(id) == status

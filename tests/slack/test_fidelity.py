@@ -79,3 +79,9 @@ async def test_a_request_past_every_limit_of_a_card_still_gets_working_buttons(w
 def test_the_schema_that_every_payload_is_checked_against_can_fail():
     with pytest.raises(Exception, match="not valid"):
         check_shape("blocks", [{"type": "header", "text": {"type": "mrkdwn", "text": "x"}}])
+
+
+async def test_a_link_that_holds_a_secret_is_counted_and_left_out(world):
+    await world.start()
+    _, card = await world.ask(links={"Logs": f"https://example.com/7?token={BEARER}"})
+    assert ("Logs" in card.buttons, "1 secret masked" in card.visible_text) == (False, True)

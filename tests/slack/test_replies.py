@@ -183,3 +183,55 @@ async def test_a_reply_that_opens_with_the_bots_name_is_feedback(world):
 )
 def test_slacks_markup_is_turned_back_into_what_was_typed(sent, typed):
     assert as_typed(sent) == typed
+
+
+async def test_a_click_does_not_overtake_an_objection_that_has_yet_to_be_read(world):
+    await world.start()
+    id, card = await world.ask()
+    await world.stop()
+    await world.slack.say(ANA, CHANNEL, "NO, do not deploy", thread_ts=card.ts)
+    world.slack.fail("conversations.replies", "service_unavailable", times=2)
+    await world.restart(down_for=60)
+    await world.click(BEN, card, "Approve")
+    assert "try again" in world.told(BEN)
+    await world.click(BEN, card, "Approve")
+    assert await world.status(id) == "changes_requested"
+
+
+async def test_a_reply_waits_until_slack_has_said_who_its_author_is(world):
+    await world.start()
+    id, card = await world.ask()
+    world.slack.fail("conversations.list", "service_unavailable", times=None)
+    await world.restart()
+    await world.reply(ANA, card, "use staging")
+    await world.click(BEN, card, "Approve")
+    assert "try again" in world.told(BEN)
+    world.slack.heal()
+    await world.advance(10)
+    assert (await world.client.get(id)).comment == "use staging"
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        *(
+            (text, "pending")
+            for text in ("LGTM :tada:", "Yes, go ahead!", ":+1::skin-tone-3:", "ok 🙏", ":eyes:")
+        ),
+        *((text, "changes_requested") for text in ("no", "okra", ":-1:", "ok but not today", "good grief")),
+    ],
+)
+async def test_bare_assent_is_told_from_an_objection(world, text, status):
+    await world.start()
+    id, card = await world.ask()
+    await world.reply(ANA, card, text)
+    assert await world.status(id) == status
+
+
+async def test_a_revision_of_a_deleted_card_takes_replies_where_it_lands(world):
+    await world.start()
+    first, card = await world.ask()
+    await world.slack.delete(card)
+    second, revision = await world.ask("Again?", revises=first)
+    await world.reply(ANA, revision, "no")
+    assert await world.status(second) == "changes_requested"

@@ -145,6 +145,7 @@ async def test_an_objection_that_could_not_be_stored_still_stops_approval_on_tim
     world.sql("CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk full'); END")
     await world.click(ANA, card, "Reject")
     world.sql("DROP TRIGGER broken")
+    await world.restart()
     await world.advance(3600)
     assert await world.status(id) == "paused"
 
@@ -304,3 +305,49 @@ async def test_the_hosts_time_zone_and_its_clock_change_play_no_part(world, monk
     finally:
         monkeypatch.undo()
         time.tzset()
+
+
+@pytest.mark.parametrize("heard", [True, False], ids=["heard at once", "found in the thread"])
+async def test_an_objection_under_the_card_that_a_revision_replaced_stops_approval_on_timeout(world, heard):
+    await world.start(timeout=APPROVE)
+    first, card = await world.ask()
+    world.slack.fail("chat.postMessage", "service_unavailable")
+    second, _ = await world.ask("Deploy now?", revises=first)
+    world.slack.mute_sockets, world.slack.ack_timeout = not heard, 0.05 if not heard else 3
+    await world.reply(ANA, card, "NO, do not deploy")
+    world.slack.mute_sockets = False
+    for seconds in (5, 3600):
+        await world.advance(seconds)
+    assert await world.status(second) == "paused"
+
+
+@pytest.mark.parametrize(("reachable", "status"), [(True, "approved"), (False, "paused")])
+async def test_over_http_silence_approves_only_if_slack_still_reaches_the_server(world, reachable, status):
+    await world.start(timeout=APPROVE, http=True)
+    id, _ = await world.ask()
+    await world.slack.until(lambda: world.sql("SELECT 1 FROM marks WHERE name = 'echoed'"))
+    await world.restart()
+    if not reachable:
+        world.slack.request_url = world.url + "/elsewhere"
+    await world.advance(3600)
+    assert await world.status(id) == status
+
+
+async def test_an_escalation_waits_until_slack_has_said_who_the_leads_are(world):
+    await world.start(escalate=[{"after": "30m", "to": "lee@example.com"}])
+    await world.ask()
+    world.slack.fail("users.lookupByEmail", "service_unavailable", times=None)
+    await world.restart()
+    await world.advance(1800)
+    world.slack.heal()
+    await world.advance(10)
+    assert len(world.slack.dms(LEE)) == 1
+
+
+async def test_a_request_whose_policy_is_gone_ends_at_its_next_timer(world):
+    world.token = world.make_token("shop", policies=("old",))
+    await world.start(policies={"old": {"channel": CHANNEL, "approvers": [ANA]}})
+    id, card = await world.ask(policy="old")
+    await world.restart(policies=None)
+    await world.advance(900)
+    assert (await world.status(id), card.buttons) == ("undeliverable", [])

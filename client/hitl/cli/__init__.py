@@ -21,9 +21,7 @@ class _Group(click.Group):
             sys.exit(exit_code_of_error(error))
 
 
-@click.group(
-    cls=_Group, context_settings={"help_option_names": ["-h", "--help"]}, invoke_without_command=True
-)
+@click.group(cls=_Group, invoke_without_command=True)
 @click.version_option(__version__, prog_name="hitl")
 @click.pass_context
 def main(ctx: click.Context) -> None:

@@ -19,10 +19,16 @@ from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError
-from hitl.vocabulary import MAX_CALL_BYTES, PERSON_TOKEN_PREFIX
+from hitl.vocabulary import MAX_CALL_BYTES, PERSON_TOKEN_PREFIX, Status
 
 NOT_RUNNABLE = 127
 _TITLE_COMMAND_WIDTH = 100
+# Windows has no SIGHUP, and nohup asks for it to be ignored.
+_ENDINGS = [
+    each
+    for each in signal.Signals
+    if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN
+]
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -70,14 +76,15 @@ def _ask(client: Client, title: str, details_file: IO[str] | None, **fields: Any
             fields["details"] = details_file.read(MAX_CALL_BYTES + 1)
         except UnicodeDecodeError:
             raise click.UsageError(f"{details_file.name} is not UTF-8 text; save it as UTF-8") from None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.default_int_handler)
     waiting = WaitingLine()
     try:
         with waiting:
             return client.ask(title, progress=waiting, **fields)
     except KeyboardInterrupt:
         latest = waiting.latest
-        if latest is not None and not latest and not latest.is_open:
+        if latest is not None and not latest.is_open and latest.status != Status.APPROVED:
             return latest
         tell(f"interrupted; {latest.id if latest is not None else 'the request'} was not withdrawn")
         sys.exit(STILL_OPEN)
@@ -132,7 +139,8 @@ def _execute(command: tuple[str, ...]) -> tuple[int, str]:
         child = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:
         return NOT_RUNNABLE, f"could not start: {error.strerror}"
-    signal.signal(signal.SIGTERM, lambda number, _: child.send_signal(number))
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda number, _: child.send_signal(number))
     # A terminal sends Ctrl-C to the child itself, and a second one makes many tools quit uncleanly.
     signal.signal(signal.SIGINT, lambda number, _: None if os.isatty(0) else child.send_signal(number))
     code = child.wait()

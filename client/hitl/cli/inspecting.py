@@ -52,7 +52,9 @@ def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
                 decision = client.wait(id, timeout, waiting)
     except KeyboardInterrupt:
         sys.exit(STILL_OPEN)
-    if decision and claim:
+    if decision.unusable:
+        decision = decision.failed(decision.unusable, "it was approved, but can no longer be acted on")
+    elif decision and claim:
         decision = client.claim(id)
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
