@@ -10,10 +10,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 import slackblocks as kit
+from pydantic_core import to_json
 
+from blocks.fitting import clip
 from engine.policy import EVERYONE_IN_CHANNEL, GROUP_ID
+from hitl.display import one_line, safe
 
 Json = dict[str, Any]
+# In a block id, what follows this is sent back with a click.
+CARRIES = "|"
+_LOOK_ALIKES = str.maketrans("&<>:", "\uff06\u2039\u203a\ua789")
 _MOST_MENTIONS = 40
 # Slack does not say what plain_text makes of entities, tokens and :emoji: codes.
 _NOT_PLAIN = re.compile(r"[&<>]|:[\w+'-]+:")
@@ -26,13 +32,30 @@ class Message:
     blocks: list[Json]
 
 
-def finish(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
-    """Gives every block an id of our own, by which a post can be found again."""
+def numbered(blocks: Iterable[kit.Block | None], prefix: str) -> list[kit.Block]:
+    """Gives every block but an input an id of our own, by which a post can be found again."""
     present = [block for block in blocks if block is not None]
     for number, block in enumerate(present):
-        block.block_id = f"{prefix}{number}"
-    drawn: list[Json] = kit.Message("-", blocks=present).to_dict()["blocks"]
+        if not isinstance(block, kit.InputBlock):
+            _, mark, carried = (block.block_id or "").partition(CARRIES)
+            block.block_id = f"{prefix}{number}{mark}{carried}"
+    return present
+
+
+def finish(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
+    drawn: list[Json] = kit.Message("-", blocks=numbered(blocks, prefix)).to_dict()["blocks"]
     return drawn
+
+
+def weight(blocks: Iterable[kit.Block | None]) -> int:
+    """In bytes of JSON, with ids as long as a card's."""
+    return len(to_json(finish(blocks, "-" * 32)))
+
+
+def plain(text: str, most_bytes: int) -> str:
+    """A caller's text for a label. What Slack might interpret there becomes a look-alike."""
+    text = one_line(safe(text))
+    return clip(text.translate(_LOOK_ALIKES) if _NOT_PLAIN.search(text) else text, most_bytes)
 
 
 def escape(text: str) -> str:

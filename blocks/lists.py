@@ -1,81 +1,175 @@
-"""Answers to the slash command."""
+"""Lists of requests: for the slash command, App Home and the inbox modal."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import slackblocks as kit
 
 from blocks import wording
-from blocks.buttons import Action, decision_buttons
-from blocks.elements import Message, actions, button, code, context, finish, line, rich, section
-from blocks.fitting import Budget
+from blocks.body import body
+from blocks.buttons import Action, about, decision_buttons
+from blocks.elements import (
+    Json,
+    Message,
+    actions,
+    button,
+    context,
+    finish,
+    line,
+    numbered,
+    rich,
+    section,
+    weight,
+)
+from blocks.fitting import Budget, clip
+from blocks.modals import modal
+from blocks.query import Query
 from blocks.wording import Subject
 from engine.request import Request
+from hitl.display import safe
 from hitl.vocabulary import Status, format_duration
 
-PAGE_SIZE = 5
-_ROOM_PER_ROW = 330
+ROWS_IN_A_MESSAGE, ROWS_IN_A_VIEW = 5, 15
+_MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1800, 4500
+# A row with more buttons than fit gets one that shows its card.
+_LEAST_ROOM = 330
 
 HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} pending`: what waits for you, most urgent first
+• `{command} history`: what has been decided, newest first
 • `{command} show ID`: one request; its id is at the foot of its card
 • `{command} help`: this text
-Only a button approves. A reply in a card's thread sends your words to the task as a request for changes; \
+Narrow a list with `policy:NAME`, `kind:NAME`, `from:CALLER`, `status:NAME`, or `mine` (asked for you).
+Only a button approves. A reply in a card's thread sends your words to the task; \
 start it with `//` or a colleague's @name to talk without deciding."""
+
+Blocks = list[kit.Block | None]
+
+
+@dataclass(frozen=True)
+class Page:
+    query: Query
+    rows: Sequence[Subject]
+    total: int
+    pages: int
+    now: float
+    workspace_url: str
+    # Older requests were not looked at.
+    cut_short: bool = False
 
 
 def notice(mrkdwn: str) -> Message:
     return Message(mrkdwn, finish([section(mrkdwn)], "n"))
 
 
-def pending_list(rows: Sequence[Subject], total: int, page: int, now: float, workspace_url: str) -> Message:
-    """`page` counts from 1."""
-    if not rows:
-        return notice("Nothing is waiting for you.")
-    pages = -(-total // PAGE_SIZE)
-    summary = f"{total:,} request{'s are' if total > 1 else ' is'} waiting for you"
-    turns = [("Previous", page - 1)] * (page > 1) + [("Next", page + 1)] * (page < pages)
+def list_message(page: Page) -> Message:
+    return Message(_count(page), finish(_list(page, _MESSAGE_ROW_BYTES), "l"))
+
+
+def inbox_modal(page: Page, note: str | None) -> Json:
+    return modal("Inbox", [section(note) if note else None, *_list(page, _VIEW_ROW_BYTES)])
+
+
+def home_view(waiting: Page, asked: Page, recent: Page, note: str | None) -> Json:
     blocks = [
-        section(f"*{summary}*" + (f" · page {page} of {pages}" if turns else "")),
-        *(block for subject in rows for block in _row(subject, page, now, workspace_url)),
-        actions(button(label, f"{Action.LIST}:{number}") for label, number in turns),
+        section(note) if note else None,
+        kit.HeaderBlock(kit.PlainText("Waiting for you")),
+        *_list(waiting, _VIEW_ROW_BYTES),
+        kit.HeaderBlock(kit.PlainText("What you asked for")),
+        *_brief_list(asked, "Nothing that was asked for you is open.", "pending mine"),
+        kit.HeaderBlock(kit.PlainText("Recent decisions")),
+        *_brief_list(recent, "Nothing has been decided yet.", "history"),
     ]
-    return Message(summary, finish(blocks, "l"))
+    return kit.HomeTabView(numbered(blocks, "h")).to_dict()
 
 
-def _row(subject: Subject, page: int, now: float, workspace_url: str) -> list[kit.Block | None]:
-    request, shown = subject.request, subject.shown
-    budget = Budget(_ROOM_PER_ROW)
-    title = budget.take(shown.title, 200)
-    reason, args, details = (
-        budget.take(text, 200, most_lines=4) for text in (shown.reason, shown.args, shown.details)
+def _count(page: Page) -> str:
+    query, total = page.query, page.total
+    among = " that matches" if query.filters else ""
+    if query.verb == "history":
+        return (
+            f"{total:,}{'+' * page.cut_short} ended request{'s' * (total != 1)}"
+            if total
+            else f"Nothing{among} has ended yet."
+        )
+    waits = "open" if query.mine else "waiting for you"
+    return (
+        f"{total:,} request{'s are' if total > 1 else ' is'} {waits}"
+        if total
+        else f"Nothing{among} is {waits}."
     )
-    whole = not budget.left_out
-    facts = [_time_left(request, now), wording.asked_by(request), _link(request, workspace_url)]
-    if not whole:
+
+
+def _list(page: Page, row_bytes: int) -> Blocks:
+    query = page.query
+    decidable = query.verb == "pending" and not query.mine
+    turns = [("Previous", query.page - 1)] * (query.page > 1) + [("Next", query.page + 1)] * (
+        query.page < page.pages
+    )
+    buttons = [
+        button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in turns
+    ]
+    several = [button("Decide several", f"{Action.SEVERAL}:", value=str(query))] * (
+        decidable and page.total > 1
+    )
+    return [
+        section(f"*{_count(page)}*" + (f" · page {query.page} of {page.pages}" if turns else "")),
+        actions(several),
+        *(
+            block
+            for each in page.rows
+            for block in (_row(each, page, row_bytes) if decidable else _brief(each, page))
+        ),
+        actions(buttons),
+        context("Older ones are in `hitl audit export`.")
+        if page.cut_short and query.page == page.pages
+        else None,
+    ]
+
+
+def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
+    request, shown, origin = subject.request, subject.shown, str(page.query)
+    facts = [_time_left(request, page.now), *[wording.heading(request)] * (request.kind != "approval")]
+    facts += [wording.asked_by(request), wording.card_link(request, page.workspace_url)]
+    frame = weight([context(" · ".join(facts))]) + 330
+    room = most_bytes - frame - weight([about(request, decision_buttons(request, True), origin)])
+    budget = Budget(max(room, _LEAST_ROOM))
+    title = budget.take(shown.title, 250)
+    parts = body(shown, budget, most_lines=5)
+    if budget.left_out:
         facts.append(f"{budget.left_out:,} more characters")
     elif shown.masks:
         facts.append(f"🔒 {shown.masks} masked")
+    show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
+    buttons = decision_buttons(request, whole=not budget.left_out) if room >= _LEAST_ROOM else [show]
     return [
         kit.DividerBlock(),
-        rich(
-            line(title, reason and f"\n{reason}"),
-            code(details),
-            line("Arguments") if args else None,
-            code(args),
-        ),
+        rich(line(title), *parts),
         context(" · ".join(facts)),
-        actions(decision_buttons(request, whole, f"pending {page}")),
+        about(request, buttons, origin),
+    ]
+
+
+def _brief_list(page: Page, if_empty: str, command: str) -> Blocks:
+    more = f"`/hitl {command}` lists more." if page.pages > 1 else None
+    return [
+        *(block for each in page.rows for block in _brief(each, page)),
+        context(more if page.rows else if_empty),
+    ]
+
+
+def _brief(subject: Subject, page: Page) -> Blocks:
+    request = subject.request
+    words = clip(safe(request.outcome.comment or ""), 200, most_lines=2) if request.outcome else ""
+    state = wording.outcome(request, most_people=3) if request.outcome else _time_left(request, page.now)
+    return [
+        rich(line(clip(subject.shown.title, 250), words and f"\n{words}")),
+        context(
+            " · ".join([state, wording.asked_by(request), wording.card_link(request, page.workspace_url)])
+        ),
     ]
 
 
 def _time_left(request: Request, now: float) -> str:
     left = f"{format_duration(request.deadline - now)} left" if request.deadline else ""
     return f"⏸️ paused {left}".rstrip() if request.status == Status.PAUSED else f"⏳ {left}"
-
-
-def _link(request: Request, workspace_url: str) -> str:
-    if not request.cards:
-        return f"`{request.id}`"
-    card = request.cards[0]
-    in_thread = f"?thread_ts={card.thread_ts}&amp;cid={card.channel}" if card.thread_ts != card.ts else ""
-    return f"<{workspace_url}archives/{card.channel}/p{card.ts.replace('.', '')}{in_thread}|Open the card>"

@@ -1,31 +1,50 @@
-"""Modals: a reason for an option, the whole text of a request, and a notice."""
+"""Modals about one request: a form, its whole text, and a notice."""
 
 import slackblocks as kit
 
 from blocks import wording
 from blocks.buttons import Action
-from blocks.card import masks_note
-from blocks.elements import Json, actions, button, code, context, line, quote, rich, section
+from blocks.card import link_buttons, masks_note
+from blocks.elements import Json, actions, button, code, context, line, numbered, plain, quote, rich, section
 from blocks.fitting import chunks, clip
+from blocks.inputs import input_block
 from blocks.wording import Subject
+from engine.forms import Field
 from engine.kinds import Option
 from hitl.display import safe
 
 CALLBACK_ID = "hitl"
-TEXT_INPUT = "text"
-MOST_TEXT = 3000
+_TO_THE_TASK = "The task gets your words, and the card shows them."
 
 
-def reason_modal(subject: Subject, option: Option, state: str) -> Json:
-    field = kit.PlainTextInput(TEXT_INPUT, multiline=True, max_length=MOST_TEXT, focus_on_load=True)
-    asking = kit.InputBlock(
-        kit.PlainText(option.prompt or option.label),
-        field,
-        block_id=TEXT_INPUT,
-        hint=kit.PlainText("The task gets your words, and the card shows them."),
-    )
-    blocks = [rich(line(clip(subject.shown.title, 1600))), context(wording.asked_by(subject.request)), asking]
-    return _modal(option.label, blocks, state, submit=option.label)
+def form_of(option: Option) -> tuple[Field, ...]:
+    """The comment is the field with no name."""
+    if not option.prompt:
+        return option.form
+    hint = f"Leave it blank to say: {option.if_blank}." if option.if_blank else _TO_THE_TASK
+    return (*option.form, Field("", option.prompt, required=option.needs_text, hint=hint))
+
+
+def input_id(number: int) -> str:
+    return f"field{number}"
+
+
+def form_modal(
+    subject: Subject, verb: str, form: tuple[Field, ...], state: str, note: str | None = None
+) -> Json:
+    blocks = [
+        rich(line(clip(subject.shown.title, 1600))),
+        context(wording.asked_by(subject.request), note),
+        *(input_block(field, input_id(number), focus=not number) for number, field in enumerate(form)),
+    ]
+    return modal(verb, blocks, state, submit=verb if form else None)
+
+
+def edit_modal(subject: Subject, form: tuple[Field, ...], editable: int, state: str) -> Json:
+    note = "Saving does not approve. The card will show the change, and earlier approvals no longer count."
+    if too_long := editable - len(form):
+        note += f"\n{too_long} more can be edited only with `hitl edit`, being too long for Slack."
+    return form_modal(subject, "Save changes", form, state, note)
 
 
 def review_modal(subject: Subject, page: int, option: Option | None, state: str) -> Json:
@@ -44,28 +63,31 @@ def review_modal(subject: Subject, page: int, option: Option | None, state: str)
         context(position) if turns else None,
         actions(button(label, f"{Action.TURN}:{number}") for label, number in turns),
     ]
-    return _modal("Review", blocks, state, option.label if option and last else None)
+    return modal("Review", blocks, state, option.label if option and last else None)
 
 
-def notice_modal(mrkdwn: str) -> Json:
-    return _modal("Not recorded", [section(mrkdwn)], None, None)
+def notice_modal(mrkdwn: str, title: str = "Not recorded") -> Json:
+    return modal(title, [section(mrkdwn)])
 
 
-def _ending(subject: Subject) -> list[kit.Block | None]:
-    request = subject.request
-    if request.outcome is None:
-        return []
-    words = [request.outcome.comment or "", request.result.text if request.result else ""]
-    pieces = [piece for text in words for piece in chunks(clip(safe(text), 9000))]
-    return [section(wording.outcome(request)), *(rich(quote(piece)) for piece in pieces)]
-
-
-def _modal(title: str, blocks: list[kit.Block | None], state: str | None, submit: str | None) -> Json:
+def modal(
+    title: str, blocks: list[kit.Block | None], state: str | None = None, submit: str | None = None
+) -> Json:
     return kit.ModalView(
-        kit.PlainText(clip(title, 24)),
-        [block for block in blocks if block is not None],
+        kit.PlainText(plain(title, 24)),
+        numbered(blocks, "m"),
         close=kit.PlainText("Cancel" if submit else "Close"),
-        submit=kit.PlainText(clip(submit, 24)) if submit else None,
+        submit=kit.PlainText(plain(submit, 24)) if submit else None,
         private_metadata=state,
         callback_id=CALLBACK_ID,
     ).to_dict()
+
+
+def _ending(subject: Subject) -> list[kit.Block | None]:
+    request, links = subject.request, subject.shown.links
+    blocks = [actions(link_buttons(links)), context(wording.link_hosts(links))]
+    if request.outcome is None:
+        return blocks
+    words = [request.outcome.comment or "", request.result.text if request.result else ""]
+    pieces = [piece for text in words for piece in chunks(clip(safe(text), 9000))]
+    return [*blocks, section(wording.outcome(request)), *(rich(quote(piece)) for piece in pieces)]

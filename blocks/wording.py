@@ -1,16 +1,19 @@
 """How a request's state is put into words, as mrkdwn."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from blocks.elements import escape, mention, mentions, when
+from blocks.elements import escape, mention, mentions, plain, when
 from blocks.shown import Shown
-from engine.authority import Roster, may_approve
-from engine.kinds import KINDS
+from engine.authority import Roster, has_a_say
+from engine.content import Link
+from engine.kinds import ANSWER, KINDS
 from engine.policy import Policy
 from engine.request import Request
 from engine.transition import Refusal
 from hitl.vocabulary import Code, Status
 
+NOT_RECORDED = "Something went wrong on our side, and your answer was not recorded. Please try again."
 _ENDINGS = {
     Status.APPROVED: ("✅", "Approved"),
     Status.REJECTED: ("⛔", "Rejected"),
@@ -38,20 +41,27 @@ def heading(request: Request) -> str:
     return _ENDINGS[request.status][1]
 
 
-def outcome(request: Request) -> str:
+def outcome(request: Request, most_people: int = 25) -> str:
     assert request.outcome is not None
     icon, words = _ENDINGS[request.status]
-    if request.outcome.by:
-        people = request.votes if request.status == Status.APPROVED else (request.outcome.by,)
-        return f"{icon} *{words}* by {mentions(people)} · {when(request.outcome.at)}"
-    automatic = " automatically" if request.status == Status.APPROVED else ""
-    return f"{icon} *{words}{automatic}* · {when(request.outcome.at)}"
+    if (
+        request.status == Status.ANSWERED
+        and (option := request.option(request.outcome.choice))
+        and option.id != ANSWER.id
+    ):
+        # The label may be the caller's, and only in a code span is nothing formatted.
+        words += f":* `{plain(option.label, 150).replace('`', chr(0x2CB))}`"
+    else:
+        words += " automatically*" if request.status == Status.APPROVED and not request.outcome.by else "*"
+    people = request.votes if request.status == Status.APPROVED else (request.outcome.by or "",)
+    by = f" by {mentions(people, most_people)}" if request.outcome.by else ""
+    return f"{icon} *{words}{by} · {when(request.outcome.at)}"
 
 
 def refused(request: Request, refusal: Refusal) -> str:
     if refusal.code == Code.TOO_LATE and not request.is_open:
         return f"This request had already ended, so your answer did not count.\n{outcome(request)}"
-    return f"Not recorded: {escape(refusal.message)}."
+    return f"Not recorded: {escape(refusal.message[:500])}."
 
 
 def asked_by(request: Request) -> str:
@@ -63,11 +73,7 @@ def asked_by(request: Request) -> str:
 def awaited(subject: Subject) -> list[str]:
     """The approvers, in the form in which they are mentioned, without those who have nothing left to do."""
     request, policy = subject.request, subject.policy
-    return [
-        id
-        for id in subject.roster.mentions
-        if id not in request.votes and policy and may_approve(id, request.requested_by, policy)
-    ]
+    return [id for id in subject.roster.mentions if policy and has_a_say(id, request, policy)]
 
 
 def deciders(subject: Subject) -> str:
@@ -75,7 +81,9 @@ def deciders(subject: Subject) -> str:
     lines = [f"*Who may decide:* {mentions(awaited(subject)) or 'nobody at present'}"]
     if leads := subject.roster.leads_of(request):
         lines.append(f"*Escalated to:* {mentions(sorted(leads), most=10)}")
-    if policy and policy.quorum > 1:
+    if request.assignees:
+        lines.append(f"*Assigned to:* {mentions(request.assignees)}")
+    if policy and policy.quorum > 1 and request.approves:
         voters = f" ({mentions(request.votes)})" if request.votes else ""
         lines.append(f"*Approvals:* {len(request.votes)} of {policy.quorum}{voters}")
     return "\n".join(lines)
@@ -84,9 +92,12 @@ def deciders(subject: Subject) -> str:
 def deadline(subject: Subject) -> str:
     request, moment = subject.request, subject.request.deadline
     if request.status == Status.PAUSED:
-        return "⏸️ *Paused:* no decision came in time. The task is still waiting." + (
-            f" Expires {when(moment)}." if moment else ""
+        why = (
+            f"*Paused* by {mention(request.paused_by)}"
+            if request.paused_by
+            else "*Paused:* no decision came in time"
         )
+        return f"⏸️ {why}. The task is still waiting." + (f" Expires {when(moment)}." if moment else "")
     assert moment is not None
     if moment == request.expires_at or request.schedule.action == "reject":
         return f"⏳ Expires {when(moment)} if nobody decides"
@@ -98,3 +109,16 @@ def deadline(subject: Subject) -> str:
     ):
         return f"⚠️ *Approved automatically* {when(moment)} unless somebody objects"
     return f"⏳ Pauses {when(moment)} if nobody decides"
+
+
+def card_link(request: Request, workspace_url: str) -> str:
+    if not request.cards:
+        return f"`{request.id}`"
+    card = request.cards[0]
+    in_thread = f"?thread_ts={card.thread_ts}&amp;cid={card.channel}" if card.thread_ts != card.ts else ""
+    return f"<{workspace_url}archives/{card.channel}/p{card.ts.replace('.', '')}{in_thread}|Open the card>"
+
+
+def link_hosts(links: tuple[Link, ...]) -> str | None:
+    hosts = dict.fromkeys(f"`{(urlsplit(link.url).hostname or '')[-60:]}`" for link in links)
+    return "Links go to " + ", ".join(hosts) if hosts else None

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from bot.service import Clock, Service
 from bot.slack.link import Link
 from engine.commands import Outage
-from storage import marks, requests
+from storage import listing, marks
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Hearing:
         await self._store.write(lambda session: marks.put(session, _MARK, heard_at))
 
     async def _give_back(self, service: Service, outage: Outage) -> None:
-        waiting = await self._store.read(requests.all_open)
+        waiting = await self._store.read(listing.all_open)
         outcomes = await asyncio.gather(
             *(service.apply(each.id, outage) for each in waiting), return_exceptions=True
         )

@@ -16,22 +16,25 @@ from bot.problem import Problem
 from bot.service import Clock, Service
 from bot.settings import Settings
 from bot.slack.bolt_app import build_bolt_app
+from bot.slack.bursts import Bursts
 from bot.slack.cards import Cards
 from bot.slack.catching_up import CatchingUp
+from bot.slack.clicks import Clicks
 from bot.slack.courier import SWEEP_SECONDS, Courier
 from bot.slack.directory import Directory
 from bot.slack.gateway import Gateway
-from bot.slack.interactions import Interactions
+from bot.slack.inbox import Inbox
 from bot.slack.link import HttpLink, Link, SocketLink
 from bot.slack.manifest import SCOPES
 from bot.slack.messenger import Messenger
 from bot.slack.pacing import Pacing
 from bot.slack.replies import Replies
-from bot.slack.slash import Slash
+from bot.slack.screens import HOME_REFRESH_SECONDS, Screens
+from bot.slack.submissions import Submissions
 from bot.subjects import Subjects
 from bot.timers import Timers
 from bot.waiters import Waiters
-from engine.deliveries import Nudge, PostCard, ReadThreads, Redraw
+from engine.deliveries import Nudge, PostCard, ReadThreads, Redraw, TellOutcome
 from engine.policy import Config
 from storage import outbox
 from storage.database import Database
@@ -54,6 +57,7 @@ class Server:
     courier: Courier
     messenger: Messenger
     waiters: Waiters
+    screens: Screens
 
 
 @asynccontextmanager
@@ -85,14 +89,20 @@ async def running(
         replies = Replies(service, messenger, identity, cards.posting)
         catching_up = CatchingUp(service, gateway, messenger, identity, link, replies)
         service.catch_up = catching_up.before_an_answer
-        slash = Slash(service, subjects, messenger, identity)
-        interactions = Interactions(service, subjects, gateway, messenger, slash)
+        screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
+        clicks, submissions = (
+            Clicks(service, subjects, messenger, screens),
+            Submissions(service, messenger, screens),
+        )
+        bursts = Bursts(service, messenger, gateway.pacing)
         courier = Courier(service, gateway.pacing, partial(_deliver, cards, catching_up))
         waiters, timers, chores = Waiters(), Timers(service), Background()
-        service.listeners += [waiters.on_commit, timers.on_commit, courier.on_commit]
+        service.listeners += [waiters.on_commit, timers.on_commit, courier.on_commit, screens.on_commit]
         app = build_api(service, waiters)
         link.mount(
-            build_bolt_app(gateway, identity, settings.slack_signing_secret, interactions, replies, slash),
+            build_bolt_app(
+                gateway, identity, settings.slack_signing_secret, clicks, submissions, replies, screens
+            ),
             app,
         )
 
@@ -117,11 +127,14 @@ async def running(
         stack.push_async_callback(timers.stop)
         await listen()
         await courier.sweep()
+        await bursts.start()
+        stack.push_async_callback(bursts.stop)
+        chores.repeat(screens.refresh_homes, HOME_REFRESH_SECONDS)
         chores.repeat(listen, _LISTEN_SECONDS)
         chores.repeat(courier.sweep, SWEEP_SECONDS)
         chores.repeat(service.seal, _SEAL_SECONDS)
         chores.repeat(service.store_doubts, _SEAL_SECONDS)
-        yield Server(url, service, directory, hearing, timers, courier, messenger, waiters)
+        yield Server(url, service, directory, hearing, timers, courier, messenger, waiters, screens)
 
 
 async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStack) -> str:
@@ -143,6 +156,8 @@ async def _deliver(cards: Cards, catching_up: CatchingUp, job: outbox.Job) -> No
             await cards.post(job, delivery)
         case Nudge():
             await cards.nudge(job, delivery)
+        case TellOutcome():
+            await cards.tell_outcome(job, delivery)
         case Redraw():
             await cards.redraw(job, delivery)
         case ReadThreads():

@@ -1,34 +1,30 @@
 """The one way through: load a request, ask the engine, commit all that follows, tell who is listening."""
 
-import base64
-import hashlib
-import json
-import logging
-import os
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
-from engine import machine, opening
-from engine.authority import Actor, Roster, may_see
+from engine import machine
+from engine.authority import Actor, Roster, Standing, may_see
 from engine.commands import Command, Decide, Doubt, Reply
+from engine.content import Content
+from engine.forms import values_given
 from engine.owning import not_found
 from engine.policy import Config
-from engine.request import Content, Request
+from engine.request import Request
 from engine.transition import Context, Event, Refusal, Transition
 from storage import audit, requests, threads
 from storage.statement import Session
 from storage.store import Store
 
-log = logging.getLogger(__name__)
 Clock = Callable[[], float]
 
 
 class People(Protocol):
     def roster(self, policy: str) -> Roster: ...
     async def identify(self, person: str) -> str: ...
+    async def colleague(self, person: str) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -63,73 +59,12 @@ class Service:
         self.unrecorded: set[str] = set()
         self.catch_up: Callable[[Request], Awaitable[bool]] | None = None
 
-    async def ask(
-        self, actor: Actor, content: Content, key: str | None, timeout: float | None, until: float | None
-    ) -> tuple[Request, bool]:
-        """The request, and whether it is new. It expires after `timeout` seconds, or at `until`."""
-        opening.check_may_ask(actor, content.policy)
-        fingerprint = hashlib.sha256(
-            json.dumps({k: v for k, v in vars(content).items() if v}, sort_keys=True, default=vars).encode()
-        ).hexdigest()
-        body, digest = requests.encode_content(content)
-
-        def repeated(session: Session) -> Request | None:
-            if existing := requests.get_by_key(session, actor.id, key):
-                opening.check_repeat(existing, fingerprint)
-            return existing
-
-        requester = None
-        # A repeat must find its request even when Slack is away or the requester has since left.
-        if content.requested_by and not await self.store.read(repeated):
-            requester = await self.people.identify(content.requested_by)
-
-        def work(session: Session) -> list[Transition] | Request | Refusal:
-            context = self._context(content.policy)
-            ask = opening.Ask(
-                actor,
-                _new_id(),
-                content,
-                digest,
-                fingerprint,
-                key,
-                requester,
-                context.now + timeout if timeout else until,
-            )
-            before = requests.load(session, content.revises) if content.revises else None
-            try:
-                if existing := repeated(session):
-                    return existing
-                steps = opening.open_request(
-                    ask, context, before.request if before else None, self.config.enabled
-                )
-            except Refusal as refusal:
-                return refusal  # Raising would roll back the whole batch.
-            requests.insert(session, steps[0], body)
-            if before:
-                requests.save(session, before, steps[1])
-            return steps
-
-        made = await self.store.write(
-            work, lambda made: self._announce(made if isinstance(made, list) else [])
-        )
-        if isinstance(made, Refusal):
-            raise made
-        if isinstance(made, Request):
-            return made, False
-        if not self.config.enabled:
-            log.warning(
-                "%s was approved without asking anybody, because of `enabled: false`", made[0].request.id
-            )
-        return made[0].request, True
-
     async def apply(self, id: str, command: Command) -> Transition:
         """A refusal by the rules is audited and comes back on the transition. An unknown id raises."""
-        if isinstance(command, Decide) and self.catch_up:
-            request = await self.get(id)
-            if request.is_open and (request.unread_since is not None or self.deaf_since() is not None):
-                command = replace(command, caught_up=await self.catch_up(request))
+        if isinstance(command, Decide):
+            command = await self._prepared(await self.get(id), command)
         try:
-            steps = await self.store.write(lambda session: self._apply(session, id, command), self._announce)
+            steps = await self.store.write(lambda session: self._apply(session, id, command), self.announce)
         except Exception:
             if getattr(command, "actor", None):
                 self.unrecorded.add(id)
@@ -163,7 +98,7 @@ class Service:
                 threads.remember_reply(session, said.channel, said.ts, ids[0], said.edited_at)
             return steps
 
-        return await self.store.write(work, self._announce)
+        return await self.store.write(work, self.announce)
 
     async def audit_refusal(self, actor: Actor, attempt: str, refusal: Refusal) -> None:
         """For an attempt that never reached a request."""
@@ -182,41 +117,50 @@ class Service:
             raise not_found(id)
         return request
 
-    def may_see(self, actor: Actor, request: Request) -> bool:
+    def may_see(self, actor: Actor, request: Standing) -> bool:
         return may_see(actor, request, self.people.roster(request.policy))
 
-    async def content_of(self, request: Request) -> Content:
-        return await self.store.read(lambda session: requests.content_of(session, request))
+    async def content_of(self, request: Request, digest: str | None = None) -> Content:
+        return await self.store.read(
+            partial(requests.content_of, id=request.id, digest=digest or request.digest)
+        )
 
     async def store_doubts(self) -> None:
         """So that what could not be recorded is not forgotten at a restart."""
         for id in list(self.unrecorded):
-            await self.store.write(partial(self._apply, id=id, command=Doubt()), self._announce)
+            await self.store.write(partial(self._apply, id=id, command=Doubt()), self.announce)
             self.unrecorded.discard(id)
 
     async def seal(self) -> None:
         if await self.store.read(audit.has_unsealed):
             await self.store.write(lambda session: audit.seal(session, self.clock()))
 
+    async def _prepared(self, request: Request, command: Decide) -> Decide:
+        """What the rules need to know from Slack, asked before the transaction begins."""
+        if not request.is_open or command.actor.type != "user":
+            return command
+        if self.catch_up and (request.unread_since is not None or self.deaf_since() is not None):
+            command = replace(command, caught_up=await self.catch_up(request))
+        option = request.option(command.choice)
+        if option and option.effect == "assign" and self.may_see(command.actor, request):
+            named = values_given(option.form, command.values, command.comment).get(option.form[0].name)
+            command = replace(command, colleague=await self.people.colleague(str(named)))
+        return command
+
     def _apply(self, session: Session, id: str, command: Command) -> list[Transition]:
         stored = requests.load(session, id)
         if stored is None:
             return []
-        step = machine.apply(stored.request, command, self._context(stored.request.policy))
+        step = machine.apply(stored.request, command, self.context(stored.request.policy))
         requests.save(session, stored, step)
         return [step]
 
-    def _context(self, policy: str) -> Context:
+    def context(self, policy: str) -> Context:
         return Context(
             self.clock(), self.config.policies.get(policy), self.people.roster(policy), self.deaf_since()
         )
 
-    def _announce(self, steps: list[Transition]) -> None:
+    def announce(self, steps: list[Transition]) -> None:
         for step in steps:
             for listener in self.listeners:
                 listener(step)
-
-
-def _new_id() -> str:
-    """Ids sort by age, which keeps the indexes' writes together and gives lists their order."""
-    return "req_" + base64.b32hexencode((time.time_ns() >> 14).to_bytes(6) + os.urandom(4)).decode().lower()

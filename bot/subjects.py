@@ -15,16 +15,20 @@ _CACHED_CHARACTERS = 16_000_000
 class Subjects:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._shown: LRUCache[tuple[str, str], Shown] = LRUCache(
+        self._shown: LRUCache[tuple[str, str, str | None], Shown] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
         )
 
     async def of(self, request: Request) -> Subject:
-        service, key = self._service, (request.id, request.digest)
+        service, key = self._service, (request.id, request.digest, request.first_digest)
         shown = self._shown.get(key)
         if shown is None:
             content = await service.content_of(request)
-            before = await service.content_of(await service.get(request.revises)) if request.revises else None
+            before = None
+            if request.first_digest:
+                before = await service.content_of(request, request.first_digest)
+            elif request.revises:
+                before = await service.content_of(await service.get(request.revises))
             # Masking megabytes would hold up everybody's clicks.
             shown = self._shown[key] = await asyncio.to_thread(Shown.of, content, before)
         return Subject(

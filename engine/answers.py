@@ -1,30 +1,49 @@
 """People's decisions."""
 
-from engine import timers
+from typing import Any
+
+from engine import forms, timers
 from engine.authority import Actor, may_approve, role_of
 from engine.commands import Consider, Decide
 from engine.kinds import Option
 from engine.policy import Policy
+from engine.posting import send_card_to
 from engine.request import Feedback, Request, Role
 from engine.transition import Refusal, Transition
 from hitl.vocabulary import Code, Status
 
+MOST_ASSIGNEES = 10
+
 
 def decide(step: Transition, command: Decide) -> None:
     option, role, policy = _check(step, command)
-    comment = (command.comment or "").strip() or None
+    request, actor = step.request, command.actor
+    comment = (command.comment or "").strip() or option.if_blank
     if option.prompt and not comment:
-        raise Refusal(Code.INVALID, f"comment: {option.label} needs a few words for whoever asked")
+        problem = "Write a few words, so that whoever asked knows what to do."
+        raise Refusal(
+            Code.INVALID, f"comment: {option.label} needs a few words for whoever asked", {"": problem}
+        )
+    values = _values(option, command)
+    if values and not comment:
+        comment = "\n".join(f"{name}: {v}" if len(option.form) > 1 else str(v) for name, v in values.items())
+
     if option.status == Status.APPROVED:
-        if step.request.unread_since is not None and not command.caught_up:
+        if request.unread_since is not None and not command.caught_up:
             raise Refusal(
                 Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
             )
-        _vote(step, command.actor, role, option, comment, policy.quorum)
-        return
-    if option.status == Status.CHANGES_REQUESTED and comment:
-        step.request.feedback += (Feedback(command.actor.id, comment),)
-    step.end(option.status, comment, command.actor, option.id, role)
+        _vote(step, actor, role, option, comment, policy.quorum)
+    elif option.status:
+        if option.status == Status.CHANGES_REQUESTED and comment:
+            request.feedback += (Feedback(actor.id, comment),)
+        step.end(option.status, comment, actor, option.id, role, values)
+    else:
+        if option.effect == "pause":
+            timers.pause(step, by=actor.id)
+        elif option.effect == "assign":
+            _assign(step, command.colleague)
+        step.record_answer("acted", actor, role, option.id, comment)
 
 
 def consider(step: Transition, command: Consider) -> None:
@@ -37,13 +56,18 @@ def too_late(request: Request) -> Refusal:
     return Refusal(Code.TOO_LATE, f"{request.id} has already ended: {request.status.replace('_', ' ')}{by}")
 
 
-def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, Policy]:
+def stale() -> Refusal:
+    return Refusal(Code.STALE, "the request is no longer what you saw; look at it again")
+
+
+def check_may_answer(
+    step: Transition, actor: Actor, digest: str | None, objects: bool
+) -> tuple[Role, Policy]:
     timers.expire_if_overdue(step)
-    request, context, actor = step.request, step.context, command.actor
-    option = request.option(command.choice)
+    request, context = step.request, step.context
     if actor.type != "user":
         raise Refusal(Code.FORBIDDEN, "a token that asks can never decide; that takes a person's token")
-    if option and option.status != Status.APPROVED:
+    if objects:
         # Even a refused attempt to say no means that the request has not met with silence.
         timers.doubt(step)
     role = role_of(actor, request, context.roster)
@@ -55,14 +79,44 @@ def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, 
         raise Refusal(Code.FORBIDDEN, "you are not among the people who may decide this request")
     if not request.is_open:
         raise too_late(request)
+    if digest is not None and digest != request.digest:
+        raise stale()
+    return role, context.policy
+
+
+def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, Policy]:
+    request, actor = step.request, command.actor
+    option = request.option(command.choice)
+    objects = option is not None and option.status != Status.APPROVED
+    role, policy = check_may_answer(step, actor, command.digest, objects)
     if option is None:
         offered = ", ".join(each.id for each in request.options)
         raise Refusal(Code.INVALID, f"choice: {command.choice!r} is not on offer; choose from {offered}")
-    if command.digest is not None and command.digest != request.digest:
-        raise Refusal(Code.STALE, "the request is no longer what you saw; look at it again")
-    if option.status == Status.APPROVED and not may_approve(actor.id, request.requested_by, context.policy):
+    if option.status == Status.APPROVED and not may_approve(actor.id, request.requested_by, policy):
         raise Refusal(Code.FORBIDDEN, "you asked for this, so somebody else must approve it")
-    return option, role, context.policy
+    return option, role, policy
+
+
+def _values(option: Option, command: Decide) -> dict[str, Any] | None:
+    if not option.form:
+        if command.values:
+            raise Refusal(Code.INVALID, f"values: {option.id} takes none")
+        return None
+    try:
+        return forms.fill(option.form, forms.values_given(option.form, command.values, command.comment))
+    except forms.FormError as error:
+        raise Refusal(Code.INVALID, f"values.{error}", error.problems) from None
+
+
+def _assign(step: Transition, person: str | None) -> None:
+    request = step.request
+    if person is None or len({*request.assignees, person}) > MOST_ASSIGNEES:
+        problem = f"must be a full member of the workspace, and one of at most {MOST_ASSIGNEES}"
+        raise Refusal(Code.INVALID, f"values.person: {problem}", {"person": problem})
+    if person not in request.assignees:
+        request.assignees += (person,)
+        step.redraw()
+        send_card_to(step, [person], "assigned")
 
 
 def _vote(

@@ -1,8 +1,10 @@
 """Who may do what. Every surface asks here, and the default is no."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
+from engine.kinds import KINDS
 from engine.policy import Policy
 from engine.request import Request, Role
 
@@ -46,21 +48,39 @@ class Roster:
         return frozenset().union(*self.leads[: request.escalated])
 
 
-def _in_scope(actor: Actor, request: Request) -> bool:
+class Standing(Protocol):
+    """As much of a request as authority turns on. A row of a list has it too."""
+
+    @property
+    def policy(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def caller(self) -> str: ...
+    @property
+    def requested_by(self) -> str | None: ...
+    @property
+    def escalated(self) -> int: ...
+    @property
+    def assignees(self) -> Sequence[str]: ...
+    @property
+    def votes(self) -> Sequence[str]: ...
+
+
+def _in_scope(actor: Actor, request: Standing) -> bool:
     return actor.type == "user" and (actor.policies is None or request.policy in actor.policies)
 
 
-def _role(person: str, escalated: int, roster: Roster) -> Role | None:
-    if person in roster.unverified:
-        return None
-    if person in roster.approvers:
-        return "approver"
-    return "lead" if any(person in leads for leads in roster.leads[:escalated]) else None
-
-
-def role_of(actor: Actor, request: Request, roster: Roster) -> Role | None:
+def role_of(actor: Actor, request: Standing, roster: Roster) -> Role | None:
     """The role in which the actor may decide, if any."""
-    return _role(actor.id, request.escalated, roster) if _in_scope(actor, request) else None
+    if not _in_scope(actor, request):
+        return None
+    if actor.id not in roster.unverified:
+        if actor.id in roster.approvers:
+            return "approver"
+        if any(actor.id in leads for leads in roster.leads[: request.escalated]):
+            return "lead"
+    return "assignee" if actor.id in request.assignees else None
 
 
 def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
@@ -68,21 +88,26 @@ def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
     return policy.self_approval or person != requested_by
 
 
-def awaits(person: str, escalated: int, requested_by: str | None, policy: Policy, roster: Roster) -> bool:
-    """Whether an open request belongs in this person's list. It takes only what an index holds."""
-    return _role(person, escalated, roster) is not None and may_approve(person, requested_by, policy)
+def has_a_say(person: str, request: Standing, policy: Policy) -> bool:
+    """For somebody who may decide: whether it still waits for them. People may answer their own questions."""
+    approves = KINDS[request.kind].approves
+    return person not in request.votes and (not approves or may_approve(person, request.requested_by, policy))
 
 
-def owns(actor: Actor, request: Request) -> bool:
+def awaits(actor: Actor, request: Standing, policy: Policy | None, roster: Roster) -> bool:
+    return bool(policy and role_of(actor, request, roster) and has_a_say(actor.id, request, policy))
+
+
+def owns(actor: Actor, request: Standing) -> bool:
     return actor.type == "caller" and actor.id == request.caller
 
 
-def may_see(actor: Actor, request: Request, roster: Roster) -> bool:
+def may_see(actor: Actor, request: Standing, roster: Roster) -> bool:
     asked = _in_scope(actor, request) and actor.id == request.requested_by
     return asked or owns(actor, request) or role_of(actor, request, roster) is not None
 
 
 def possible_approvers(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
-    if request.requested_by in roster.approvers and not policy.self_approval:
+    if request.requested_by in roster.approvers and request.approves and not policy.self_approval:
         return roster.approvers - {request.requested_by}
     return roster.approvers

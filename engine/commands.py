@@ -1,8 +1,10 @@
 """Everything that can happen to a request."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from engine.authority import Actor
+from engine.content import Content
 from engine.request import Card
 
 
@@ -12,6 +14,9 @@ class Decide:
     choice: str
     comment: str | None = None
     digest: str | None = None
+    values: dict[str, Any] | None = None
+    # The full member of the workspace that `values` names, as Slack has confirmed.
+    colleague: str | None = None
     # The threads were read just before, so no earlier reply is waiting there.
     caught_up: bool = False
 
@@ -23,6 +28,16 @@ class Consider:
     actor: Actor
     choice: str
     digest: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """With no `values`, a person asked for the modal."""
+
+    actor: Actor
+    content: Content
+    values: dict[str, Any] | None
+    digest: str | None
 
 
 @dataclass(frozen=True)
@@ -107,6 +122,7 @@ class Doubt:
 Command = (
     Decide
     | Consider
+    | Edit
     | Reply
     | Cancel
     | Claim

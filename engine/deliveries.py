@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.request import Card
 
-NudgeReason = Literal["reminder", "escalated", "paused", "still_paused"]
+NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused"]
 
 
 @dataclass(frozen=True)
@@ -34,4 +34,12 @@ class ReadThreads:
     type: Literal["read"] = "read"
 
 
-Delivery = PostCard | Nudge | Redraw | ReadThreads
+@dataclass(frozen=True)
+class TellOutcome:
+    """A DM to whoever asked."""
+
+    to: str
+    type: Literal["outcome"] = "outcome"
+
+
+Delivery = TellOutcome | PostCard | Nudge | Redraw | ReadThreads

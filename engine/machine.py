@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from engine import answers, commands, owning, posting, replies, timers
+from engine import answers, commands, editing, owning, posting, replies, timers
 from engine.authority import SYSTEM
 from engine.request import Request
 from engine.transition import Context, Event, Refusal, Transition
@@ -12,6 +12,7 @@ from engine.transition import Context, Event, Refusal, Transition
 _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Decide: answers.decide,
     commands.Consider: answers.consider,
+    commands.Edit: editing.edit,
     commands.Reply: replies.reply,
     commands.Cancel: owning.cancel,
     commands.Claim: owning.claim,

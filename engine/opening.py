@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from engine import timers
 from engine.authority import Actor, possible_approvers
-from engine.kinds import APPROVE
+from engine.content import Content
+from engine.kinds import APPROVE, KINDS
+from engine.offers import own_options
+from engine.policy import Policy
 from engine.posting import post_first_cards
-from engine.request import Content, Request, Schedule
+from engine.request import Request, Schedule
 from engine.transition import Context, Refusal, Transition
+from engine.triggers import GUARDED, Facts, qualifies
 from hitl.masking import mask
 from hitl.vocabulary import MAX_DURATION, Code, Status
 
@@ -18,39 +22,87 @@ class Ask:
     actor: Actor
     id: str
     content: Content
-    digest: str
-    fingerprint: str
     key: str | None = None
     # The Slack id behind `content.requested_by`.
     requester: str | None = None
     expires_at: float | None = None
+    # None where the kind has no Approve, or where a fact that we do not know might have fired a trigger.
+    facts: Facts | None = None
 
 
-def check_may_ask(actor: Actor, policy: str) -> None:
+def check_may_ask(actor: Actor, name: str, policy: Policy | None) -> Policy:
     if actor.type != "caller":
         raise Refusal(
             Code.FORBIDDEN, "a person's token decides and cannot ask; use a token made without --person"
         )
-    if policy not in (actor.policies or ()):
+    if name not in (actor.policies or ()):
         allowed = ", ".join(sorted(actor.policies or ()))
-        raise Refusal(Code.FORBIDDEN, f"this token may not use the policy {policy!r}; it may use: {allowed}")
+        raise Refusal(Code.FORBIDDEN, f"this token may not use the policy {name!r}; it may use: {allowed}")
+    if policy is None:
+        raise Refusal(Code.INVALID, f"policy: the server's config has no policy {name!r}")
+    return policy
 
 
-def check_repeat(existing: Request, fingerprint: str) -> None:
-    if existing.fingerprint != fingerprint:
+def check_same(existing: Request, content: Content) -> None:
+    if existing.fingerprint != content.fingerprint:
         raise Refusal(
             Code.KEY_CONFLICT, f"this key was used for {existing.id}, with other content; use a new key"
         )
+
+
+def repeat_rejection(ask: Ask, context: Context, latest: Request) -> Transition | None:
+    """`latest` is the last request for the same action. A caller that ignores a no gets it again."""
+    if ask.content.revises or latest.status != Status.REJECTED or not (latest.outcome and context.policy):
+        return None
+    if context.now >= latest.outcome.at + context.policy.remember_rejections:
+        return None
+    step = Transition(copy.copy(latest), context)
+    step.record("repeated", ask.actor, packet_id=ask.content.packet_id)
+    return step
 
 
 def open_request(
     ask: Ask, context: Context, predecessor: Request | None, enabled: bool = True
 ) -> list[Transition]:
     """The new request's transition, then its predecessor's if it has one."""
-    content, policy, now = ask.content, context.policy, context.now
-    check_may_ask(ask.actor, content.policy)
-    if policy is None:
-        raise Refusal(Code.INVALID, f"policy: the server's config has no policy {content.policy!r}")
+    content = ask.content
+    policy = check_may_ask(ask.actor, content.policy, context.policy)
+    _check_fields(ask, context.now, predecessor)
+    needs_a_person = ask.facts is None or any(each.name in GUARDED for each in content.triggers)
+    opened = Transition(
+        _new_request(ask, context.now, policy, predecessor, needs_a_person), context, content=content
+    )
+    request = opened.request
+    opened.record(
+        "created",
+        ask.actor,
+        title=mask(content.title),
+        kind=content.kind,
+        policy=content.policy,
+        digest=request.digest,
+        triggers=request.triggers,
+        requested_by=ask.requester,
+        revises=content.revises,
+        workflow_id=content.workflow_id,
+        packet_id=content.packet_id,
+    )
+    rule = None if needs_a_person or request.doubted else policy.auto_approve
+    if not enabled:
+        why = "Nobody was asked: the server runs with `enabled: false`."
+        if request.approves:
+            opened.end(Status.APPROVED, why, choice=APPROVE.id)
+        else:
+            opened.end(Status.UNDELIVERABLE, why)
+    elif rule and ask.facts and qualifies(ask.facts, rule):
+        opened.end(Status.APPROVED, "It meets the policy's auto_approve rule.", choice=APPROVE.id)
+    else:
+        _check_enough_approvers(opened, policy)
+        post_first_cards(opened)
+    return [opened, _supersede(predecessor, ask, context)] if predecessor else [opened]
+
+
+def _check_fields(ask: Ask, now: float, predecessor: Request | None) -> None:
+    content = ask.content
     if content.revises and not (predecessor and predecessor.caller == content.caller):
         raise Refusal(Code.INVALID, f"revises: this token has no request {content.revises!r}")
     if predecessor and predecessor.policy != content.policy:
@@ -58,17 +110,28 @@ def open_request(
     if ask.expires_at is not None and not now < ask.expires_at <= now + MAX_DURATION:
         raise Refusal(Code.INVALID, "timeout: that time has passed, or is past the limit of 365d")
 
-    afters = tuple(step.after for step in policy.escalate)
-    request = Request(
+
+def _new_request(
+    ask: Ask, now: float, policy: Policy, predecessor: Request | None, needs_a_person: bool
+) -> Request:
+    content, timeout = ask.content, policy.timeout
+    action = "pause" if timeout.action == "approve" and needs_a_person else timeout.action
+    return Request(
         id=ask.id,
         caller=content.caller,
         policy=content.policy,
         kind=content.kind,
-        digest=ask.digest,
+        digest=content.digest,
         created_at=now,
-        schedule=Schedule(policy.remind, afters, policy.timeout.after, policy.timeout.action),
+        schedule=Schedule(
+            policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action
+        ),
         key=ask.key,
-        fingerprint=ask.fingerprint,
+        fingerprint=content.fingerprint,
+        action=content.action if KINDS[content.kind].approves else None,
+        own_options=own_options(content),
+        editable=bool(content.editable),
+        triggers=tuple(trigger.name for trigger in content.triggers),
         requested_by=ask.requester,
         workflow_id=content.workflow_id,
         packet_id=content.packet_id,
@@ -80,32 +143,11 @@ def open_request(
         # Or resubmitting would turn an objection into a silence.
         doubted=bool(predecessor and predecessor.doubted),
     )
-    opened = Transition(request, context)
-    opened.record(
-        "created",
-        ask.actor,
-        title=mask(content.title),
-        policy=content.policy,
-        digest=ask.digest,
-        requested_by=ask.requester,
-        revises=content.revises,
-        workflow_id=content.workflow_id,
-        packet_id=content.packet_id,
-    )
-    if enabled:
-        _check_enough_approvers(
-            opened, len(possible_approvers(request, policy, context.roster)), policy.quorum
-        )
-        post_first_cards(opened)
-    else:
-        opened.end(
-            Status.APPROVED, "Nobody was asked: the server runs with `enabled: false`.", choice=APPROVE.id
-        )
-    return [opened, _supersede(predecessor, ask, context)] if predecessor else [opened]
 
 
-def _check_enough_approvers(opened: Transition, count: int, quorum: int) -> None:
+def _check_enough_approvers(opened: Transition, policy: Policy) -> None:
     request, roster = opened.request, opened.context.roster
+    count, quorum = len(possible_approvers(request, policy, roster)), policy.quorum if request.approves else 1
     if not roster.complete and (count < quorum or roster.channel is None):
         raise Refusal(Code.UNAVAILABLE, "Slack has not yet said who is behind the policy's names; try again")
     if count < quorum:
@@ -121,7 +163,8 @@ def _supersede(predecessor: Request, ask: Ask, context: Context) -> Transition:
     replaced = Transition(copy.copy(predecessor), context)
     timers.expire_if_overdue(replaced)
     if replaced.request.is_open:
-        replaced.end(Status.CANCELLED, f"Replaced by the revision {ask.id}.", ask.actor, role=None)
+        why = f"Replaced by the revision {ask.id}."
+        replaced.end(Status.CANCELLED, why, ask.actor, role=None, tell_requester=False)
     elif replaced.request.approval(context.now) == "usable":
         replaced.request.valid_until = context.now
         replaced.record("approval_withdrawn", ask.actor, revision=ask.id)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from engine.validation import KnownKeys
+from engine.validation import KnownKeys, listed
 from hitl.vocabulary import format_duration, parse_duration
 
 EVERYONE_IN_CHANNEL = "channel"
@@ -17,6 +17,9 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
 _HANDLE = re.compile(r"[\w.-]{1,80}")
 
 TimeoutAction = Literal["pause", "reject", "approve"]
+Risk = Literal["low", "medium", "high"]
+Phase = Literal["specification", "architecture", "implementation", "validation"]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 def one_person(text: str) -> str:
@@ -60,7 +63,7 @@ def _channel(text: str) -> str:
 def _somebody(value: Any) -> Any:
     if not value:
         raise ValueError("names nobody; list people, or write the word channel for everyone in it")
-    return [value] if isinstance(value, str) else value
+    return listed(value)
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -77,6 +80,20 @@ class Timeout(KnownKeys):
     action: TimeoutAction = "pause"
 
 
+class AutoApprove(KnownKeys):
+    risk: Risk | None = None
+    minor_fix: bool | None = None
+    max_cost: Amount | None = None
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if (self.risk, self.minor_fix, self.max_cost) == (None, None, None):
+            raise ValueError(
+                "has no condition, and would approve everything; give risk, minor_fix or max_cost"
+            )
+        return self
+
+
 class Policy(KnownKeys):
     channel: Annotated[str, AfterValidator(_channel)]
     approvers: People
@@ -87,6 +104,10 @@ class Policy(KnownKeys):
     escalate: tuple[Escalation, ...] = ()
     timeout: Timeout = Timeout()
     valid_for: Duration = 3600
+    review: Annotated[tuple[Phase, ...], BeforeValidator(listed)] = ("specification", "architecture")
+    cost_threshold: Amount = 10
+    auto_approve: AutoApprove | None = None
+    remember_rejections: Duration = 3600
 
     @model_validator(mode="after")
     def _every_step_can_happen(self) -> Self:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 
 from engine.commands import CardFailed, CardPosted
-from engine.deliveries import PostCard, ReadThreads, Redraw
+from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.policy import USER_ID
 from engine.request import Request
 from engine.transition import Transition
@@ -20,6 +20,12 @@ def post_cards(step: Transition, targets: Iterable[str]) -> None:
         if to not in request.posting and all(to != card.to for card in request.cards):
             request.posting += (to,)
             step.deliveries.append(PostCard(to))
+
+
+def send_card_to(step: Transition, people: list[str], why: NudgeReason) -> None:
+    """Somebody who already has the card gets a nudge under it."""
+    step.deliveries += [Nudge(card, why) for card in step.request.cards if card.to in people]
+    post_cards(step, people)
 
 
 def post_first_cards(step: Transition) -> None:

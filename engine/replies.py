@@ -7,7 +7,7 @@ from engine import timers
 from engine.answers import too_late
 from engine.authority import role_of
 from engine.commands import Reply
-from engine.kinds import KINDS
+from engine.kinds import ANSWER, KINDS
 from engine.request import Feedback
 from engine.transition import Refusal, Transition
 from hitl.masking import mask
@@ -15,6 +15,7 @@ from hitl.vocabulary import Code
 
 MOST_FEEDBACK = 200
 USE_THE_BUTTON = "Replies never approve. To approve, use the Approve button on the card."
+USE_A_BUTTON = "To answer, use a button on the card."
 
 # Mistaking an objection for assent only leaves the request open, with a hint.
 _ASSENT = re.compile(
@@ -36,7 +37,10 @@ def reply(step: Transition, command: Reply) -> None:
     request, actor, text, policy = step.request, command.actor, command.text.strip(), step.context.policy
     role = role_of(actor, request, step.context.roster)
     aside = command.aside or text.startswith("//")
-    assent = bool(_ASSENT.fullmatch(text.lower()))
+    option = request.option(KINDS[request.kind].on_reply)
+    # A form cannot be filled in by a reply, and to a plain question "yes" is a whole answer.
+    option = option if option and option.prompt and policy and policy.replies == "modify" else None
+    assent = option != ANSWER and bool(_ASSENT.fullmatch(text.lower()))
     addressed = bool(role and text and not aside)
     timers.doubt(step)
     if request.is_open and not (role or aside) and step.context.roster.is_unsure_of(actor.id):
@@ -53,14 +57,15 @@ def reply(step: Transition, command: Reply) -> None:
             request.told_too_late += (actor.id,)
             raise too_late(request)
         return
-    option = request.option(KINDS[request.kind].on_reply) if policy and policy.replies == "modify" else None
     if not addressed or assent:
         request.feedback = tuple(entry for entry in request.feedback if entry.ref != command.ref)
-        step.hint = USE_THE_BUTTON if addressed else None
+        step.hint = (USE_THE_BUTTON if request.approves else USE_A_BUTTON) if addressed else None
         return
     _keep(step, Feedback(actor.id, text, command.ref))
-    if option:
+    if option and option.status:
         step.end(option.status, text, actor, option.id, role)
+    elif policy and policy.replies == "modify" and not command.edit:
+        step.hint = f"The task will get that as a comment. {USE_A_BUTTON}"
 
 
 def _keep(step: Transition, new: Feedback) -> None:

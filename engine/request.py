@@ -1,38 +1,13 @@
 """A request: what was asked, and where it stands. Times are seconds since the epoch."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from engine.kinds import KINDS, Option
 from engine.policy import TimeoutAction
 from hitl.vocabulary import OPEN, Status
 
-Role = Literal["approver", "lead", "system"]
-
-
-@dataclass(frozen=True)
-class Link:
-    label: str
-    url: str
-
-
-@dataclass(frozen=True)
-class Content:
-    """What the caller sent. The digest is the hash of its stored form."""
-
-    caller: str
-    policy: str
-    title: str
-    kind: str = "approval"
-    reason: str = ""
-    details: str = ""
-    args: dict[str, Any] = field(default_factory=dict)
-    links: tuple[Link, ...] = ()
-    requested_by: str | None = None
-    revises: str | None = None
-    workflow_id: str | None = None
-    packet_id: str | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+Role = Literal["approver", "lead", "assignee", "system"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +44,8 @@ class Outcome:
     by: str | None = None
     choice: str | None = None
     comment: str | None = None
+    # What was filled in, where the option has a form.
+    values: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -89,8 +66,12 @@ class Request:
     created_at: float
     schedule: Schedule
     key: str | None = None
-    # Of the content first sent, whatever the order of its keys.
+    # These come from the content as it was first sent.
     fingerprint: str = ""
+    action: str | None = None
+    own_options: tuple[Option, ...] = ()
+    editable: bool = False
+    triggers: tuple[str, ...] = ()
     requested_by: str | None = None
     workflow_id: str | None = None
     packet_id: str | None = None
@@ -100,6 +81,11 @@ class Request:
 
     status: Status = Status.PENDING
     votes: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    paused_by: str | None = None
+    edited_by: tuple[str, ...] = ()
+    # Before the first edit.
+    first_digest: str | None = None
     feedback: tuple[Feedback, ...] = ()
     outcome: Outcome | None = None
     valid_until: float | None = None
@@ -133,10 +119,18 @@ class Request:
 
     @property
     def options(self) -> tuple[Option, ...]:
-        return KINDS[self.kind].options
+        return self.own_options or KINDS[self.kind].options
 
-    def option(self, id: str | None) -> Option | None:
-        return next((option for option in self.options if option.id == id), None)
+    @property
+    def approves(self) -> bool:
+        return KINDS[self.kind].approves
+
+    def option(self, choice: str | None) -> Option | None:
+        """By id, or by its number in the list unless the ids are numbers themselves."""
+        options = {option.id: option for option in self.options}
+        if not any(map(str.isdecimal, options)):
+            options |= {str(number): option for number, option in enumerate(self.options, 1)}
+        return options.get(choice or "")
 
     def approval(self, now: float) -> Literal["usable", "spent", "lapsed"] | None:
         if self.status != Status.APPROVED or self.valid_until is None:

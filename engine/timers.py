@@ -8,7 +8,7 @@ from engine.authority import possible_approvers
 from engine.commands import Doubt, Outage, ThreadsRead
 from engine.deliveries import Nudge, NudgeReason
 from engine.kinds import APPROVE
-from engine.posting import MOST_DMS, post_cards, read_threads
+from engine.posting import MOST_DMS, read_threads, send_card_to
 from engine.request import Request
 from engine.transition import Transition
 from hitl.vocabulary import Status, format_duration
@@ -114,6 +114,14 @@ def doubt(step: Transition) -> None:
             step.redraw()
 
 
+def pause(step: Transition, by: str | None = None) -> None:
+    request = step.request
+    if request.status == Status.PENDING:
+        request.status, request.paused_by = Status.PAUSED, by
+        request.daily_reminder_at = step.context.now + DAY
+        step.redraw()
+
+
 def unrecorded(step: Transition, _: Doubt) -> None:
     doubt(step)
     step.record("unrecorded_attempt")
@@ -141,18 +149,15 @@ def _escalate(step: Transition) -> None:
     request.escalated += 1
     step.record("escalated", step_number=request.escalated, to=leads)
     step.redraw()
-    step.deliveries += [Nudge(card, "escalated") for card in request.cards if card.to in leads]
-    post_cards(step, leads)
+    send_card_to(step, leads, "escalated")
 
 
 def _time_out(step: Transition) -> None:
     request = step.request
     objection = _why_silence_is_not_consent(step) if request.schedule.action == "approve" else "timeout"
     if objection:
-        request.status = Status.PAUSED
-        request.daily_reminder_at = step.context.now + DAY
+        pause(step)
         step.record("paused", why=objection)
-        step.redraw()
         step.deliveries += [Nudge(card, "paused") for card in request.cards]
     elif request.read_at < request.timeout_at:
         # Slack can drop an event without a trace, so look before believing that nobody spoke.

@@ -4,16 +4,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engine.authority import SYSTEM, Actor, Roster
-from engine.deliveries import Delivery, Redraw
+from engine.content import Content
+from engine.deliveries import Delivery, Redraw, TellOutcome
 from engine.policy import Policy
 from engine.request import Outcome, Request, Role
-from hitl.masking import mask
+from hitl.masking import Masker, mask
 from hitl.vocabulary import Code, Status
 
 
 class Refusal(Exception):
-    def __init__(self, code: Code, message: str) -> None:
+    def __init__(self, code: Code, message: str, fields: dict[str, str] | None = None) -> None:
+        """`fields` says what is wrong with each input of a form; the comment's name is empty."""
         super().__init__(message)
+        self.fields = fields or {}
         self.code = code
         self.message = message
 
@@ -61,6 +64,8 @@ class Transition:
     context: Context
     events: list[Event] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)
+    # Set when there is new content to store.
+    content: Content | None = None
     refusal: Refusal | None = None
     # Said privately to the person behind the command.
     hint: str | None = None
@@ -85,14 +90,18 @@ class Transition:
         actor: Actor = SYSTEM,
         choice: str | None = None,
         role: Role | None = "system",
+        values: dict[str, Any] | None = None,
+        tell_requester: bool = True,
     ) -> None:
         request, now, policy = self.request, self.context.now, self.context.policy
         if not request.is_open:
             raise AssertionError(f"{request.id} has already ended")
         request.status = status
-        request.outcome = Outcome(now, actor.id if actor.type == "user" else None, choice, comment)
+        request.outcome = Outcome(now, actor.id if actor.type == "user" else None, choice, comment, values)
         if status == Status.APPROVED and policy:
             request.valid_until = now + policy.valid_for
+        if tell_requester and request.requested_by and request.requested_by != request.outcome.by:
+            self.deliveries.append(TellOutcome(request.requested_by))
         self.ended = True
         self.redraw()
         self.record_answer("decided" if choice else status.value, actor, role, choice, comment)
@@ -106,10 +115,15 @@ class Transition:
             actor,
             workflow_id=request.workflow_id,
             packet_id=request.packet_id,
-            checkpoint_trigger_reason=f"policy:{request.policy}",
+            checkpoint_trigger_reason=",".join(request.triggers) or f"policy:{request.policy}",
             operator_id=actor.id,
             operator_role=role,
             decision=choice,
             rationale=comment and mask(comment),
             digest=request.digest,
+            **(
+                {"values": Masker().value(values)}
+                if request.outcome and (values := request.outcome.values)
+                else {}
+            ),
         )

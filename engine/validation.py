@@ -1,11 +1,14 @@
 """Checking what people write, and saying plainly what is wrong with it."""
 
 import difflib
+import math
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+MOST_DEPTH = 32
 _MOST_PROBLEMS = 3
 
 
@@ -13,6 +16,29 @@ def unknown(what: str, name: object, known: Collection[str]) -> str:
     nearest = difflib.get_close_matches(str(name)[:80], known, n=1)
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"known: {', '.join(known)}"
     return f"unknown {what} {name!r:.80}; {advice}"
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    return text
+
+
+def listed(value: Any) -> Any:
+    """People write one item without its brackets."""
+    return [value] if isinstance(value, str) else value
+
+
+def check_depth(value: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [value]
+    for _ in range(MOST_DEPTH):
+        items = [item for holder in level for item in (holder.values() if type(holder) is dict else holder)]
+        if any(type(item) is float and not math.isfinite(item) for item in items):
+            raise ValueError("holds a number too large for JSON; send it as text")
+        level = [item for item in items if type(item) in (dict, list)]
+        if not level:
+            return value
+    raise ValueError(f"is nested too deeply; the limit is {MOST_DEPTH} levels")
 
 
 class KnownKeys(BaseModel):
@@ -23,7 +49,7 @@ class KnownKeys(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        known = cls.__pydantic_fields__
+        known = _keys_of(cls)
         if isinstance(given, cls):
             return given
         if not isinstance(given, dict):
@@ -32,6 +58,11 @@ class KnownKeys(BaseModel):
             if key not in known:
                 raise ValueError(unknown("key", key, known))
         return given
+
+
+@cache
+def _keys_of(model: type[BaseModel]) -> tuple[str, ...]:
+    return tuple(field.alias or name for name, field in model.model_fields.items())
 
 
 def explain(error: ValidationError) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 from sqlalchemy import bindparam, delete, func, select, update
 
-from engine.deliveries import Delivery, Nudge, PostCard, ReadThreads, Redraw
+from engine.deliveries import Delivery, Nudge, PostCard, ReadThreads, Redraw, TellOutcome
 from engine.transition import Transition
 from hitl.vocabulary import MAX_DURATION
 from storage.statement import Session, Statement, insert_into, placeholders
@@ -33,6 +33,7 @@ _NEXT = Statement(
     .limit(1)
 )
 _EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
+_CARDS_OWED = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
 _LANES = Statement(select(_o.lane).distinct())
 
 
@@ -52,7 +53,7 @@ class Job:
 def lane_of(delivery: Delivery) -> str:
     """Each lane is worked through one row at a time, and no lane waits for another."""
     match delivery:
-        case PostCard(to=to):
+        case PostCard(to=to) | TellOutcome(to=to):
             return f"post:{to}"
         case Nudge(card=card):
             return f"post:{card.to}"
@@ -96,6 +97,11 @@ def earliest(session: Session, lane: str) -> float | None:
     return moment
 
 
+def cards_owed(session: Session, to: str) -> int:
+    count: int = session.all(_CARDS_OWED, lane=lane_of(PostCard(to)))[0][0]
+    return count
+
+
 def lanes(session: Session) -> list[str]:
     return [lane for (lane,) in session.all(_LANES)]
 
@@ -117,7 +123,9 @@ def _rank(delivery: Delivery, step: Transition) -> int:
     """Lower goes first: cards before nudges, closures before other updates, threads by their deadline."""
     if isinstance(delivery, ReadThreads):
         return int((step.request.deadline or step.context.now + MAX_DURATION) - step.context.now)
-    return int(isinstance(delivery, Nudge) or (isinstance(delivery, Redraw) and step.request.is_open))
+    return int(
+        isinstance(delivery, Nudge | TellOutcome) or (isinstance(delivery, Redraw) and step.request.is_open)
+    )
 
 
 def _body(delivery: Delivery) -> str:

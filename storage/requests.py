@@ -1,13 +1,12 @@
 """Loading and saving requests."""
 
-import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
-from engine.request import Content, Request
+from engine.content import Content
+from engine.request import Request
 from engine.timers import next_policy_timer
 from engine.transition import Transition
 from storage import audit, outbox, threads
@@ -16,13 +15,16 @@ from storage.tables import ContentRow, RequestRow, table_of
 
 _requests, _contents = table_of(RequestRow), table_of(ContentRow)
 _r = _requests.c
-_STATE, _CONTENT = TypeAdapter(Request), TypeAdapter(Content)
+_STATE = TypeAdapter(Request)
 _IS_OPEN = _r.ended_at.is_(None)
-_CHANGING = "status escalated deadline due_at expires_at ended_at chain_length chain_head state"
+_CHANGING = (
+    "status escalated assignees votes deadline due_at expires_at ended_at chain_length chain_head state"
+)
 
 _stored = select(_r.state, _r.chain_length, _r.chain_head)
 _BY_ID = Statement(_stored.where(_r.id == bindparam("id")))
 _BY_KEY = Statement(_stored.where(_r.caller == bindparam("caller"), _r.key == bindparam("key")))
+_BY_ACTION = Statement(_stored.where(_r.action == bindparam("action")).order_by(_r.id.desc()).limit(1))
 _INSERT = insert_into(_requests)
 _UPDATE = Statement(
     update(_requests).where(_r.id == bindparam("which")).values(placeholders(*_CHANGING.split()))
@@ -33,7 +35,6 @@ _CONTENT_BODY = Statement(
         _contents.c.request_id == bindparam("id"), _contents.c.digest == bindparam("digest")
     )
 )
-_OPEN = Statement(select(_r.id, _r.policy, _r.escalated, _r.requested_by, _r.deadline).where(_IS_OPEN))
 _DUE = {
     name: Statement(select(_r.id).where(column <= bindparam("now")).order_by(column).limit(bindparam("most")))
     for name, column in (("policy", _r.due_at), ("caller", _r.expires_at))
@@ -65,20 +66,6 @@ class Stored:
     chain: audit.Chain
 
 
-class OpenRequest(NamedTuple):
-    id: str
-    policy: str
-    escalated: int
-    requested_by: str | None
-    deadline: float | None
-
-
-def encode_content(content: Content) -> tuple[str, str]:
-    """The stored form, and its digest."""
-    body = _CONTENT.dump_json(content)
-    return body.decode(), hashlib.sha256(body).hexdigest()
-
-
 def load(session: Session, id: str) -> Stored | None:
     return _stored_from(session.one(_BY_ID, id=id))
 
@@ -93,12 +80,17 @@ def get_by_key(session: Session, caller: str, key: str | None) -> Request | None
     return stored.request if stored else None
 
 
-def content_of(session: Session, request: Request) -> Content:
-    ((body,),) = session.all(_CONTENT_BODY, id=request.id, digest=request.digest)
-    return _CONTENT.validate_json(body)
+def load_by_action(session: Session, action: str | None) -> Stored | None:
+    """The newest."""
+    return _stored_from(session.one(_BY_ACTION, action=action)) if action else None
 
 
-def insert(session: Session, step: Transition, content_body: str) -> None:
+def content_of(session: Session, id: str, digest: str) -> Content:
+    ((body,),) = session.all(_CONTENT_BODY, id=id, digest=digest)
+    return Content.decode(body)
+
+
+def insert(session: Session, step: Transition) -> None:
     request = step.request
     chain = audit.append(session, audit.Chain(request.id), step.events)
     session.run(
@@ -108,9 +100,11 @@ def insert(session: Session, step: Transition, content_body: str) -> None:
         key=request.key,
         policy=request.policy,
         requested_by=request.requested_by,
+        kind=request.kind,
+        action=request.action,
         **_changing_columns(request, chain),
     )
-    session.run(_INSERT_CONTENT, request_id=request.id, digest=request.digest, body=content_body)
+    _add_content(session, step)
     outbox.add(session, step)
 
 
@@ -122,6 +116,9 @@ def save(session: Session, before: Stored, step: Transition) -> None:
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
     for card in request.cards[len(before.request.cards) :]:
         threads.add_card(session, request, card)
+    # An edit may bring back an earlier content.
+    if step.content and not session.one(_CONTENT_BODY, id=request.id, digest=request.digest):
+        _add_content(session, step)
     outbox.replace(session, step)
 
 
@@ -129,10 +126,6 @@ def page(session: Session, only_open: bool, caller: str | None, after: str, most
     """Oldest first."""
     rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, most=most)
     return [_STATE.validate_json(state) for (state,) in rows]
-
-
-def all_open(session: Session) -> list[OpenRequest]:
-    return [OpenRequest(*row) for row in session.all(_OPEN)]
 
 
 def due(session: Session, clock: str, now: float, most: int) -> list[str]:
@@ -143,6 +136,13 @@ def due(session: Session, clock: str, now: float, most: int) -> list[str]:
 def next_due(session: Session, clock: str, after: float) -> float | None:
     moment: float | None = session.all(_NEXT_DUE[clock], after=after)[0][0]
     return moment
+
+
+def _add_content(session: Session, step: Transition) -> None:
+    assert step.content is not None
+    session.run(
+        _INSERT_CONTENT, request_id=step.request.id, digest=step.content.digest, body=step.content.encoded
+    )
 
 
 def _stored_from(row: Row | None) -> Stored | None:
@@ -156,6 +156,8 @@ def _changing_columns(request: Request, chain: audit.Chain) -> dict[str, object]
     return {
         "status": request.status.value,
         "escalated": request.escalated,
+        "assignees": " ".join(request.assignees) or None,
+        "votes": " ".join(request.votes) or None,
         "deadline": request.deadline,
         "due_at": next_policy_timer(request),
         "expires_at": request.expires_at if request.is_open else None,

@@ -21,6 +21,10 @@ class RequestRow(SQLModel, table=True):
         UniqueConstraint("caller", "key", name="requests_by_key"),
         Index("requests_by_caller", "caller", "id"),
         _partial_index("requests_open", "id", where="ended_at IS NULL"),
+        _partial_index("requests_by_action", "action", "id", where="action IS NOT NULL"),
+        _partial_index("requests_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
+        _partial_index("requests_by_requester", "requested_by", "ended_at", where="requested_by IS NOT NULL"),
+        _partial_index("requests_assigned", "ended_at", where="assignees IS NOT NULL"),
         _partial_index("requests_due", "due_at", where="due_at IS NOT NULL"),
         _partial_index("requests_expiring", "expires_at", where="expires_at IS NOT NULL"),
     )
@@ -30,8 +34,13 @@ class RequestRow(SQLModel, table=True):
     key: str | None
     policy: str
     requested_by: str | None
+    kind: str = Field(sa_column_kwargs={"server_default": "approval"})
+    action: str | None
     status: str
     escalated: int
+    # Member ids, separated by spaces.
+    assignees: str | None
+    votes: str | None
     deadline: float | None = Field(sa_type=Double)
     due_at: float | None = Field(sa_type=Double)
     expires_at: float | None = Field(sa_type=Double)
@@ -95,6 +104,17 @@ class DeliveryRow(SQLModel, table=True):
     failures: int
     # Set while a post may have reached Slack without our knowing.
     attempted_at: float | None = Field(sa_type=Double)
+
+
+class SummaryRow(SQLModel, table=True):
+    """The message that stands for a backlog of cards, while there is one."""
+
+    __tablename__ = "summaries"
+
+    target: str = Field(primary_key=True)
+    channel: str
+    # Null until Slack has confirmed the post, which is then never repeated.
+    ts: str | None
 
 
 class EventRow(SQLModel, table=True):

@@ -19,9 +19,7 @@ _CHAINED = Statement(
     )
 )
 _REQUEST = Statement(select(_r.chain_length, _r.chain_head, _r.state).where(_r.id == bindparam("id")))
-_CONTENT = Statement(
-    select(_c.body).where(_c.request_id == bindparam("id"), _c.digest == bindparam("digest"))
-)
+_CONTENTS = Statement(select(_c.digest, _c.body).where(_c.request_id == bindparam("id")))
 _WITHOUT_EVENTS = Statement(select(_r.id).where(~exists().where(_e.chain == _r.id)))
 _SEALS = Statement(select(_s.number, _s.at, _s.hash).order_by(_s.number))
 _SEALED_BY = Statement(select(_e.id, _e.hash).where(_e.seal == bindparam("number")).order_by(_e.id))
@@ -53,6 +51,7 @@ def summary(session: Session) -> str:
 
 def _chain_problem(session: Session, name: str, rows: Iterator[Row]) -> str | None:
     chain, last_id, status, digest = Chain(name), 0, None, None
+    digests = set()
     for _, id, seq, at, type, payload, payload_hash, hash in rows:
         if seq != chain.length + 1:
             return f"record {chain.length + 1} has been removed"
@@ -65,6 +64,7 @@ def _chain_problem(session: Session, name: str, rows: Iterator[Row]) -> str | No
             return f"the payload of record {seq} (id {id}) has been edited"
         facts = json.loads(payload)
         last_id, status, digest = id, facts.get("status", status), facts.get("digest", digest)
+        digests.add(digest)
     if name.startswith(LONE):
         return None
     stored = session.one(_REQUEST, id=name)
@@ -77,8 +77,7 @@ def _chain_problem(session: Session, name: str, rows: Iterator[Row]) -> str | No
     state = json.loads(stored[2])
     if (state["status"], state["digest"]) != (status, digest):
         return f"the request has been edited: it reads {state['status']}, and its records say {status}"
-    content = session.one(_CONTENT, id=name, digest=digest)
-    if content is None or sha256(content[0]) != digest:
+    if digests != {each for each, body in session.stream(_CONTENTS, id=name) if sha256(body) == each}:
         return "what was asked has been edited or removed"
     return None
 

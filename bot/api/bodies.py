@@ -1,34 +1,29 @@
 """What callers may send, and its limits."""
 
-import math
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool, ValidationError
 from pydantic_core import from_json
 
+from bot.api import kind_fields
+from bot.asking import Question
+from engine.authority import Actor
+from engine.content import Content, Link
 from engine.kinds import KINDS
 from engine.policy import one_person
-from engine.request import Content, Link
 from engine.transition import Refusal
-from engine.validation import KnownKeys, explain
+from engine.validation import MOST_DEPTH, KnownKeys, check_depth, explain, listed, not_blank, unknown
 from hitl.vocabulary import Code, parse_duration
 
 MOST_TITLE = 500
 MOST_DETAILS_BYTES = 1024 * 1024
-MOST_DEPTH = 32
 MOST_LINKS = 5
 MOST_LINK_CHARACTERS = 2500
 MOST_COMMENT = 10_000
 _HOST = re.compile(r"[a-z0-9._:\[\]-]+")
 _OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option in kind.options}
-
-
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("is blank")
-    return text
 
 
 def _printable(text: str) -> str:
@@ -43,16 +38,10 @@ def _details(text: str) -> str:
     return text
 
 
-def _shallow(value: dict[str, Any]) -> dict[str, Any]:
-    level: list[Any] = [value]
-    for _ in range(MOST_DEPTH):
-        items = [item for holder in level for item in (holder.values() if type(holder) is dict else holder)]
-        if any(type(item) is float and not math.isfinite(item) for item in items):
-            raise ValueError("holds a number too large for JSON; send it as text")
-        level = [item for item in items if type(item) in (dict, list)]
-        if not level:
-            return value
-    raise ValueError(f"is nested too deeply; the limit is {MOST_DEPTH} levels")
+def _kind(name: str) -> str:
+    if name not in KINDS:
+        raise ValueError(unknown("kind", name, KINDS))
+    return name
 
 
 def _timeout(value: Any) -> float | datetime:
@@ -77,7 +66,7 @@ def _not_an_option(label: str) -> str:
 
 
 class LinkBody(KnownKeys):
-    label: Annotated[str, Field(max_length=40), AfterValidator(_not_blank), AfterValidator(_not_an_option)]
+    label: Annotated[str, Field(max_length=40), AfterValidator(not_blank), AfterValidator(_not_an_option)]
     url: Annotated[AnyHttpUrl, AfterValidator(_plain_address)]
 
 
@@ -95,14 +84,14 @@ def _short_links(links: list[LinkBody]) -> list[LinkBody]:
 
 Identifier = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_printable)]
 Comment = Annotated[str, Field(max_length=MOST_COMMENT)]
-JsonObject = Annotated[dict[str, Any], AfterValidator(_shallow)]
+JsonObject = Annotated[dict[str, Any], AfterValidator(check_depth)]
 Links = Annotated[
     list[LinkBody], Field(max_length=MOST_LINKS), BeforeValidator(_as_link_list), AfterValidator(_short_links)
 ]
 
 
 class AskBody(KnownKeys):
-    title: Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(_not_blank)]
+    title: Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank)]
     reason: Comment = ""
     details: Annotated[str, AfterValidator(_details)] = ""
     args: JsonObject = Field(default_factory=dict)
@@ -110,19 +99,51 @@ class AskBody(KnownKeys):
     key: Identifier | None = None
     timeout: Annotated[float | datetime | None, BeforeValidator(_timeout)] = None
     requested_by: Annotated[str, AfterValidator(one_person)] | None = None
-    kind: Literal["approval"] = "approval"
+    kind: Annotated[str, AfterValidator(_kind)] | None = None
+    facts: JsonObject = Field(default_factory=dict)
+    options: kind_fields.Options | None = None
+    form: kind_fields.FormSchema | None = Field(None, alias="schema")
+    editable: Annotated[list[str], Field(max_length=kind_fields.MOST_FIELDS), BeforeValidator(listed)] = (
+        Field(default_factory=list)
+    )
     links: Links = Field(default_factory=list)
     revises: Identifier | None = None
     workflow_id: Identifier | None = None
     packet_id: Identifier | None = None
     metadata: JsonObject = Field(default_factory=dict)
 
-    def content(self, caller: str, requested_by: str | None) -> Content:
+    def question(self, actor: Actor, requested_by: str | None, is_check: bool = False) -> Question:
+        try:
+            content = self._content(actor.id, requested_by, self._kind(is_check))
+            facts, unknown_facts = kind_fields.read_facts(content.kind, content.facts, is_check)
+        except ValueError as error:
+            raise Refusal(Code.INVALID, str(error)) from None
+        timeout, until = (
+            (None, self.timeout.timestamp()) if isinstance(self.timeout, datetime) else (self.timeout, None)
+        )
+        return Question(actor, content, self.key, timeout, until, facts, unknown_facts, is_check)
+
+    def _kind(self, is_check: bool) -> str:
+        implied = "choice" if self.options else "question" if self.form else None
+        kind = self.kind or implied or ("checkpoint" if is_check else "approval")
+        if (kind == "choice") != bool(self.options):
+            raise ValueError("options: the kind choice needs 2 to 25, and no other kind takes any")
+        if self.form and kind != "question":
+            raise ValueError("schema: only the kind question takes one")
+        if is_check and not KINDS[kind].approves:
+            raise ValueError(f"kind: a check needs a kind that can be approved, and {kind} cannot")
+        return kind
+
+    def _content(self, caller: str, requested_by: str | None, kind: str) -> Content:
         return Content(
             caller=caller,
             policy=self.policy,
             title=self.title,
-            kind=self.kind,
+            kind=kind,
+            facts={name: value for name, value in self.facts.items() if value is not None},
+            choices=kind_fields.choices_of(self.options or []),
+            form=kind_fields.form_of(self.form) if self.form else (),
+            editable=kind_fields.editable_of(self.editable, self.args, kind),
             reason=self.reason,
             details=self.details,
             args=self.args,
@@ -136,8 +157,14 @@ class AskBody(KnownKeys):
 
 
 class DecisionBody(KnownKeys):
-    choice: Identifier
+    choice: Annotated[Identifier, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
     comment: Comment | None = None
+    digest: Identifier | None = None
+    values: JsonObject | None = None
+
+
+class EditBody(KnownKeys):
+    args: Annotated[JsonObject, Field(min_length=1)]
     digest: Identifier | None = None
 
 
@@ -150,7 +177,7 @@ class ClaimBody(KnownKeys):
 
 
 class ResultBody(KnownKeys):
-    text: Annotated[Comment, AfterValidator(_not_blank)]
+    text: Annotated[Comment, AfterValidator(not_blank)]
     ok: StrictBool = True
 
 

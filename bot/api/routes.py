@@ -1,7 +1,6 @@
-"""`/v1/requests`, and the health checks."""
+"""`/v1/requests`, `/v1/checks`, and the health checks."""
 
 import asyncio
-from datetime import datetime
 from functools import partial
 
 from aiohttp import web
@@ -18,11 +17,13 @@ from bot.api.plumbing import (
     refusal_response,
 )
 from bot.api.views import request_view
+from bot.asking import Asked, ask
 from bot.service import Service
 from bot.waiters import Waiters
 from engine.authority import Actor
-from engine.commands import Cancel, Claim, Command, Decide, ReportResult
-from engine.request import Content, Request
+from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
+from engine.content import Content
+from engine.request import Request
 from engine.transition import Refusal
 from engine.validation import unknown
 from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status
@@ -50,6 +51,8 @@ def build_api(service: Service, waiters: Waiters) -> web.Application:
             web.post("/v1/requests/{id}/cancel", guarded(routes.cancel)),
             web.post("/v1/requests/{id}/result", guarded(routes.result)),
             web.get("/v1/requests/{id}/events", guarded(routes.events)),
+            web.post("/v1/requests/{id}/edit", guarded(routes.edit)),
+            web.post("/v1/checks", guarded(routes.check)),
             web.get("/healthz", routes.alive),
             web.get("/readyz", routes.ready),
         ]
@@ -63,15 +66,14 @@ class _Routes:
         self._waiters = waiters
 
     async def create(self, call: web.Request, token: Token) -> web.Response:
-        body, actor = bodies.parse(bodies.AskBody, await read_body(call)), token.actor
-        content = body.content(actor.id, await self._requester(token, body.requested_by))
-        timeout, until = (
-            (None, body.timeout.timestamp()) if isinstance(body.timeout, datetime) else (body.timeout, None)
-        )
-        request, new = await self._service.ask(actor, content, body.key, timeout, until)
-        return raw_json_response(
-            await self._view(request, actor, content if new else None), 201 if new else 200
-        )
+        asked = await self._ask(call, token, is_check=False)
+        return raw_json_response(await self._view_asked(asked, token.actor), 201 if asked.content else 200)
+
+    async def check(self, call: web.Request, token: Token) -> web.Response:
+        asked = await self._ask(call, token, is_check=True)
+        triggers = to_json(asked.request.triggers if asked.request else ())
+        body = b'{"triggers":%b,"request":%b}' % (triggers, await self._view_asked(asked, token.actor))
+        return raw_json_response(body, 201 if asked.content else 200)
 
     async def get(self, call: web.Request, token: Token) -> web.Response:
         id, actor = call.match_info["id"], token.actor
@@ -110,7 +112,14 @@ class _Routes:
             if token.person:
                 raise
             body = bodies.DecisionBody(choice="-")  # Whatever it sent, the answer is that it may not decide.
-        return await self._apply(call, token, Decide(token.actor, body.choice, body.comment, body.digest))
+        return await self._apply(
+            call, token, Decide(token.actor, body.choice, body.comment, body.digest, body.values)
+        )
+
+    async def edit(self, call: web.Request, token: Token) -> web.Response:
+        body = bodies.parse(bodies.EditBody, await read_body(call))
+        content = await self._service.content_of(await self._service.get(call.match_info["id"]))
+        return await self._apply(call, token, Edit(token.actor, content, body.args, body.digest))
 
     async def cancel(self, call: web.Request, token: Token) -> web.Response:
         body = bodies.parse(bodies.CancelBody, await read_body(call))
@@ -140,6 +149,16 @@ class _Routes:
             return error_response(Code.UNAVAILABLE, "Slack cannot be heard", 503)
         return json_response({"ok": True})
 
+    async def _ask(self, call: web.Request, token: Token, is_check: bool) -> Asked:
+        body = bodies.parse(bodies.AskBody, await read_body(call))
+        requested_by = await self._requester(token, body.requested_by)
+        return await ask(self._service, body.question(token.actor, requested_by, is_check))
+
+    async def _view_asked(self, asked: Asked, reader: Actor) -> bytes:
+        if asked.request is None:
+            return b"null"
+        return await self._view(asked.request, reader, asked.content, asked.repeated)
+
     async def _requester(self, token: Token, given: str | None) -> str | None:
         pinned, identify = token.requested_by, self._service.people.identify
         if (
@@ -156,9 +175,11 @@ class _Routes:
             return refusal_response(step.refusal)
         return raw_json_response(await self._view(step.request, token.actor))
 
-    async def _view(self, request: Request, reader: Actor, content: Content | None = None) -> bytes:
+    async def _view(
+        self, request: Request, reader: Actor, content: Content | None = None, repeated: bool = False
+    ) -> bytes:
         content = content or await self._service.content_of(request)
-        view = partial(request_view, request, content, reader, self._service.clock())
+        view = partial(request_view, request, content, reader, self._service.clock(), repeated)
         # Masking a lot would hold up everybody else.
         slow = reader.type == "user" and len(to_json(content)) > _MOST_MASKED_AT_ONCE
         return to_json(await asyncio.to_thread(view) if slow else view())

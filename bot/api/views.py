@@ -1,14 +1,23 @@
 """A request as HTTP gives it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from engine.authority import SYSTEM, Actor, owns
-from engine.request import Content, Request
+from engine.content import Content
+from engine.forms import Field
+from engine.offers import actions_of, report_of
+from engine.request import Request
 from hitl.masking import Masker
+from hitl.vocabulary import Status
 from storage.audit import timestamp
 
+_STOP = "This was already rejected, so nobody was asked again. Stop, or send a revision."
 
-def request_view(request: Request, content: Content, reader: Actor, now: float) -> dict[str, Any]:
+
+def request_view(
+    request: Request, content: Content, reader: Actor, now: float, repeated: bool = False
+) -> dict[str, Any]:
     """The caller gets its own content whole. People get it with secrets masked."""
     outcome, result = request.outcome, request.result
     decided_by = outcome and {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id}
@@ -17,6 +26,10 @@ def request_view(request: Request, content: Content, reader: Actor, now: float) 
         "reason": content.reason,
         "details": content.details,
         "args": content.args,
+        "facts": content.facts,
+        "triggers": {trigger.name: trigger.reason for trigger in content.triggers},
+        "options": list(_options(request, content)),
+        "answer": _answer(request, content),
         "links": [vars(link) for link in content.links],
         "comment": outcome and outcome.comment,
         "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
@@ -32,9 +45,10 @@ def request_view(request: Request, content: Content, reader: Actor, now: float) 
         "decided_by": decided_by,
         **(written | own if owns(reader, request) else Masker().value(written)),
         "digest": request.digest,
-        "options": [
-            {"id": each.id, "label": each.label, "needs_text": bool(each.prompt)} for each in request.options
-        ],
+        "editable": content.editable,
+        "edited_by": request.edited_by,
+        "assignees": request.assignees,
+        "notice": _STOP if repeated else None,
         "votes": request.votes,
         "caller": request.caller,
         "policy": request.policy,
@@ -49,6 +63,35 @@ def request_view(request: Request, content: Content, reader: Actor, now: float) 
         "valid_until": _time(request.valid_until),
         "claimed_at": _time(request.claimed_at),
     }
+
+
+def _options(request: Request, content: Content) -> Iterator[dict[str, Any]]:
+    described = {
+        each.id: {**vars(each), "pros": list(each.pros), "cons": list(each.cons)} for each in content.choices
+    }
+    for option in request.options:
+        view = {
+            "id": option.id,
+            "label": option.label,
+            "needs_text": option.needs_text,
+            **described.get(option.id, {}),
+        }
+        yield view | {"form": list(map(_field, option.form))} if option.form else view
+
+
+def _field(field: Field) -> dict[str, Any]:
+    view = {"name": field.name, "label": field.label, "type": field.type, "required": field.required}
+    return view | {"choices": list(field.choices)} if field.choices else view
+
+
+def _answer(request: Request, content: Content) -> Any:
+    outcome = request.outcome
+    if outcome is None or request.status != Status.ANSWERED:
+        return None
+    if outcome.values is None:
+        return outcome.comment
+    report = report_of(content)
+    return actions_of(report, outcome.choice or "", outcome.values) if report else outcome.values
 
 
 def _time(moment: float | None) -> str | None:

@@ -1,50 +1,91 @@
 """Plays the demo's people, and tells what they see. A step that does not happen is an error."""
 
 from collections.abc import Callable
+from typing import Any
 
 import click
 
-from bot.demo.cast import ANA, BEN, CAL, CHANNEL, LEE
+from bot.demo.cast import ANA, BEN, CAL, CHANNEL, LEE, TOUR_CHANNEL
 from bot.problem import Problem
 from bot.sandbox import Message, Sandbox
 
-_PATIENCE = 20
+_PATIENCE = 30
+# Words on a card, then what Ana presses and what she fills in.
+_TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
+    ("billing schema", "Rollback", {"Why roll back?": "Finance still reads that table."}),
+    ("gateway integration", "Approve", None),
+    ("payment state", "Local, synced", None),
+    ("the launch", "Answer", {"Day": "2030-03-01", "Region": "eu"}),
+    ("tests fail", "Retry", None),
+    ("auth middleware", "Replan", {}),
+    ("one batch", "Handle individually", {"1. fetch-rates": "retry", "2. import-ledger": "halt"}),
+    ("its budget", "Raise limit", {"New limit": "15"}),
+    ("same error", "Different approach", None),
+    ("OAuth", "Extend", None),
+    ("webhook handler", "Guidance", {"What should it do?": "Verify the body before parsing it."}),
+    ("review loop", "Accept as is", None),
+]
 
 
-async def play(slack: Sandbox) -> None:
-    async def sees(where: str, messages: Callable[[], list[Message]], words: str) -> Message:
+class People:
+    def __init__(self, slack: Sandbox) -> None:
+        self._slack = slack
+
+    async def release(self) -> None:
+        slack = self._slack
+        first = await self._in_channel(CHANNEL, "Deploy checkout")
+        await self._press(CAL, first, "Approve")
+        await self._sees("only to Cal", lambda: slack.ephemerals(CAL), "not among")
+        await self._reply(ANA, first, "lgtm")
+        await self._sees("only to Ana", lambda: slack.ephemerals(ANA), "never approve")
+        await self._reply(ANA, first, "Only 10% at first, please.")
+        await self._in_channel(CHANNEL, "Changes requested")
+        await self._press(BEN, await self._in_channel(CHANNEL, "+ rollout_percent: 10"), "Approve")
+        await self._in_channel(CHANNEL, "Result: ")
+
+        await self._in_channel(CHANNEL, "Drop the table")
+        await self._in_channel(CHANNEL, "still needs a decision")
+        await self._press(
+            LEE, await self._sees("in Lee's DM", lambda: slack.dms(LEE), "Escalated to you"), "Approve"
+        )
+        await self._in_channel(CHANNEL, "drop_table finished")
+
+    async def tour(self) -> None:
+        await self._press(ANA, await self._in_channel(TOUR_CHANNEL, "Refund order"), "Edit", {"amount": "60"})
+        await self._press(ANA, await self._in_channel(TOUR_CHANNEL, "+ amount: 60.0"), "Approve")
+        await self._press(BEN, await self._in_channel(TOUR_CHANNEL, "Approvals: 1 of 2"), "Approve")
+        for words, label, values in _TOUR:
+            await self._press(ANA, await self._in_channel(TOUR_CHANNEL, words), label, values)
+
+    async def _in_channel(self, channel: str, words: str) -> Message:
+        slack = self._slack
+        return await self._sees(f"in #{slack.channels[channel].name}", lambda: slack.messages(channel), words)
+
+    async def _sees(self, where: str, messages: Callable[[], list[Message]], words: str) -> Message:
         try:
-            found = await slack.until(
-                lambda: [each for each in messages() if words in each.visible_text], _PATIENCE
+            found = await self._slack.until(
+                lambda: [m for m in messages() if words in m.visible_text], _PATIENCE
             )
         except TimeoutError:
             raise Problem(f"the demo expected {words!r} {where}, and it did not come") from None
-        line = next(line for line in found[-1].visible_text.splitlines() if words in line)
+        line = next(line for line in found[0].visible_text.splitlines() if words in line)
         click.echo(f"slack | {where}: {line}")
-        return found[-1]
+        return found[0]
 
-    async def in_channel(words: str) -> Message:
-        return await sees("in #approvals", lambda: slack.messages(CHANNEL), words)
+    async def _press(
+        self, user: str, message: Message, label: str, values: dict[str, Any] | None = None
+    ) -> None:
+        slack = self._slack
+        click.echo(
+            f"{slack.users[user].name:<5} | clicks {label}" + (f" and fills in {values}" if values else "")
+        )
+        await slack.click(user, message, label)
+        if values is not None:
+            await slack.until(lambda: slack.modal(user), _PATIENCE)
+            await slack.submit(user, values=values)
+            if left_open := slack.modal(user):
+                raise Problem(f"the demo's answer was refused: {left_open.errors or left_open.visible_text}")
 
-    async def approves(name: str, user: str, message: Message) -> None:
-        click.echo(f"{name:<5} | clicks Approve")
-        await slack.click(user, message, "Approve")
-
-    async def ana_replies(text: str, message: Message) -> None:
-        click.echo(f"Ana   | replies: {text}")
-        await slack.say(ANA, CHANNEL, text, thread_ts=message.ts)
-
-    first = await in_channel("Deploy checkout")
-    await approves("Cal", CAL, first)
-    await sees("only to Cal", lambda: slack.ephemerals(CAL), "not among")
-    await ana_replies("lgtm", first)
-    await sees("only to Ana", lambda: slack.ephemerals(ANA), "never approve")
-    await ana_replies("Only 10% at first, please.", first)
-    await in_channel("Changes requested")
-    await approves("Ben", BEN, await in_channel("+ rollout_percent: 10"))
-    await in_channel("Result: ")
-
-    await in_channel("Drop the table")
-    await in_channel("still needs a decision")
-    await approves("Lee", LEE, await sees("in Lee's DM", lambda: slack.dms(LEE), "Escalated to you"))
-    await in_channel("drop_table finished")
+    async def _reply(self, user: str, message: Message, text: str) -> None:
+        click.echo(f"{self._slack.users[user].name:<5} | replies: {text}")
+        await self._slack.say(user, message.channel, text, thread_ts=message.ts)

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from bot.demo import cast
-from bot.demo.autoplay import play
+from bot.demo.autoplay import People
 from bot.problem import Problem
 from bot.sandbox import Sandbox
 from bot.server import running
@@ -21,6 +21,7 @@ from storage import tokens, verification
 from storage.database import Database
 
 _BEFORE_NEXT_RUN = 20
+_RELEASE, _TOUR = "release_agent.py", "every_kind.py"
 
 
 async def run_demo(auto: bool, port: int) -> None:
@@ -45,26 +46,32 @@ async def run_demo(auto: bool, port: int) -> None:
         )
         database, config = Database(settings.hitl_database_url), cast.config(unit=1 if auto else 10)
         with database.session(writes=True) as session:
-            token = tokens.create(session, "release-agent", time.time(), policies=tuple(config.policies))
+            token = tokens.create(session, "demo-agent", time.time(), policies=tuple(config.policies))
         server = await stack.enter_async_context(running(settings, config))
         environment = {**os.environ, "HITL_URL": server.url, "HITL_TOKEN": token, "PYTHONIOENCODING": "utf-8"}
         if auto:
-            await asyncio.gather(_run_agent(slack, environment), play(slack))
+            people = People(slack)
+            await asyncio.gather(_run_agent(slack, environment, _RELEASE), people.release())
+            await asyncio.gather(_run_agent(slack, environment, _TOUR), people.tour())
             await server.service.seal()
             _check_audit(database)
             return
         click.echo(f"Open {slack.url} and answer the card. Ctrl-C ends the demo.\n")
-        while True:
-            await _run_agent(slack, environment)
-            _show(slack, f"(starting again in {_BEFORE_NEXT_RUN} s, so that you can try other answers)")
-            await asyncio.sleep(_BEFORE_NEXT_RUN)
+        await asyncio.gather(*(_run_again_and_again(slack, environment, name) for name in (_RELEASE, _TOUR)))
 
 
-async def _run_agent(slack: Sandbox, environment: dict[str, str]) -> None:
+async def _run_again_and_again(slack: Sandbox, environment: dict[str, str], name: str) -> None:
+    while True:
+        await _run_agent(slack, environment, name)
+        _show(slack, f"({name} starts again in {_BEFORE_NEXT_RUN} s, so that you can try other answers)")
+        await asyncio.sleep(_BEFORE_NEXT_RUN)
+
+
+async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str) -> None:
     agent = await asyncio.create_subprocess_exec(
         sys.executable,
         "-u",
-        _agent_path(),
+        _agent_path(name),
         env=environment,
         stdout=asyncio.subprocess.PIPE,
         start_new_session=True,
@@ -81,9 +88,9 @@ async def _run_agent(slack: Sandbox, environment: dict[str, str]) -> None:
         await agent.wait()
 
 
-def _agent_path() -> str:
-    in_checkout = Path(__file__).parents[2] / "examples" / "release_agent.py"
-    return str(in_checkout if in_checkout.exists() else files("hitl_examples") / in_checkout.name)
+def _agent_path(name: str) -> str:
+    in_checkout = Path(__file__).parents[2] / "examples" / name
+    return str(in_checkout if in_checkout.exists() else files("hitl_examples") / name)
 
 
 def _show(slack: Sandbox, line: str) -> None:

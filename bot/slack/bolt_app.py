@@ -8,10 +8,11 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from blocks.modals import CALLBACK_ID
+from bot.slack.clicks import Clicks
 from bot.slack.gateway import Gateway, Identity, Json
-from bot.slack.interactions import Interactions
 from bot.slack.replies import Replies
-from bot.slack.slash import Slash
+from bot.slack.screens import Screens
+from bot.slack.submissions import Submissions
 
 _ANY = re.compile("")
 
@@ -20,9 +21,10 @@ def build_bolt_app(
     gateway: Gateway,
     identity: Identity,
     signing_secret: str,
-    interactions: Interactions,
+    clicks: Clicks,
+    submissions: Submissions,
     replies: Replies,
-    slash: Slash,
+    screens: Screens,
 ) -> AsyncApp:
     # With these set, Bolt turns to OAuth and drops our token.
     for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
@@ -50,19 +52,23 @@ def build_bolt_app(
 
     @app.action(_ANY)
     async def click(ack: AsyncAck, body: Json) -> None:
-        await interactions.on_click(body)
+        await clicks.on_click(body)
         await ack()
 
     @app.view(CALLBACK_ID)
     async def submit(ack: AsyncAck, body: Json) -> None:
-        await ack(**await interactions.on_submit(body))
+        await ack(**await submissions.on_submit(body))
 
     @app.command(_ANY)
     async def command(ack: AsyncAck, body: Json) -> None:
-        await ack(**await slash.on_command(body))
+        await ack(**await screens.on_command(body))
 
     @app.event("message")
     async def message(event: Json) -> None:
         await replies.on_message(event)
+
+    @app.event("app_home_opened")
+    async def home(event: Json) -> None:
+        screens.on_home_opened(event)
 
     return app

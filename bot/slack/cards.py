@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from blocks.card import card, card_marker, nudge
+from blocks.card import card, card_marker
 from blocks.elements import Message
+from blocks.notes import nudge, outcome_note
 from blocks.wording import Subject
 from bot.service import Service
 from bot.slack.courier import NotYet
@@ -16,8 +17,7 @@ from bot.slack.gateway import Gateway, Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger
 from bot.subjects import Subjects
 from engine.commands import CardFailed, CardPosted
-from engine.deliveries import Nudge, PostCard, Redraw
-from engine.policy import USER_ID
+from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome
 from engine.posting import as_posted
 from engine.request import Card
 from storage import outbox, threads
@@ -60,11 +60,7 @@ class Cards:
 
     async def post(self, job: outbox.Job, delivery: PostCard) -> None:
         try:
-            channel = (
-                await self._messenger.dm_channel(delivery.to)
-                if USER_ID.fullmatch(delivery.to)
-                else delivery.to
-            )
+            channel = await self._messenger.channel_of(delivery.to)
             recorded = self.posting[channel] = asyncio.Event()
             try:
                 await self._post(job, delivery.to, channel)
@@ -83,17 +79,14 @@ class Cards:
             await self._service.apply(job.request_id, CardFailed(delivery.to, failure.error))
 
     async def nudge(self, job: outbox.Job, delivery: Nudge) -> None:
-        under, marker = delivery.card, f"{job.request_id}:nudge:{job.id}:"
-        request = await self._service.get(job.request_id)
-        if not request.is_open or await self._find(job, under.channel, under.thread_ts, marker):
-            return
-        message = nudge(await self._subjects.of(request), delivery.why, under.to, marker)
-        try:
-            await self._send(job, under.channel, under.thread_ts, message)
-        except SlackFailure as failure:
-            if failure.passing:
-                raise
-            log.warning("could not remind %s of %s (%s)", under.to, request.id, failure)
+        under, request = delivery.card, await self._service.get(job.request_id)
+        if request.is_open:
+            draw = partial(nudge, await self._subjects.of(request), delivery.why, under.to)
+            await self._note(job, under.to, under.thread_ts, draw)
+
+    async def tell_outcome(self, job: outbox.Job, delivery: TellOutcome) -> None:
+        subject = await self._subjects.of(await self._service.get(job.request_id))
+        await self._note(job, delivery.to, None, partial(outcome_note, subject, self._identity.url))
 
     async def redraw(self, job: outbox.Job, delivery: Redraw) -> None:
         copy = delivery.card
@@ -105,6 +98,19 @@ class Cards:
             if failure.error not in _CARD_GONE and job.failures < _MOST_REDRAW_FAILURES:
                 raise
             log.warning("cannot update the card of %s in %s (%s)", job.request_id, copy.channel, failure)
+
+    async def _note(
+        self, job: outbox.Job, to: str, thread_ts: str | None, draw: Callable[[str], Message]
+    ) -> None:
+        marker = f"{job.request_id}:note:{job.id}:"
+        try:
+            channel = await self._messenger.channel_of(to)
+            if not await self._find(job, channel, thread_ts, marker):
+                await self._send(job, channel, thread_ts, draw(marker))
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            log.warning("could not write to %s about %s (%s)", to, job.request_id, failure)
 
     async def _post(self, job: outbox.Job, to: str, channel: str) -> None:
         service = self._service

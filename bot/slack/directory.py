@@ -12,7 +12,7 @@ from bot.service import Clock
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.lookup import Found, Lookup, Unknown, names_one_person
 from engine.authority import Roster
-from engine.policy import Config, Policy
+from engine.policy import Config, Policy, one_person
 from engine.transition import Refusal
 from hitl.vocabulary import Code
 
@@ -22,6 +22,7 @@ _RETRY_SECONDS = 10
 # When Slack cannot be asked for this long, a group's members may no longer be its members.
 _TRUSTED_SECONDS = 600
 _REQUESTER_SECONDS = 5
+_COLLEAGUE_SECONDS = 2
 _NO_ROSTER = Roster()
 _CHANNEL, _IN_CHANNEL = "#", "#members"
 
@@ -68,6 +69,16 @@ class Directory:
             except (SlackFailure, TimeoutError):
                 raise Refusal(Code.UNAVAILABLE, "requested_by: Slack could not be asked; try again") from None
         return id
+
+    async def colleague(self, person: str) -> str | None:
+        """The id of a full member of the workspace. It is asked inside a modal's three seconds."""
+        try:
+            async with asyncio.timeout(_COLLEAGUE_SECONDS):
+                return await self._new_lookup().full_member(one_person(person))
+        except ValueError:
+            return None
+        except (SlackFailure, TimeoutError):
+            raise Refusal(Code.UNAVAILABLE, "Slack could not be asked who that is; try again") from None
 
     async def keep_fresh(self) -> None:
         while True:

@@ -49,6 +49,10 @@ class Lookup:
             raise Unknown(f"{name} is not an active member of this workspace; correct it or remove it")
         return str(user["id"])
 
+    async def full_member(self, name: str) -> str | None:
+        user = await self._user(name)
+        return user["id"] if user and self._is_full_member(user) else None
+
     async def people(self, name: str, channel: str | None) -> Found:
         if names_one_person(name):
             id = await self.person(name)

@@ -28,14 +28,18 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
     command = {
         "command": COMMAND,
         "description": "See and decide what waits for you",
-        "usage_hint": "pending | show ID | help",
+        "usage_hint": "pending | history | show ID | help",
         "should_escape": False,
     }
     return {
         "display_information": {"name": "hitl", "description": "Agents and scripts ask you before they act."},
         "features": {
             "bot_user": {"display_name": "hitl", "always_online": True},
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
             "slash_commands": [command | ({"url": url} if url else {})],
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},
@@ -43,7 +47,7 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
             "socket_mode_enabled": url is None,
             "interactivity": {"is_enabled": True, **request_url},
             "event_subscriptions": {
-                "bot_events": ["message.channels", "message.groups", "message.im"],
+                "bot_events": ["app_home_opened", "message.channels", "message.groups", "message.im"],
                 **request_url,
             },
         },

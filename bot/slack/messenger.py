@@ -8,6 +8,7 @@ from blocks.elements import Message
 from blocks.lists import notice
 from bot.background import Background
 from bot.slack.gateway import Gateway, Json, SlackFailure
+from engine.policy import USER_ID
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,9 @@ class Place:
     channel: str | None = None
     thread_ts: str | None = None
     response_url: str | None = None
+    # Set in the inbox modal.
+    view_id: str | None = None
+    home: bool = False
 
 
 def _fields(message: Message) -> Json:
@@ -32,11 +36,13 @@ class Messenger:
         self._dms: dict[str, str] = {}
         self.background = Background()
 
-    async def dm_channel(self, user: str) -> str:
-        """A message posted to a member id cannot be updated by it."""
-        if user not in self._dms:
-            self._dms[user] = (await self._gateway.call("conversations.open", users=user))["channel"]["id"]
-        return self._dms[user]
+    async def channel_of(self, to: str) -> str:
+        """For a channel or a person. A message posted to a member id cannot be updated by it."""
+        if not USER_ID.fullmatch(to):
+            return to
+        if to not in self._dms:
+            self._dms[to] = (await self._gateway.call("conversations.open", users=to))["channel"]["id"]
+        return self._dms[to]
 
     async def post(self, channel: str, thread_ts: str | None, message: Message, **more: Any) -> Json:
         return await self._gateway.send(
@@ -71,7 +77,7 @@ class Messenger:
         except SlackFailure as failure:
             log.info("could not answer %s in place (%s); sending a DM", place.user, failure)
         try:
-            channel = await self.dm_channel(place.user)
+            channel = await self.channel_of(place.user)
             await self._gateway.pacing.turn("chat.postMessage", place.user)
             await self.post(channel, None, message)
         except SlackFailure as failure:

@@ -12,6 +12,7 @@ _PER_MINUTE = {
     "chat.postEphemeral": 100,
     "views.open": 100,
     "views.update": 100,
+    "views.publish": 100,
     "users.info": 100,
     "conversations.members": 100,
     "conversations.list": 20,
@@ -59,6 +60,9 @@ class Pacing:
         await self._windows[channel].take()
         await self._method(method).take()
         self._windows[channel].restart()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds / self._speed)
 
     def hold(self, method: str, retry_after: float) -> None:
         window = self._method(method)

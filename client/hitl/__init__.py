@@ -21,12 +21,14 @@ __all__ = [
     "AsyncClient",
     "Client",
     "Decision",
+    "Fields",
     "HitlError",
     "NotApproved",
     "Refused",
     "Status",
     "Unreachable",
     "ask",
+    "check",
     "gate",
 ]
 
@@ -35,6 +37,12 @@ def ask(title: str, **fields: Unpack[Fields]) -> Decision:
     """Asks the server at HITL_URL, waits and spends the approval. True means: go ahead, once."""
     with Client() as client:
         return client.ask(title, **fields)
+
+
+def check(title: str, **fields: Unpack[Fields]) -> Decision:
+    """As `ask`, but only if the `facts` fire a trigger. If none does, it is true at once."""
+    with Client() as client:
+        return client.check(title, **fields)
 
 
 def __getattr__(name: str) -> Any:

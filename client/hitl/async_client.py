@@ -8,7 +8,7 @@ import aiohttp
 
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
-from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T
+from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T, Values
 
 
 class AsyncClient(Endpoint):
@@ -17,7 +17,12 @@ class AsyncClient(Endpoint):
     async def ask(
         self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
     ) -> Decision:
-        return await self._run(self._flows.ask(title, progress, **fields))
+        return await self._run(self._flows.ask(title, progress, fields))
+
+    async def check(
+        self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
+    ) -> Decision:
+        return await self._run(self._flows.ask(title, progress, fields, is_check=True))
 
     async def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
         return await self._run(self._flows.create(title, **fields))
@@ -40,9 +45,17 @@ class AsyncClient(Endpoint):
         return await self._run(self._flows.result(id, text, ok))
 
     async def decide(
-        self, id: str, choice: str, comment: str | None = None, digest: str | None = None
+        self,
+        id: str,
+        choice: str,
+        comment: str | None = None,
+        digest: str | None = None,
+        values: Values | None = None,
     ) -> Decision:
-        return await self._run(self._flows.decide(id, choice, comment, digest))
+        return await self._run(self._flows.decide(id, choice, comment, digest, values))
+
+    async def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
+        return await self._run(self._flows.edit(id, args, digest))
 
     async def pending(self) -> list[Decision]:
         return await self._run(self._flows.pending())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
-from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T
+from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T, Values
 
 if TYPE_CHECKING:
     import urllib3
@@ -17,7 +17,11 @@ class Client(Endpoint):
 
     def ask(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
         """Asks, waits and spends the approval. True means: go ahead, once."""
-        return self._run(self._flows.ask(title, progress, **fields))
+        return self._run(self._flows.ask(title, progress, fields))
+
+    def check(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
+        """As `ask`, but only if the `facts` fire a trigger. If none does, it is true at once."""
+        return self._run(self._flows.ask(title, progress, fields, is_check=True))
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
         """Asks without waiting."""
@@ -41,9 +45,20 @@ class Client(Endpoint):
         """Shows on the card what the action did."""
         return self._run(self._flows.result(id, text, ok))
 
-    def decide(self, id: str, choice: str, comment: str | None = None, digest: str | None = None) -> Decision:
+    def decide(
+        self,
+        id: str,
+        choice: str,
+        comment: str | None = None,
+        digest: str | None = None,
+        values: Values | None = None,
+    ) -> Decision:
         """Needs a person's token."""
-        return self._run(self._flows.decide(id, choice, comment, digest))
+        return self._run(self._flows.decide(id, choice, comment, digest, values))
+
+    def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
+        """Changes editable args, without approving. Needs a person's token."""
+        return self._run(self._flows.edit(id, args, digest))
 
     def pending(self) -> list[Decision]:
         return self._run(self._flows.pending())

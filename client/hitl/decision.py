@@ -6,11 +6,13 @@ from typing import Any, Self
 from hitl.vocabulary import OPEN, Code, Status
 
 UNREACHABLE = "unreachable"
+# A check in which no trigger fired, so that nobody was asked.
+PASSED = "passed"
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A request as the server last told it. True only for an approval that can be acted on.
+    """A request as last seen. True only for an approval that can be acted on, or a passed check.
 
     `status` is the request's, or why an approval cannot be used: `spent`, `lapsed`, `unreachable`.
     """
@@ -50,6 +52,16 @@ class Decision:
         return self.status in OPEN
 
     @property
+    def answer(self) -> Any:
+        """With the status `answered`: a form's values, or else the person's words."""
+        return self.request.get("answer")
+
+    @property
+    def triggers(self) -> dict[str, str]:
+        """Each trigger that fired, with its reason."""
+        return dict(self.request.get("triggers", {}))
+
+    @property
     def unusable(self) -> str | None:
         """`spent` or `lapsed`, for an approval that can no longer be claimed."""
         approval = self.request.get("approval")
@@ -59,11 +71,17 @@ class Decision:
         return replace(self, status=status, error=error)
 
     def __bool__(self) -> bool:
-        return self.status == Status.APPROVED and (self.claimed or not self.unusable)
+        return self.status == PASSED or (
+            self.status == Status.APPROVED and (self.claimed or not self.unusable)
+        )
 
     def __str__(self) -> str:
         words = self.status.replace("_", " ")
         if self.error:
             return f"{words}: {self.error}"
-        by_person = self.by and self.request["decided_by"].get("type") == "user"
-        return words + (f" by {self.by}" if by_person else "") + (f": {self.comment}" if self.comment else "")
+        if self.status == Status.ANSWERED:
+            words += f" {self.choice}"
+        if self.by and self.request["decided_by"].get("type") == "user":
+            words += f" by {self.by}"
+        notice = self.request.get("notice")
+        return words + (f": {self.comment}" if self.comment else "") + (f" ({notice})" if notice else "")

@@ -12,16 +12,19 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack
 from urllib.parse import quote, urlencode
 
-from hitl.decision import UNREACHABLE, Decision
+from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
 from hitl.vocabulary import MAX_CALL_BYTES, Code, Status, parse_duration
 
 T = TypeVar("T")
+Values = Mapping[str, Any]
 Duration = float | str | timedelta
 
+_REQUESTS = "/v1/requests"
 POLL_SECONDS = 25
 CALL_SECONDS = 10
 FOREVER = float("inf")
@@ -37,6 +40,11 @@ class Fields(TypedDict, total=False):
     key: str | None
     timeout: Duration | datetime | None
     requested_by: str | None
+    kind: str | None
+    facts: Mapping[str, Any] | None
+    options: Sequence[str | Mapping[str, Any]] | None
+    schema: Mapping[str, Any] | None
+    editable: Sequence[str] | None
     links: Mapping[str, str] | Sequence[Mapping[str, str]] | None
     revises: str | None
     workflow_id: str | None
@@ -70,13 +78,20 @@ class Flows:
         self.url = url
         self.patience = patience
 
-    def ask(self, title: str, progress: Progress | None = None, **fields: Unpack[Fields]) -> Flow[Decision]:
+    def ask(
+        self, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
+    ) -> Flow[Decision]:
         """Creates, waits and claims. With no key nobody can come back for it, so giving up withdraws it."""
         keyless = fields.get("key") is None
         body = _request_body(title, fields)
+        start = (
+            ("/v1/checks", body, partial(_read_check, dict(fields.get("args") or {})))
+            if is_check
+            else (_REQUESTS, body, Decision.read)
+        )
         decision = Decision(UNREACHABLE)
         try:
-            decision = yield from self._exchange("POST", "/v1/requests", body, Decision.read)
+            decision = yield from self._exchange("POST", *start)
             if progress:
                 progress(decision)
             if decision.is_open:
@@ -86,7 +101,7 @@ class Flows:
             return (yield from self.claim(decision.id, outage=_validity(decision)))
         except Unreachable as error:
             if keyless and decision.id:
-                yield from self._withdraw(decision.id, body)
+                yield from self._withdraw(decision.id, start)
             if progress is None:
                 # A bare `if` would otherwise take an outage for a refusal, without a trace.
                 logging.getLogger("hitl").warning("not approved: %s", error)
@@ -96,14 +111,14 @@ class Flows:
         except BaseException:
             if (
                 keyless
-                and (withdrawn := (yield from self._withdraw(decision.id, body))) is not None
+                and (withdrawn := (yield from self._withdraw(decision.id, start))) is not None
                 and progress
             ):
                 progress(withdrawn)
             raise
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Flow[Decision]:
-        return self._exchange("POST", "/v1/requests", _request_body(title, fields), Decision.read)
+        return self._exchange("POST", _REQUESTS, _request_body(title, fields), Decision.read)
 
     def get(self, id: str) -> Flow[Decision]:
         return self._about(id, "GET", "")
@@ -150,8 +165,18 @@ class Flows:
     def result(self, id: str, text: str, ok: bool = True) -> Flow[Decision]:
         return self._about(id, "POST", "/result", {"text": text, "ok": ok})
 
-    def decide(self, id: str, choice: str, comment: str | None, digest: str | None) -> Flow[Decision]:
-        return self._about(id, "POST", "/decision", {"choice": choice, "comment": comment, "digest": digest})
+    def decide(
+        self, id: str, choice: str, comment: str | None, digest: str | None, values: Values | None
+    ) -> Flow[Decision]:
+        return self._about(
+            id,
+            "POST",
+            "/decision",
+            {"choice": choice, "comment": comment, "digest": digest, "values": values},
+        )
+
+    def edit(self, id: str, args: Values, digest: str | None) -> Flow[Decision]:
+        return self._about(id, "POST", "/edit", {"args": args, "digest": digest})
 
     def events(self, id: str) -> Flow[list[dict[str, Any]]]:
         return self._exchange("GET", _path(id) + "/events", None, lambda page: list(page["items"]))
@@ -161,18 +186,20 @@ class Flows:
         query = {"status": "open"}
         while True:
             items, cursor = yield from self._exchange(
-                "GET", "/v1/requests?" + urlencode(query), None, _read_page
+                "GET", f"{_REQUESTS}?{urlencode(query)}", None, _read_page
             )
             found += items
             if not cursor:
                 return found
             query["cursor"] = cursor
 
-    def _withdraw(self, id: str, body: bytes) -> Flow[Decision | None]:
+    def _withdraw(
+        self, id: str, start: tuple[str, bytes, Callable[[Any], Decision]]
+    ) -> Flow[Decision | None]:
         hurried = Flows(self.url, patience=min(2.0, self.patience))
         with suppress(HitlError):
             # Interrupted while creating: only repeating the call can tell the id.
-            id = id or (yield from hurried._exchange("POST", "/v1/requests", body, Decision.read)).id
+            id = id or (yield from hurried._exchange("POST", *start)).id
             return (yield from hurried.cancel(id, "The caller stopped waiting."))
         return None
 
@@ -259,6 +286,12 @@ def _as_dict(value: object) -> dict[Any, Any]:
     raise TypeError(f"a {type(value).__name__} has no JSON form; pass text, numbers, lists and dicts")
 
 
+def _read_check(args: dict[str, Any], answer: Any) -> Decision:
+    if answer["triggers"] == [] and answer["request"] is None:
+        return Decision(PASSED, args=args)
+    return Decision.read(answer["request"])
+
+
 def _read_page(page: Any) -> tuple[list[Decision], str | None]:
     return [Decision.read(item) for item in page["items"]], page["next"]
 
@@ -266,7 +299,7 @@ def _read_page(page: Any) -> tuple[list[Decision], str | None]:
 def _path(id: str) -> str:
     if not id:
         raise Refused(Code.INVALID, "the request id is empty")
-    return "/v1/requests/" + quote(id, safe="")
+    return f"{_REQUESTS}/{quote(id, safe='')}"
 
 
 def _nonce() -> str:

@@ -52,7 +52,7 @@ def gate(title: Any = None, *, client: Any = None, **fields: Unpack[Fields]) -> 
             with nullcontext(client) if client else Client() as asker:
                 id = call.permit(asker.ask(call.title, **call.fields))
                 try:
-                    return call.finished(function(*args, **kwargs))
+                    return call.finished(function(*call.bound.args, **call.bound.kwargs))
                 except BaseException as error:
                     call.raised(error)
                     raise
@@ -68,7 +68,7 @@ def gate(title: Any = None, *, client: Any = None, **fields: Unpack[Fields]) -> 
             async with nullcontext(client) if client else AsyncClient() as asker:
                 id = call.permit(await asker.ask(call.title, **call.fields))
                 try:
-                    return call.finished(await function(*args, **kwargs))
+                    return call.finished(await function(*call.bound.args, **call.bound.kwargs))
                 except BaseException as error:
                     call.raised(error)
                     raise
@@ -98,13 +98,16 @@ class _GatedCall:
         title: str | None,
         fields: Fields,
     ) -> None:
-        bound = inspect.signature(function).bind(*args, **kwargs)
-        bound.apply_defaults()
-        self.arguments = bound.arguments
+        self.bound = inspect.signature(function).bind(*args, **kwargs)
+        self.bound.apply_defaults()
+        self.arguments = self.bound.arguments
         self.name = getattr(function, "__name__", type(function).__name__)
         self.title = title.format_map(self.arguments) if title else f"Run {self.name}?"
         self.fields = fields.copy()
-        self.fields["args"] = self._picture()
+        self.fields["args"] = self.shown = self._picture()
+        for name in fields.get("editable") or ():
+            if name in self.shown and repr(self.shown[name]) != repr(self.arguments[name]):
+                raise TypeError(f"gate: {name} cannot be editable, as it is not plain JSON data")
         if key := fields.get("key"):
             self.fields["key"] = key.format_map(self.arguments)
         self.result = ("", False)
@@ -113,8 +116,9 @@ class _GatedCall:
         if not decision:
             raise NotApproved(decision)
         # The function gets the original objects, which other code may have changed during the wait.
-        if self._picture() != decision.args:
+        if self._picture() != self.shown:
             raise NotApproved(decision.failed("stale", "the arguments changed after they were shown"))
+        self.arguments.update({name: decision.args[name] for name in self.fields.get("editable") or ()})
         return decision.id
 
     def _picture(self) -> dict[str, Any]:

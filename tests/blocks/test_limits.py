@@ -6,22 +6,31 @@ from dataclasses import replace
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from blocks import lists, modals
-from blocks.card import card, nudge
+from blocks import lists, modals, several
+from blocks.card import card
 from blocks.fitting import chunks
+from blocks.notes import nudge, outcome_note
+from blocks.query import Query
 from blocks.shown import Shown
 from blocks.wording import Subject
 from bot.api.bodies import AskBody, parse
 from bot.sandbox.arguments import Arguments
 from bot.sandbox.content import Inspector
-from engine.authority import Roster
+from engine import editing
+from engine.authority import Actor, Roster
+from engine.content import Content
+from engine.kinds import KINDS
+from engine.offers import own_options
 from engine.policy import Policy
-from engine.request import Card, Content, Outcome, Request, Result, Schedule
+from engine.request import Card, Outcome, Request, Result, Schedule
 from engine.transition import Refusal
+from engine.triggers import Facts, fired
 from hitl.vocabulary import OPEN, Status
 from tests.slack_schema import check_shape
 
 PEOPLE = tuple(f"U0{number:09}" for number in range(60))
+CALLER = Actor("caller", "c" * 64, "api")
+URL = f"https://{'w' * 40}.slack.com/"
 AWKWARD = [
     "a",
     "word ",
@@ -69,13 +78,63 @@ BODIES = st.fixed_dictionaries(
     }
 )
 
+VALUES = (
+    texts(5000)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.integers()
+    | st.lists(texts(300), max_size=3)
+)
+
+
+@st.composite
+def properties(draw):
+    title = draw(filled(150))
+    shapes = [
+        {"type": "string", "default": "x"},
+        {"type": "number", "default": 1e-9},
+        {"type": "boolean", "default": False},
+        {"type": "string", "format": "date", "default": "2030-01-31"},
+        {"enum": [f"{number}{title}"[:75] for number in range(100)]},
+    ]
+    return {"title": title, "description": draw(texts(500)), **draw(st.sampled_from(shapes))}
+
+
+@st.composite
+def bodies(draw):
+    body, kind = draw(BODIES), draw(st.sampled_from(list(KINDS)))
+    names = [
+        name for fact in KINDS[kind].facts if not fact.suggests for name in (fact.name, fact.against) if name
+    ]
+    facts = st.fixed_dictionaries({}, optional=dict.fromkeys([*names, "other"], VALUES))
+    body |= {"kind": kind, "facts": draw(facts)}
+    if KINDS[kind].approves:
+        body["editable"] = [name for name in body["args"] if name.strip()]
+        body["facts"] |= draw(
+            st.sampled_from([{}, {"confidence": 0.1, "risk": "high", "deletes": ["\x00" * 200] * 9}])
+        )
+    elif kind == "choice":
+        label, notes = draw(texts(72)), draw(texts(500))
+        count = draw(st.sampled_from([2, 6, 25]))
+        body["options"] = [{"id": f"{n:040}", "label": f"{label} {n}", "pros": notes} for n in range(count)]
+    elif kind == "question" and draw(st.booleans()):
+        body["schema"] = {
+            "properties": dict.fromkeys(map(str, range(draw(st.sampled_from([1, 20])))), draw(properties()))
+        }
+    elif kind == "anomaly" and draw(st.booleans()):
+        body["facts"] = {
+            "anomalies": [draw(facts) | {"classification": "fatal"}] * draw(st.sampled_from([2, 20]))
+        }
+    return body
+
 
 @st.composite
 def subjects(draw):
     try:
-        content = parse(AskBody, json.dumps(draw(BODIES)).encode()).content("c" * 64, PEOPLE[0])
+        question = parse(AskBody, json.dumps(draw(bodies())).encode()).question(CALLER, PEOPLE[0])
     except Refusal:
         assume(False)
+    policy = Policy(channel="C0X", approvers="channel", quorum=draw(st.sampled_from([1, 25])))
+    content = replace(question.content, triggers=tuple(fired(question.facts or Facts(), policy)))
     status, people = draw(st.sampled_from(Status)), PEOPLE[: draw(st.sampled_from([2, 60]))]
     before = draw(
         st.none() | st.builds(Content, st.just("c"), st.just("p"), filled(500), details=texts(5000))
@@ -91,20 +150,28 @@ def subjects(draw):
         requested_by=PEOPLE[0],
         revises=before and "req_1",
         status=status,
+        own_options=own_options(content),
+        editable=bool(content.editable),
+        assignees=people[:10],
+        edited_by=people[:5],
         votes=people[1:25],
         counted_from=1.8e9,
         escalated=1,
         cards=(Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000100"),),
     )
     if status not in OPEN:
-        outcome = Outcome(1.8e9, draw(st.sampled_from([None, PEOPLE[1]])), None, draw(texts(40_000)))
+        outcome = Outcome(
+            1.8e9,
+            draw(st.sampled_from([None, PEOPLE[1]])),
+            draw(st.sampled_from(request.options)).id,
+            draw(texts(40_000)),
+        )
         request = replace(
             request,
             outcome=outcome,
             result=draw(st.none() | st.builds(Result, st.booleans(), filled(10_000))),
         )
-    policy = Policy(channel="C0X", approvers="channel", quorum=draw(st.sampled_from([1, 25])))
-    return Subject(
+    return content, Subject(
         request,
         Shown.of(content, before),
         policy,
@@ -124,41 +191,58 @@ def words_of(node):
     return [word for item in node for word in words_of(item)] if isinstance(node, list) else []
 
 
-@settings(max_examples=150)
+def page_of(subject, rows):
+    query = Query("pending" if subject.request.is_open else "history", 500, (("policy", "p" * 64),))
+    return lists.Page(query, [subject] * rows, 5000, 1000, 1.8e9, URL)
+
+
+@settings(max_examples=200)
 @given(subjects())
-def test_every_message_and_modal_fits(subject):
-    request = subject.request
+def test_every_message_and_view_of_every_kind_fits(drawn):
+    content, subject = drawn
+    request, in_a_view = subject.request, page_of(subject, lists.ROWS_IN_A_VIEW)
     messages = [card(subject), card(subject, PEOPLE[1]), card(subject, minimal=True)]
-    if request.is_open:
-        listing = lists.pending_list(
-            [subject] * lists.PAGE_SIZE, 5000, 500, 1.8e9, f"https://{'w' * 40}.slack.com/"
-        )
-        messages += [listing, nudge(subject, "paused", "C0X", "n")]
+    messages.append(lists.list_message(page_of(subject, lists.ROWS_IN_A_MESSAGE)))
+    messages.append(
+        nudge(subject, "paused", "C0X", "n") if request.is_open else outcome_note(subject, URL, "n")
+    )
     for message in messages:
         check_message(message)
+        assert "rich_text" in [block["type"] for block in message.blocks]
     check_shape("blocks", messages[0].blocks)
     views = [
         modals.review_modal(subject, page, request.options[0], "s")
         for page in range(len(subject.shown.pages))
     ]
-    for view in [
-        *views,
-        *(modals.reason_modal(subject, option, "s") for option in request.options if option.prompt),
-    ]:
+    views += [
+        modals.form_modal(subject, o.label, modals.form_of(o), "s") for o in request.options if o.takes_input
+    ]
+    views += [
+        modals.edit_modal(subject, editing.form_of(content), 3, "s"),
+        lists.inbox_modal(in_a_view, "note"),
+    ]
+    copies = [
+        replace(subject, request=replace(request, id=f"req_{number:016}")) for number in range(several.MOST)
+    ]
+    for view in [*views, several.several_modal(copies, 5000, "s")]:
         Inspector().modal(Arguments({"view": view}))
+    brief = page_of(subject, lists.ROWS_IN_A_MESSAGE)
+    Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, "note")}))
 
 
-@settings(max_examples=150)
-@given(subjects())
-def test_one_click_approves_only_what_the_message_shows_whole(subject):
-    assume(subject.request.is_open)
-    shown, listing = subject.shown, lists.pending_list([subject], 1, 1, 1.8e9, "https://example.com/")
-    for message in (card(subject), card(subject, minimal=True), listing):
+@settings(max_examples=60)
+@given(subjects().filter(lambda drawn: drawn[1].request.is_open and drawn[1].request.approves))
+def test_one_click_approves_only_what_is_shown_whole(drawn):
+    _, subject = drawn
+    texts = [subject.shown.title, *(part.text for part in subject.shown.parts)]
+    for message in (card(subject), card(subject, minimal=True), lists.list_message(page_of(subject, 1))):
         words = "\n".join(words_of(message.blocks))
         if '"decide:approve"' in json.dumps(message.blocks):
-            assert all(part in words for part in (shown.title, shown.reason, shown.details, shown.args))
+            assert all(text in words for text in texts)
         else:
-            assert "more character" in words
+            assert "more character" in words or "Show" in words
+    together = several.several_modal([subject], 1, "s")
+    assert "submit" not in together or all(text in "\n".join(words_of(together)) for text in texts)
 
 
 @given(texts(70_000))

@@ -117,3 +117,11 @@ async def test_a_wait_with_a_timeout_gives_up_on_a_server_that_stays_away(world)
     await world.next_card()
     await world.stop()
     assert (await asking).status == "unreachable"
+
+
+@pytest.mark.parametrize(
+    "body", ['{"triggers": ["risk"], "request": null}', '{"triggers": []}', '{"request": null}', "null"]
+)
+async def test_a_check_with_a_doubtful_answer_is_false(serve, body):
+    async with hitl.AsyncClient(await serve(answering(200, body)), "t", patience=0.05) as client:
+        assert not await client.check("Go on?", facts={"risk": "low"})

@@ -162,3 +162,65 @@ async def test_tokens_are_made_listed_and_revoked_while_the_server_runs(world):
         == (await world.cli("token", "revoke", "ci")).code
         == 2
     )
+
+
+async def test_options_are_a_numbered_list_and_a_number_answers(world):
+    recommended = json.dumps({"label": "Green", "pros": ["calm"], "recommended": True})
+    asking = await world.spawn("ask", "Colour?", "--option", "Red", "--option", recommended)
+    await parked(world)
+    (request,) = await world.client.pending()
+    resolved = await world.cli(
+        "resolve", request.id, stdin="2\n", HITL_TOKEN=world.make_token("ana", person=ANA)
+    )
+    assert "1. Red (red)\n  2. Green (green), recommended\n       + calm" in resolved.err
+    done = await finish(asking)
+    assert (done.code, done.out) == (15, f"answered green by {ANA}\n")
+
+
+async def test_a_form_is_asked_and_filled_in_from_the_command_line(world):
+    schema = {"properties": {"seats": {"type": "integer"}, "urgent": {"type": "boolean"}}}
+    (world.folder / "form.json").write_bytes(b"\xef\xbb\xbf" + json.dumps(schema).encode())
+    asking = await world.spawn("ask", "How many?", "--schema", "@form.json", "--json")
+    await parked(world)
+    (request,) = await world.client.pending()
+    resolve = ("resolve", request.id, "--decision", "answer", "--value", "urgent=yes", "--value")
+    ana = {"HITL_TOKEN": world.make_token("ana", person=ANA)}
+    assert "must be a number" in (await world.cli(*resolve, "seats=many", **ana)).err
+    await world.cli(*resolve, "seats=3", **ana)
+    assert json.loads((await finish(asking)).out)["answer"] == {"seats": 3, "urgent": True}
+
+
+async def test_a_check_passes_or_asks_and_an_edit_reaches_the_script(world):
+    passed, repeated = await asyncio.gather(
+        world.cli("check", "Merge?", "--facts", '{"risk": "low"}'),
+        world.cli("check", "Merge?", "--facts", '{"risk": "high", "risk": "low"}'),
+    )
+    assert (passed.code, passed.out, repeated.code) == (0, "passed\n", 2)
+    checking = await world.spawn(
+        "check", "Pay?", "--facts", '{"cost": 99}', "--args", '{"n": 9}', "--editable", "n", "--json"
+    )
+    card = await parked(world)
+    (request,) = await world.client.pending()
+    assert (
+        "n: 5"
+        in (
+            await world.cli(
+                "edit", request.id, "--arg", "n=5", HITL_TOKEN=world.make_token("ana", person=ANA)
+            )
+        ).out
+    )
+    await world.settle()
+    await world.click(ANA, card, "Approve")
+    done = await finish(checking)
+    assert (done.code, json.loads(done.out)["args"]) == (0, {"n": 5})
+
+
+async def test_silence_does_not_approve_a_destructive_command(world):
+    await world.restart(timeout={"after": 60, "action": "approve"})
+    running = await world.spawn("run", "rm", "-r", "ledger")
+    card = await parked(world)
+    assert "Destructive: rm -r ledger" in card.visible_text
+    await world.advance(60)
+    assert world.sql("SELECT status FROM requests") == [("paused",)]
+    running.terminate()
+    await finish(running)

@@ -22,6 +22,7 @@ async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(worl
         "Deploying to 10% of traffic",
         "Escalated to you",
         "Dropped",
+        "accept_as_is",
         "intact",
     ):
         assert words in done.out
@@ -47,7 +48,7 @@ async def test_a_visitor_replies_approves_and_rejects_in_the_browser(tmp_path):
             await thread.get_by_role("button", name="Approve").click()
             await expect(page.get_by_text("Approved. Deploying to 25% of traffic.")).to_be_visible()
 
-            await page.get_by_role("textbox", name="Message").fill("/hitl pending")
+            await page.get_by_role("textbox", name="Message").fill("/hitl pending policy:urgent")
             await page.get_by_role("article").filter(has_text="Drop the table").wait_for()
             await page.keyboard.press("Enter")
             listing = page.get_by_role("article").filter(has_text="waiting for you")

@@ -8,12 +8,14 @@ import pytest
 
 from engine import commands as c
 from engine.authority import Actor, Roster
+from engine.content import Content
 from engine.deliveries import PostCard, ReadThreads
 from engine.machine import apply
 from engine.opening import Ask, open_request
 from engine.policy import Policy
-from engine.request import Card, Content
+from engine.request import Card
 from engine.transition import Context
+from engine.triggers import Facts
 
 ANA, BEN, CAL, LEE, DEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE", "U0DEE"
 OWNER = Actor("caller", "shop", "api", frozenset({"default"}))
@@ -23,6 +25,8 @@ IMPOSTORS = [
     Actor("user", BEN, "api", frozenset({"other"})),
 ]
 ACTORS = [OWNER, *IMPOSTORS, *(Actor("user", id, "slack") for id in (ANA, ANA, BEN, BEN, CAL, LEE, DEE))]
+CONTENT = Content("shop", "default", "t")
+DIGEST = CONTENT.digest
 TIMEOUT, ESCALATION, VALID_FOR = 100, 40, 50
 
 
@@ -49,9 +53,7 @@ class Run:
         self.doubted = self.paused = False
         self.read_after_silence = False
         self.yeses, self.nonces, self.endings, self.owed = set(), set(), [], []
-        ask = Ask(
-            OWNER, "r", Content("shop", "default", "t"), "digest", "f", None, self.requester, self.expires_at
-        )
+        ask = Ask(OWNER, "r", CONTENT, None, self.requester, self.expires_at, Facts())
         (opened,) = open_request(ask, self.context(), None)
         self.request, self.owed = opened.request, list(opened.deliveries)
 
@@ -90,7 +92,7 @@ class Run:
             )
         if pick.random() > self.talkative**2:
             return c.Tick()
-        actor, digest = pick.choice(ACTORS), pick.choice(["digest", "digest", "digest", "stale"])
+        actor, digest = pick.choice(ACTORS), pick.choice([DIGEST, DIGEST, DIGEST, "stale"])
         choice = pick.choice(["approve", "approve", "approve", "reject", "modify", "nonsense"])
         return pick.choice(
             [
@@ -137,7 +139,7 @@ class Run:
         self.paused |= step.request.status == "paused"
         if isinstance(command, c.ThreadsRead):
             self.read_after_silence = command.complete and self.heard_with_a_card >= TIMEOUT
-        if isinstance(command, c.Decide) and (command.choice, command.digest) == ("approve", "digest"):
+        if isinstance(command, c.Decide) and (command.choice, command.digest) == ("approve", DIGEST):
             self.yeses |= {command.actor} if self.entitled(command.actor) else set()
 
     def check_it_ends_once(self, before, step):
@@ -157,14 +159,14 @@ class Run:
             assert self.heard_with_a_card < TIMEOUT
         if request.status == "approved":
             assert isinstance(command, c.Decide)
-            assert (command.choice, command.digest) == ("approve", "digest")
+            assert (command.choice, command.digest) == ("approve", DIGEST)
             voters = {actor.id for actor in self.yeses if self.entitled(actor)}
             assert (
                 len(voters - (set() if self.policy.self_approval else {self.requester})) >= self.policy.quorum
             )
         else:
             assert request.outcome.comment.strip()
-            assert getattr(command, "digest", "digest") == "digest"
+            assert getattr(command, "digest", DIGEST) == DIGEST
 
     def check_approval_by_silence(self):
         assert (self.policy.timeout.action, self.policy.quorum) == ("approve", 1)

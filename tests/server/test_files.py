@@ -100,6 +100,8 @@ def test_policies_can_share_settings_through_an_anchor():
         ("    timeout", "    approvers: channel\n    timeout", "line 7: 'approvers' is given twice"),
         ("    timeout", "\ttimeout", "not tabs"),
         ("policies:", "enabled:\npolicies:", "enabled:"),
+        ("    timeout", "    auto_approve: {}\n    timeout", "would approve everything"),
+        ("    timeout", "    review: [architecure]\n    timeout", "review.0"),
         (CONFIG, "", "policies: is required"),
     ],
 )

@@ -223,7 +223,7 @@ async def test_a_reason_that_cannot_be_stored_stays_in_its_modal(world):
     await world.click(ANA, card, "Reject")
     world.sql("CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk full'); END")
     await world.submit(ANA, "No")
-    assert "not recorded" in world.slack.modal(ANA).errors["text"]
+    assert "not recorded" in world.slack.modal(ANA).errors["field0"]
 
 
 async def test_a_modal_that_slack_will_not_open_is_explained(world):
@@ -282,7 +282,8 @@ async def test_fifty_creates_fifty_clicks_and_the_sweep_run_together(world):
 async def test_a_click_over_http_needs_a_fresh_signature(world):
     await world.start(http=True)
     id, card = await world.ask()
-    button = next(block for block in card.blocks if block["type"] == "actions")["elements"][0]
+    block = next(block for block in card.blocks if block["type"] == "actions")
+    button = block["elements"][0] | {"block_id": block["block_id"]}
     click = {
         "type": "block_actions",
         "user": {"id": ANA},

@@ -59,7 +59,13 @@ async def test_show_gives_a_live_card_only_to_people_entitled_to_it(world):
 
 async def test_anything_else_gets_the_help(world):
     await world.start()
-    for text in ("help", "approve everything <!channel>", "pending ²"):
+    for text in (
+        "help",
+        "approve everything <!channel>",
+        "pending ²",
+        "pending polcy:x",
+        "history kind:`<!here>`",
+    ):
         answer = await world.command(ANA, text)
         assert "/hitl show ID" in answer.visible_text
         assert answer.pings == set()

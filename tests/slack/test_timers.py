@@ -1,4 +1,5 @@
 import asyncio
+import logging
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -196,7 +197,9 @@ async def test_time_during_which_the_bot_was_down_is_given_back(world, timeout, 
     assert await world.status(id) == status
 
 
-async def test_time_without_a_socket_is_given_back_and_its_replies_are_read(world):
+async def test_time_without_a_socket_is_given_back_and_its_replies_are_read(world, monkeypatch):
+    # The SDK logs each refused attempt to reconnect as an error.
+    monkeypatch.setattr(logging.getLogger("slack_sdk.socket_mode.aiohttp"), "disabled", True)
     await world.start(timeout=APPROVE)
     (quiet, _), (opposed, card) = await world.ask(), await world.ask()
     world.slack.accept_sockets = False

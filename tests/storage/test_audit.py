@@ -14,7 +14,7 @@ FIRST = "(SELECT min(id) FROM requests)"
 async def history(world):
     await world.start()
     for reason in ('=HYPERLINK("http://example.invalid")', 'Zu früh,\n"später"'):
-        _, card = await world.ask(workflow_id="w1", packet_id="p1")
+        _, card = await world.ask(details=reason[0], workflow_id="w1", packet_id="p1")
         await world.click(CAL, card, "Approve")
         await world.answer(ANA, card, "Reject", reason)
         await world.server.service.seal()
@@ -83,7 +83,7 @@ async def test_an_export_has_every_field_of_a_decision_in_both_formats(history):
         "timestamp": "2027-01-15T08:00:00.000000Z",
         "surface": "slack",
         "request_id": history.sql("SELECT max(id) FROM requests")[0][0],
-        "digest": history.sql("SELECT digest FROM contents")[0][0],
+        "digest": history.sql("SELECT digest FROM contents ORDER BY request_id DESC")[0][0],
     }
     for last in (records[-1], rows[-1]):
         assert {name: last[name] for name in expected} == expected

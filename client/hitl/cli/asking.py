@@ -1,6 +1,5 @@
-"""`hitl ask` and `hitl run`."""
+"""`hitl ask`, `check` and `run`."""
 
-import json
 import os
 import shlex
 import shutil
@@ -15,6 +14,7 @@ from typing import IO, Any
 import click
 
 from hitl.cli.exits import STILL_OPEN, exit_code
+from hitl.cli.options import json_object, pairs_of
 from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
 from hitl.client import Client
 from hitl.decision import Decision
@@ -31,16 +31,6 @@ _ENDINGS = [
 ]
 
 
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for item in given:
-        name, equals, value = item.partition("=")
-        if not equals or name in pairs:
-            raise click.BadParameter(f"{name!r} is given twice" if equals else f"{item!r} has no '='")
-        pairs[name] = value
-    return pairs
-
-
 def _request_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--details", help="Text to show on the card."),
@@ -51,7 +41,7 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--reason", help="Why a person is needed."),
         click.option(
-            "--link", "links", multiple=True, callback=_pairs, metavar="LABEL=URL", help="A link button."
+            "--link", "links", multiple=True, callback=pairs_of, metavar="LABEL=URL", help="A link button."
         ),
         click.option("--policy", help="Whose rules apply.  [default: default]"),
         click.option("--key", help="Asking again with this key finds the same request."),
@@ -68,7 +58,9 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _ask(client: Client, title: str, details_file: IO[str] | None, **fields: Any) -> Decision:
+def _ask(
+    asking: Callable[..., Decision], title: str, details_file: IO[str] | None, **fields: Any
+) -> Decision:
     if details_file:
         if fields["details"] is not None:
             raise click.UsageError("give --details or --details-file, not both")
@@ -81,7 +73,7 @@ def _ask(client: Client, title: str, details_file: IO[str] | None, **fields: Any
     waiting = WaitingLine()
     try:
         with waiting:
-            return client.ask(title, progress=waiting, **fields)
+            return asking(title, progress=waiting, **fields)
     except KeyboardInterrupt:
         latest = waiting.latest
         if latest is not None and not latest.is_open and latest.status != Status.APPROVED:
@@ -90,23 +82,57 @@ def _ask(client: Client, title: str, details_file: IO[str] | None, **fields: Any
         sys.exit(STILL_OPEN)
 
 
-@click.command()
-@click.argument("title")
-@click.option(
-    "--arg", "pairs", multiple=True, callback=_pairs, metavar="NAME=TEXT", help="One argument to show."
-)
-@click.option("--args", "args_json", default="{}", metavar="JSON", help="Arguments as a JSON object.")
-@_request_options
-@json_option
-def ask(title: str, pairs: dict[str, str], args_json: str, as_json: bool, **fields: Any) -> None:
-    """Ask, and wait for the answer. Exits 0 only if it is approved."""
-    try:
-        args = {**json.loads(args_json), **pairs}
-    except (ValueError, TypeError) as error:
-        raise click.UsageError(f"--args must be a JSON object: {error}") from None
-    decision = _ask(Client(), title, args=args, **fields)
+def _question_options(command: Callable[..., None]) -> Callable[..., None]:
+    options: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
+        click.argument("title"),
+        click.option(
+            "--arg", "pairs", multiple=True, callback=pairs_of, metavar="NAME=TEXT", help="One argument."
+        ),
+        click.option(
+            "--args", callback=json_object, metavar="JSON", help="Arguments, as an object or @FILE."
+        ),
+        click.option("--editable", multiple=True, metavar="NAME", help="An argument that people may edit."),
+        click.option("--kind", help="Such as spec_review or anomaly."),
+        click.option("--facts", callback=json_object, metavar="JSON", help="Facts, as an object or @FILE."),
+        _request_options,
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _ask_and_exit(
+    asking: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
+) -> None:
+    if fields["editable"] and not as_json:
+        raise click.UsageError("--editable needs --json, or the script could not see the edited args")
+    fields["args"] = (fields["args"] or {}) | pairs
+    decision = _ask(asking, **fields)
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
+
+
+@click.command()
+@_question_options
+@click.option(
+    "--option", "options", multiple=True, metavar="LABEL", help="An answer to offer, or one as JSON."
+)
+@click.option(
+    "--schema", callback=json_object, metavar="JSON", help="A question's form, as a schema or @FILE."
+)
+@click.pass_context
+def ask(context: click.Context, /, options: tuple[str, ...], **fields: Any) -> None:
+    """Ask, and wait for the answer. Exits 0 only if it is approved."""
+    offered = [json_object(context, None, each) if each.startswith("{") else each for each in options]
+    _ask_and_exit(Client().ask, options=offered or None, **fields)
+
+
+@click.command()
+@_question_options
+def check(**fields: Any) -> None:
+    """Ask only if the facts fire a trigger. Exits 0 if none does, or if it is approved."""
+    _ask_and_exit(Client().check, **fields)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -121,7 +147,13 @@ def run(title: str | None, command: tuple[str, ...], **fields: Any) -> None:
     line = shlex.join(command)
     title = title or (f"Run {line}" if len(line) <= _TITLE_COMMAND_WIDTH else f"Run {Path(command[0]).name}")
     client = Client()
-    decision = _ask(client, title, args={"command": line, "directory": str(Path.cwd())}, **fields)
+    decision = _ask(
+        client.ask,
+        title,
+        args={"command": line, "directory": str(Path.cwd())},
+        facts={"commands": [line]},
+        **fields,
+    )
     if not decision:
         tell(f"{decision}; the command was not run")
         sys.exit(exit_code(decision))
@@ -147,4 +179,4 @@ def _execute(command: tuple[str, ...]) -> tuple[int, str]:
     return (code, f"exited with {code}") if code >= 0 else (128 - code, f"was ended by signal {-code}")
 
 
-COMMANDS = (ask, run)
+COMMANDS = (ask, check, run)

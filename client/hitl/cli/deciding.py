@@ -1,7 +1,10 @@
-"""`hitl approve`, `reject`, `modify` and `resolve`, which need a person's token."""
+"""`hitl approve`, `reject`, `modify`, `resolve` and `edit`, which need a person's token."""
+
+import json
 
 import click
 
+from hitl.cli.options import pairs_of
 from hitl.cli.output import describe, json_option, print_outcome
 from hitl.client import Client
 from hitl.errors import Refused
@@ -9,21 +12,30 @@ from hitl.errors import Refused
 _digest_option = click.option("--digest", help="Refuse unless the request still has this digest.")
 
 
-def _decide(id: str, choice: str, comment: str | None, digest: str | None, as_json: bool) -> None:
+def _decide(
+    id: str,
+    choice: str | None,
+    comment: str | None,
+    digest: str | None,
+    as_json: bool,
+    values: dict[str, str] | None = None,
+) -> None:
     client = Client()
     try:
         shown = client.get(id)
     except Refused:
         # The attempt is made all the same, to be audited. With no digest that could match, it cannot succeed.
-        client.decide(id, choice, comment, digest="unseen")
+        client.decide(id, choice or "-", comment, digest="unseen")
         raise
     if shown.is_open:
         click.echo(describe(shown) + "\n", err=True)
-    ids = [option["id"] for option in shown.request.get("options", ())]
-    if choice not in ids:
-        numbered = {str(number): id for number, id in enumerate(ids, 1)}
-        choice = numbered.get(choice, choice.lower())
-    print_outcome(client.decide(id, choice, comment, digest or shown.request["digest"]), as_json)
+    if choice is None:
+        choice = click.prompt("Option", err=True).strip()
+    ids = [option["id"] for option in shown.request["options"]]
+    choice = choice if choice in ids else choice.lower()
+    print_outcome(
+        client.decide(id, choice, comment, digest or shown.request["digest"], values or None), as_json
+    )
 
 
 @click.command()
@@ -58,15 +70,34 @@ def modify(id: str, feedback: str, digest: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("id")
-@click.option(
-    "--decision", required=True, metavar="OPTION", help="An option's id, or its number in `hitl show`."
-)
+@click.option("--decision", metavar="OPTION", help="An option's id or number. Without it, you are asked.")
 @click.option("--notes")
+@click.option(
+    "--value", "values", multiple=True, callback=pairs_of, metavar="NAME=TEXT", help="A field of its form."
+)
 @_digest_option
 @json_option
-def resolve(id: str, decision: str, notes: str | None, digest: str | None, as_json: bool) -> None:
+def resolve(
+    id: str,
+    decision: str | None,
+    notes: str | None,
+    values: dict[str, str],
+    digest: str | None,
+    as_json: bool,
+) -> None:
     """Answer a request with any of its options."""
-    _decide(id, decision, notes, digest, as_json)
+    _decide(id, decision, notes, digest, as_json, values)
 
 
-COMMANDS = (approve, reject, modify, resolve)
+@click.command()
+@click.argument("id")
+@click.option("--arg", "args", multiple=True, required=True, callback=pairs_of, metavar="NAME=TEXT")
+@_digest_option
+@json_option
+def edit(id: str, args: dict[str, str], digest: str | None, as_json: bool) -> None:
+    """Change a request's editable arguments. This does not approve it."""
+    edited = Client().edit(id, args, digest)
+    click.echo(json.dumps(edited.request) if as_json else describe(edited))
+
+
+COMMANDS = (approve, reject, modify, resolve, edit)

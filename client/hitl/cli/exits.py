@@ -1,6 +1,6 @@
 """Exit codes. Of the commands that wait, only an approval gives 0."""
 
-from hitl.decision import UNREACHABLE, Decision
+from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError
 from hitl.vocabulary import Code, Status
 
@@ -10,6 +10,7 @@ ANOTHER_ANSWER = 15
 
 _CODES: dict[str, int] = {
     Status.APPROVED: 0,
+    PASSED: 0,
     Status.REJECTED: 10,
     Status.CHANGES_REQUESTED: 11,
     Status.EXPIRED: 12,

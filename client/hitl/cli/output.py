@@ -4,8 +4,9 @@ import json
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Self
+from typing import Any, Self
 
 import click
 
@@ -26,6 +27,8 @@ def print_outcome(decision: Decision, as_json: bool) -> None:
         tell(str(decision))
     if not as_json:
         click.echo(decision.status if decision.error else safe(str(decision)))
+    elif not decision.id and not decision.error:
+        click.echo(json.dumps({"status": decision.status, "args": decision.args}))
     elif decision.error:
         # A script that reads `.status` must not see "approved" for an approval that it cannot use.
         error = {"code": decision.status, "message": decision.error}
@@ -49,26 +52,47 @@ def describe(decision: Decision) -> str:
         "Status": str(decision),
         "Why": request.get("reason"),
         "Asked by": " for ".join(filter(None, (request.get("caller"), request.get("requested_by")))),
+        "Kind": request.get("kind"),
+        "Editable": ", ".join(request.get("editable", ())),
         "Policy": request.get("policy"),
         "Time left": time_left(decision) if request.get("deadline") else None,
         "Revises": request.get("revises"),
         "Result": (request.get("result") or {}).get("text"),
     }
     rows = [(name, value) for name, value in facts.items() if value]
+    rows += [("Trigger", reason) for reason in decision.triggers.values()]
     rows += [("Link", f"{link['label']} {link['url']}") for link in request.get("links", ())]
     rows += [("Feedback", f"{entry['by']}: {entry['text']}") for entry in decision.feedback]
     parts = [
         one_line(safe(request.get("title", ""))),
         "\n".join(f"  {name + ':':<11}{one_line(safe(value))}" for name, value in rows),
         safe(request.get("details", "")),
-        args_text(Masker().value(decision.args)),
+        *(
+            f"{heading}:\n{args_text(Masker().value(values))}"
+            for heading, values in (("Arguments", decision.args), ("Facts", request.get("facts")))
+            if values
+        ),
+        "\n".join(_option_lines(request.get("options", ()))) if decision.is_open else "",
     ]
-    if decision.is_open:
-        options = enumerate(request.get("options", ()), 1)
-        parts.append(
-            "\n".join(f"  {n}. {one_line(safe(each['label']))} ({each['id']})" for n, each in options)
-        )
     return "\n\n".join(part for part in parts if part)
+
+
+def _option_lines(options: list[dict[str, Any]]) -> Iterator[str]:
+    # Where an id is a number, a place in the list could be mistaken for it.
+    numbered = not any(option["id"].isdecimal() for option in options)
+    for number, option in enumerate(options, 1):
+        lines = [f"{f'{number}.' if numbered else '-'} {option['label']} ({option['id']})"]
+        lines[0] += ", recommended" * bool(option.get("recommended"))
+        notes = [option.get("description"), *(f"+ {pro}" for pro in option.get("pros", ()))]
+        notes += [f"- {con}" for con in option.get("cons", ())]
+        for field in option.get("form", ()):
+            kind = " | ".join(map(str, field.get("choices", ()))) or field["type"]
+            notes.append(
+                f"--value {field['name']}=<{kind}>  {field['label']}"
+                + " (optional)" * (not field["required"])
+            )
+        lines += [f"     {note}" for note in notes if note]
+        yield from (f"  {one_line(safe(line))}" for line in lines)
 
 
 class WaitingLine:

@@ -1,0 +1,72 @@
+"""What a list shows, in the words of the slash command. Buttons carry it in the same words."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from engine.kinds import KINDS
+from engine.policy import NAME
+from engine.validation import unknown
+from hitl.vocabulary import Status
+
+_VERBS = ("pending", "history", "show", "help")
+_FILTERS = ("policy", "kind", "from", "status")
+_VALUES = {"kind": tuple(KINDS), "status": tuple(status.value for status in Status)}
+# It must fit in a block id, beside a request's id and digest.
+_MOST_CHARACTERS = 110
+
+
+@dataclass(frozen=True)
+class Query:
+    verb: str = "pending"
+    page: int = 1
+    filters: tuple[tuple[str, str], ...] = ()
+    # Only what was asked for this person.
+    mine: bool = False
+    id: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises ValueError, saying what is wrong."""
+        # People paste ids with the backticks that the card shows them in.
+        verb, *words = text.lower().replace("`", " ").replace("=", ":").replace(": ", ":").split() or [
+            "pending"
+        ]
+        if verb not in _VERBS:
+            raise ValueError(unknown("command", verb, _VERBS))
+        if verb == "show":
+            if len(words) != 1:
+                raise ValueError("show takes one id")
+            return cls(verb, id=words[0])
+        query = cls(verb)
+        for word in words:
+            query = query._with(word)
+        if len(str(query)) > _MOST_CHARACTERS:
+            raise ValueError(f"the limit is {_MOST_CHARACTERS} characters")
+        return query
+
+    def at(self, page: int) -> Self:
+        return replace(self, page=page)
+
+    def __str__(self) -> str:
+        words = [
+            self.id or str(self.page),
+            *(f"{name}:{value}" for name, value in self.filters),
+            *["mine"] * self.mine,
+        ]
+        return " ".join([self.verb, *words])
+
+    def _with(self, word: str) -> Self:
+        if word.isascii() and word.isdecimal() and len(word) < 9:
+            return self.at(int(word))
+        if word == "mine":
+            return replace(self, mine=True)
+        name, colon, value = word.partition(":")
+        if not colon:
+            name, value = next((name for name, values in _VALUES.items() if word in values), word), word
+        if name not in _FILTERS:
+            raise ValueError(unknown("filter", name, [*(f"{each}:" for each in _FILTERS), "mine"]))
+        if name in _VALUES and value not in _VALUES[name]:
+            raise ValueError(unknown(name, value, _VALUES[name]))
+        if not NAME.fullmatch(value):
+            raise ValueError(f"{name}: needs a name after it")
+        return replace(self, filters=(*self.filters, (name, value)))

@@ -1,0 +1,63 @@
+"""The modal for deciding several requests at once. It offers only those that it shows whole."""
+
+from collections.abc import Sequence
+
+import slackblocks as kit
+
+from blocks import wording
+from blocks.body import body
+from blocks.buttons import Seen, option_labels
+from blocks.card import masks_note
+from blocks.elements import Json, context, line, rich, section
+from blocks.fitting import Budget
+from blocks.inputs import input_block, menu
+from blocks.modals import modal
+from blocks.wording import Subject
+from engine.forms import Field
+from engine.kinds import APPROVE, REJECT
+
+MOST = 20
+THE_REST, REASON = "rest", "reason"
+FOR_THE_REST = (APPROVE, REJECT)
+_ROOM_EACH = 2200
+_OPTIONS_EACH = 6
+
+
+def several_modal(subjects: Sequence[Subject], total: int, state: str) -> Json:
+    entries = [entry for subject in subjects if (entry := _entry(subject))][:MOST]
+    if not entries:
+        return modal("Decide several", [section("Nothing that is waiting is short enough to decide here.")])
+    others = f" {total - len(entries):,} more are not in this list." if total > len(entries) else ""
+    hint = "Goes with every answer that needs words, such as Reject."
+    blocks = [
+        section(f"Each is checked and recorded by itself.{others}"),
+        *(block for entry in entries for block in entry),
+        kit.DividerBlock(),
+        menu(
+            "For every request above that you left", THE_REST, {each.id: each.label for each in FOR_THE_REST}
+        ),
+        input_block(Field("", "Reason", required=False, hint=hint), REASON),
+    ]
+    return modal("Decide several", blocks, state, submit="Decide")
+
+
+def several_outcome(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
+    """`refusals` are request ids, each with our words on why its answer was not recorded."""
+    done = section(f"{recorded} answer{'s' * (recorded != 1)} recorded.")
+    return modal("Decide several", [done, *(section(f"`{id}` {words}") for id, words in refusals)])
+
+
+def _entry(subject: Subject) -> list[kit.Block | None]:
+    request, budget = subject.request, Budget(_ROOM_EACH)
+    title = budget.take(subject.shown.title, 600)
+    parts = body(subject.shown, budget)
+    labelled = zip(request.options, option_labels(request.options), strict=True)
+    options = {option.id: label for option, label in labelled if option.status and not option.form}
+    if budget.left_out or not 0 < len(options) <= _OPTIONS_EACH:
+        return []
+    return [
+        kit.DividerBlock(),
+        rich(line(title), *parts),
+        context(f"{wording.heading(request)} · {wording.asked_by(request)}", masks_note(subject.shown.masks)),
+        menu("Answer", str(Seen(request.id, request.digest)), options),
+    ]

@@ -1,0 +1,115 @@
+"""Slack takes one post a second in a channel. When cards pile up, one summary lets people start at once."""
+
+import logging
+from functools import partial
+
+from blocks.notes import burst_summary
+from bot.background import Background
+from bot.service import Service
+from bot.slack.gateway import SlackFailure
+from bot.slack.messenger import Messenger
+from bot.slack.pacing import Pacing
+from engine.deliveries import PostCard
+from engine.transition import Transition
+from storage import outbox, summaries
+
+log = logging.getLogger(__name__)
+MOST_OWED = 10
+_LOOK_SECONDS = 0.5
+# Updates are scarce: a count that grows is put right soon, and one that shrinks now and then.
+_AFTER_GROWING, _AFTER_SHRINKING = 2, 20
+_AFTER_FAILING = 30
+
+
+class Bursts:
+    def __init__(self, service: Service, messenger: Messenger, pacing: Pacing) -> None:
+        self._service = service
+        self._store = service.store
+        self._messenger = messenger
+        self._pacing = pacing
+        self._watched: set[str] = set()
+        self._watching = Background()
+
+    async def start(self) -> None:
+        self._service.listeners.append(self._on_commit)
+        lanes = [lane.partition(":") for lane in await self._store.read(outbox.lanes)]
+        for target in [
+            *await self._store.read(summaries.targets),
+            *(to for work, _, to in lanes if work == "post"),
+        ]:
+            self._watch(target)
+
+    async def stop(self) -> None:
+        self._service.listeners.remove(self._on_commit)
+        await self._watching.stop()
+
+    def _on_commit(self, step: Transition) -> None:
+        for delivery in step.deliveries:
+            if isinstance(delivery, PostCard):
+                self._watch(delivery.to)
+
+    def _watch(self, target: str) -> None:
+        if target not in self._watched:
+            self._watched.add(target)
+            self._watching.spawn(self._follow(target))
+
+    async def _follow(self, target: str) -> None:
+        """Until nothing is owed there, and any summary says so."""
+        shown, age = -1, 0.0
+        try:
+            while True:
+                await self._pacing.sleep(_LOOK_SECONDS)
+                age += _LOOK_SECONDS
+                summary = await self._store.read(partial(summaries.get, target=target))
+                owed = await self._owed(target)
+                try:
+                    if summary is None and not owed:
+                        return
+                    if summary is None and owed > MOST_OWED:
+                        shown, age = await self._post(target), 0
+                    elif summary and (
+                        not owed
+                        or (owed != shown and age >= (_AFTER_GROWING if owed > shown else _AFTER_SHRINKING))
+                    ):
+                        shown, age = await self._update(target, *summary), 0
+                except SlackFailure as failure:
+                    log.warning("could not summarise the backlog of %s (%s)", target, failure)
+                    await self._pacing.sleep(0 if failure.throttled else _AFTER_FAILING)
+        finally:
+            self._watched.discard(target)
+
+    async def _post(self, target: str) -> int:
+        channel = await self._messenger.channel_of(target)
+        await self._pacing.turn("chat.postMessage", target)
+        if not (owed := await self._owed(target)):
+            return 0
+        remember = partial(summaries.put, target=target, channel=channel)
+        await self._store.write(partial(remember, ts=None))
+        try:
+            posted = await self._messenger.post(channel, None, burst_summary(owed, self._called(target)))
+        except SlackFailure as failure:
+            if not failure.uncertain:
+                await self._store.write(partial(summaries.remove, target=target))
+            raise
+        await self._store.write(partial(remember, ts=posted["ts"]))
+        return owed
+
+    async def _update(self, target: str, channel: str, ts: str | None) -> int:
+        await self._pacing.turn("chat.update")
+        owed = await self._owed(target)
+        try:
+            if ts:
+                await self._messenger.update(channel, ts, burst_summary(owed, self._called(target)))
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+        if not owed:
+            await self._store.write(partial(summaries.remove, target=target))
+        return owed
+
+    async def _owed(self, target: str) -> int:
+        return await self._store.read(partial(outbox.cards_owed, to=target))
+
+    def _called(self, target: str) -> list[str]:
+        rosters = map(self._service.people.roster, self._service.config.policies)
+        return [id for roster in rosters if roster.channel == target for id in roster.mentions]

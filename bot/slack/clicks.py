@@ -1,0 +1,142 @@
+"""Clicks. They become commands, or open a modal; the rules are the engine's."""
+
+import logging
+
+from blocks import modals, wording
+from blocks.buttons import Action, Seen
+from bot.service import Service
+from bot.slack.gateway import Json
+from bot.slack.messenger import Messenger, Place
+from bot.slack.modal_state import ModalState, read_state
+from bot.slack.screens import Screens
+from bot.subjects import Subjects
+from engine import editing
+from engine.authority import Actor
+from engine.commands import Command, Consider, Decide, Edit
+from engine.content import Content
+from engine.request import Request
+from engine.transition import Refusal
+
+log = logging.getLogger(__name__)
+_UNKNOWN = "This server does not know that request."
+
+
+class Clicks:
+    def __init__(self, service: Service, subjects: Subjects, messenger: Messenger, screens: Screens) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._messenger = messenger
+        self._screens = screens
+        # Calls to Slack must not delay the acknowledgement.
+        self._later = messenger.background.spawn
+
+    async def on_click(self, body: Json) -> None:
+        place = _place_of(body)
+        try:
+            await self._handle(body, place)
+        except Refusal:
+            self._messenger.tell(place, _UNKNOWN)
+        except Exception:
+            log.exception("a click by %s failed", place.user)
+            self._messenger.tell(place, wording.NOT_RECORDED)
+
+    async def _handle(self, body: Json, place: Place) -> None:
+        pressed, trigger_id, screens = body["actions"][0], body.get("trigger_id", ""), self._screens
+        action, _, detail = pressed["action_id"].partition(":")
+        query = pressed.get("value", "")
+        match action:
+            case Action.DECIDE | Action.REVIEW:
+                state = ModalState("decide", place, Seen.parse(pressed["block_id"]), detail)
+                await self._choose(state, trigger_id, review=action == Action.REVIEW)
+            case Action.EDIT:
+                await self._edit(ModalState("edit", place, Seen.parse(pressed["block_id"])), trigger_id)
+            case Action.TURN:
+                self._later(self._turn(body["view"], int(detail)))
+            case Action.INBOX if not place.view_id and not place.response_url:
+                self._later(screens.open_inbox(place, trigger_id, query))
+            case Action.INBOX | Action.LIST:
+                self._later(screens.redraw(place, query))
+            case Action.SEVERAL:
+                state = ModalState("several", place, Seen("", "", query))
+                self._later(screens.open_several(place, trigger_id, query, str(state)))
+
+    async def _choose(self, state: ModalState, trigger_id: str, review: bool) -> None:
+        seen, actor = state.seen, Actor("user", state.place.user, "slack")
+        request = await self._service.get(seen.request_id)
+        option = request.option(state.choice)
+        if not state.choice:
+            self._later(self._open_whole_text(request, state, trigger_id))
+        elif review or (option and option.takes_input):
+            if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
+                self._later(
+                    (self._open_whole_text if review else self._open_form)(request, state, trigger_id)
+                )
+        elif await self._allowed(state, Decide(actor, state.choice, digest=seen.digest)):
+            if option and option.effect == "review":
+                self._later(
+                    self._open_whole_text(request, ModalState("decide", state.place, seen), trigger_id)
+                )
+            else:
+                self._later(self._screens.redraw(state.place, seen.origin))
+
+    async def _edit(self, state: ModalState, trigger_id: str) -> None:
+        request = await self._service.get(state.seen.request_id)
+        content = await self._service.content_of(request)
+        if await self._allowed(
+            state, Edit(Actor("user", state.place.user, "slack"), content, None, state.seen.digest)
+        ):
+            self._later(self._open_edit(request, content, state, trigger_id))
+
+    async def _allowed(self, state: ModalState, command: Command) -> bool:
+        step = await self._service.apply(state.seen.request_id, command)
+        if step.refusal:
+            note = wording.refused(step.request, step.refusal)
+            self._later(self._screens.redraw(state.place, state.seen.origin, note))
+        return step.refusal is None
+
+    async def _open_form(self, request: Request, state: ModalState, trigger_id: str) -> None:
+        option = request.option(state.choice)
+        assert option is not None
+        view = modals.form_modal(
+            await self._subjects.of(request), option.label, modals.form_of(option), str(state)
+        )
+        await self._screens.open(state.place, trigger_id, view)
+
+    async def _open_edit(
+        self, request: Request, content: Content, state: ModalState, trigger_id: str
+    ) -> None:
+        subject, form = await self._subjects.of(request), editing.form_of(content)
+        await self._screens.open(
+            state.place, trigger_id, modals.edit_modal(subject, form, len(content.editable), str(state))
+        )
+
+    async def _open_whole_text(self, request: Request, state: ModalState, trigger_id: str) -> None:
+        await self._screens.open(state.place, trigger_id, await self._page(request, state, 0))
+
+    async def _turn(self, view: Json, page: int) -> None:
+        state = read_state(view)
+        await self._screens.replace(
+            view["id"], await self._page(await self._service.get(state.seen.request_id), state, page)
+        )
+
+    async def _page(self, request: Request, state: ModalState, page: int) -> Json:
+        if state.choice and request.digest != state.seen.digest:
+            return modals.notice_modal(
+                "Somebody has edited this request while you were reading. Start again from its card."
+            )
+        return modals.review_modal(
+            await self._subjects.of(request), page, request.option(state.choice), str(state)
+        )
+
+
+def _place_of(body: Json) -> Place:
+    container, message, view = (body.get(name) or {} for name in ("container", "message", "view"))
+    thread_ts = message.get("thread_ts")
+    return Place(
+        body["user"]["id"],
+        (body.get("channel") or {}).get("id") or container.get("channel_id"),
+        thread_ts if thread_ts != message.get("ts") else None,
+        body.get("response_url") if container.get("is_ephemeral") else None,
+        view_id=view.get("id") if view.get("type") == "modal" else None,
+        home=view.get("type") == "home",
+    )

@@ -1,0 +1,75 @@
+"""What a person may see, as pages. The slash command, App Home and the inbox modal all read it here."""
+
+from dataclasses import replace
+from functools import partial
+
+from blocks.lists import Page
+from blocks.query import Query
+from blocks.wording import Subject
+from bot.service import Service
+from bot.slack.gateway import Identity
+from bot.subjects import Subjects
+from engine.authority import Actor, awaits
+from engine.transition import Refusal
+from storage import listing
+from storage.listing import Listed
+
+# Of each policy. It keeps a look at the history quick however long that grows.
+MOST_HISTORY = 500
+_LAST = float("inf")
+
+
+class Inbox:
+    def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._identity = identity
+
+    async def page(self, user: str, query: Query, size: int) -> Page:
+        service, actor = self._service, Actor("user", user, "slack")
+        found, cut_short = await (self._ended(actor) if query.verb == "history" else self._open(actor, query))
+        found = [each for each in found if _matches(each, query, user)]
+        pages = max(1, -(-len(found) // size))
+        query = replace(query, page=max(1, min(query.page, pages)))
+        chosen = found[(query.page - 1) * size : query.page * size]
+        rows = [await self._subjects.of(await service.get(each.id)) for each in chosen]
+        return Page(query, rows, len(found), pages, service.clock(), self._identity.url, cut_short)
+
+    async def one(self, user: str, id: str) -> Subject | None:
+        try:
+            return await self._subjects.of(await self._service.get_for(Actor("user", user, "slack"), id))
+        except Refusal:
+            return None
+
+    async def _open(self, actor: Actor, query: Query) -> tuple[list[Listed], bool]:
+        service = self._service
+        rules = {
+            name: (policy, service.people.roster(name)) for name, policy in service.config.policies.items()
+        }
+        found = await service.store.read(listing.all_open)
+        if not query.mine:
+            found = [
+                each for each in found if each.policy in rules and awaits(actor, each, *rules[each.policy])
+            ]
+        return sorted(found, key=lambda each: (each.deadline or _LAST, each.id)), False
+
+    async def _ended(self, actor: Actor) -> tuple[list[Listed], bool]:
+        service = self._service
+        rosters = {name: service.people.roster(name) for name in service.config.policies}
+        policies = [
+            name
+            for name, each in rosters.items()
+            if any(actor.id in s for s in (each.approvers, *each.leads))
+        ]
+        found = await service.store.read(
+            partial(listing.latest_ended, person=actor.id, policies=policies, most=MOST_HISTORY)
+        )
+        visible = [each for each in found if service.may_see(actor, each)]
+        return visible[:MOST_HISTORY], len(visible) >= MOST_HISTORY
+
+
+def _matches(row: Listed, query: Query, user: str) -> bool:
+    values = {"policy": row.policy, "kind": row.kind, "from": row.caller, "status": row.status}
+    return (not query.mine or row.requested_by == user) and all(
+        values[name].lower() == value for name, value in query.filters
+    )

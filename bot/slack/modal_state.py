@@ -1,0 +1,28 @@
+"""What travels in a modal, as a submission says nothing of where the modal came from."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from blocks.buttons import Seen
+from bot.slack.gateway import Json
+from bot.slack.messenger import Place
+
+
+@dataclass(frozen=True)
+class ModalState:
+    purpose: Literal["decide", "edit", "several"]
+    place: Place
+    seen: Seen
+    choice: str = ""
+
+    def __str__(self) -> str:
+        return _ADAPTER.dump_json(self).decode()
+
+
+_ADAPTER = TypeAdapter(ModalState)
+
+
+def read_state(view: Json) -> ModalState:
+    return _ADAPTER.validate_json(view["private_metadata"])

@@ -1,0 +1,142 @@
+"""Everything that only one person sees: answers to the slash command, App Home, and modals."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from cachetools import TTLCache
+
+from blocks import lists, modals, several
+from blocks.buttons import Action
+from blocks.card import card, card_blocks
+from blocks.elements import Json, Message, actions, button, escape, section
+from blocks.query import Query
+from bot.service import Service
+from bot.slack.gateway import Gateway, SlackFailure
+from bot.slack.inbox import Inbox
+from bot.slack.manifest import COMMAND
+from bot.slack.messenger import Messenger, Place, private
+from engine.authority import Actor
+from engine.transition import Transition
+
+log = logging.getLogger(__name__)
+HOME_REFRESH_SECONDS = 2
+_ACK_SECONDS = 1.5
+# Slack does not say when somebody leaves App Home, so it is kept up to date for this long.
+_WATCHING_SECONDS = 900
+_NO_MODAL = "Slack did not open the form in time, and nothing was decided. Please click again."
+_NOT_YOURS = "There is no request with that id that you may see."
+
+
+class Screens:
+    def __init__(self, service: Service, inbox: Inbox, gateway: Gateway, messenger: Messenger) -> None:
+        self._service = service
+        self._inbox = inbox
+        self._gateway = gateway
+        self._messenger = messenger
+        self._at_home: TTLCache[str, Query] = TTLCache(1000, _WATCHING_SECONDS)
+        self._outdated: set[str] = set()
+
+    async def on_command(self, body: Json) -> Json:
+        """The acknowledgement's payload. An answer that takes too long for it follows by itself."""
+        spawn = self._messenger.background.spawn
+        answering = spawn(self._answer(body["user_id"], body.get("text") or "", body["command"]))
+        if (await asyncio.wait([answering], timeout=_ACK_SECONDS))[0]:
+            return private(answering.result())
+
+        async def follow() -> None:
+            await self._messenger.answer(body["response_url"], await answering, replace=False)
+
+        spawn(follow())
+        return {}
+
+    def on_home_opened(self, event: Json) -> None:
+        if event.get("tab", "home") == "home":
+            self._messenger.background.spawn(self.redraw(Place(event["user"], home=True), "pending"))
+
+    def on_commit(self, step: Transition) -> None:
+        if self._at_home and (step.redrawn or step.content):
+            for user in list(self._at_home):
+                if self._service.may_see(Actor("user", user, "slack"), step.request):
+                    self._outdated.add(user)
+
+    async def refresh_homes(self) -> None:
+        while self._outdated:
+            user = self._outdated.pop()
+            if query := self._at_home.get(user):
+                with suppress(SlackFailure):
+                    await self._publish_home(user, query, None)
+
+    async def redraw(self, place: Place, query: str, note: str | None = None) -> None:
+        """Shows the query's answer where the person is looking, and tells them `note`."""
+        try:
+            if place.home:
+                self._at_home[place.user] = parsed = Query.parse(query)
+                await self._publish_home(place.user, parsed, note)
+            elif place.view_id:
+                view = await self._inbox_modal(place.user, Query.parse(query), note)
+                await self._gateway.call("views.update", view_id=place.view_id, view=view)
+            elif place.response_url and query:
+                await self._messenger.answer(
+                    place.response_url, await self._answer(place.user, query), replace=True
+                )
+            if place.home or place.view_id:
+                return
+        except SlackFailure as failure:
+            log.info("could not redraw a list for %s (%s)", place.user, failure)
+        if note:
+            self._messenger.tell(place, note)
+
+    async def open_inbox(self, place: Place, trigger_id: str, query: str) -> None:
+        await self.open(place, trigger_id, await self._inbox_modal(place.user, Query.parse(query), None))
+
+    async def open_several(self, place: Place, trigger_id: str, query: str, state: str) -> None:
+        # Some will prove too long to offer.
+        page = await self._inbox.page(place.user, Query.parse(query).at(1), 2 * several.MOST)
+        await self.open(place, trigger_id, several.several_modal(page.rows, page.total, state))
+
+    async def open(self, place: Place, trigger_id: str, view: Json) -> None:
+        try:
+            # Not paced: a trigger lasts three seconds, so waiting could only lose it.
+            await self._gateway.send(
+                "views.push" if place.view_id else "views.open", trigger_id=trigger_id, view=view
+            )
+        except SlackFailure as failure:
+            log.warning("could not open a modal for %s (%s)", place.user, failure)
+            self._messenger.tell(place, _NO_MODAL)
+
+    async def replace(self, view_id: str, view: Json) -> None:
+        try:
+            await self._gateway.call("views.update", view_id=view_id, view=view)
+        except SlackFailure as failure:
+            log.info("could not update a modal (%s)", failure)
+
+    async def _answer(self, user: str, text: str, command: str = COMMAND) -> Message:
+        try:
+            query = Query.parse(text)
+        except ValueError as error:
+            problem = escape(str(error).replace("`", "'"))
+            return lists.notice(f"I did not follow that: `{problem}`\n{lists.HELP.format(command=command)}")
+        if query.verb == "help":
+            return lists.notice(lists.HELP.format(command=command))
+        if query.verb != "show":
+            return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE))
+        subject = await self._inbox.one(user, query.id)
+        return card(subject, origin=str(query)) if subject else lists.notice(_NOT_YOURS)
+
+    async def _inbox_modal(self, user: str, query: Query, note: str | None) -> Json:
+        if query.verb != "show":
+            return lists.inbox_modal(await self._inbox.page(user, query, lists.ROWS_IN_A_VIEW), note)
+        subject = await self._inbox.one(user, query.id)
+        blocks = card_blocks(subject, origin=str(query)) if subject else [section(_NOT_YOURS)]
+        back = actions([button("Back to the list", f"{Action.LIST}:1", value="pending")])
+        return modals.modal("Inbox", [section(note) if note else None, *blocks, back])
+
+    async def _publish_home(self, user: str, query: Query, note: str | None) -> None:
+        await self._gateway.pacing.turn("views.publish")
+        waiting = await self._inbox.page(user, query, lists.ROWS_IN_A_VIEW)
+        asked = await self._inbox.page(user, Query(mine=True), lists.ROWS_IN_A_MESSAGE)
+        recent = await self._inbox.page(user, Query("history"), lists.ROWS_IN_A_MESSAGE)
+        await self._gateway.send(
+            "views.publish", user_id=user, view=lists.home_view(waiting, asked, recent, note)
+        )

@@ -1,0 +1,41 @@
+"""Reading structured values from the command line."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+def pairs_of(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in given:
+        name, equals, value = item.partition("=")
+        if not equals or name in pairs:
+            raise click.BadParameter(f"{name!r} is given twice" if equals else f"{item!r} has no '='")
+        pairs[name] = value
+    return pairs
+
+
+def json_object(_: click.Context, __: click.Parameter | None, given: str | None) -> dict[str, Any] | None:
+    """JSON, or `@FILE`."""
+    if given is None:
+        return None
+    try:
+        text = Path(given[1:]).read_bytes() if given.startswith("@") else given
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"cannot be read as JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise click.BadParameter("must be a JSON object")
+    return value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A second `commands` would otherwise silently hide the first."""
+    value: dict[str, Any] = {}
+    for name, item in pairs:
+        if name in value:
+            raise ValueError(f"{name!r} is given twice")
+        value[name] = item
+    return value

@@ -1,0 +1,108 @@
+"""What in a caller's facts calls for a person, and what lets a policy approve without one."""
+
+import difflib
+from collections.abc import Iterator
+from typing import Annotated, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from engine import paths
+from engine.content import Trigger
+from engine.destructive import is_destructive
+from engine.policy import AutoApprove, Phase, Policy, Risk
+from engine.validation import listed
+
+LEAST_CONFIDENCE = 0.8
+# No policy approves these by itself, at once or on timeout.
+GUARDED = frozenset({"scope_expansion", "destructive", "skipped_gates"})
+_MOST_NAMED = 5
+_MOST_GLOBS = 100
+_RISKS = get_args(Risk)
+
+
+def _phase(text: str) -> str:
+    phase = text.strip().lower()
+    known = get_args(Phase)
+    alike = [each for each in known if each.startswith(phase[:4])] or difflib.get_close_matches(
+        phase, known, cutoff=0.8
+    )
+    if phase not in known and alike:
+        raise ValueError(f"{text!r} looks like a slip for {alike[0]!r}")
+    return phase
+
+
+Names = Annotated[
+    list[Annotated[str, Field(pattern=r"\S", max_length=1000)]],
+    Field(max_length=10_000),
+    BeforeValidator(listed),
+]
+Commands = Annotated[list[str], Field(max_length=1000), BeforeValidator(listed)]
+
+
+class Facts(BaseModel):
+    """The facts that the triggers read. Others are the business of the request's kind."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
+    confidence: float | None = Field(None, ge=0, le=1)
+    paths: Names | None = None
+    in_scope_paths: Names | None = None
+    commands: Commands | None = None
+    deletes: Names | None = None
+    skipped_gates: Names | None = None
+    phase: Annotated[str, Field(max_length=100), AfterValidator(_phase)] | None = None
+    risk: (
+        Annotated[Risk, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)] | None
+    ) = None
+    external_dependency: bool | str | list[str] | None = None
+    cost: float | None = Field(None, ge=0)
+    minor_fix: bool | None = None
+
+    @model_validator(mode="after")
+    def _paths_have_a_scope(self) -> Self:
+        if self.paths and not self.in_scope_paths:
+            raise ValueError("paths needs in_scope_paths to be compared with")
+        if sum(map(paths.is_glob, self.in_scope_paths or ())) > _MOST_GLOBS:
+            raise ValueError(f"in_scope_paths has more globs than the limit of {_MOST_GLOBS}")
+        return self
+
+
+def fired(facts: Facts, policy: Policy) -> Iterator[Trigger]:
+    if facts.confidence is not None and facts.confidence < LEAST_CONFIDENCE:
+        yield Trigger("confidence", f"Confidence is {facts.confidence}, under {LEAST_CONFIDENCE}")
+    touched = [*(facts.paths or ()), *(facts.deletes or ())]
+    if facts.in_scope_paths and (strays := paths.outside(touched, facts.in_scope_paths)):
+        yield Trigger("scope_expansion", f"Outside its scope: {_some(strays)}")
+    lasting = [path for path in facts.deletes or () if not paths.is_temporary(path)]
+    if harmful := [*filter(is_destructive, facts.commands or ()), *(f"deletes {path}" for path in lasting)]:
+        yield Trigger("destructive", f"Destructive: {_some(harmful)}")
+    if facts.skipped_gates:
+        yield Trigger("skipped_gates", f"Skips gates: {_some(facts.skipped_gates)}")
+    if facts.phase in policy.review:
+        yield Trigger("phase", f"The {facts.phase} phase is reviewed")
+    if facts.risk == "high":
+        yield Trigger("risk", "The risk is high")
+    if needs := facts.external_dependency:
+        named = "" if needs is True else f": {_some([needs] if isinstance(needs, str) else needs)}"
+        yield Trigger("external_dependency", f"Depends on something external{named}")
+    if facts.cost is not None and facts.cost > policy.cost_threshold:
+        yield Trigger("cost", f"Costs {facts.cost:g}, over the threshold of {policy.cost_threshold:g}")
+
+
+def qualifies(facts: Facts, rule: AutoApprove) -> bool:
+    """A fact that the rule names and the caller left out does not hold."""
+    return (
+        (
+            rule.risk is None
+            or (facts.risk is not None and _RISKS.index(facts.risk) <= _RISKS.index(rule.risk))
+        )
+        and (rule.minor_fix is None or facts.minor_fix is rule.minor_fix)
+        and (rule.max_cost is None or (facts.cost is not None and facts.cost <= rule.max_cost))
+    )
+
+
+def _some(items: list[str]) -> str:
+    """Whole items only: half a secret would get past the masks. The card shows all the facts besides."""
+    named = [item for item in items[:_MOST_NAMED] if len(item) <= 200]
+    rest = len(items) - len(named)
+    return ", ".join([*named, *([f"{rest:,} {'more' if named else 'of its facts'}"] if rest else [])])

@@ -1,0 +1,55 @@
+"""Narrow rows for lists, read without parsing any request's state."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, select
+
+from storage.statement import Row, Session, Statement
+from storage.tables import RequestRow, table_of
+
+_r = table_of(RequestRow).c
+
+
+class Listed(NamedTuple):
+    id: str
+    policy: str
+    kind: str
+    caller: str
+    status: str
+    requested_by: str | None
+    escalated: int
+    deadline: float | None
+    ended_at: float | None
+    assignees: list[str]
+    votes: list[str]
+
+
+_listed = select(*(_r[name] for name in Listed._fields))
+
+
+def _latest(*conditions: ColumnElement[bool]) -> Statement:
+    ended = _listed.where(_r.ended_at.is_not(None), *conditions)
+    return Statement(ended.order_by(_r.ended_at.desc()).limit(bindparam("most")))
+
+
+_OPEN = Statement(_listed.where(_r.ended_at.is_(None)))
+_OF_POLICY = _latest(_r.policy == bindparam("policy"))
+_REQUESTED = _latest(_r.requested_by == bindparam("person"))
+_ASSIGNED = _latest(_r.assignees.is_not(None))
+
+
+def all_open(session: Session) -> list[Listed]:
+    return [_from(row) for row in session.all(_OPEN)]
+
+
+def latest_ended(session: Session, person: str, policies: Iterable[str], most: int) -> list[Listed]:
+    """Newest first: the last `most` of each policy, of the person's own, and of those assigned to anybody."""
+    rows = {*session.all(_REQUESTED, person=person, most=most), *session.all(_ASSIGNED, most=most)}
+    for policy in policies:
+        rows.update(session.all(_OF_POLICY, policy=policy, most=most))
+    return sorted(map(_from, rows), key=lambda each: (each.ended_at, each.id), reverse=True)
+
+
+def _from(row: Row) -> Listed:
+    return Listed._make([*row[:-2], (row[-2] or "").split(), (row[-1] or "").split()])
