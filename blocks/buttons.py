@@ -56,8 +56,11 @@ def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") ->
     return kit.ActionsBlock(elements, str(Seen(request.id, request.digest, origin))) if elements else None
 
 
-def decision_buttons(request: Request, whole: bool) -> list[kit.Element]:
-    """`whole` says that the message shows everything that an approval would cover."""
+def decision_buttons(request: Request, whole: bool, confirm: str | None = None) -> list[kit.Element]:
+    """`whole` says that the message shows everything that an approval would cover.
+
+    `confirm` is a title to ask back, for a list whose rows may move while somebody reaches for a button.
+    """
     if not request.is_open:
         return []
     buttons = []
@@ -66,7 +69,12 @@ def decision_buttons(request: Request, whole: bool) -> list[kit.Element]:
             continue
         action = Action.DECIDE if whole or option.status != Status.APPROVED else Action.REVIEW
         style = "primary" if option.recommended else option.status and _STYLES.get(option.status)
-        buttons.append(button(label, f"{action}:{option.id}", style=style))
+        dialog = None
+        if confirm and whole and option.status == Status.APPROVED:
+            dialog = kit.ConfirmationDialogue(
+                "Approve this?", kit.PlainText(plain(confirm, 250)), label, "Cancel"
+            )
+        buttons.append(button(label, f"{action}:{option.id}", style=style, confirm=dialog))
     return [*buttons[:1], *[button("Edit", f"{Action.EDIT}:")] * request.editable, *buttons[1:]]
 
 

@@ -21,9 +21,12 @@ def described(kind: str, facts: dict[str, Any]) -> Iterator[tuple[str, str, bool
         if fact.type == "list" and isinstance(value, list | dict):
             yield fact.label, "\n".join(_items(value)) or "none", bool(value)
             continue
-        text = _value(fact.type, value)
-        if fact.against and (whole := facts.pop(fact.against, None)) is not None:
-            text = _bar(fact, value, whole) + fact.wording.format(text, _value(fact.type, whole))
+        whole = facts.pop(fact.against, None) if fact.against else None
+        # Nobody requires a coverage of 0.8%.
+        type = "fraction" if fact.type == "percent" and is_amount(whole) and 0 < whole <= 1 else fact.type
+        text = _value(type, value)
+        if whole is not None:
+            text = _bar(fact, value, whole) + fact.wording.format(text, _value(type, whole))
         yield fact.label, text, "\n" in text
         if suggestion := dict(fact.suggests).get(text):
             yield "Suggested", suggestion, False

@@ -25,7 +25,7 @@ def input_block(field: Field, block_id: str, focus: bool = False) -> kit.Block:
 def menu(label: str, block_id: str, options: dict[str, str]) -> kit.Block:
     """An optional choice; `options` are values with their labels."""
     offered = [kit.Option(kit.PlainText(text), value) for value, text in options.items()]
-    element = kit.StaticSelectMenu(_ACTION_ID, options=offered, placeholder="Leave it")
+    element = kit.StaticSelectMenu(_ACTION_ID, options=offered, placeholder="Choose")
     return kit.InputBlock(kit.PlainText(label), element, block_id=block_id, optional=True)
 
 

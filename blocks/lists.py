@@ -74,7 +74,7 @@ def home_view(waiting: Page, asked: Page, recent: Page, note: str | None) -> Jso
     blocks = [
         section(note) if note else None,
         kit.HeaderBlock(kit.PlainText("Waiting for you")),
-        *_list(waiting, _VIEW_ROW_BYTES),
+        *_list(waiting, _VIEW_ROW_BYTES, moves=True),
         kit.HeaderBlock(kit.PlainText("What you asked for")),
         *_brief_list(asked, "Nothing that was asked for you is open.", "pending mine"),
         kit.HeaderBlock(kit.PlainText("Recent decisions")),
@@ -100,7 +100,7 @@ def _count(page: Page) -> str:
     )
 
 
-def _list(page: Page, row_bytes: int) -> Blocks:
+def _list(page: Page, row_bytes: int, moves: bool = False) -> Blocks:
     query = page.query
     decidable = query.verb == "pending" and not query.mine
     turns = [("Previous", query.page - 1)] * (query.page > 1) + [("Next", query.page + 1)] * (
@@ -118,7 +118,7 @@ def _list(page: Page, row_bytes: int) -> Blocks:
         *(
             block
             for each in page.rows
-            for block in (_row(each, page, row_bytes) if decidable else _brief(each, page))
+            for block in (_row(each, page, row_bytes, moves) if decidable else _brief(each, page))
         ),
         actions(buttons),
         context("Older ones are in `hitl audit export`.")
@@ -127,7 +127,7 @@ def _list(page: Page, row_bytes: int) -> Blocks:
     ]
 
 
-def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
+def _row(subject: Subject, page: Page, most_bytes: int, moves: bool) -> Blocks:
     request, shown, origin = subject.request, subject.shown, str(page.query)
     facts = [_time_left(request, page.now), *[wording.heading(request)] * (request.kind != "approval")]
     facts += [wording.asked_by(request), wording.card_link(request, page.workspace_url)]
@@ -141,7 +141,11 @@ def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
     elif shown.masks:
         facts.append(f"🔒 {shown.masks} masked")
     show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
-    buttons = decision_buttons(request, whole=not budget.left_out) if room >= _LEAST_ROOM else [show]
+    buttons = (
+        decision_buttons(request, not budget.left_out, title if moves else None)
+        if room >= _LEAST_ROOM
+        else [show]
+    )
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),

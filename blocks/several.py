@@ -11,6 +11,7 @@ from blocks.card import masks_note
 from blocks.elements import Json, context, line, rich, section
 from blocks.fitting import Budget
 from blocks.inputs import input_block, menu
+from blocks.lists import Page
 from blocks.modals import modal
 from blocks.wording import Subject
 from engine.forms import Field
@@ -19,14 +20,20 @@ from engine.kinds import APPROVE, REJECT
 MOST = 20
 THE_REST, REASON = "rest", "reason"
 FOR_THE_REST = (APPROVE, REJECT)
+# No option can have this id.
+LEAVE_OPEN = "*"
 _ROOM_EACH = 2200
 _OPTIONS_EACH = 6
 
 
-def several_modal(subjects: Sequence[Subject], total: int, state: str) -> Json:
-    entries = [entry for subject in subjects if (entry := _entry(subject))][:MOST]
+def several_modal(page: Page, state: str) -> Json:
+    entries = [entry for subject in page.rows if (entry := _entry(subject, page.workspace_url))][:MOST]
+    total = page.total
     if not entries:
-        return modal("Decide several", [section("Nothing that is waiting is short enough to decide here.")])
+        return modal(
+            "Decide several",
+            [section(f"None of the {len(page.rows)} most urgent is short enough to decide here.")],
+        )
     others = f" {total - len(entries):,} more are not in this list." if total > len(entries) else ""
     hint = "Goes with every answer that needs words, such as Reject."
     blocks = [
@@ -34,7 +41,9 @@ def several_modal(subjects: Sequence[Subject], total: int, state: str) -> Json:
         *(block for entry in entries for block in entry),
         kit.DividerBlock(),
         menu(
-            "For every request above that you left", THE_REST, {each.id: each.label for each in FOR_THE_REST}
+            "For each request above with nothing chosen",
+            THE_REST,
+            {each.id: each.label for each in FOR_THE_REST},
         ),
         input_block(Field("", "Reason", required=False, hint=hint), REASON),
     ]
@@ -47,7 +56,7 @@ def several_outcome(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
     return modal("Decide several", [done, *(section(f"`{id}` {words}") for id, words in refusals)])
 
 
-def _entry(subject: Subject) -> list[kit.Block | None]:
+def _entry(subject: Subject, workspace_url: str) -> list[kit.Block | None]:
     request, budget = subject.request, Budget(_ROOM_EACH)
     title = budget.take(subject.shown.title, 600)
     parts = body(subject.shown, budget)
@@ -58,6 +67,15 @@ def _entry(subject: Subject) -> list[kit.Block | None]:
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),
-        context(f"{wording.heading(request)} · {wording.asked_by(request)}", masks_note(subject.shown.masks)),
-        menu("Answer", str(Seen(request.id, request.digest)), options),
+        context(
+            " · ".join(
+                [
+                    wording.heading(request),
+                    wording.asked_by(request),
+                    wording.card_link(request, workspace_url),
+                ]
+            ),
+            masks_note(subject.shown.masks),
+        ),
+        menu("Answer", str(Seen(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
     ]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.service import Service
-from engine import opening
+from engine import opening, repeats
 from engine.authority import Actor
 from engine.content import Content, Trigger
 from engine.request import Request
@@ -20,7 +20,7 @@ from storage import audit, requests
 from storage.statement import Session
 
 log = logging.getLogger(__name__)
-_REVISION = Trigger("revision", "It revises a request that went to a person")
+_ASKED_BEFORE = Trigger("asked_before", "People have already been asked about this")
 # Past this, reading the facts would hold up the event loop.
 _MOST_READ_AT_ONCE = 20_000
 
@@ -57,9 +57,7 @@ async def ask(service: Service, question: Question) -> Asked:
     if question.facts and content.facts:
         read = partial(tuple, fired(question.facts, policy))
         triggers = await asyncio.to_thread(read) if len(str(content.facts)) > _MOST_READ_AT_ONCE else read()
-        # Better facts must not carry a revision past the person who asked for it.
-        revised = (_REVISION,) if question.is_check and content.revises and not triggers else ()
-        content = replace(content, triggers=triggers + revised)
+        content = replace(content, triggers=triggers)
         question = replace(question, content=content)
     requester = None
     # A repeat must find its request even when Slack is away or the requester has since left.
@@ -93,20 +91,26 @@ def _ask(service: Service, question: Question, requester: str | None, session: S
         return Asked(existing)
     content, context = question.content, service.context(question.content.policy)
     expires_at = context.now + question.timeout if question.timeout else question.until
-    facts = None if question.unknown_facts else question.facts
-    ask = opening.Ask(question.actor, _new_id(), content, question.key, requester, expires_at, facts)
-
-    latest = requests.load_by_action(session, content.action) if question.facts else None
-    if latest and (repeat := opening.repeat_rejection(ask, context, latest.request)):
-        requests.save(session, latest, repeat)
-        return Asked(repeat.request, repeated=True)
-    # An action that is before people now must not slip past them on better facts.
+    earlier = {
+        each.request.id: each
+        for each in requests.load_by_action(session, content.action if question.facts else None)
+    }
+    binding = repeats.still_binding([each.request for each in earlier.values()], context)
+    if not content.revises and (no := next(filter(repeats.is_a_no, binding), None)):
+        requests.save(session, earlier[no.id], repeats.repeat(no, question.actor, context))
+        return Asked(no, repeated=True)
+    contested = repeats.is_contested(binding)
     if question.is_check and not content.triggers:
-        if latest and latest.request.is_open:
-            return Asked(latest.request)
-        audit.append_lone(session, _passed(question, context.now))
-        return Asked(None)
+        # Better facts must not carry an action past the people who have seen it.
+        if not (contested or content.revises):
+            audit.append_lone(session, _passed(question, context.now))
+            return Asked(None)
+        content = replace(content, triggers=(_ASKED_BEFORE,))
 
+    facts = None if question.unknown_facts else question.facts
+    ask = opening.Ask(
+        question.actor, _new_id(), content, question.key, requester, expires_at, facts, contested
+    )
     before = requests.load(session, content.revises) if content.revises else None
     steps = opening.open_request(ask, context, before.request if before else None, service.config.enabled)
     requests.insert(session, steps[0])

@@ -61,8 +61,17 @@ class Service:
 
     async def apply(self, id: str, command: Command) -> Transition:
         """A refusal by the rules is audited and comes back on the transition. An unknown id raises."""
-        if isinstance(command, Decide):
-            command = await self._prepared(await self.get(id), command)
+        if not isinstance(command, Decide):
+            return await self._commit(id, command)
+        if command.values or command.comment:
+            command = await self._with_colleague(await self.get(id), command)
+        step = await self._commit(id, command)
+        if step.deferred:
+            caught_up = bool(self.catch_up and await self.catch_up(step.request))
+            step = await self._commit(id, replace(command, caught_up=caught_up))
+        return step
+
+    async def _commit(self, id: str, command: Command) -> Transition:
         try:
             steps = await self.store.write(lambda session: self._apply(session, id, command), self.announce)
         except Exception:
@@ -135,12 +144,8 @@ class Service:
         if await self.store.read(audit.has_unsealed):
             await self.store.write(lambda session: audit.seal(session, self.clock()))
 
-    async def _prepared(self, request: Request, command: Decide) -> Decide:
-        """What the rules need to know from Slack, asked before the transaction begins."""
-        if not request.is_open or command.actor.type != "user":
-            return command
-        if self.catch_up and (request.unread_since is not None or self.deaf_since() is not None):
-            command = replace(command, caught_up=await self.catch_up(request))
+    async def _with_colleague(self, request: Request, command: Decide) -> Decide:
+        """Slack is asked before the transaction begins."""
         option = request.option(command.choice)
         if option and option.effect == "assign" and self.may_see(command.actor, request):
             named = values_given(option.form, command.values, command.comment).get(option.form[0].name)

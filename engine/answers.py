@@ -10,6 +10,7 @@ from engine.policy import Policy
 from engine.posting import send_card_to
 from engine.request import Feedback, Request, Role
 from engine.transition import Refusal, Transition
+from hitl.masking import Masker
 from hitl.vocabulary import Code, Status
 
 MOST_ASSIGNEES = 10
@@ -18,6 +19,11 @@ MOST_ASSIGNEES = 10
 def decide(step: Transition, command: Decide) -> None:
     option, role, policy = _check(step, command)
     request, actor = step.request, command.actor
+    if command.caught_up is None and (
+        request.unread_since is not None or step.context.deaf_since is not None
+    ):
+        step.deferred = True
+        return
     comment = (command.comment or "").strip() or option.if_blank
     if option.prompt and not comment:
         problem = "Write a few words, so that whoever asked knows what to do."
@@ -26,7 +32,7 @@ def decide(step: Transition, command: Decide) -> None:
         )
     values = _values(option, command)
     if values and not comment:
-        comment = "\n".join(f"{name}: {v}" if len(option.form) > 1 else str(v) for name, v in values.items())
+        comment = _in_words(option, values)
 
     if option.status == Status.APPROVED:
         if request.unread_since is not None and not command.caught_up:
@@ -106,6 +112,15 @@ def _values(option: Option, command: Decide) -> dict[str, Any] | None:
         return forms.fill(option.form, forms.values_given(option.form, command.values, command.comment))
     except forms.FormError as error:
         raise Refusal(Code.INVALID, f"values.{error}", error.problems) from None
+
+
+def _in_words(option: Option, values: dict[str, Any]) -> str:
+    """Masked here, while each value still has its name."""
+    masked = Masker().value(values)
+    shown = {field.label: masked[field.name] for field in option.form if field.name in masked}
+    return "\n".join(
+        f"{label}: {value}" if len(option.form) > 1 else str(value) for label, value in shown.items()
+    )
 
 
 def _assign(step: Transition, person: str | None) -> None:

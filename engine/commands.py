@@ -17,8 +17,8 @@ class Decide:
     values: dict[str, Any] | None = None
     # The full member of the workspace that `values` names, as Slack has confirmed.
     colleague: str | None = None
-    # The threads were read just before, so no earlier reply is waiting there.
-    caught_up: bool = False
+    # Whether the threads could be read just before; None if that has not been tried.
+    caught_up: bool | None = None
 
 
 @dataclass(frozen=True)

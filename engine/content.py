@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from engine.forms import Field
 
-_ACTION_FACTS = ("commands", "deletes", "paths")
+ACTION_FACTS = ("commands", "deletes", "paths")
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Content:
         """The same for the same deed in the same workflow, however the caller now argues for it."""
         if self.workflow_id is None:
             return None
-        deeds = [self.facts.get(name) for name in _ACTION_FACTS]
+        deeds = [self.facts.get(name) for name in ACTION_FACTS]
         return _hash([self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, deeds])
 
 

@@ -6,23 +6,25 @@ from engine.paths import is_temporary
 
 _COMMENT = re.compile(r"/\*.{0,200}?\*/|(?<!\S)-- [^\n]{0,200}+\n", re.DOTALL)
 _STATEMENT = re.compile(
-    r"""\b(?:drop\s++(?:table|database|schema|column|index|view|materialized|user|role|owned|keyspace|partition)
+    r"""\b(?:drop\s++(?:temporary\s++)?(?:table|database|schema|column|index|view|materialized|user|role|owned|keyspace|partition)
            | truncate\s++\S
            | delete\s++(?:\w++\s++)?from
            | alter\s++table\b[^;]{0,300}?\bdrop
-           | git\s[^;&|\n]{0,200}?(?:\bclean\s++-|--hard\b|\bbranch\s++-D\b
-                                  |\bpush\b[^;&|\n]{0,200}?\s(?:-f\b|--force))
+           | git\s[^;&|\n]{0,200}?(?:\bclean\s++-|--hard\b|\bbranch\s++-D\b|\bstash\s++clear
+                                  |\bpush\b[^;&|\n]{0,200}?\s(?:-[a-z]*f|--force|[:+]\w))
            | dd\s[^;&|\n]{0,200}?\bof=
-           | (?:rmtree|os\.remove|os\.unlink|drop|drop_?(?:all|table|database)|delete(?:_?many)?)\(
+           | (?:db:|migrate\s++)reset\b | manage\.py\s++flush | alembic\s++downgrade
+           | compose\s++down\b[^;&|\n]{0,200}?\s(?:-v|--volumes)\b
+           | (?:rmtree|rm(?:dir)?Sync|remove|unlink|(?:drop|delete)\w{0,30})\(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _TOKEN = re.compile(r"""(?:'[^']*+'|"[^"]*+"|[^\s;&|()`])++|[;&|()`\n]""")
 _REDIRECTION = re.compile(r"\d?>+(?:/dev/null|&\d)")
-_REMOVERS = {"rm", "rmdir", "rmi", "unlink", "shred", "del", "erase", "rd", "remove-item"}
+_REMOVERS = {"rm", "rmdir", "rmi", "unlink", "shred", "del", "erase", "rd", "remove-item", "rimraf"}
 _VERB = re.compile(
     r"-{0,2}(?:\w++:)?(?:delete|destroy|purge|prune|drop|terminate|uninstall|remove)(?:-[\w-]++)?"
-    r"|-xdelete|dropdb|dropuser|flushall|flushdb|wipefs|mkfs(?:\.\w++)?|rb"
+    r"|-xdelete|--request=delete|userdel|dropdb|dropuser|flushall|flushdb|wipefs|mkfs(?:\.\w++)?|rb"
 )
 _RUNS_A_SCRIPT = re.compile(r"-[a-z]{0,3}c")
 _MOST_NESTING = 3
@@ -36,7 +38,7 @@ def is_destructive(command: str) -> bool:
 
 def _removes(command: str, depth: int, prose: bool) -> bool:
     words: list[str] = []
-    for token in [*_TOKEN.findall(_REDIRECTION.sub("", command)), "\n"]:
+    for token in [*_TOKEN.findall(_REDIRECTION.sub("", command).replace("`", " $`")), "\n"]:
         if token not in ";&|()`\n":
             words.append(token)
         elif _simple_command_removes(words, depth, prose):
@@ -49,12 +51,13 @@ def _removes(command: str, depth: int, prose: bool) -> bool:
 def _simple_command_removes(words: list[str], depth: int, prose: bool) -> bool:
     plain = [word.replace('"', "").replace("'", "") for word in words]
     for position, word in enumerate(plain):
-        if word.rpartition("/")[2].lstrip("\\").lower() in _REMOVERS:
+        name = word.rpartition("/")[2].lstrip("\\").lower()
+        if name in _REMOVERS:
             targets = [each for each in plain[position + 1 :] if not each.startswith("-")]
             # What `docker rm` or `xargs rm` removes is not named by a path that follows.
             runs_it = all(each in ("sudo", "command") for each in plain[:position])
             return not (runs_it and targets and all(map(is_temporary, targets)))
-        if not prose and _VERB.fullmatch(word.lower()):
+        if not prose and _VERB.fullmatch(name if "/bin/" in word or "/sbin/" in word else word.lower()):
             return True
         if " " in word and depth < _MOST_NESTING:
             inner = words[position][1:-1] if words[position][0] in "'\"" else word

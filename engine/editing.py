@@ -1,15 +1,20 @@
 """Edit, then approve: people change the args that the caller marked as editable."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from engine import answers, timers
 from engine.commands import Edit
-from engine.content import Content
+from engine.content import ACTION_FACTS, Content
 from engine.forms import MOST_TEXT, Field, FieldType, FormError, typed
+from engine.policy import Policy
 from engine.transition import Refusal, Transition
-from engine.validation import unknown
+from engine.triggers import Facts, fired
+from engine.validation import listed, unknown
 from hitl.display import visible
 from hitl.masking import MASK, Masker
 from hitl.vocabulary import Code
@@ -33,7 +38,7 @@ def form_of(content: Content) -> tuple[Field, ...]:
 
 def edit(step: Transition, command: Edit) -> None:
     request, content = step.request, command.content
-    answers.check_may_answer(step, command.actor, command.digest, objects=True)
+    _, policy = answers.check_may_answer(step, command.actor, command.digest, objects=True)
     if content.digest != request.digest:
         raise answers.stale()
     if not content.editable:
@@ -54,7 +59,8 @@ def edit(step: Transition, command: Edit) -> None:
         raise Refusal(Code.INVALID, f"args.{FormError(problems)}", problems)
     if not changes:
         return
-    step.content = replace(content, args=content.args | changes)
+    step.content = _with_changes(content, changes, policy)
+    request.triggers = tuple(trigger.name for trigger in step.content.triggers)
     request.first_digest = request.first_digest or request.digest
     request.digest, request.votes = step.content.digest, ()
     request.edited_by = tuple(dict.fromkeys([*request.edited_by, command.actor.id]))
@@ -64,6 +70,21 @@ def edit(step: Transition, command: Edit) -> None:
     )
     timers.doubt(step)
     step.redraw()
+
+
+def _with_changes(content: Content, changes: dict[str, Any], policy: Policy) -> Content:
+    """A fact that repeats an edited text follows it, so that the next approver sees true triggers."""
+    texts = {content.args[name]: new for name, new in changes.items() if isinstance(new, str)}
+    facts = {
+        name: [texts.get(item, item) for item in listed(value)] if name in ACTION_FACTS else value
+        for name, value in content.facts.items()
+    }
+    edited = replace(content, args=content.args | changes)
+    if all(listed(facts[name]) == listed(value) for name, value in content.facts.items()):
+        return edited
+    with suppress(ValidationError):
+        return replace(edited, facts=facts, triggers=tuple(fired(Facts.model_validate(facts), policy)))
+    return edited
 
 
 def _field(name: str, value: Any) -> Field:

@@ -115,11 +115,11 @@ def _number(field: Field, value: Any, text: str | None) -> float:
 
 def _check_bounds(field: Field, amount: float, unit: str) -> None:
     if field.least is not None and amount < field.least:
-        raise ValueError(f"must be at least {field.least:g}{unit}")
+        raise ValueError(f"must be at least {field.least:.15g}{unit}")
     if field.most is not None and amount > field.most:
-        raise ValueError(f"must be at most {field.most:g}{unit}")
+        raise ValueError(f"must be at most {field.most:.15g}{unit}")
     if field.above is not None and amount <= field.above:
-        raise ValueError(f"must be above {field.above:g}")
+        raise ValueError(f"must be above {field.above:.15g}")
 
 
 def _chosen(field: Field, value: Any, text: str | None) -> Scalar:

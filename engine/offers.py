@@ -49,7 +49,7 @@ def _report_options(items: list[dict[str, Any]], actions: tuple[str, ...]) -> tu
         hint = "For replan. Leave it blank, and the task proposes one."
         return (
             Field(f"action{suffix}", label, "enum", choices=actions),
-            Field(f"approach{suffix}", "Approach", required=False, hint=hint),
+            Field(f"approach{suffix}", f"Approach{suffix.replace('_', ' ')}", required=False, hint=hint),
         )
 
     each = (

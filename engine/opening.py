@@ -12,7 +12,7 @@ from engine.policy import Policy
 from engine.posting import post_first_cards
 from engine.request import Request, Schedule
 from engine.transition import Context, Refusal, Transition
-from engine.triggers import GUARDED, Facts, qualifies
+from engine.triggers import Facts, is_guarded, qualifies
 from hitl.masking import mask
 from hitl.vocabulary import MAX_DURATION, Code, Status
 
@@ -28,6 +28,8 @@ class Ask:
     expires_at: float | None = None
     # None where the kind has no Approve, or where a fact that we do not know might have fired a trigger.
     facts: Facts | None = None
+    # People have the same action before them, or have objected to it.
+    contested: bool = False
 
 
 def check_may_ask(actor: Actor, name: str, policy: Policy | None) -> Policy:
@@ -50,17 +52,6 @@ def check_same(existing: Request, content: Content) -> None:
         )
 
 
-def repeat_rejection(ask: Ask, context: Context, latest: Request) -> Transition | None:
-    """`latest` is the last request for the same action. A caller that ignores a no gets it again."""
-    if ask.content.revises or latest.status != Status.REJECTED or not (latest.outcome and context.policy):
-        return None
-    if context.now >= latest.outcome.at + context.policy.remember_rejections:
-        return None
-    step = Transition(copy.copy(latest), context)
-    step.record("repeated", ask.actor, packet_id=ask.content.packet_id)
-    return step
-
-
 def open_request(
     ask: Ask, context: Context, predecessor: Request | None, enabled: bool = True
 ) -> list[Transition]:
@@ -68,7 +59,7 @@ def open_request(
     content = ask.content
     policy = check_may_ask(ask.actor, content.policy, context.policy)
     _check_fields(ask, context.now, predecessor)
-    needs_a_person = ask.facts is None or any(each.name in GUARDED for each in content.triggers)
+    needs_a_person = ask.facts is None or is_guarded(ask.facts, content.triggers)
     opened = Transition(
         _new_request(ask, context.now, policy, predecessor, needs_a_person), context, content=content
     )
@@ -141,7 +132,7 @@ def _new_request(
         counted_from=now,
         excused_until=now,
         # Or resubmitting would turn an objection into a silence.
-        doubted=bool(predecessor and predecessor.doubted),
+        doubted=ask.contested or bool(predecessor and predecessor.doubted),
     )
 
 

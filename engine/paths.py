@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 _TEMPORARY_ROOTS = ("/tmp/", "/var/tmp/", "tmp/", "temp/", ".tmp/")
 _TEMPORARY_FOLDERS = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
@@ -26,12 +27,14 @@ def is_glob(pattern: str) -> bool:
 def outside(paths: Iterable[str], scope: list[str]) -> list[str]:
     """The paths that are neither an entry of the scope nor under one."""
     plain = {_segments(entry) for entry in scope}
-    globs = [_segments(entry) for entry in scope if is_glob(entry)]
+    globs = {glob: {part for part in glob if not is_glob(part)} for glob in plain if any(map(is_glob, glob))}
 
     def inside(path: Segments) -> bool:
         if any(path[:n] in plain and not _leaves(path[n:]) for n in range(len(path) + 1)):
             return True
-        return any(_under_glob(path, glob) for glob in globs)
+        # A glob's literal segments must all be in the path, which rules out most at little cost.
+        present = set(path)
+        return any(needed <= present and _under_glob(path, glob) for glob, needed in globs.items())
 
     return [path for path in paths if not inside(_segments(path))]
 
@@ -54,6 +57,7 @@ def _under_glob(path: Segments, glob: Segments) -> bool:
     return any(not _leaves(path[n:]) for n in reached)
 
 
+@lru_cache(maxsize=100_000)
 def _matches(segment: str, part: str) -> bool:
     return segment == part or (segment not in ("..", "/") and fnmatchcase(segment, part.replace("[", "[[]")))
 

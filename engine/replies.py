@@ -8,7 +8,7 @@ from engine.answers import too_late
 from engine.authority import role_of
 from engine.commands import Reply
 from engine.kinds import ANSWER, KINDS
-from engine.request import Feedback
+from engine.request import Feedback, Request
 from engine.transition import Refusal, Transition
 from hitl.masking import mask
 from hitl.vocabulary import Code
@@ -40,7 +40,7 @@ def reply(step: Transition, command: Reply) -> None:
     option = request.option(KINDS[request.kind].on_reply)
     # A form cannot be filled in by a reply, and to a plain question "yes" is a whole answer.
     option = option if option and option.prompt and policy and policy.replies == "modify" else None
-    assent = option != ANSWER and bool(_ASSENT.fullmatch(text.lower()))
+    assent = option != ANSWER and _only_points_at_a_button(text.lower(), request)
     addressed = bool(role and text and not aside)
     timers.doubt(step)
     if request.is_open and not (role or aside) and step.context.roster.is_unsure_of(actor.id):
@@ -66,6 +66,19 @@ def reply(step: Transition, command: Reply) -> None:
         step.end(option.status, text, actor, option.id, role)
     elif policy and policy.replies == "modify" and not command.edit:
         step.hint = f"The task will get that as a comment. {USE_A_BUTTON}"
+
+
+def _only_points_at_a_button(text: str, request: Request) -> bool:
+    """A bare "halt" under an anomaly must not become the approach that the task then carries on with."""
+    word = text.strip(" .!")
+    names_an_option = request.option(word.replace(" ", "_")) or word.replace(" ", "") in (
+        "nevermind",
+        "cancel",
+        "stop",
+    )
+    return bool(
+        _ASSENT.fullmatch(text) or (names_an_option and not request.approves and KINDS[request.kind].on_reply)
+    )
 
 
 def _keep(step: Transition, new: Feedback) -> None:

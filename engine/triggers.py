@@ -1,20 +1,22 @@
 """What in a caller's facts calls for a person, and what lets a policy approve without one."""
 
 import difflib
-from collections.abc import Iterator
-from typing import Annotated, Self, get_args
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from engine import paths
 from engine.content import Trigger
 from engine.destructive import is_destructive
+from engine.forms import is_amount
 from engine.policy import AutoApprove, Phase, Policy, Risk
-from engine.validation import listed
+from engine.validation import listed, not_blank
 
 LEAST_CONFIDENCE = 0.8
-# No policy approves these by itself, at once or on timeout.
-GUARDED = frozenset({"scope_expansion", "destructive", "skipped_gates"})
+_LEAST_CONFIDENCE_UNSEEN = 0.5
+_GUARDED = frozenset({"scope_expansion", "destructive", "skipped_gates"})
 _MOST_NAMED = 5
 _MOST_GLOBS = 100
 _RISKS = get_args(Risk)
@@ -23,20 +25,35 @@ _RISKS = get_args(Risk)
 def _phase(text: str) -> str:
     phase = text.strip().lower()
     known = get_args(Phase)
-    alike = [each for each in known if each.startswith(phase[:4])] or difflib.get_close_matches(
-        phase, known, cutoff=0.8
-    )
+    words = re.findall("[a-z]+", phase)
+    alike = [
+        each for each in known for word in words if len(word) >= 4 and each.startswith(word.removesuffix("s"))
+    ]
+    alike += [each for word in words for each in difflib.get_close_matches(word, known, cutoff=0.8)]
     if phase not in known and alike:
         raise ValueError(f"{text!r} looks like a slip for {alike[0]!r}")
     return phase
 
 
+def _one_name(text: str) -> str:
+    if not text.strip() or not text.isprintable() or " -> " in text or text.startswith("!"):
+        raise ValueError("must be one name or path: not blank, a rename, a !negation or several lines")
+    return text
+
+
+def _list_or_one(value: Any) -> Any:
+    if isinstance(value, str) and re.search(r"[\s,]", value):
+        raise ValueError("looks like several in one text; give a list")
+    return listed(value)
+
+
 Names = Annotated[
-    list[Annotated[str, Field(pattern=r"\S", max_length=1000)]],
+    list[Annotated[str, Field(max_length=1000), AfterValidator(_one_name)]],
     Field(max_length=10_000),
-    BeforeValidator(listed),
+    BeforeValidator(_list_or_one),
 ]
-Commands = Annotated[list[str], Field(max_length=1000), BeforeValidator(listed)]
+Words = Annotated[str, AfterValidator(not_blank)]
+Commands = Annotated[list[Words], Field(max_length=1000), BeforeValidator(listed)]
 
 
 class Facts(BaseModel):
@@ -54,13 +71,20 @@ class Facts(BaseModel):
     risk: (
         Annotated[Risk, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)] | None
     ) = None
-    external_dependency: bool | str | list[str] | None = None
+    external_dependency: bool | Words | list[Words] | None = None
     cost: float | None = Field(None, ge=0)
     minor_fix: bool | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_specifications_estimates(cls, given: dict[str, Any]) -> dict[str, Any]:
+        implied = {"cost": given["estimated_cost"]} if is_amount(given.get("estimated_cost")) else {}
+        files = given.get("files") if given.get("in_scope_paths") else None
+        return implied | ({"paths": files} if isinstance(files, list) else {}) | given
+
     @model_validator(mode="after")
     def _paths_have_a_scope(self) -> Self:
-        if self.paths and not self.in_scope_paths:
+        if self.paths is not None and not self.in_scope_paths:
             raise ValueError("paths needs in_scope_paths to be compared with")
         if sum(map(paths.is_glob, self.in_scope_paths or ())) > _MOST_GLOBS:
             raise ValueError(f"in_scope_paths has more globs than the limit of {_MOST_GLOBS}")
@@ -86,7 +110,15 @@ def fired(facts: Facts, policy: Policy) -> Iterator[Trigger]:
         named = "" if needs is True else f": {_some([needs] if isinstance(needs, str) else needs)}"
         yield Trigger("external_dependency", f"Depends on something external{named}")
     if facts.cost is not None and facts.cost > policy.cost_threshold:
-        yield Trigger("cost", f"Costs {facts.cost:g}, over the threshold of {policy.cost_threshold:g}")
+        yield Trigger(
+            "cost", f"Costs {facts.cost:,.15g}, over the threshold of {policy.cost_threshold:,.15g}"
+        )
+
+
+def is_guarded(facts: Facts, triggers: Iterable[Trigger]) -> bool:
+    """No policy approves such a request by itself, at once or on timeout."""
+    guess = facts.confidence is not None and facts.confidence < _LEAST_CONFIDENCE_UNSEEN
+    return guess or any(trigger.name in _GUARDED for trigger in triggers)
 
 
 def qualifies(facts: Facts, rule: AutoApprove) -> bool:

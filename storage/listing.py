@@ -1,9 +1,9 @@
 """Narrow rows for lists, read without parsing any request's state."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, func, or_, select
 
 from storage.statement import Row, Session, Statement
 from storage.tables import RequestRow, table_of
@@ -25,11 +25,16 @@ class Listed(NamedTuple):
     votes: list[str]
 
 
+FILTERS = ("kind", "caller", "status")
 _listed = select(*(_r[name] for name in Listed._fields))
 
 
 def _latest(*conditions: ColumnElement[bool]) -> Statement:
-    ended = _listed.where(_r.ended_at.is_not(None), *conditions)
+    filters = (
+        or_(bindparam(f"only_{name}") == "", func.lower(_r[name]) == bindparam(f"only_{name}"))
+        for name in FILTERS
+    )
+    ended = _listed.where(_r.ended_at.is_not(None), *conditions, *filters)
     return Statement(ended.order_by(_r.ended_at.desc()).limit(bindparam("most")))
 
 
@@ -43,11 +48,14 @@ def all_open(session: Session) -> list[Listed]:
     return [_from(row) for row in session.all(_OPEN)]
 
 
-def latest_ended(session: Session, person: str, policies: Iterable[str], most: int) -> list[Listed]:
+def latest_ended(
+    session: Session, person: str, policies: Iterable[str], only: Mapping[str, str], most: int
+) -> list[Listed]:
     """Newest first: the last `most` of each policy, of the person's own, and of those assigned to anybody."""
-    rows = {*session.all(_REQUESTED, person=person, most=most), *session.all(_ASSIGNED, most=most)}
+    values = {"most": most, **{f"only_{name}": only.get(name, "") for name in FILTERS}}
+    rows = {*session.all(_REQUESTED, person=person, **values), *session.all(_ASSIGNED, **values)}
     for policy in policies:
-        rows.update(session.all(_OF_POLICY, policy=policy, most=most))
+        rows.update(session.all(_OF_POLICY, policy=policy, **values))
     return sorted(map(_from, rows), key=lambda each: (each.ended_at, each.id), reverse=True)
 
 

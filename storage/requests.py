@@ -24,7 +24,7 @@ _CHANGING = (
 _stored = select(_r.state, _r.chain_length, _r.chain_head)
 _BY_ID = Statement(_stored.where(_r.id == bindparam("id")))
 _BY_KEY = Statement(_stored.where(_r.caller == bindparam("caller"), _r.key == bindparam("key")))
-_BY_ACTION = Statement(_stored.where(_r.action == bindparam("action")).order_by(_r.id.desc()).limit(1))
+_BY_ACTION = Statement(_stored.where(_r.action == bindparam("action")).order_by(_r.id.desc()).limit(20))
 _INSERT = insert_into(_requests)
 _UPDATE = Statement(
     update(_requests).where(_r.id == bindparam("which")).values(placeholders(*_CHANGING.split()))
@@ -80,9 +80,10 @@ def get_by_key(session: Session, caller: str, key: str | None) -> Request | None
     return stored.request if stored else None
 
 
-def load_by_action(session: Session, action: str | None) -> Stored | None:
-    """The newest."""
-    return _stored_from(session.one(_BY_ACTION, action=action)) if action else None
+def load_by_action(session: Session, action: str | None) -> list[Stored]:
+    """The last few, newest first. Doubt passes from each to the next, so older ones add nothing."""
+    rows = session.all(_BY_ACTION, action=action) if action else []
+    return [stored for row in rows if (stored := _stored_from(row))]
 
 
 def content_of(session: Session, id: str, digest: str) -> Content:

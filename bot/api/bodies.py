@@ -145,7 +145,7 @@ class AskBody(KnownKeys):
             form=kind_fields.form_of(self.form) if self.form else (),
             editable=kind_fields.editable_of(self.editable, self.args, kind),
             reason=self.reason,
-            details=self.details,
+            details=self.details or (self.form.description if self.form else ""),
             args=self.args,
             links=tuple(Link(link.label, str(link.url)) for link in self.links),
             requested_by=requested_by,

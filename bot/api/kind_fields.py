@@ -49,16 +49,17 @@ Options = Annotated[
 
 
 def choices_of(options: list[OptionBody]) -> tuple[Choice, ...]:
+    names = [_snake_case(each.label) for each in options]
+    # Labels such as C++ and C# differ only in what an id leaves out.
+    ids = [
+        name if name and names.count(name) == 1 else f"{name[:9] or 'option'}_{n}"
+        for n, name in enumerate(names, 1)
+    ]
     choices = tuple(
         Choice(
-            each.id or _snake_case(each.label) or f"option_{number}",
-            each.label,
-            each.description,
-            tuple(each.pros),
-            tuple(each.cons),
-            each.recommended,
+            each.id or id, each.label, each.description, tuple(each.pros), tuple(each.cons), each.recommended
         )
-        for number, each in enumerate(options, 1)
+        for id, each in zip(ids, options, strict=True)
     )
     for name in ("label", "id"):
         values = [getattr(choice, name).strip() for choice in choices]
@@ -91,7 +92,7 @@ class Property(KnownKeys):
 class Schema(KnownKeys):
     type: Literal["object"] = "object"
     title: str = ""
-    description: str = ""
+    description: str = Field("", max_length=10_000)
     properties: dict[Label, Property] = Field(min_length=1, max_length=MOST_FIELDS)
     required: list[str] = Field(default_factory=list)
     additionalProperties: Literal[False] = False
@@ -179,8 +180,8 @@ def _check_listed_values(kind: str, facts: dict[str, Any], where: str) -> None:
             raise ValueError(f"{where}: {unknown(fact.name, facts[fact.name], allowed)}")
     if kind == "anomaly" and REPORT in facts:
         items = facts[REPORT]
-        if where != "facts" or not (isinstance(items, list) and 2 <= len(items) <= MOST_ANOMALIES):
-            raise ValueError(f"{where}.{REPORT}: must be a flat list of 2 to {MOST_ANOMALIES} anomalies")
+        if where != "facts" or not (isinstance(items, list) and 1 <= len(items) <= MOST_ANOMALIES):
+            raise ValueError(f"{where}.{REPORT}: must be a flat list of 1 to {MOST_ANOMALIES} anomalies")
         for number, item in enumerate(items):
             if not (item and isinstance(item, dict)):
                 raise ValueError(f"{where}.{REPORT}.{number}: must be an object with an anomaly's facts")

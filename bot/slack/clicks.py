@@ -1,6 +1,8 @@
 """Clicks. They become commands, or open a modal; the rules are the engine's."""
 
 import logging
+from collections.abc import Coroutine
+from typing import Any
 
 from blocks import modals, wording
 from blocks.buttons import Action, Seen
@@ -65,17 +67,15 @@ class Clicks:
         request = await self._service.get(seen.request_id)
         option = request.option(state.choice)
         if not state.choice:
-            self._later(self._open_whole_text(request, state, trigger_id))
+            self._open(state, trigger_id, self._page(request, state, 0))
         elif review or (option and option.takes_input):
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
-                self._later(
-                    (self._open_whole_text if review else self._open_form)(request, state, trigger_id)
+                self._open(
+                    state, trigger_id, self._page(request, state, 0) if review else self._form(request, state)
                 )
         elif await self._allowed(state, Decide(actor, state.choice, digest=seen.digest)):
             if option and option.effect == "review":
-                self._later(
-                    self._open_whole_text(request, ModalState("decide", state.place, seen), trigger_id)
-                )
+                self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
             else:
                 self._later(self._screens.redraw(state.place, seen.origin))
 
@@ -85,7 +85,7 @@ class Clicks:
         if await self._allowed(
             state, Edit(Actor("user", state.place.user, "slack"), content, None, state.seen.digest)
         ):
-            self._later(self._open_edit(request, content, state, trigger_id))
+            self._open(state, trigger_id, self._edit_form(request, content, state))
 
     async def _allowed(self, state: ModalState, command: Command) -> bool:
         step = await self._service.apply(state.seen.request_id, command)
@@ -94,24 +94,20 @@ class Clicks:
             self._later(self._screens.redraw(state.place, state.seen.origin, note))
         return step.refusal is None
 
-    async def _open_form(self, request: Request, state: ModalState, trigger_id: str) -> None:
+    def _open(self, state: ModalState, trigger_id: str, draw: Coroutine[Any, Any, Json]) -> None:
+        self._later(self._screens.open(state.place, trigger_id, draw))
+
+    async def _form(self, request: Request, state: ModalState) -> Json:
         option = request.option(state.choice)
         assert option is not None
-        view = modals.form_modal(
+        return modals.form_modal(
             await self._subjects.of(request), option.label, modals.form_of(option), str(state)
         )
-        await self._screens.open(state.place, trigger_id, view)
 
-    async def _open_edit(
-        self, request: Request, content: Content, state: ModalState, trigger_id: str
-    ) -> None:
-        subject, form = await self._subjects.of(request), editing.form_of(content)
-        await self._screens.open(
-            state.place, trigger_id, modals.edit_modal(subject, form, len(content.editable), str(state))
+    async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
+        return modals.edit_modal(
+            await self._subjects.of(request), editing.form_of(content), len(content.editable), str(state)
         )
-
-    async def _open_whole_text(self, request: Request, state: ModalState, trigger_id: str) -> None:
-        await self._screens.open(state.place, trigger_id, await self._page(request, state, 0))
 
     async def _turn(self, view: Json, page: int) -> None:
         state = read_state(view)

@@ -27,8 +27,9 @@ class Inbox:
 
     async def page(self, user: str, query: Query, size: int) -> Page:
         service, actor = self._service, Actor("user", user, "slack")
-        found, cut_short = await (self._ended(actor) if query.verb == "history" else self._open(actor, query))
-        found = [each for each in found if _matches(each, query, user)]
+        found, cut_short = await (
+            self._ended(actor, query) if query.verb == "history" else self._open(actor, query)
+        )
         pages = max(1, -(-len(found) // size))
         query = replace(query, page=max(1, min(query.page, pages)))
         chosen = found[(query.page - 1) * size : query.page * size]
@@ -46,14 +47,16 @@ class Inbox:
         rules = {
             name: (policy, service.people.roster(name)) for name, policy in service.config.policies.items()
         }
-        found = await service.store.read(listing.all_open)
+        found = [
+            each for each in await service.store.read(listing.all_open) if _matches(each, query, actor.id)
+        ]
         if not query.mine:
             found = [
                 each for each in found if each.policy in rules and awaits(actor, each, *rules[each.policy])
             ]
         return sorted(found, key=lambda each: (each.deadline or _LAST, each.id)), False
 
-    async def _ended(self, actor: Actor) -> tuple[list[Listed], bool]:
+    async def _ended(self, actor: Actor, query: Query) -> tuple[list[Listed], bool]:
         service = self._service
         rosters = {name: service.people.roster(name) for name in service.config.policies}
         policies = [
@@ -61,10 +64,11 @@ class Inbox:
             for name, each in rosters.items()
             if any(actor.id in s for s in (each.approvers, *each.leads))
         ]
+        only = {"caller" if name == "from" else name: value for name, value in query.filters}
         found = await service.store.read(
-            partial(listing.latest_ended, person=actor.id, policies=policies, most=MOST_HISTORY)
+            partial(listing.latest_ended, person=actor.id, policies=policies, only=only, most=MOST_HISTORY)
         )
-        visible = [each for each in found if service.may_see(actor, each)]
+        visible = [each for each in found if service.may_see(actor, each) and _matches(each, query, actor.id)]
         return visible[:MOST_HISTORY], len(visible) >= MOST_HISTORY
 
 

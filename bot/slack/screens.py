@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from collections.abc import Coroutine
 from contextlib import suppress
+from typing import Any
 
 from cachetools import TTLCache
 
@@ -22,6 +24,7 @@ from engine.transition import Transition
 log = logging.getLogger(__name__)
 HOME_REFRESH_SECONDS = 2
 _ACK_SECONDS = 1.5
+_DRAW_SECONDS = 0.7
 # Slack does not say when somebody leaves App Home, so it is kept up to date for this long.
 _WATCHING_SECONDS = 900
 _NO_MODAL = "Slack did not open the form in time, and nothing was decided. Please click again."
@@ -88,22 +91,31 @@ class Screens:
             self._messenger.tell(place, note)
 
     async def open_inbox(self, place: Place, trigger_id: str, query: str) -> None:
-        await self.open(place, trigger_id, await self._inbox_modal(place.user, Query.parse(query), None))
+        await self.open(place, trigger_id, self._inbox_modal(place.user, Query.parse(query), None))
 
     async def open_several(self, place: Place, trigger_id: str, query: str, state: str) -> None:
-        # Some will prove too long to offer.
-        page = await self._inbox.page(place.user, Query.parse(query).at(1), 2 * several.MOST)
-        await self.open(place, trigger_id, several.several_modal(page.rows, page.total, state))
+        async def draw() -> Json:
+            # Some will prove too long to offer.
+            page = await self._inbox.page(place.user, Query.parse(query).at(1), 3 * several.MOST)
+            return several.several_modal(page, state)
 
-    async def open(self, place: Place, trigger_id: str, view: Json) -> None:
+        await self.open(place, trigger_id, draw())
+
+    async def open(self, place: Place, trigger_id: str, draw: Coroutine[Any, Any, Json]) -> None:
+        """A trigger lasts three seconds, so this is not paced, and a slow modal opens empty first."""
+        drawing = self._messenger.background.spawn(draw)
+        ready, _ = await asyncio.wait([drawing], timeout=_DRAW_SECONDS)
+        view = drawing.result() if ready else modals.notice_modal("Loading…", "One moment")
         try:
-            # Not paced: a trigger lasts three seconds, so waiting could only lose it.
-            await self._gateway.send(
+            opened = await self._gateway.send(
                 "views.push" if place.view_id else "views.open", trigger_id=trigger_id, view=view
             )
         except SlackFailure as failure:
             log.warning("could not open a modal for %s (%s)", place.user, failure)
             self._messenger.tell(place, _NO_MODAL)
+            return
+        if not ready:
+            await self.replace(opened["view"]["id"], await drawing)
 
     async def replace(self, view_id: str, view: Json) -> None:
         try:

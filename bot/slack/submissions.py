@@ -73,6 +73,7 @@ class Submissions:
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         chosen: list[tuple[Seen, Option]] = []
+        passed_over = []
         for block_id, choice in entered.items():
             if block_id.startswith(CARRIES):
                 seen = Seen.parse(block_id)
@@ -82,6 +83,8 @@ class Submissions:
                 # A caller's own option may be called approve, but the answer for the rest does not mean it.
                 if option and (choice or option in several.FOR_THE_REST):
                     chosen.append((seen, option))
+                elif not choice and entered.get(several.THE_REST):
+                    passed_over.append((seen.request_id, "has no such option, and is still open."))
         reason = (entered.get(several.REASON) or "").strip()
         if not chosen:
             return _errors({several.THE_REST: "Choose an answer for at least one request."})
@@ -93,7 +96,7 @@ class Submissions:
         failed = [
             (seen.request_id, words) for (seen, _), words in zip(chosen, refusals, strict=True) if words
         ]
-        return _instead(several.several_outcome(len(chosen) - len(failed), failed))
+        return _instead(several.several_outcome(len(chosen) - len(failed), failed + passed_over))
 
     async def _decide(self, actor: Actor, seen: Seen, option: Option, reason: str) -> str | None:
         """Why it was not recorded, if it was not."""

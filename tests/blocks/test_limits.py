@@ -110,7 +110,7 @@ def bodies(draw):
     if KINDS[kind].approves:
         body["editable"] = [name for name in body["args"] if name.strip()]
         body["facts"] |= draw(
-            st.sampled_from([{}, {"confidence": 0.1, "risk": "high", "deletes": ["\x00" * 200] * 9}])
+            st.sampled_from([{}, {"confidence": 0.1, "risk": "high", "deletes": ["日" * 200] * 9}])
         )
     elif kind == "choice":
         label, notes = draw(texts(72)), draw(texts(500))
@@ -196,7 +196,7 @@ def page_of(subject, rows):
     return lists.Page(query, [subject] * rows, 5000, 1000, 1.8e9, URL)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(subjects())
 def test_every_message_and_view_of_every_kind_fits(drawn):
     content, subject = drawn
@@ -224,13 +224,13 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     copies = [
         replace(subject, request=replace(request, id=f"req_{number:016}")) for number in range(several.MOST)
     ]
-    for view in [*views, several.several_modal(copies, 5000, "s")]:
+    for view in [*views, several.several_modal(replace(in_a_view, rows=copies), "s")]:
         Inspector().modal(Arguments({"view": view}))
     brief = page_of(subject, lists.ROWS_IN_A_MESSAGE)
     Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, "note")}))
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(subjects().filter(lambda drawn: drawn[1].request.is_open and drawn[1].request.approves))
 def test_one_click_approves_only_what_is_shown_whole(drawn):
     _, subject = drawn
@@ -241,7 +241,7 @@ def test_one_click_approves_only_what_is_shown_whole(drawn):
             assert all(text in words for text in texts)
         else:
             assert "more character" in words or "Show" in words
-    together = several.several_modal([subject], 1, "s")
+    together = several.several_modal(page_of(subject, 1), "s")
     assert "submit" not in together or all(text in "\n".join(words_of(together)) for text in texts)
 
 

@@ -96,7 +96,7 @@ class Run:
         choice = pick.choice(["approve", "approve", "approve", "reject", "modify", "nonsense"])
         return pick.choice(
             [
-                *[c.Decide(actor, choice, pick.choice([None, " ", "words"]), digest)] * 4,
+                *[c.Decide(actor, choice, pick.choice([None, " ", "words"]), digest, caught_up=True)] * 4,
                 c.Consider(actor, choice, digest),
                 c.Reply(
                     pick.choice(ACTORS[3:]),

@@ -10,6 +10,7 @@ GUARDED = [
     {"commands": ["DROP TABLE users"]},
     {"deletes": ["data/ledger.db"]},
     {"skipped_gates": ["security"]},
+    {"confidence": 0.49},
     {"paths": ["infra/main.tf"], "in_scope_paths": ["src"]},
 ]
 
@@ -80,6 +81,12 @@ async def test_a_check_where_nothing_fires_is_true_and_audited_and_asks_nobody(w
         ({"facts": {"phase": "spec"}}, "slip for 'specification'"),
         ({"facts": {"paths": ["a.py"]}}, "needs in_scope_paths"),
         ({"facts": {"paths": ["a.py"], "in_scope_paths": []}}, "needs in_scope_paths"),
+        ({"facts": {"paths": []}}, "needs in_scope_paths"),
+        ({"facts": {"commands": " "}}, "is blank"),
+        ({"facts": {"paths": "src/a infra/b", "in_scope_paths": "src"}}, "give a list"),
+        ({"facts": {"paths": ["src/a\ninfra/b"], "in_scope_paths": "src"}}, "one name or path"),
+        ({"facts": {"paths": ["src/a"], "in_scope_paths": ["src", "!src/a"]}}, "negation"),
+        ({"facts": {"phase": "Phase 1: Specification"}}, "slip for 'specification'"),
         ({"facts": {"risk": "low"}, "kind": "anomaly"}, "can be approved"),
     ],
     ids=str,
@@ -95,8 +102,28 @@ async def test_better_facts_do_not_carry_an_action_past_the_people_who_have_it(w
     await world.start()
     _, first = await check(world, facts={"confidence": 0.6}, workflow_id="w")
     id = first["request"]["id"]
-    assert (await check(world, facts={"confidence": 0.9}, workflow_id="w"))[1]["request"]["id"] == id
-    assert (await check(world, facts={"confidence": 0.9}, revises=id))[1]["triggers"] == ["revision"]
+    for again in ({"workflow_id": "w"}, {"revises": id}):
+        _, answer = await check(world, facts={"confidence": 0.9}, **again)
+        assert (answer["triggers"], answer["request"]["id"] != id) == (["asked_before"], True)
+
+
+@pytest.mark.parametrize(("label", "status"), [("Rollback", "answered"), ("Request changes", "pending")])
+async def test_an_objection_to_a_checkpoint_is_not_forgotten(world, label, status):
+    await world.start(auto_approve=AUTO)
+    await check(world, facts={"confidence": 0.6}, workflow_id="w")
+    await world.answer(ANA, await world.next_card(), label, "No")
+    assert (await check(world, facts=SMALL, workflow_id="w"))[1]["request"]["status"] == status
+
+
+async def test_a_rejection_is_not_hidden_by_a_later_request_for_the_same_action(world):
+    await world.start(auto_approve=AUTO)
+    (first, card), (second, _) = (
+        await world.ask(workflow_id="w"),
+        await world.ask(workflow_id="w", facts=SMALL),
+    )
+    await world.answer(ANA, card, "Reject", "No")
+    assert (await world.client.cancel(second)).status == "cancelled"
+    assert (await world.client.check("Deploy?", workflow_id="w", facts=SMALL)).id == first
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,12 @@ async def test_a_gate_runs_with_the_edited_arguments(world):
     assert repr(await calling) == repr((order, 60.0))
     with pytest.raises(TypeError, match="not plain JSON"):
         await refund(order, (1, 2))
+
+
+async def test_an_edited_command_fires_its_own_triggers(world):
+    await world.start()
+    _, card = await world.ask(
+        args={"command": "ls data"}, editable=["command"], facts={"commands": ["ls data"]}
+    )
+    await edit(world, ANA, card, {"command": "rm -rf data"})
+    assert "Trigger: Destructive: rm -rf data" in card.visible_text

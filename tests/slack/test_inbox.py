@@ -3,7 +3,7 @@ import re
 
 from tests.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
 
-REST = "For every request above that you left"
+REST = "For each request above with nothing chosen"
 
 
 def titles(surface):
@@ -115,7 +115,7 @@ async def test_several_are_decided_at_once_each_shown_checked_and_audited_by_its
     assert "n: 4" in modal.visible_text
     await world.submit(ANA, values={})
     assert "at least one" in str(modal.errors)
-    chosen = {answers(modal)[0]: "Reject", REST: "Approve"}
+    chosen = {answers(modal)[0]: "Reject", answers(modal)[4]: "Leave it open", REST: "Approve"}
     await world.submit(ANA, values=chosen)
     assert "needs a few words" in str(modal.errors)
 
@@ -123,13 +123,14 @@ async def test_several_are_decided_at_once_each_shown_checked_and_audited_by_its
     await world.as_person(BEN).edit(ids[2], {"n": 2000})
     await world.submit(ANA, values=chosen | {"Reason": "Not this one"})
     statuses = [await world.status(id) for id in (*ids, long, choice)]
-    assert statuses == ["rejected", "cancelled", "pending", "approved", "approved", "pending", "pending"]
+    assert statuses == ["rejected", "cancelled", "pending", "approved", "pending", "pending", "pending"]
     assert [(await world.events(id, "decided"))[0]["rationale"] for id in (ids[0], ids[3])] == [
         "Not this one",
         None,
     ]
     outcome = world.slack.modal(ANA).visible_text
-    assert ("3 answers recorded" in outcome, ids[1] in outcome, ids[2] in outcome) == (True, True, True)
+    assert ("2 answers recorded" in outcome, ids[1] in outcome, ids[2] in outcome) == (True, True, True)
+    assert f"{choice} has no such option" in outcome
 
 
 async def test_a_burst_gets_one_summary_from_which_all_can_be_decided_and_holds_up_no_other_channel(world):

@@ -297,7 +297,7 @@ async def test_several_anomalies_make_one_report_and_each_gets_its_answer(world,
         ({"kind": "approval", "options": ["A", "B"]}, "no other kind"),
         ({"options": ["A"]}, "at least 2"),
         ({"options": list("abcdefghijklmnopqrstuvwxyz")}, "at most 25"),
-        ({"options": ["Go on", "go-on"]}, "two have the id 'go_on'"),
+        ({"options": ["Go on", {"label": "B", "id": "go_on"}]}, "two have the id 'go_on'"),
         ({"options": [{"label": "A", "status": "approved"}, "B"]}, "unknown key 'status'"),
         ({"kind": "anomaly", "facts": {"classification": "flaky"}}, "unknown classification"),
         ({"kind": "anomaly", "facts": {"anomalies": [{"task": "a"}, 5]}}, "anomalies.1"),
@@ -315,3 +315,25 @@ async def test_a_request_that_does_not_fit_its_kind_is_refused(world, fields, wo
     with pytest.raises(hitl.Refused) as refusal:
         await world.client.create("Which?", **fields)
     assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize("text", ["halt", "4", "Never mind."])
+async def test_a_reply_that_only_names_an_option_gets_a_hint(world, text):
+    await world.start()
+    id, card = await world.ask(kind="anomaly")
+    await world.reply(ANA, card, text)
+    assert (await world.status(id), "use a button" in world.told(ANA)) == ("pending", True)
+
+
+async def test_labels_that_differ_only_in_signs_get_ids_of_their_own(world):
+    await world.start()
+    asked = await world.client.create("Which?", options=["C++", "C#", "Go"])
+    assert [option["id"] for option in asked.request["options"]] == ["c_1", "c_2", "go"]
+
+
+async def test_a_secret_typed_into_a_form_reaches_only_the_task(world):
+    await world.start()
+    id, card = await world.ask(schema={"properties": {"api_key": {"type": "string"}}})
+    await world.answer(ANA, card, "Answer", "letmein-please")
+    assert (await world.client.get(id)).answer == {"api_key": "letmein-please"}
+    assert "letmein" not in card.visible_text + str(await world.events(id))

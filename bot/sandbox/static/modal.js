@@ -41,6 +41,7 @@ function open(view, surface) {
     submitting = false;
   }
 
-  const onDismiss = async () => (session.online ? toast(await act("close", { view })) : showModal(null));
+  // Browsers can report one Escape twice, so "already closed" is no news.
+  const onDismiss = () => (session.online ? act("close", { view }) : showModal(null));
   return openDialog(surface.node, { onAccept, onDismiss });
 }
