@@ -24,6 +24,7 @@ class Action(StrEnum):
     REVIEW = "review"
     EDIT = "edit"
     TURN = "turn"
+    STEER = "steer"
     # These three carry a query as their value.
     LIST = "list"
     INBOX = "inbox"

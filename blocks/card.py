@@ -91,7 +91,17 @@ def _foot(subject: Subject, links: tuple[Link, ...], left_out: int, origin: str)
         about(request, decision_buttons(request, whole=not left_out), origin),
         about(request, [*[view_all_button()] * bool(left_out), *link_buttons(links)]),
         context(
-            " · ".join(filter(None, [f"`{request.id}`", _reply_hint(subject), wording.link_hosts(links)]))
+            " · ".join(
+                filter(
+                    None,
+                    [
+                        f"`{request.id}`",
+                        request.task_id and f"of `{request.task_id}`",
+                        _reply_hint(subject),
+                        wording.link_hosts(links),
+                    ],
+                )
+            )
         ),
     ]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.forms import is_amount
-from engine.kinds import KINDS, Fact, FactType
+from engine.kinds import KINDS, FactType
 from engine.offers import REPORT
 from hitl.display import one_line
 from hitl.vocabulary import format_duration
@@ -26,7 +26,7 @@ def described(kind: str, facts: dict[str, Any]) -> Iterator[tuple[str, str, bool
         type = "fraction" if fact.type == "percent" and is_amount(whole) and 0 < whole <= 1 else fact.type
         text = _value(type, value)
         if whole is not None:
-            text = _bar(fact, value, whole) + fact.wording.format(text, _value(type, whole))
+            text = progress_bar(value, whole) * fact.bar + fact.wording.format(text, _value(type, whole))
         yield fact.label, text, "\n" in text
         if suggestion := dict(fact.suggests).get(text):
             yield "Suggested", suggestion, False
@@ -77,8 +77,8 @@ def _value(type: FactType, value: Any) -> str:
     return str(value)
 
 
-def _bar(fact: Fact, part: Any, whole: Any) -> str:
-    if not (fact.bar and is_amount(part) and is_amount(whole) and whole >= 1e-9 and part >= 0):
+def progress_bar(part: Any, whole: Any) -> str:
+    if not (is_amount(part) and is_amount(whole) and whole >= 1e-9 and part >= 0):
         return ""
     cells = min(_BAR_CELLS, int(part / whole * _BAR_CELLS))
     return f"{'█' * cells}{'░' * (_BAR_CELLS - cells)} {part / whole:.0%} · "

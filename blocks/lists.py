@@ -38,6 +38,9 @@ HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} pending`: what waits for you, most urgent first
 • `{command} history`: what has been decided, newest first
 • `{command} show ID`: one request; its id is at the foot of its card
+• `{command} tasks`: what is running
+• `{command} ACTION TASK_ID [text]`: steer a task with `pause`, `resume`, `abort` [--rollback], \
+`redirect`, `feedback`, `context`, `priority` or `skip-phase`. `approve` only brings up its open cards.
 • `{command} help`: this text
 Narrow a list with `policy:NAME`, `kind:NAME`, `from:CALLER`, `status:NAME`, or `mine` (asked for you).
 Only a button approves. A reply in a card's thread sends your words to the task; \
@@ -102,7 +105,7 @@ def _count(page: Page) -> str:
 
 def _list(page: Page, row_bytes: int, moves: bool = False) -> Blocks:
     query = page.query
-    decidable = query.verb == "pending" and not query.mine
+    decidable = query.verb != "history" and not query.mine
     turns = [("Previous", query.page - 1)] * (query.page > 1) + [("Next", query.page + 1)] * (
         query.page < page.pages
     )
@@ -110,7 +113,7 @@ def _list(page: Page, row_bytes: int, moves: bool = False) -> Blocks:
         button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in turns
     ]
     several = [button("Decide several", f"{Action.SEVERAL}:", value=str(query))] * (
-        decidable and page.total > 1
+        decidable and page.total > 1 and not query.id
     )
     return [
         section(f"*{_count(page)}*" + (f" · page {query.page} of {page.pages}" if turns else "")),

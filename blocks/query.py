@@ -5,10 +5,9 @@ from typing import Self
 
 from engine.kinds import KINDS
 from engine.policy import NAME
-from engine.validation import unknown
-from hitl.vocabulary import Status
+from hitl.vocabulary import STEERING, Status, unknown
 
-_VERBS = ("pending", "history", "show", "help")
+_VERBS = ("pending", "history", "show", "help", "tasks", "approve")
 _FILTERS = ("policy", "kind", "from", "status")
 _VALUES = {"kind": tuple(KINDS), "status": tuple(status.value for status in Status)}
 # It must fit in a block id, beside a request's id and digest.
@@ -32,10 +31,10 @@ class Query:
             "pending"
         ]
         if verb not in _VERBS:
-            raise ValueError(unknown("command", verb, _VERBS))
-        if verb == "show":
+            raise ValueError(unknown("command", verb, dict.fromkeys([*_VERBS, *STEERING])))
+        if verb in ("show", "approve"):
             if len(words) != 1:
-                raise ValueError("show takes one id")
+                raise ValueError(f"{verb} takes one id")
             return cls(verb, id=words[0])
         query = cls(verb)
         for word in words:

@@ -9,7 +9,7 @@ from engine.authority import Roster, has_a_say
 from engine.content import Link
 from engine.kinds import ANSWER, KINDS
 from engine.policy import Policy
-from engine.request import Request
+from engine.request import Card, Request
 from engine.transition import Refusal
 from hitl.vocabulary import Code, Status
 
@@ -61,6 +61,10 @@ def outcome(request: Request, most_people: int = 25) -> str:
 def refused(request: Request, refusal: Refusal) -> str:
     if refusal.code == Code.TOO_LATE and not request.is_open:
         return f"This request had already ended, so your answer did not count.\n{outcome(request)}"
+    return not_recorded(refusal)
+
+
+def not_recorded(refusal: Refusal) -> str:
     return f"Not recorded: {escape(refusal.message[:500])}."
 
 
@@ -114,7 +118,10 @@ def deadline(subject: Subject) -> str:
 def card_link(request: Request, workspace_url: str) -> str:
     if not request.cards:
         return f"`{request.id}`"
-    card = request.cards[0]
+    return link_to(request.cards[0], workspace_url)
+
+
+def link_to(card: Card, workspace_url: str) -> str:
     in_thread = f"?thread_ts={card.thread_ts}&amp;cid={card.channel}" if card.thread_ts != card.ts else ""
     return f"<{workspace_url}archives/{card.channel}/p{card.ts.replace('.', '')}{in_thread}|Open the card>"
 

@@ -1,22 +1,21 @@
 """Making requests and checks."""
 
 import asyncio
-import base64
 import logging
-import os
-import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.service import Service
+from bot.work import Work, new_id
 from engine import opening, repeats
 from engine.authority import Actor
 from engine.content import Content, Trigger
 from engine.request import Request
-from engine.transition import Event, Refusal, Transition
+from engine.transition import Event, Refusal
 from engine.triggers import Facts, fired
 from hitl.masking import Masker
-from storage import audit, requests
+from hitl.vocabulary import Code
+from storage import audit, requests, tasks
 from storage.statement import Session
 
 log = logging.getLogger(__name__)
@@ -48,7 +47,6 @@ class Asked:
     content: Content | None = None
     # It is the rejection of an earlier request for the same action.
     repeated: bool = False
-    steps: list[Transition] = field(default_factory=list)
 
 
 async def ask(service: Service, question: Question) -> Asked:
@@ -64,15 +62,7 @@ async def ask(service: Service, question: Question) -> Asked:
     if content.requested_by and not await service.store.read(partial(_by_key, question)):
         requester = await service.people.identify(content.requested_by)
 
-    def work(session: Session) -> Asked | Refusal:
-        try:
-            return _ask(service, question, requester, session)
-        except Refusal as refusal:
-            return refusal  # Nothing is written by then, and raising would roll back the whole batch.
-
-    asked = await service.store.write(work, lambda made: service.announce(getattr(made, "steps", [])))
-    if isinstance(asked, Refusal):
-        raise asked
+    asked = await service.transact(partial(_ask, question, requester))
     if asked.content and asked.request and not service.config.enabled:
         log.warning(
             "%s was %s without asking anybody: `enabled: false`", asked.request.id, asked.request.status
@@ -86,10 +76,14 @@ def _by_key(question: Question, session: Session) -> Request | None:
     return existing
 
 
-def _ask(service: Service, question: Question, requester: str | None, session: Session) -> Asked:
+def _ask(question: Question, requester: str | None, work: Work) -> Asked:
+    session = work.session
     if existing := _by_key(question, session):
         return Asked(existing)
-    content, context = question.content, service.context(question.content.policy)
+    task = tasks.get(session, question.content.task_id) if question.content.task_id else None
+    if task and task.ending:
+        raise Refusal(Code.TOO_LATE, f"task_id: {task.id} is {task.ending}, so it can ask nothing")
+    content, context = question.content, work.context(question.content.policy)
     expires_at = context.now + question.timeout if question.timeout else question.until
     earlier = {
         each.request.id: each
@@ -97,7 +91,7 @@ def _ask(service: Service, question: Question, requester: str | None, session: S
     }
     binding = repeats.still_binding([each.request for each in earlier.values()], context)
     if not content.revises and (no := next(filter(repeats.is_a_no, binding), None)):
-        requests.save(session, earlier[no.id], repeats.repeat(no, question.actor, context))
+        work.save(earlier[no.id], repeats.repeat(no, question.actor, context))
         return Asked(no, repeated=True)
     contested = repeats.is_contested(binding)
     if question.is_check and not content.triggers:
@@ -109,22 +103,12 @@ def _ask(service: Service, question: Question, requester: str | None, session: S
 
     facts = None if question.unknown_facts else question.facts
     ask = opening.Ask(
-        question.actor, _new_id(), content, question.key, requester, expires_at, facts, contested
+        question.actor, new_id("req_"), content, question.key, requester, expires_at, facts, contested
     )
-    before = requests.load(session, content.revises) if content.revises else None
-    steps = opening.open_request(ask, context, before.request if before else None, service.config.enabled)
-    requests.insert(session, steps[0])
-    if before:
-        requests.save(session, before, steps[1])
-    return Asked(steps[0].request, content, steps=steps)
+    return Asked(work.open(ask, context).request, content)
 
 
 def _passed(question: Question, now: float) -> Event:
     content = question.content
     sent = {name: getattr(content, name) for name in ("title", "facts", "policy", "workflow_id", "packet_id")}
     return Event.by(question.actor, "check_passed", now, digest=content.digest, **Masker().value(sent))
-
-
-def _new_id() -> str:
-    """Ids sort by age, which keeps the indexes' writes together and gives lists their order."""
-    return "req_" + base64.b32hexencode((time.time_ns() >> 14).to_bytes(6) + os.urandom(4)).decode().lower()

@@ -11,6 +11,7 @@ _COLUMNS = (
     "timestamp",
     "type",
     "request_id",
+    "task_id",
     "workflow_id",
     "packet_id",
     "checkpoint_trigger_reason",

@@ -4,10 +4,11 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
+from bot import supervising
 from bot.service import Clock, Service
 from bot.slack.link import Link
 from engine.commands import Outage
-from storage import listing, marks
+from storage import listing, marks, tasks
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,14 +60,17 @@ class Hearing:
         await self._store.write(lambda session: marks.put(session, _MARK, heard_at))
 
     async def _give_back(self, service: Service, outage: Outage) -> None:
-        waiting = await self._store.read(listing.all_open)
+        waiting = [each.id for each in await self._store.read(listing.all_open)]
+        running = [each.id for each in await self._store.read(tasks.running)]
         outcomes = await asyncio.gather(
-            *(service.apply(each.id, outage) for each in waiting), return_exceptions=True
+            *(service.apply(id, outage) for id in waiting),
+            *(supervising.apply(service, id, outage) for id in running),
+            return_exceptions=True,
         )
-        for each, outcome in zip(waiting, outcomes, strict=True):
+        for id, outcome in zip([*waiting, *running], outcomes, strict=True):
             if isinstance(outcome, Exception):
-                log.error("could not give time back to %s", each.id, exc_info=outcome)
-                service.unrecorded.add(each.id)
+                log.error("could not give time back to %s", id, exc_info=outcome)
+                service.unrecorded.update({id} & set(waiting))
         if waiting:
             log.info(
                 "hearing Slack; gave %.0f s back to %d requests", outage.until - outage.since, len(waiting)

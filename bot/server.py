@@ -10,6 +10,7 @@ from functools import partial
 from aiohttp import web
 
 from bot.api.routes import build_api
+from bot.api.task_routes import task_routes
 from bot.background import Background, attempt, wait_for
 from bot.hearing import Hearing
 from bot.problem import Problem
@@ -28,14 +29,27 @@ from bot.slack.link import HttpLink, Link, SocketLink
 from bot.slack.manifest import SCOPES
 from bot.slack.messenger import Messenger
 from bot.slack.pacing import Pacing
+from bot.slack.poster import Poster
 from bot.slack.replies import Replies
 from bot.slack.screens import HOME_REFRESH_SECONDS, Screens
 from bot.slack.submissions import Submissions
+from bot.slack.task_cards import TaskCards
 from bot.subjects import Subjects
 from bot.timers import Timers
 from bot.waiters import Waiters
-from engine.deliveries import Nudge, PostCard, ReadThreads, Redraw, TellOutcome
+from engine.deliveries import (
+    Nudge,
+    PostCard,
+    PostTaskCard,
+    ReadThreads,
+    Redraw,
+    RedrawTask,
+    TaskNote,
+    TellOutcome,
+)
 from engine.policy import Config
+from engine.request import Request
+from engine.tasks.task import PREFIX, Task
 from storage import outbox
 from storage.database import Database
 from storage.store import Store
@@ -56,7 +70,7 @@ class Server:
     timers: Timers
     courier: Courier
     messenger: Messenger
-    waiters: Waiters
+    waiters: Waiters[Request]
     screens: Screens
 
 
@@ -85,8 +99,10 @@ async def running(
         hearing = Hearing(store, link, clock)
         service = Service(store, config, directory, clock, hearing.deaf_since)
         subjects, messenger = Subjects(service), Messenger(gateway)
-        cards = Cards(service, subjects, gateway, messenger, identity)
-        replies = Replies(service, messenger, identity, cards.posting)
+        poster = Poster(service, gateway, messenger, identity)
+        cards = Cards(service, subjects, poster, messenger, identity)
+        task_cards = TaskCards(service, subjects, gateway, messenger, poster, identity)
+        replies = Replies(service, messenger, identity, poster.posting, task_cards)
         catching_up = CatchingUp(service, gateway, messenger, identity, link, replies)
         service.catch_up = catching_up.before_an_answer
         screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
@@ -95,10 +111,16 @@ async def running(
             Submissions(service, messenger, screens),
         )
         bursts = Bursts(service, messenger, gateway.pacing)
-        courier = Courier(service, gateway.pacing, partial(_deliver, cards, catching_up))
-        waiters, timers, chores = Waiters(), Timers(service), Background()
-        service.listeners += [waiters.on_commit, timers.on_commit, courier.on_commit, screens.on_commit]
+        courier = Courier(service, gateway.pacing, partial(_deliver, cards, task_cards, catching_up))
+        timers, chores = Timers(service), Background()
+        waiters = Waiters[Request](lambda request: request.is_open)
+        task_waiters = Waiters[Task](lambda task: task.is_blocked)
+        service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
+        service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit]
+        service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
+        service.task_listeners += [timers.on_task_commit, courier.on_commit]
         app = build_api(service, waiters)
+        app.add_routes(task_routes(service, task_waiters))
         link.mount(
             build_bolt_app(
                 gateway, identity, settings.slack_signing_secret, clicks, submissions, replies, screens
@@ -122,6 +144,7 @@ async def running(
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
         url = await _listen(app, settings, stack)
         stack.callback(waiters.drain)
+        stack.callback(task_waiters.drain)
         await link.start()
         timers.start()
         stack.push_async_callback(timers.stop)
@@ -150,7 +173,7 @@ async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStac
     return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
 
 
-async def _deliver(cards: Cards, catching_up: CatchingUp, job: outbox.Job) -> None:
+async def _deliver(cards: Cards, task_cards: TaskCards, catching_up: CatchingUp, job: outbox.Job) -> None:
     match delivery := job.delivery:
         case PostCard():
             await cards.post(job, delivery)
@@ -160,5 +183,13 @@ async def _deliver(cards: Cards, catching_up: CatchingUp, job: outbox.Job) -> No
             await cards.tell_outcome(job, delivery)
         case Redraw():
             await cards.redraw(job, delivery)
+        case PostTaskCard():
+            await task_cards.post(job, delivery)
+        case RedrawTask():
+            await task_cards.redraw(job, delivery)
+        case TaskNote():
+            await task_cards.note(job, delivery)
+        case ReadThreads() if job.about.startswith(PREFIX):
+            await task_cards.read_thread(job)
         case ReadThreads():
             await catching_up.deliver(job)

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from engine import machine
+from bot.work import Work
 from engine.authority import Actor, Roster, Standing, may_see
 from engine.commands import Command, Decide, Doubt, Reply
 from engine.content import Content
@@ -13,11 +13,13 @@ from engine.forms import values_given
 from engine.owning import not_found
 from engine.policy import Config
 from engine.request import Request
+from engine.tasks.step import TaskStep
 from engine.transition import Context, Event, Refusal, Transition
 from storage import audit, requests, threads
 from storage.statement import Session
 from storage.store import Store
 
+T = TypeVar("T")
 Clock = Callable[[], float]
 
 
@@ -55,6 +57,7 @@ class Service:
         self.clock = clock
         self.deaf_since = deaf_since
         self.listeners: list[Callable[[Transition], None]] = []
+        self.task_listeners: list[Callable[[TaskStep], None]] = []
         # Requests on which a person acted and the write failed; their silence is not to be believed.
         self.unrecorded: set[str] = set()
         self.catch_up: Callable[[Request], Awaitable[bool]] | None = None
@@ -73,19 +76,37 @@ class Service:
 
     async def _commit(self, id: str, command: Command) -> Transition:
         try:
-            steps = await self.store.write(lambda session: self._apply(session, id, command), self.announce)
+            step = await self.transact(lambda work: work.on_request(id, command))
         except Exception:
             if getattr(command, "actor", None):
                 self.unrecorded.add(id)
             raise
-        if not steps:
+        if step is None:
             raise not_found(id)
-        return steps[0]
+        return step
+
+    async def transact(self, run: Callable[[Work], T]) -> T:
+        """`run` may raise a refusal, but only before it has written anything."""
+
+        def job(session: Session) -> tuple[Work, T] | Refusal:
+            work = Work(session, self.context, self.config.enabled)
+            try:
+                return work, run(work)
+            except Refusal as refusal:
+                return refusal  # Raising here would roll back the whole batch.
+
+        done = await self.store.write(
+            job, lambda done: None if isinstance(done, Refusal) else self._announce(done[0])
+        )
+        if isinstance(done, Refusal):
+            raise done
+        return done[1]
 
     async def hear(self, said: Said) -> list[Transition]:
         """Applies a message once, however often Slack sends it, and each later edit once."""
 
-        def work(session: Session) -> list[Transition]:
+        def run(work: Work) -> list[Transition]:
+            session = work.session
             seen = threads.seen_reply(session, said.channel, said.ts)
             if seen and said.edited_at <= seen[1]:
                 return []
@@ -102,12 +123,12 @@ class Service:
                 edit=seen is not None,
                 aside=said.aside or said.thread_ts is None,
             )
-            steps = [step for id in ids for step in self._apply(session, id, reply)]
+            steps = [step for id in ids if (step := work.on_request(id, reply))]
             if steps and not steps[0].deferred:
                 threads.remember_reply(session, said.channel, said.ts, ids[0], said.edited_at)
             return steps
 
-        return await self.store.write(work, self.announce)
+        return await self.transact(run)
 
     async def audit_refusal(self, actor: Actor, attempt: str, refusal: Refusal) -> None:
         """For an attempt that never reached a request."""
@@ -137,7 +158,7 @@ class Service:
     async def store_doubts(self) -> None:
         """So that what could not be recorded is not forgotten at a restart."""
         for id in list(self.unrecorded):
-            await self.store.write(partial(self._apply, id=id, command=Doubt()), self.announce)
+            await self._commit(id, Doubt())
             self.unrecorded.discard(id)
 
     async def seal(self) -> None:
@@ -152,20 +173,15 @@ class Service:
             command = replace(command, colleague=await self.people.colleague(str(named)))
         return command
 
-    def _apply(self, session: Session, id: str, command: Command) -> list[Transition]:
-        stored = requests.load(session, id)
-        if stored is None:
-            return []
-        step = machine.apply(stored.request, command, self.context(stored.request.policy))
-        requests.save(session, stored, step)
-        return [step]
-
     def context(self, policy: str) -> Context:
         return Context(
             self.clock(), self.config.policies.get(policy), self.people.roster(policy), self.deaf_since()
         )
 
-    def announce(self, steps: list[Transition]) -> None:
-        for step in steps:
+    def _announce(self, work: Work) -> None:
+        for step in work.steps:
             for listener in self.listeners:
                 listener(step)
+        for task_step in work.task_steps:
+            for task_listener in self.task_listeners:
+                task_listener(task_step)

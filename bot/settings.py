@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.problem import Problem
-from engine.validation import explain, unknown
-from hitl.vocabulary import DEFAULT_PORT
+from engine.validation import explain
+from hitl.vocabulary import DEFAULT_PORT, unknown
 
 ENV_FILE = Path(".env")
 _CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN", "HITL_PATIENCE")

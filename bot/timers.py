@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from bot import supervising
 from bot.background import Background
 from bot.service import Service
 from engine.commands import Tick
+from engine.tasks.detectors import next_timer
+from engine.tasks.step import TaskStep
 from engine.timers import next_policy_timer
 from engine.transition import Transition
-from storage import requests
+from storage import requests, tasks
 
 log = logging.getLogger(__name__)
 _SWEEP_SECONDS = 5
@@ -47,30 +51,36 @@ class Timers:
             self._arm(next_policy_timer(request))
             self._arm(request.expires_at)
 
+    def on_task_commit(self, step: TaskStep) -> None:
+        # A tick that found nothing to do must not ask for another at once.
+        if (moment := next_timer(step.task)) and (step.events or moment > step.context.now):
+            self._arm(moment)
+
     async def fire(self) -> None:
-        """Ticks every request that is due. One that fails is left to the next sweep."""
+        """Ticks every request and task that is due. One that fails is left to the next sweep."""
         service = self._service
         async with self._firing:
             self._armed_for = _NEVER
             now = service.clock()
             for clock in ("caller",) if service.deaf_since() is not None else ("caller", "policy"):
-                tried: set[str] = set()
-                while True:
-                    due = await service.store.read(
-                        partial(requests.due, clock=clock, now=now, most=len(tried) + _BATCH)
-                    )
-                    fresh = [id for id in due if id not in tried]
-                    if not fresh:
-                        break
-                    tried.update(fresh)
-                    await asyncio.gather(*map(self._tick, fresh))
+                await self._tick_all(partial(requests.due, clock=clock, now=now), service.apply)
                 self._arm(await service.store.read(partial(requests.next_due, clock=clock, after=now)))
+            await self._tick_all(partial(tasks.due, now=now), partial(supervising.apply, service))
+            self._arm(await service.store.read(partial(tasks.next_due, after=now)))
 
-    async def _tick(self, id: str) -> None:
-        try:
-            await self._service.apply(id, Tick())
-        except Exception:
-            log.exception("the timers of %s failed and will be tried again", id)
+    async def _tick_all(
+        self, due: Callable[..., list[str]], apply: Callable[[str, Tick], Awaitable[object]]
+    ) -> None:
+        async def tick(id: str) -> None:
+            try:
+                await apply(id, Tick())
+            except Exception:
+                log.exception("the timers of %s failed and will be tried again", id)
+
+        tried: set[str] = set()
+        while fresh := set(await self._service.store.read(partial(due, most=len(tried) + _BATCH))) - tried:
+            tried |= fresh
+            await asyncio.gather(*map(tick, sorted(fresh)))
 
     def _arm(self, moment: float | None) -> None:
         if moment is not None and moment < self._armed_for:

@@ -1,43 +1,44 @@
-"""Callers that are parked until their request ends."""
+"""Callers that are parked until their request ends, or their task may go on."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
 
-from engine.request import Request
-from engine.transition import Transition
+T = TypeVar("T")
 
 
-class Waiters:
-    def __init__(self) -> None:
-        self._parked: dict[str, set[asyncio.Future[Request | None]]] = {}
+class Waiters(Generic[T]):
+    def __init__(self, keeps_waiting: Callable[[T], bool]) -> None:
+        self._keeps_waiting = keeps_waiting
+        self._parked: dict[str, set[asyncio.Future[T | None]]] = {}
         self._draining = False
 
     def __len__(self) -> int:
         return sum(map(len, self._parked.values()))
 
-    async def wait(self, id: str, seconds: float, read: Callable[[], Awaitable[Request]]) -> Request:
-        """The request once it has ended, or as `read` gives it after `seconds`."""
+    async def wait(self, id: str, seconds: float, read: Callable[[], Awaitable[T]]) -> T:
+        """What is waited for, once the wait is over, or as `read` gives it after `seconds`."""
         loop = asyncio.get_running_loop()
         # Parked before the read, so that an ending between the two is not missed.
-        ending: asyncio.Future[Request | None] = loop.create_future()
+        ending: asyncio.Future[T | None] = loop.create_future()
         self._parked.setdefault(id, set()).add(ending)
         timer = loop.call_later(seconds, _release, ending, None)
         try:
-            request = await read()
-            if request.is_open and not self._draining:
-                del request  # Thousands may wait at once.
+            current = await read()
+            if self._keeps_waiting(current) and not self._draining:
+                del current  # Thousands may wait at once.
                 return await ending or await read()
-            return request
+            return current
         finally:
             timer.cancel()
             self._parked[id].remove(ending)
             if not self._parked[id]:
                 del self._parked[id]
 
-    def on_commit(self, step: Transition) -> None:
-        if step.ended:
-            for ending in self._parked.get(step.request.id, ()):
-                _release(ending, step.request)
+    def changed(self, id: str, value: T) -> None:
+        if id in self._parked and not self._keeps_waiting(value):
+            for ending in self._parked[id]:
+                _release(ending, value)
 
     def drain(self) -> None:
         self._draining = True
@@ -46,6 +47,6 @@ class Waiters:
                 _release(ending, None)
 
 
-def _release(ending: asyncio.Future[Request | None], request: Request | None) -> None:
+def _release(ending: asyncio.Future[T | None], value: T | None) -> None:
     if not ending.done():
-        ending.set_result(request)
+        ending.set_result(value)

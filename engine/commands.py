@@ -73,6 +73,18 @@ class ReportResult:
 
 
 @dataclass(frozen=True)
+class Withdraw:
+    """Its task is over."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Remind:
+    """Somebody asked for a task's open cards to be brought up."""
+
+
+@dataclass(frozen=True)
 class Tick:
     """Fires whatever timers are due."""
 
@@ -134,4 +146,6 @@ Command = (
     | ThreadsRead
     | Reread
     | Doubt
+    | Withdraw
+    | Remind
 )

@@ -53,6 +53,7 @@ class Content:
     revises: str | None = None
     workflow_id: str | None = None
     packet_id: str | None = None
+    task_id: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     # The server's reading of the facts.
     triggers: tuple[Trigger, ...] = ()

@@ -42,4 +42,30 @@ class TellOutcome:
     type: Literal["outcome"] = "outcome"
 
 
-Delivery = TellOutcome | PostCard | Nudge | Redraw | ReadThreads
+@dataclass(frozen=True)
+class PostTaskCard:
+    to: str
+    type: Literal["task"] = "task"
+
+
+@dataclass(frozen=True)
+class RedrawTask:
+    card: Card
+    type: Literal["redraw_task"] = "redraw_task"
+
+
+@dataclass(frozen=True)
+class TaskNote:
+    """In the task's thread if `to` is its channel, or else a DM."""
+
+    to: str
+    words: str
+    by: str = ""
+    quote: str = ""
+    request: str | None = None
+    # Whether it mentions the approvers.
+    calls: bool = False
+    type: Literal["task_note"] = "task_note"
+
+
+Delivery = TellOutcome | PostCard | Nudge | Redraw | ReadThreads | PostTaskCard | RedrawTask | TaskNote

@@ -14,10 +14,10 @@ from engine.forms import MOST_TEXT, Field, FieldType, FormError, typed
 from engine.policy import Policy
 from engine.transition import Refusal, Transition
 from engine.triggers import Facts, fired
-from engine.validation import listed, unknown
+from engine.validation import listed
 from hitl.display import visible
 from hitl.masking import MASK, Masker
-from hitl.vocabulary import Code
+from hitl.vocabulary import Code, unknown
 
 _TYPES: dict[type, FieldType] = {
     str: "text",

@@ -10,7 +10,8 @@ from typing import Any, Literal, TypeGuard
 
 from pydantic_core import from_json
 
-from engine.validation import check_depth, unknown
+from engine.validation import check_depth
+from hitl.vocabulary import unknown
 
 Scalar = str | int | float | bool
 FieldType = Literal["text", "number", "integer", "boolean", "enum", "date", "person", "list", "object"]

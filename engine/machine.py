@@ -17,6 +17,8 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Cancel: owning.cancel,
     commands.Claim: owning.claim,
     commands.ReportResult: owning.report_result,
+    commands.Withdraw: owning.withdraw,
+    commands.Remind: lambda step, _: timers.remind(step, "reminder"),
     commands.Tick: lambda step, _: timers.tick(step),
     commands.CardPosted: posting.card_posted,
     commands.CardFailed: posting.card_failed,

@@ -3,7 +3,7 @@
 from engine import timers
 from engine.answers import too_late
 from engine.authority import Actor, owns
-from engine.commands import Cancel, Claim, ReportResult
+from engine.commands import Cancel, Claim, ReportResult, Withdraw
 from engine.request import Result
 from engine.transition import Refusal, Transition
 from hitl.masking import mask
@@ -12,7 +12,7 @@ from hitl.vocabulary import Code, Status
 
 def not_found(id: str) -> Refusal:
     """The same words whether it does not exist or belongs to somebody else."""
-    return Refusal(Code.NOT_FOUND, f"there is no request {id!r:.80} that you may see")
+    return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")
 
 
 def cancel(step: Transition, command: Cancel) -> None:
@@ -22,6 +22,11 @@ def cancel(step: Transition, command: Cancel) -> None:
         step.end(Status.CANCELLED, command.reason or "Withdrawn by the caller.", command.actor, role=None)
     elif step.request.status != Status.CANCELLED:
         raise too_late(step.request)
+
+
+def withdraw(step: Transition, command: Withdraw) -> None:
+    if step.request.is_open:
+        step.end(Status.CANCELLED, command.reason)
 
 
 def claim(step: Transition, command: Claim) -> None:

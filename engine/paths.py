@@ -59,7 +59,10 @@ def _under_glob(path: Segments, glob: Segments) -> bool:
 
 @lru_cache(maxsize=100_000)
 def _matches(segment: str, part: str) -> bool:
-    return segment == part or (segment not in ("..", "/") and fnmatchcase(segment, part.replace("[", "[[]")))
+    # A path that is itself a glob, as in a sub-task's scope, could stand for more than `part` does.
+    return segment == part or (
+        segment not in ("..", "/") and not is_glob(segment) and fnmatchcase(segment, part.replace("[", "[[]"))
+    )
 
 
 def is_temporary(path: str) -> bool:

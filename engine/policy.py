@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from engine.validation import KnownKeys, listed
-from hitl.vocabulary import format_duration, parse_duration
+from engine.tasks.limits import TaskRules
+from engine.validation import Duration, KnownKeys, listed
+from hitl.vocabulary import format_duration
 
 EVERYONE_IN_CHANNEL = "channel"
 USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
@@ -66,7 +67,6 @@ def _somebody(value: Any) -> Any:
     return listed(value)
 
 
-Duration = Annotated[float, BeforeValidator(parse_duration)]
 People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_somebody)]
 
 
@@ -108,6 +108,7 @@ class Policy(KnownKeys):
     cost_threshold: Amount = 10
     auto_approve: AutoApprove | None = None
     remember_rejections: Duration = 3600
+    tasks: TaskRules = TaskRules()
 
     @model_validator(mode="after")
     def _every_step_can_happen(self) -> Self:

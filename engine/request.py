@@ -71,10 +71,13 @@ class Request:
     action: str | None = None
     own_options: tuple[Option, ...] = ()
     editable: bool = False
+    # The policy's at the time, for the caller's information only.
+    quorum: int = 1
     triggers: tuple[str, ...] = ()
     requested_by: str | None = None
     workflow_id: str | None = None
     packet_id: str | None = None
+    task_id: str | None = None
     revises: str | None = None
     # The first request of a line of revisions, which share their threads.
     lineage: str = ""

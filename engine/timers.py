@@ -64,14 +64,14 @@ def tick(step: Transition) -> None:
         return
     if request.status == Status.PAUSED:
         request.daily_reminder_at = now + DAY
-        _remind(step, "still_paused")
+        remind(step, "still_paused")
         return
     schedule = request.schedule
     timed_out = request.timeout_at <= now
     if _may_remind(request) and request.counted_from + schedule.remind <= now:
         request.reminded = True
         if not timed_out:
-            _remind(step, "reminder")
+            remind(step, "reminder")
     for after in schedule.escalate[request.escalated :]:
         if request.counted_from + after <= now and _leads_are_known(step):
             _escalate(step)
@@ -132,7 +132,7 @@ def _may_remind(request: Request) -> bool:
     return not request.reminded and bool(request.cards)
 
 
-def _remind(step: Transition, why: NudgeReason) -> None:
+def remind(step: Transition, why: NudgeReason) -> None:
     step.record("reminded")
     step.deliveries += [Nudge(card, why) for card in step.request.cards]
 

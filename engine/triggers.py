@@ -75,6 +75,12 @@ class Facts(BaseModel):
     cost: float | None = Field(None, ge=0)
     minor_fix: bool | None = None
 
+    @classmethod
+    def paths_in(cls, facts: dict[str, Any]) -> tuple[str, ...]:
+        """Those that are compared with a scope."""
+        read = cls.model_validate({"in_scope_paths": ["."], **facts})
+        return (*(read.paths or ()), *(read.deletes or ()))
+
     @model_validator(mode="before")
     @classmethod
     def _with_a_specifications_estimates(cls, given: dict[str, Any]) -> dict[str, Any]:

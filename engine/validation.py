@@ -1,21 +1,18 @@
 """Checking what people write, and saying plainly what is wrong with it."""
 
-import difflib
 import math
-from collections.abc import Collection
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from hitl.vocabulary import parse_duration, unknown
 
 MOST_DEPTH = 32
 _MOST_PROBLEMS = 3
 
 
-def unknown(what: str, name: object, known: Collection[str]) -> str:
-    nearest = difflib.get_close_matches(str(name)[:80], known, n=1)
-    advice = f"did you mean {nearest[0]!r}?" if nearest else f"known: {', '.join(known)}"
-    return f"unknown {what} {name!r:.80}; {advice}"
+Duration = Annotated[float, BeforeValidator(parse_duration)]
 
 
 def not_blank(text: str) -> str:

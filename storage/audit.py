@@ -1,6 +1,6 @@
 """Writing and reading the audit log.
 
-Each request has a hash chain of its own, so writers to different requests never wait for each other.
+Each request or task has a hash chain of its own, so writers to different requests never wait for each other.
 Every few seconds a seal, itself chained, covers all new events; that catches the loss of a whole chain.
 A link holds the hash of its payload and not the payload, so payloads can go without breaking it.
 """
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 from sqlalchemy import bindparam, select, update
 
+from engine.tasks.task import PREFIX as TASK
 from engine.transition import Event
 from storage.statement import Row, Session, Statement, insert_into, placeholders
 from storage.tables import EventRow, SealRow, table_of
@@ -94,8 +95,8 @@ def seal(session: Session, now: float) -> None:
         session.run(_COVER, last=events[-1][0], seal=number + 1)
 
 
-def records_of(session: Session, request_id: str) -> list[dict[str, Any]]:
-    return [_record(row) for row in session.all(_OF_CHAIN, chain=request_id)]
+def records_of(session: Session, chain: str) -> list[dict[str, Any]]:
+    return [_record(row) for row in session.all(_OF_CHAIN, chain=chain)]
 
 
 def all_records(session: Session) -> Iterator[dict[str, Any]]:
@@ -113,7 +114,8 @@ def _record(row: Row) -> dict[str, Any]:
         "id": id,
         "timestamp": timestamp(at),
         "type": type,
-        "request_id": None if chain.startswith(LONE) else chain,
+        "request_id": None if chain.startswith((LONE, TASK)) else chain,
+        "task_id": chain if chain.startswith(TASK) else None,
         **json.loads(payload or "{}"),
         "chain": chain,
         "seq": seq,

@@ -6,7 +6,18 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 from sqlalchemy import bindparam, delete, func, select, update
 
-from engine.deliveries import Delivery, Nudge, PostCard, ReadThreads, Redraw, TellOutcome
+from engine.deliveries import (
+    Delivery,
+    Nudge,
+    PostCard,
+    PostTaskCard,
+    ReadThreads,
+    Redraw,
+    RedrawTask,
+    TaskNote,
+    TellOutcome,
+)
+from engine.tasks.step import TaskStep
 from engine.transition import Transition
 from hitl.vocabulary import MAX_DURATION
 from storage.statement import Session, Statement, insert_into, placeholders
@@ -17,7 +28,7 @@ _outbox = table_of(DeliveryRow)
 _o = _outbox.c
 _DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
 _in_lane, _this_row = _o.lane == bindparam("lane"), _o.id == bindparam("which")
-_unsent = delete(_outbox).where(_o.request_id == bindparam("request_id"), _o.attempted_at.is_(None))
+_unsent = delete(_outbox).where(_o.about == bindparam("about"), _o.attempted_at.is_(None))
 
 _ADD = insert_into(_outbox)
 # A missed reply is still audited, and its author told, after the request has ended.
@@ -27,20 +38,21 @@ _REMOVE = Statement(delete(_outbox).where(_this_row))
 _MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempted_at")))
 _POSTPONE = Statement(update(_outbox).where(_this_row).values(placeholders("not_before", "failures")))
 _NEXT = Statement(
-    select(_o.id, _o.request_id, _o.body, _o.failures, _o.attempted_at)
+    select(_o.id, _o.about, _o.body, _o.failures, _o.attempted_at)
     .where(_in_lane, _o.not_before <= bindparam("now"))
     .order_by(_o.rank, _o.id)
     .limit(1)
 )
 _EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
 _CARDS_OWED = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
+_OWED = Statement(select(_o.id).where(_o.about == bindparam("about"), _o.body == bindparam("body")))
 _LANES = Statement(select(_o.lane).distinct())
 
 
 @dataclass(frozen=True)
 class Job:
     id: int
-    request_id: str
+    about: str
     body: str
     failures: int
     attempted_at: float | None
@@ -53,11 +65,11 @@ class Job:
 def lane_of(delivery: Delivery) -> str:
     """Each lane is worked through one row at a time, and no lane waits for another."""
     match delivery:
-        case PostCard(to=to) | TellOutcome(to=to):
+        case PostCard(to=to) | TellOutcome(to=to) | PostTaskCard(to=to) | TaskNote(to=to):
             return f"post:{to}"
         case Nudge(card=card):
             return f"post:{card.to}"
-        case Redraw(card=card):
+        case Redraw(card=card) | RedrawTask(card=card):
             return f"update:{card.channel}"
         case ReadThreads():
             return _READ_LANE
@@ -65,25 +77,44 @@ def lane_of(delivery: Delivery) -> str:
 
 def add(session: Session, step: Transition) -> None:
     for delivery in step.deliveries:
-        session.run(
-            _ADD,
-            request_id=step.request.id,
-            lane=lane_of(delivery),
-            rank=_rank(delivery, step),
-            body=_body(delivery),
-            not_before=0,
-            failures=0,
-            attempted_at=None,
+        _add(session, step.request.id, delivery, _rank(delivery, step))
+
+
+def add_for_task(session: Session, step: TaskStep) -> None:
+    """A task's messages wait behind requests' cards, and keep their own order."""
+    for delivery in step.deliveries:
+        if not isinstance(delivery, TaskNote):
+            session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
+        _add(
+            session, step.task.id, delivery, int(not (isinstance(delivery, RedrawTask) and step.task.ending))
         )
+
+
+def _add(session: Session, about: str, delivery: Delivery, rank: int) -> None:
+    body = _body(delivery)
+    session.run(
+        _ADD,
+        about=about,
+        lane=lane_of(delivery),
+        rank=rank,
+        body=body,
+        not_before=0,
+        failures=0,
+        attempted_at=None,
+    )
+
+
+def is_owed(session: Session, about: str, delivery: Delivery) -> bool:
+    return session.one(_OWED, about=about, body=_body(delivery)) is not None
 
 
 def replace(session: Session, step: Transition) -> None:
     """Adds the step's deliveries in place of those that they make pointless."""
     if step.ended:
-        session.run(_DROP_UNSENT, request_id=step.request.id)
+        session.run(_DROP_UNSENT, about=step.request.id)
     else:
         for delivery in step.deliveries:
-            session.run(_DROP_SAME, request_id=step.request.id, body=_body(delivery))
+            session.run(_DROP_SAME, about=step.request.id, body=_body(delivery))
     add(session, step)
 
 

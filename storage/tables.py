@@ -82,7 +82,8 @@ class ReplyRow(SQLModel, table=True):
 
     channel: str = Field(primary_key=True)
     ts: str = Field(primary_key=True)
-    request_id: str = Field(foreign_key="requests.id")
+    # A request or a task.
+    about: str
     edited_at: float = Field(sa_type=Double)
 
 
@@ -90,13 +91,14 @@ class DeliveryRow(SQLModel, table=True):
     __tablename__ = "outbox"
     __table_args__ = (
         Index("outbox_by_lane", "lane", "rank", "id"),
-        Index("outbox_by_request", "request_id"),
+        Index("outbox_by_subject", "about"),
         # A worker may still hold the id of a deleted row, so ids are never reused.
         {"sqlite_autoincrement": True},
     )
 
     id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
-    request_id: str = Field(foreign_key="requests.id")
+    # A request or a task.
+    about: str
     lane: str
     rank: int
     body: str = Field(sa_type=Text)
@@ -104,6 +106,44 @@ class DeliveryRow(SQLModel, table=True):
     failures: int
     # Set while a post may have reached Slack without our knowing.
     attempted_at: float | None = Field(sa_type=Double)
+
+
+class TaskRow(SQLModel, table=True):
+    """`state` is the whole of `engine.tasks.task.Task`."""
+
+    __tablename__ = "tasks"
+    __table_args__ = (
+        Index("tasks_by_key", "caller", "key", "id"),
+        Index("tasks_by_card", "channel", "ts"),
+        _partial_index("tasks_by_parent", "parent", where="parent IS NOT NULL"),
+        _partial_index("tasks_running", "id", where="ended_at IS NULL"),
+        _partial_index("tasks_due", "due_at", where="due_at IS NOT NULL"),
+    )
+
+    id: str = Field(primary_key=True)
+    caller: str
+    key: str | None
+    parent: str | None
+    channel: str | None
+    ts: str | None
+    due_at: float | None = Field(sa_type=Double)
+    ended_at: float | None = Field(sa_type=Double)
+    chain_length: int
+    chain_head: str
+    state: str = Field(sa_type=Text)
+
+
+class CheckpointRow(SQLModel, table=True):
+    __tablename__ = "checkpoints"
+    __table_args__ = (Index("checkpoints_by_task", "task_id", "number"),)
+
+    id: str = Field(primary_key=True)
+    task_id: str = Field(foreign_key="tasks.id")
+    number: int
+    type: str
+    name: str
+    at: float = Field(sa_type=Double)
+    state: str = Field(sa_type=Text)
 
 
 class SummaryRow(SQLModel, table=True):

@@ -21,7 +21,7 @@ _OPEN_IN_CHANNEL = Statement(_in_channel.where(_requests.c.ended_at.is_(None)))
 _THREAD_OF = Statement(
     select(_c.thread_ts).where(_c.lineage == bindparam("lineage"), _c.target == bindparam("target")).limit(1)
 )
-_SEEN = Statement(select(_replies.c.request_id, _replies.c.edited_at).where(*_this_reply))
+_SEEN = Statement(select(_replies.c.about, _replies.c.edited_at).where(*_this_reply))
 _ADD_REPLY = insert_into(_replies)
 _EDIT_REPLY = Statement(update(_replies).where(*_this_reply).values(placeholders("edited_at")))
 
@@ -69,9 +69,9 @@ def seen_reply(session: Session, channel: str, ts: str) -> tuple[str, float] | N
     return (row[0], row[1]) if row else None
 
 
-def remember_reply(session: Session, channel: str, ts: str, request_id: str, edited_at: float) -> None:
+def remember_reply(session: Session, channel: str, ts: str, about: str, edited_at: float) -> None:
     if not session.run(_EDIT_REPLY, where=channel, when=ts, edited_at=edited_at):
-        session.run(_ADD_REPLY, channel=channel, ts=ts, request_id=request_id, edited_at=edited_at)
+        session.run(_ADD_REPLY, channel=channel, ts=ts, about=about, edited_at=edited_at)
 
 
 def _order(ts: str) -> tuple[int, ...]:

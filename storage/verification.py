@@ -4,15 +4,18 @@ import json
 from collections.abc import Iterator
 from itertools import groupby
 
-from sqlalchemy import bindparam, exists, func, select
+from sqlalchemy import bindparam, exists, func, select, union_all
 
+from engine.tasks.task import PREFIX as TASK
 from storage.audit import LONE, Chain, extend, seal_hash, sha256
 from storage.statement import Row, Session, Statement
-from storage.tables import ContentRow, EventRow, RequestRow, SealRow, table_of
+from storage.tables import ContentRow, EventRow, RequestRow, SealRow, TaskRow, table_of
 
 _events, _requests, _seals = table_of(EventRow), table_of(RequestRow), table_of(SealRow)
 _e, _r, _s, _c = _events.c, _requests.c, _seals.c, table_of(ContentRow).c
 
+_t = table_of(TaskRow).c
+_TASK = Statement(select(_t.chain_length, _t.chain_head).where(_t.id == bindparam("id")))
 _CHAINED = Statement(
     select(_e.chain, _e.id, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash).order_by(
         _e.chain, _e.seq
@@ -20,7 +23,9 @@ _CHAINED = Statement(
 )
 _REQUEST = Statement(select(_r.chain_length, _r.chain_head, _r.state).where(_r.id == bindparam("id")))
 _CONTENTS = Statement(select(_c.digest, _c.body).where(_c.request_id == bindparam("id")))
-_WITHOUT_EVENTS = Statement(select(_r.id).where(~exists().where(_e.chain == _r.id)))
+_WITHOUT_EVENTS = Statement(
+    union_all(*(select(id).where(~exists().where(_e.chain == id)) for id in (_r.id, _t.id)))
+)
 _SEALS = Statement(select(_s.number, _s.at, _s.hash).order_by(_s.number))
 _SEALED_BY = Statement(select(_e.id, _e.hash).where(_e.seal == bindparam("number")).order_by(_e.id))
 _WITHOUT_SEAL = Statement(
@@ -67,13 +72,13 @@ def _chain_problem(session: Session, name: str, rows: Iterator[Row]) -> str | No
         digests.add(digest)
     if name.startswith(LONE):
         return None
-    stored = session.one(_REQUEST, id=name)
+    stored = session.one(_TASK if name.startswith(TASK) else _REQUEST, id=name)
     if stored is None:
-        return "the request has been removed"
+        return "its own row has been removed"
     if (chain.length, chain.head) != stored[:2]:
-        return (
-            f"it has {chain.length} records and the request counts {stored[0]}, or the last is not the same"
-        )
+        return f"it has {chain.length} records and its row counts {stored[0]}, or the last is not the same"
+    if name.startswith(TASK):
+        return None
     state = json.loads(stored[2])
     if (state["status"], state["digest"]) != (status, digest):
         return f"the request has been edited: it reads {state['status']}, and its records say {status}"

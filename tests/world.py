@@ -188,6 +188,13 @@ class World:
         await self.settle()
         return self.cards()[count - 1]
 
+    def task_card(self, id):
+        return next(
+            each
+            for each in self.slack.messages(CHANNEL)
+            if each.blocks and f"{id}:task:" in each.blocks[0]["block_id"]
+        )
+
     def under(self, card):
         """What the bot has said in a card's thread, other than cards."""
         thread = [each for each in self.slack.messages(card.channel) if each.thread_ts == card.ts != each.ts]

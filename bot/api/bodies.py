@@ -13,9 +13,10 @@ from engine.authority import Actor
 from engine.content import Content, Link
 from engine.kinds import KINDS
 from engine.policy import one_person
+from engine.tasks.task import Task
 from engine.transition import Refusal
-from engine.validation import MOST_DEPTH, KnownKeys, check_depth, explain, listed, not_blank, unknown
-from hitl.vocabulary import Code, parse_duration
+from engine.validation import MOST_DEPTH, KnownKeys, check_depth, explain, listed, not_blank
+from hitl.vocabulary import Code, parse_duration, unknown
 
 MOST_TITLE = 500
 MOST_DETAILS_BYTES = 1024 * 1024
@@ -90,6 +91,17 @@ Links = Annotated[
 ]
 
 
+def _scope_of(task: Task | None, content: Content) -> dict[str, Any]:
+    """Kept out of the content, so that a key still matches once the scope has been widened."""
+    if task and task.policy != content.policy:
+        raise ValueError(f"policy: a task's requests keep its policy, {task.policy!r}")
+    if not (task and task.in_scope_paths):
+        return {}
+    if "in_scope_paths" in content.facts:
+        raise ValueError("facts: in_scope_paths was fixed when the task began; only an approval widens it")
+    return {"in_scope_paths": list(task.in_scope_paths)}
+
+
 class AskBody(KnownKeys):
     title: Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank)]
     reason: Comment = ""
@@ -110,12 +122,17 @@ class AskBody(KnownKeys):
     revises: Identifier | None = None
     workflow_id: Identifier | None = None
     packet_id: Identifier | None = None
+    task_id: Identifier | None = None
     metadata: JsonObject = Field(default_factory=dict)
 
-    def question(self, actor: Actor, requested_by: str | None, is_check: bool = False) -> Question:
+    def question(
+        self, actor: Actor, requested_by: str | None, is_check: bool = False, task: Task | None = None
+    ) -> Question:
         try:
             content = self._content(actor.id, requested_by, self._kind(is_check))
-            facts, unknown_facts = kind_fields.read_facts(content.kind, content.facts, is_check)
+            facts, unknown_facts = kind_fields.read_facts(
+                content.kind, content.facts | _scope_of(task, content), is_check
+            )
         except ValueError as error:
             raise Refusal(Code.INVALID, str(error)) from None
         timeout, until = (
@@ -152,6 +169,7 @@ class AskBody(KnownKeys):
             revises=self.revises,
             workflow_id=self.workflow_id,
             packet_id=self.packet_id,
+            task_id=self.task_id,
             metadata=self.metadata,
         )
 

@@ -11,8 +11,9 @@ from engine.content import Choice
 from engine.kinds import KINDS
 from engine.offers import REPORT
 from engine.triggers import Facts
-from engine.validation import KnownKeys, explain, listed, not_blank, unknown
+from engine.validation import KnownKeys, explain, listed, not_blank
 from hitl.display import safe
+from hitl.vocabulary import unknown
 
 MOST_FIELDS = 20
 MOST_ANOMALIES = 20

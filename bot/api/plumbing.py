@@ -25,6 +25,7 @@ _STATUSES = {
     Code.UNAVAILABLE: 503,
 }
 _CONFLICT = 409
+_MOST_WAIT = 60
 
 TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
 
@@ -55,6 +56,15 @@ async def read_body(request: web.Request) -> bytes:
     except web.HTTPRequestEntityTooLarge:
         pass
     raise Refusal(Code.TOO_LARGE, "the body is too large; the limit is 4 MiB a call")
+
+
+def wait_seconds(request: web.Request) -> float:
+    try:
+        if (seconds := float(request.query.get("wait", "0"))) >= 0:
+            return min(seconds, _MOST_WAIT)
+    except ValueError:
+        pass
+    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {_MOST_WAIT}")
 
 
 def authenticated(service: Service, handler: TokenHandler) -> Handler:

@@ -6,6 +6,7 @@ from functools import partial
 from aiohttp import web
 from pydantic_core import to_json
 
+from bot import supervising
 from bot.api import bodies
 from bot.api.plumbing import (
     authenticated,
@@ -15,6 +16,7 @@ from bot.api.plumbing import (
     raw_json_response,
     read_body,
     refusal_response,
+    wait_seconds,
 )
 from bot.api.views import request_view
 from bot.asking import Asked, ask
@@ -25,19 +27,17 @@ from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
 from engine.content import Content
 from engine.request import Request
 from engine.transition import Refusal
-from engine.validation import unknown
-from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status
+from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status, unknown
 from storage import audit, marks, requests
 from storage.tokens import Token
 
-MOST_WAIT = 60
 PAGE = 100
 _MOST_SCANNED = 2000
 _MOST_MASKED_AT_ONCE = 20_000
 _FILTERS = ("open", "all", *(status.value for status in Status))
 
 
-def build_api(service: Service, waiters: Waiters) -> web.Application:
+def build_api(service: Service, waiters: Waiters[Request]) -> web.Application:
     routes = _Routes(service, waiters)
     guarded = partial(authenticated, service)
     app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
@@ -61,7 +61,7 @@ def build_api(service: Service, waiters: Waiters) -> web.Application:
 
 
 class _Routes:
-    def __init__(self, service: Service, waiters: Waiters) -> None:
+    def __init__(self, service: Service, waiters: Waiters[Request]) -> None:
         self._service = service
         self._waiters = waiters
 
@@ -78,7 +78,7 @@ class _Routes:
     async def get(self, call: web.Request, token: Token) -> web.Response:
         id, actor = call.match_info["id"], token.actor
         read = partial(self._service.get_for, actor, id)
-        seconds = _wait_seconds(call.query.get("wait", "0"))
+        seconds = wait_seconds(call)
         request = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return raw_json_response(await self._view(request, actor))
 
@@ -135,7 +135,7 @@ class _Routes:
 
     async def events(self, call: web.Request, token: Token) -> web.Response:
         request = await self._service.get_for(token.actor, call.match_info["id"])
-        records = await self._service.store.read(partial(audit.records_of, request_id=request.id))
+        records = await self._service.store.read(partial(audit.records_of, chain=request.id))
         return json_response(
             {"items": records if token.person else [_for_the_task(record) for record in records]}
         )
@@ -152,7 +152,8 @@ class _Routes:
     async def _ask(self, call: web.Request, token: Token, is_check: bool) -> Asked:
         body = bodies.parse(bodies.AskBody, await read_body(call))
         requested_by = await self._requester(token, body.requested_by)
-        return await ask(self._service, body.question(token.actor, requested_by, is_check))
+        task = await supervising.get(self._service, body.task_id, token.actor) if body.task_id else None
+        return await ask(self._service, body.question(token.actor, requested_by, is_check, task))
 
     async def _view_asked(self, asked: Asked, reader: Actor) -> bytes:
         if asked.request is None:
@@ -188,15 +189,6 @@ class _Routes:
 def _for_the_task(record: dict[str, object]) -> dict[str, object]:
     """Asides and other people's replies must not reach the task by this road either."""
     return record | {"text": None} if record["type"] in ("replied", "reply_edited") else record
-
-
-def _wait_seconds(text: str) -> float:
-    try:
-        if (seconds := float(text)) >= 0:
-            return min(seconds, MOST_WAIT)
-    except ValueError:
-        pass
-    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MOST_WAIT}")
 
 
 def _page_response(items: list[bytes], cursor: str | None) -> web.Response:

@@ -56,6 +56,8 @@ def request_view(
         "revises": request.revises,
         "workflow_id": request.workflow_id,
         "packet_id": request.packet_id,
+        "quorum": request.quorum,
+        "task_id": request.task_id,
         "created_at": timestamp(request.created_at),
         "deadline": _time(request.deadline),
         "expires_at": _time(request.expires_at),

@@ -7,7 +7,7 @@ import click
 
 from bot.cli.database import open_session
 from bot.problem import Problem
-from hitl.cli.output import tell
+from hitl.cli.output import print_table, tell
 from hitl.vocabulary import format_duration, parse_duration
 
 _PERSON_LIFETIME = "30d"
@@ -35,7 +35,7 @@ def create(
     from bot.config_file import load_config
     from bot.settings import load_settings
     from engine.policy import USER_ID, one_person, valid_name
-    from engine.validation import unknown
+    from hitl.vocabulary import unknown
     from storage import tokens
 
     if person is not None and not USER_ID.fullmatch(person):
@@ -66,7 +66,7 @@ def list_() -> None:
 
     with open_session() as session:
         every = tokens.every(session)
-    now, rows = time.time(), [("ID", "NAME", "MAY", "POLICIES", "STATE")]
+    now, rows = time.time(), []
     for each in every:
         may = (
             f"decide as {each.person}"
@@ -78,9 +78,7 @@ def list_() -> None:
             f" for {format_duration(each.expires_at - now)}" if each.expires_at and state == "active" else ""
         )
         rows.append((each.id, each.name, may, each.policies or "all", state + left))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(("ID", "NAME", "MAY", "POLICIES", "STATE"), rows)
 
 
 @token.command()

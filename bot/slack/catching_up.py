@@ -40,7 +40,7 @@ class CatchingUp:
 
     async def deliver(self, job: outbox.Job) -> None:
         service = self._service
-        request = await service.get(job.request_id)
+        request = await service.get(job.about)
         as_of = max(service.clock(), request.unread_since or 0)
         try:
             complete = await self._read(request)

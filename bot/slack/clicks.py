@@ -6,6 +6,8 @@ from typing import Any
 
 from blocks import modals, wording
 from blocks.buttons import Action, Seen
+from blocks.tasks import abort_modal
+from bot import supervising
 from bot.service import Service
 from bot.slack.gateway import Json
 from bot.slack.messenger import Messenger, Place
@@ -17,6 +19,7 @@ from engine.authority import Actor
 from engine.commands import Command, Consider, Decide, Edit
 from engine.content import Content
 from engine.request import Request
+from engine.tasks.commands import Steer
 from engine.transition import Refusal
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,10 @@ class Clicks:
                 await self._choose(state, trigger_id, review=action == Action.REVIEW)
             case Action.EDIT:
                 await self._edit(ModalState("edit", place, Seen.parse(pressed["block_id"])), trigger_id)
+            case Action.STEER:
+                await self._steer(
+                    ModalState("abort", place, Seen.parse(pressed["block_id"])), detail, trigger_id
+                )
             case Action.TURN:
                 self._later(self._turn(body["view"], int(detail)))
             case Action.INBOX if not place.view_id and not place.response_url:
@@ -86,6 +93,15 @@ class Clicks:
             state, Edit(Actor("user", state.place.user, "slack"), content, None, state.seen.digest)
         ):
             self._open(state, trigger_id, self._edit_form(request, content, state))
+
+    async def _steer(self, state: ModalState, action: str, trigger_id: str) -> None:
+        actor, id = Actor("user", state.place.user, "slack"), state.seen.request_id
+        task = await supervising.get(self._service, id)
+        # Somebody who may not abort goes straight to the refusal.
+        if action == "abort" and not task.is_over and self._service.may_see(actor, task):
+            self._open(state, trigger_id, _ready(abort_modal(task, str(state))))
+        elif refusal := (await supervising.apply(self._service, id, Steer(actor, action))).refusal:
+            self._messenger.tell(state.place, wording.not_recorded(refusal))
 
     async def _allowed(self, state: ModalState, command: Command) -> bool:
         step = await self._service.apply(state.seen.request_id, command)
@@ -123,6 +139,10 @@ class Clicks:
         return modals.review_modal(
             await self._subjects.of(request), page, request.option(state.choice), str(state)
         )
+
+
+async def _ready(view: Json) -> Json:
+    return view
 
 
 def _place_of(body: Json) -> Place:

@@ -9,6 +9,7 @@ from bot.background import Background, wait_for
 from bot.service import Service
 from bot.slack.gateway import SlackFailure
 from bot.slack.pacing import BACKGROUND_READS, Pacing
+from engine.tasks.step import TaskStep
 from engine.transition import Transition
 from storage import outbox
 
@@ -36,7 +37,7 @@ class Courier:
         self._waiting = Background()
         self.delivering = Background()
 
-    def on_commit(self, step: Transition) -> None:
+    def on_commit(self, step: Transition | TaskStep) -> None:
         for delivery in step.deliveries:
             self._wake(outbox.lane_of(delivery))
 
@@ -47,6 +48,7 @@ class Courier:
     async def stop(self) -> None:
         """Calls under way may finish; everything else stays in the outbox for the next start."""
         self._service.listeners.remove(self.on_commit)
+        self._service.task_listeners.remove(self.on_commit)
         await self._waiting.stop()
         await self.delivering.stop(grace=5)
 
@@ -97,9 +99,9 @@ class Courier:
         except SlackFailure as failure:
             if failure.throttled:
                 return  # The lane's next turn waits as long as Slack asked.
-            log.warning("a delivery for %s failed (%s) and will be tried again", job.request_id, failure)
+            log.warning("a delivery for %s failed (%s) and will be tried again", job.about, failure)
         except Exception:
-            log.exception("a delivery for %s failed and will be tried again", job.request_id)
+            log.exception("a delivery for %s failed and will be tried again", job.about)
         await self._store.write(
             partial(outbox.postpone, job=job, until=self._service.clock() + pause, failures=failures)
         )

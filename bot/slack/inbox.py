@@ -11,7 +11,7 @@ from bot.slack.gateway import Identity
 from bot.subjects import Subjects
 from engine.authority import Actor, awaits
 from engine.transition import Refusal
-from storage import listing
+from storage import listing, tasks
 from storage.listing import Listed
 
 # Of each policy. It keeps a look at the history quick however long that grows.
@@ -23,7 +23,7 @@ class Inbox:
     def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
         self._service = service
         self._subjects = subjects
-        self._identity = identity
+        self.workspace_url = identity.url
 
     async def page(self, user: str, query: Query, size: int) -> Page:
         service, actor = self._service, Actor("user", user, "slack")
@@ -34,7 +34,7 @@ class Inbox:
         query = replace(query, page=max(1, min(query.page, pages)))
         chosen = found[(query.page - 1) * size : query.page * size]
         rows = [await self._subjects.of(await service.get(each.id)) for each in chosen]
-        return Page(query, rows, len(found), pages, service.clock(), self._identity.url, cut_short)
+        return Page(query, rows, len(found), pages, service.clock(), self.workspace_url, cut_short)
 
     async def one(self, user: str, id: str) -> Subject | None:
         try:
@@ -50,6 +50,9 @@ class Inbox:
         found = [
             each for each in await service.store.read(listing.all_open) if _matches(each, query, actor.id)
         ]
+        if query.id:
+            task = await service.store.read(partial(tasks.get, id=query.id))
+            found = [each for each in found if task and each.id in task.open_requests]
         if not query.mine:
             found = [
                 each for each in found if each.policy in rules and awaits(actor, each, *rules[each.policy])

@@ -12,7 +12,7 @@ from bot.slack.messenger import Place
 
 @dataclass(frozen=True)
 class ModalState:
-    purpose: Literal["decide", "edit", "several"]
+    purpose: Literal["decide", "edit", "several", "abort"]
     place: Place
     seen: Seen
     choice: str = ""

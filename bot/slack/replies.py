@@ -10,8 +10,9 @@ from bot.service import Said, Service
 from bot.slack.gateway import Identity, Json
 from bot.slack.messenger import Messenger, Place
 from bot.slack.reply_text import said_in_event
+from bot.slack.task_cards import TaskCards
 from engine.commands import Reread
-from storage import threads
+from storage import tasks, threads
 
 _LOOSE_DM = (
     "That did not reach any task. Use a card's buttons, or reply in its thread. `/hitl pending` lists them."
@@ -21,12 +22,18 @@ _ACK_SECONDS = 2
 
 class Replies:
     def __init__(
-        self, service: Service, messenger: Messenger, identity: Identity, posting: Mapping[str, asyncio.Event]
+        self,
+        service: Service,
+        messenger: Messenger,
+        identity: Identity,
+        posting: Mapping[str, asyncio.Event],
+        task_cards: TaskCards,
     ) -> None:
         self._service = service
         self._messenger = messenger
         self._identity = identity
         self._posting = posting
+        self._task_cards = task_cards
 
     async def on_message(self, event: Json) -> None:
         """Raises if the reply could not be stored, so that Slack sends it again."""
@@ -40,6 +47,8 @@ class Replies:
         posting = self._posting.get(said.channel)
         find = partial(threads.addressee, channel=said.channel, thread_ts=said.thread_ts, ts=said.ts)
         about = await self._service.store.read(find)
+        if not about and await self._hear_for_a_task(said):
+            return
         if posting and not (about and about[1]):
             # A card is in view before Slack has told us its ts. If that takes long, we acknowledge and
             # go on waiting: a crash meanwhile is covered, since a card found again has its thread read.
@@ -60,5 +69,13 @@ class Replies:
     async def _hear_live(self, said: Said, after: asyncio.Event | None = None) -> None:
         if after:
             await after.wait()
+            if await self._hear_for_a_task(said):
+                return
         for id in await self.hear(said):
             await self._service.apply(id, Reread())
+
+    async def _hear_for_a_task(self, said: Said) -> bool:
+        id = await self._service.store.read(partial(tasks.in_thread, channel=said.channel, ts=said.thread_ts))
+        if id:
+            await self._task_cards.hear(id, said)
+        return id is not None

@@ -2,29 +2,36 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
 from cachetools import TTLCache
 
-from blocks import lists, modals, several
+from blocks import lists, modals, several, wording
 from blocks.buttons import Action
 from blocks.card import card, card_blocks
 from blocks.elements import Json, Message, actions, button, escape, section
 from blocks.query import Query
+from blocks.tasks import task_list
+from bot import supervising
 from bot.service import Service
 from bot.slack.gateway import Gateway, SlackFailure
 from bot.slack.inbox import Inbox
 from bot.slack.manifest import COMMAND
 from bot.slack.messenger import Messenger, Place, private
 from engine.authority import Actor
-from engine.transition import Transition
+from engine.tasks.commands import Steer
+from engine.transition import Refusal, Transition
+from hitl.vocabulary import STEERING
 
 log = logging.getLogger(__name__)
 HOME_REFRESH_SECONDS = 2
 _ACK_SECONDS = 1.5
 _DRAW_SECONDS = 0.7
+# Phones turn two hyphens into a dash.
+_ROLLBACK = re.compile(r"(?:^|\s)(?:--|[\u2013\u2014])rollback\b|^rollback\s*$", re.IGNORECASE)
 # Slack does not say when somebody leaves App Home, so it is kept up to date for this long.
 _WATCHING_SECONDS = 900
 _NO_MODAL = "Slack did not open the form in time, and nothing was decided. Please click again."
@@ -43,7 +50,7 @@ class Screens:
     async def on_command(self, body: Json) -> Json:
         """The acknowledgement's payload. An answer that takes too long for it follows by itself."""
         spawn = self._messenger.background.spawn
-        answering = spawn(self._answer(body["user_id"], body.get("text") or "", body["command"]))
+        answering = spawn(self._obey(body["user_id"], body.get("text") or "", body["command"]))
         if (await asyncio.wait([answering], timeout=_ACK_SECONDS))[0]:
             return private(answering.result())
 
@@ -123,6 +130,24 @@ class Screens:
         except SlackFailure as failure:
             log.info("could not update a modal (%s)", failure)
 
+    async def _obey(self, user: str, text: str, command: str) -> Message:
+        action, id, words = [*text.split(None, 2), "", "", ""][:3]
+        action = action.lower().replace("_", "-")
+        if action not in STEERING or action == "approve":
+            return await self._answer(user, text, command)
+        if not id:
+            return lists.notice(
+                f"Say which task: `{command} {action} TASK_ID`. `{command} tasks` lists them."
+            )
+        words, rollback = _ROLLBACK.subn("", words) if action == "abort" else (words, 0)
+        steer = Steer(Actor("user", user, "slack"), action, words, bool(rollback))
+        try:
+            refusal = (await supervising.apply(self._service, id.strip("`").lower(), steer)).refusal
+        except Refusal as unknown_task:
+            refusal = unknown_task
+        sent = f"Sent *{action}*. The task's thread will say when it has been picked up."
+        return lists.notice(wording.not_recorded(refusal) if refusal else sent)
+
     async def _answer(self, user: str, text: str, command: str = COMMAND) -> Message:
         try:
             query = Query.parse(text)
@@ -131,6 +156,9 @@ class Screens:
             return lists.notice(f"I did not follow that: `{problem}`\n{lists.HELP.format(command=command)}")
         if query.verb == "help":
             return lists.notice(lists.HELP.format(command=command))
+        if query.verb == "tasks":
+            running = await supervising.running(self._service, Actor("user", user, "slack"))
+            return task_list(running, query, self._service.clock(), self._inbox.workspace_url)
         if query.verb != "show":
             return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE))
         subject = await self._inbox.one(user, query.id)

@@ -6,6 +6,8 @@ import logging
 from blocks import inputs, modals, several, wording
 from blocks.buttons import Seen
 from blocks.elements import CARRIES
+from blocks.tasks import ABORT_FORM
+from bot import supervising
 from bot.service import Service
 from bot.slack.gateway import Json
 from bot.slack.messenger import Messenger
@@ -16,6 +18,7 @@ from engine.authority import Actor
 from engine.commands import Command, Decide, Edit
 from engine.forms import Field
 from engine.kinds import Option
+from engine.tasks.commands import Steer
 
 log = logging.getLogger(__name__)
 Entered = dict[str, str | None]
@@ -31,7 +34,9 @@ class Submissions:
         state, entered = read_state(body["view"]), inputs.entered(body["view"])
         actor = Actor("user", body["user"]["id"], "slack")
         try:
-            answer = await (self._several if state.purpose == "several" else self._one)(actor, state, entered)
+            answer = await {"several": self._several, "abort": self._abort}.get(state.purpose, self._one)(
+                actor, state, entered
+            )
         except Exception:
             log.exception("a submission by %s failed", actor.id)
             # Beside a field, so that what was typed is kept.
@@ -70,6 +75,12 @@ class Submissions:
             if beside
             else _instead(modals.notice_modal(wording.refused(step.request, step.refusal)))
         )
+
+    async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
+        values = _values(ABORT_FORM, entered)
+        command = Steer(actor, "abort", values.get("text", ""), values.get("rollback") is True)
+        refusal = (await supervising.apply(self._service, state.seen.request_id, command)).refusal
+        return _instead(modals.notice_modal(wording.not_recorded(refusal))) if refusal else {}
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         chosen: list[tuple[Seen, Option]] = []

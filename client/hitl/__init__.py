@@ -4,13 +4,17 @@ if hitl.ask("Refund order 42?", args={"amount": 80}):
     refund(42)
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
 from hitl.client import Client
 from hitl.decision import Decision
-from hitl.errors import HitlError, NotApproved, Refused, Unreachable
+from hitl.errors import Aborted, HitlError, NotApproved, Refused, Unreachable
 from hitl.flows import Fields
 from hitl.gating import gate
+from hitl.task_flows import Instruction, Step, TaskFields
+from hitl.tasks import AsyncTask, Task
 from hitl.vocabulary import Status
 
 if TYPE_CHECKING:
@@ -18,18 +22,24 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Aborted",
     "AsyncClient",
+    "AsyncTask",
     "Client",
     "Decision",
     "Fields",
     "HitlError",
+    "Instruction",
     "NotApproved",
     "Refused",
     "Status",
+    "Step",
+    "Task",
     "Unreachable",
     "ask",
     "check",
     "gate",
+    "task",
 ]
 
 
@@ -43,6 +53,13 @@ def check(title: str, **fields: Unpack[Fields]) -> Decision:
     """As `ask`, but only if the `facts` fire a trigger. If none does, it is true at once."""
     with Client() as client:
         return client.check(title, **fields)
+
+
+@contextmanager
+def task(title: str, **fields: Unpack[TaskFields]) -> Iterator[Task]:
+    """A task that the server watches and that people can steer. See `Task`."""
+    with Client() as client, client.task(title, **fields) as running:
+        yield running
 
 
 def __getattr__(name: str) -> Any:

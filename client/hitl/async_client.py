@@ -6,9 +6,12 @@ from typing import Any, Self, Unpack
 
 import aiohttp
 
+from hitl import task_flows
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
 from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T, Values
+from hitl.task_flows import Json, TaskFields
+from hitl.tasks import AsyncTask
 
 
 class AsyncClient(Endpoint):
@@ -62,6 +65,36 @@ class AsyncClient(Endpoint):
 
     async def events(self, id: str) -> list[dict[str, Any]]:
         return await self._run(self._flows.events(id))
+
+    def task(self, title: str, **fields: Unpack[TaskFields]) -> AsyncTask:
+        return AsyncTask(self._flows, self._run, title, fields)
+
+    async def tasks(self) -> list[Json]:
+        return await self._run(task_flows.running(self._flows))
+
+    async def task_status(self, id: str) -> Json:
+        return await self._run(task_flows.status(self._flows, id))
+
+    async def task_events(self, id: str) -> list[Json]:
+        return await self._run(task_flows.listed(self._flows, id, "events"))
+
+    async def checkpoints(self, task_id: str) -> list[Json]:
+        return await self._run(task_flows.listed(self._flows, task_id, "checkpoints"))
+
+    async def restore(self, checkpoint_id: str, reason: str = "") -> Json:
+        return await self._run(task_flows.restore(self._flows, checkpoint_id, reason))
+
+    async def steer(
+        self,
+        id: str,
+        action: str,
+        text: str = "",
+        rollback: bool = False,
+        *,
+        file: str | None = None,
+        call_id: str | None = None,
+    ) -> Json:
+        return await self._run(task_flows.steer(self._flows, id, action, text, rollback, file, call_id))
 
     async def close(self) -> None:
         if session := self.__dict__.pop("_session", None):

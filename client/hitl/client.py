@@ -4,9 +4,12 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from hitl import task_flows
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
 from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T, Values
+from hitl.task_flows import Json, TaskFields
+from hitl.tasks import Task
 
 if TYPE_CHECKING:
     import urllib3
@@ -65,6 +68,38 @@ class Client(Endpoint):
 
     def events(self, id: str) -> list[dict[str, Any]]:
         return self._run(self._flows.events(id))
+
+    def task(self, title: str, **fields: Unpack[TaskFields]) -> Task:
+        """A supervised task, to be used in a `with` block."""
+        return Task(self._flows, self._run, title, fields)
+
+    def tasks(self) -> list[Json]:
+        return self._run(task_flows.running(self._flows))
+
+    def task_status(self, id: str) -> Json:
+        return self._run(task_flows.status(self._flows, id))
+
+    def task_events(self, id: str) -> list[Json]:
+        return self._run(task_flows.listed(self._flows, id, "events"))
+
+    def checkpoints(self, task_id: str) -> list[Json]:
+        return self._run(task_flows.listed(self._flows, task_id, "checkpoints"))
+
+    def restore(self, checkpoint_id: str, reason: str = "") -> Json:
+        return self._run(task_flows.restore(self._flows, checkpoint_id, reason))
+
+    def steer(
+        self,
+        id: str,
+        action: str,
+        text: str = "",
+        rollback: bool = False,
+        *,
+        file: str | None = None,
+        call_id: str | None = None,
+    ) -> Json:
+        """Needs a person's token, unless the task's own token passes on what it found in a `file`."""
+        return self._run(task_flows.steer(self._flows, id, action, text, rollback, file, call_id))
 
     def close(self) -> None:
         self._pool.clear()

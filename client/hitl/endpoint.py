@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from hitl.errors import Refused
 from hitl.flows import Flows
-from hitl.vocabulary import DEFAULT_PORT, Code, parse_duration
+from hitl.vocabulary import DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code, parse_duration
 
 DEFAULT_PATIENCE = 8.0
 
@@ -43,3 +43,8 @@ class Endpoint:
         from urllib.request import getproxies, proxy_bypass
 
         return None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+
+
+def child_environment() -> dict[str, str]:
+    """A person's token is never passed to a child process."""
+    return {name: value for name, value in os.environ.items() if PERSON_TOKEN_PREFIX not in value}

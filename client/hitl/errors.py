@@ -1,6 +1,6 @@
 """What the SDK raises."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hitl.decision import Decision
@@ -28,6 +28,20 @@ class Unreachable(HitlError):
     def __init__(self, message: str) -> None:
         super().__init__("unreachable", message)
         self.args = (message,)
+
+
+class Aborted(HitlError):
+    """A task must stop. `code` is `aborted`, `halted` (it may be started again), `replaced` or `unreachable`.
+
+    `state` is set when the task is to roll back to it.
+    """
+
+    def __init__(self, code: str, reason: str, by: str = "hitl", state: dict[str, Any] | None = None) -> None:
+        super().__init__(code, f"{code}{f' by {by}' * (by != 'hitl')}{f': {reason}' * bool(reason)}")
+        self.args = (code, reason, by, state)
+        self.reason = reason
+        self.by = by
+        self.state = state
 
 
 class NotApproved(HitlError):

@@ -49,6 +49,7 @@ class Fields(TypedDict, total=False):
     revises: str | None
     workflow_id: str | None
     packet_id: str | None
+    task_id: str | None
     metadata: Mapping[str, Any] | None
 
 
@@ -74,7 +75,9 @@ Progress = Callable[[Decision], None]
 
 
 class Flows:
-    def __init__(self, url: str, patience: float) -> None:
+    def __init__(self, url: str, patience: float, outage: float = FOREVER) -> None:
+        """`outage` is the longest that a wait bears with a server that is away."""
+        self.outage = outage
         self.url = url
         self.patience = patience
 
@@ -91,7 +94,7 @@ class Flows:
         )
         decision = Decision(UNREACHABLE)
         try:
-            decision = yield from self._exchange("POST", *start)
+            decision = yield from self.exchange("POST", *start)
             if progress:
                 progress(decision)
             if decision.is_open:
@@ -118,7 +121,7 @@ class Flows:
             raise
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Flow[Decision]:
-        return self._exchange("POST", _REQUESTS, _request_body(title, fields), Decision.read)
+        return self.exchange("POST", _REQUESTS, _request_body(title, fields), Decision.read)
 
     def get(self, id: str) -> Flow[Decision]:
         return self._about(id, "GET", "")
@@ -130,12 +133,14 @@ class Flows:
         progress: Progress | None = None,
         outage: float = FOREVER,
     ) -> Flow[Decision]:
-        until = time.monotonic() + (FOREVER if timeout is None else _seconds(timeout))
+        until = time.monotonic() + (FOREVER if timeout is None else seconds_of(timeout))
         give_up = min(until, time.monotonic() + outage)
         while True:
             asked = time.monotonic()
             poll = round(max(0.0, min(POLL_SECONDS, until - asked)), 3)
-            decision = yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=give_up - asked)
+            decision = yield from self._about(
+                id, "GET", f"?wait={poll}", poll=poll, outage=min(give_up - asked, self.outage)
+            )
             if progress:
                 progress(decision)
             if not decision.is_open or time.monotonic() >= until:
@@ -143,10 +148,10 @@ class Flows:
             if time.monotonic() - asked < min(1.0, poll):
                 yield 0.2  # A draining server or a cache answers at once; do not spin on it.
 
-    def claim(self, id: str, nonce: str | None = None, outage: float = 0) -> Flow[Decision]:
+    def claim(self, id: str, own_nonce: str | None = None, outage: float = 0) -> Flow[Decision]:
         try:
             claimed = yield from self._about(
-                id, "POST", "/claim", {"nonce": nonce or _nonce()}, outage=outage
+                id, "POST", "/claim", {"nonce": own_nonce or nonce()}, outage=outage
             )
         except Refused as refusal:
             if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):
@@ -179,13 +184,13 @@ class Flows:
         return self._about(id, "POST", "/edit", {"args": args, "digest": digest})
 
     def events(self, id: str) -> Flow[list[dict[str, Any]]]:
-        return self._exchange("GET", _path(id) + "/events", None, lambda page: list(page["items"]))
+        return self.exchange("GET", path_of(id) + "/events", None, lambda page: list(page["items"]))
 
     def pending(self) -> Flow[list[Decision]]:
         found: list[Decision] = []
         query = {"status": "open"}
         while True:
-            items, cursor = yield from self._exchange(
+            items, cursor = yield from self.exchange(
                 "GET", f"{_REQUESTS}?{urlencode(query)}", None, _read_page
             )
             found += items
@@ -199,7 +204,7 @@ class Flows:
         hurried = Flows(self.url, patience=min(2.0, self.patience))
         with suppress(HitlError):
             # Interrupted while creating: only repeating the call can tell the id.
-            id = id or (yield from hurried._exchange("POST", *start)).id
+            id = id or (yield from hurried.exchange("POST", *start)).id
             return (yield from hurried.cancel(id, "The caller stopped waiting."))
         return None
 
@@ -212,11 +217,11 @@ class Flows:
                 raise ValueError("another request")
             return decision
 
-        return self._exchange(
-            method, _path(id) + suffix, None if body is None else _encode(body), read, poll, outage
+        return self.exchange(
+            method, path_of(id) + suffix, None if body is None else encode(body), read, poll, outage
         )
 
-    def _exchange(
+    def exchange(
         self,
         method: str,
         path: str,
@@ -261,16 +266,16 @@ class Flows:
 def _request_body(title: str, fields: Fields) -> bytes:
     body = {"title": title, **{name: value for name, value in fields.items() if value is not None}}
     # A key of our own makes the call safe to repeat when its answer is lost.
-    body.setdefault("key", f"auto:{_nonce()}")
+    body.setdefault("key", f"auto:{nonce()}")
     match body.get("timeout"):
         case datetime() as moment:
             body["timeout"] = moment.isoformat()
         case timedelta() as span:
             body["timeout"] = span.total_seconds()
-    return _encode(body)
+    return encode(body)
 
 
-def _encode(body: object) -> bytes:
+def encode(body: object) -> bytes:
     try:
         encoded = json.dumps(body, ensure_ascii=False, allow_nan=False, default=_as_dict).encode()
     except (TypeError, ValueError, RecursionError) as error:
@@ -296,17 +301,17 @@ def _read_page(page: Any) -> tuple[list[Decision], str | None]:
     return [Decision.read(item) for item in page["items"]], page["next"]
 
 
-def _path(id: str) -> str:
+def path_of(id: str, collection: str = _REQUESTS) -> str:
     if not id:
-        raise Refused(Code.INVALID, "the request id is empty")
-    return f"{_REQUESTS}/{quote(id, safe='')}"
+        raise Refused(Code.INVALID, "the id is empty")
+    return f"{collection}/{quote(id, safe='')}"
 
 
-def _nonce() -> str:
+def nonce() -> str:
     return os.urandom(16).hex()
 
 
-def _seconds(duration: Duration) -> float:
+def seconds_of(duration: Duration) -> float:
     if not duration:
         return 0
     try:

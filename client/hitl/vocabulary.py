@@ -1,6 +1,7 @@
 """The words that the client and the server share: statuses, error codes, token prefixes, durations."""
 
 import re
+from collections.abc import Collection
 from enum import StrEnum
 
 DEFAULT_PORT = 8470
@@ -23,6 +24,20 @@ class Status(StrEnum):
 
 
 OPEN = frozenset({Status.PENDING, Status.PAUSED})
+
+
+# What people can tell a task unasked, and whether each needs text.
+STEERING = {
+    "abort": False,
+    "redirect": True,
+    "pause": False,
+    "resume": False,
+    "skip-phase": False,
+    "feedback": True,
+    "approve": False,
+    "priority": True,
+    "context": True,
+}
 
 
 class Code(StrEnum):
@@ -72,3 +87,12 @@ def format_duration(seconds: float) -> str:
         if amount or amounts:
             amounts.append((amount, unit))
     return "".join(f"{amount}{unit}" for amount, unit in amounts[:2] if amount) or "0s"
+
+
+def unknown(what: str, name: object, known: Collection[str]) -> str:
+    """The message for a name that is not one of `known`."""
+    import difflib
+
+    nearest = difflib.get_close_matches(str(name)[:80], known, n=1)
+    advice = f"did you mean {nearest[0]!r}?" if nearest else f"known: {', '.join(known)}"
+    return f"unknown {what} {name!r:.80}; {advice}"

@@ -31,7 +31,7 @@ async def history(world):
         (["UPDATE events SET type = 'posted' WHERE type = 'refused'"], "edited or moved"),
         (["UPDATE events SET payload = NULL WHERE type = 'decided'"], "payload of record 5"),
         (["DELETE FROM events WHERE type = 'refused'"], "record 3 has been removed"),
-        (["DELETE FROM events WHERE id = (SELECT max(id) FROM events)"], "the request counts 5"),
+        (["DELETE FROM events WHERE id = (SELECT max(id) FROM events)"], "its row counts 5"),
         ([f"DELETE FROM events WHERE chain = {FIRST}"], "all of its records"),
         ([f"DELETE FROM events WHERE chain = {FIRST}", f"DELETE FROM requests WHERE id = {FIRST}"], "seal 2"),
         (["DELETE FROM events WHERE type = 'token_created'"], "seal 1"),

@@ -18,8 +18,9 @@ from hitl.cli.options import json_object, pairs_of
 from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
 from hitl.client import Client
 from hitl.decision import Decision
+from hitl.endpoint import child_environment
 from hitl.errors import HitlError
-from hitl.vocabulary import MAX_CALL_BYTES, PERSON_TOKEN_PREFIX, Status
+from hitl.vocabulary import MAX_CALL_BYTES, Status
 
 NOT_RUNNABLE = 127
 _TITLE_COMMAND_WIDTH = 100
@@ -50,6 +51,7 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
             "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
         ),
         click.option("--revises", metavar="ID", help="The request that this one replaces."),
+        click.option("--task", "task_id", metavar="ID", help="The task that it belongs to."),
         click.option("--workflow-id", help="Recorded in the audit log."),
         click.option("--packet-id", help="Recorded in the audit log."),
     ]
@@ -166,9 +168,8 @@ def run(title: str | None, command: tuple[str, ...], **fields: Any) -> None:
 
 
 def _execute(command: tuple[str, ...]) -> tuple[int, str]:
-    environment = {name: value for name, value in os.environ.items() if PERSON_TOKEN_PREFIX not in value}
     try:
-        child = subprocess.Popen(command, env=environment, close_fds=False)
+        child = subprocess.Popen(command, env=child_environment(), close_fds=False)
     except OSError as error:
         return NOT_RUNNABLE, f"could not start: {error.strerror}"
     for ending in _ENDINGS:

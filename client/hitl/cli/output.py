@@ -4,7 +4,7 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from hitl.display import args_text, one_line, safe
 from hitl.masking import Masker
 from hitl.vocabulary import Status, format_duration
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the request as HTTP gives it.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print what HTTP gives.")
 
 
 def tell(message: str) -> None:
@@ -35,6 +35,13 @@ def print_outcome(decision: Decision, as_json: bool) -> None:
         click.echo(json.dumps({**decision.request, "status": decision.status, "error": error}))
     else:
         click.echo(json.dumps(decision.request))
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = [heading, *([one_line(safe(str(cell))) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        click.echo("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip())
 
 
 def time_left(decision: Decision) -> str:

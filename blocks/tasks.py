@@ -1,0 +1,177 @@
+"""A task's status card, the notes in its thread, and the list of tasks."""
+
+from collections.abc import Sequence
+
+import slackblocks as kit
+
+from blocks import wording
+from blocks.buttons import Action, Seen
+from blocks.elements import (
+    Json,
+    Message,
+    actions,
+    button,
+    code,
+    context,
+    escape,
+    finish,
+    line,
+    mention,
+    mentions,
+    quote,
+    rich,
+    section,
+)
+from blocks.facts import progress_bar
+from blocks.fitting import clip
+from blocks.inputs import input_block
+from blocks.modals import input_id, modal
+from blocks.query import Query
+from blocks.wording import Subject
+from engine.authority import SYSTEM, Roster
+from engine.deliveries import TaskNote
+from engine.forms import Field
+from engine.kinds import KINDS
+from engine.policy import USER_ID
+from engine.tasks.task import Task
+from hitl.display import one_line, safe
+from hitl.vocabulary import format_duration
+
+TASKS_PER_PAGE = 10
+ABORT_FORM = (
+    Field("text", "Why?", required=False),
+    Field("rollback", "Return to the state before it began?", "boolean", initial=False),
+)
+_ICONS = {
+    "running": "▶️",
+    "waiting": "✋",
+    "paused": "⏸️",
+    "finished": "✅",
+    "failed": "💥",
+    "halted": "⏹️",
+    "aborted": "🛑",
+}
+
+
+def task_marker(task: Task) -> str:
+    return f"{task.id}:task:"
+
+
+def task_card(task: Task, now: float) -> Message:
+    why = task.stop or task.held_by
+    last_error = task.errors[-1][1] if task.alike and not task.ending else ""
+    pause_or_resume = (
+        button("Resume", f"{Action.STEER}:resume") if task.pause else button("Pause", f"{Action.STEER}:pause")
+    )
+    buttons = [pause_or_resume, button("Abort", f"{Action.STEER}:abort", style="danger")]
+    footer = [f"`{task.id}`", *[f"part of `{task.parent}`"] * bool(task.parent)]
+    blocks = [
+        rich(line(_title(task, 1600))),
+        context(f"{_status(task)} · a task of `{task.caller}`"),
+        rich(
+            quote(clip(safe(why.text), 800) if why else ""),
+            *(line(f"{label}: ", text) for label, text in _figures(task, now)),
+            code(clip(safe(last_error), 500, most_lines=4)),
+        ),
+        None if task.is_over else kit.ActionsBlock(buttons[bool(task.ending) :], str(Seen(task.id, "-"))),
+        context(" · ".join([*footer, *["A reply in the thread is feedback"] * (not task.is_over)])),
+    ]
+    text = f"Task {task.status}: {escape(_title(task, 300))}"
+    return Message(text, finish(blocks, f"{task_marker(task)}{task.version}:"))
+
+
+def task_note(
+    task: Task, note: TaskNote, about: Subject | None, roster: Roster, url: str, marker: str
+) -> Message:
+    """`about` is the request that the note is on. With no words of its own, the note gives its outcome."""
+    words = note.words.replace("{by}", _who(note.by)) + f" {mentions(roster.mentions)}" * note.calls
+    quoted = note.quote
+    if about:
+        request = about.request
+        link = wording.card_link(request, url)
+        ended = request.outcome and not note.words
+        words = (
+            f"{wording.outcome(request, most_people=3)} · {link}"
+            if ended
+            else f"{words} *{KINDS[request.kind].heading}* · {link}"
+        )
+        quoted = (request.outcome.comment or "") if request.outcome and ended else ""
+    elif USER_ID.fullmatch(note.to):
+        words += f" {_link(task, url)}"
+    return Message(words, finish([section(words), rich(quote(clip(safe(quoted), 2500)))], marker))
+
+
+def task_list(tasks: Sequence[Task], query: Query, now: float, url: str) -> Message:
+    pages = max(1, -(-len(tasks) // TASKS_PER_PAGE))
+    page = max(1, min(query.page, pages))
+    turns = [("Previous", page - 1)] * (page > 1) + [("Next", page + 1)] * (page < pages)
+    count = (
+        f"{len(tasks):,} task{'s are' if len(tasks) != 1 else ' is'} running"
+        if tasks
+        else "No task is running."
+    )
+    blocks = [section(f"*{count}*" + (f" · page {page} of {pages}" if turns else ""))]
+    for task in tasks[(page - 1) * TASKS_PER_PAGE : page * TASKS_PER_PAGE]:
+        facts = [
+            _status(task),
+            f"iteration {task.iteration}",
+            format_duration(task.elapsed(now)),
+            f"`{task.id}`",
+        ]
+        blocks += filter(
+            None, [rich(line(_title(task, 200))), context(" · ".join([*facts, _link(task, url)]))]
+        )
+    paging = actions(
+        button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in turns
+    )
+    return Message(count, finish([*blocks, paging], "t"))
+
+
+def abort_modal(task: Task, state: str) -> Json:
+    inputs = (
+        input_block(field, input_id(number), focus=not number) for number, field in enumerate(ABORT_FORM)
+    )
+    return modal("Abort the task", [rich(line(_title(task, 1600))), *inputs], state, submit="Abort")
+
+
+def _title(task: Task, most_bytes: int) -> str:
+    return clip(one_line(safe(task.title)), most_bytes)
+
+
+def _status(task: Task) -> str:
+    why = task.stop or task.held_by
+    words = "Waiting for a person" if task.status == "waiting" else task.status.title()
+    return f"{_ICONS[task.status]} *{words}*" + (f" by {_who(why.by)}" if why else "")
+
+
+def _who(by: str) -> str:
+    if USER_ID.fullmatch(by):
+        return mention(by)
+    return "a file" if by.startswith("file:") else "hitl" if by == SYSTEM.id else "the task"
+
+
+def _figures(task: Task, now: float) -> list[tuple[str, str]]:
+    limits, worked = task.limits, task.elapsed(now)
+    figures = [
+        ("Phase", clip(one_line(safe(task.phases[-1])), 200) if task.phases else ""),
+        (
+            "Iteration",
+            f"{task.iteration:,}" + (f" of {limits.max_iterations:,}" if limits.max_iterations else ""),
+        ),
+        (
+            "Worked",
+            format_duration(worked)
+            + (f" of {format_duration(limits.max_duration)}" if limits.max_duration else ""),
+        ),
+        (
+            "Cost",
+            f"{progress_bar(task.cost, limits.budget)}{task.cost:,.2f} of {limits.budget:,.2f}"
+            if limits.budget
+            else f"{task.cost:,.2f}" * bool(task.cost),
+        ),
+    ]
+    return [(label, text) for label, text in figures if text]
+
+
+def _link(task: Task, url: str) -> str:
+    return wording.link_to(task.card, url) if task.card else ""

@@ -1,0 +1,136 @@
+"""What tasks, and the people who steer them, may send."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
+from pydantic_core import to_json
+
+from bot.api.bodies import MOST_TITLE, Comment, Identifier, JsonObject
+from engine.authority import Actor
+from engine.tasks.commands import Call, Report
+from engine.tasks.lifecycle import Start
+from engine.tasks.limits import Thresholds
+from engine.tasks.task import CheckpointType, Figures
+from engine.triggers import Names
+from engine.validation import KnownKeys, not_blank
+from hitl.masking import mask
+from hitl.vocabulary import STEERING, unknown
+
+MOST_STATE_BYTES = 1024 * 1024
+# An error's start and end tell it from another; a task's row holds the last twenty.
+_ERROR_ENDS = 500
+_MASKED_ENDS = 20_000
+
+
+def _small(state: dict[str, Any]) -> dict[str, Any]:
+    if (size := len(to_json(state))) > MOST_STATE_BYTES:
+        raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
+    return state
+
+
+def _ends(text: str, length: int) -> str:
+    return text if len(text) <= 2 * length else f"{text[:length]} … {text[-length:]}"
+
+
+def _action(given: str) -> str:
+    action = given.strip().lower().replace("_", "-")
+    if action not in STEERING:
+        raise ValueError(unknown("action", given, STEERING))
+    return action
+
+
+State = Annotated[JsonObject, AfterValidator(_small)]
+# People read these, and the task never gets them back, so they are stored masked.
+Name = Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank), AfterValidator(mask)]
+# Masked before it is cut, as half a secret would get past the masks.
+Error = Annotated[
+    str, AfterValidator(lambda text: _ends(mask(_ends(text.strip(), _MASKED_ENDS)), _ERROR_ENDS))
+]
+Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
+
+
+class CallBody(KnownKeys):
+    id: Annotated[Identifier, Field(max_length=100)] | None = None
+    attempt: Count | None = None
+    seen: Count | None = None
+
+    def call(self, actor: Actor) -> Call:
+        return Call(actor, self.id, self.attempt, self.seen)
+
+
+class StartBody(KnownKeys):
+    title: Name
+    key: Identifier | None = None
+    policy: Identifier = "default"
+    limits: Thresholds = Thresholds()
+    parent: Identifier | None = None
+    in_scope_paths: Annotated[Names, Field(min_length=1, max_length=1000)] | None = None
+    state: State = Field(default_factory=dict)
+    id: Annotated[Identifier, Field(max_length=100)] | None = None
+
+    def start(self, actor: Actor) -> Start:
+        scope = tuple(self.in_scope_paths) if self.in_scope_paths else None
+        return Start(
+            Call(actor, self.id),
+            self.title,
+            self.policy,
+            self.limits,
+            self.state,
+            self.key,
+            self.parent,
+            scope,
+        )
+
+
+class ReportBody(CallBody):
+    error: Error | None = None
+    cost: Annotated[float, Field(ge=0, lt=1e12, strict=True)] = 0
+    files_changed: (
+        Annotated[Count, BeforeValidator(lambda v: len(v) if isinstance(v, list) else v)] | None
+    ) = None
+    tests_added: Count | None = None
+    tests_passing: Count | None = None
+    error_count: Count | None = None
+    coverage: Annotated[float, Field(ge=0, le=100, strict=True)] | None = None
+    phase: Name | None = None
+    note: Name | None = None
+    finished: Name | None = None
+    state: State | None = None
+
+    def report(self, actor: Actor) -> Report:
+        return Report(
+            self.call(actor),
+            self.error,
+            self.cost,
+            self.files_changed,
+            self.tests_added,
+            Figures(self.tests_passing, self.error_count, self.coverage),
+            self.phase,
+            self.note,
+            self.finished,
+            self.state,
+        )
+
+
+class CheckpointBody(CallBody):
+    name: Name
+    type: CheckpointType = "phase"
+    state: State = Field(default_factory=dict)
+
+
+class FinishBody(CallBody):
+    status: Literal["finished", "failed", "halted"] = "finished"
+    text: Comment = ""
+
+
+class SteerBody(KnownKeys):
+    action: Annotated[str, AfterValidator(_action)]
+    text: Comment = ""
+    rollback: StrictBool = False
+    file: Annotated[Identifier, Field(max_length=255)] | None = None
+    id: Annotated[Identifier, Field(max_length=100)] | None = None
+
+
+class RestoreBody(KnownKeys):
+    reason: Comment = ""
+    id: Annotated[Identifier, Field(max_length=100)] | None = None

@@ -1,0 +1,181 @@
+"""`/v1/tasks` and `/v1/checkpoints`."""
+
+from functools import partial
+from typing import Any
+
+from aiohttp import web
+
+from bot import supervising
+from bot.api import task_bodies as bodies
+from bot.api.bodies import parse
+from bot.api.plumbing import authenticated, json_response, read_body, refusal_response, wait_seconds
+from bot.api.views import request_view
+from bot.service import Service
+from bot.waiters import Waiters
+from engine.authority import Actor, owns
+from engine.tasks.commands import Call, Finish, Heartbeat, SaveCheckpoint, Steer, Take, TaskCommand
+from engine.tasks.step import Checkpoint
+from engine.tasks.task import Instruction, Task
+from engine.transition import Refusal
+from hitl.masking import Masker
+from hitl.vocabulary import Code
+from storage import audit, tasks
+from storage.audit import timestamp
+from storage.tokens import Token
+
+
+def task_routes(service: Service, waiters: Waiters[Task]) -> list[web.RouteDef]:
+    routes, guarded = _Routes(service, waiters), partial(authenticated, service)
+    return [
+        web.post("/v1/tasks", guarded(routes.start)),
+        web.get("/v1/tasks", guarded(routes.running)),
+        web.get("/v1/tasks/{id}", guarded(routes.get)),
+        web.post("/v1/tasks/{id}/reports", guarded(routes.report)),
+        web.post("/v1/tasks/{id}/checkpoints", guarded(routes.checkpoint)),
+        web.get("/v1/tasks/{id}/checkpoints", guarded(routes.checkpoints)),
+        web.post("/v1/tasks/{id}/heartbeat", guarded(routes.heartbeat)),
+        web.post("/v1/tasks/{id}/poll", guarded(routes.poll)),
+        web.post("/v1/tasks/{id}/finish", guarded(routes.finish)),
+        web.post("/v1/tasks/{id}/instructions", guarded(routes.steer)),
+        web.get("/v1/tasks/{id}/events", guarded(routes.events)),
+        web.post("/v1/checkpoints/{id}/restore", guarded(routes.restore)),
+    ]
+
+
+class _Routes:
+    def __init__(self, service: Service, waiters: Waiters[Task]) -> None:
+        self._service = service
+        self._waiters = waiters
+
+    async def start(self, call: web.Request, token: Token) -> web.Response:
+        body = parse(bodies.StartBody, await read_body(call))
+        task, new = await supervising.start(self._service, body.start(token.actor))
+        more = {"resumed": not new, "checkpoint": await self._with_state(task.last_checkpoint)}
+        stop = task.stop and await self._instruction(task.stop)
+        return json_response(self._view(task, token.actor) | more | {"stop": stop}, 201 if new else 200)
+
+    async def running(self, _: web.Request, token: Token) -> web.Response:
+        found = await supervising.running(self._service, token.actor)
+        return json_response({"items": [self._view(task, token.actor) for task in found], "next": None})
+
+    async def get(self, call: web.Request, token: Token) -> web.Response:
+        id, seconds = call.match_info["id"], wait_seconds(call)
+        read = partial(supervising.get, self._service, id, token.actor)
+        task = await self._waiters.wait(id, seconds, read) if seconds else await read()
+        return json_response(self._view(task, token.actor))
+
+    async def report(self, call: web.Request, token: Token) -> web.Response:
+        report = parse(bodies.ReportBody, await read_body(call)).report(token.actor)
+        return await self._reply(call, report, report.call, "report")
+
+    async def checkpoint(self, call: web.Request, token: Token) -> web.Response:
+        body = parse(bodies.CheckpointBody, await read_body(call))
+        made = body.call(token.actor)
+        return await self._reply(
+            call, SaveCheckpoint(made, body.name, body.type, body.state), made, body.name
+        )
+
+    async def poll(self, call: web.Request, token: Token) -> web.Response:
+        made = parse(bodies.CallBody, await read_body(call)).call(token.actor)
+        return await self._reply(call, Heartbeat(made), made, "poll")
+
+    async def heartbeat(self, call: web.Request, token: Token) -> web.Response:
+        made = parse(bodies.CallBody, await read_body(call)).call(token.actor)
+        return await self._apply(call.match_info["id"], token, Heartbeat(made))
+
+    async def finish(self, call: web.Request, token: Token) -> web.Response:
+        body = parse(bodies.FinishBody, await read_body(call))
+        return await self._apply(
+            call.match_info["id"], token, Finish(body.call(token.actor), body.status, body.text)
+        )
+
+    async def steer(self, call: web.Request, token: Token) -> web.Response:
+        body = parse(bodies.SteerBody, await read_body(call))
+        command = Steer(token.actor, body.action, body.text, body.rollback, file=body.file, id=body.id)
+        return await self._apply(call.match_info["id"], token, command)
+
+    async def restore(self, call: web.Request, token: Token) -> web.Response:
+        body, id = parse(bodies.RestoreBody, await read_body(call)), call.match_info["id"]
+        found = await self._service.store.read(partial(tasks.checkpoint, id=id))
+        if found is None:
+            raise Refusal(Code.NOT_FOUND, f"there is no checkpoint {id!r:.80}")
+        return await self._apply(
+            found[1], token, Steer(token.actor, "restore", body.reason, checkpoint=id, id=body.id)
+        )
+
+    async def checkpoints(self, call: web.Request, token: Token) -> web.Response:
+        task = await supervising.get(self._service, call.match_info["id"], token.actor)
+        found = await self._service.store.read(partial(tasks.checkpoints, id=task.id))
+        return json_response({"items": [_checkpoint_view(each) for each in found]})
+
+    async def events(self, call: web.Request, token: Token) -> web.Response:
+        task = await supervising.get(self._service, call.match_info["id"], token.actor)
+        return json_response(
+            {"items": await self._service.store.read(partial(audit.records_of, chain=task.id))}
+        )
+
+    async def _apply(self, id: str, token: Token, command: TaskCommand) -> web.Response:
+        applied = await supervising.apply(self._service, id, command)
+        return (
+            refusal_response(applied.refusal)
+            if applied.refusal
+            else json_response(self._view(applied.task, token.actor))
+        )
+
+    async def _reply(self, call: web.Request, command: TaskCommand, made: Call, at: str) -> web.Response:
+        service = self._service
+        applied = await supervising.apply(service, call.match_info["id"], command, then=Take(made, at))
+        if applied.refusal:
+            return refusal_response(applied.refusal)
+        task, request = applied.task, None
+        if task.raised:
+            raised = await service.get(task.raised[0])
+            request = request_view(raised, await service.content_of(raised), made.actor, service.clock())
+        instructions = [await self._instruction(each) for each in applied.instructions]
+        return json_response(
+            {
+                "advice": task.advice,
+                "request": request,
+                "instructions": instructions,
+                "task": self._view(task, made.actor),
+            }
+        )
+
+    async def _instruction(self, instruction: Instruction) -> dict[str, Any]:
+        return _instruction_view(instruction) | {"checkpoint": await self._with_state(instruction.checkpoint)}
+
+    async def _with_state(self, id: str | None) -> dict[str, Any] | None:
+        found = await self._service.store.read(partial(tasks.checkpoint, id=id)) if id else None
+        return found and _checkpoint_view(found[0]) | {"state": found[0].state}
+
+    def _view(self, task: Task, reader: Actor) -> dict[str, Any]:
+        waiting = [each for each in (task.stop, task.held_by, *task.instructions) if each and not each.number]
+        return {
+            **{name: getattr(task, name) for name in ("id", "title", "status", "caller", "policy", "parent")},
+            **{
+                name: getattr(task, name)
+                for name in ("attempt", "iteration", "cost", "in_scope_paths", "open_requests")
+            },
+            "key": task.key if owns(reader, task) else None,
+            "blocked": task.is_blocked,
+            "phase": task.phases[-1] if task.phases else None,
+            "elapsed": round(task.elapsed(self._service.clock()), 3),
+            "limits": vars(task.limits),
+            "last_checkpoint": task.last_checkpoint,
+            "waiting_instructions": Masker().value([_instruction_view(each) for each in waiting]),
+            "created_at": timestamp(task.created_at),
+            "ended_at": task.ended_at and timestamp(task.ended_at),
+        }
+
+
+def _instruction_view(instruction: Instruction) -> dict[str, Any]:
+    return {name: getattr(instruction, name) for name in ("action", "text", "by", "number")}
+
+
+def _checkpoint_view(checkpoint: Checkpoint) -> dict[str, Any]:
+    return {
+        "id": checkpoint.id,
+        "type": checkpoint.type,
+        "name": checkpoint.name,
+        "created_at": timestamp(checkpoint.at),
+    }

@@ -1,0 +1,116 @@
+"""Sending an outbox job's message exactly once, as far as Slack lets us know."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from blocks.elements import Message
+from bot.service import Service
+from bot.slack.courier import NotYet
+from bot.slack.gateway import Gateway, Identity, Json, SlackFailure
+from bot.slack.messenger import Messenger
+from storage import outbox
+
+log = logging.getLogger(__name__)
+_THREAD_CLOSED = {
+    "cannot_reply_to_message",
+    "restricted_action_thread_locked",
+    "restricted_action_non_threadable_channel",
+    "thread_not_found",
+}
+_CARD_GONE = {
+    "message_not_found",
+    "cant_update_message",
+    "channel_not_found",
+    "edit_window_closed",
+    "is_inactive",
+}
+# A post may still be on its way through Slack for this long after we lost sight of it.
+_SETTLING_SECONDS = 5
+_CLOCK_SKEW = 120
+_MOST_REDRAW_FAILURES = 1500  # About a day.
+
+
+class Poster:
+    def __init__(self, service: Service, gateway: Gateway, messenger: Messenger, identity: Identity) -> None:
+        self._service = service
+        self._gateway = gateway
+        self._messenger = messenger
+        self._identity = identity
+        # By channel: set once the card that is being posted there has been recorded.
+        self.posting: dict[str, asyncio.Event] = {}
+
+    @contextmanager
+    def recording(self, channel: str) -> Iterator[None]:
+        recorded = self.posting[channel] = asyncio.Event()
+        try:
+            yield
+        finally:
+            recorded.set()
+            del self.posting[channel]
+
+    async def update(self, job: outbox.Job, updating: Awaitable[None]) -> None:
+        try:
+            await updating
+        except SlackFailure as failure:
+            # Anything else, a revoked token included, can be put right, and the card must not stay live.
+            if failure.error not in _CARD_GONE and job.failures < _MOST_REDRAW_FAILURES:
+                raise
+            log.warning("cannot update a card of %s (%s)", job.about, failure)
+
+    async def note(
+        self, job: outbox.Job, to: str, thread_ts: str | None, draw: Callable[[str], Message]
+    ) -> None:
+        marker = f"{job.about}:note:{job.id}:"
+        try:
+            channel = await self._messenger.channel_of(to)
+            if not await self.find(job, channel, thread_ts, marker):
+                await self.send(job, channel, thread_ts, draw(marker))
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            log.warning("could not write to %s about %s (%s)", to, job.about, failure)
+
+    async def send(
+        self, job: outbox.Job, channel: str, thread_ts: str | None, message: Message
+    ) -> Json | None:
+        """None if the job was dropped meanwhile."""
+        store = self._service.store
+        if not await store.write(partial(outbox.mark_attempt, job=job, at=self._service.clock())):
+            return None
+        try:
+            posted = await self._messenger.post(channel, thread_ts, message)
+        except SlackFailure as failure:
+            if thread_ts and failure.error in _THREAD_CLOSED:
+                return await self.send(job, channel, None, message)
+            if not failure.uncertain:
+                await store.write(partial(outbox.mark_attempt, job=job, at=None))
+            raise
+        # Slack's word counts: under a deleted parent, the message may not have joined the thread.
+        stored = posted.get("message") or {"thread_ts": thread_ts}
+        return posted | {"thread_ts": stored.get("thread_ts") or posted["ts"]}
+
+    async def find(self, job: outbox.Job, channel: str, thread_ts: str | None, marker: str) -> Json | None:
+        """The message that an earlier attempt may have posted."""
+        if job.attempted_at is None:
+            return None
+        since = {"channel": channel, "oldest": f"{job.attempted_at - _CLOCK_SKEW:.6f}"}
+        try:
+            messages = await self._gateway.every("conversations.history", "messages", **since)
+            if thread_ts:
+                messages += await self._gateway.every(
+                    "conversations.replies", "messages", ts=thread_ts, **since
+                )
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            return None  # A second card is better than none.
+        for message in messages:
+            ids = (block.get("block_id", "") for block in message.get("blocks", ()))
+            if message.get("bot_id") == self._identity.bot_id and any(id.startswith(marker) for id in ids):
+                return dict(message)
+        if (unsettled := job.attempted_at + _SETTLING_SECONDS - self._service.clock()) > 0:
+            raise NotYet(unsettled)
+        return None

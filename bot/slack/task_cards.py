@@ -1,0 +1,107 @@
+"""Tasks in Slack: the status card, the story in its thread, and steering from there."""
+
+import logging
+from functools import partial
+
+from blocks import wording
+from blocks.tasks import task_card, task_marker, task_note
+from bot import supervising
+from bot.service import Said, Service
+from bot.slack.courier import NotYet
+from bot.slack.gateway import Gateway, Identity, SlackFailure
+from bot.slack.messenger import Messenger, Place
+from bot.slack.poster import Poster
+from bot.slack.reply_text import said_in_message
+from bot.subjects import Subjects
+from engine.commands import CardPosted
+from engine.deliveries import PostTaskCard, RedrawTask, TaskNote
+from engine.policy import USER_ID
+from engine.request import Card
+from hitl.vocabulary import Code
+from storage import outbox
+
+log = logging.getLogger(__name__)
+
+
+class TaskCards:
+    def __init__(
+        self,
+        service: Service,
+        subjects: Subjects,
+        gateway: Gateway,
+        messenger: Messenger,
+        poster: Poster,
+        identity: Identity,
+    ) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._gateway = gateway
+        self._messenger = messenger
+        self._poster = poster
+        self._identity = identity
+
+    async def post(self, job: outbox.Job, delivery: PostTaskCard) -> None:
+        service, to = self._service, delivery.to
+        task = await supervising.get(service, job.about)
+        if task.card:
+            return
+        try:
+            with self._poster.recording(to):
+                found = await self._poster.find(job, to, None, task_marker(task))
+                if posted := found or await self._poster.send(
+                    job, to, None, task_card(task, service.clock())
+                ):
+                    card = Card(to, to, posted["ts"], posted["ts"])
+                    await supervising.apply(
+                        service, task.id, CardPosted(card, service.clock(), None if found else task.version)
+                    )
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            # Its requests find their own way to people, and `/hitl tasks` still lists it.
+            log.warning("could not post the card of %s (%s)", task.id, failure)
+
+    async def redraw(self, job: outbox.Job, delivery: RedrawTask) -> None:
+        task, card = await supervising.get(self._service, job.about), delivery.card
+        await self._poster.update(
+            job, self._messenger.update(card.channel, card.ts, task_card(task, self._service.clock()))
+        )
+
+    async def note(self, job: outbox.Job, note: TaskNote) -> None:
+        service = self._service
+        task = await supervising.get(service, job.about)
+        direct = bool(USER_ID.fullmatch(note.to))
+        if task.card is None and not direct:
+            if await service.store.read(
+                partial(outbox.is_owed, about=task.id, delivery=PostTaskCard(note.to))
+            ):
+                raise NotYet(1)
+            return
+        about = await self._subjects.of(await service.get(note.request)) if note.request else None
+        draw = partial(task_note, task, note, about, service.people.roster(task.policy), self._identity.url)
+        await self._poster.note(job, note.to, None if direct or not task.card else task.card.ts, draw)
+
+    async def read_thread(self, job: outbox.Job) -> None:
+        card = (await supervising.get(self._service, job.about)).card
+        assert card is not None
+        try:
+            messages = await self._gateway.every(
+                "conversations.replies", "messages", channel=card.channel, ts=card.ts
+            )
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            return
+        for message in messages:
+            if (said := said_in_message(message, card.channel, self._identity)) and said.ts != card.ts:
+                await self.hear(job.about, said)
+
+    async def hear(self, id: str, said: Said) -> None:
+        refusal = await supervising.hear(self._service, id, said)
+        if refusal and refusal.code == Code.UNAVAILABLE:
+            raise SlackFailure("users.info", "service_unavailable")  # Its author has yet to be looked up.
+        # People go on talking under a task that is over.
+        if refusal and refusal.code != Code.TOO_LATE:
+            self._messenger.tell(
+                Place(said.user, said.channel, said.thread_ts), wording.not_recorded(refusal)
+            )

@@ -1,0 +1,105 @@
+"""One transaction's commands. A command on a request can lead to one on its task, and the other way."""
+
+import base64
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from engine import machine, opening
+from engine.authority import SYSTEM, Actor
+from engine.commands import Command, Remind, Withdraw
+from engine.content import Content
+from engine.tasks import machine as task_machine
+from engine.tasks.commands import CannotAsk, RequestEnded, RequestOpened, TaskCommand
+from engine.tasks.limits import Condition
+from engine.tasks.step import TaskStep
+from engine.transition import Context, Refusal, Transition
+from engine.triggers import Facts
+from storage import requests, tasks
+from storage.statement import Session
+
+
+def new_id(prefix: str) -> str:
+    """Ids sort by age, which keeps the indexes' writes together and gives lists their order."""
+    return prefix + base64.b32hexencode((time.time_ns() >> 14).to_bytes(6) + os.urandom(4)).decode().lower()
+
+
+@dataclass
+class Work:
+    session: Session
+    context: Callable[[str], Context]
+    enabled: bool
+    # In the order in which they were saved.
+    steps: list[Transition] = field(default_factory=list)
+    task_steps: list[TaskStep] = field(default_factory=list)
+
+    def on_request(self, id: str, command: Command) -> Transition | None:
+        stored = requests.load(self.session, id)
+        if stored is None:
+            return None
+        step = machine.apply(stored.request, command, self.context(stored.request.policy))
+        self.save(stored, step)
+        return step
+
+    def save(self, before: requests.Stored, step: Transition) -> None:
+        requests.save(self.session, before, step)
+        self._saved(step)
+
+    def open(self, ask: opening.Ask, context: Context, raised_for: Condition | None = None) -> Transition:
+        """A refusal is raised before anything is written."""
+        content = ask.content
+        before = requests.load(self.session, content.revises) if content.revises else None
+        opened, *replaced = opening.open_request(
+            ask, context, before.request if before else None, self.enabled
+        )
+        requests.insert(self.session, opened)
+        if content.task_id:
+            self.on_task(content.task_id, RequestOpened(ask.id, raised_for))
+        self._saved(opened)
+        if before:
+            self.save(before, replaced[0])
+        return opened
+
+    def on_task(self, id: str, command: TaskCommand) -> TaskStep | None:
+        stored = tasks.load(self.session, id)
+        if stored is None:
+            return None
+        step = task_machine.apply(stored.task, command, self.context(stored.task.policy))
+        self.save_task(stored, step)
+        return step
+
+    def save_task(self, before: tasks.StoredTask | None, step: TaskStep) -> None:
+        task = step.task
+        tasks.save(self.session, before, step)
+        self.task_steps.append(step)
+        for id in step.withdraws:
+            self.on_request(
+                id, Withdraw(f"Its task has {'finished' if task.ending == 'finished' else 'been aborted'}.")
+            )
+        for id in step.brings_up:
+            self.on_request(id, Remind())
+        if step.raises:
+            self._raise(*step.raises)
+        if step.for_children:
+            for id in tasks.children(self.session, task.id):
+                self.on_task(id, step.for_children)
+        if step.for_parent and task.parent:
+            self.on_task(task.parent, step.for_parent)
+
+    def _raise(self, condition: Condition, content: Content) -> None:
+        assert content.task_id is not None
+        actor = Actor("caller", content.caller, SYSTEM.surface, frozenset([content.policy]))
+        try:
+            self.open(opening.Ask(actor, new_id("req_"), content), self.context(content.policy), condition)
+        except Refusal as refusal:
+            self.on_task(content.task_id, CannotAsk(refusal.message))
+
+    def _saved(self, step: Transition) -> None:
+        self.steps.append(step)
+        request = step.request
+        if step.ended and request.task_id:
+            shown: tuple[str, ...] = ()
+            if "scope_expansion" in request.triggers:
+                shown = Facts.paths_in(requests.content_of(self.session, request.id, request.digest).facts)
+            self.on_task(request.task_id, RequestEnded(request, shown))

@@ -1,0 +1,5 @@
+"""`hitl bridge`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""`hitl workflow`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

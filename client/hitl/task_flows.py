@@ -1,0 +1,241 @@
+"""A task's exchanges with the server, free of I/O like `flows.py`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+from hitl.decision import UNREACHABLE, Decision
+from hitl.errors import Aborted, HitlError, Refused, Unreachable
+from hitl.flows import POLL_SECONDS, Duration, Fields, Flow, Flows, T, encode, nonce, path_of, seconds_of
+from hitl.vocabulary import Code
+
+TASKS = "/v1/tasks"
+DEFAULT_OUTAGE = 300
+CheckpointType = Literal["auto", "phase", "hitl", "error"]
+Json = dict[str, Any]
+
+
+class TaskFields(TypedDict, total=False):
+    """How a task begins. The last five are short for the same keys in `limits`."""
+
+    key: str | None
+    policy: str | None
+    parent: str | None
+    in_scope_paths: Sequence[str] | None
+    state: Json | None
+    limits: Mapping[str, Any] | None
+    # How long the server may stay away before the task stops.
+    outage: Duration
+    budget: float | None
+    complexity: str | None
+    max_iterations: int | None
+    max_duration: Duration | None
+    no_escalation: bool | None
+
+
+class Figures(TypedDict, total=False):
+    """One iteration. Leave out what is not known."""
+
+    error: str | BaseException | None
+    cost: float | None
+    files_changed: int | Sequence[str] | None
+    tests_added: int | None
+    tests_passing: int | None
+    error_count: int | None
+    coverage: float | None
+    phase: str | None
+    note: str | None
+    finished: str | None
+
+
+@dataclass(frozen=True)
+class Instruction:
+    action: str
+    text: str
+    by: str
+    # The state to return to, with `restore`.
+    state: Json | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the task is to do next."""
+
+    advice: str
+    instructions: list[Instruction] = field(default_factory=list)
+    # Only with `wait=False`: the task is paused, or a person is being asked about it.
+    blocked: bool = False
+
+    @property
+    def guidance(self) -> str:
+        """People's words in all of the instructions, ready for a prompt."""
+        return "\n".join(each.text for each in self.instructions if each.text)
+
+
+class TaskFlows:
+    def __init__(self, flows: Flows, title: str, fields: TaskFields) -> None:
+        self._flows = Flows(flows.url, flows.patience, seconds_of(fields.get("outage", DEFAULT_OUTAGE)))
+        self._title = title
+        self._fields = fields
+        self._attempt = self._seen = self._restored = 0
+        self.id = ""
+        self.policy = ""
+        self.resumed = False
+        # The name of the checkpoint that it resumed from.
+        self.resumed_from: str | None = None
+        # Sent with every report, and replaced when the task resumes or is restored.
+        self.state: Json = dict(fields.get("state") or {})
+
+    def _start(self) -> Flow[None]:
+        given: Json = {
+            name: value for name, value in self._fields.items() if value is not None and name != "outage"
+        }
+        short = ("budget", "complexity", "max_iterations", "max_duration", "no_escalation")
+        limits = {**given.pop("limits", {}), **{name: given.pop(name) for name in short if name in given}}
+        if limits.get("max_duration"):
+            limits["max_duration"] = seconds_of(limits["max_duration"])
+        body = {"title": self._title, "key": f"auto:{nonce()}", **given, "limits": limits, "id": nonce()}
+
+        def read(answer: Any) -> Json | None:
+            self.id, self.policy, self._attempt = (
+                str(answer["id"]),
+                str(answer["policy"]),
+                int(answer["attempt"]),
+            )
+            self.state, self.resumed = dict(answer["checkpoint"]["state"]), bool(answer["resumed"])
+            self.resumed_from = answer["checkpoint"]["name"] if self.resumed else None
+            return dict(answer["stop"]) if answer["stop"] else None
+
+        if stop := (yield from self._flows.exchange("POST", TASKS, encode(body), read)):
+            raise self._stopped(stop)
+
+    def _finish(self, error: BaseException | None) -> Flow[None]:
+        if isinstance(error, Aborted):
+            return
+        status = "finished" if error is None else "failed" if isinstance(error, Exception) else "halted"
+        body = {"status": status, "text": type(error).__name__ if error else "", "attempt": self._attempt}
+        # The work is done either way. If this is lost, the task's silence brings it to a person.
+        with suppress(HitlError):
+            yield from self._flows.exchange("POST", path_of(self.id, TASKS) + "/finish", encode(body), dict)
+
+    def _report(self, figures: Figures, keep: bool = False) -> Flow[Step]:
+        body: Json = {**figures, "state": self.state}
+        if isinstance(error := body.get("error"), BaseException):
+            body["error"] = f"{type(error).__name__}: {error}"
+        return self._step("/reports", body, keep=keep)
+
+    def _checkpoint(
+        self, name: str, state: Json | None, type: CheckpointType, keep: bool = False
+    ) -> Flow[Step]:
+        if state is not None:
+            self.state = state
+        return self._step("/checkpoints", {"name": name, "type": type, "state": self.state}, keep=keep)
+
+    def _heartbeat(self) -> Flow[None]:
+        yield from self._call("POST", "/heartbeat", {"attempt": self._attempt}, dict)
+
+    def _ask(self, title: str, fields: Fields, is_check: bool) -> Flow[Decision]:
+        if not is_check:
+            yield from self._checkpoint(title[:200], None, "hitl", keep=True)
+        linked: Fields = {"policy": self.policy, **fields, "task_id": self.id}
+        try:
+            decision = yield from self._flows.ask(title, None, linked, is_check)
+        except Refused as refusal:
+            if refusal.code == Code.TOO_LATE:
+                yield from self._step("/poll", {}, keep=True)
+            raise
+        if decision.status == UNREACHABLE:
+            raise Aborted(UNREACHABLE, str(decision.error))
+        # A yes given to a task that has since been paused or aborted must not set it going.
+        yield from self._step("/poll", {}, keep=True)
+        return decision
+
+    def _step(self, suffix: str, body: Json, wait: bool = True, keep: bool = False) -> Flow[Step]:
+        """Instructions count as received only once they are returned; with `keep`, they come again later."""
+        while True:
+            said = {"id": nonce(), "attempt": self._attempt, "seen": self._seen}
+            step, task, raw = yield from self._call("POST", suffix, body | said, _read_reply)
+            if task["status"] in ("aborted", "halted"):
+                raise self._stopped(raw[0])
+            self._attempt = task["attempt"]
+            if not (step.blocked and wait):
+                break
+            while (yield from self._call("GET", f"?wait={POLL_SECONDS}", None, _is_blocked)):
+                yield 0.05
+            suffix, body = "/poll", {}
+        numbers = [each["number"] for each in raw if each["action"] != "pause"]
+        for instruction, each in zip(step.instructions, raw, strict=True):
+            if instruction.state is not None and each["number"] > self._restored:
+                self.state, self._restored = dict(instruction.state), each["number"]
+        if not keep:
+            self._seen = max([self._seen, *numbers])
+        return step
+
+    def _call(self, method: str, suffix: str, body: Json | None, read: Callable[[Any], T]) -> Flow[T]:
+        flows, poll = self._flows, POLL_SECONDS if method == "GET" else 0
+        try:
+            sent = None if body is None else encode(body)
+            return (
+                yield from flows.exchange(
+                    method, path_of(self.id, TASKS) + suffix, sent, read, poll, flows.outage
+                )
+            )
+        except Unreachable as error:
+            raise Aborted(UNREACHABLE, error.message) from None
+        except Refused as refusal:
+            if refusal.code == Code.STALE:
+                raise Aborted("replaced", refusal.message) from None
+            raise
+
+    def _stopped(self, stop: Json) -> Aborted:
+        instruction = _instruction(stop)
+        if instruction.state is not None:
+            self.state = dict(instruction.state)
+        status = "aborted" if instruction.action == "abort" else "halted"
+        return Aborted(status, instruction.text, instruction.by, instruction.state)
+
+
+def _instruction(raw: Json) -> Instruction:
+    return Instruction(
+        str(raw["action"]), str(raw["text"]), str(raw["by"]), (raw["checkpoint"] or {}).get("state")
+    )
+
+
+def _is_blocked(task: Any) -> bool:
+    if (
+        task["status"] not in ("running", "waiting", "paused", "aborted", "halted")
+        or type(task["blocked"]) is not bool
+    ):
+        raise ValueError("not a task that may go on")
+    return bool(task["blocked"])
+
+
+def _read_reply(answer: Any) -> tuple[Step, Json, list[Json]]:
+    raw = list(answer["instructions"])
+    step = Step(str(answer["advice"]), list(map(_instruction, raw)), _is_blocked(answer["task"]))
+    return step, answer["task"], raw
+
+
+def running(flows: Flows) -> Flow[list[Json]]:
+    return flows.exchange("GET", TASKS, None, lambda page: list(page["items"]))
+
+
+def status(flows: Flows, id: str) -> Flow[Json]:
+    return flows.exchange("GET", path_of(id, TASKS), None, dict)
+
+
+def listed(flows: Flows, id: str, what: Literal["checkpoints", "events"]) -> Flow[list[Json]]:
+    return flows.exchange("GET", f"{path_of(id, TASKS)}/{what}", None, lambda page: list(page["items"]))
+
+
+def steer(
+    flows: Flows, id: str, action: str, text: str, rollback: bool, file: str | None, call: str | None
+) -> Flow[Json]:
+    body = {"action": action, "text": text, "rollback": rollback, "file": file, "id": call or nonce()}
+    return flows.exchange("POST", path_of(id, TASKS) + "/instructions", encode(body), dict)
+
+
+def restore(flows: Flows, checkpoint: str, reason: str) -> Flow[Json]:
+    body = encode({"reason": reason, "id": nonce()})
+    return flows.exchange("POST", path_of(checkpoint, "/v1/checkpoints") + "/restore", body, dict)

@@ -1,0 +1,122 @@
+"""A supervised task, blocking and async. Make one with `hitl.task` or a client's `task`."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Self, Unpack
+
+from hitl.decision import Decision
+from hitl.errors import Aborted
+from hitl.flows import Fields, Flow, Flows
+from hitl.task_flows import CheckpointType, Figures, Json, Step, TaskFields, TaskFlows
+
+
+class Task(TaskFlows):
+    """Each call raises `Aborted` once the task must stop, and waits while it is paused or asked about."""
+
+    def __init__(self, flows: Flows, run: Callable[[Flow[Any]], Any], title: str, fields: TaskFields) -> None:
+        super().__init__(flows, title, fields)
+        self._run = run
+
+    def __enter__(self) -> Self:
+        self._run(self._start())
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._run(self._finish(error))
+
+    def report(self, **figures: Unpack[Figures]) -> Step:
+        """Ends an iteration."""
+        step: Step = self._run(self._report(figures))
+        return step
+
+    def checkpoint(self, name: str, state: Json | None = None, type: CheckpointType = "phase") -> Step:
+        step: Step = self._run(self._checkpoint(name, state, type))
+        return step
+
+    def poll(self, wait: bool = True) -> Step:
+        """Takes the instructions without counting an iteration."""
+        step: Step = self._run(self._step("/poll", {}, wait))
+        return step
+
+    def heartbeat(self) -> None:
+        """Says that it is alive, during a long iteration. It neither waits nor takes instructions."""
+        self._run(self._heartbeat())
+
+    def ask(self, title: str, **fields: Unpack[Fields]) -> Decision:
+        decision: Decision = self._run(self._ask(title, fields, is_check=False))
+        return decision
+
+    def check(self, title: str, **fields: Unpack[Fields]) -> Decision:
+        decision: Decision = self._run(self._ask(title, fields, is_check=True))
+        return decision
+
+    def subtask(self, title: str, **fields: Unpack[TaskFields]) -> "Task":
+        return Task(self._flows, self._run, title, {**fields, "parent": self.id, "policy": self.policy})
+
+    @contextmanager
+    def recovery(self, name: str = "recovery") -> Iterator[None]:
+        """An attempt to recover from an error. If it raises, `state` is put back as it was."""
+        self._run(self._checkpoint(name, None, "error", keep=True))
+        try:
+            yield
+        except Aborted:
+            raise
+        except Exception as error:
+            self._run(self._report({"error": error}, keep=True))
+            raise
+        self._run(self._checkpoint(f"after {name}", None, "auto", keep=True))
+
+
+class AsyncTask(TaskFlows):
+    """Each call is described on `Task`."""
+
+    def __init__(
+        self, flows: Flows, run: Callable[[Flow[Any]], Awaitable[Any]], title: str, fields: TaskFields
+    ) -> None:
+        super().__init__(flows, title, fields)
+        self._run = run
+
+    async def __aenter__(self) -> Self:
+        await self._run(self._start())
+        return self
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        await self._run(self._finish(error))
+
+    async def report(self, **figures: Unpack[Figures]) -> Step:
+        step: Step = await self._run(self._report(figures))
+        return step
+
+    async def checkpoint(self, name: str, state: Json | None = None, type: CheckpointType = "phase") -> Step:
+        step: Step = await self._run(self._checkpoint(name, state, type))
+        return step
+
+    async def poll(self, wait: bool = True) -> Step:
+        step: Step = await self._run(self._step("/poll", {}, wait))
+        return step
+
+    async def heartbeat(self) -> None:
+        await self._run(self._heartbeat())
+
+    async def ask(self, title: str, **fields: Unpack[Fields]) -> Decision:
+        decision: Decision = await self._run(self._ask(title, fields, is_check=False))
+        return decision
+
+    async def check(self, title: str, **fields: Unpack[Fields]) -> Decision:
+        decision: Decision = await self._run(self._ask(title, fields, is_check=True))
+        return decision
+
+    def subtask(self, title: str, **fields: Unpack[TaskFields]) -> "AsyncTask":
+        return AsyncTask(self._flows, self._run, title, {**fields, "parent": self.id, "policy": self.policy})
+
+    @asynccontextmanager
+    async def recovery(self, name: str = "recovery") -> AsyncIterator[None]:
+        await self._run(self._checkpoint(name, None, "error", keep=True))
+        try:
+            yield
+        except Aborted:
+            raise
+        except Exception as error:
+            await self._run(self._report({"error": error}, keep=True))
+            raise
+        await self._run(self._checkpoint(f"after {name}", None, "auto", keep=True))

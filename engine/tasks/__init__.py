@@ -1,0 +1,1 @@
+"""The rules for running tasks, as pure as those for requests."""

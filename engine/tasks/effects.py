@@ -1,0 +1,133 @@
+"""What the end of a task's request does to the task. Anything that is not in the table stops it."""
+
+from dataclasses import replace
+from typing import Literal
+
+from engine import paths
+from engine.authority import SYSTEM
+from engine.tasks import detectors, queue
+from engine.tasks.commands import CannotAsk, RequestEnded, RequestOpened
+from engine.tasks.step import TaskStep
+from engine.tasks.task import Instruction
+from hitl.vocabulary import Status
+
+Effect = Literal[
+    "go_on",
+    "tell",
+    "retry",
+    "different_approach",
+    "partial_completion",
+    "raise_limit",
+    "extend",
+    "more_iterations",
+    "restore",
+    "halt",
+    "abort",
+    "roll_back",
+]
+_APPROVALS: dict[str, Effect] = {"approve": "go_on", "modify": "go_on", "reject": "go_on"}
+# "*" is any option. `tell` sends the option's id as an instruction, with the person's words.
+EFFECTS: dict[str, dict[str, Effect]] = {
+    "approval": _APPROVALS,
+    "spec_review": _APPROVALS,
+    "checkpoint": {"approve": "go_on", "modify": "go_on", "rollback": "roll_back"},
+    "choice": {"*": "go_on"},
+    "question": {"answer": "go_on"},
+    "validation_failure": {
+        "retry": "retry",
+        "modify": "tell",
+        "skip": "tell",
+        "rollback": "restore",
+        "cancel": "abort",
+    },
+    "anomaly": {
+        **{"retry": "retry", "replan": "tell", "skip": "tell", "halt": "halt"},
+        **{"same_action_for_all": "go_on", "handle_individually": "go_on"},
+    },
+    "cost": {"raise_limit": "raise_limit", "continue": "go_on", "stop": "abort"},
+    "stuck": {
+        "different_approach": "different_approach",
+        "guidance": "tell",
+        "accept_partial": "partial_completion",
+        "cancel": "abort",
+    },
+    "duration": {"extend": "extend", "cancel": "abort"},
+    "escalation": {"guidance": "tell", "skip": "tell", "cancel_and_replan": "abort"},
+    "deadlock": {
+        "accept_as_is": "partial_completion",
+        "more_iterations": "more_iterations",
+        "guidance": "tell",
+        "abort": "abort",
+    },
+}
+
+
+def request_opened(step: TaskStep, command: RequestOpened) -> None:
+    task = step.task
+    task.open_requests += (command.id,)
+    if command.raised_for:
+        task.raised = (command.id, command.raised_for)
+    step.record("asked", request=command.id, condition=command.raised_for)
+    step.note("✋ It asks:", request=command.id)
+    step.redraw()
+
+
+def cannot_ask(step: TaskStep, command: CannotAsk) -> None:
+    queue.stop(
+        step, Instruction("halt", f"It needs a person, and none could be asked: {command.why}", SYSTEM.id)
+    )
+
+
+def request_ended(step: TaskStep, command: RequestEnded) -> None:
+    task, request = step.task, command.request
+    if request.id not in task.open_requests or request.outcome is None:
+        return
+    condition = task.raised[1] if task.raised and task.raised[0] == request.id else None
+    task.open_requests = tuple(id for id in task.open_requests if id != request.id)
+    task.raised = None if condition else task.raised
+    choice, by, words = request.outcome.choice, request.outcome.by or SYSTEM.id, request.outcome.comment or ""
+    options = EFFECTS.get(request.kind, {})
+    effect = options.get(choice or "", options.get("*") if choice else None)
+    # A task may withdraw or revise its own question, but not one that was raised about it.
+    effect = effect or ("go_on" if request.status == Status.CANCELLED and not condition else "halt")
+    step.record("answered", request=request.id, choice=choice, by=by, effect=effect)
+    step.note("", request=request.id)
+    step.redraw()
+
+    match effect:
+        case "halt" | "abort" | "roll_back":
+            why = (
+                f"{choice.replace('_', ' ').capitalize()}: {words}".rstrip(": ")
+                if choice
+                else f"Its request is {request.status}. {words}"
+            )
+            start = task.checkpoint_id(1) if effect == "roll_back" else None
+            queue.stop(step, Instruction("halt" if effect == "halt" else "abort", why, by, start))
+            return
+        case "restore":
+            queue.send(step, Instruction("restore", words, by, task.last_sound_checkpoint))
+        case "raise_limit":
+            budget = (request.outcome.values or {})["limit"]
+            task.limits, task.halt_cost = replace(task.limits, budget=budget), None
+            task.warned = task.cost >= budget * task.limits.warn_at
+            # A limit that it has all but spent would otherwise halt it again at once.
+            if task.cost >= budget * task.limits.halt_at:
+                task.halt_cost = budget if budget > task.cost else task.cost + budget
+            return
+        case "extend":
+            condition = "duration"
+        case "more_iterations":
+            more = task.first_limits.max_iterations
+            task.limits = replace(
+                task.limits, max_iterations=more and (task.limits.max_iterations or 0) + more
+            )
+    if condition:
+        detectors.settle(task, condition)
+    if effect in ("tell", "retry", "different_approach", "partial_completion"):
+        task.attempt += effect == "retry"
+        task.advice = effect if effect in ("different_approach", "partial_completion") else task.advice
+        queue.send(step, Instruction(choice or "", words, by))
+    if request.status == Status.APPROVED and "scope_expansion" in request.triggers and task.in_scope_paths:
+        added = paths.outside(dict.fromkeys(command.paths), list(task.in_scope_paths))
+        task.in_scope_paths += tuple(added)
+        step.record("scope_widened", request=request.id, paths=added)

@@ -1,0 +1,172 @@
+"""A task's own calls, other than reports: starting, checkpoints, heartbeats and finishing."""
+
+from dataclasses import dataclass, replace
+
+from engine import paths
+from engine.authority import owns
+from engine.commands import CardPosted
+from engine.deliveries import PostTaskCard, RedrawTask
+from engine.opening import check_may_ask
+from engine.owning import not_found
+from engine.tasks import queue
+from engine.tasks.commands import Call, ChildFinished, Finish, Heartbeat, Restart, SaveCheckpoint, State
+from engine.tasks.limits import Thresholds, resolve
+from engine.tasks.step import TaskStep
+from engine.tasks.task import Instruction, Task
+from engine.transition import Context, Refusal
+from hitl.vocabulary import Code
+
+MOST_DEPTH = 8
+_CALLS_REMEMBERED = 50
+_PHASES_KEPT = 20
+
+
+@dataclass(frozen=True)
+class Start:
+    call: Call
+    title: str
+    policy: str
+    limits: Thresholds
+    state: State
+    key: str | None = None
+    parent: str | None = None
+    in_scope_paths: tuple[str, ...] | None = None
+
+
+def begin(id: str, start: Start, context: Context, parent: Task | None) -> TaskStep:
+    actor, now = start.call.actor, context.now
+    policy = check_may_ask(actor, start.policy, context.policy)
+    if not context.roster.complete and context.roster.channel is None:
+        raise Refusal(Code.UNAVAILABLE, "Slack has not yet said where the policy's channel is; try again")
+    try:
+        limits = resolve(policy.tasks, start.limits)
+    except ValueError as error:
+        raise Refusal(Code.FORBIDDEN, str(error)) from None
+    task = Task(id, actor.id, start.policy, start.title, now, limits, limits, start.key, start.parent)
+    task.in_scope_paths, task.channel = start.in_scope_paths, context.roster.channel
+    if start.parent:
+        _adopt(task, parent)
+    task.heard_at = task.drawn_at = now
+    task.working_since = None if task.held_by else now
+    is_new_call(task, start.call.id)
+    step = TaskStep(task, context, deliveries=[PostTaskCard(task.channel)] if task.channel else [])
+    step.record(
+        "task_started",
+        actor,
+        title=task.title,
+        policy=task.policy,
+        parent=task.parent,
+        limits=vars(limits),
+        in_scope_paths=task.in_scope_paths,
+    )
+    step.checkpoint("phase", "start", start.state)
+    return step
+
+
+def _adopt(task: Task, parent: Task | None) -> None:
+    if parent is None or (parent.caller, parent.policy) != (task.caller, task.policy):
+        raise Refusal(Code.INVALID, f"parent: this token has no task {task.parent!r} under this policy")
+    if parent.ending:
+        raise Refusal(Code.TOO_LATE, f"parent: {parent.id} is {parent.ending}")
+    if parent.depth >= MOST_DEPTH:
+        raise Refusal(Code.INVALID, f"parent: the limit is {MOST_DEPTH} levels of sub-task")
+    own, scope = task.in_scope_paths, parent.in_scope_paths
+    if own and scope and (wider := paths.outside(own, list(scope))):
+        raise Refusal(Code.FORBIDDEN, f"in_scope_paths: {wider[0]!r} is outside the parent's scope")
+    task.depth, task.in_scope_paths = parent.depth + 1, own or scope
+    task.inherited_pause = parent.held_by and replace(parent.held_by, number=0, call=None)
+
+
+def is_new_call(task: Task, id: str | None) -> bool:
+    if id is not None and id in task.recent_calls:
+        return False
+    if id is not None:
+        task.recent_calls = (*task.recent_calls[1 - _CALLS_REMEMBERED :], id)
+    return True
+
+
+def check_owner(step: TaskStep, call: Call) -> None:
+    task = step.task
+    if call.actor.type != "caller":
+        raise Refusal(Code.FORBIDDEN, "only the token that started the task can do this")
+    if not owns(call.actor, task):
+        raise not_found(task.id)
+    if call.attempt is not None and call.attempt < task.started_as:
+        raise Refusal(Code.STALE, f"{task.id} has been started again with its key, by another process")
+
+
+def counts(step: TaskStep, call: Call) -> bool:
+    """Whether a report or checkpoint is to be acted on. Its sender gets its instructions either way."""
+    task = step.task
+    check_owner(step, call)
+    if task.ending and not task.stop:
+        raise Refusal(Code.TOO_LATE, f"{task.id} is already {task.ending}")
+    if task.ending or not is_new_call(task, call.id):
+        return False
+    if call.attempt is not None and call.attempt < task.attempt:
+        step.record("report_ignored", call.actor, attempt=call.attempt)
+        return False
+    task.heard_at = step.context.now
+    return True
+
+
+def restart(step: TaskStep, command: Restart) -> None:
+    """An aborted task stays so, or a supervisor that restarts its agent would undo a person's word."""
+    task = step.task
+    if task.is_over or not is_new_call(task, command.call.id):
+        return
+    task.attempt = task.started_as = task.attempt + 1
+    task.ending = task.ended_at = task.stop = task.recovering_from = None
+    task.heard_at = step.context.now
+    step.record("task_restarted", command.call.actor, attempt=task.attempt, checkpoint=task.last_checkpoint)
+    step.note(f"🔁 Started again, from checkpoint `{task.last_checkpoint}`.")
+    step.redraw()
+
+
+def save_checkpoint(step: TaskStep, command: SaveCheckpoint) -> None:
+    # State that a waiting restore is about to replace must not become the last checkpoint.
+    if counts(step, command.call) and not step.task.awaits_restore:
+        id = step.checkpoint(command.type, command.name, command.state)
+        if command.type != "hitl":
+            step.task.recovering_from = id if command.type == "error" else None
+        if command.type == "phase":
+            enter_phase(step, command.name)
+
+
+def enter_phase(step: TaskStep, name: str) -> bool:
+    task = step.task
+    if task.phases[-1:] == (name,):
+        return False
+    task.phases = (*task.phases[1 - _PHASES_KEPT :], name)
+    step.redraw_soon()
+    return True
+
+
+def heartbeat(step: TaskStep, command: Heartbeat) -> None:
+    check_owner(step, command.call)
+    step.task.heard_at = step.context.now
+
+
+def finish(step: TaskStep, command: Finish) -> None:
+    task = step.task
+    check_owner(step, command.call)
+    if task.ending:
+        return
+    if command.ending == "finished":
+        for unread in task.instructions:
+            if not unread.number:
+                step.record("instruction_missed", action=unread.action, by=unread.by)
+                step.note(f"⚠️ {{by}}: the task finished without picking up your {unread.action}.", unread.by)
+        step.for_parent = ChildFinished(task.title)
+    if command.ending == "halted":
+        queue.stop(step, Instruction("halt", command.text, task.caller, number=task.taken + 1))
+    else:
+        queue.end(step, command.ending, task.caller, command.text)
+
+
+def card_posted(step: TaskStep, command: CardPosted) -> None:
+    task = step.task
+    if task.card is None:
+        task.card = command.card
+        step.record("posted", channel=command.card.channel, ts=command.card.ts)
+        step.deliveries += [RedrawTask(task.card)] if command.version != task.version else []

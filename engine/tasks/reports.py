@@ -1,0 +1,122 @@
+"""Taking in a report: the figures that the detectors go by, and the checkpoints that come with it."""
+
+import re
+
+from rapidfuzz import fuzz
+
+from engine.authority import SYSTEM
+from engine.tasks import detectors, lifecycle, queue
+from engine.tasks.commands import ChildFinished, Report
+from engine.tasks.step import TaskStep
+from engine.tasks.task import Advice, Figures, Instruction, Task
+
+_KEPT = 20
+# What differs between two runs into the same error.
+_INCIDENTAL = re.compile(
+    r"""0x[0-9a-f]++ | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
+    | \b\d{4}-\d\d-\d\d[t\ ]?+ | (?<!\d)\d\d?:\d\d:\d\d[.,\d]*+z?
+    | \b\d{1,3}(?:\.\d{1,3}){3}\b
+    | (?<=line\ )\d++ | (?<=[:(,])\d++
+    | (?<![\d.])\d[\d.]*+\ ?(?:[mµn]?s|sec|seconds)\b""",
+    re.VERBOSE,
+)
+
+
+def report(step: TaskStep, command: Report) -> None:
+    task = step.task
+    if not lifecycle.counts(step, command.call):
+        return
+    task.iteration += 1
+    task.cost = round(task.cost + command.cost, 9)
+    task.advice = _advice(task)
+    _note_error(task, command.error)
+    _note_progress(task, command)
+    if command.note:
+        task.timeline = (*task.timeline[1 - _KEPT :], f"{task.iteration}: {command.note}")
+    if command.finished:
+        subtask_finished(step, ChildFinished(command.finished))
+    new_phase = bool(command.phase and lifecycle.enter_phase(step, command.phase))
+    given = {"cost": command.cost, "error": command.error and command.error[-300:], **vars(command.figures)}
+    step.record(
+        "reported",
+        command.call.actor,
+        iteration=task.iteration,
+        **{k: v for k, v in given.items() if v is not None},
+    )
+
+    failed_recovery = task.recovering_from if command.error else None
+    task.recovering_from = None
+    if failed_recovery:
+        queue.send(step, Instruction("restore", "The recovery attempt failed.", SYSTEM.id, failed_recovery))
+    detectors.after_report(step)
+    if command.state is not None and not (failed_recovery or task.ending):
+        _checkpoint_if_due(step, command, new_phase)
+    step.redraw_soon()
+
+
+def subtask_finished(step: TaskStep, command: ChildFinished) -> None:
+    task = step.task
+    task.done = (*task.done[1 - _KEPT :], command.title)
+    task.checkpoint_due, task.flat = True, 0
+    task.heard_at = step.context.now
+
+
+def _checkpoint_if_due(step: TaskStep, command: Report, new_phase: bool) -> None:
+    task, state = step.task, command.state or {}
+    if task.awaits_restore:
+        return
+    if new_phase:
+        step.checkpoint("phase", task.phases[-1], state)
+    elif task.checkpoint_due:
+        step.checkpoint("auto", task.done[-1], state)
+    elif step.raises:
+        step.checkpoint("hitl", step.raises[0], state)
+    elif step.context.now >= task.checkpointed_at + task.limits.checkpoint_every:
+        step.checkpoint("auto", f"iteration {task.iteration}", state)
+
+
+def _advice(task: Task) -> Advice:
+    if task.limits.max_iterations is None:
+        return "retry"
+    used, allowed = task.iteration - task.ladder_from, task.limits.max_iterations - task.ladder_from
+    return (
+        "retry"
+        if used * 10 <= allowed * 5 or used == 1
+        else "different_approach"
+        if used * 10 <= allowed * 7
+        else "partial_completion"
+    )
+
+
+def _note_error(task: Task, error: str | None) -> None:
+    if not error:
+        task.alike = 0
+        return
+    run = task.errors[-task.alike :] if task.alike else ()
+    # Against the first as well as the last, or an error could drift far and still count as the same.
+    likeness = min((_likeness(error, earlier) for _, earlier in (*run[:1], *run[-1:])), default=0)
+    if likeness >= task.limits.similarity:
+        task.alike, task.likeness = min(task.alike + 1, _KEPT), min(task.likeness, likeness)
+    else:
+        task.alike, task.likeness = 1, 1
+    task.errors = (*task.errors[1 - _KEPT :], (task.iteration, error))
+
+
+def _likeness(one: str, other: str) -> float:
+    return fuzz.ratio(_INCIDENTAL.sub("", one.lower()), _INCIDENTAL.sub("", other.lower())) / 100
+
+
+def _note_progress(task: Task, command: Report) -> None:
+    """`best` holds the figures from the start of the run of iterations that have not bettered them."""
+    now, best = command.figures, task.best
+    gains = [count > 0 for count in (command.files_changed, command.tests_added) if count is not None]
+    for name, sign in (("tests_passing", 1), ("error_count", -1), ("coverage", 1)):
+        if None not in (values := (getattr(now, name), getattr(best, name))):
+            gains.append(sign * values[0] > sign * values[1])
+    known = {name: value for name, value in vars(now).items() if value is not None}
+    start = {name: value for name, value in vars(best).items() if value is not None}
+    if any(gains):
+        task.best, task.flat, task.measured = Figures(**start | known), 0, False
+    else:
+        task.best, task.measured = Figures(**known | start), task.measured or bool(gains)
+        task.flat += bool(gains or known)

@@ -1,0 +1,151 @@
+"""A running piece of work, and where it stands."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from engine.request import Card
+from engine.tasks.limits import Condition, Limits
+
+PREFIX = "task_"
+Advice = Literal["retry", "different_approach", "partial_completion"]
+CheckpointType = Literal["auto", "phase", "hitl", "error"]
+# A failed or halted task goes on when it is started again with its key.
+Ending = Literal["finished", "failed", "halted", "aborted"]
+
+
+@dataclass(frozen=True)
+class Instruction:
+    action: str
+    text: str
+    # A member id, `file:NAME`, or hitl.
+    by: str
+    # Whose state the task is to return to.
+    checkpoint: str | None = None
+    # Given when the task takes it, and counting up.
+    number: int = 0
+    # The call that took it.
+    call: str | None = None
+
+    @property
+    def from_a_file(self) -> bool:
+        return self.by.startswith("file:")
+
+
+@dataclass(frozen=True)
+class Figures:
+    """None is unknown, which is not zero."""
+
+    tests_passing: int | None = None
+    error_count: int | None = None
+    coverage: float | None = None
+
+
+@dataclass
+class Task:
+    """Every field holds an immutable value, so a shallow copy is a safe one to change."""
+
+    id: str
+    caller: str
+    policy: str
+    title: str
+    created_at: float
+    # As answers have changed them, and as they began.
+    limits: Limits
+    first_limits: Limits
+    key: str | None = None
+    parent: str | None = None
+    depth: int = 0
+    in_scope_paths: tuple[str, ...] | None = None
+
+    ending: Ending | None = None
+    ended_at: float | None = None
+    # Why it was halted or aborted.
+    stop: Instruction | None = None
+    pause: Instruction | None = None
+    inherited_pause: Instruction | None = None
+    open_requests: tuple[str, ...] = ()
+    # The open request that a detector raised, and for what.
+    raised: tuple[str, Condition] | None = None
+
+    attempt: int = 1
+    # The attempt with which the newest process began; an older process has been replaced.
+    started_as: int = 1
+    recent_calls: tuple[str, ...] = ()
+    instructions: tuple[Instruction, ...] = ()
+    taken: int = 0
+
+    iteration: int = 0
+    # Where the advice began to climb.
+    ladder_from: int = 0
+    advice: Advice = "retry"
+    cost: float = 0
+    halt_cost: float | None = None
+    warned: bool = False
+    # 1 once the leads have been told of it, and may steer it.
+    escalated: int = 0
+    lead_told_at_budget: float | None = None
+    errors: tuple[tuple[int, str], ...] = ()
+    # How many of the last errors are alike, and how alike the least are.
+    alike: int = 0
+    likeness: float = 1
+    best: Figures = Figures()
+    flat: int = 0
+    measured: bool = False
+    phases: tuple[str, ...] = ()
+    done: tuple[str, ...] = ()
+    timeline: tuple[str, ...] = ()
+    waved_through: tuple[Condition, ...] = ()
+
+    # Seconds of work, without waits for people, as of `working_since`.
+    worked: float = 0
+    working_since: float | None = None
+    heard_at: float = 0
+
+    checkpoints: int = 0
+    checkpointed_at: float = 0
+    checkpoint_due: bool = False
+    last_checkpoint: str | None = None
+    # The last that was not taken merely to ask somebody.
+    last_sound_checkpoint: str | None = None
+    # The error checkpoint to return to if the next report has an error.
+    recovering_from: str | None = None
+
+    channel: str | None = None
+    card: Card | None = None
+    version: int = 0
+    drawn_at: float = 0
+    # Progress alone redraws the card no sooner than this.
+    redraw_at: float | None = None
+    nudged_at: float = 0
+
+    # Nobody is assigned to a task or votes on it; `engine.authority` asks all the same.
+    kind = "task"
+    requested_by = None
+    assignees = votes = ()
+
+    @property
+    def held_by(self) -> Instruction | None:
+        return self.pause or self.inherited_pause
+
+    @property
+    def status(self) -> str:
+        return self.ending or ("paused" if self.held_by else "waiting" if self.open_requests else "running")
+
+    @property
+    def is_blocked(self) -> bool:
+        """Its own questions do not block it: it may have other work meanwhile."""
+        return self.ending is None and bool(self.held_by or self.raised)
+
+    @property
+    def is_over(self) -> bool:
+        return self.ending in ("finished", "aborted")
+
+    @property
+    def awaits_restore(self) -> bool:
+        return any(each.action == "restore" and not each.number for each in self.instructions)
+
+    def checkpoint_id(self, number: int) -> str:
+        return f"cp_{self.id.removeprefix(PREFIX)}_{number}"
+
+    def elapsed(self, now: float) -> float:
+        return self.worked + (0 if self.working_since is None else max(0.0, now - self.working_since))

@@ -1,0 +1,127 @@
+"""Loading and saving tasks and their checkpoints."""
+
+import json
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+from sqlalchemy import bindparam, func, select, update
+
+from engine.tasks.detectors import next_timer
+from engine.tasks.step import Checkpoint, TaskStep
+from engine.tasks.task import Task
+from storage import audit, outbox
+from storage.statement import Row, Session, Statement, insert_into, placeholders
+from storage.tables import CheckpointRow, TaskRow, table_of
+
+_tasks, _checkpoints = table_of(TaskRow), table_of(CheckpointRow)
+_t, _c = _tasks.c, _checkpoints.c
+_STATE = TypeAdapter(Task)
+_CHANGING = ("ended_at", "due_at", "channel", "ts", "chain_length", "chain_head", "state")
+
+_stored = select(_t.state, _t.chain_length, _t.chain_head)
+_BY_ID = Statement(_stored.where(_t.id == bindparam("id")))
+_BY_KEY = Statement(
+    _stored.where(_t.caller == bindparam("caller"), _t.key == bindparam("key"))
+    .order_by(_t.id.desc())
+    .limit(1)
+)
+_IN_THREAD = Statement(select(_t.id).where(_t.channel == bindparam("channel"), _t.ts == bindparam("ts")))
+_CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")))
+_RUNNING = Statement(select(_t.state).where(_t.ended_at.is_(None)).order_by(_t.id))
+_DUE = Statement(
+    select(_t.id).where(_t.due_at <= bindparam("now")).order_by(_t.due_at).limit(bindparam("most"))
+)
+_NEXT_DUE = Statement(select(func.min(_t.due_at)).where(_t.due_at > bindparam("after")))
+_INSERT = insert_into(_tasks)
+_UPDATE = Statement(update(_tasks).where(_t.id == bindparam("which")).values(placeholders(*_CHANGING)))
+_ADD_CHECKPOINT = insert_into(_checkpoints)
+_described = (_c.id, _c.number, _c.type, _c.name, _c.at)
+_CHECKPOINT = Statement(select(*_described, _c.state, _c.task_id).where(_c.id == bindparam("id")))
+_CHECKPOINTS = Statement(select(*_described).where(_c.task_id == bindparam("id")).order_by(_c.number))
+
+
+@dataclass(frozen=True)
+class StoredTask:
+    task: Task
+    chain: audit.Chain
+
+
+def load(session: Session, id: str) -> StoredTask | None:
+    return _stored_from(session.one(_BY_ID, id=id))
+
+
+def get(session: Session, id: str) -> Task | None:
+    stored = load(session, id)
+    return stored.task if stored else None
+
+
+def get_by_key(session: Session, caller: str, key: str | None) -> Task | None:
+    """The newest run."""
+    stored = _stored_from(session.one(_BY_KEY, caller=caller, key=key)) if key else None
+    return stored.task if stored else None
+
+
+def in_thread(session: Session, channel: str, ts: str | None) -> str | None:
+    row = session.one(_IN_THREAD, channel=channel, ts=ts)
+    return row[0] if row else None
+
+
+def children(session: Session, id: str) -> list[str]:
+    return [child for (child,) in session.all(_CHILDREN, id=id)]
+
+
+def running(session: Session) -> list[Task]:
+    return [_STATE.validate_json(state) for (state,) in session.all(_RUNNING)]
+
+
+def due(session: Session, now: float, most: int) -> list[str]:
+    return [id for (id,) in session.all(_DUE, now=now, most=most)]
+
+
+def next_due(session: Session, after: float) -> float | None:
+    moment: float | None = session.all(_NEXT_DUE, after=after)[0][0]
+    return moment
+
+
+def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
+    task = step.task
+    chain = audit.append(session, before.chain if before else audit.Chain(task.id), step.events)
+    columns = {
+        "ended_at": task.ended_at,
+        "due_at": next_timer(task),
+        "channel": task.card and task.card.channel,
+        "ts": task.card and task.card.ts,
+        "chain_length": chain.length,
+        "chain_head": chain.head,
+        "state": _STATE.dump_json(task).decode(),
+    }
+    if before:
+        session.run(_UPDATE, which=task.id, **columns)
+    else:
+        session.run(_INSERT, id=task.id, caller=task.caller, key=task.key, parent=task.parent, **columns)
+    for each in step.checkpoints:
+        session.run(
+            _ADD_CHECKPOINT, **vars(each) | {"task_id": task.id, "state": to_json(each.state).decode()}
+        )
+    outbox.add_for_task(session, step)
+
+
+def checkpoint(session: Session, id: str) -> tuple[Checkpoint, str] | None:
+    """With its task's id."""
+    row = session.one(_CHECKPOINT, id=id)
+    return (Checkpoint(row[0], row[1], row[2], row[3], row[4], json.loads(row[5])), row[6]) if row else None
+
+
+def checkpoints(session: Session, id: str) -> list[Checkpoint]:
+    """Without their state."""
+    return [
+        Checkpoint(row[0], row[1], row[2], row[3], row[4], {}) for row in session.all(_CHECKPOINTS, id=id)
+    ]
+
+
+def _stored_from(row: Row | None) -> StoredTask | None:
+    if row is None:
+        return None
+    task = _STATE.validate_json(row[0])
+    return StoredTask(task, audit.Chain(task.id, row[1], row[2]))
