@@ -1,4 +1,4 @@
-"""Prints the table in docs/performance.md."""
+"""Prints the tables in docs/performance.md."""
 
 import os
 import platform
@@ -7,6 +7,7 @@ from contextlib import aclosing
 import click
 
 from benchmarks.callers import Callers
+from benchmarks.features import timings
 from benchmarks.measures import cycles, resume
 from benchmarks.rig import rig
 from bot.process import run_until_signalled
@@ -37,10 +38,15 @@ async def _measure(only: str, samples: int, seconds: float) -> None:
                 [await cycles(caller, decider, n, seconds) for n in (1, 32)] if decides == "by_api" else []
             )
         click.echo(f"| {name} | {latency} | {' / '.join(f'{rate:,.0f}' for rate in rates) or '-'} |")
+    if only in "features":
+        click.echo("\n| Feature | ms |\n|---|---|")
+        async with rig() as ready:
+            async for feature, took in timings(ready):
+                click.echo(f"| {feature} | {took:,.1f} |")
 
 
 @click.command()
-@click.option("--only", default="", help="Only the rows whose name holds this.")
+@click.option("--only", default="", help="Only the rows whose name holds this; or `features`.")
 @click.option("--samples", default=300, help="Of the resume time; 0 skips it.")
 @click.option("--seconds", default=3.0, help="Of each round of cycles.")
 def main(only: str, samples: int, seconds: float) -> None:

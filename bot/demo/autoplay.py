@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from bot.demo.cast import ANA, BEN, CAL, CHANNEL, LEE, TOUR_CHANNEL
+from bot.demo.cast import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
 from bot.problem import Problem
 from bot.sandbox import Message, Sandbox
 
@@ -49,6 +49,14 @@ class People:
             LEE, await self._sees("in Lee's DM", lambda: slack.dms(LEE), "Escalated to you"), "Approve"
         )
         await self._in_channel(CHANNEL, "drop_table finished")
+
+    async def unstick(self) -> None:
+        stuck = await self._in_channel(TASK_CHANNEL, "The same error came 3 times")
+        status = await self._in_channel(TASK_CHANNEL, "a task of")
+        await self._reply(BEN, status, "Keep the public API as it is.")
+        await self._reply(ANA, stuck, "Verify the raw body, before parsing it.")
+        await self._in_channel(TASK_CHANNEL, "picked up your guidance")
+        await self._in_channel(TASK_CHANNEL, "Finished")
 
     async def tour(self) -> None:
         await self._press(ANA, await self._in_channel(TOUR_CHANNEL, "Refund order"), "Edit", {"amount": "60"})

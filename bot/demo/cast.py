@@ -5,20 +5,21 @@ from bot.slack.manifest import SCOPES
 from engine.policy import Config
 
 ANA, BEN, CAL, LEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE"
-CHANNEL, TOUR_CHANNEL = "C0APPROVALS", "C0KINDS"
+CHANNEL, TOUR_CHANNEL, TASK_CHANNEL = "C0APPROVALS", "C0KINDS", "C0TASKS"
 
 
 def workspace() -> Sandbox:
     slack = Sandbox(scopes=list(SCOPES), throttle=True)
     for id, name in {ANA: "Ana", BEN: "Ben", CAL: "Cal", LEE: "Lee"}.items():
         slack.add_user(id, name, email=f"{name.lower()}@example.com")
-    slack.add_channel(CHANNEL, "approvals", members=[ANA, BEN, CAL, LEE])
-    slack.add_channel(TOUR_CHANNEL, "every-kind", members=[ANA, BEN, CAL, LEE])
+    for id, name in {CHANNEL: "approvals", TOUR_CHANNEL: "every-kind", TASK_CHANNEL: "running-tasks"}.items():
+        slack.add_channel(id, name, members=[ANA, BEN, CAL, LEE])
     slack.guide = [
         "Ana and Ben may decide. Cal may not. Lee is the team lead.",
         'Reply "only 10% at first" in the thread, and the agent revises its plan.',
         "Leave the second card alone for 20 seconds, then switch to Lee and open the DM.",
         "#every-kind has one card of each kind.",
+        "In #running-tasks an agent is stuck. Reply to its card, or pause it.",
         "Type `/hitl pending`, or open hitl for your inbox.",
     ]
     return slack
@@ -32,6 +33,7 @@ def config(unit: float) -> Config:
             "policies": {
                 "default": {**team, "escalate": [{"after": "30m", "to": [LEE]}]},
                 "tour": {**team, "channel": "#every-kind", "remind": "1d", "timeout": {"after": "1d"}},
+                "agents": {**team, "channel": "#running-tasks"},
                 "pair": {**team, "channel": "#every-kind", "quorum": 2},
                 "urgent": {
                     **team,

@@ -21,7 +21,7 @@ from storage import tokens, verification
 from storage.database import Database
 
 _BEFORE_NEXT_RUN = 20
-_RELEASE, _TOUR = "release_agent.py", "every_kind.py"
+_RELEASE, _STUCK, _TOUR = "release_agent.py", "stuck_agent.py", "every_kind.py"
 
 
 async def run_demo(auto: bool, port: int) -> None:
@@ -52,12 +52,15 @@ async def run_demo(auto: bool, port: int) -> None:
         if auto:
             people = People(slack)
             await asyncio.gather(_run_agent(slack, environment, _RELEASE), people.release())
+            await asyncio.gather(_run_agent(slack, environment, _STUCK), people.unstick())
             await asyncio.gather(_run_agent(slack, environment, _TOUR), people.tour())
             await server.service.seal()
             _check_audit(database)
             return
         click.echo(f"Open {slack.url} and answer the card. Ctrl-C ends the demo.\n")
-        await asyncio.gather(*(_run_again_and_again(slack, environment, name) for name in (_RELEASE, _TOUR)))
+        await asyncio.gather(
+            *(_run_again_and_again(slack, environment, name) for name in (_RELEASE, _STUCK, _TOUR))
+        )
 
 
 async def _run_again_and_again(slack: Sandbox, environment: dict[str, str], name: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from blocks import lists, modals, several
+from blocks import lists, modals, several, tasks
 from blocks.card import card
 from blocks.fitting import chunks
 from blocks.notes import nudge, outcome_note
@@ -19,10 +19,13 @@ from bot.sandbox.content import Inspector
 from engine import editing
 from engine.authority import Actor, Roster
 from engine.content import Content
+from engine.deliveries import TaskNote
 from engine.kinds import KINDS
 from engine.offers import own_options
 from engine.policy import Policy
 from engine.request import Card, Outcome, Request, Result, Schedule
+from engine.tasks.limits import Limits
+from engine.tasks.task import Instruction, Task
 from engine.transition import Refusal
 from engine.triggers import Facts, fired
 from hitl.vocabulary import OPEN, Status
@@ -248,3 +251,19 @@ def test_one_click_approves_only_what_is_shown_whole(drawn):
 @given(texts(70_000))
 def test_pages_lose_nothing(text):
     assert "".join(chunks(text)) == text
+
+
+@settings(max_examples=30)
+@given(filled(500), texts(10_000), st.sampled_from([None, "finished", "aborted"]))
+def test_a_tasks_card_notes_and_list_fit(title, words, ending):
+    limits, said = Limits(10**9, max_duration=3e7, budget=1e14), Instruction("pause", words, PEOPLE[0])
+    task = Task(
+        "task_" + "0" * 16, CALLER.id, "p", title, 0, limits, limits, parent="task_" + "1" * 16, ending=ending
+    )
+    task.pause, task.phases, task.errors, task.alike, task.cost = said, (title,), ((1, words),), 1, 1e11
+    task.card = Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000200")
+    note = TaskNote(PEOPLE[0], "{by}", "file:<!channel>", words, calls=True)
+    check_message(tasks.task_card(task, 1.8e9))
+    check_message(tasks.task_note(task, note, None, Roster(mentions=PEOPLE), URL, "n"))
+    check_message(tasks.task_list([task] * 100, Query("tasks", 2), 1.8e9, URL))
+    Inspector().modal(Arguments({"view": tasks.abort_modal(task, "s")}))

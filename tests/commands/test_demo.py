@@ -23,6 +23,8 @@ async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(worl
         "Escalated to you",
         "Dropped",
         "accept_as_is",
+        "Got guidance from U0ANA",
+        "webhook task is finished",
         "intact",
     ):
         assert words in done.out

@@ -2,14 +2,17 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from storage.database import Database
 from tests.world import ANA, BEN
 
 
-async def test_a_database_of_the_first_schema_opens_whole(world):
+@pytest.mark.parametrize("schema", [1, 2])
+async def test_a_database_of_an_earlier_schema_opens_whole(world, schema):
     (world.folder / "hitl.db").unlink()
     with closing(sqlite3.connect(world.folder / "hitl.db")) as connection:
-        connection.executescript(Path(__file__).with_name("schema_1.sql").read_text())
+        connection.executescript(Path(__file__).with_name(f"schema_{schema}.sql").read_text())
     Database(world.database_url)
     world.token = world.make_token("shop")
     await world.start(quorum=2)
