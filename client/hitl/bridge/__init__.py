@@ -1,0 +1,1 @@
+"""Supervision for agents that only read and write files."""

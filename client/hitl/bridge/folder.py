@@ -1,0 +1,57 @@
+"""The `.human` folder: where things are, the bridge's memory, and its log."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hitl.bridge.files import Unusable, read_whole, write_atomically
+from hitl.display import one_line, safe
+from hitl.errors import Refused
+from hitl.vocabulary import Code
+
+T = TypeVar("T")
+
+
+class Folder:
+    def __init__(self, root: Path, tell: Callable[[str], None]) -> None:
+        self.root = root.resolve()
+        self.tell = tell
+        human = self.root / ".human"
+        self.instructions = human / "instructions"
+        self.processed = human / "processed"
+        self.templates = human / "templates"
+        self._memory = human / "bridge"
+        self._log = human / "instructions.log"
+        for each in (self.instructions, self.processed, self.templates):
+            each.mkdir(parents=True, exist_ok=True)
+
+    def recall(self, name: str, read: Callable[[Any], T]) -> T:
+        """`read` is given an empty object if nothing was remembered."""
+        path = self._memory / name
+        try:
+            return read(json.loads(read_whole(path)) if path.exists() else {})
+        except (Unusable, ValueError, TypeError, AttributeError) as error:
+            raise Refused(Code.INVALID, f"{path} is damaged ({error}); delete it to start afresh") from None
+
+    def remember(self, name: str, value: object) -> None:
+        write_atomically(self._memory / name, json.dumps(value, default=vars))
+
+    def log(self, file: str, action: str, effect: str, checkpoint: str | None = None) -> None:
+        self.tell(f"{file}: {effect}")
+        fields = (f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", checkpoint or "-", file, action, effect)
+        with self._log.open("a", encoding="utf-8") as log:
+            print(*(one_line(safe(each)).replace("\t", " ") for each in fields), sep="\t", file=log)
+
+    def report(self, path: Path, problem: object) -> None:
+        self.log(path.name, "-", f"left in place: it {problem}")
+
+    def move_to_processed(self, path: Path) -> None:
+        self.processed.mkdir(parents=True, exist_ok=True)
+        stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
+        target, copies = self.processed / f"{stamp}-{path.name}", 1
+        while target.exists():
+            copies += 1
+            target = self.processed / f"{stamp}-{path.stem}-{copies}{path.suffix}"
+        path.rename(target)

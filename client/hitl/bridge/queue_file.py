@@ -1,0 +1,130 @@
+"""What a queued JSON file asks, and how a decision reads in it."""
+
+import hashlib
+import json
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from hitl.bridge.files import Unusable, read_start, read_whole
+from hitl.decision import Decision
+from hitl.task_flows import Json
+from hitl.vocabulary import Status, unknown
+
+PENDING, APPROVED = "PENDING", "APPROVED"
+APPROVE, REJECT = "APPROVE", "REJECT"
+_STATUSES = [PENDING, APPROVED, "REJECTED", "ANSWERED", "EXPIRED", "CANCELLED", "UNDELIVERABLE"]
+_STATUSES += ["LAPSED", "SPENT"]
+# At four bytes each, this leaves room for the summary in a request's 1 MiB of details.
+_MOST_CONTEXT_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that the card shows."""
+
+    request_id: str
+    title: str
+    reason: str
+    details: str
+    # Empty for an approval.
+    choices: tuple[str, ...]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(astuple(self)).encode()).hexdigest()
+
+
+def read(path: Path) -> Json:
+    try:
+        record = json.loads(read_whole(path))
+    except (ValueError, RecursionError) as error:
+        raise Unusable(f"is half-written, or not JSON: {error}") from None
+    if not isinstance(record, dict):
+        raise Unusable("is not a JSON object")
+    return record
+
+
+def status_of(record: Json) -> str:
+    status = _text(record, "status", required=True).strip().upper()
+    # A misspelt PENDING would otherwise be passed over without a word.
+    if status not in _STATUSES:
+        raise Unusable(f"has an {unknown('status', status, _STATUSES)}")
+    return status
+
+
+def says_yes(record: Json) -> bool:
+    return any(_is_a_yes(record.get(name)) for name in ("status", "resolution"))
+
+
+def question_of(record: Json, root: Path) -> Question:
+    context = _text(record, "full_context_path")
+    details = [_text(record, "context_summary"), context and _context(root, context)]
+    return Question(
+        _text(record, "request_id", required=True),
+        _text(record, "task_id", required=True),
+        _text(record, "reason"),
+        "\n\n".join(filter(None, details)),
+        _choices(record.get("options")),
+    )
+
+
+def outcome_of(decision: Decision) -> Json:
+    status, resolution = decision.status.upper(), REJECT
+    if decision.status == Status.APPROVED:
+        status, resolution = (APPROVED, APPROVE) if decision and decision.claimed else ("CANCELLED", REJECT)
+    elif decision.status == Status.CHANGES_REQUESTED:
+        status = "REJECTED"
+    elif decision.status == Status.ANSWERED:
+        label = next(each["label"] for each in decision.request["options"] if each["id"] == decision.choice)
+        # A choice needs no quorum and is never claimed, so it must not read as an approval.
+        resolution = f"CHOSE_{APPROVE}" if _is_a_yes(label) else label
+    return {
+        "status": status,
+        "resolution": resolution,
+        "resolution_notes": decision.error or decision.comment,
+        "resolved_at": decision.request["decided_at"],
+        "resolved_by": "hitl" if decision.error else decision.by,
+    }
+
+
+def text_of(record: Json) -> str:
+    return json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+
+
+def _is_a_yes(word: object) -> bool:
+    return isinstance(word, str) and word.strip().upper() in (APPROVE, APPROVED)
+
+
+def _text(record: Json, name: str, required: bool = False) -> str:
+    value = record.get(name)
+    if value is not None and type(value) not in (str, int):
+        raise Unusable(f"needs text in {name}")
+    text = "" if value is None else str(value)
+    if required and not text.strip():
+        raise Unusable(f"has no {name}")
+    return text
+
+
+def _choices(options: Any) -> tuple[str, ...]:
+    if options is None:
+        return ()
+    if not (isinstance(options, list) and all(isinstance(each, str) for each in options)):
+        raise Unusable("needs a list of text in options")
+    return () if {each.strip().upper() for each in options} <= {APPROVE, REJECT} else tuple(options)
+
+
+def _context(root: Path, given: str) -> str:
+    try:
+        path = (root / given).resolve()
+        if not path.is_relative_to(root):
+            raise Unusable("is outside the bridge's folder")
+        text = read_start(path, _MOST_CONTEXT_CHARACTERS + 1)
+    except Unusable as problem:
+        return f"The full context is not shown: {given} {problem}."
+    except (OSError, ValueError, RuntimeError):
+        return f"The full context is not shown: {given} is not a usable path."
+    if len(text) > _MOST_CONTEXT_CHARACTERS:
+        cut = f"The full context is cut: these are the first {_MOST_CONTEXT_CHARACTERS:,} characters of"
+        return f"{cut} {given}.\n{text[:-1]}"
+    return f"From {given}:\n{text}"
