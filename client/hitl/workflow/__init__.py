@@ -1,0 +1,1 @@
+"""`hitl workflow run`: shell commands in order, with people asked in between."""

@@ -1,0 +1,83 @@
+"""What a person's answer does to one task. Whatever is not named here stops the run."""
+
+from hitl.decision import Decision
+from hitl.task_flows import Step
+from hitl.vocabulary import Code, Status
+from hitl.workflow.definition import TaskSpec
+from hitl.workflow.journal import Progress
+
+_HISTORY_KEPT = 200
+
+
+def remember(progress: Progress, line: str) -> None:
+    progress.history = [*progress.history[1 - _HISTORY_KEPT :], f"{progress.iteration}: {line}"]
+
+
+def work_is_over(progress: Progress, spec: TaskSpec) -> None:
+    progress.phase, progress.loops = "review" if spec.requires_human else "done", 0
+
+
+def after_review(progress: Progress, decision: Decision, limit: int) -> bool:
+    """Like the two below, says whether the run can go on from this answer."""
+    progress.last_review = decision.id
+    if decision.status == Status.APPROVED and decision.claimed:
+        progress.phase = "done"
+    elif decision.status in (Status.REJECTED, Status.CHANGES_REQUESTED):
+        progress.add_feedback(*_words(decision))
+        remember(progress, str(decision))
+        progress.reviews += 1
+        progress.phase, progress.deadlock_of = "ready" if progress.reviews < limit else "deadlock", "review"
+    else:
+        return decision.status == Code.LAPSED
+    return True
+
+
+def after_deadlock(progress: Progress, decision: Decision, spec: TaskSpec) -> bool:
+    if decision.choice == "accept_as_is":
+        # One person answers a deadlock, and it may be the requester; neither may get round the policy.
+        request = decision.request
+        stands_for_review = request["quorum"] == 1 and not request["requested_by"]
+        if progress.deadlock_of == "review" and stands_for_review:
+            progress.phase = "done"
+        else:
+            work_is_over(progress, spec)
+    elif decision.choice in ("more_iterations", "guidance"):
+        progress.add_feedback(*_words(decision))
+        progress.phase, progress.loops = "ready", 0
+        if progress.deadlock_of == "review":
+            progress.reviews = 0
+    else:
+        return False
+    return True
+
+
+def after_anomaly(progress: Progress, decision: Decision, position: int | None) -> bool:
+    if decision.status != Status.ANSWERED:
+        return False
+    alone = [{"choice": decision.choice, "comment": decision.comment}]
+    actions = alone if position is None else decision.answer
+    own = actions[position or 0]
+    if own["choice"] == "skip":
+        progress.phase = "skipped"
+    elif own["choice"] in ("retry", "replan"):
+        progress.add_feedback(own["comment"])
+        progress.phase = "ready"
+    # A Halt for any task of a report holds back the others too.
+    return all(each["choice"] in ("skip", "retry", "replan") for each in actions)
+
+
+def after_watch(progress: Progress, step: Step, spec: TaskSpec) -> None:
+    """What was said to the sub-task that watches a loop."""
+    for instruction in step.instructions:
+        progress.add_feedback(instruction.text)
+        if instruction.action == "different_approach":
+            progress.add_feedback("Try a different approach.")
+        elif instruction.action == "accept_partial":
+            work_is_over(progress, spec)
+        elif instruction.action in ("skip", "skip-phase"):
+            progress.phase = "skipped"
+            return
+
+
+def _words(decision: Decision) -> list[str | None]:
+    return [*(entry["text"] for entry in decision.feedback), decision.comment]

@@ -1,0 +1,108 @@
+"""What the cards say, and asking so that a restart never posts a second one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Unpack
+
+from hitl.async_client import AsyncClient
+from hitl.cli.output import tell
+from hitl.decision import Decision
+from hitl.errors import Refused, Unreachable
+from hitl.flows import Fields, nonce
+from hitl.tasks import AsyncTask
+from hitl.vocabulary import Status
+from hitl.workflow.journal import Progress, Question
+from hitl.workflow.shell import tail
+
+_OUTPUT_IN_ALL = 6000
+
+
+@dataclass(frozen=True)
+class Reply:
+    decision: Decision
+    # It had ended before this process asked.
+    is_old: bool
+
+
+class Questions:
+    def __init__(self, client: AsyncClient, task: AsyncTask, workflow_name: str, run_id: str) -> None:
+        self._client = client
+        self._task = task
+        self._workflow_name = workflow_name
+        self._run_id = run_id
+        self._written_here: set[str | None] = set()
+
+    def review(self, progress: Progress) -> Question:
+        return self._question(
+            progress.name,
+            kind="approval",
+            reason=f"The workflow {self._workflow_name} needs this reviewed (run {progress.iteration}).",
+            details=progress.output,
+            revises=progress.last_review,
+        )
+
+    def deadlock(self, progress: Progress) -> Question:
+        return self._question(
+            progress.name,
+            kind="deadlock",
+            reason=f"Its {progress.deadlock_of} is at its limit, in the workflow {self._workflow_name}.",
+            details=progress.output,
+            facts={"history": list(progress.history)},
+        )
+
+    def anomaly(self, failed: list[Progress]) -> Question:
+        if len(failed) == 1:
+            only = failed[0]
+            return self._question(
+                f"{only.name} failed", kind="anomaly", details=only.output, facts=only.anomaly
+            )
+        share = _OUTPUT_IN_ALL // len(failed)
+        return self._question(
+            f"{len(failed)} tasks of {self._workflow_name} failed",
+            kind="anomaly",
+            details="\n\n".join(f"{each.name}:\n{tail(each.output, share)}" for each in failed),
+            facts={"anomalies": [each.anomaly for each in failed]},
+        )
+
+    async def ask(self, question: Question) -> Reply:
+        """An approval comes back claimed, or else false."""
+        decision = await self._create(question)
+        is_old = not decision.is_open and question.fields["key"] not in self._written_here
+        id = decision.id
+        if decision.is_open:
+            if not question.position:
+                tell(f"{question.title}: waiting for a decision on {id}")
+            decision = await _patiently(lambda: self._client.wait(id))
+        if decision.status == Status.APPROVED:
+            decision = await _patiently(lambda: self._client.claim(id, nonce=question.claim_nonce))
+        return Reply(decision, is_old)
+
+    async def withdraw(self, question: Question, reason: str) -> None:
+        # Only repeating it can tell its id. It may have been answered meanwhile.
+        with suppress(Refused):
+            id = (await self._create(question)).id
+            await _patiently(lambda: self._client.cancel(id, reason))
+
+    async def _create(self, question: Question) -> Decision:
+        return await _patiently(lambda: self._client.create(question.title, **question.fields))
+
+    def _question(self, title: str, **fields: Unpack[Fields]) -> Question:
+        key = f"workflow:{nonce()}"
+        self._written_here.add(key)
+        task = self._task
+        return Question(
+            title,
+            {**fields, "key": key, "task_id": task.id, "policy": task.policy, "workflow_id": self._run_id},
+        )
+
+
+async def _patiently(call: Callable[[], Awaitable[Decision]]) -> Decision:
+    """It is the supervisor that gives up on a server that stays away."""
+    while True:
+        try:
+            return await call()
+        except Unreachable as error:
+            tell(f"{error}; trying again")
+            await asyncio.sleep(1)

@@ -1,0 +1,123 @@
+"""Running one shell command: its output streamed, its tail kept, and its process group ended on demand."""
+
+import asyncio
+import codecs
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from hitl.display import safe
+from hitl.endpoint import child_environment
+
+_KEPT = 40_000
+_GRACE_SECONDS = 3
+# Something that it left in the background may hold the pipe open for good.
+_DRAIN_SECONDS = 1
+_CANNOT_START = 126
+# Linux allows a variable 128 KiB, and a character takes up to four bytes.
+_LONGEST_VARIABLE = 30_000
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    output: str
+
+
+def tail(text: str, length: int) -> str:
+    return text if len(text) <= length else "[earlier output left out]\n" + text[-length:]
+
+
+class _Listener(asyncio.SubprocessProtocol):
+    def __init__(self, label: str) -> None:
+        self.exited, self.drained = asyncio.Event(), asyncio.Event()
+        self.kept = ""
+        self._label = label
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._unfinished_line = ""
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        text = self._decoder.decode(data)
+        self.kept = tail(self.kept + text, _KEPT)
+        lines, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
+        if newline:
+            self._show(lines + newline)
+        if len(self._unfinished_line) > _KEPT:
+            self.flush()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.drained.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def flush(self) -> None:
+        if self._unfinished_line:
+            self._show(self._unfinished_line)
+            self._unfinished_line = ""
+
+    def _show(self, lines: str) -> None:
+        shown = safe(lines).removesuffix("\n").split("\n")
+        click.echo("\n".join(f"{self._label} | {line}" for line in shown), err=True)
+
+
+async def run_command(command: str, label: str, folder: Path, variables: dict[str, str]) -> Result:
+    listener = _Listener(safe(label))
+    fitted = {name: value.replace("\0", "")[-_LONGEST_VARIABLE:] for name, value in variables.items()}
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_shell(
+            lambda: listener,
+            command,
+            cwd=folder,
+            env=child_environment() | fitted,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    )
+    try:
+        # Cancelled halfway, asyncio would kill the shell and leave its children.
+        process, _ = await asyncio.shield(starting)
+        await listener.exited.wait()
+        await _within(_DRAIN_SECONDS, listener.drained)
+    except OSError as error:
+        return Result(_CANNOT_START, f"It could not be started: {error}")
+    except asyncio.CancelledError:
+        with suppress(OSError):
+            await _end((await starting)[0], listener)
+        raise
+    code = process.get_returncode()
+    assert code is not None
+    process.close()
+    listener.flush()
+    # Masked before it is cut, as half a secret would get past the masks.
+    return Result(code, tail(safe(listener.kept).rstrip(), _KEPT // 2))
+
+
+async def _end(process: asyncio.SubprocessTransport, listener: _Listener) -> None:
+    _signal_group(process, signal.SIGTERM)
+    try:
+        await _within(_GRACE_SECONDS, listener.exited, listener.drained)
+    finally:
+        _signal_group(process, signal.SIGKILL)
+    await _within(_DRAIN_SECONDS, listener.exited)
+    process.close()
+    listener.flush()
+
+
+def _signal_group(process: asyncio.SubprocessTransport, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.get_pid(), number)
+
+
+async def _within(seconds: float, *events: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            for event in events:
+                await event.wait()

@@ -1,0 +1,218 @@
+"""The one loop that talks to the run's task: it checkpoints, takes instructions, and lets commands start."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from hitl.async_client import AsyncClient
+from hitl.cli.output import tell
+from hitl.errors import Aborted
+from hitl.task_flows import Instruction, Json, Step
+from hitl.tasks import AsyncTask
+from hitl.vocabulary import unknown
+from hitl.workflow.anomalies import Anomalies
+from hitl.workflow.context import Context, Options
+from hitl.workflow.definition import Workflow
+from hitl.workflow.files import Files
+from hitl.workflow.journal import Journal, Progress
+from hitl.workflow.questions import Questions
+from hitl.workflow.slots import Slots
+from hitl.workflow.worker import Worker
+
+_POLL_SECONDS = 0.5
+_LONGEST_CHECKPOINT_NAME = 200
+
+
+class Supervisor:
+    def __init__(
+        self,
+        workflow: Workflow,
+        options: Options,
+        journal: Journal,
+        client: AsyncClient,
+        task: AsyncTask,
+        files: Files,
+    ) -> None:
+        self._workflow, self._journal, self._task, self._files = workflow, journal, task, files
+        self._woken = asyncio.Event()
+        self._slots = Slots(options.jobs, self._woken.set)
+        self._questions = Questions(client, task, workflow.name, journal.run.id)
+        self._anomalies = Anomalies(journal, self._questions)
+        self._context = Context(
+            workflow, options, journal, task, self._slots, self._questions, self._anomalies
+        )
+        self._workers: dict[str, tuple[Worker, asyncio.Task[None]]] = {}
+        self._dependents: dict[str, list[str]] = {name: [] for name in workflow.tasks}
+        for spec in workflow.tasks.values():
+            for need in spec.needs:
+                self._dependents[need].append(spec.name)
+        # Done, and not yet in a checkpoint. What needs them waits until they are.
+        checkpointed = set(task.state.get("done", ()))
+        self._just_done = [name for name in journal.names_in("done") if name not in checkpointed]
+        self._unmet: dict[str, set[str]] = {}
+        self._failure: BaseException | None = None
+        self._was_blocked = False
+
+    async def supervise(self) -> None:
+        """Returns when no task can go further. Raises whatever stops the run before that."""
+        try:
+            await self._obey(await self._task.poll(wait=False))
+            self._start_all_that_can()
+            while self._workers or self._just_done or self._failure or self._was_blocked:
+                await self._round()
+        finally:
+            await self._stop(list(self._workers))
+
+    async def _round(self) -> None:
+        self._woken.clear()
+        if self._failure:
+            # If the task has been aborted, that is the reason that counts.
+            await self._task.poll(wait=False)
+            raise self._failure
+        if self._just_done:
+            await self._checkpoint()
+        else:
+            await self._obey(await self._task.poll(wait=False))
+        if self._failure:
+            return
+        # New workers queue up first, so that `priority` can choose among them.
+        await asyncio.sleep(0)
+        if not (self._was_blocked or self._failure):
+            self._slots.grant(self._journal.run.priority)
+        self._anomalies.report_if_due(self._slots.are_idle)
+        if self._workers or self._was_blocked:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await self._woken.wait()
+
+    async def _checkpoint(self) -> None:
+        names, done = list(self._just_done), self._journal.names_in("done")
+        state = {"commit": await self._files.snapshot(), "done": done}
+        step = await self._task.checkpoint(", ".join(names)[:_LONGEST_CHECKPOINT_NAME], state)
+        # Retry on any card begins a new attempt, and the server drops a checkpoint from the old one.
+        if all(each.action != "retry" for each in step.instructions):
+            del self._just_done[: len(names)]
+            for name in names:
+                for dependent in self._dependents[name]:
+                    self._unmet[dependent].discard(name)
+                    self._start_if_it_can(dependent)
+        else:
+            self._woken.set()
+        await self._obey(step)
+
+    async def _obey(self, step: Step) -> None:
+        if step.blocked != self._was_blocked:
+            tell("held from Slack: nothing new starts" if step.blocked else "going on")
+        self._was_blocked = step.blocked
+        for instruction in step.instructions:
+            try:
+                await self._follow(instruction)
+            except Aborted as stop:
+                # Raised after one more poll, which acknowledges it; otherwise every restart would meet it.
+                self._failure = self._failure or stop
+
+    async def _follow(self, instruction: Instruction) -> None:
+        """The server also echoes answers to our own cards. The workers have those from the cards."""
+        run, action, text = self._journal.run, instruction.action, instruction.text
+        name = text.strip("` ")
+        if action == "restore":
+            await self._restore(instruction.state or {})
+        elif action == "skip-phase":
+            await self._skip(name)
+        elif action == "priority" and name in self._workflow.tasks:
+            run.priority = name
+        elif action in ("redirect", "feedback", "context", "priority"):
+            overridden = action if action in ("redirect", "priority") else None
+            kept = [each for each in run.steering if each[0] != overridden and each != [action, text]]
+            run.steering = [*kept, [action, text]]
+        else:
+            return
+        self._journal.save(run)
+        tell(f"{action} from {instruction.by}" + f": {text}" * bool(text))
+
+    async def _skip(self, name: str) -> None:
+        if name not in self._workflow.tasks:
+            # Going on would run the very task that somebody tried to hold back.
+            raise Aborted("halted", f"skip-phase: {unknown('task', name, self._workflow.tasks)}")
+        progress = self._journal.tasks[name]
+        if progress.has_ended:
+            tell(f"{name} is already {progress.phase}")
+            return
+        await self._drop([name], "The task was skipped.")
+        progress.phase = "skipped"
+        self._journal.save(progress)
+        self._tell_skipped(name)
+
+    async def _restore(self, state: Json) -> None:
+        tasks, done = self._journal.tasks, set(state.get("done", ()))
+        await self._drop(list(tasks), "The workflow returned to a checkpoint.")
+        await self._files.restore(state.get("commit"))
+        for name, old in tasks.items():
+            # What people said still holds: their notes, and their skips.
+            if old.phase != "skipped":
+                tasks[name] = Progress(name, feedback=old.feedback, last_review=old.last_review)
+                tasks[name].phase = "done" if name in done else "ready"
+        self._journal.save(*tasks.values())
+        self._just_done.clear()
+        self._start_all_that_can()
+
+    async def _drop(self, names: list[str], reason: str) -> None:
+        """Ends their commands, and withdraws the cards that no other task shares."""
+        await self._stop(names, for_good=True)
+        tasks = self._journal.tasks
+        asked = {each.fields["key"]: each for name in names if (each := tasks[name].question)}
+        for name in names:
+            tasks[name].question = None
+        shared = {each.question.fields["key"] for each in tasks.values() if each.question}
+        for key in asked.keys() - shared:
+            await self._questions.withdraw(asked[key], reason)
+
+    def _start_all_that_can(self) -> None:
+        settled = set(self._journal.names_in("done")).difference(self._just_done)
+        self._unmet = {name: set(spec.needs) - settled for name, spec in self._workflow.tasks.items()}
+        for name in self._workflow.tasks:
+            self._start_if_it_can(name)
+
+    def _start_if_it_can(self, name: str) -> None:
+        if self._unmet[name] or name in self._workers or self._journal.tasks[name].has_ended:
+            return
+        worker = Worker(self._context, name)
+        working = asyncio.create_task(self._see_through(name, worker))
+        working.add_done_callback(partial(self._forget, name))
+        self._workers[name] = worker, working
+
+    async def _see_through(self, name: str, worker: Worker) -> None:
+        try:
+            await worker.work()
+        except Exception as error:
+            self._failure = self._failure or error
+            return
+        if self._journal.tasks[name].phase == "done":
+            tell(f"{name}: done")
+            self._just_done.append(name)
+        elif not worker.is_dropped:
+            self._tell_skipped(name)
+
+    def _forget(self, name: str, _: object) -> None:
+        del self._workers[name]
+        self._woken.set()
+
+    async def _stop(self, names: Iterable[str], for_good: bool = False) -> None:
+        stopping = [self._workers[name] for name in names if name in self._workers]
+        for worker, working in stopping:
+            # A second cancellation would cut short the ending of its command.
+            if not worker.is_stopping:
+                worker.is_stopping, worker.is_dropped = True, for_good
+                working.cancel()
+        if stopping:
+            await asyncio.wait([working for _, working in stopping])
+
+    def _tell_skipped(self, name: str) -> None:
+        blocked: dict[str, None] = {}
+        reached = [name]
+        while reached:
+            further = [each for each in self._dependents[reached.pop()] if each not in blocked]
+            blocked |= dict.fromkeys(further)
+            reached += further
+        tell(f"{name}: skipped" + f"; now blocked: {', '.join(blocked)}" * bool(blocked))

@@ -1,0 +1,182 @@
+"""Taking one task from wherever it stands to done or skipped."""
+
+import asyncio
+from contextlib import suppress
+
+from hitl.cli.output import tell
+from hitl.display import safe
+from hitl.errors import Aborted, HitlError
+from hitl.flows import nonce
+from hitl.tasks import AsyncTask
+from hitl.vocabulary import Status
+from hitl.workflow import answers
+from hitl.workflow.context import Context
+from hitl.workflow.shell import Result, run_command, tail
+
+DEFAULT_ITERATIONS = 10
+_HEARTBEAT_SECONDS = 10
+_OUTPUT_IN_HISTORY = 300
+_SHELL_CANNOT_RUN = (126, 127)
+
+
+class Worker:
+    def __init__(self, context: Context, name: str) -> None:
+        self._context = context
+        self._spec = context.workflow.tasks[name]
+        self._progress = context.journal.tasks[name]
+        self._limit = self._spec.max_iterations or context.options.max_iterations or DEFAULT_ITERATIONS
+        self.is_stopping = False
+        # It is stopping, and its work will not be taken up again.
+        self.is_dropped = False
+
+    async def work(self) -> None:
+        progress, options = self._progress, self._context.options
+        if progress.phase == "running":
+            self._fail("run", "The runner stopped while this task was running.", "transient")
+            progress.anomaly["assessment"] = "Its work may be half done, or a killed runner left it running."
+            self._save()
+        while not (progress.has_ended or self.is_dropped):
+            if progress.phase != "ready":
+                await self._ask()
+            elif self._spec.until and options.stuck_threshold and not options.no_escalation:
+                await self._watched_loop()
+            else:
+                await self._iterate()
+
+    async def _iterate(self) -> str | None:
+        """One `run`, `verify` and `until`. Gives the error if the loop is to go round again."""
+        progress, spec, error = self._progress, self._spec, None
+        for stage, command in (("run", spec.run), ("verify", spec.verify), ("until", spec.until)):
+            if command is None or (result := await self._run(stage, command)).code == 0:
+                continue
+            ending = f"exited with {result.code}" if result.code > 0 else f"got signal {-result.code}"
+            if stage == "until":
+                error = result.output or f"`until` {ending}"
+                answers.remember(progress, tail(error, _OUTPUT_IN_HISTORY))
+                progress.loops += 1
+                progress.phase = "ready" if progress.loops < self._limit else "deadlock"
+                progress.deadlock_of = "loop"
+            else:
+                self._fail(stage, f"`{stage}` {ending}.", _classification(stage, result))
+            break
+        else:
+            answers.work_is_over(progress, spec)
+        self._save()
+        return error if progress.phase == "ready" else None
+
+    async def _run(self, stage: str, command: str) -> Result:
+        context, progress = self._context, self._progress
+        async with context.slots.turn(progress.name, is_under_way=stage != "run"):
+            if stage == "run":
+                progress.phase, progress.output = "running", ""
+                progress.iteration += 1
+                self._save()
+            tell(
+                f"{progress.name}: {stage}" + f" (iteration {progress.iteration})" * (progress.iteration > 1)
+            )
+            variables = {
+                "HITL_FEEDBACK": "\n".join(progress.feedback),
+                "HITL_INSTRUCTIONS": "\n".join(text for _, text in context.journal.run.steering),
+                "HITL_TASK_ID": context.task.id,
+                "HITL_ITERATION": str(progress.iteration),
+            }
+            result = await run_command(command, progress.name, context.workflow.path.parent, variables)
+        progress.output = f"{progress.output}\n\n$ {safe(command).strip()}\n{result.output}".strip()
+        return result
+
+    def _fail(self, stage: str, what_happened: str, classification: str) -> None:
+        progress = self._progress
+        tell(f"{progress.name}: {what_happened}")
+        progress.phase = "failed"
+        progress.anomaly = {
+            "task": progress.name,
+            "phase": stage,
+            "what_happened": what_happened,
+            "classification": classification,
+        }
+
+    async def _ask(self) -> None:
+        progress, questions, phase = self._progress, self._context.questions, self._progress.phase
+        if progress.question is None and phase == "failed":
+            await self._context.anomalies.include(progress)
+        elif progress.question is None:
+            progress.question = (questions.review if phase == "review" else questions.deadlock)(progress)
+            self._save()
+        question = progress.question
+        assert question is not None
+        reply = await questions.ask(question)
+        decision = reply.decision
+        if phase == "review":
+            may_go_on = answers.after_review(progress, decision, self._limit)
+        elif phase == "deadlock":
+            may_go_on = answers.after_deadlock(progress, decision, self._spec)
+        else:
+            may_go_on = answers.after_anomaly(progress, decision, question.position)
+        progress.question = None
+        self._save()
+        if decision and decision.request["decided_by"]["type"] != "user":
+            tell(f"warning: {progress.name} was approved automatically: {decision.comment}")
+        else:
+            tell(f"{progress.name}: {decision}")
+        # Starting the run again is how a person gets past an old dead end, so that one is asked anew.
+        if not (may_go_on or reply.is_old):
+            unanswered = decision.status in (Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
+            raise Aborted(decision.status if unanswered else "halted", f"the request about {progress.name}")
+
+    async def _watched_loop(self) -> None:
+        """Each failing `until` goes to a sub-task, so that the server can tell when it is stuck."""
+        progress, options = self._progress, self._context.options
+        progress.watch_key = progress.watch_key or f"workflow:{nonce()}"
+        self._save()
+        watch = self._context.task.subtask(
+            progress.name,
+            key=progress.watch_key,
+            limits={"stuck_threshold": options.stuck_threshold},
+            # The last iteration is never reported, so a deadlock comes and no escalation.
+            max_iterations=self._limit,
+            max_duration=options.max_duration,
+        )
+        try:
+            async with watch:
+                await self._loop_under(watch)
+        except Aborted as stop:
+            if stop.code != "aborted":
+                raise
+            progress.phase = "skipped"
+        progress.watch_key = None
+        self._save()
+
+    async def _loop_under(self, watch: AsyncTask) -> None:
+        beating = asyncio.create_task(_keep_alive(watch))
+        try:
+            # After a restart, this waits for the card that is already open.
+            step = await watch.poll()
+            while True:
+                answers.after_watch(self._progress, step, self._spec)
+                self._save()
+                if self._progress.phase != "ready" or not (error := await self._iterate()):
+                    return
+                step = await watch.report(error=error)
+        except asyncio.CancelledError:
+            # Leaving quietly finishes the sub-task, which closes its cards.
+            if not self.is_dropped:
+                raise
+        finally:
+            beating.cancel()
+
+    def _save(self) -> None:
+        self._context.journal.save(self._progress)
+
+
+async def _keep_alive(watch: AsyncTask) -> None:
+    while True:
+        await asyncio.sleep(_HEARTBEAT_SECONDS)
+        # Whatever is wrong, the next report meets it too.
+        with suppress(HitlError):
+            await watch.heartbeat()
+
+
+def _classification(stage: str, result: Result) -> str:
+    if result.code in _SHELL_CANNOT_RUN:
+        return "blocking"
+    return "systematic" if stage == "verify" else "transient"
