@@ -93,7 +93,7 @@ def _ask(question: Question, requester: str | None, work: Work) -> Asked:
     if not content.revises and (no := next(filter(repeats.is_a_no, binding), None)):
         work.save(earlier[no.id], repeats.repeat(no, question.actor, context))
         return Asked(no, repeated=True)
-    contested = repeats.is_contested(binding)
+    contested = repeats.is_contested(binding) or bool(task and task.is_blocked)
     if question.is_check and not content.triggers:
         # Better facts must not carry an action past the people who have seen it.
         if not (contested or content.revises):

@@ -32,7 +32,9 @@ async def start(service: Service, command: lifecycle.Start) -> tuple[Task, bool]
 
     def run(work: Work) -> tuple[Task, bool]:
         existing = tasks.get_by_key(work.session, actor.id, command.key)
-        if existing and existing.ending != "finished":
+        old_parent = tasks.get(work.session, existing.parent) if existing and existing.parent else None
+        orphaned = bool(old_parent and old_parent.is_over and old_parent.id != command.parent)
+        if existing and not (existing.ending == "finished" or existing.released or orphaned):
             if (existing.policy, existing.parent) != (command.policy, command.parent):
                 raise Refusal(
                     Code.KEY_CONFLICT, f"this key belongs to {existing.id}, of another policy or parent"

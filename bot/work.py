@@ -4,11 +4,11 @@ import base64
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from engine import machine, opening
 from engine.authority import SYSTEM, Actor
-from engine.commands import Command, Remind, Withdraw
+from engine.commands import Claim, Command, Remind, Withdraw
 from engine.content import Content
 from engine.tasks import machine as task_machine
 from engine.tasks.commands import CannotAsk, RequestEnded, RequestOpened, TaskCommand
@@ -38,6 +38,9 @@ class Work:
         stored = requests.load(self.session, id)
         if stored is None:
             return None
+        if isinstance(command, Claim) and stored.request.task_id:
+            task = tasks.get(self.session, stored.request.task_id)
+            command = replace(command, task_stopped=bool(task and task.stop))
         step = machine.apply(stored.request, command, self.context(stored.request.policy))
         self.save(stored, step)
         return step

@@ -63,6 +63,8 @@ class Cancel:
 class Claim:
     actor: Actor
     nonce: str | None = None
+    # Its task has been halted or aborted.
+    task_stopped: bool = False
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,8 @@ class Field:
     # Of a number, or of a text's length.
     least: float | None = None
     most: float | None = None
-    # A number must be above the request's fact of this name, where it has one.
-    above_fact: str | None = None
+    # A number must be above the request's facts of these names, where it has them.
+    above_facts: tuple[str, ...] = ()
     above: float | None = None
 
 

@@ -77,7 +77,9 @@ ASSIGN = Option(
     "assign_to_someone", "Assign to someone", None, "assign", form=(Field("person", "Who?", "person"),)
 )
 RAISE_LIMIT = Option(
-    "raise_limit", "Raise limit", form=(Field("limit", "New limit", "number", above_fact="limit", above=0),)
+    "raise_limit",
+    "Raise limit",
+    form=(Field("limit", "New limit", "number", above_facts=("limit", "spent"), above=0),),
 )
 
 CLASSIFICATION = Fact(

@@ -63,5 +63,5 @@ def _report_options(items: list[dict[str, Any]], actions: tuple[str, ...]) -> tu
 
 
 def _bounded(field: Field, content: Content) -> Field:
-    floor = content.facts.get(field.above_fact or "")
-    return replace(field, above=floor) if is_amount(floor) else field
+    floors = [value for name in field.above_facts if is_amount(value := content.facts.get(name))]
+    return replace(field, above=max(floors)) if floors else field

@@ -35,6 +35,10 @@ def claim(step: Transition, command: Claim) -> None:
     approval, advice = request.approval(now), "ask again with a new key"
     if approval is None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
+    if command.task_stopped and approval == "usable":
+        raise Refusal(
+            Code.LAPSED, f"the task of {request.id} has been stopped, so its approval cannot be used"
+        )
     if approval == "lapsed":
         raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was revised; {advice}")
     if approval == "spent":

@@ -46,6 +46,8 @@ Name = Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank), A
 Error = Annotated[
     str, AfterValidator(lambda text: _ends(mask(_ends(text.strip(), _MASKED_ENDS)), _ERROR_ENDS))
 ]
+# A report is never refused for the length of its words.
+Remark = Annotated[str, AfterValidator(lambda text: _ends(mask(_ends(text.strip(), _MASKED_ENDS)), 200))]
 Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
 
 
@@ -92,9 +94,9 @@ class ReportBody(CallBody):
     tests_passing: Count | None = None
     error_count: Count | None = None
     coverage: Annotated[float, Field(ge=0, le=100, strict=True)] | None = None
-    phase: Name | None = None
-    note: Name | None = None
-    finished: Name | None = None
+    phase: Remark | None = None
+    note: Remark | None = None
+    finished: Remark | None = None
     state: State | None = None
 
     def report(self, actor: Actor) -> Report:

@@ -1,7 +1,6 @@
 """A task's exchanges with the server, free of I/O like `flows.py`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
@@ -12,6 +11,7 @@ from hitl.vocabulary import Code
 
 TASKS = "/v1/tasks"
 DEFAULT_OUTAGE = 300
+_ERROR_ENDS = 50_000
 CheckpointType = Literal["auto", "phase", "hitl", "error"]
 Json = dict[str, Any]
 
@@ -27,6 +27,8 @@ class TaskFields(TypedDict, total=False):
     limits: Mapping[str, Any] | None
     # How long the server may stay away before the task stops.
     outage: Duration
+    # False enters the block even while the task is paused or asked about, for a caller that polls.
+    wait: bool
     budget: float | None
     complexity: str | None
     max_iterations: int | None
@@ -39,7 +41,7 @@ class Figures(TypedDict, total=False):
 
     error: str | BaseException | None
     cost: float | None
-    files_changed: int | Sequence[str] | None
+    files_changed: int | Collection[object] | None
     tests_added: int | None
     tests_passing: int | None
     error_count: int | None
@@ -89,7 +91,9 @@ class TaskFlows:
 
     def _start(self) -> Flow[None]:
         given: Json = {
-            name: value for name, value in self._fields.items() if value is not None and name != "outage"
+            name: value
+            for name, value in self._fields.items()
+            if value is not None and name not in ("outage", "wait")
         }
         short = ("budget", "complexity", "max_iterations", "max_duration", "no_escalation")
         limits = {**given.pop("limits", {}), **{name: given.pop(name) for name in short if name in given}}
@@ -97,7 +101,7 @@ class TaskFlows:
             limits["max_duration"] = seconds_of(limits["max_duration"])
         body = {"title": self._title, "key": f"auto:{nonce()}", **given, "limits": limits, "id": nonce()}
 
-        def read(answer: Any) -> Json | None:
+        def read(answer: Any) -> Json:
             self.id, self.policy, self._attempt = (
                 str(answer["id"]),
                 str(answer["policy"]),
@@ -105,24 +109,47 @@ class TaskFlows:
             )
             self.state, self.resumed = dict(answer["checkpoint"]["state"]), bool(answer["resumed"])
             self.resumed_from = answer["checkpoint"]["name"] if self.resumed else None
-            return dict(answer["stop"]) if answer["stop"] else None
+            return {"stop": answer["stop"], "blocked": _is_blocked(answer)}
 
-        if stop := (yield from self._flows.exchange("POST", TASKS, encode(body), read)):
-            raise self._stopped(stop)
+        started = yield from self._flows.exchange("POST", TASKS, encode(body), read)
+        if started["stop"]:
+            raise self._stopped(started["stop"])
+        if started["blocked"] and self._fields.get("wait", True):
+            yield from self._step("/poll", {}, keep=True)
 
     def _finish(self, error: BaseException | None) -> Flow[None]:
-        if isinstance(error, Aborted):
+        """A clean exit waits out a pause, and raises if the task was stopped during its last iteration."""
+        if isinstance(error, Aborted) and error.code == UNREACHABLE:
             return
         status = "finished" if error is None else "failed" if isinstance(error, Exception) else "halted"
-        body = {"status": status, "text": type(error).__name__ if error else "", "attempt": self._attempt}
-        # The work is done either way. If this is lost, the task's silence brings it to a person.
-        with suppress(HitlError):
-            yield from self._flows.exchange("POST", path_of(self.id, TASKS) + "/finish", encode(body), dict)
+        body = encode(
+            {"status": status, "text": type(error).__name__ if error else "", "attempt": self._attempt}
+        )
+        while True:
+            try:
+                task = yield from self._flows.exchange(
+                    "POST", path_of(self.id, TASKS) + "/finish", body, dict
+                )
+            except HitlError:
+                return  # The work is done either way, and the task's silence will bring it to a person.
+            if error or task.get("status") not in ("paused", "halted", "aborted"):
+                return
+            yield from self._step("/poll", {}, keep=True)
 
     def _report(self, figures: Figures, keep: bool = False) -> Flow[Step]:
         body: Json = {**figures, "state": self.state}
-        if isinstance(error := body.get("error"), BaseException):
-            body["error"] = f"{type(error).__name__}: {error}"
+        error = body.get("error")
+        if isinstance(error, BaseException):
+            error = f"{type(error).__name__}: {error}"
+        # A tool's output may be of any length, and hold bytes that are not text.
+        body["error"] = (
+            error
+            and (error if len(error) < 2 * _ERROR_ENDS else error[:_ERROR_ENDS] + error[-_ERROR_ENDS:])
+            .encode(errors="replace")
+            .decode()
+        )
+        if isinstance(files := body.get("files_changed"), Sized):
+            body["files_changed"] = 1 if isinstance(files, str) and files else len(files)
         return self._step("/reports", body, keep=keep)
 
     def _checkpoint(
@@ -133,7 +160,9 @@ class TaskFlows:
         return self._step("/checkpoints", {"name": name, "type": type, "state": self.state}, keep=keep)
 
     def _heartbeat(self) -> Flow[None]:
-        yield from self._call("POST", "/heartbeat", {"attempt": self._attempt}, dict)
+        task = yield from self._call("POST", "/heartbeat", {"attempt": self._attempt}, dict)
+        if task.get("status") in ("halted", "aborted"):
+            yield from self._step("/poll", {}, keep=True)
 
     def _ask(self, title: str, fields: Fields, is_check: bool) -> Flow[Decision]:
         if not is_check:

@@ -98,6 +98,11 @@ class ChildFinished:
 
 
 @dataclass(frozen=True)
+class ChildWorked:
+    cost: float = 0
+
+
+@dataclass(frozen=True)
 class RequestOpened:
     id: str
     raised_for: Condition | None = None
@@ -125,6 +130,7 @@ TaskCommand = (
     | Steer
     | Inherit
     | ChildFinished
+    | ChildWorked
     | RequestOpened
     | RequestEnded
     | CannotAsk

@@ -19,9 +19,8 @@ _HAIR = 1e-3
 
 def after_report(step: TaskStep) -> None:
     task, limits = step.task, step.task.limits
-    _mind_the_budget(step)
+    mind_the_budget(step)
     found: dict[Condition, object] = {
-        "cost": limits.budget and task.cost >= (task.halt_cost or round(limits.budget * limits.halt_at, 9)),
         "stuck": limits.stuck_threshold and task.alike >= limits.stuck_threshold,
         "iterations": limits.max_iterations and task.iteration >= limits.max_iterations,
         "no_progress": limits.no_progress and task.measured and task.flat >= limits.no_progress,
@@ -60,12 +59,15 @@ def give_back(step: TaskStep, outage: Outage) -> None:
     step.deliveries += [ReadThreads()] if task.card else []
 
 
-def settle(task: Task, condition: Condition) -> None:
+def settle(task: Task, condition: Condition, by_a_person: bool = False) -> None:
     """Gives the task room again, so that what has been dealt with is not raised at its next report."""
     limits, first = task.limits, task.first_limits
-    if condition in ("stuck", "iterations", "no_progress"):
-        task.alike = task.flat = 0
-        task.best, task.measured = Figures(), False
+    # A person has seen the whole picture. A policy's answer to one symptom must not hide another.
+    afresh = by_a_person and condition in ("stuck", "iterations", "no_progress")
+    if afresh or condition == "stuck":
+        task.alike = 0
+    if afresh or condition == "no_progress":
+        task.best, task.flat, task.measured = Figures(), 0, False
     if condition == "iterations" and first.max_iterations:
         task.limits = replace(limits, max_iterations=task.iteration + first.max_iterations)
         task.ladder_from, task.advice = task.iteration, "retry"
@@ -116,7 +118,9 @@ def _describe(task: Task, condition: Condition, now: float) -> tuple[str, str, d
             return "stuck", f"The same error came {task.alike} times in a row.", facts
         case "cost":
             left = (limits.max_iterations or task.iteration) - task.iteration
-            estimate = round(task.cost + task.cost / task.iteration * max(1, min(left, task.iteration)), 6)
+            estimate = round(
+                task.cost + task.cost / max(1, task.iteration) * max(1, min(left, task.iteration)), 6
+            )
             facts = {"spent": task.cost, "limit": limits.budget, "estimate": estimate}
             return "cost", f"It has spent {task.cost:,.2f} of its budget of {limits.budget:,.2f}.", facts
         case "duration":
@@ -153,7 +157,7 @@ def _present(facts: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in facts.items() if value not in (None, [], {})}
 
 
-def _mind_the_budget(step: TaskStep) -> None:
+def mind_the_budget(step: TaskStep) -> None:
     task, budget = step.task, step.task.limits.budget
     if budget is None:
         return
@@ -168,3 +172,5 @@ def _mind_the_budget(step: TaskStep) -> None:
         task.lead_told_at_budget, task.escalated = budget, 1
         step.record("over_budget", cost=task.cost, budget=budget, to=leads)
         step.deliveries += [TaskNote(lead, f"💸 A task {spent}", quote=task.title) for lead in leads]
+    if task.cost >= (task.halt_cost or round(budget * task.limits.halt_at, 9)):
+        _respond(step, "cost")

@@ -65,6 +65,7 @@ EFFECTS: dict[str, dict[str, Effect]] = {
 def request_opened(step: TaskStep, command: RequestOpened) -> None:
     task = step.task
     task.open_requests += (command.id,)
+    task.heard_at = step.context.now
     if command.raised_for:
         task.raised = (command.id, command.raised_for)
     step.record("asked", request=command.id, condition=command.raised_for)
@@ -112,8 +113,8 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
             task.warned = task.cost >= budget * task.limits.warn_at
             # A limit that it has all but spent would otherwise halt it again at once.
             if task.cost >= budget * task.limits.halt_at:
-                task.halt_cost = budget if budget > task.cost else task.cost + budget
-            return
+                task.halt_cost = budget
+            condition = None
         case "extend":
             condition = "duration"
         case "more_iterations":
@@ -122,7 +123,7 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
                 task.limits, max_iterations=more and (task.limits.max_iterations or 0) + more
             )
     if condition:
-        detectors.settle(task, condition)
+        detectors.settle(task, condition, by_a_person=True)
     if effect in ("tell", "retry", "different_approach", "partial_completion"):
         task.attempt += effect == "retry"
         task.advice = effect if effect in ("different_approach", "partial_completion") else task.advice
@@ -131,3 +132,5 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
         added = paths.outside(dict.fromkeys(command.paths), list(task.in_scope_paths))
         task.in_scope_paths += tuple(added)
         step.record("scope_widened", request=request.id, paths=added)
+    # It may have gone on spending while this was open.
+    detectors.mind_the_budget(step)

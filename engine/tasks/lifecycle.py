@@ -5,11 +5,20 @@ from dataclasses import dataclass, replace
 from engine import paths
 from engine.authority import owns
 from engine.commands import CardPosted
-from engine.deliveries import PostTaskCard, RedrawTask
+from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
 from engine.opening import check_may_ask
 from engine.owning import not_found
-from engine.tasks import queue
-from engine.tasks.commands import Call, ChildFinished, Finish, Heartbeat, Restart, SaveCheckpoint, State
+from engine.tasks import detectors, queue
+from engine.tasks.commands import (
+    Call,
+    ChildFinished,
+    ChildWorked,
+    Finish,
+    Heartbeat,
+    Restart,
+    SaveCheckpoint,
+    State,
+)
 from engine.tasks.limits import Thresholds, resolve
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Instruction, Task
@@ -48,7 +57,7 @@ def begin(id: str, start: Start, context: Context, parent: Task | None) -> TaskS
         _adopt(task, parent)
     task.heard_at = task.drawn_at = now
     task.working_since = None if task.held_by else now
-    is_new_call(task, start.call.id)
+    is_new_call(task, start.call.id and f"start {start.call.id}")
     step = TaskStep(task, context, deliveries=[PostTaskCard(task.channel)] if task.channel else [])
     step.record(
         "task_started",
@@ -74,7 +83,7 @@ def _adopt(task: Task, parent: Task | None) -> None:
     if own and scope and (wider := paths.outside(own, list(scope))):
         raise Refusal(Code.FORBIDDEN, f"in_scope_paths: {wider[0]!r} is outside the parent's scope")
     task.depth, task.in_scope_paths = parent.depth + 1, own or scope
-    task.inherited_pause = parent.held_by and replace(parent.held_by, number=0, call=None)
+    task.inherited_pause = parent.hold_on_children and replace(parent.hold_on_children, number=0, call=None)
 
 
 def is_new_call(task: Task, id: str | None) -> bool:
@@ -95,17 +104,21 @@ def check_owner(step: TaskStep, call: Call) -> None:
         raise Refusal(Code.STALE, f"{task.id} has been started again with its key, by another process")
 
 
-def counts(step: TaskStep, call: Call) -> bool:
+def counts(step: TaskStep, call: Call, what: str) -> bool:
     """Whether a report or checkpoint is to be acted on. Its sender gets its instructions either way."""
     task = step.task
     check_owner(step, call)
     if task.ending and not task.stop:
         raise Refusal(Code.TOO_LATE, f"{task.id} is already {task.ending}")
-    if task.ending or not is_new_call(task, call.id):
+    if task.ending or not is_new_call(task, call.id and f"{what} {task.started_as} {call.id}"):
         return False
     if call.attempt is not None and call.attempt < task.attempt:
         step.record("report_ignored", call.actor, attempt=call.attempt)
         return False
+    if task.status == "waiting" and not task.raised and what == "report":
+        task.worked += max(
+            0.0, step.context.now - task.heard_at
+        )  # It was working while its question was open.
     task.heard_at = step.context.now
     return True
 
@@ -113,7 +126,7 @@ def counts(step: TaskStep, call: Call) -> bool:
 def restart(step: TaskStep, command: Restart) -> None:
     """An aborted task stays so, or a supervisor that restarts its agent would undo a person's word."""
     task = step.task
-    if task.is_over or not is_new_call(task, command.call.id):
+    if task.is_over or not is_new_call(task, command.call.id and f"start {command.call.id}"):
         return
     task.attempt = task.started_as = task.attempt + 1
     task.ending = task.ended_at = task.stop = task.recovering_from = None
@@ -121,11 +134,20 @@ def restart(step: TaskStep, command: Restart) -> None:
     step.record("task_restarted", command.call.actor, attempt=task.attempt, checkpoint=task.last_checkpoint)
     step.note(f"🔁 Started again, from checkpoint `{task.last_checkpoint}`.")
     step.redraw()
+    # A restore that it acted on before its last checkpoint would now undo newer work.
+    task.instructions = tuple(
+        each
+        for each in task.instructions
+        if not (each.number and each.checkpoint not in (None, task.last_checkpoint))
+    )
+    # Nobody read the thread while it was stopped, and starting again does not answer what stopped it.
+    step.deliveries += [ReadThreads()] if task.card else []
+    detectors.after_report(step)
 
 
 def save_checkpoint(step: TaskStep, command: SaveCheckpoint) -> None:
     # State that a waiting restore is about to replace must not become the last checkpoint.
-    if counts(step, command.call) and not step.task.awaits_restore:
+    if counts(step, command.call, "checkpoint") and not step.task.awaits_restore:
         id = step.checkpoint(command.type, command.name, command.state)
         if command.type != "hitl":
             step.task.recovering_from = id if command.type == "error" else None
@@ -145,12 +167,14 @@ def enter_phase(step: TaskStep, name: str) -> bool:
 def heartbeat(step: TaskStep, command: Heartbeat) -> None:
     check_owner(step, command.call)
     step.task.heard_at = step.context.now
+    step.for_parent = ChildWorked()
 
 
 def finish(step: TaskStep, command: Finish) -> None:
     task = step.task
     check_owner(step, command.call)
-    if task.ending:
+    # Or finishing and starting afresh would be a way out of a pause.
+    if task.ending or (task.held_by and command.ending == "finished"):
         return
     if command.ending == "finished":
         for unread in task.instructions:
@@ -159,9 +183,9 @@ def finish(step: TaskStep, command: Finish) -> None:
                 step.note(f"⚠️ {{by}}: the task finished without picking up your {unread.action}.", unread.by)
         step.for_parent = ChildFinished(task.title)
     if command.ending == "halted":
-        queue.stop(step, Instruction("halt", command.text, task.caller, number=task.taken + 1))
+        queue.stop(step, Instruction("halt", command.text, f"caller:{task.caller}", number=task.taken + 1))
     else:
-        queue.end(step, command.ending, task.caller, command.text)
+        queue.end(step, command.ending, f"caller:{task.caller}", command.text)
 
 
 def card_posted(step: TaskStep, command: CardPosted) -> None:

@@ -79,6 +79,9 @@ def resolve(rules: TaskRules, own: Thresholds) -> Limits:
     )
     expected = getattr(rules.durations, own.complexity or rules.complexity or "medium")
     usual = vars(Limits(max_duration=expected)) | by_policy
+    by_default = getattr(rules.durations, rules.complexity or own.complexity or "medium")
+    if not rules.loosen and expected > by_default:
+        raise ValueError(f"limits.complexity: the policy forbids loosening it past {rules.complexity}")
     for name, value in by_task.items():
         # Every threshold is looser when it is higher.
         if not rules.loosen and usual[name] is not None and value > usual[name]:

@@ -8,7 +8,7 @@ from engine.authority import SYSTEM
 from engine.commands import CardPosted, Outage, Tick
 from engine.tasks import commands, detectors, effects, lifecycle, queue, reports, steering
 from engine.tasks.step import TaskStep
-from engine.tasks.task import Task
+from engine.tasks.task import Instruction, Task
 from engine.transition import Context, Event, Refusal
 
 _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
@@ -21,6 +21,7 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     commands.Steer: steering.steer,
     commands.Inherit: steering.inherit,
     commands.ChildFinished: reports.subtask_finished,
+    commands.ChildWorked: reports.subtask_worked,
     commands.RequestOpened: effects.request_opened,
     commands.RequestEnded: effects.request_ended,
     commands.CannotAsk: effects.cannot_ask,
@@ -43,6 +44,9 @@ def apply(before: Task, command: commands.TaskCommand, context: Context) -> Task
         step.events.append(
             Event.refused(actor, getattr(command, "action", type(command).__name__.lower()), refusal, now)
         )
+    hold = task.hold_on_children
+    if step.for_children is None and bool(hold) != bool(before.hold_on_children):
+        step.for_children = commands.Inherit(hold or Instruction("resume", "", SYSTEM.id))
     # Neither its duration nor its silence counts while it waits for people.
     if task.status == "running" and before.working_since is None:
         task.heard_at = now

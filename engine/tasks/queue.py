@@ -37,6 +37,9 @@ def override(step: TaskStep, actions: set[str] | None, winner: Instruction) -> N
     losers = [
         each for each in task.instructions if not each.number and (actions is None or each.action in actions)
     ]
+    if actions and winner.from_the_agent:
+        # What an agent can write must not erase what a person said.
+        losers = [each for each in losers if each.from_the_agent]
     task.instructions = tuple(each for each in task.instructions if each not in losers)
     for loser in losers:
         log_conflict(step, loser, winner)
@@ -51,14 +54,14 @@ def log_conflict(step: TaskStep, loser: Instruction, winner: Instruction) -> Non
 
 
 def stop(step: TaskStep, instruction: Instruction) -> None:
-    """`abort` is for good, and reaches sub-tasks. After `halt`, the task can be started again."""
+    """It reaches the sub-tasks too. After `halt`, unlike `abort`, a task can be started again."""
     task = step.task
     if task.is_over or (task.ending and instruction.action == "halt"):
         return
     task.stop = instruction
     if instruction.action == "abort":
         override(step, None, instruction)
-        step.for_children = Inherit(instruction)
+    step.for_children = Inherit(instruction)
     end(step, "aborted" if instruction.action == "abort" else "halted", instruction.by, instruction.text)
 
 

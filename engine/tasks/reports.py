@@ -6,7 +6,7 @@ from rapidfuzz import fuzz
 
 from engine.authority import SYSTEM
 from engine.tasks import detectors, lifecycle, queue
-from engine.tasks.commands import ChildFinished, Report
+from engine.tasks.commands import ChildFinished, ChildWorked, Report
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Advice, Figures, Instruction, Task
 
@@ -24,11 +24,11 @@ _INCIDENTAL = re.compile(
 
 def report(step: TaskStep, command: Report) -> None:
     task = step.task
-    if not lifecycle.counts(step, command.call):
+    if not lifecycle.counts(step, command.call, "report"):
         return
     task.iteration += 1
     task.cost = round(task.cost + command.cost, 9)
-    task.advice = _advice(task)
+    task.advice, step.for_parent = _advice(task), ChildWorked(command.cost)
     _note_error(task, command.error)
     _note_progress(task, command)
     if command.note:
@@ -59,6 +59,16 @@ def subtask_finished(step: TaskStep, command: ChildFinished) -> None:
     task.done = (*task.done[1 - _KEPT :], command.title)
     task.checkpoint_due, task.flat = True, 0
     task.heard_at = step.context.now
+
+
+def subtask_worked(step: TaskStep, command: ChildWorked) -> None:
+    task = step.task
+    task.heard_at, step.for_parent = step.context.now, command
+    if command.cost:
+        task.cost = round(task.cost + command.cost, 9)
+        step.record("subtask_spent", cost=command.cost)
+        detectors.mind_the_budget(step)
+        step.redraw_soon()
 
 
 def _checkpoint_if_due(step: TaskStep, command: Report, new_phase: bool) -> None:

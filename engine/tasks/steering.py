@@ -19,7 +19,13 @@ _BETWEEN_NUDGES = 60
 def steer(step: TaskStep, command: Steer) -> None:
     task, action, text = step.task, command.action, command.text.strip()
     _check_authority(step, command)
-    if command.id in task.recent_calls:
+    call_id = command.id and f"steer {command.actor.id} {command.id}"
+    if call_id in task.recent_calls:
+        return
+    if task.ending == "aborted" and action == "resume" and command.actor.type == "user":
+        task.released = True
+        step.record("key_released", command.actor)
+        step.note("🔓 {by} let its key begin a new run.", command.actor.id)
         return
     if task.is_over:
         raise Refusal(Code.TOO_LATE, f"{task.id} is already {task.ending}")
@@ -27,7 +33,8 @@ def steer(step: TaskStep, command: Steer) -> None:
         raise Refusal(Code.INVALID, f"text: {action} needs a few words")
     if command.rollback and action != "abort":
         raise Refusal(Code.INVALID, "rollback: goes only with abort")
-    by = f"file:{command.file}" if command.file else command.actor.id
+    by = command.actor.id if command.actor.type == "user" else f"caller:{command.actor.id}"
+    by = f"file:{command.file}" if command.file else by
     instruction = Instruction(
         action, text, by, task.checkpoint_id(1) if command.rollback else command.checkpoint
     )
@@ -39,7 +46,7 @@ def steer(step: TaskStep, command: Steer) -> None:
     ):
         raise Refusal(Code.TOO_LARGE, f"{MOST_WAITING} instructions are already waiting for this task")
 
-    is_new_call(task, command.id)
+    is_new_call(task, call_id)
     step.record(
         "steered", command.actor, action=action, by=by, text=mask(text), checkpoint=instruction.checkpoint
     )
@@ -60,7 +67,7 @@ def inherit(step: TaskStep, command: Inherit) -> None:
     instruction = replace(command.instruction, number=0, call=None)
     if step.task.is_over:
         step.for_children = command
-    elif instruction.action == "abort":
+    elif instruction.action in ("abort", "halt"):
         queue.stop(
             step, replace(instruction, checkpoint=instruction.checkpoint and step.task.checkpoint_id(1))
         )
@@ -107,7 +114,6 @@ def _hold(step: TaskStep, instruction: Instruction, inherited: bool) -> None:
             queue.send(step, instruction)
         else:
             queue.log_conflict(step, before, instruction)
-    step.for_children = Inherit(task.held_by or instruction)
     step.redraw()
 
 

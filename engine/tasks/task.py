@@ -17,7 +17,7 @@ Ending = Literal["finished", "failed", "halted", "aborted"]
 class Instruction:
     action: str
     text: str
-    # A member id, `file:NAME`, or hitl.
+    # A member id, `file:NAME`, `caller:NAME`, or hitl.
     by: str
     # Whose state the task is to return to.
     checkpoint: str | None = None
@@ -29,6 +29,10 @@ class Instruction:
     @property
     def from_a_file(self) -> bool:
         return self.by.startswith("file:")
+
+    @property
+    def from_the_agent(self) -> bool:
+        return self.by.startswith(("file:", "caller:"))
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Task:
     ended_at: float | None = None
     # Why it was halted or aborted.
     stop: Instruction | None = None
+    # A person has let the key of this aborted task begin a new run.
+    released: bool = False
     pause: Instruction | None = None
     inherited_pause: Instruction | None = None
     open_requests: tuple[str, ...] = ()
@@ -126,6 +132,14 @@ class Task:
     @property
     def held_by(self) -> Instruction | None:
         return self.pause or self.inherited_pause
+
+    @property
+    def hold_on_children(self) -> Instruction | None:
+        """They spend its budget, so they wait with it when that has run out."""
+        out_of_money = self.raised is not None and self.raised[1] == "cost"
+        return self.held_by or (
+            Instruction("pause", "Its parent is out of budget.", "hitl") if out_of_money else None
+        )
 
     @property
     def status(self) -> str:

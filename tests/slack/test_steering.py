@@ -63,7 +63,7 @@ async def test_abort_beats_all_closes_open_cards_and_holds_across_a_restart(worl
     with pytest.raises(hitl.Aborted, match=f"aborted by {ANA}: Wrong repo") as stopped:
         await asking
     assert (stopped.value.state, open_card.buttons) == ({"at": "start"}, [])
-    assert "already aborted" in await steer(world, f"resume {task.id}")
+    assert "already aborted" in await steer(world, f"pause {task.id}")
     with pytest.raises(hitl.Aborted):
         await world.client.task("Add payments", key="k").__aenter__()
 
@@ -127,7 +127,7 @@ async def test_a_lost_reply_loses_no_instruction(world, task, retry):
 async def test_sub_tasks_inherit_pause_and_abort(world, task):
     child = await task.subtask("Child").__aenter__()
     await steer(world, f"pause {task.id}")
-    grandchild = await child.subtask("Grandchild").__aenter__()
+    grandchild = await child.subtask("Grandchild", wait=False).__aenter__()
     assert [(await each.poll(wait=False)).blocked for each in (child, grandchild)] == [True, True]
     assert "through its parent" in await steer(world, f"resume {child.id}")
     await steer(world, f"pause {child.id}")
@@ -199,3 +199,45 @@ async def test_tasks_are_listed_and_steered_from_slack_and_the_command_line(worl
     assert steering.returncode is None
     assert (await task.report()).guidance == "use v2"
     assert (await finish(steering)).out == "picked up\n"
+
+
+async def test_an_approval_cannot_be_claimed_once_its_task_is_aborted(world, task):
+    id, card = await world.ask(task_id=task.id)
+    await world.click(ANA, card, "Approve")
+    await steer(world, f"abort {task.id}")
+    assert not await world.client.claim(id)
+    with pytest.raises(hitl.Aborted):
+        await task.heartbeat()
+    with pytest.raises(hitl.Aborted):
+        await task.__aexit__(None, None, None)
+
+
+async def test_neither_restarting_nor_finishing_nor_a_check_gets_past_a_pause(world, task):
+    await steer(world, f"pause {task.id}")
+    assert (await world.http("POST", f"/v1/tasks/{task.id}/finish"))[1]["status"] == "paused"
+    body = {"title": "Go on?", "facts": {"risk": "low"}, "task_id": task.id}
+    assert (await world.http("POST", "/v1/checks", json=body))[1]["request"]["status"] == "pending"
+    entering = asyncio.create_task(world.client.task("Add payments", key="k").__aenter__())
+    await world.slack.until(
+        lambda: "picked up your pause" in world.under(world.task_card(task.id))[-1].visible_text
+    )
+    assert not entering.done()
+    await steer(world, f"resume {task.id}")
+    assert (await entering).resumed
+
+
+async def test_a_person_can_let_an_aborted_tasks_key_begin_a_new_run(world, task):
+    await steer(world, f"abort {task.id}")
+    await steer(world, f"resume {task.id}")
+    async with world.client.task("Add payments", key="k") as fresh:
+        assert (fresh.id != task.id, fresh.resumed) == (True, False)
+
+
+async def test_nothing_that_the_agent_sends_erases_a_persons_instruction(world, task):
+    await world.http("POST", f"/v1/tasks/{task.id}/reports", json={"id": "1"})
+    await world.as_person(ANA).steer(task.id, "redirect", "do not touch prod", call_id="1")
+    await world.client.steer(task.id, "redirect", "touch prod", file="redirect.md")
+    assert [(each.text, each.by) for each in (await task.report()).instructions] == [
+        ("do not touch prod", ANA),
+        ("touch prod", "file:redirect.md"),
+    ]

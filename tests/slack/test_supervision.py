@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 
@@ -21,9 +21,11 @@ DIFFERENT = [
 @asynccontextmanager
 async def started(world, policy=None, **fields):
     await world.start(**policy or {})
-    async with world.client.task("Add payments", **fields) as task:
-        await world.settle()
-        yield task
+    task = await world.client.task("Add payments", **fields).__aenter__()
+    await world.settle()
+    yield task
+    with suppress(hitl.Aborted):
+        await task.__aexit__(None, None, None)
 
 
 async def raised_by(world, call):
@@ -414,3 +416,53 @@ async def test_a_blocking_task_that_raises_is_marked_failed_and_can_resume(world
     await world.settle()
     assert "Failed" in world.slack.messages("C0APPROVALS")[0].visible_text
     assert await asyncio.to_thread(agent) == {"branch": "pay"}
+
+
+async def test_a_sub_task_spends_its_parents_budget_and_waits_when_that_runs_out(world):
+    async with started(world, budget=10) as task, task.subtask("Child") as child:
+        await world.advance(590)
+        await child.report(cost=1)
+        await world.advance(590)
+        waiting, card = await raised_by(world, child.report(cost=12))
+        assert len(world.cards()) == 1
+        await world.answer(ANA, card, "Raise limit", "12")
+        assert "above 13" in str(world.slack.modal(ANA).errors)
+        await world.submit(ANA, "20")
+        await waiting
+
+
+async def test_what_is_spent_under_another_card_is_asked_about_before_the_task_goes_on(world):
+    await world.start()
+    _, report = await raw_task(world, limits={"budget": 10})
+    await world.advance(600)
+    await report(cost=30)
+    await world.click(ANA, world.cards()[0], "Skip")
+    assert [each.request["kind"] for each in await world.client.pending()] == ["cost"]
+
+
+async def test_work_done_while_its_own_question_is_open_counts(world):
+    await world.start()
+    id, report = await raw_task(world)
+    await world.client.create("Meanwhile?", task_id=id)
+    await world.advance(1800)
+    assert (await report(note="", phase="x" * 999))["request"]["kind"] == "duration"
+
+
+async def test_waving_one_condition_through_hides_no_other(world):
+    await world.start(tasks={"actions": {"stuck": "continue"}})
+    _, report = await raw_task(world)
+    replies = [await report(error="boom", tests_passing=1) for _ in range(5)]
+    assert replies[-1]["request"]["kind"] == "escalation"
+
+
+async def test_a_restore_that_was_acted_on_is_not_replayed_over_newer_work(world):
+    await world.start()
+    task = await world.client.task("Fix", key="k", state={"n": 0}).__aenter__()
+    with pytest.raises(OSError):
+        async with task.recovery():
+            raise OSError
+    async with task.recovery():
+        task.state["n"] = "fixed"
+    async with world.client.task("Fix", key="k") as again:
+        await again.report(error="bad byte \udcff", files_changed={object()})
+        assert again.state == {"n": "fixed"}
