@@ -311,13 +311,13 @@ def nonce() -> str:
     return os.urandom(16).hex()
 
 
-def seconds_of(duration: Duration) -> float:
+def seconds_of(duration: Duration, name: str = "timeout") -> float:
     if not duration:
         return 0
     try:
         return parse_duration(duration.total_seconds() if isinstance(duration, timedelta) else duration)
     except ValueError as error:
-        raise Refused(Code.INVALID, f"timeout: {error}") from None
+        raise Refused(Code.INVALID, f"{name}: {error}") from None
 
 
 def _span(decision: Decision, start: str, end: str) -> float | None:

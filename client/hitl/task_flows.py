@@ -77,7 +77,9 @@ class Step:
 
 class TaskFlows:
     def __init__(self, flows: Flows, title: str, fields: TaskFields) -> None:
-        self._flows = Flows(flows.url, flows.patience, seconds_of(fields.get("outage", DEFAULT_OUTAGE)))
+        self._flows = Flows(
+            flows.url, flows.patience, seconds_of(fields.get("outage", DEFAULT_OUTAGE), "outage")
+        )
         self._title = title
         self._fields = fields
         self._attempt = self._seen = self._restored = 0
@@ -98,7 +100,7 @@ class TaskFlows:
         short = ("budget", "complexity", "max_iterations", "max_duration", "no_escalation")
         limits = {**given.pop("limits", {}), **{name: given.pop(name) for name in short if name in given}}
         if limits.get("max_duration"):
-            limits["max_duration"] = seconds_of(limits["max_duration"])
+            limits["max_duration"] = seconds_of(limits["max_duration"], "max_duration")
         body = {"title": self._title, "key": f"auto:{nonce()}", **given, "limits": limits, "id": nonce()}
 
         def read(answer: Any) -> Json:
@@ -121,10 +123,15 @@ class TaskFlows:
         """A clean exit waits out a pause, and raises if the task was stopped during its last iteration."""
         if isinstance(error, Aborted) and error.code == UNREACHABLE:
             return
-        status = "finished" if error is None else "failed" if isinstance(error, Exception) else "halted"
-        body = encode(
-            {"status": status, "text": type(error).__name__ if error else "", "attempt": self._attempt}
+        failed = isinstance(error, Exception) and not isinstance(error, Aborted)
+        status = "finished" if error is None else "failed" if failed else "halted"
+        # An error's message may hold data that the channel should not see.
+        text = (
+            type(error).__name__
+            if failed
+            else getattr(error, "reason", "It was interrupted." if error else "")
         )
+        body = encode({"status": status, "text": text[:1000], "attempt": self._attempt})
         while True:
             try:
                 task = yield from self._flows.exchange(

@@ -131,7 +131,8 @@ async def test_people_list_read_and_decide_from_the_command_line(world):
     made = await world.cli("token", "create", "ben", "--person", BEN, "--expires", "365d")
     ben = {"HITL_TOKEN": made.out}
     listed, shown = await world.cli("pending", **ben), await world.cli("show", ids[2], **ben)
-    assert [line.split()[0] for line in listed.out.splitlines()] == ids
+    assert [line.split()[0] for line in listed.out.splitlines()] == ["ID", *ids]
+    assert "approve/modify/reject" in listed.out
     assert "Job 2 ⟨U+001B⟩[2J" in shown.out
     assert "n: 2" in shown.out
     assert (await world.cli("approve", ids[0])).code == 21

@@ -17,10 +17,6 @@ _WAIT = Instruction("pause", "A person is being asked about this task.", "hitl")
 _GO_ON = Instruction("resume", "", "hitl")
 
 
-class BridgeStopped(BaseException):
-    """Not an `Exception`, so that the task counts as halted and not as failed."""
-
-
 @dataclass
 class _Memory:
     key: str = field(default_factory=lambda: f"bridge:{nonce()}")
@@ -36,7 +32,7 @@ class OwnTask:
         # Saved before the task exists, so that no crash can strand one.
         folder.remember(_MEMORY, self._memory)
         resumable: TaskFields = {**fields, "key": self._memory.key, "outage": 0}
-        self._task = client.task(title, **resumable)
+        self._task = client.task(title, **resumable | {"wait": False})
         self._unwritten: list[Instruction] = []
 
     @property
@@ -79,7 +75,7 @@ class OwnTask:
             # What has not been acknowledged would be written again after a restart.
             while self.relay():
                 pass
-            self._task.__exit__(BridgeStopped, BridgeStopped(), None)
+            self._task.__exit__(Aborted, Aborted("halted", "The bridge was stopped."), None)
 
     def _news_in(self, step: Step) -> list[Instruction]:
         """An agent that reads files cannot be made to wait, so it is told whenever the task is held."""

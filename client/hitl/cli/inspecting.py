@@ -6,9 +6,12 @@ import sys
 import click
 
 from hitl.cli.exits import STILL_OPEN, exit_code
-from hitl.cli.output import WaitingLine, describe, json_option, print_outcome, tell, time_left
+from hitl.cli.output import WaitingLine, describe, json_option, print_outcome, print_table, tell, time_left
 from hitl.client import Client
-from hitl.display import one_line, safe
+from hitl.decision import Decision
+from hitl.display import safe
+
+_WIDEST = 60
 
 
 @click.command()
@@ -19,12 +22,22 @@ def pending(as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps({"items": [each.request for each in found]}))
         return
-    if not found:
+    if found:
+        print_table(("ID", "STATUS", "LEFT", "TITLE", "OPTIONS", "ABOUT"), map(_row, found))
+    else:
         tell("nothing is waiting")
-    for each in found:
-        click.echo(
-            one_line(safe(f"{each.id}  {each.status:<7}  {time_left(each):>6}  {each.request['title']}"))
-        )
+
+
+def _row(each: Decision) -> tuple[str, ...]:
+    request = each.request
+    # Masked before it is cut, as half a secret would get past the masks.
+    about = " ".join(safe((request["details"] or request["reason"])[:2000]).split())
+    options = "/".join(option["id"] for option in request["options"])
+    cut = [
+        text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
+        for text in (safe(request["title"]), options, about)
+    ]
+    return each.id, each.status, time_left(each), *cut
 
 
 @click.command()

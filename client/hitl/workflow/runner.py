@@ -72,19 +72,12 @@ class _Runner:
             state={"commit": await self._files.snapshot(), "done": []},
             max_duration=options.max_duration,
             no_escalation=options.no_escalation,
+            wait=False,
         )
         async with task:
             self._task_id = task.id
             tell(f"{'continuing' if task.resumed else 'started'} {workflow.name} as {task.id}")
-            try:
-                await Supervisor(
-                    workflow, options, self._journal, self._client, task, self._files
-                ).supervise()
-            except Aborted as stop:
-                if stop.code not in ("aborted", "replaced", "unreachable"):
-                    # The SDK takes Aborted for the server's own word, and would leave the task running.
-                    await task.__aexit__(None, asyncio.CancelledError(), None)
-                raise
+            await Supervisor(workflow, options, self._journal, self._client, task, self._files).supervise()
 
     async def _stopped(self, stop: Aborted) -> int:
         if stop.code != "aborted":
