@@ -1,4 +1,5 @@
 import logging
+import os
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -6,6 +7,12 @@ from hypothesis import HealthCheck, Phase, settings
 from tests.slack_schema import check_shape
 from tests.world import World
 
+# The agent frameworks would otherwise send traces home.
+os.environ |= {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+}
 settings.register_profile(
     "seeded",
     derandomize=True,

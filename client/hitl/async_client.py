@@ -136,6 +136,8 @@ class AsyncClient(Endpoint):
         if not isinstance(step, Call):
             await asyncio.sleep(step)
             return None
+        if stand_in := Endpoint.stand_in:
+            return stand_in(step)
         try:
             async with self._session.request(
                 step.method,

@@ -137,6 +137,8 @@ class Client(Endpoint):
         if not isinstance(step, Call):
             time.sleep(step)
             return None
+        if stand_in := Endpoint.stand_in:
+            return stand_in(step)
         try:
             response = self._pool.urlopen(
                 step.method,

@@ -1,10 +1,12 @@
 """Where the server is, and what to send it."""
 
 import os
+from collections.abc import Callable
+from typing import ClassVar
 from urllib.parse import urlsplit
 
 from hitl.errors import Refused
-from hitl.flows import Flows
+from hitl.flows import Answer, Call, Flows
 from hitl.vocabulary import DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code, parse_duration
 
 DEFAULT_PATIENCE = 8.0
@@ -16,6 +18,9 @@ class Endpoint:
     `patience` (HITL_PATIENCE) is how long a call keeps trying. A wait for a known request outlasts it.
     """
 
+    # Set by `hitl.testing`, to answer in place of a server.
+    stand_in: ClassVar[Callable[[Call], Answer] | None] = None
+
     def __init__(
         self, url: str | None = None, token: str | None = None, patience: float | None = None
     ) -> None:
@@ -24,7 +29,7 @@ class Endpoint:
         )
         if not self.url.startswith(("http://", "https://")):
             raise Refused(Code.INVALID, f"HITL_URL must start with http:// or https://, not {self.url!r}")
-        token = (token or os.environ.get("HITL_TOKEN", "")).strip()
+        token = (token or os.environ.get("HITL_TOKEN") or "-" * bool(Endpoint.stand_in)).strip()
         if not (token and token.isascii() and token.isprintable()):
             raise Refused(
                 Code.UNAUTHENTICATED, "export HITL_TOKEN, with a token from `hitl token create NAME`"

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hitl import __version__
-from hitl.cli import asking, bridging, deciding, inspecting, supervising, workflows
+from hitl.cli import agents, asking, bridging, deciding, inspecting, supervising, workflows
 from hitl.cli.exits import USAGE, exit_code_of_error
 from hitl.cli.output import tell
 from hitl.errors import HitlError
@@ -32,6 +32,6 @@ def main(ctx: click.Context) -> None:
         sys.exit(USAGE)
 
 
-for _module in (asking, inspecting, deciding, supervising, bridging, workflows):
+for _module in (asking, inspecting, deciding, supervising, bridging, workflows, agents):
     for _command in _module.COMMANDS:
         main.add_command(_command)

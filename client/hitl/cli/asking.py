@@ -46,6 +46,9 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--policy", help="Whose rules apply.  [default: default]"),
         click.option("--key", help="Asking again with this key finds the same request."),
+        click.option(
+            "--withdraw", is_flag=True, help="If interrupted, withdraw it even though it has a key."
+        ),
         click.option("--timeout", metavar="DURATION", help="Expire after this long, such as 30m."),
         click.option(
             "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
@@ -61,7 +64,7 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _ask(
-    asking: Callable[..., Decision], title: str, details_file: IO[str] | None, **fields: Any
+    asking: Callable[..., Decision], title: str, details_file: IO[str] | None, withdraw: bool, **fields: Any
 ) -> Decision:
     if details_file:
         if fields["details"] is not None:
@@ -78,6 +81,9 @@ def _ask(
             return asking(title, progress=waiting, **fields)
     except KeyboardInterrupt:
         latest = waiting.latest
+        if withdraw and latest is not None and latest.is_open:
+            with suppress(HitlError):
+                latest = Client().cancel(latest.id, "The caller stopped waiting.")
         if latest is not None and not latest.is_open and latest.status != Status.APPROVED:
             return latest
         tell(f"interrupted; {latest.id if latest is not None else 'the request'} was not withdrawn")

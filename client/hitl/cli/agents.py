@@ -1,0 +1,5 @@
+"""`hitl hook` and `hitl mcp`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

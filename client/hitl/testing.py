@@ -1,0 +1,215 @@
+"""Script people's decisions in your own tests, with no server.
+
+    with hitl.testing.people() as people:
+        people.reject("Refund *", "Too much")
+        assert not hitl.ask("Refund order 42?")
+
+It stands in for the transport, so `ask`, `check`, `gate`, tasks and the adapters all run their real code.
+"""
+
+import hashlib
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from hitl.endpoint import Endpoint
+from hitl.flows import Answer, Call, Fields
+from hitl.vocabulary import Code, Status, unknown
+
+PERSON = "U0TESTER"
+Json = dict[str, Any]
+
+
+class Unscripted(BaseException):
+    """The code asked something for which the test has no answer.
+
+    It is no Exception, so that neither the code under test nor a framework can take it for a refusal.
+    """
+
+
+@dataclass
+class _Rule:
+    title: str
+    outcome: Json
+    times: int | None
+
+
+@dataclass
+class People:
+    """Each method answers the requests whose title matches `title`, in which `*` is any text.
+
+    The first matching rule is used, for `times` requests or for all.
+    """
+
+    # The bodies of the requests and checks that were made, and of the tasks' reports.
+    asked: list[Json] = field(default_factory=list)
+    reports: list[Json] = field(default_factory=list)
+    _rules: list[_Rule] = field(default_factory=list)
+    _requests: dict[str, Json] = field(default_factory=dict)
+    _keys: dict[str, tuple[str, Json]] = field(default_factory=dict)
+    _nonces: dict[str, str] = field(default_factory=dict)
+    _tasks: dict[str, Json] = field(default_factory=dict)
+    _instructions: list[Json] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def approve(self, title: str = "*", edit: Json | None = None, times: int | None = None) -> None:
+        self._script(title, times, Status.APPROVED, "approve", edit=edit or {})
+
+    def reject(self, title: str = "*", reason: str = "No.", times: int | None = None) -> None:
+        self._script(title, times, Status.REJECTED, "reject", comment=reason)
+
+    def request_changes(
+        self, title: str = "*", feedback: str = "Change it.", times: int | None = None
+    ) -> None:
+        said = [{"by": PERSON, "text": feedback}]
+        self._script(title, times, Status.CHANGES_REQUESTED, "modify", comment=feedback, feedback=said)
+
+    def answer(
+        self, title: str = "*", choice: str = "answer", answer: Any = None, times: int | None = None
+    ) -> None:
+        comment = answer if isinstance(answer, str) else None
+        self._script(title, times, Status.ANSWERED, choice, comment=comment, answer=answer)
+
+    def expire(self, title: str = "*", times: int | None = None) -> None:
+        self._script(title, times, Status.EXPIRED, None, decided_by={"type": "system", "id": "hitl"})
+
+    def let_pass(self, title: str = "*", times: int | None = None) -> None:
+        """For checks: no trigger fires. The fake does not read the facts."""
+        self._rules.append(_Rule(title, {}, times))
+
+    def steer(self, action: str, text: str = "") -> None:
+        """An instruction for the next report, checkpoint or poll of any task."""
+        if action in ("pause", "approve"):
+            raise ValueError(f"{action} never reaches a task's code, so there is nothing to script")
+        number = len(self._instructions) + 1
+        self._instructions.append(
+            {"action": action, "text": text, "by": PERSON, "number": number, "checkpoint": None}
+        )
+
+    def _script(self, title: str, times: int | None, status: Status, choice: str | None, **more: Any) -> None:
+        outcome = {"status": status, "choice": choice, "decided_by": {"type": "user", "id": PERSON}, **more}
+        self._rules.append(_Rule(title, outcome, times))
+
+    def _serve(self, call: Call) -> Answer:
+        _, _, collection, *rest = map(unquote, urlsplit(call.path).path.split("/"))
+        body = json.loads(call.body) if call.body else {}
+        with self._lock:
+            status, answer = (self._task if collection == "tasks" else self._request)(
+                collection, rest, call.method, body
+            )
+        return Answer(status, json.dumps(answer).encode())
+
+    def _request(self, collection: str, rest: list[str], method: str, body: Json) -> tuple[int, Json]:
+        if not rest:
+            return (
+                self._create(body, collection == "checks")
+                if method == "POST"
+                else (200, {"items": [], "next": None})
+            )
+        request, action = self._requests.get(rest[0]), "".join(rest[1:])
+        if request is None:
+            return _refused(404, Code.NOT_FOUND, f"there is no request {rest[0]}")
+        if action == "claim":
+            if request["status"] != Status.APPROVED:
+                return _refused(409, Code.NOT_APPROVED, "it is not approved")
+            if self._nonces.setdefault(request["id"], body["nonce"]) != body["nonce"]:
+                return _refused(409, Code.SPENT, "the approval has already been spent")
+            request |= {"claimed_at": "now", "approval": Code.SPENT}
+        elif action == "result":
+            request["result"] = body
+        elif action:
+            return _refused(409, Code.TOO_LATE, "a scripted request ends as soon as it is made")
+        return 200, request
+
+    def _create(self, body: Json, is_check: bool) -> tuple[int, Json]:
+        known = ["title", *Fields.__annotations__]
+        for name in body.keys() - set(known):
+            return _refused(422, Code.INVALID, unknown("key", name, known))
+        content = {name: value for name, value in body.items() if name != "timeout"}
+        if body["key"] in self._keys:
+            id, first = self._keys[body["key"]]
+            if first != content:
+                return _refused(409, Code.KEY_CONFLICT, "this key was used with other content")
+            request = self._requests[id]
+        else:
+            self.asked.append(body)
+            outcome = self._outcome(body, is_check)
+            if not outcome:
+                return 200, {"triggers": [], "request": None}
+            request = self._remember(body, content, outcome)
+        return 200, {"triggers": ["scripted"], "request": request} if is_check else request
+
+    def _outcome(self, body: Json, is_check: bool) -> Json:
+        for rule in self._rules:
+            # Titles end in a question mark, and hold brackets; only the star is special.
+            pattern = rule.title.replace("[", "[[]").replace("?", "[?]")
+            if rule.times != 0 and fnmatchcase(body["title"], pattern) and (rule.outcome or is_check):
+                rule.times = rule.times and rule.times - 1
+                if locked := rule.outcome.get("edit", {}).keys() - set(body.get("editable", ())):
+                    raise Unscripted(
+                        f"the test edits {sorted(locked)}, which {body['title']!r} does not make editable"
+                    )
+                return dict(rule.outcome)
+        raise Unscripted(f"no answer has been scripted for {body['title']!r}")
+
+    def _remember(self, body: Json, content: Json, outcome: Json) -> Json:
+        id, args = f"req_{len(self._requests) + 1}", body.get("args", {}) | outcome.pop("edit", {})
+        digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+        self._requests[id] = {
+            **body,
+            "id": id,
+            "digest": digest,
+            "args": args,
+            "comment": None,
+            "feedback": [],
+            **outcome,
+        }
+        self._keys[body["key"]] = (id, content)
+        return self._requests[id]
+
+    def _task(self, _: str, rest: list[str], method: str, body: Json) -> tuple[int, Json]:
+        if not rest and method == "POST":
+            id = f"task_{len(self._tasks) + 1}"
+            self._tasks[id] = {
+                "id": id,
+                "policy": body.get("policy", "default"),
+                "attempt": 1,
+                "status": "running",
+                "blocked": False,
+            }
+            start = {"name": "start", "state": body.get("state", {})}
+            return 201, self._tasks[id] | {"resumed": False, "stop": None, "checkpoint": start}
+        task, action = self._tasks.get("".join(rest[:1])), "".join(rest[1:])
+        if task is None or action not in ("reports", "checkpoints", "poll", "heartbeat", "finish"):
+            raise Unscripted(f"the fake does not answer {method} /v1/tasks/{'/'.join(rest)}")
+        abort = [each for each in self._instructions if each["action"] == "abort"]
+        task["status"] = "aborted" if abort else body.get("status", task["status"])
+        if action in ("heartbeat", "finish"):
+            return 200, task
+        self.reports += [body] * (action == "reports")
+        return 200, {
+            "advice": "retry",
+            "request": None,
+            "instructions": abort or self._instructions[body["seen"] :],
+            "task": task,
+        }
+
+
+def _refused(status: int, code: Code, message: str) -> tuple[int, Json]:
+    return status, {"error": {"code": code, "message": message}}
+
+
+@contextmanager
+def people() -> Iterator[People]:
+    """Inside the block every client of this process talks to the script, and nothing reaches a server."""
+    script, before = People(), Endpoint.stand_in
+    Endpoint.stand_in = script._serve
+    try:
+        yield script
+    finally:
+        Endpoint.stand_in = before

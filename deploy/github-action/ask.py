@@ -1,0 +1,70 @@
+"""Runs `hitl ask` for the action, and turns its answer into the step's outputs."""
+
+import hashlib
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+# A person said something other than yes, or nobody answered. Any other failure fails the step regardless.
+ANSWERED_NO = {10, 11, 12, 15}
+
+
+def command() -> list[str]:
+    env = os.environ
+    run = [env[f"GITHUB_{name}"] for name in ("REPOSITORY", "RUN_ID", "RUN_ATTEMPT", "JOB", "ACTION")]
+    # Without the attempt, a re-run would inherit the old verdict.
+    step = hashlib.sha256(
+        json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"], env["ASK_DETAILS"]]).encode()
+    ).hexdigest()
+    options = {
+        "key": f"github:{run[1]}:{run[2]}:{step[:32]}",
+        "policy": env["ASK_POLICY"],
+        "timeout": env["ASK_TIMEOUT"],
+        "requested-by": env["ASK_REQUESTED_BY"],
+        "link": f"View run={env['GITHUB_SERVER_URL']}/{run[0]}/actions/runs/{run[1]}/attempts/{run[2]}",
+        "args": json.dumps(
+            {name.lower(): env[f"GITHUB_{name}"] for name in ("REPOSITORY", "REF", "SHA", "ACTOR")}
+        ),
+    }
+    given = [f"--{name}={value}" for name, value in options.items() if value]
+    return [
+        sys.executable,
+        "-m",
+        "hitl",
+        "ask",
+        "--json",
+        "--withdraw",
+        "--details-file=-",
+        *given,
+        "--",
+        env["ASK_TITLE"],
+    ]
+
+
+def main() -> int:
+    asking = subprocess.Popen(command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: asking.terminate())
+    printed, _ = asking.communicate(os.environ["ASK_DETAILS"].encode())
+    request = json.loads(printed or "{}")
+    outputs = {
+        "approved": "true" if asking.returncode == 0 else "false",
+        "status": request.get("status", "error"),
+        "by": (request.get("decided_by") or {}).get("id", ""),
+        "comment": request.get("comment") or "",
+        "id": request.get("id", ""),
+    }
+    # People's words must not be able to end their own value and set another output.
+    end = secrets.token_hex(16)
+    with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as file:
+        file.writelines(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items())
+    print(f"hitl: {outputs['status']}")
+    return 0 if os.environ["ASK_FAIL"] == "false" and asking.returncode in ANSWERED_NO else asking.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
