@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from hitl.client import Client
 from hitl.decision import UNREACHABLE, Decision
-from hitl.errors import HitlError
+from hitl.errors import HitlError, Refused
 from hitl.flows import Duration, Fields
 from hitl.vocabulary import Code, Status
 
@@ -60,9 +60,13 @@ class Verdict:
     def edited(self) -> bool:
         return self.allowed and bool(self.message)
 
+    def __bool__(self) -> bool:
+        # Otherwise a bare `if` would take every no for a yes.
+        return self.allowed
+
 
 class Approvals:
-    """Its calls never raise: whatever goes wrong is a no that says so."""
+    """Asking never raises: whatever goes wrong is a no that says so."""
 
     def __init__(self, framework: str, **settings: Unpack[Settings]) -> None:
         for name in ("tools", "editable"):
@@ -77,6 +81,14 @@ class Approvals:
     def covers(self, name: str, args: dict[str, Any]) -> bool:
         tools = self.settings.get("tools")
         return tools is None or (tools(name, args) if callable(tools) else name in tools)
+
+    def check_names(self, known: Collection[str]) -> None:
+        """Raises ValueError for a misspelt name, which would leave its tool to run unasked."""
+        tools = self.settings.get("tools")
+        if tools is not None and not callable(tools) and (stray := set(tools) - set(known)):
+            raise ValueError(
+                f"tools: the agent has no {', '.join(sorted(stray))}; it has {', '.join(sorted(known))}"
+            )
 
     def question(self, call: ToolCall) -> tuple[str, Fields]:
         """The same call gives the same key, so a replayed step finds its card and its one approval."""
@@ -103,6 +115,20 @@ class Approvals:
 
         return AsyncClient(self.settings.get("url"), self.settings.get("token"))
 
+    def post(self, calls: Iterable[ToolCall]) -> None:
+        """Puts the cards up early. A failure is left for `decide` to meet again and report."""
+        with suppress(HitlError), self.client() as asker:
+            for title, fields in map(self.question, calls):
+                with suppress(Refused):
+                    asker.create(title, **fields)
+
+    async def post_async(self, calls: Iterable[ToolCall]) -> None:
+        with suppress(HitlError):
+            async with self.async_client() as asker:
+                for title, fields in map(self.question, calls):
+                    with suppress(Refused):
+                        await asker.create(title, **fields)
+
     def decide(self, call: ToolCall, client: Client | None = None) -> Verdict:
         """Asks, waits and claims."""
         try:
@@ -119,6 +145,16 @@ class Approvals:
                 return verdict(call, await asker.ask(title, **fields))
         except HitlError as error:
             return verdict(call, failure(error))
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Goes around an adapter's imports of its framework."""
+    try:
+        yield
+    except ImportError as error:
+        advice = f'this adapter needs the {extra} extra: pip install "./client[{extra}]" ({error})'
+        raise ImportError(advice, name=error.name) from None
 
 
 def digest(value: object) -> str:

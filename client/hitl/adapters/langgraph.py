@@ -1,0 +1,168 @@
+"""Pauses a LangGraph node with `interrupt()`, puts its questions on cards, and resumes the graph.
+
+A resume value never grants anything. It names the questions that have ended, and the node then gets the
+outcome from the server and claims it, in the process where the action runs.
+"""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack
+
+from hitl.adapters.core import Approvals, Settings, ToolCall, Verdict, failure, needs_extra, verdict
+from hitl.decision import PASSED, Decision
+from hitl.errors import HitlError, Unreachable
+from hitl.flows import Fields
+
+with needs_extra("langchain"):
+    from langchain_core.runnables import RunnableConfig
+    from langgraph.pregel import Pregel
+    from langgraph.runtime import get_runtime
+    from langgraph.types import Command, GraphOutput, Interrupt, StateSnapshot, interrupt
+
+Action = tuple[str, dict[str, Any]]
+Graph = Pregel[Any, Any, Any, Any]
+# By request key.
+Questions = dict[str, tuple[str, Fields]]
+# Marks our interrupts and our answers among a graph's others.
+_MARK = "hitl"
+
+
+class GraphApprovals:
+    """Nodes call `ask`; whoever runs the graph calls `run` in place of `invoke`."""
+
+    def __init__(self, **settings: Unpack[Settings]) -> None:
+        self._approvals = Approvals("langgraph", **settings)
+
+    def ask(self, name: str, args: dict[str, Any]) -> Verdict:
+        """Pauses the node. A true verdict means: act now, once, with its `args`."""
+        return self.ask_all([(name, args)])[0]
+
+    async def ask_async(self, name: str, args: dict[str, Any]) -> Verdict:
+        return (await self.ask_all_async([(name, args)]))[0]
+
+    def ask_all(self, actions: Iterable[Action]) -> list[Verdict]:
+        """One pause, with a card and a verdict for each action."""
+        paused = self._pause(actions)
+        return [each if isinstance(each, Verdict) else self._approvals.decide(each) for each in paused]
+
+    async def ask_all_async(self, actions: Iterable[Action]) -> list[Verdict]:
+        return [
+            each if isinstance(each, Verdict) else await self._approvals.decide_async(each)
+            for each in self._pause(actions)
+        ]
+
+    def run(self, graph: Graph, input: Any, config: RunnableConfig) -> GraphOutput[Any]:
+        """Runs to the end, or to an interrupt that is not ours. An `input` of None resumes a thread."""
+        output = graph.invoke(input, config, version="v2")
+        config = _at_latest(config)
+        while asked := _ours(output.interrupts):
+            errors = self._wait(_merged(asked))
+            state = graph.get_state(config)
+            resume = _resume(asked, errors, state)
+            output = graph.invoke(resume, config, version="v2") if resume else _as_output(state)
+        return output
+
+    async def run_async(self, graph: Graph, input: Any, config: RunnableConfig) -> GraphOutput[Any]:
+        output = await graph.ainvoke(input, config, version="v2")
+        config = _at_latest(config)
+        while asked := _ours(output.interrupts):
+            errors = await self._wait_async(_merged(asked))
+            state = await graph.aget_state(config)
+            resume = _resume(asked, errors, state)
+            output = await graph.ainvoke(resume, config, version="v2") if resume else _as_output(state)
+        return output
+
+    def _pause(self, actions: Iterable[Action]) -> list[Verdict | ToolCall]:
+        """For each action its verdict, or else the call whose outcome is now to be claimed."""
+        step = get_runtime().execution_info
+        if not (step and step.thread_id):
+            raise ValueError("a graph that asks needs a checkpointer, and a thread_id in its config")
+        outcomes: list[Verdict | ToolCall] = []
+        questions: Questions = {}
+        asked: dict[str, tuple[int, ToolCall]] = {}
+        for place, (name, args) in enumerate(actions):
+            if not self._approvals.covers(name, args):
+                outcomes.append(Verdict(True, args, "", Decision(PASSED, args=args)))
+                continue
+            call = ToolCall(name, args, f"{step.task_id}/{place}", str(step.thread_id))
+            title, fields = self._approvals.question(call)
+            key = str(fields["key"])
+            questions[key], asked[key] = (title, fields), (place, call)
+            outcomes.append(call)
+        for key, error in _answer_to(questions).items():
+            if error is not None:
+                place, call = asked[key]
+                outcomes[place] = verdict(call, failure(Unreachable(error)))
+        return outcomes
+
+    def _wait(self, questions: Questions) -> dict[str, str]:
+        """Until every question has ended. Gives the errors, by key."""
+        ids, errors = {}, {}
+        for key, (title, fields) in questions.items():
+            try:
+                with self._approvals.client() as client:
+                    ids[key] = client.create(title, **fields).id
+            except HitlError as error:
+                errors[key] = error.message
+        for key, id in ids.items():
+            try:
+                with self._approvals.client() as client:
+                    client.wait(id)
+            except HitlError as error:
+                errors[key] = error.message
+        return errors
+
+    async def _wait_async(self, questions: Questions) -> dict[str, str]:
+        errors = {}
+
+        async def post_and_wait(key: str, title: str, fields: Fields) -> None:
+            try:
+                async with self._approvals.async_client() as client:
+                    await client.wait((await client.create(title, **fields)).id)
+            except HitlError as error:
+                errors[key] = error.message
+
+        await asyncio.gather(*(post_and_wait(key, *question) for key, question in questions.items()))
+        return errors
+
+
+def _answer_to(questions: Questions) -> dict[str, str | None]:
+    """LangGraph can hand a repeated resume to the next interrupt, so one for other questions pauses again."""
+    while questions:
+        answer = interrupt({_MARK: questions})
+        ended = answer.get(_MARK) if isinstance(answer, dict) else None
+        if isinstance(ended, dict) and ended.keys() == questions.keys():
+            return ended
+    return {}
+
+
+def _ours(interrupts: Sequence[Interrupt[Any]]) -> dict[str, Questions]:
+    return {
+        each.id: each.value[_MARK]
+        for each in interrupts
+        if isinstance(each.value, dict) and _MARK in each.value
+    }
+
+
+def _merged(asked: dict[str, Questions]) -> Questions:
+    return {key: question for questions in asked.values() for key, question in questions.items()}
+
+
+def _resume(asked: dict[str, Questions], errors: dict[str, str], state: StateSnapshot) -> Command[Any] | None:
+    """Only for what is still pending: another process may have moved the thread on during the wait."""
+    answers = {
+        id: {_MARK: {key: errors.get(key) for key in asked[id]}}
+        for id in _ours(state.interrupts)
+        if id in asked
+    }
+    return Command(resume=answers) if answers else None
+
+
+def _as_output(state: StateSnapshot) -> GraphOutput[Any]:
+    return GraphOutput(value=state.values, interrupts=state.interrupts)
+
+
+def _at_latest(config: RunnableConfig) -> RunnableConfig:
+    """A run may start from an old checkpoint, but must not go back to it at each resume."""
+    kept = {name: value for name, value in config.get("configurable", {}).items() if name != "checkpoint_id"}
+    return {**config, "configurable": kept}

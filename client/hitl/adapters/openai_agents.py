@@ -1,0 +1,110 @@
+"""Holds an OpenAI Agents SDK agent's function tools until a person answers."""
+
+import copy
+import json
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar, Unpack
+
+from hitl.adapters.core import Approvals, Settings, ToolCall, needs_extra
+from hitl.flows import nonce
+
+with needs_extra("openai-agents"):
+    from agents import Agent, FunctionTool, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText
+    from agents.tool import invoke_function_tool
+    from agents.tool_context import ToolContext
+
+Context = TypeVar("Context")
+Scope = str | Callable[[ToolContext[Any]], str]
+
+_scopes_by_usage: dict[int, str] = {}
+
+
+def gate_agent(
+    agent: Agent[Context], *, scope: Scope | None = None, **settings: Unpack[Settings]
+) -> Agent[Context]:
+    """A copy of the agent whose tools ask first. Raises ValueError for a tool that would run unasked.
+
+    `scope` names one run, so that a replay of it finds its cards. By default every run asks afresh.
+    """
+    approvals = Approvals("openai-agents", **settings)
+    tools = settings.get("tools")
+    names = None if tools is None or callable(tools) else tools
+    for source in ("mcp_servers", "capabilities"):
+        if names is None and getattr(agent, source, None):
+            raise _cannot_gate(f"the tools of `{source}`", "they only come into being during a run")
+    approvals.check_names([_name_of(tool) for tool in agent.tools])
+    return agent.clone(
+        tools=[
+            _gated(tool, approvals, scope or _this_run) if names is None or _name_of(tool) in names else tool
+            for tool in agent.tools
+        ]
+    )
+
+
+def _gated(tool: Tool, approvals: Approvals, scope: Scope) -> FunctionTool:
+    name = _name_of(tool)
+    if not isinstance(tool, FunctionTool):
+        raise _cannot_gate(name, f"it is a {type(tool).__name__}, not a function tool")
+    if tool.output_json_schema is not None:
+        raise _cannot_gate(name, "its output schema has no room for a refusal")
+
+    async def ask_first(context: ToolContext[Any], arguments: str) -> Any:
+        args = _parsed(arguments)
+        if args is None:
+            return "The arguments are not a JSON object. The tool was not run."
+        if not approvals.covers(name, args):
+            return await invoke_function_tool(function_tool=tool, context=context, arguments=arguments)
+        run = scope(context) if callable(scope) else scope
+        verdict = await approvals.decide_async(ToolCall(name, args, context.tool_call_id, run))
+        if not verdict:
+            # Returned, since the SDK hides the text of an exception from the model.
+            return verdict.message
+        context.tool_arguments = approved = json.dumps(verdict.args, ensure_ascii=False)
+        output = await invoke_function_tool(function_tool=tool, context=context, arguments=approved)
+        return _with_notice(output, verdict.message) if verdict.edited else output
+
+    gated = copy.copy(tool)
+    gated.on_invoke_tool = ask_first
+    # The original keeps its time limit, which so starts after the wait for a person.
+    gated.timeout_seconds = None
+    return gated
+
+
+def _name_of(tool: Tool) -> str:
+    return tool.qualified_name if isinstance(tool, FunctionTool) else tool.name
+
+
+def _cannot_gate(what: str, why: str) -> ValueError:
+    return ValueError(f"cannot gate {what}: {why}. To gate only the others, name them in `tools`.")
+
+
+def _this_run(context: ToolContext[Any]) -> str:
+    """The SDK has no run id, but each run has one usage counter, which all its calls share."""
+    identity = id(context.usage)
+    if identity not in _scopes_by_usage:
+        _scopes_by_usage[identity] = f"run-{nonce()}"
+        # A later run's counter may get the same address.
+        weakref.finalize(context.usage, _scopes_by_usage.pop, identity)
+    return _scopes_by_usage[identity]
+
+
+def _parsed(arguments: str) -> dict[str, Any] | None:
+    try:
+        args = json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        return None
+    return args if isinstance(args, dict) else None
+
+
+def _with_notice(output: Any, notice: str) -> Any:
+    parts = output if isinstance(output, list | tuple) else [output]
+    if parts and all(map(_is_content, parts)):
+        return [ToolOutputText(text=notice), *parts]
+    return f"{notice}\n{output}"
+
+
+def _is_content(part: Any) -> bool:
+    if isinstance(part, dict):
+        return part.get("type") in ("text", "image", "file")
+    return isinstance(part, ToolOutputText | ToolOutputImage | ToolOutputFileContent)
