@@ -27,6 +27,13 @@ def event(name=PRE, tool="Bash", id="toolu_1", **tool_input):
     return json.dumps(sent | ({"tool_use_id": id} if name == PRE else {}))
 
 
+def piped(world):
+    env = clean_environment(HITL_URL=world.url, HITL_TOKEN=world.token)
+    return {"cwd": world.folder, "env": env} | dict.fromkeys(
+        ("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE
+    )
+
+
 async def start(world, sent, *options, **env):
     process = await world.spawn("hook", "claude-code", *options, **env)
     process.stdin.write(sent.encode())
@@ -115,7 +122,10 @@ async def test_with_nobody_answering_it_denies_before_the_hosts_limit_and_closes
 
 async def test_a_signal_withdraws_the_card_and_a_server_that_goes_away_is_a_denial(world):
     await world.start()
-    stopped = await start(world, event(PERMISSION, command="one"))
+    (hook,) = hook_config(PERMISSION, 600, None, {})["hooks"][PERMISSION][0]["hooks"]
+    stopped = await asyncio.create_subprocess_shell(hook["command"], **piped(world))
+    stopped.stdin.write(event(PERMISSION, command="one").encode())
+    stopped.stdin.close()
     abandoned = await start(world, event(command="two"), HITL_PATIENCE="0.7")
     await world.next_card(2)
     stopped.send_signal(signal.SIGTERM)
@@ -207,7 +217,7 @@ async def test_the_printed_settings_are_absolute_quoted_and_without_the_token(wo
     (entry,) = json.loads(printed.out)["hooks"][PRE]
     (hook,) = entry["hooks"]
     words = shlex.split(hook.pop("command"))
-    assert Path(words[0]).is_absolute()
+    assert words[0] == "exec" and Path(words[1]).is_absolute()
     assert words[-4:] == ["--host-timeout", "1800", "--policy", "it's $ours"]
     assert (entry["matcher"], hook) == ("Bash", {"type": "command", "timeout": 1800, "onFailure": "block"})
     assert world.token not in printed.out + printed.err
@@ -222,10 +232,6 @@ def test_no_settings_are_printed_for_a_command_that_does_not_run(monkeypatch, tm
 async def test_the_example_runs_the_printed_command_even_beside_a_module_of_the_same_name(world):
     await world.start()
     (world.folder / "queue.py").write_text("raise SystemExit(1)")
-    pipe = asyncio.subprocess.PIPE
-    env = clean_environment(HITL_URL=world.url, HITL_TOKEN=world.token)
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, EXAMPLE, cwd=world.folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe
-    )
+    process = await asyncio.create_subprocess_exec(sys.executable, EXAMPLE, **piped(world))
     await world.answer(ANA, await world.next_card(), "Reject", "Never force")
     assert "Never force" in (await finish(process)).out

@@ -29,7 +29,8 @@ def hook_config(event: str, host_timeout: int, matcher: str | None, settings: Se
             words += [option, value]
     if settings.get("editable"):
         words.append("--editable")
-    command = shlex.join(words)
+    # Some shells would stay as the parent, and keep the host's SIGTERM from the hook.
+    command = f"exec {shlex.join(words)}"
     _check_it_runs(command)
     hook = {"type": "command", "command": command, "timeout": host_timeout, "onFailure": "block"}
     # PermissionRequest fires only where Claude Code would prompt, so it can take every tool.

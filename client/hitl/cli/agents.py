@@ -35,7 +35,9 @@ class _DenyingCommand(click.Command):
             from hitl.adapters.claude_code import Hook
 
             event = next((each for each in _EVENTS if each in " ".join(given)), _EVENTS[0])
-            Hook(event, _HOST_TIMEOUT).refuse(f"bad usage of `hitl hook`: {error.format_message()}")
+            Hook(event, _HOST_TIMEOUT).refuse(
+                f"bad usage of `hitl hook`: {error.format_message().rstrip('.')}"
+            )
             ctx.exit(0)
 
 
