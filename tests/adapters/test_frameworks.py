@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from tests.adapters.drivers import DRIVERS, LangChain, Mailing, OpenAIAgents, PydanticAI
+from tests.adapters.drivers import DRIVERS, LangChain, LangGraph, Mailing, OpenAIAgents, PydanticAI
 from tests.world import ANA, clean_environment, finish
 
 pytestmark = pytest.mark.xdist_group("frameworks")
@@ -21,6 +21,10 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 THREAD = {"configurable": {"thread_id": "one"}}
 TO_KIM = ("call-1", {"to": "kim", "copies": 1})
 PEOPLE = ["kim", "lou", "moe"]
+# For what the sync and async paths do with the same code.
+once_per_adapter = pytest.mark.parametrize(
+    "agent", [LangChain, LangGraph, OpenAIAgents, PydanticAI], indirect=True
+)
 
 
 @pytest.fixture(autouse=True)
@@ -103,6 +107,7 @@ async def test_parallel_calls_all_get_a_card_first_and_answers_reach_the_right_c
     await answer_three_mails_out_of_order(world, agent, ["a", "b", "c"])
 
 
+@once_per_adapter
 async def test_three_mails_under_one_framework_id_are_told_apart_or_none_goes(world, agent):
     if not agent.repeated_id_error:
         await answer_three_mails_out_of_order(world, agent, ["same"] * 3)
@@ -148,6 +153,7 @@ async def test_the_loop_stays_free_and_each_later_call_or_run_needs_its_own_appr
     assert len(agent.sent) == 3
 
 
+@once_per_adapter
 async def test_a_rejected_call_that_is_repeated_gets_the_reason_and_no_new_card(world, agent):
     # Where a run can be left unnamed it is, so that the default scope has to hold it together.
     unnamed = {LangChain: {"remember": False}, OpenAIAgents: {"named": False}}.get(type(agent), {})
@@ -158,6 +164,7 @@ async def test_a_rejected_call_that_is_repeated_gets_the_reason_and_no_new_card(
     assert (agent.sent, len(world.cards())) == ([], 1)
 
 
+@once_per_adapter
 async def test_a_call_that_is_not_covered_runs_unasked(world, agent):
     agent.settings["tools"] = lambda name, args: args["to"] != "kim"
     assert await agent.run([TO_KIM]) == ["sent to kim"]
