@@ -7,7 +7,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/hitl demo $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

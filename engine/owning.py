@@ -35,16 +35,15 @@ def claim(step: Transition, command: Claim) -> None:
     approval, advice = request.approval(now), "ask again with a new key"
     if approval is None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
-    if command.task_stopped and approval == "usable":
+    if approval == "lapsed":
+        raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was revised; {advice}")
+    if approval == "spent" and (command.nonce is None or command.nonce != request.claim_nonce):
+        raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
+    if command.task_stopped:
         raise Refusal(
             Code.LAPSED, f"the task of {request.id} has been stopped, so its approval cannot be used"
         )
-    if approval == "lapsed":
-        raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was revised; {advice}")
-    if approval == "spent":
-        if command.nonce is None or command.nonce != request.claim_nonce:
-            raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
-    else:
+    if approval == "usable":
         request.claimed_at, request.claim_nonce = now, command.nonce
         step.record("claimed", command.actor, digest=request.digest)
 

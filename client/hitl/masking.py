@@ -51,7 +51,8 @@ _BARE = re.compile(
     rf"(?P<secret>[A-Za-z0-9/+]{{40}}(?!\S)|{_NOT_A_NAME}[A-Za-z0-9](?:[\w+/@!#%-]|\.(?=\w)){{5,}}+=*+)(?![(\[])",
     re.IGNORECASE,
 )
-_BREAK = r"(?:\r?\n|\\n)[ ]{0,12}"
+# A key's lines can be indented, or be those that a diff removes.
+_BREAK = r"(?:\r?\n|\\n)-?[ ]{0,12}"
 _PEM_BODY = re.compile(
     rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:{_BREAK}(?:Proc-Type|DEK-Info): [\w,-]++)*+"
     rf"(?:{_BREAK}(?={_BREAK}))?"

@@ -171,7 +171,7 @@ async def test_a_call_that_is_not_covered_runs_unasked(world, agent):
     assert world.cards() == []
 
 
-@pytest.mark.parametrize("driver", [LangChain, OpenAIAgents])
+@pytest.mark.parametrize("driver", [LangChain, OpenAIAgents, PydanticAI])
 async def test_a_misspelt_tool_name_is_an_error(driver):
     agent = driver(tools=["mial"])
     with pytest.raises(ValueError, match="no mial; it has mail"):

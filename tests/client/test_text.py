@@ -26,6 +26,7 @@ FAKE = "a1B2c3D4e5F6g7H8i9J0k1L2"
         ("https://hooks.slack.com/services/T0/B0/", FAKE, ""),
         ("-----BEGIN RSA PRIVATE KEY-----", f"\n{FAKE}\n{FAKE}==", "\nreboot\n-----END RSA PRIVATE KEY-----"),
         ("-----BEGIN PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES,1F\n", f"\n{FAKE}", ""),
+        ("------BEGIN PRIVATE KEY-----", f"\n-{FAKE}\n-{FAKE}", "\n------END PRIVATE KEY-----"),
         ('{"Authorization": "Basic ', "dXNlcjpwYXNz", '"}'),
         ("login --password ", "hunter2hunter2", " --yes"),
         ("curl -u admin:", "hunter22", " https://example.com"),

@@ -38,6 +38,11 @@ class ApprovalCapability(AbstractCapability[Any]):
 class _GatedToolset(WrapperToolset[Any]):
     approvals: Approvals
 
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        tools = await super().get_tools(ctx)
+        self.approvals.check_names(tools)
+        return tools
+
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
