@@ -204,8 +204,12 @@ async def test_tasks_are_listed_and_steered_from_slack_and_the_command_line(worl
 async def test_an_approval_cannot_be_claimed_once_its_task_is_aborted(world, task):
     id, card = await world.ask(task_id=task.id)
     await world.click(ANA, card, "Approve")
+    begun, card = await world.ask(task_id=task.id)
+    await world.click(ANA, card, "Approve")
+    assert await world.client.claim(begun, "n")
     await steer(world, f"abort {task.id}")
     assert not await world.client.claim(id)
+    assert not await world.client.claim(begun, "n")
     with pytest.raises(hitl.Aborted):
         await task.heartbeat()
     with pytest.raises(hitl.Aborted):

@@ -16,7 +16,7 @@ async def test_a_review_holds_what_needs_it_is_listed_reruns_with_notes_and_then
     (request,) = await world.client.pending()
     assert (request.request["title"], request.request["kind"]) == ("draft", "approval")
     listing = (await world.cli("pending")).out
-    assert request.id in listing and "draft" in listing
+    assert all(part in listing for part in (request.id, "draft", "approve", "reject"))
     shown = (await world.cli("show", request.id)).out
     assert "draft 1 []" in shown and "Reject (reject)" in shown
 
@@ -142,3 +142,26 @@ async def test_accepting_a_review_at_its_limit_completes_the_task(world, project
     await world.answer(ANA, await world.next_card(3), "Reject", "no")
     await world.click(ANA, await world.next_card(4), "Accept as is")
     assert ((await finish(running)).code, project.log) == (0, ["draft 1 []", "draft 2 [no]", "publish"])
+
+
+async def test_a_review_outlasts_a_restart_of_the_server(world, project):
+    await world.start()
+    project.write(draft={"run": NOTED, "requires_human": True}, publish=PUBLISH)
+    running = await project.start()
+    card = await world.next_card()
+    await world.restart(down_for=600)
+    await world.click(ANA, card, "Approve")
+    assert ((await finish(running)).code, project.log) == (0, ["draft 1 []", "publish"])
+    assert len(world.cards()) == 1
+
+
+async def test_a_run_past_its_duration_asks_and_cancel_ends_its_command(world, project):
+    await world.start()
+    project.write(draft={"run": 'echo begun >> "$LOG"; sleep 600'}, publish=PUBLISH)
+    running = await project.start("--max-duration", "2m")
+    await project.logged("begun")
+    await world.advance(119)
+    assert world.cards() == []
+    await world.advance(1)
+    await world.click(ANA, await world.next_card(), "Cancel")
+    assert ((await finish(running)).code, project.log) == (13, ["begun"])
