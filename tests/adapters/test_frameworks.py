@@ -291,6 +291,23 @@ async def test_openai_agents_refuses_to_gate_what_would_run_unasked():
         gate_agent(Agent("Mailer", tools=[function_tool(OpenAIAgents().mail, output_json_schema=schema)]))
 
 
+async def test_openai_agents_refuses_a_handoff_that_leads_round_the_gate():
+    from agents import Agent, function_tool, handoff
+
+    from hitl.adapters.openai_agents import gate_agent
+
+    mail = function_tool(OpenAIAgents().mail)
+    mailer, desk = Agent("Mailer", tools=[mail]), Agent("Desk")
+    for way in (mailer, handoff(mailer), Agent("Between", handoffs=[mailer])):
+        with pytest.raises(ValueError, match="handoff to Mailer, mail would run unasked"):
+            gate_agent(desk.clone(handoffs=[way]))
+    gated = gate_agent(mailer)
+    assert gate_agent(desk.clone(handoffs=[gated])).handoffs[0] is gated
+    mailer.handoffs, desk.handoffs = [desk], [mailer]
+    with pytest.raises(ValueError, match="handoff to Mailer"):
+        gate_agent(mailer, tools=["mail"])
+
+
 async def test_openai_agents_gives_unnamed_runs_a_card_each(world):
     agent = OpenAIAgents()
     runs = [begin(agent, [TO_KIM], named=False) for _ in range(2)]

@@ -3,7 +3,7 @@
 import copy
 import json
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar, Unpack
 
 from hitl.adapters.core import Approvals, Settings, ToolCall, needs_extra
@@ -18,6 +18,7 @@ Context = TypeVar("Context")
 Scope = str | Callable[[ToolContext[Any]], str]
 
 _scopes_by_usage: dict[int, str] = {}
+_gates: weakref.WeakSet[Callable[..., Any]] = weakref.WeakSet()
 
 
 def gate_agent(
@@ -34,12 +35,38 @@ def gate_agent(
         if names is None and getattr(agent, source, None):
             raise _cannot_gate(f"the tools of `{source}`", "they only come into being during a run")
     approvals.check_names([_name_of(tool) for tool in agent.tools])
+    for target in _reachable(agent, set()):
+        _check_gated(target, names)
     return agent.clone(
         tools=[
             _gated(tool, approvals, scope or _this_run) if names is None or _name_of(tool) in names else tool
             for tool in agent.tools
         ]
     )
+
+
+def _reachable(agent: Agent[Any], seen: set[int]) -> Iterator[Agent[Any]]:
+    """Through handoffs. It can include the agent itself, whose own tools the copy does not change."""
+    for each in agent.handoffs:
+        target = each if isinstance(each, Agent) else each._agent_ref and each._agent_ref()
+        if isinstance(target, Agent) and id(target) not in seen:
+            seen.add(id(target))
+            yield target
+            yield from _reachable(target, seen)
+
+
+def _check_gated(target: Agent[Any], names: Collection[str] | None) -> None:
+    unasked = [_name_of(tool) for tool in target.tools if getattr(tool, "on_invoke_tool", None) not in _gates]
+    if names is not None:
+        unasked = [name for name in unasked if name in names]
+    elif len(unasked) < len(target.tools):
+        # It has been gated, with a choice of its own.
+        return
+    if unasked:
+        raise ValueError(
+            f"after a handoff to {target.name}, {', '.join(unasked)} would run unasked. "
+            "Gate each agent first, and put the copies in `handoffs`."
+        )
 
 
 def _gated(tool: Tool, approvals: Approvals, scope: Scope) -> FunctionTool:
@@ -64,6 +91,7 @@ def _gated(tool: Tool, approvals: Approvals, scope: Scope) -> FunctionTool:
         output = await invoke_function_tool(function_tool=tool, context=context, arguments=approved)
         return _with_notice(output, verdict.message) if verdict.edited else output
 
+    _gates.add(ask_first)
     gated = copy.copy(tool)
     gated.on_invoke_tool = ask_first
     # The original keeps its time limit, which so starts after the wait for a person.
