@@ -12,6 +12,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+import hitl.testing
 from tests.adapters.drivers import DRIVERS, LangChain, LangGraph, Mailing, OpenAIAgents, PydanticAI
 from tests.world import ANA, clean_environment, finish
 
@@ -403,3 +404,14 @@ for adapter in ("langchain", "langgraph", "openai_agents", "pydantic_ai"):
     extras = ["langchain", "langchain", "openai-agents", "pydantic-ai"]
     for line, extra in zip(done.out.splitlines(), extras, strict=True):
         assert f"client[{extra}]" in line
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+async def test_decisions_can_be_scripted_with_no_server(driver):
+    with hitl.testing.people() as people:
+        people.approve("Run mail?", edit={"to": "lee"}, times=1)
+        people.reject("Run mail?", "Not twice")
+        agent = driver(editable=["to"])
+        await agent.run([TO_KIM])
+        (told,) = await driver().run([TO_KIM])
+    assert (agent.sent, "Not twice" in told) == ([("lee", 1)], True)
