@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hitl.cli.options import policy_option, requested_by_option
 from hitl.errors import Refused
 from hitl.vocabulary import Code, parse_duration
 
@@ -15,11 +16,6 @@ if TYPE_CHECKING:
 _EVENTS = ("PreToolUse", "PermissionRequest")
 # Claude Code's own default, and the least in which a denial can be given safely.
 _HOST_TIMEOUT, _LEAST_HOST_TIMEOUT = 600, 2
-
-_policy_option = click.option("--policy", help="Whose rules apply.  [default: default]")
-_requested_by_option = click.option(
-    "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
-)
 
 
 class _DenyingCommand(click.Command):
@@ -75,8 +71,8 @@ def _host_seconds(context: click.Context, parameter: click.Parameter, given: str
     help="The hook's timeout in Claude Code. The call is denied before then.",
 )
 @click.option("--editable", is_flag=True, help="Let people edit the arguments. PreToolUse only.")
-@_policy_option
-@_requested_by_option
+@policy_option
+@requested_by_option
 def hook(
     print_config: bool,
     matcher: str | None,
@@ -101,8 +97,8 @@ def hook(
 
 
 @click.command()
-@_policy_option
-@_requested_by_option
+@policy_option
+@requested_by_option
 @click.option("--timeout", metavar="DURATION", callback=_seconds, help="Requests expire after this long.")
 def mcp(policy: str | None, requested_by: str | None, timeout: float | None) -> None:
     """Serve MCP tools for asking people and reporting on tasks, over standard input and output."""

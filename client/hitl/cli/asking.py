@@ -14,7 +14,7 @@ from typing import IO, Any
 import click
 
 from hitl.cli.exits import STILL_OPEN, exit_code
-from hitl.cli.options import json_object, pairs_of
+from hitl.cli.options import json_object, pairs_of, policy_option, requested_by_option
 from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
 from hitl.client import Client
 from hitl.decision import Decision
@@ -44,15 +44,13 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--link", "links", multiple=True, callback=pairs_of, metavar="LABEL=URL", help="A link button."
         ),
-        click.option("--policy", help="Whose rules apply.  [default: default]"),
+        policy_option,
         click.option("--key", help="Asking again with this key finds the same request."),
         click.option(
             "--withdraw", is_flag=True, help="If interrupted, withdraw it even though it has a key."
         ),
         click.option("--timeout", metavar="DURATION", help="Expire after this long, such as 30m."),
-        click.option(
-            "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
-        ),
+        requested_by_option,
         click.option("--revises", metavar="ID", help="The request that this one replaces."),
         click.option("--task", "task_id", metavar="ID", help="The task that it belongs to."),
         click.option("--workflow-id", help="Recorded in the audit log."),

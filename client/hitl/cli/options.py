@@ -1,10 +1,15 @@
-"""Reading structured values from the command line."""
+"""Options that commands share, and reading structured values from the command line."""
 
 import json
 from pathlib import Path
 from typing import Any
 
 import click
+
+policy_option = click.option("--policy", help="Whose rules apply.  [default: default]")
+requested_by_option = click.option(
+    "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
+)
 
 
 def pairs_of(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
