@@ -143,7 +143,7 @@ class TaskFlows:
                 return
             yield from self._step("/poll", {}, keep=True)
 
-    def _report(self, figures: Figures, keep: bool = False) -> Flow[Step]:
+    def _report(self, figures: Figures, wait: bool = True, keep: bool = False) -> Flow[Step]:
         body: Json = {**figures, "state": self.state}
         error = body.get("error")
         if isinstance(error, BaseException):
@@ -157,7 +157,7 @@ class TaskFlows:
         )
         if isinstance(files := body.get("files_changed"), Sized):
             body["files_changed"] = 1 if isinstance(files, str) and files else len(files)
-        return self._step("/reports", body, keep=keep)
+        return self._step("/reports", body, wait, keep)
 
     def _checkpoint(
         self, name: str, state: Json | None, type: CheckpointType, keep: bool = False

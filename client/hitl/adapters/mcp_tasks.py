@@ -7,7 +7,7 @@ from hitl.adapters.core import digest
 from hitl.async_client import AsyncClient
 from hitl.decision import UNREACHABLE
 from hitl.errors import Aborted, Refused, Unreachable
-from hitl.flows import Flow, nonce
+from hitl.flows import nonce
 from hitl.task_flows import Figures, Json, Step, TaskFields
 from hitl.tasks import AsyncTask
 from hitl.vocabulary import Code
@@ -16,20 +16,21 @@ from hitl.vocabulary import Code
 class _PolledTask(AsyncTask):
     async def start(self) -> Step:
         await self._run(self._start())
-        return await self.poll()
+        return await self.poll(wait=False)
 
     async def wait(self, seconds: float) -> Step:
         await self._run(self._call("GET", f"?wait={seconds:.3f}", None, dict))
-        return await self.poll()
+        return await self.poll(wait=False)
 
     async def finish(self, status: str, text: str) -> Step | None:
         """None once it has ended. The SDK's own ending would wait out a pause, and hide an outage."""
         body = {"status": status, "text": text, "attempt": self._attempt}
         task = await self._run(self._call("POST", "/finish", body, dict))
-        return None if task["status"] in ("finished", "failed") else await self.poll()
+        return None if task["status"] in ("finished", "failed") else await self.poll(wait=False)
 
-    def _step(self, suffix: str, body: Json, wait: bool = True, keep: bool = False) -> Flow[Step]:
-        return super()._step(suffix, body, False, keep)
+    async def report_without_waiting(self, figures: Figures) -> Step:
+        step: Step = await self._run(self._report(figures, wait=False))
+        return step
 
 
 class PollingClient(AsyncClient):
@@ -56,7 +57,7 @@ class Supervising:
         task = self._task(id)
         if state is not None:
             task.state = state
-        return await _result(task, lambda: task.report(**figures))
+        return await _result(task, lambda: task.report_without_waiting(figures))
 
     async def wait(self, id: str, seconds: float) -> Json:
         task = self._task(id)
