@@ -1,11 +1,7 @@
-import asyncio
-from contextlib import asynccontextmanager, suppress
-
 import pytest
 
 import hitl
-from engine.kinds import KINDS
-from engine.tasks.effects import EFFECTS
+from tests.slack.supervised import raised_by, raw_task, started
 from tests.world import ANA, BEN, ESCALATE, LEE
 
 SAME = "payment.py:{n}: None is not a str (at 0x7f3a{n:04x}, 10:00:{n:02} after {n}ms)"
@@ -16,38 +12,6 @@ DIFFERENT = [
     "assert 1 == 2",
     "no such table",
 ]
-
-
-@asynccontextmanager
-async def started(world, policy=None, **fields):
-    await world.start(**policy or {})
-    task = await world.client.task("Add payments", **fields).__aenter__()
-    await world.settle()
-    yield task
-    with suppress(hitl.Aborted):
-        await task.__aexit__(None, None, None)
-
-
-async def raised_by(world, call):
-    """The call, still waiting, and the card that it raised."""
-    waiting = asyncio.ensure_future(call)
-    card = await world.next_card(len(world.cards()) + 1)
-    assert not waiting.done()
-    return waiting, card
-
-
-async def raw_task(world, **body):
-    id = (await world.http("POST", "/v1/tasks", json={"title": "Add payments", **body}))[1]["id"]
-
-    async def report(**figures):
-        return (await world.http("POST", f"/v1/tasks/{id}/reports", json=figures))[1]
-
-    return id, report
-
-
-def test_every_option_that_ends_a_request_has_an_effect_on_its_task():
-    for name, kind in KINDS.items():
-        assert {option.id for option in kind.options if option.status} <= EFFECTS[name].keys()
 
 
 async def test_the_same_error_three_times_brings_a_person_whose_guidance_reaches_the_task(world):
@@ -235,189 +199,6 @@ async def test_a_policy_can_forbid_loosening(world, looser):
     assert (status, "forbids loosening" in answer["error"]["message"]) == (403, True)
 
 
-@pytest.mark.parametrize(
-    ("kind", "label", "result"),
-    [
-        ("stuck", "Different approach", "different_approach"),
-        ("stuck", "Accept partial", "accept_partial"),
-        ("anomaly", "Retry", "retry"),
-        ("anomaly", "Skip", "skip"),
-        ("deadlock", "Accept as is", "accept_as_is"),
-        ("validation_failure", "Skip", "skip"),
-        ("deadlock", "More iterations", None),
-        *((kind, "Cancel", "aborted") for kind in ("stuck", "duration", "validation_failure")),
-        ("cost", "Stop", "aborted"),
-        ("escalation", "Cancel and replan", "aborted"),
-        ("deadlock", "Abort", "aborted"),
-        ("anomaly", "Halt", "halted"),
-    ],
-)
-async def test_answers_take_effect(world, kind, label, result):
-    async with started(world) as task:
-        waiting, card = await raised_by(world, task.ask("What now?", kind=kind))
-        await world.click(ANA, card, label)
-        if result in ("aborted", "halted"):
-            with pytest.raises(hitl.Aborted) as stopped:
-                await waiting
-            assert (stopped.value.code, stopped.value.by) == (result, ANA)
-        else:
-            await waiting
-            assert [each.action for each in (await task.report()).instructions] == [result] * bool(result)
-
-
-@pytest.mark.parametrize("ending", ["expired", "withdrawn by the agent", "undeliverable", "server away"])
-async def test_an_outcome_that_is_not_in_the_table_stops_the_task_and_a_restart_asks_again(world, ending):
-    await world.start(timeout={"after": "1h", "action": "reject"})
-    world.client = world.client_for(world.token, patience=0.1)
-    task = await world.client.task("Add payments", key="k", max_iterations=1, outage=0.2).__aenter__()
-    if ending == "undeliverable":
-        await world.restart(enabled=False)
-        waiting = task.report()
-    else:
-        waiting, _ = await raised_by(world, task.report())
-    if ending == "expired":
-        await world.advance(3600)
-    elif ending == "withdrawn by the agent":
-        await world.client.cancel((await world.client.pending())[0].id)
-    elif ending == "server away":
-        await world.stop()
-    with pytest.raises(hitl.Aborted) as stopped:
-        await waiting
-    assert stopped.value.code == ("unreachable" if ending == "server away" else "halted")
-    await world.restart(enabled=True)
-    _, report = await raw_task(world, key="k")
-    assert (await report())["request"]["status"] == "pending"
-
-
-async def test_only_an_approval_widens_a_tasks_scope(world):
-    async with started(world, in_scope_paths=["src"]) as task:
-        assert await task.check("Edit?", facts={"paths": ["src/a.py"]})
-        with pytest.raises(hitl.Refused, match="only an approval widens"):
-            await task.check("Edit?", facts={"paths": ["infra/a.tf"], "in_scope_paths": ["infra"]})
-        with pytest.raises(hitl.Refused, match="outside the parent"):
-            await task.subtask("Wider", in_scope_paths=["infra"]).__aenter__()
-        for label in ("Request changes", "Approve"):
-            waiting, card = await raised_by(world, task.check("Edit?", facts={"paths": ["infra/a.tf"]}))
-            await (
-                world.click(ANA, card, label)
-                if label == "Approve"
-                else world.answer(ANA, card, label, "Why?")
-            )
-            assert bool(await waiting) == (label == "Approve")
-        assert (await task.check("Again?", facts={"paths": ["infra/a.tf"]})).status == "passed"
-        assert (await world.client.task_status(task.id))["in_scope_paths"] == ["src", "infra/a.tf"]
-
-
-async def test_checkpoints_are_taken_by_time_subtask_phase_and_question(world):
-    async with started(world, state={"n": 0}, limits={"silence": "1d"}) as task:
-        await task.report()
-        await world.advance(300)
-        await task.report()
-        await task.report(finished="schema")
-        async with task.subtask("Write the tests"):
-            pass
-        await task.report()
-        await task.report(phase="validation")
-        waiting, card = await raised_by(world, task.ask("Ship?"))
-        await world.click(ANA, card, "Approve")
-        await waiting
-        assert [(each["type"], each["name"]) for each in await world.client.checkpoints(task.id)] == [
-            ("phase", "start"),
-            ("auto", "iteration 2"),
-            ("auto", "schema"),
-            ("auto", "Write the tests"),
-            ("phase", "validation"),
-            ("hitl", "Ship?"),
-        ]
-
-
-async def test_a_restore_reaches_the_task_with_its_state(world):
-    async with started(world) as task:
-        await task.checkpoint("design", {"branch": "a"})
-        await task.checkpoint("build", {"branch": "b"})
-        ana = {"HITL_TOKEN": world.make_token("ana", person=ANA)}
-        listed = (await world.cli("checkpoints", "list", "--task", task.id, **ana)).out.splitlines()
-        assert (
-            await world.cli("checkpoints", "restore", listed[2].split()[0], "--reason", "Wrong turn", **ana)
-        ).code == 0
-        step = await task.checkpoint("test", {"branch": "c"})
-        assert (step.instructions, task.state) == (
-            [hitl.Instruction("restore", "Wrong turn", ANA, {"branch": "a"})],
-            {"branch": "a"},
-        )
-        assert (await world.client.task_status(task.id))["last_checkpoint"] == listed[2].split()[0]
-
-
-async def test_rollback_on_a_failed_validation_returns_to_the_last_checkpoint_and_goes_on(world):
-    async with started(world, state={"at": "start"}) as task:
-        await task.checkpoint("build", {"at": "built"})
-        task.state["at"] = "broken"
-        waiting, card = await raised_by(world, task.ask("Tests fail", kind="validation_failure"))
-        await world.answer(ANA, card, "Rollback", "Start over from the build")
-        await waiting
-        assert task.state == {"at": "built"}
-        task.state["at"] = "fixed"
-        assert ((await task.report()).guidance, task.state) == ("Start over from the build", {"at": "fixed"})
-
-
-async def test_rollback_on_a_checkpoint_card_aborts_and_returns_to_the_start(world):
-    async with started(world, state={"at": "start"}) as task:
-        await task.checkpoint("build", {"at": "built"})
-        waiting, card = await raised_by(world, task.check("Merge?", facts={"confidence": 0.6}))
-        await world.answer(ANA, card, "Rollback", "Wrong idea")
-        with pytest.raises(hitl.Aborted, match="Rollback: Wrong idea") as stopped:
-            await waiting
-        assert stopped.value.state == task.state == {"at": "start"}
-
-
-async def test_a_recovery_that_fails_is_undone_and_one_that_works_is_kept(world):
-    async with started(world, state={"fix": None}) as task:
-        with pytest.raises(OSError):
-            async with task.recovery():
-                task.state["fix"] = "half"
-                raise OSError("no luck")
-        assert task.state == {"fix": None}
-        async with task.recovery():
-            task.state["fix"] = "whole"
-        await task.report(error="something else")
-        assert task.state == {"fix": "whole"}
-
-
-async def test_a_task_started_again_resumes_from_its_last_checkpoint_and_replaces_the_old_process(world):
-    await world.start()
-    old = await world.client.task("Add payments", key="k", budget=10).__aenter__()
-    await old.report(cost=3)
-    await old.checkpoint("validation", {"branch": "pay"})
-    async with world.client.task("Add payments", key="k", budget=99, state={"branch": None}) as again:
-        assert (again.id, again.resumed_from, again.state) == (old.id, "validation", {"branch": "pay"})
-        status = await world.client.task_status(again.id)
-        assert (status["cost"], status["limits"]["budget"]) == (3, 10)
-        with pytest.raises(hitl.Aborted, match="replaced"):
-            await old.report()
-    async with world.client.task("Add payments", key="k") as fresh:
-        assert (fresh.id != old.id, fresh.resumed) == (True, False)
-
-
-async def test_a_blocking_task_that_raises_is_marked_failed_and_can_resume(world, monkeypatch):
-    await world.start()
-    monkeypatch.setenv("HITL_URL", world.url)
-    monkeypatch.setenv("HITL_TOKEN", world.token)
-
-    def agent():
-        with hitl.task("Add payments", key="pay-1", budget=10) as task:
-            if task.resumed:
-                return task.state
-            task.report(error=None, cost=0.40, tests_passing=31)
-            task.checkpoint("validation", state={"branch": "pay"})
-            raise KeyError("private")
-
-    with pytest.raises(KeyError):
-        await asyncio.to_thread(agent)
-    await world.settle()
-    assert "Failed" in world.slack.messages("C0APPROVALS")[0].visible_text
-    assert await asyncio.to_thread(agent) == {"branch": "pay"}
-
-
 async def test_a_sub_task_spends_its_parents_budget_and_waits_when_that_runs_out(world):
     async with started(world, budget=10) as task, task.subtask("Child") as child:
         await world.advance(590)
@@ -453,16 +234,3 @@ async def test_waving_one_condition_through_hides_no_other(world):
     _, report = await raw_task(world)
     replies = [await report(error="boom", tests_passing=1) for _ in range(5)]
     assert replies[-1]["request"]["kind"] == "escalation"
-
-
-async def test_a_restore_that_was_acted_on_is_not_replayed_over_newer_work(world):
-    await world.start()
-    task = await world.client.task("Fix", key="k", state={"n": 0}).__aenter__()
-    with pytest.raises(OSError):
-        async with task.recovery():
-            raise OSError
-    async with task.recovery():
-        task.state["n"] = "fixed"
-    async with world.client.task("Fix", key="k") as again:
-        await again.report(error="bad byte \udcff", files_changed={object()})
-        assert again.state == {"n": "fixed"}
