@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
+from storage import DatabaseAway
+
 log = logging.getLogger(__name__)
 
 
@@ -46,8 +48,10 @@ class Background:
 async def attempt(work: Callable[[], Awaitable[object]]) -> None:
     try:
         await work()
+    except DatabaseAway as away:
+        log.warning("%s", away)
     except Exception:
-        log.exception("%s failed", work.__qualname__)
+        log.exception("%s failed", getattr(work, "func", work).__qualname__)
 
 
 async def wait_for(event: asyncio.Event, seconds: float) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from bot.problem import Problem
-from engine.policy import Config
+from engine.config import Config
 from engine.validation import explain
 from hitl.yaml_file import read_yaml
 

@@ -56,7 +56,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
 
 
 def _files(settings: Settings) -> Iterator[Finding]:
-    for path in (ENV_FILE, sqlite_path(settings.hitl_database_url)):
+    for path in filter(None, (ENV_FILE, sqlite_path(settings.hitl_database_url))):
         if sys.platform != "win32" and path.is_file() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             yield Finding("warning", f"other users can read {path}; run `chmod 600 {path}`")
 

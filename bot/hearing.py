@@ -1,14 +1,21 @@
-"""Knows when the bot could not hear Slack, and gives that time back to the open requests."""
+"""Knows when the bot could not hear Slack, and gives that time back to the open requests.
+
+Slack hands a click to any one replica, so a replica that falls silent may have swallowed some. Each keeps a
+mark of when it last heard, and whoever finds a mark left behind gives back the time since.
+"""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from bot import supervising
+from bot.replicas import Replicas
 from bot.service import Clock, Service
 from bot.slack.link import Link
 from engine.commands import Outage
-from storage import listing, marks, tasks
+from storage import DatabaseAway, listing, marks, tasks
+from storage.statement import Session
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -17,47 +24,110 @@ _MARK = "heard"
 _MOST_SILENCE = 12
 # After a crash, up to this much more time is given back than was lost.
 _SAVE_EVERY = 2
+# By then a replica that is running has noticed its own trouble, and has let go of its socket.
+_LEFT_BEHIND_SECONDS = 20
 
 
 class Hearing:
-    def __init__(self, store: Store, link: Link, clock: Clock) -> None:
+    def __init__(self, store: Store, link: Link, replicas: Replicas, clock: Clock) -> None:
         self._store = store
         self._link = link
+        self._replicas = replicas
         self._clock = clock
+        self._mark = _MARK + store.replica
         self.heard_at = self._saved_at = clock()
-        # The connection over which everything since the last recovery has come.
+        # The connections over which everything since the last recovery has come.
         self._connection: object = None
+        self._has_heard = False
         self._checking = asyncio.Lock()
 
     async def load(self) -> None:
-        saved = await self._store.read(lambda session: marks.get(session, _MARK))
-        self.heard_at = saved or self._clock()
+        _, left = await self._store.read(self._marks)
+        self.heard_at = min(left.values(), default=self._clock())
 
     def deaf_since(self) -> float | None:
-        unbroken = self._connection is not None and self._connection is self._link.connection()
+        unbroken = self._connection is not None and self._connection == self._connected()
         return None if unbroken and self._clock() - self.heard_at <= _MOST_SILENCE else self.heard_at
+
+    async def others_heard_until(self) -> float:
+        """Until then, a click that Slack handed to another replica has been recorded."""
+        found = await self._store.read(partial(marks.starting_with, prefix=_MARK))
+        return min((at for name, at in found.items() if name != self._mark), default=float("inf"))
 
     async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
         async with self._checking:
-            connection, silence = self._link.connection(), self._link.silence()
+            connection, silence = self._connected(), self._link.silence()
             if connection is None or silence > _MOST_SILENCE:
                 if self._connection is not None:
-                    log.warning("cannot hear Slack; the policies' timers are held")
+                    log.warning("cannot hear Slack, or record what it says; the policies' timers are held")
                 self._connection = None
             elif self.deaf_since() is None:
                 self.heard_at = max(self.heard_at, self._clock() - silence)
-                if self._clock() - self._saved_at >= _SAVE_EVERY:
-                    await self.save()
+                if abs(self._clock() - self._saved_at) >= _SAVE_EVERY:
+                    await self._save(service)
+                    if self._store.shared:
+                        await self._settle(service, own_break=False)
             else:
                 self._connection = None
-                await self._give_back(service, Outage(self.heard_at, self._clock()))
-                self.heard_at, self._connection = self._clock(), connection
-                await self.save()
+                await self._settle(service, own_break=True)
+                self.heard_at, self._connection, self._has_heard = self._clock(), connection, True
+                await self._save(service)
                 await recovered()
 
-    async def save(self) -> None:
+    async def leave(self, service: Service) -> None:
+        """The last replica to stop leaves its mark, so that the next to start knows how long nobody heard."""
+
+        def hand_over(session: Session) -> None:
+            session.lock(_MARK)
+            found = marks.starting_with(session, _MARK)
+            if self._mark in found and len(found) > 1:
+                marks.remove(session, self._mark, found[self._mark])
+
+        if self._connection is not None:
+            await self._save(service)
+            if not service.unrecorded:
+                await self._store.write(hand_over)
+        elif not await self._store.read(partial(marks.starting_with, prefix=_MARK)):
+            await self._save(service)
+
+    async def _save(self, service: Service) -> None:
         self._saved_at, heard_at = self._clock(), self.heard_at
-        await self._store.write(lambda session: marks.put(session, _MARK, heard_at))
+        # Other replicas must not believe in a silence that only this one knows to have been broken.
+        if not (self._store.shared and service.unrecorded):
+            await self._store.write(partial(marks.put, name=self._mark, at=heard_at))
+
+    def _connected(self) -> object:
+        """A click that cannot be recorded has not been heard."""
+        both = self._link.connection(), self._replicas.connection()
+        return None if None in both else both
+
+    def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
+        """All of them, and those that were left behind: by a replica, or by an earlier run of this one."""
+        found = marks.starting_with(session, _MARK)
+        running = {_MARK + name for name in session.replicas()}
+        return found, {
+            name: at
+            for name, at in found.items()
+            if not (name == self._mark and self._has_heard)
+            and (name not in running or self._clock() - at > _LEFT_BEHIND_SECONDS)
+        }
+
+    async def _settle(self, service: Service, own_break: bool) -> None:
+        found, left = await self._store.read(self._marks)
+        # If there are marks and none is ours, another replica has been hearing in our place.
+        if own_break and (self._mark in found or not found):
+            left[self._mark] = self.heard_at
+        if not left:
+            return
+        await self._give_back(service, Outage(min(left.values()), self._clock()))
+
+        def settled(session: Session) -> None:
+            # In one transaction, so that there is always a mark to count from.
+            marks.put(session, self._mark, self._clock() if own_break else self.heard_at)
+            for name in left.keys() - {self._mark}:
+                marks.remove(session, name, left[name])
+
+        await self._store.write(settled)
 
     async def _give_back(self, service: Service, outage: Outage) -> None:
         waiting = [each.id for each in await self._store.read(listing.all_open)]
@@ -68,6 +138,8 @@ class Hearing:
             return_exceptions=True,
         )
         for id, outcome in zip([*waiting, *running], outcomes, strict=True):
+            if isinstance(outcome, DatabaseAway):
+                raise outcome
             if isinstance(outcome, Exception):
                 log.error("could not give time back to %s", id, exc_info=outcome)
                 service.unrecorded.update({id} & set(waiting))

@@ -10,10 +10,13 @@ from functools import partial
 from aiohttp import web
 
 from bot.api.routes import build_api
-from bot.api.task_routes import task_routes
+from bot.audit_chores import AUDIT_CHORES_SECONDS, AuditChores
 from bot.background import Background, attempt, wait_for
 from bot.hearing import Hearing
+from bot.metrics import mount_metrics
+from bot.notifying.notifier import Notifier
 from bot.problem import Problem
+from bot.replicas import Replicas
 from bot.service import Clock, Service
 from bot.settings import Settings
 from bot.slack.bolt_app import build_bolt_app
@@ -37,6 +40,8 @@ from bot.slack.task_cards import TaskCards
 from bot.subjects import Subjects
 from bot.timers import Timers
 from bot.waiters import Waiters
+from bot.web.app import mount_dashboard
+from engine.config import Config
 from engine.deliveries import (
     Nudge,
     PostCard,
@@ -47,7 +52,6 @@ from engine.deliveries import (
     TaskNote,
     TellOutcome,
 )
-from engine.policy import Config
 from engine.request import Request
 from engine.tasks.task import PREFIX, Task
 from storage import outbox
@@ -72,6 +76,7 @@ class Server:
     messenger: Messenger
     waiters: Waiters[Request]
     screens: Screens
+    audit_chores: AuditChores
 
 
 @asynccontextmanager
@@ -83,27 +88,33 @@ async def running(
     async with AsyncExitStack() as stack:
         gateway = await stack.enter_async_context(Gateway(settings, pacing))
         identity = await gateway.identify()
-        store = Store(Database(settings.hitl_database_url))
+        database = Database(settings.hitl_database_url)
+        stack.enter_context(database.backend.serving())
+        store = Store(database)
         stack.push_async_callback(store.close)
+        replicas = Replicas(store)
+        stack.push_async_callback(replicas.leave)
+        await replicas.join()
+        gateway.pacing.store = store if store.shared else None
         if missing := identity.scopes is not None and SCOPES.keys() - identity.scopes:
             log.warning("the Slack app lacks the scopes %s; run `hitl doctor`", ", ".join(sorted(missing)))
         if not config.enabled:
             log.warning("`enabled: false`: every request will be approved without asking anybody")
 
         link: Link = (
-            SocketLink(gateway, settings.slack_app_token)
+            SocketLink(gateway, replicas, settings.slack_app_token)
             if settings.slack_app_token
-            else HttpLink(store, identity)
+            else HttpLink(store, replicas, identity)
         )
         directory = Directory(gateway, identity, config, clock)
-        hearing = Hearing(store, link, clock)
+        hearing = Hearing(store, link, replicas, clock)
         service = Service(store, config, directory, clock, hearing.deaf_since)
         subjects, messenger = Subjects(service), Messenger(gateway)
         poster = Poster(service, gateway, messenger, identity)
         cards = Cards(service, subjects, poster, messenger, identity)
         task_cards = TaskCards(service, subjects, gateway, messenger, poster, identity)
-        replies = Replies(service, messenger, identity, poster.posting, task_cards)
-        catching_up = CatchingUp(service, gateway, messenger, identity, link, replies)
+        replies = Replies(service, messenger, identity, task_cards)
+        catching_up = CatchingUp(service, gateway, messenger, identity, link, replies, hearing)
         service.catch_up = catching_up.before_an_answer
         screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
         clicks, submissions = (
@@ -111,7 +122,11 @@ async def running(
             Submissions(service, messenger, screens),
         )
         bursts = Bursts(service, messenger, gateway.pacing)
-        courier = Courier(service, gateway.pacing, partial(_deliver, cards, task_cards, catching_up))
+        notifier = await stack.enter_async_context(Notifier(service, subjects, settings, identity))
+        audit_chores = AuditChores(service, gateway, messenger, identity)
+        courier = Courier(
+            service, gateway.pacing, partial(_deliver, cards, task_cards, catching_up, notifier)
+        )
         timers, chores = Timers(service), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
@@ -119,8 +134,10 @@ async def running(
         service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit]
         service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
         service.task_listeners += [timers.on_task_commit, courier.on_commit]
-        app = build_api(service, waiters)
-        app.add_routes(task_routes(service, task_waiters))
+        replicas.listeners += [waiters.look_again, task_waiters.look_again, screens.on_news]
+        app = build_api(service, waiters, task_waiters)
+        mount_dashboard(app, service, subjects, directory, identity)
+        mount_metrics(app, service, timers, gateway.pacing, settings)
         link.mount(
             build_bolt_app(
                 gateway, identity, settings.slack_signing_secret, clicks, submissions, replies, screens
@@ -131,18 +148,19 @@ async def running(
         async def listen() -> None:
             await hearing.check(service, recovered=timers.fire)
 
-        stack.push_async_callback(service.seal)
+        stack.push_async_callback(attempt, service.seal)
         stack.push_async_callback(attempt, service.store_doubts)
         stack.push_async_callback(messenger.background.stop, grace=2)
         stack.push_async_callback(courier.stop)
-        stack.push_async_callback(link.stop)
         await hearing.load()
-        stack.push_async_callback(hearing.save)
+        stack.push_async_callback(attempt, partial(hearing.leave, service))
+        stack.push_async_callback(link.stop)
         stack.push_async_callback(chores.stop)
         chores.spawn(directory.keep_fresh())
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS)
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
         url = await _listen(app, settings, stack)
+        service.public_url = settings.hitl_public_url or url
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)
         await link.start()
@@ -155,9 +173,13 @@ async def running(
         chores.repeat(screens.refresh_homes, HOME_REFRESH_SECONDS)
         chores.repeat(listen, _LISTEN_SECONDS)
         chores.repeat(courier.sweep, SWEEP_SECONDS)
+        chores.repeat(bursts.sweep, SWEEP_SECONDS)
         chores.repeat(service.seal, _SEAL_SECONDS)
         chores.repeat(service.store_doubts, _SEAL_SECONDS)
-        yield Server(url, service, directory, hearing, timers, courier, messenger, waiters, screens)
+        chores.repeat(audit_chores.do_what_is_due, AUDIT_CHORES_SECONDS)
+        yield Server(
+            url, service, directory, hearing, timers, courier, messenger, waiters, screens, audit_chores
+        )
 
 
 async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStack) -> str:
@@ -173,7 +195,9 @@ async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStac
     return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
 
 
-async def _deliver(cards: Cards, task_cards: TaskCards, catching_up: CatchingUp, job: outbox.Job) -> None:
+async def _deliver(
+    cards: Cards, task_cards: TaskCards, catching_up: CatchingUp, notifier: Notifier, job: outbox.Job
+) -> None:
     match delivery := job.delivery:
         case PostCard():
             await cards.post(job, delivery)
@@ -193,3 +217,5 @@ async def _deliver(cards: Cards, task_cards: TaskCards, catching_up: CatchingUp,
             await task_cards.read_thread(job)
         case ReadThreads():
             await catching_up.deliver(job)
+        case _:
+            await notifier.deliver(job)

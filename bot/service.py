@@ -8,10 +8,10 @@ from typing import Protocol, TypeVar
 from bot.work import Work
 from engine.authority import Actor, Roster, Standing, may_see
 from engine.commands import Command, Decide, Doubt, Reply
+from engine.config import Config
 from engine.content import Content
 from engine.forms import values_given
 from engine.owning import not_found
-from engine.policy import Config
 from engine.request import Request
 from engine.tasks.step import TaskStep
 from engine.transition import Context, Event, Refusal, Transition
@@ -56,6 +56,8 @@ class Service:
         self.people = people
         self.clock = clock
         self.deaf_since = deaf_since
+        # Where people's browsers reach this server. It is set once the port is known.
+        self.public_url = ""
         self.listeners: list[Callable[[Transition], None]] = []
         self.task_listeners: list[Callable[[TaskStep], None]] = []
         # Requests on which a person acted and the write failed; their silence is not to be believed.

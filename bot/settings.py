@@ -2,8 +2,9 @@
 
 import difflib
 import os
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, Field, ValidationError
@@ -22,6 +23,12 @@ def _api_url(url: str) -> str:
     if not (url.startswith(("http://", "https://")) and url.endswith("/api/")):
         raise ValueError("must start with https:// and end in /api/")
     return url
+
+
+def _public_url(url: str) -> str:
+    if url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url, re.ASCII):
+        raise ValueError("must be an address with no path, as in https://hitl.example.com")
+    return url.rstrip("/")
 
 
 def _token(prefix: str, where: str) -> AfterValidator:
@@ -44,9 +51,12 @@ class Settings(BaseSettings):
     slack_app_token: Annotated[str, _token("xapp-", "Basic Information page")] = Field("", repr=False)
     slack_signing_secret: str = Field("", repr=False)
     hitl_slack_api_url: Annotated[str, AfterValidator(_api_url)] = "https://slack.com/api/"
-    hitl_database_url: str = "sqlite:///hitl.db"
+    hitl_database_url: str = Field("sqlite:///hitl.db", repr=False)
     hitl_host: str = Field("127.0.0.1", min_length=1)
     hitl_port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    hitl_public_url: Annotated[str, AfterValidator(_public_url)] = ""
+    hitl_log_format: Literal["json", "text"] | None = None
+    hitl_metrics_token: str = Field("", repr=False)
     hitl_config: Path = Path("hitl.yaml")
 
     def require_slack(self) -> None:

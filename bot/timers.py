@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import starmap
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from bot import supervising
 from bot.background import Background
 from bot.service import Service
+from bot.work import Work
 from engine.commands import Tick
 from engine.tasks.detectors import next_timer
 from engine.tasks.step import TaskStep
@@ -21,6 +22,8 @@ from storage import requests, tasks
 log = logging.getLogger(__name__)
 _SWEEP_SECONDS = 5
 _BATCH = 500
+# Another replica had the row, perhaps for something other than its timers.
+_BUSY_SECONDS = 0.05
 _NEVER = float("inf")
 
 
@@ -34,6 +37,8 @@ class Timers:
         self._look = asyncio.Event()
         self._firing = asyncio.Lock()
         self._background = Background()
+        # Each is told how many seconds late a timer was carried out.
+        self.lateness_listeners: list[Callable[[float], None]] = []
 
     def start(self) -> None:
         self._scheduler.add_job(self._wake, "interval", seconds=_SWEEP_SECONDS)
@@ -63,24 +68,38 @@ class Timers:
             self._armed_for = _NEVER
             now = service.clock()
             for clock in ("caller",) if service.deaf_since() is not None else ("caller", "policy"):
-                await self._tick_all(partial(requests.due, clock=clock, now=now), service.apply)
+                await self._tick_all(partial(requests.due, clock=clock, now=now), Work.on_request)
                 self._arm(await service.store.read(partial(requests.next_due, clock=clock, after=now)))
-            await self._tick_all(partial(tasks.due, now=now), partial(supervising.apply, service))
+            await self._tick_all(partial(tasks.due, now=now), Work.on_task)
             self._arm(await service.store.read(partial(tasks.next_due, after=now)))
 
     async def _tick_all(
-        self, due: Callable[..., list[str]], apply: Callable[[str, Tick], Awaitable[object]]
+        self,
+        due: Callable[..., list[tuple[str, float]]],
+        apply: Callable[[Work, str, Tick], Transition | TaskStep | None],
     ) -> None:
-        async def tick(id: str) -> None:
+        service = self._service
+
+        async def tick(id: str, moment: float) -> None:
             try:
-                await apply(id, Tick())
+                step = await service.transact(lambda work: apply(work, id, Tick()))
             except Exception:
                 log.exception("the timers of %s failed and will be tried again", id)
+                return
+            if step is None:
+                self._arm(service.clock() + _BUSY_SECONDS)
+            elif step.events:
+                for listener in self.lateness_listeners:
+                    listener(service.clock() - moment)
 
         tried: set[str] = set()
-        while fresh := set(await self._service.store.read(partial(due, most=len(tried) + _BATCH))) - tried:
-            tried |= fresh
-            await asyncio.gather(*map(tick, sorted(fresh)))
+        while fresh := [
+            (id, moment)
+            for id, moment in await service.store.read(partial(due, most=len(tried) + _BATCH))
+            if id not in tried
+        ]:
+            tried.update(id for id, _ in fresh)
+            await asyncio.gather(*starmap(tick, fresh))
 
     def _arm(self, moment: float | None) -> None:
         if moment is not None and moment < self._armed_for:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+_TIMER_GRAIN = 0.002
 
 
 class Waiters(Generic[T]):
@@ -19,34 +20,41 @@ class Waiters(Generic[T]):
     async def wait(self, id: str, seconds: float, read: Callable[[], Awaitable[T]]) -> T:
         """What is waited for, once the wait is over, or as `read` gives it after `seconds`."""
         loop = asyncio.get_running_loop()
-        # Parked before the read, so that an ending between the two is not missed.
-        ending: asyncio.Future[T | None] = loop.create_future()
-        self._parked.setdefault(id, set()).add(ending)
-        timer = loop.call_later(seconds, _release, ending, None)
-        try:
-            current = await read()
-            if self._keeps_waiting(current) and not self._draining:
+        until = loop.time() + seconds
+        while True:
+            # Parked before the read, so that an ending between the two is not missed.
+            woken: asyncio.Future[T | None] = loop.create_future()
+            self._parked.setdefault(id, set()).add(woken)
+            timer = loop.call_at(until, _release, woken, None)
+            try:
+                current = await read()
+                if not self._keeps_waiting(current) or self._draining or loop.time() >= until - _TIMER_GRAIN:
+                    return current
                 del current  # Thousands may wait at once.
-                return await ending or await read()
-            return current
-        finally:
-            timer.cancel()
-            self._parked[id].remove(ending)
-            if not self._parked[id]:
-                del self._parked[id]
+                if ended := await woken:
+                    return ended
+            finally:
+                timer.cancel()
+                self._parked[id].remove(woken)
+                if not self._parked[id]:
+                    del self._parked[id]
 
     def changed(self, id: str, value: T) -> None:
         if id in self._parked and not self._keeps_waiting(value):
-            for ending in self._parked[id]:
-                _release(ending, value)
+            for woken in self._parked[id]:
+                _release(woken, value)
+
+    def look_again(self, id: str | None) -> None:
+        """Another replica has changed it; or, with None, may have changed any."""
+        for parked in self._parked.values() if id is None else [self._parked.get(id, set())]:
+            for woken in parked:
+                _release(woken, None)
 
     def drain(self) -> None:
         self._draining = True
-        for parked in self._parked.values():
-            for ending in parked:
-                _release(ending, None)
+        self.look_again(None)
 
 
-def _release(ending: asyncio.Future[T | None], value: T | None) -> None:
-    if not ending.done():
-        ending.set_result(value)
+def _release(woken: asyncio.Future[T | None], value: T | None) -> None:
+    if not woken.done():
+        woken.set_result(value)

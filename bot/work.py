@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from engine import machine, opening
 from engine.authority import SYSTEM, Actor
-from engine.commands import Claim, Command, Remind, Withdraw
+from engine.commands import Claim, Command, Remind, Tick, Withdraw
 from engine.content import Content
 from engine.tasks import machine as task_machine
 from engine.tasks.commands import CannotAsk, RequestEnded, RequestOpened, TaskCommand
@@ -35,7 +35,7 @@ class Work:
     task_steps: list[TaskStep] = field(default_factory=list)
 
     def on_request(self, id: str, command: Command) -> Transition | None:
-        stored = requests.load(self.session, id)
+        stored = requests.load(self.session, id, unless_busy=isinstance(command, Tick))
         if stored is None:
             return None
         if isinstance(command, Claim) and stored.request.task_id:
@@ -65,7 +65,7 @@ class Work:
         return opened
 
     def on_task(self, id: str, command: TaskCommand) -> TaskStep | None:
-        stored = tasks.load(self.session, id)
+        stored = tasks.load(self.session, id, unless_busy=isinstance(command, Tick))
         if stored is None:
             return None
         step = task_machine.apply(stored.task, command, self.context(stored.task.policy))

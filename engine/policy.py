@@ -67,6 +67,7 @@ def _somebody(value: Any) -> Any:
     return listed(value)
 
 
+Channel = Annotated[str, AfterValidator(_channel)]
 People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_somebody)]
 
 
@@ -95,7 +96,7 @@ class AutoApprove(KnownKeys):
 
 
 class Policy(KnownKeys):
-    channel: Annotated[str, AfterValidator(_channel)]
+    channel: Channel
     approvers: People
     quorum: int = Field(1, ge=1, le=25)
     self_approval: bool = False
@@ -122,8 +123,3 @@ class Policy(KnownKeys):
                 f"as the timeout comes after {format_duration(limit)}; raise timeout.after"
             )
         return self
-
-
-class Config(KnownKeys):
-    enabled: bool = True
-    policies: dict[Annotated[str, AfterValidator(valid_name)], Policy] = Field(min_length=1)

@@ -32,9 +32,14 @@ _records = select(_e.id, _e.chain, _e.seq, _e.at, _e.type, _e.payload, _e.payloa
 _APPEND = insert_into(_events)
 _OF_CHAIN = Statement(_records.where(_e.chain == bindparam("chain")).order_by(_e.seq))
 _ALL = Statement(_records.order_by(_e.id))
-_UNSEALED = Statement(select(_e.id, _e.hash).where(_e.seal.is_(None)).order_by(_e.id).limit(_MOST_PER_SEAL))
+_unsealed = select(_e.id).where(_e.seal.is_(None)).order_by(_e.id)
+_AN_UNSEALED = Statement(_unsealed.limit(1))
+# One statement, since another replica may commit a record with a lower id between two.
 _COVER = Statement(
-    update(_events).where(_e.seal.is_(None), _e.id <= bindparam("last")).values(placeholders("seal"))
+    update(_events)
+    .where(_e.id.in_(_unsealed.limit(_MOST_PER_SEAL).correlate(None)))
+    .values(placeholders("seal"))
+    .returning(_e.id, _e.hash)
 )
 _LAST_SEAL = Statement(select(_seals.c.number, _seals.c.hash).order_by(_seals.c.number.desc()).limit(1))
 _ADD_SEAL = insert_into(_seals)
@@ -85,14 +90,17 @@ def append_lone(session: Session, event: Event) -> None:
 
 
 def has_unsealed(session: Session) -> bool:
-    return next(session.stream(_UNSEALED), None) is not None
+    return session.one(_AN_UNSEALED) is not None
 
 
 def seal(session: Session, now: float) -> None:
-    while events := session.all(_UNSEALED):
-        number, previous = session.one(_LAST_SEAL) or (0, "")
-        session.run(_ADD_SEAL, number=number + 1, at=now, hash=seal_hash(previous, number + 1, now, events))
-        session.run(_COVER, last=events[-1][0], seal=number + 1)
+    session.lock("seal")
+    number, head = session.one(_LAST_SEAL) or (0, "")
+    while events := session.all(_COVER, seal=(number := number + 1)):
+        head = seal_hash(head, number, now, sorted(events))
+        session.run(_ADD_SEAL, number=number, at=now, hash=head)
+        if len(events) < _MOST_PER_SEAL:
+            return
 
 
 def records_of(session: Session, chain: str) -> list[dict[str, Any]]:

@@ -1,94 +1,99 @@
-"""Opening a database, and transactions on it."""
+"""Opening a database of either kind, and bringing its schema up to date."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import NullPool, create_engine, event, make_url
+from sqlalchemy import Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from storage import DatabaseProblem
+from storage.sqlite import Sqlite
 from storage.statement import Session
 
-_PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
+SETTING = "HITL_DATABASE_URL"
+_POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 
 
-def sqlite_path(url: str) -> Path:
+class Backend(Protocol):
+    name: str
+    driver: str
+    # Other servers may be working on it.
+    shared: bool
+
+    def connect(self, impatient: bool = False) -> Session:
+        """An impatient session is a server's writer, which everything in that server waits for."""
+
+    def begin_migrating(self, connection: Connection) -> None: ...
+    def serving(self) -> AbstractContextManager[None]: ...
+
+
+def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
+    """None for PostgreSQL."""
+    if url.startswith(_POSTGRES):
+        return None
+    advice = "write sqlite:///hitl.db or postgresql://user:password@host/name"
     try:
         parsed = make_url(url)
-    except ArgumentError:
-        raise DatabaseProblem("HITL_DATABASE_URL is not a URL; write sqlite:///path/to/hitl.db") from None
+    except (ArgumentError, ValueError):
+        raise DatabaseProblem(f"{setting} is not a URL; {advice}") from None
     if parsed.drivername != "sqlite":
-        raise DatabaseProblem(
-            f"HITL_DATABASE_URL: {parsed.drivername} is not supported; write sqlite:///hitl.db"
-        )
+        raise DatabaseProblem(f"{setting}: {parsed.drivername} is not supported; {advice}")
     if parsed.database in (None, "", ":memory:"):
-        raise DatabaseProblem("HITL_DATABASE_URL must name a file, or a restart would lose every request")
+        raise DatabaseProblem(f"{setting} must name a file, or a restart would lose every request")
     return Path(str(parsed.database))
 
 
 class Database:
-    """Opening it brings the schema up to date."""
+    """Opening it brings the schema up to date. `setting` is where the URL came from."""
 
-    def __init__(self, url: str, create: bool = True) -> None:
-        path = sqlite_path(url)
-        if not create and not path.exists():
-            raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
-        # The driver begins no transaction itself; `transaction` says how each one begins.
-        self.engine = create_engine(
-            url,
-            paramstyle="named",
-            poolclass=NullPool,
-            connect_args={"isolation_level": None, "check_same_thread": False},
-        )
-        event.listen(self.engine, "connect", _configure)
+    def __init__(self, url: str, create: bool = True, setting: str = SETTING) -> None:
+        path = sqlite_path(url, setting)
+        # This process's name among those that share the database.
+        self.replica = "" if path else secrets.token_hex(4)
         try:
-            if not path.exists():
-                path.touch(mode=0o600)  # It holds callers' args unmasked.
+            self.backend = Sqlite(path, create) if path else _postgres(url, self.replica, setting)
+            self.engine = create_engine(
+                self.backend.driver, poolclass=NullPool, creator=lambda: self.connect().connection
+            )
             self._migrate()
         except (OSError, sqlite3.Error, DBAPIError) as error:
-            cause = getattr(error, "orig", error)
-            raise DatabaseProblem(f"cannot open {path}: {cause}; check HITL_DATABASE_URL") from None
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise DatabaseProblem(
+                f"cannot open {path or self.backend.name}: {cause}; check {setting}"
+            ) from None
         except CommandError:
-            raise DatabaseProblem(f"{path} was written by a newer hitl; upgrade this one") from None
+            raise DatabaseProblem(
+                f"{self.backend.name} was written by a newer hitl; upgrade this one"
+            ) from None
 
     def connect(self) -> Session:
-        return Session(self.engine.raw_connection(), self.engine.dialect)
+        return self.backend.connect()
 
     @contextmanager
     def session(self, writes: bool = False) -> Iterator[Session]:
-        """One transaction on a connection of its own, for commands that work on the database."""
+        """One transaction on a connection of its own."""
         session = self.connect()
-        with closing(session.connection), transaction(session, writes):
+        with closing(session.connection), session.transaction(writes):
             yield session
 
     def _migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", "storage:migrations")
         with self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.backend.begin_migrating(connection)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
             connection.commit()
 
 
-@contextmanager
-def transaction(session: Session, writes: bool = True) -> Iterator[None]:
-    # A transaction that starts by reading cannot wait for the write lock later, so it is taken first.
-    session.connection.cursor().execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-    try:
-        yield
-        session.connection.commit()
-    except BaseException:
-        session.connection.rollback()
-        raise
+def _postgres(url: str, replica: str, setting: str) -> Backend:
+    from storage.postgres import Postgres  # Its driver takes a tenth of a second to import.
 
-
-def _configure(connection: sqlite3.Connection, _: Any) -> None:
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+    return Postgres(url, replica, setting)

@@ -1,5 +1,6 @@
 """Deliveries that are owed. A row is deleted only after its work is done."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -20,7 +21,7 @@ from engine.deliveries import (
 from engine.tasks.step import TaskStep
 from engine.transition import Transition
 from hitl.vocabulary import MAX_DURATION
-from storage.statement import Session, Statement, insert_into, placeholders
+from storage.statement import Locking, Session, Statement, insert_into, placeholders
 from storage.tables import DeliveryRow, table_of
 
 _READ_LANE = "read:"
@@ -35,10 +36,14 @@ _ADD = insert_into(_outbox)
 _DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE))
 _DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
 _REMOVE = Statement(delete(_outbox).where(_this_row))
+_ATTEMPT = Locking(select(_o.attempted_at).where(_this_row))
 _MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempted_at")))
-_POSTPONE = Statement(update(_outbox).where(_this_row).values(placeholders("not_before", "failures")))
+_POSTPONE = Statement(
+    update(_outbox).where(_this_row).values(placeholders("not_before", "failures", "error"))
+)
+_UNDER_WAY = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
 _NEXT = Statement(
-    select(_o.id, _o.about, _o.body, _o.failures, _o.attempted_at)
+    select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
     .where(_in_lane, _o.not_before <= bindparam("now"))
     .order_by(_o.rank, _o.id)
     .limit(1)
@@ -53,13 +58,20 @@ _LANES = Statement(select(_o.lane).distinct())
 class Job:
     id: int
     about: str
+    lane: str
     body: str
     failures: int
     attempted_at: float | None
+    created_at: float
+    error: str | None
 
     @property
     def delivery(self) -> Delivery:
-        return _DELIVERY.validate_json(self.body)
+        return delivery_in(self.body)
+
+
+def delivery_in(body: str) -> Delivery:
+    return _DELIVERY.validate_json(body)
 
 
 def lane_of(delivery: Delivery) -> str:
@@ -77,7 +89,7 @@ def lane_of(delivery: Delivery) -> str:
 
 def add(session: Session, step: Transition) -> None:
     for delivery in step.deliveries:
-        _add(session, step.request.id, delivery, _rank(delivery, step))
+        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step))
 
 
 def add_for_task(session: Session, step: TaskStep) -> None:
@@ -85,12 +97,11 @@ def add_for_task(session: Session, step: TaskStep) -> None:
     for delivery in step.deliveries:
         if not isinstance(delivery, TaskNote):
             session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
-        _add(
-            session, step.task.id, delivery, int(not (isinstance(delivery, RedrawTask) and step.task.ending))
-        )
+        closes = isinstance(delivery, RedrawTask) and step.task.ending
+        put(session, step.task.id, delivery, step.context.now, int(not closes))
 
 
-def _add(session: Session, about: str, delivery: Delivery, rank: int) -> None:
+def put(session: Session, about: str, delivery: Delivery, now: float, rank: int = 0) -> None:
     body = _body(delivery)
     session.run(
         _ADD,
@@ -101,6 +112,8 @@ def _add(session: Session, about: str, delivery: Delivery, rank: int) -> None:
         not_before=0,
         failures=0,
         attempted_at=None,
+        created_at=now,
+        error=None,
     )
 
 
@@ -137,13 +150,25 @@ def lanes(session: Session) -> list[str]:
     return [lane for (lane,) in session.all(_LANES)]
 
 
-def mark_attempt(session: Session, job: Job, at: float | None) -> bool:
-    """False if the row has been dropped meanwhile."""
-    return bool(session.run(_MARK, which=job.id, attempted_at=at))
+def posts_under_way(session: Session, targets: Iterable[str]) -> set[int]:
+    """Slack may show these messages before we have recorded them."""
+    return {id for to in targets for (id,) in session.all(_UNDER_WAY, lane=lane_of(PostCard(to)))}
 
 
-def postpone(session: Session, job: Job, until: float, failures: int) -> None:
-    session.run(_POSTPONE, which=job.id, not_before=until, failures=failures)
+def begin_attempt(session: Session, job: Job, at: float) -> bool:
+    """False if the row has been dropped meanwhile, or another replica has tried it."""
+    if session.one(_ATTEMPT, which=job.id) != (job.attempted_at,):
+        return False
+    session.run(_MARK, which=job.id, attempted_at=at)
+    return True
+
+
+def forget_attempt(session: Session, job: Job) -> None:
+    session.run(_MARK, which=job.id, attempted_at=None)
+
+
+def postpone(session: Session, job: Job, until: float, failures: int, error: str | None) -> None:
+    session.run(_POSTPONE, which=job.id, not_before=until, failures=failures, error=error)
 
 
 def remove(session: Session, job: Job) -> None:

@@ -10,7 +10,7 @@ from engine.request import Request
 from engine.timers import next_policy_timer
 from engine.transition import Transition
 from storage import audit, outbox, threads
-from storage.statement import Row, Session, Statement, insert_into, placeholders
+from storage.statement import Locking, Row, Session, Statement, insert_into, placeholders
 from storage.tables import ContentRow, RequestRow, table_of
 
 _requests, _contents = table_of(RequestRow), table_of(ContentRow)
@@ -22,9 +22,10 @@ _CHANGING = (
 )
 
 _stored = select(_r.state, _r.chain_length, _r.chain_head)
-_BY_ID = Statement(_stored.where(_r.id == bindparam("id")))
+_by_id = _stored.where(_r.id == bindparam("id"))
+_BY_ID, _UNLESS_BUSY = Locking(_by_id), Locking(_by_id, skip_locked=True)
 _BY_KEY = Statement(_stored.where(_r.caller == bindparam("caller"), _r.key == bindparam("key")))
-_BY_ACTION = Statement(_stored.where(_r.action == bindparam("action")).order_by(_r.id.desc()).limit(20))
+_BY_ACTION = Locking(_stored.where(_r.action == bindparam("action")).order_by(_r.id.desc()).limit(20))
 _INSERT = insert_into(_requests)
 _UPDATE = Statement(
     update(_requests).where(_r.id == bindparam("which")).values(placeholders(*_CHANGING.split()))
@@ -36,7 +37,9 @@ _CONTENT_BODY = Statement(
     )
 )
 _DUE = {
-    name: Statement(select(_r.id).where(column <= bindparam("now")).order_by(column).limit(bindparam("most")))
+    name: Statement(
+        select(_r.id, column).where(column <= bindparam("now")).order_by(column).limit(bindparam("most"))
+    )
     for name, column in (("policy", _r.due_at), ("caller", _r.expires_at))
 }
 _NEXT_DUE = {
@@ -66,8 +69,9 @@ class Stored:
     chain: audit.Chain
 
 
-def load(session: Session, id: str) -> Stored | None:
-    return _stored_from(session.one(_BY_ID, id=id))
+def load(session: Session, id: str, unless_busy: bool = False) -> Stored | None:
+    """With `unless_busy`, None if another replica is at work on it."""
+    return _stored_from(session.one(_UNLESS_BUSY if unless_busy else _BY_ID, id=id))
 
 
 def get(session: Session, id: str) -> Request | None:
@@ -82,8 +86,10 @@ def get_by_key(session: Session, caller: str, key: str | None) -> Request | None
 
 def load_by_action(session: Session, action: str | None) -> list[Stored]:
     """The last few, newest first. Doubt passes from each to the next, so older ones add nothing."""
-    rows = session.all(_BY_ACTION, action=action) if action else []
-    return [stored for row in rows if (stored := _stored_from(row))]
+    if action is None:
+        return []
+    session.lock("action", action)
+    return [stored for row in session.all(_BY_ACTION, action=action) if (stored := _stored_from(row))]
 
 
 def content_of(session: Session, id: str, digest: str) -> Content:
@@ -103,10 +109,13 @@ def insert(session: Session, step: Transition) -> None:
         requested_by=request.requested_by,
         kind=request.kind,
         action=request.action,
+        created_at=request.created_at,
+        triggers=" ".join(request.triggers) or None,
         **_changing_columns(request, chain),
     )
     _add_content(session, step)
     outbox.add(session, step)
+    session.announce(request.id)
 
 
 def save(session: Session, before: Stored, step: Transition) -> None:
@@ -121,6 +130,8 @@ def save(session: Session, before: Stored, step: Transition) -> None:
     if step.content and not session.one(_CONTENT_BODY, id=request.id, digest=request.digest):
         _add_content(session, step)
     outbox.replace(session, step)
+    if step.redrawn:
+        session.announce(request.id)
 
 
 def page(session: Session, only_open: bool, caller: str | None, after: str, most: int) -> list[Request]:
@@ -129,9 +140,9 @@ def page(session: Session, only_open: bool, caller: str | None, after: str, most
     return [_STATE.validate_json(state) for (state,) in rows]
 
 
-def due(session: Session, clock: str, now: float, most: int) -> list[str]:
-    """`clock` is `policy` or `caller`."""
-    return [id for (id,) in session.all(_DUE[clock], now=now, most=most)]
+def due(session: Session, clock: str, now: float, most: int) -> list[tuple[str, float]]:
+    """Ids, and since when. `clock` is `policy` or `caller`."""
+    return session.all(_DUE[clock], now=now, most=most)
 
 
 def next_due(session: Session, clock: str, after: float) -> float | None:

@@ -1,12 +1,14 @@
 """Core statements, compiled once and run on the driver's cursor.
 
-Going through SQLAlchemy's execution layer costs several times what SQLite takes to run these.
+Going through SQLAlchemy's execution layer costs several times what the database takes to run these.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
 
-from sqlalchemy import ClauseElement, Dialect, PoolProxiedConnection, Table, bindparam, insert
+from sqlalchemy import ClauseElement, Dialect, Select, Table, bindparam, insert
 
 Row = tuple[Any, ...]
 
@@ -25,6 +27,14 @@ class Statement:
         return self._compiled[dialect.name]
 
 
+class Locking(Statement):
+    """A query whose rows, in a transaction that writes, stay as they are until it ends."""
+
+    def __init__(self, query: Select[Any], skip_locked: bool = False) -> None:
+        super().__init__(query)
+        self.for_update = Statement(query.with_for_update(skip_locked=skip_locked, key_share=True))
+
+
 def placeholders(*names: str) -> dict[str, Any]:
     return {name: bindparam(name) for name in names}
 
@@ -35,31 +45,83 @@ def insert_into(table: Table) -> Statement:
     return Statement(insert(table).values(placeholders(*names)).inline())
 
 
-class Session:
-    """One connection, used by one thread."""
+class Session(ABC):
+    """One connection, used by one thread at a time."""
 
-    def __init__(self, connection: PoolProxiedConnection, dialect: Dialect) -> None:
+    dialect: ClassVar[Dialect]
+
+    def __init__(self, connection: Any) -> None:
         self.connection = connection
-        self._dialect = dialect
+        self.writes = False
 
-    def run(self, statement: Statement, /, **values: Any) -> int:
-        """Returns how many rows it changed."""
-        count: int = self._execute(statement, values).rowcount
+    @contextmanager
+    def transaction(self, writes: bool = True) -> Iterator[None]:
+        """One that only reads sees the database as it was at one moment."""
+        self.writes = writes
+        try:
+            self._begin()
+            yield
+            self._commit()
+        except BaseException:
+            self._roll_back()
+            raise
+        finally:
+            self.writes = False
+
+    def run(self, statement: Statement, /, **values: Any) -> None:
+        self._execute(*self._bound(statement, values))
+
+    def changed(self, statement: Statement, /, **values: Any) -> int:
+        """Runs it, and says how many rows it changed."""
+        count: int = self._execute(*self._bound(statement, values)).rowcount
         return count
 
     def all(self, statement: Statement, /, **values: Any) -> list[Row]:
-        rows: list[Row] = self._execute(statement, values).fetchall()
+        rows: list[Row] = self._execute(*self._bound(statement, values)).fetchall()
         return rows
 
     def one(self, statement: Statement, /, **values: Any) -> Row | None:
         rows = self.all(statement, **values)
         return rows[0] if rows else None
 
+    @abstractmethod
     def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
-        yield from self._execute(statement, values)
+        """In flat memory. It needs a transaction."""
 
-    def _execute(self, statement: Statement, values: dict[str, Any]) -> Any:
-        sql, literals = statement.for_dialect(self._dialect)
-        cursor = self.connection.cursor()
-        cursor.execute(sql, literals | values if literals else values)
-        return cursor
+    @abstractmethod
+    def lock(self, *name: str) -> None:
+        """Takes turns with other writers over something that has no row to lock, until the commit."""
+
+    @abstractmethod
+    def announce(self, news: str) -> None:
+        """Tells the other replicas one word, if the transaction commits."""
+
+    @abstractmethod
+    def replicas(self) -> Iterable[str]:
+        """The names of the servers that are running on this database."""
+
+    @abstractmethod
+    def may_try_again(self, error: Exception, attempts: int) -> bool:
+        """Whether a transaction failed through no fault of its own, and left nothing behind."""
+
+    @property
+    @abstractmethod
+    def is_broken(self) -> bool: ...
+
+    @abstractmethod
+    def _begin(self) -> None: ...
+
+    def _commit(self) -> None:
+        self.connection.commit()
+
+    def _roll_back(self) -> None:
+        self.connection.rollback()
+
+    def _execute(self, sql: str, values: dict[str, Any]) -> Any:
+        return self.connection.execute(sql, values)
+
+    def _bound(self, statement: Statement, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        if self.writes and isinstance(statement, Locking):
+            statement = statement.for_update
+        sql, literals = statement.for_dialect(self.dialect)
+        return sql, literals | values if literals else values

@@ -20,7 +20,7 @@ class RequestRow(SQLModel, table=True):
     __table_args__ = (
         UniqueConstraint("caller", "key", name="requests_by_key"),
         Index("requests_by_caller", "caller", "id"),
-        _partial_index("requests_open", "id", where="ended_at IS NULL"),
+        _partial_index("requests_open", "id", "caller", where="ended_at IS NULL"),
         _partial_index("requests_by_action", "action", "id", where="action IS NOT NULL"),
         _partial_index("requests_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
         _partial_index("requests_by_requester", "requested_by", "ended_at", where="requested_by IS NOT NULL"),
@@ -36,6 +36,9 @@ class RequestRow(SQLModel, table=True):
     requested_by: str | None
     kind: str = Field(sa_column_kwargs={"server_default": "approval"})
     action: str | None
+    created_at: float = Field(sa_type=Double, sa_column_kwargs={"server_default": "0"})
+    # Separated by spaces.
+    triggers: str | None
     status: str
     escalated: int
     # Member ids, separated by spaces.
@@ -92,6 +95,8 @@ class DeliveryRow(SQLModel, table=True):
     __table_args__ = (
         Index("outbox_by_lane", "lane", "rank", "id"),
         Index("outbox_by_subject", "about"),
+        _partial_index("outbox_attempted", "lane", where="attempted_at IS NOT NULL"),
+        _partial_index("outbox_failing", "id", where="error IS NOT NULL"),
         # A worker may still hold the id of a deleted row, so ids are never reused.
         {"sqlite_autoincrement": True},
     )
@@ -106,6 +111,44 @@ class DeliveryRow(SQLModel, table=True):
     failures: int
     # Set while a post may have reached Slack without our knowing.
     attempted_at: float | None = Field(sa_type=Double)
+    created_at: float = Field(sa_type=Double, sa_column_kwargs={"server_default": "0"})
+    # Why the last attempt failed.
+    error: str | None
+
+
+class UndeliveredRow(SQLModel, table=True):
+    """Deliveries that were given up, until somebody sends them again."""
+
+    __tablename__ = "undelivered"
+
+    # As it was in the outbox.
+    id: int = Field(primary_key=True, sa_type=_SERIAL, sa_column_kwargs={"autoincrement": False})
+    about: str
+    lane: str
+    body: str = Field(sa_type=Text)
+    failures: int
+    error: str
+    created_at: float = Field(sa_type=Double)
+    given_up_at: float = Field(sa_type=Double)
+
+
+class LeaseRow(SQLModel, table=True):
+    __tablename__ = "leases"
+
+    name: str = Field(primary_key=True)
+    holder: str
+
+
+class TurnRow(SQLModel, table=True):
+    """Counts as so many calls against one of Slack's limits, until a time."""
+
+    __tablename__ = "turns"
+    __table_args__ = (Index("turns_by_name", "name"),)
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
+    name: str
+    until: float = Field(sa_type=Double)
+    calls: int
 
 
 class TaskRow(SQLModel, table=True):
@@ -117,12 +160,14 @@ class TaskRow(SQLModel, table=True):
         Index("tasks_by_card", "channel", "ts"),
         _partial_index("tasks_by_parent", "parent", where="parent IS NOT NULL"),
         _partial_index("tasks_running", "id", where="ended_at IS NULL"),
+        _partial_index("tasks_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
         _partial_index("tasks_due", "due_at", where="due_at IS NOT NULL"),
     )
 
     id: str = Field(primary_key=True)
     caller: str
     key: str | None
+    policy: str = Field(sa_column_kwargs={"server_default": "default"})
     parent: str | None
     channel: str | None
     ts: str | None
@@ -195,6 +240,19 @@ class TokenRow(SQLModel, table=True):
     created_at: float = Field(sa_type=Double)
     expires_at: float | None = Field(sa_type=Double)
     revoked_at: float | None = Field(sa_type=Double)
+
+
+class LoginRow(SQLModel, table=True):
+    """A sign-in link, or a browser's session. Only a hash of its secret is stored."""
+
+    __tablename__ = "logins"
+
+    hash: str = Field(primary_key=True)
+    kind: str
+    person: str
+    # The hash of the person's token, if it began with one.
+    token: str | None
+    expires_at: float = Field(sa_type=Double)
 
 
 class MarkRow(SQLModel, table=True):

@@ -11,7 +11,7 @@ from engine.tasks.detectors import next_timer
 from engine.tasks.step import Checkpoint, TaskStep
 from engine.tasks.task import Task
 from storage import audit, outbox
-from storage.statement import Row, Session, Statement, insert_into, placeholders
+from storage.statement import Locking, Row, Session, Statement, insert_into, placeholders
 from storage.tables import CheckpointRow, TaskRow, table_of
 
 _tasks, _checkpoints = table_of(TaskRow), table_of(CheckpointRow)
@@ -20,8 +20,9 @@ _STATE = TypeAdapter(Task)
 _CHANGING = ("ended_at", "due_at", "channel", "ts", "chain_length", "chain_head", "state")
 
 _stored = select(_t.state, _t.chain_length, _t.chain_head)
-_BY_ID = Statement(_stored.where(_t.id == bindparam("id")))
-_BY_KEY = Statement(
+_by_id = _stored.where(_t.id == bindparam("id"))
+_BY_ID, _UNLESS_BUSY = Locking(_by_id), Locking(_by_id, skip_locked=True)
+_BY_KEY = Locking(
     _stored.where(_t.caller == bindparam("caller"), _t.key == bindparam("key"))
     .order_by(_t.id.desc())
     .limit(1)
@@ -30,7 +31,7 @@ _IN_THREAD = Statement(select(_t.id).where(_t.channel == bindparam("channel"), _
 _CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")))
 _RUNNING = Statement(select(_t.state).where(_t.ended_at.is_(None)).order_by(_t.id))
 _DUE = Statement(
-    select(_t.id).where(_t.due_at <= bindparam("now")).order_by(_t.due_at).limit(bindparam("most"))
+    select(_t.id, _t.due_at).where(_t.due_at <= bindparam("now")).order_by(_t.due_at).limit(bindparam("most"))
 )
 _NEXT_DUE = Statement(select(func.min(_t.due_at)).where(_t.due_at > bindparam("after")))
 _INSERT = insert_into(_tasks)
@@ -47,8 +48,9 @@ class StoredTask:
     chain: audit.Chain
 
 
-def load(session: Session, id: str) -> StoredTask | None:
-    return _stored_from(session.one(_BY_ID, id=id))
+def load(session: Session, id: str, unless_busy: bool = False) -> StoredTask | None:
+    """With `unless_busy`, None if another replica is at work on it."""
+    return _stored_from(session.one(_UNLESS_BUSY if unless_busy else _BY_ID, id=id))
 
 
 def get(session: Session, id: str) -> Task | None:
@@ -58,7 +60,10 @@ def get(session: Session, id: str) -> Task | None:
 
 def get_by_key(session: Session, caller: str, key: str | None) -> Task | None:
     """The newest run."""
-    stored = _stored_from(session.one(_BY_KEY, caller=caller, key=key)) if key else None
+    if not key:
+        return None
+    session.lock("task", caller, key)
+    stored = _stored_from(session.one(_BY_KEY, caller=caller, key=key))
     return stored.task if stored else None
 
 
@@ -75,8 +80,8 @@ def running(session: Session) -> list[Task]:
     return [_STATE.validate_json(state) for (state,) in session.all(_RUNNING)]
 
 
-def due(session: Session, now: float, most: int) -> list[str]:
-    return [id for (id,) in session.all(_DUE, now=now, most=most)]
+def due(session: Session, now: float, most: int) -> list[tuple[str, float]]:
+    return session.all(_DUE, now=now, most=most)
 
 
 def next_due(session: Session, after: float) -> float | None:
@@ -99,12 +104,15 @@ def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
     if before:
         session.run(_UPDATE, which=task.id, **columns)
     else:
-        session.run(_INSERT, id=task.id, caller=task.caller, key=task.key, parent=task.parent, **columns)
+        fixed = {name: getattr(task, name) for name in ("id", "caller", "key", "policy", "parent")}
+        session.run(_INSERT, **fixed, **columns)
     for each in step.checkpoints:
         session.run(
             _ADD_CHECKPOINT, **vars(each) | {"task_id": task.id, "state": to_json(each.state).decode()}
         )
     outbox.add_for_task(session, step)
+    if before and before.task.is_blocked and not task.is_blocked:
+        session.announce(task.id)
 
 
 def checkpoint(session: Session, id: str) -> tuple[Checkpoint, str] | None:

@@ -65,12 +65,13 @@ def open_in_channel(session: Session, channel: str) -> list[str]:
 
 def seen_reply(session: Session, channel: str, ts: str) -> tuple[str, float] | None:
     """The request that it went to, and when it was last edited."""
+    session.lock("reply", channel, ts)
     row = session.one(_SEEN, where=channel, when=ts)
     return (row[0], row[1]) if row else None
 
 
 def remember_reply(session: Session, channel: str, ts: str, about: str, edited_at: float) -> None:
-    if not session.run(_EDIT_REPLY, where=channel, when=ts, edited_at=edited_at):
+    if not session.changed(_EDIT_REPLY, where=channel, when=ts, edited_at=edited_at):
         session.run(_ADD_REPLY, channel=channel, ts=ts, about=about, edited_at=edited_at)
 
 

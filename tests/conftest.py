@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, Phase, settings
 from tests.slack_schema import check_shape
 from tests.world import World
 
+pytest_plugins = ["tests.hosting", "tests.services"]
+
 # The agent frameworks would otherwise send traces home.
 os.environ |= {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
@@ -31,9 +33,9 @@ def no_proxies(monkeypatch):
 
 
 @pytest.fixture
-async def world(tmp_path, caplog):
+async def world(tmp_path, database_url, caplog):
     """Whatever a test does, Slack must have refused nothing and the audit log must verify."""
-    world = World(tmp_path)
+    world = World(tmp_path, database_url)
     await world.slack.start()
     yield world
     await world.close()

@@ -2,9 +2,8 @@
 
 import asyncio
 import os
-import sqlite3
 import sys
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 
 import aiohttp
@@ -15,7 +14,7 @@ from bot.server import running
 from bot.settings import Settings
 from bot.slack.manifest import EVENTS_PATH, SCOPES
 from bot.slack.pacing import Pacing
-from engine.policy import Config
+from engine.config import Config
 from storage import tokens, verification
 from storage.database import Database
 
@@ -60,12 +59,14 @@ async def finish(process, stdin=""):
 
 
 class World:
-    def __init__(self, folder):
+    def __init__(self, folder, database_url):
         self.folder = folder
         self.now = START
         self.slack = workspace(now=lambda: self.now)
-        self.database_url = f"sqlite:///{folder}/hitl.db"
+        self.database_url = database_url
         self.database = Database(self.database_url)
+        self.on_postgres = self.database.backend.shared
+        self._by_hand = None
         self.token = self.make_token("shop")
         self.session = aiohttp.ClientSession()
         self.server = None
@@ -74,11 +75,21 @@ class World:
         self._stack = AsyncExitStack()
         self._clients = []
 
-    async def start(self, *, http=False, speed=1000, enabled=True, policies=None, **policy):
+    async def start(self, **options):
+        self._started_with = options
+        self.server = await self._stack.enter_async_context(self.replica(self.port, **options))
+        self.url = self.server.url
+        self.port = int(self.url.rsplit(":", 1)[1])
+        self.slack.request_url = self.url + EVENTS_PATH if options.get("http") else None
+        self.client = self.client_for(self.token)
+
+    def replica(
+        self, port=0, *, http=False, speed=1000, enabled=True, policies=None, config=(), settings=(), **policy
+    ):
+        """`config` holds other keys of hitl.yaml, and `settings` other settings."""
         default = {"channel": "#approvals", "approvers": [ANA, BEN], **policy}
-        self._started_with = dict(http=http, speed=speed, enabled=enabled, policies=policies, **policy)
         config = Config.model_validate(
-            {"enabled": enabled, "policies": {"default": default, **(policies or {})}}
+            {"enabled": enabled, "policies": {"default": default, **(policies or {})}, **dict(config)}
         )
         settings = Settings.model_construct(
             slack_bot_token=self.slack.bot_token,
@@ -86,15 +97,10 @@ class World:
             slack_signing_secret=self.slack.signing_secret if http else "",
             hitl_slack_api_url=self.slack.api_url,
             hitl_database_url=self.database_url,
-            hitl_port=self.port,
+            hitl_port=port,
+            **dict(settings),
         )
-        self.server = await self._stack.enter_async_context(
-            running(settings, config, lambda: self.now, Pacing(speed))
-        )
-        self.url = self.server.url
-        self.port = int(self.url.rsplit(":", 1)[1])
-        self.slack.request_url = self.url + EVENTS_PATH if http else None
-        self.client = self.client_for(self.token)
+        return running(settings, config, lambda: self.now, Pacing(speed))
 
     async def stop(self):
         await self._stack.aclose()
@@ -112,6 +118,8 @@ class World:
             await client.close()
         await self.session.close()
         await self.slack.stop()
+        if self._by_hand:
+            self._by_hand.close()
 
     def make_token(self, name, **options):
         with self.database.session(writes=True) as session:
@@ -125,8 +133,28 @@ class World:
         return self.client_for(self.make_token(user.lower(), person=user))
 
     def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.folder / "hitl.db", timeout=10)) as connection, connection:
-            return connection.execute(statement, values).fetchall()
+        """Tests of tampering break foreign keys, so none is enforced here."""
+        if self._by_hand is None:
+            self._by_hand = self.database.connect().connection
+            self._by_hand.execute(
+                "SET session_replication_role = replica" if self.on_postgres else "PRAGMA foreign_keys=OFF"
+            )
+        if self.on_postgres:
+            statement = statement.replace("%", "%%").replace("?", "%s")
+        cursor = self._by_hand.execute(statement, values)
+        return cursor.fetchall() if cursor.description else []
+
+    @contextmanager
+    def failing(self, write="INSERT ON events"):
+        """As if the disk were full."""
+        action = "BEGIN SELECT RAISE(ABORT, 'disk full'); END"
+        if self.on_postgres:
+            fail = "RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'"
+            self.sql(f"CREATE OR REPLACE FUNCTION fail() {fail}")
+            action = "EXECUTE FUNCTION fail()"
+        self.sql(f"CREATE TRIGGER broken BEFORE {write} FOR EACH ROW {action}")
+        yield
+        self.sql("DROP FUNCTION fail CASCADE" if self.on_postgres else "DROP TRIGGER broken")
 
     def audit_problems(self):
         with self.database.session() as session:

@@ -13,7 +13,7 @@ from bot.service import Service
 from engine.transition import Refusal
 from hitl.masking import mask
 from hitl.vocabulary import MAX_CALL_BYTES, Code
-from storage import tokens
+from storage import DatabaseAway, tokens
 
 log = logging.getLogger(__name__)
 _STATUSES = {
@@ -99,6 +99,8 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         return await handler(request)
     except web.HTTPError as error:
         return error_response(error.reason.lower().replace(" ", "_"), error.reason, error.status)
+    except DatabaseAway:
+        return error_response(Code.UNAVAILABLE, "the database is away; the call is safe to repeat", 503)
     except Exception:
         log.exception("%s %s failed", request.method, request.rel_url.raw_path)
         return error_response(

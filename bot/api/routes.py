@@ -18,6 +18,7 @@ from bot.api.plumbing import (
     refusal_response,
     wait_seconds,
 )
+from bot.api.task_routes import task_routes
 from bot.api.views import request_view
 from bot.asking import Asked, ask
 from bot.service import Service
@@ -26,6 +27,7 @@ from engine.authority import Actor
 from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
 from engine.content import Content
 from engine.request import Request
+from engine.tasks.task import Task
 from engine.transition import Refusal
 from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status, unknown
 from storage import audit, marks, requests
@@ -37,7 +39,7 @@ _MOST_MASKED_AT_ONCE = 20_000
 _FILTERS = ("open", "all", *(status.value for status in Status))
 
 
-def build_api(service: Service, waiters: Waiters[Request]) -> web.Application:
+def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters[Task]) -> web.Application:
     routes = _Routes(service, waiters)
     guarded = partial(authenticated, service)
     app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
@@ -55,6 +57,7 @@ def build_api(service: Service, waiters: Waiters[Request]) -> web.Application:
             web.post("/v1/checks", guarded(routes.check)),
             web.get("/healthz", routes.alive),
             web.get("/readyz", routes.ready),
+            *task_routes(service, task_waiters),
         ]
     )
     return app

@@ -2,7 +2,7 @@
 
 from bot.sandbox import Sandbox
 from bot.slack.manifest import SCOPES
-from engine.policy import Config
+from engine.config import Config
 
 ANA, BEN, CAL, LEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE"
 CHANNEL, TOUR_CHANNEL, TASK_CHANNEL = "C0APPROVALS", "C0KINDS", "C0TASKS"

@@ -5,6 +5,7 @@ from functools import partial
 
 from blocks.notes import burst_summary
 from bot.background import Background
+from bot.leasing import lease
 from bot.service import Service
 from bot.slack.gateway import SlackFailure
 from bot.slack.messenger import Messenger
@@ -32,6 +33,10 @@ class Bursts:
 
     async def start(self) -> None:
         self._service.listeners.append(self._on_commit)
+        await self.sweep()
+
+    async def sweep(self) -> None:
+        """Takes up what a server that has stopped left behind."""
         lanes = [lane.partition(":") for lane in await self._store.read(outbox.lanes)]
         for target in [
             *await self._store.read(summaries.targets),
@@ -55,28 +60,38 @@ class Bursts:
 
     async def _follow(self, target: str) -> None:
         """Until nothing is owed there, and any summary says so."""
-        shown, age = -1, 0.0
         try:
-            while True:
+            await self._pacing.sleep(_LOOK_SECONDS)
+            while (summary := await self._summary(target)) or (owed := await self._owed(target)):
+                if summary or owed > MOST_OWED:
+                    async with lease(self._store, f"summary:{target}") as ours:
+                        if ours:
+                            await self._summarise(target)
                 await self._pacing.sleep(_LOOK_SECONDS)
-                age += _LOOK_SECONDS
-                summary = await self._store.read(partial(summaries.get, target=target))
-                owed = await self._owed(target)
-                try:
-                    if summary is None and not owed:
-                        return
-                    if summary is None and owed > MOST_OWED:
-                        shown, age = await self._post(target), 0
-                    elif summary and (
-                        not owed
-                        or (owed != shown and age >= (_AFTER_GROWING if owed > shown else _AFTER_SHRINKING))
-                    ):
-                        shown, age = await self._update(target, *summary), 0
-                except SlackFailure as failure:
-                    log.warning("could not summarise the backlog of %s (%s)", target, failure)
-                    await self._pacing.sleep(0 if failure.throttled else _AFTER_FAILING)
         finally:
             self._watched.discard(target)
+
+    async def _summarise(self, target: str) -> None:
+        shown, age = -1, _LOOK_SECONDS
+        while True:
+            summary, owed = await self._summary(target), await self._owed(target)
+            try:
+                if summary is None:
+                    if owed <= MOST_OWED:
+                        return
+                    shown, age = await self._post(target), 0
+                elif not owed or (
+                    owed != shown and age >= (_AFTER_GROWING if owed > shown else _AFTER_SHRINKING)
+                ):
+                    shown, age = await self._update(target, *summary), 0
+            except SlackFailure as failure:
+                log.warning("could not summarise the backlog of %s (%s)", target, failure)
+                await self._pacing.sleep(0 if failure.throttled else _AFTER_FAILING)
+            await self._pacing.sleep(_LOOK_SECONDS)
+            age += _LOOK_SECONDS
+
+    async def _summary(self, target: str) -> tuple[str, str | None] | None:
+        return await self._store.read(partial(summaries.get, target=target))
 
     async def _post(self, target: str) -> int:
         channel = await self._messenger.channel_of(target)

@@ -40,9 +40,7 @@ class Cards:
 
     async def post(self, job: outbox.Job, delivery: PostCard) -> None:
         try:
-            channel = await self._messenger.channel_of(delivery.to)
-            with self._poster.recording(channel):
-                await self._post(job, delivery.to, channel)
+            await self._post(job, delivery.to, await self._messenger.channel_of(delivery.to))
         except SlackFailure as failure:
             if failure.passing:
                 # While Slack cannot be heard at all, DMs would fare no better.
@@ -84,9 +82,8 @@ class Cards:
         subject, at = await self._subjects.of(request), service.clock()
         subject = replace(subject, request=as_posted(request, at))
         posted = await _drawn(subject, to, partial(self._poster.send, job, channel, thread_ts))
-        if posted:
-            copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
-            await service.apply(request.id, CardPosted(copy, at, request.version))
+        copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
+        await service.apply(request.id, CardPosted(copy, at, request.version))
 
 
 async def _drawn(subject: Subject, to: str, send: Callable[[Message], Awaitable[T]]) -> T:

@@ -5,7 +5,9 @@ import logging
 from functools import partial
 
 from blocks.lists import notice
+from bot.hearing import Hearing
 from bot.service import Service
+from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.link import Link
 from bot.slack.messenger import Messenger
@@ -30,6 +32,7 @@ class CatchingUp:
         identity: Identity,
         link: Link,
         replies: Replies,
+        hearing: Hearing,
     ) -> None:
         self._service = service
         self._gateway = gateway
@@ -37,11 +40,17 @@ class CatchingUp:
         self._identity = identity
         self._link = link
         self._replies = replies
+        self._hearing = hearing
 
     async def deliver(self, job: outbox.Job) -> None:
         service = self._service
         request = await service.get(job.about)
         as_of = max(service.clock(), request.unread_since or 0)
+        if (
+            _silence_would_approve(request, as_of)
+            and await self._hearing.others_heard_until() < request.timeout_at
+        ):
+            raise NotYet(1)
         try:
             complete = await self._read(request)
             if complete and _silence_would_approve(request, as_of):

@@ -6,16 +6,20 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.background import Background, wait_for
+from bot.leasing import holds, lease
 from bot.service import Service
 from bot.slack.gateway import SlackFailure
 from bot.slack.pacing import BACKGROUND_READS, Pacing
 from engine.tasks.step import TaskStep
 from engine.transition import Transition
-from storage import outbox
+from storage import leases, outbox
+from storage.statement import Session
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 10
 _LONGEST_PAUSE = 60
+_GRACE_SECONDS = 5
+_OTHERS_LANE_SECONDS = 0.5
 
 
 class NotYet(Exception):
@@ -23,6 +27,10 @@ class NotYet(Exception):
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+
+
+class Overtaken(Exception):
+    """The job has been dropped meanwhile, or is now another replica's."""
 
 
 class Courier:
@@ -50,7 +58,7 @@ class Courier:
         self._service.listeners.remove(self.on_commit)
         self._service.task_listeners.remove(self.on_commit)
         await self._waiting.stop()
-        await self.delivering.stop(grace=5)
+        await self.delivering.stop()
 
     def _wake(self, lane: str) -> None:
         if lane in self._lanes:
@@ -65,16 +73,34 @@ class Courier:
             while True:
                 woken.clear()
                 if await self._next(lane):
-                    await self._turn(lane)
-                    # Chosen again after the wait: it may have been merged away, or overtaken by a closure.
-                    if job := await self._next(lane):
-                        await asyncio.shield(self.delivering.spawn(self._attempt(job)))
+                    await self._empty(lane)
                 elif (earliest := await self._store.read(partial(outbox.earliest, lane=lane))) is not None:
                     await wait_for(woken, earliest - self._service.clock())
                 elif not woken.is_set():
                     return
         finally:
             del self._lanes[lane]
+
+    async def _empty(self, lane: str) -> None:
+        """Of all that is due. One replica works in a lane at a time, which keeps its order."""
+        async with lease(self._store, lane) as ours:
+            if not ours:
+                # Its holder will get to our job, unless it is just leaving.
+                await self._pacing.sleep(_OTHERS_LANE_SECONDS)
+            while ours:
+                await self._turn(lane)
+                # Chosen after the wait: it may have been merged away, or overtaken by a closure.
+                job = await self._next(lane)
+                if not (job and await holds(self._store, lane)):
+                    return
+                attempt = self.delivering.spawn(self._attempt(job))
+                try:
+                    await asyncio.shield(attempt)
+                except asyncio.CancelledError:
+                    # The lease must outlast the call.
+                    await asyncio.wait([attempt], timeout=_GRACE_SECONDS)
+                    raise
+                ours = await self._next(lane) is not None
 
     async def _next(self, lane: str) -> outbox.Job | None:
         return await self._store.read(partial(outbox.next_job, lane=lane, now=self._service.clock()))
@@ -85,23 +111,40 @@ class Courier:
             await self._pacing.turn("chat.postMessage", target)
         elif work == "update":
             await self._pacing.turn("chat.update")
-        else:
+        elif work == "read":
             await self._pacing.turn(BACKGROUND_READS)
 
     async def _attempt(self, job: outbox.Job) -> None:
         failures, pause = job.failures + 1, min(0.5 * 2 ** min(job.failures, 10), _LONGEST_PAUSE)
+        error: str | None
         try:
             await self._deliver(job)
-            await self._store.write(partial(outbox.remove, job=job))
+            await self._store.write(partial(self._finish, job))
+            return
+        except Overtaken:
             return
         except NotYet as wait:
-            failures, pause = job.failures, wait.seconds
+            failures, pause, error = job.failures, wait.seconds, job.error
         except SlackFailure as failure:
             if failure.throttled:
                 return  # The lane's next turn waits as long as Slack asked.
             log.warning("a delivery for %s failed (%s) and will be tried again", job.about, failure)
-        except Exception:
+            error = str(failure)
+        except Exception as failure:
             log.exception("a delivery for %s failed and will be tried again", job.about)
+            error = type(failure).__name__
+        until = self._service.clock() + pause
         await self._store.write(
-            partial(outbox.postpone, job=job, until=self._service.clock() + pause, failures=failures)
+            partial(outbox.postpone, job=job, until=until, failures=failures, error=error)
         )
+
+    def _finish(self, job: outbox.Job, session: Session) -> None:
+        outbox.remove(session, job)
+        store = self._store
+        if (
+            store.shared
+            and job.lane.startswith("update:")
+            and not leases.holds(session, job.lane, store.replica)
+        ):
+            # Our drawing may have reached Slack after a newer one from the lane's new holder.
+            outbox.put(session, job.about, job.delivery, self._service.clock())

@@ -12,7 +12,8 @@ from bot.service import Clock
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.lookup import Found, Lookup, Unknown, names_one_person
 from engine.authority import Roster
-from engine.policy import Config, Policy, one_person
+from engine.config import Config
+from engine.policy import Policy, one_person
 from engine.transition import Refusal
 from hitl.vocabulary import Code
 

@@ -136,7 +136,7 @@ class Gateway:
                 asked = {name.lower(): value for name, value in response.headers.items()}.get(
                     "retry-after", ""
                 )
-                self.pacing.hold(method, int(asked) if asked.isdecimal() else 5)
+                await self.pacing.hold(method, int(asked) if asked.isdecimal() else 5)
             raise failure from None
         except aiohttp.ClientConnectorError:
             raise SlackFailure(method, "no_connection") from None

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
@@ -16,6 +17,7 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.background import Background, wait_for
+from bot.replicas import Replicas
 from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, Json
 from bot.slack.manifest import EVENTS_PATH
@@ -47,7 +49,8 @@ class Link(Protocol):
 class HttpLink:
     """Nothing shows that Slack has stopped reaching us, so listening counts as hearing."""
 
-    def __init__(self, store: Store, identity: Identity) -> None:
+    def __init__(self, store: Store, replicas: Replicas, identity: Identity) -> None:
+        replicas.listeners.append(self._on_news)
         self._store = store
         self._identity = identity
         self._listening = False
@@ -69,7 +72,6 @@ class HttpLink:
         app.router.add_post(EVENTS_PATH, events)
 
     async def start(self) -> None:
-        self._echoes = await self._store.read(partial(marks.get, name=_ECHOED)) is not None
         self._listening = True
 
     async def stop(self) -> None:
@@ -83,7 +85,7 @@ class HttpLink:
 
     async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
         # Slack does not promise to echo a bot's own posts, so we count on it only once it has.
-        if not self._echoes:
+        if await self._store.read(partial(marks.get, name=_ECHOED)) is None:
             return True
         self._reached.clear()
         await provoke()
@@ -91,13 +93,20 @@ class HttpLink:
 
     async def _note(self, event: Json) -> None:
         self._reached.set()
-        if not self._echoes and event.get("user") == self._identity.user_id:
-            self._echoes = True
-            await self._store.write(partial(marks.put, name=_ECHOED, at=time.time()))
+        if event.get("user") == self._identity.user_id:
+            await self._store.announce(_ECHOED)  # It may be another replica that waits for it.
+            if not self._echoes:
+                self._echoes = True
+                await self._store.write(partial(marks.put, name=_ECHOED, at=time.time()))
+
+    def _on_news(self, news: str | None) -> None:
+        if news == _ECHOED:
+            self._reached.set()
 
 
 class SocketLink:
-    def __init__(self, gateway: Gateway, app_token: str) -> None:
+    def __init__(self, gateway: Gateway, replicas: Replicas, app_token: str) -> None:
+        self._replicas = replicas
         self._gateway = gateway
         # We reconnect ourselves: the SDK waits a ping interval, then retries one spent URL for ever.
         self._client = SocketModeClient(
@@ -108,13 +117,19 @@ class SocketLink:
 
     def mount(self, bolt: AsyncApp, app: web.Application) -> None:
         async def handle(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
-            await send_async_response(client, request, await run_async_bolt_app(bolt, request), time.time())
+            response = await run_async_bolt_app(bolt, request)
+            # If the socket has gone, the work is stored all the same, and a repeat changes nothing.
+            with suppress(ConnectionError):
+                await send_async_response(client, request, response, time.time())
 
         async def receive(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
             self._handling.spawn(handle(client, request))
 
         async def greeted(client: AsyncBaseSocketModeClient, message: Json, raw: str | None) -> None:
-            if message.get("type") == "hello" and message.get("num_connections", 1) > 1:
+            if (
+                message.get("type") == "hello"
+                and message.get("num_connections", 1) > await self._replicas.count()
+            ):
                 log.warning("this Slack app has another socket open; a program on it would take our clicks")
 
         self._client.message_listeners.append(greeted)
@@ -165,6 +180,10 @@ class SocketLink:
         pause, healthy_at = 0.1, time.monotonic()
         while True:
             await asyncio.sleep(pause)
+            if self._replicas.is_cut_off():
+                if self.connection():
+                    await self._client.disconnect()
+                continue
             if await self._client.is_connected():
                 pause, healthy_at = 0.1, time.monotonic()
                 continue

@@ -2,7 +2,14 @@
 
 import asyncio
 import time
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from storage import turns
+from storage.statement import Session
+from storage.store import Store
 
 BACKGROUND_READS = "background reads"
 # Calls a minute that Slack promises to allow.
@@ -23,20 +30,21 @@ _PER_MINUTE = {
 _TIER_3 = 50
 # A little over a second, so that jitter on the way cannot bring two posts closer than that.
 _BETWEEN_POSTS = 1.05
+_DATABASE_SECONDS = 2
 
 
 class _Window:
     """At most `calls` in any stretch of `seconds`. A token bucket would allow twice that after a lull."""
 
     def __init__(self, calls: int, seconds: float) -> None:
+        self.calls, self.seconds = calls, seconds
         self._taken: deque[float] = deque([-float("inf")] * calls, maxlen=calls)
-        self._seconds = seconds
         self._queue = asyncio.Lock()
         self.closed_until = 0.0
 
     async def take(self) -> None:
         async with self._queue:
-            while (delay := max(self._taken[0] + self._seconds, self.closed_until) - time.monotonic()) > 0:
+            while (delay := max(self._taken[0] + self.seconds, self.closed_until) - time.monotonic()) > 0:
                 await asyncio.sleep(delay)
             self._taken.append(time.monotonic())
 
@@ -50,23 +58,44 @@ class Pacing:
     def __init__(self, speed: float = 1) -> None:
         self._speed = speed
         self._windows: dict[str, _Window] = {}
+        # Set where replicas share the limits.
+        self.store: Store | None = None
+        # By method: how often Slack has answered 429.
+        self.throttled: Counter[str] = Counter()
 
     async def turn(self, method: str, channel: str | None = None) -> None:
-        if channel is None:
-            await self._method(method).take()
-            return
-        if channel not in self._windows:
-            self._windows[channel] = _Window(1, _BETWEEN_POSTS / self._speed)
-        await self._windows[channel].take()
+        if channel is not None:
+            if channel not in self._windows:
+                self._windows[channel] = _Window(1, _BETWEEN_POSTS / self._speed)
+            await self._windows[channel].take()
         await self._method(method).take()
-        self._windows[channel].restart()
+        await self._among_replicas(method)
+        if channel is not None:
+            await self._among_replicas(channel)
+            self._windows[channel].restart()
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self._speed)
 
-    def hold(self, method: str, retry_after: float) -> None:
-        window = self._method(method)
-        window.closed_until = max(window.closed_until, time.monotonic() + retry_after / self._speed)
+    async def hold(self, method: str, retry_after: float) -> None:
+        self.throttled[method] += 1
+        window, seconds = self._method(method), retry_after / self._speed
+        window.closed_until = max(window.closed_until, time.monotonic() + seconds)
+        await self._shared(partial(turns.hold, name=method, seconds=seconds))
+
+    async def _among_replicas(self, name: str) -> None:
+        window = self._windows[name]
+        take = partial(turns.take, name=name, calls=window.calls, seconds=window.seconds)
+        while delay := await self._shared(take):
+            await asyncio.sleep(delay)
+
+    async def _shared(self, work: Callable[[Session], float | None]) -> float | None:
+        # People must still be told things when the database is away; this replica's own count then does.
+        if self.store:
+            with suppress(Exception):
+                async with asyncio.timeout(_DATABASE_SECONDS):
+                    return await self.store.write(work)
+        return None
 
     def _method(self, method: str) -> _Window:
         if method not in self._windows:

@@ -1,14 +1,13 @@
 """Sending an outbox job's message exactly once, as far as Slack lets us know."""
 
-import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from blocks.elements import Message
 from bot.service import Service
-from bot.slack.courier import NotYet
+from bot.slack.courier import NotYet, Overtaken
 from bot.slack.gateway import Gateway, Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger
 from storage import outbox
@@ -39,17 +38,6 @@ class Poster:
         self._gateway = gateway
         self._messenger = messenger
         self._identity = identity
-        # By channel: set once the card that is being posted there has been recorded.
-        self.posting: dict[str, asyncio.Event] = {}
-
-    @contextmanager
-    def recording(self, channel: str) -> Iterator[None]:
-        recorded = self.posting[channel] = asyncio.Event()
-        try:
-            yield
-        finally:
-            recorded.set()
-            del self.posting[channel]
 
     async def update(self, job: outbox.Job, updating: Awaitable[None]) -> None:
         try:
@@ -73,20 +61,17 @@ class Poster:
                 raise
             log.warning("could not write to %s about %s (%s)", to, job.about, failure)
 
-    async def send(
-        self, job: outbox.Job, channel: str, thread_ts: str | None, message: Message
-    ) -> Json | None:
-        """None if the job was dropped meanwhile."""
-        store = self._service.store
-        if not await store.write(partial(outbox.mark_attempt, job=job, at=self._service.clock())):
-            return None
+    async def send(self, job: outbox.Job, channel: str, thread_ts: str | None, message: Message) -> Json:
+        store, at = self._service.store, self._service.clock()
+        if not await store.write(partial(outbox.begin_attempt, job=job, at=at)):
+            raise Overtaken
         try:
             posted = await self._messenger.post(channel, thread_ts, message)
         except SlackFailure as failure:
             if thread_ts and failure.error in _THREAD_CLOSED:
-                return await self.send(job, channel, None, message)
+                return await self.send(replace(job, attempted_at=at), channel, None, message)
             if not failure.uncertain:
-                await store.write(partial(outbox.mark_attempt, job=job, at=None))
+                await store.write(partial(outbox.forget_attempt, job=job))
             raise
         # Slack's word counts: under a deleted parent, the message may not have joined the thread.
         stored = posted.get("message") or {"thread_ts": thread_ts}

@@ -1,23 +1,26 @@
 """Hearing replies as they come."""
 
 import asyncio
-from collections.abc import Mapping
+import time
+from collections.abc import Callable
 from functools import partial
 
 from blocks import wording
-from bot.background import wait_for
 from bot.service import Said, Service
 from bot.slack.gateway import Identity, Json
 from bot.slack.messenger import Messenger, Place
 from bot.slack.reply_text import said_in_event
 from bot.slack.task_cards import TaskCards
 from engine.commands import Reread
-from storage import tasks, threads
+from storage import outbox, tasks, threads
+from storage.statement import Session
 
 _LOOSE_DM = (
     "That did not reach any task. Use a card's buttons, or reply in its thread. `/hitl pending` lists them."
 )
 _ACK_SECONDS = 2
+# Longer than a call to Slack may take.
+_POSTING_SECONDS = 15
 
 
 class Replies:
@@ -26,13 +29,11 @@ class Replies:
         service: Service,
         messenger: Messenger,
         identity: Identity,
-        posting: Mapping[str, asyncio.Event],
         task_cards: TaskCards,
     ) -> None:
         self._service = service
         self._messenger = messenger
         self._identity = identity
-        self._posting = posting
         self._task_cards = task_cards
 
     async def on_message(self, event: Json) -> None:
@@ -44,7 +45,8 @@ class Replies:
             await self._service.hear(said)
             self._messenger.tell(Place(said.user, said.channel), _LOOSE_DM)
             return
-        posting = self._posting.get(said.channel)
+        under_way = partial(outbox.posts_under_way, targets=(said.channel, said.user))
+        posting = await self._service.store.read(under_way)
         find = partial(threads.addressee, channel=said.channel, thread_ts=said.thread_ts, ts=said.ts)
         about = await self._service.store.read(find)
         if not about and await self._hear_for_a_task(said):
@@ -52,8 +54,8 @@ class Replies:
         if posting and not (about and about[1]):
             # A card is in view before Slack has told us its ts. If that takes long, we acknowledge and
             # go on waiting: a crash meanwhile is covered, since a card found again has its thread read.
-            later = self._messenger.background.spawn(self._hear_live(said, after=posting))
-            if await wait_for(posting, _ACK_SECONDS):
+            later = self._messenger.background.spawn(self._hear_once_posted(said, posting, under_way))
+            if (await asyncio.wait([later], timeout=_ACK_SECONDS))[0]:
                 await later
         elif about:
             await self._hear_live(said)
@@ -66,11 +68,18 @@ class Replies:
                 self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
         return [step.request.id for step in steps if step.deferred]
 
-    async def _hear_live(self, said: Said, after: asyncio.Event | None = None) -> None:
-        if after:
-            await after.wait()
-            if await self._hear_for_a_task(said):
-                return
+    async def _hear_once_posted(
+        self, said: Said, posting: set[int], under_way: Callable[[Session], set[int]]
+    ) -> None:
+        """Any replica may be the one that is posting, so only the outbox can tell."""
+        pause, until = 0.01, time.monotonic() + _POSTING_SECONDS
+        while posting and time.monotonic() < until:
+            await asyncio.sleep(pause := min(pause * 1.5, 0.5))
+            posting &= await self._service.store.read(under_way)
+        if not await self._hear_for_a_task(said):
+            await self._hear_live(said)
+
+    async def _hear_live(self, said: Said) -> None:
         for id in await self.hear(said):
             await self._service.apply(id, Reread())
 

@@ -22,6 +22,7 @@ from bot.slack.inbox import Inbox
 from bot.slack.manifest import COMMAND
 from bot.slack.messenger import Messenger, Place, private
 from engine.authority import Actor
+from engine.request import Request
 from engine.tasks.commands import Steer
 from engine.transition import Refusal, Transition
 from hitl.vocabulary import STEERING
@@ -34,6 +35,7 @@ _DRAW_SECONDS = 0.7
 _ROLLBACK = re.compile(r"(?:^|\s)(?:--|[\u2013\u2014])rollback\b|^rollback\s*$", re.IGNORECASE)
 # Slack does not say when somebody leaves App Home, so it is kept up to date for this long.
 _WATCHING_SECONDS = 900
+_HOME = "home:"
 _NO_MODAL = "Slack did not open the form in time, and nothing was decided. Please click again."
 _NOT_YOURS = "There is no request with that id that you may see."
 
@@ -46,6 +48,7 @@ class Screens:
         self._messenger = messenger
         self._at_home: TTLCache[str, Query] = TTLCache(1000, _WATCHING_SECONDS)
         self._outdated: set[str] = set()
+        self._changed_elsewhere: set[str] = set()
 
     async def on_command(self, body: Json) -> Json:
         """The acknowledgement's payload. An answer that takes too long for it follows by itself."""
@@ -66,11 +69,23 @@ class Screens:
 
     def on_commit(self, step: Transition) -> None:
         if self._at_home and (step.redrawn or step.content):
-            for user in list(self._at_home):
-                if self._service.may_see(Actor("user", user, "slack"), step.request):
-                    self._outdated.add(user)
+            self._outdate(step.request)
+
+    def on_news(self, news: str | None) -> None:
+        """From another replica: a request has changed, or it has taken over somebody's App Home."""
+        if news is None:
+            self._outdated.update(self._at_home)
+        elif news.startswith(_HOME):
+            self._at_home.pop(news.removeprefix(_HOME), None)
+        elif self._at_home:
+            self._changed_elsewhere.add(news)
 
     async def refresh_homes(self) -> None:
+        while self._changed_elsewhere:
+            id = self._changed_elsewhere.pop()
+            if self._at_home.keys() - self._outdated:
+                with suppress(Refusal):
+                    self._outdate(await self._service.get(id))
         while self._outdated:
             user = self._outdated.pop()
             if query := self._at_home.get(user):
@@ -82,6 +97,7 @@ class Screens:
         try:
             if place.home:
                 self._at_home[place.user] = parsed = Query.parse(query)
+                await self._service.store.announce(_HOME + place.user)
                 await self._publish_home(place.user, parsed, note)
             elif place.view_id:
                 view = await self._inbox_modal(place.user, Query.parse(query), note)
@@ -129,6 +145,11 @@ class Screens:
             await self._gateway.call("views.update", view_id=view_id, view=view)
         except SlackFailure as failure:
             log.info("could not update a modal (%s)", failure)
+
+    def _outdate(self, request: Request) -> None:
+        for user in list(self._at_home):
+            if self._service.may_see(Actor("user", user, "slack"), request):
+                self._outdated.add(user)
 
     async def _obey(self, user: str, text: str, command: str) -> Message:
         action, id, words = [*text.split(None, 2), "", "", ""][:3]

@@ -46,15 +46,12 @@ class TaskCards:
         if task.card:
             return
         try:
-            with self._poster.recording(to):
-                found = await self._poster.find(job, to, None, task_marker(task))
-                if posted := found or await self._poster.send(
-                    job, to, None, task_card(task, service.clock())
-                ):
-                    card = Card(to, to, posted["ts"], posted["ts"])
-                    await supervising.apply(
-                        service, task.id, CardPosted(card, service.clock(), None if found else task.version)
-                    )
+            found = await self._poster.find(job, to, None, task_marker(task))
+            posted = found or await self._poster.send(job, to, None, task_card(task, service.clock()))
+            card = Card(to, to, posted["ts"], posted["ts"])
+            await supervising.apply(
+                service, task.id, CardPosted(card, service.clock(), None if found else task.version)
+            )
         except SlackFailure as failure:
             if failure.passing:
                 raise

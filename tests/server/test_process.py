@@ -3,56 +3,13 @@
 import asyncio
 import re
 import signal
-import socket
 import stat
-import time
 
 import pytest
 
 import hitl
-from tests.world import ANA, BEN, CHANNEL, clean_environment, finish, spawn_hitl
-
-CONFIG = f'policies:\n  default:\n    channel: "#approvals"\n    approvers: [{ANA}]\n'
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@pytest.fixture
-async def host(world):
-    """Runs commands in the server's folder."""
-
-    class Host:
-        port = free_port()
-        url = f"http://127.0.0.1:{port}"
-        slack_settings = {"SLACK_BOT_TOKEN": world.slack.bot_token, "SLACK_APP_TOKEN": world.slack.app_token}  # noqa: RUF012
-
-        async def spawn(self, *args, **env):
-            base = {"HITL_SLACK_API_URL": world.slack.api_url, "HITL_PORT": str(self.port)}
-            processes.append(await spawn_hitl(*args, cwd=world.folder, env=clean_environment(**base | env)))
-            return processes[-1]
-
-        async def run(self, *args, stdin="", **env):
-            return await finish(await self.spawn(*args, **env), stdin)
-
-        async def serve(self, **env):
-            process = await self.spawn("serve", **env)
-            while b"serving at" not in (line := await asyncio.wait_for(process.stderr.readline(), 30)):
-                assert line, "the server stopped"
-            return process
-
-        def configure(self, config=CONFIG):
-            (world.folder / "hitl.yaml").write_text(config)
-
-    processes = []
-    world.now = time.time()
-    yield Host()
-    for process in processes:
-        if process.returncode is None:
-            process.kill()
-        await process.communicate()
+from tests.hosting import CONFIG
+from tests.world import ANA, BEN, CHANNEL, finish
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM], ids=["SIGKILL", "SIGTERM"])
@@ -110,8 +67,18 @@ async def test_a_wrong_setting_stops_the_server_with_one_line(host, settings, co
 async def test_a_second_server_on_the_port_stops_before_it_opens_a_socket(world, host):
     host.configure()
     await host.serve(**host.slack_settings)
-    stopped = await host.run("serve", **host.slack_settings)
+    stopped = await host.run("serve", **host.slack_settings, HITL_DATABASE_URL="sqlite:///another.db")
     assert (stopped.code, "HITL_PORT" in stopped.err) == (2, True)
+    assert len(world.calls("apps.connections.open")) == 1
+
+
+@pytest.mark.only_on("sqlite")
+async def test_a_second_server_on_one_sqlite_file_refuses_to_start_by_any_path(world, host):
+    host.configure()
+    await world.start()
+    (world.folder / "link.db").symlink_to(world.folder / "hitl.db")
+    stopped = await host.run("serve", **host.slack_settings, HITL_DATABASE_URL="sqlite:///link.db")
+    assert (stopped.code, "another hitl server" in stopped.err) == (2, True)
     assert len(world.calls("apps.connections.open")) == 1
 
 

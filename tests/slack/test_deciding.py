@@ -204,12 +204,11 @@ async def test_a_click_that_cannot_be_stored_changes_nothing_and_can_be_repeated
     await world.start()
     id, card = await world.ask()
     waiting = asyncio.create_task(world.client.wait(id))
-    world.sql(f"CREATE TRIGGER broken BEFORE {write} BEGIN SELECT RAISE(ABORT, 'disk full'); END")
-    await world.click(ANA, card, "Approve")
-    assert "not recorded" in world.told(ANA)
-    assert (await world.status(id), card.updates, waiting.done()) == ("pending", 0, False)
-    assert await world.events(id, "decided") == []
-    world.sql("DROP TRIGGER broken")
+    with world.failing(write):
+        await world.click(ANA, card, "Approve")
+        assert "not recorded" in world.told(ANA)
+        assert (await world.status(id), card.updates, waiting.done()) == ("pending", 0, False)
+        assert await world.events(id, "decided") == []
     await world.click(ANA, card, "Approve")
     assert await waiting
     assert "Approved by @Ana" in card.visible_text
@@ -221,9 +220,9 @@ async def test_a_reason_that_cannot_be_stored_stays_in_its_modal(world):
     await world.start()
     _, card = await world.ask()
     await world.click(ANA, card, "Reject")
-    world.sql("CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk full'); END")
-    await world.submit(ANA, "No")
-    assert "not recorded" in world.slack.modal(ANA).errors["field0"]
+    with world.failing():
+        await world.submit(ANA, "No")
+        assert "not recorded" in world.slack.modal(ANA).errors["field0"]
 
 
 async def test_a_modal_that_slack_will_not_open_is_explained(world):

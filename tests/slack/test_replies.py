@@ -146,10 +146,9 @@ async def test_a_reply_that_cannot_be_stored_is_not_acknowledged(world):
     world.expects_errors = True
     await world.start(http=True)
     id, card = await world.ask()
-    world.sql("CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk full'); END")
-    message = await world.reply(ANA, card, "no")
-    assert not message.ack.ok
-    world.sql("DROP TRIGGER broken")
+    with world.failing():
+        message = await world.reply(ANA, card, "no")
+        assert not message.ack.ok
     await world.slack.redeliver(message)
     assert await world.status(id) == "changes_requested"
 

@@ -143,9 +143,8 @@ async def test_an_objection_that_could_not_be_stored_still_stops_approval_on_tim
     world.expects_errors = True
     await world.start(timeout=APPROVE)
     id, card = await world.ask()
-    world.sql("CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk full'); END")
-    await world.click(ANA, card, "Reject")
-    world.sql("DROP TRIGGER broken")
+    with world.failing():
+        await world.click(ANA, card, "Reject")
     await world.restart()
     await world.advance(3600)
     assert await world.status(id) == "paused"

@@ -27,7 +27,7 @@ async def history(world):
     [
         (["UPDATE events SET payload = replace(payload, 'U0ANA', 'U0BEN')"], "has been edited"),
         (["UPDATE events SET at = at + 1 WHERE type = 'decided'"], "edited or moved"),
-        (["UPDATE events SET at = 'noon' WHERE type = 'decided'"], "unreadable"),
+        (["UPDATE requests SET state = 'noon'"], "unreadable"),
         (["UPDATE events SET type = 'posted' WHERE type = 'refused'"], "edited or moved"),
         (["UPDATE events SET payload = NULL WHERE type = 'decided'"], "payload of record 5"),
         (["DELETE FROM events WHERE type = 'refused'"], "record 3 has been removed"),

@@ -8,6 +8,7 @@ from storage.database import Database
 from tests.world import ANA, BEN
 
 
+@pytest.mark.only_on("sqlite")
 @pytest.mark.parametrize("schema", [1, 2])
 async def test_a_database_of_an_earlier_schema_opens_whole(world, schema):
     (world.folder / "hitl.db").unlink()

@@ -1,0 +1,19 @@
+"""The whole of hitl.yaml."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from engine.audit_rules import AuditRules
+from engine.auditors import Auditors
+from engine.policy import Policy, valid_name
+from engine.quotas import Quotas
+from engine.validation import KnownKeys
+
+
+class Config(KnownKeys):
+    enabled: bool = True
+    policies: dict[Annotated[str, AfterValidator(valid_name)], Policy] = Field(min_length=1)
+    auditors: Auditors = ()
+    audit: AuditRules = AuditRules()
+    token_limits: Quotas = Quotas()

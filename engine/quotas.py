@@ -1,0 +1,7 @@
+"""`token_limits` in hitl.yaml."""
+
+from engine.validation import KnownKeys
+
+
+class Quotas(KnownKeys):
+    pass

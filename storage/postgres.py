@@ -1,0 +1,168 @@
+"""PostgreSQL: any number of servers, which take turns by row locks and tell each other what changed."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection
+from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+
+from storage import DatabaseAway, DatabaseProblem
+from storage.statement import Row, Session, Statement
+
+CHANNEL = "hitl"
+# A replica is running for as long as a connection goes by this and its name.
+PRESENT = "hitl replica "
+_OLDEST_VERSION = 14
+_MOST_NEWS_BYTES = 7000
+_DEFAULTS = {
+    "application_name": "hitl",
+    "connect_timeout": "5",
+    # Without these, a call to a host that has vanished waits for a quarter of an hour.
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+_DURABLY = (
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+)
+_IMPATIENTLY = (
+    # Giving up soon and trying again undoes a deadlock ten times sooner than PostgreSQL would.
+    "SET lock_timeout = '100ms'",
+    # A replica that freezes must not keep its locks.
+    "SET idle_in_transaction_session_timeout = '5s'",
+)
+_REPLICAS = """SELECT substr(application_name, %(from)s) FROM pg_stat_activity
+    WHERE datname = current_database() AND starts_with(application_name, %(prefix)s)"""
+_LOST_A_RACE = (errors.LockNotAvailable, errors.DeadlockDetected)
+
+
+def _key(*name: str) -> int:
+    return int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
+
+
+class PostgresSession(Session):
+    dialect = PGDialect_psycopg(paramstyle="pyformat")  # type: ignore[no-untyped-call]
+    connection: psycopg.Connection[Row]
+
+    def __init__(self, connection: psycopg.Connection[Row], replica: str) -> None:
+        super().__init__(connection)
+        self._replica = replica
+        self._news: list[str] = []
+        self._cursors = itertools.count()
+
+    def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
+        with self.connection.cursor(f"stream_{next(self._cursors)}") as cursor:
+            cursor.itersize = 200
+            yield from cursor.execute(*self._bound(statement, values))
+
+    def lock(self, *name: str) -> None:
+        if self.writes:
+            self._execute("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _key(*name)})
+
+    def announce(self, news: str) -> None:
+        self._news.append(news)
+
+    def replicas(self) -> Iterable[str]:
+        rows = self._execute(_REPLICAS, {"from": len(PRESENT) + 1, "prefix": PRESENT})
+        return [name for (name,) in rows]
+
+    def may_try_again(self, error: Exception, attempts: int) -> bool:
+        # The next attempt finds the row that another replica has just made, or has a fresh connection.
+        once_more = isinstance(error, errors.UniqueViolation) or self.is_broken
+        return not isinstance(error, DatabaseAway) and (
+            isinstance(error, _LOST_A_RACE) or (once_more and attempts < 3)
+        )
+
+    @property
+    def is_broken(self) -> bool:
+        return self.connection.closed
+
+    def _begin(self) -> None:
+        self._news.clear()
+        level = "READ COMMITTED" if self.writes else "REPEATABLE READ, READ ONLY"
+        self._execute(f"BEGIN ISOLATION LEVEL {level}", {})
+
+    def _commit(self) -> None:
+        news = list(dict.fromkeys(self._news))
+        at_once = _MOST_NEWS_BYTES // (1 + max(map(len, news), default=0))
+        for start in range(0, len(news), at_once):
+            words = " ".join([self._replica, *news[start : start + at_once]])
+            self._execute("SELECT pg_notify(%(channel)s, %(words)s)", {"channel": CHANNEL, "words": words})
+        try:
+            self.connection.commit()
+        except psycopg.Error:
+            if self.is_broken:
+                raise DatabaseAway("the connection to PostgreSQL was lost during a commit") from None
+            raise
+
+    def _roll_back(self) -> None:
+        with suppress(psycopg.OperationalError):
+            self.connection.rollback()
+
+    def _execute(self, sql: str, values: dict[str, Any]) -> Any:
+        try:
+            return self.connection.execute(sql, values)
+        except psycopg.DataError as error:
+            if error.sqlstate or "NUL" not in str(error):
+                raise
+            # Its text cannot hold a NUL. What must come back whole is JSON, where a NUL is escaped.
+            return self.connection.execute(sql, {name: without_nul(value) for name, value in values.items()})
+
+
+def without_nul(value: Any) -> Any:
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+
+class Postgres:
+    driver = "postgresql+psycopg://"
+    shared = True
+
+    def __init__(self, url: str, replica: str, setting: str) -> None:
+        self.replica = replica
+        self._setting = setting
+        self.options: dict[str, Any] = _DEFAULTS | _parsed(url, setting) | {"client_encoding": "UTF8"}
+        self.name = f"the PostgreSQL database {self.options.get('dbname', '')}".strip()
+
+    def connect(self, impatient: bool = False) -> PostgresSession:
+        try:
+            connection = psycopg.connect(**self.options, autocommit=True, prepare_threshold=0)
+            for setting in (_DURABLY, *(_IMPATIENTLY if impatient else ())):
+                connection.execute(setting)
+        except psycopg.OperationalError as error:
+            cause = " ".join(str(error).split("\n")[0].split())
+            raise DatabaseAway(f"cannot reach {self.name}: {cause}; check {self._setting}") from None
+        return PostgresSession(connection, self.replica)
+
+    def begin_migrating(self, connection: Connection) -> None:
+        version, encoding = connection.exec_driver_sql(
+            "SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding')"
+        ).one()
+        if version < _OLDEST_VERSION:
+            raise DatabaseProblem(f"PostgreSQL {version} is too old; hitl needs {_OLDEST_VERSION} or later")
+        if encoding != "UTF8":
+            raise DatabaseProblem(f"{self.name} is in {encoding}; create it with ENCODING 'UTF8'")
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('migrations')})")
+
+    def serving(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
+def _parsed(url: str, setting: str) -> dict[str, Any]:
+    """No message quotes the URL: a password that was not escaped spills into its other parts."""
+    with suppress(psycopg.ProgrammingError, UnicodeError):
+        options = conninfo_to_dict("postgresql://" + url.partition("://")[2])
+        host, port, name = (str(options.get(part, "")) for part in ("host", "port", "dbname"))
+        if "@" not in host + name and all(each.isdecimal() for each in port.split(",") if each):
+            return options
+    raise DatabaseProblem(
+        f"{setting} cannot be read; write postgresql://user:password@host:5432/name, "
+        "with any @ / : or % in the password percent-encoded"
+    )

@@ -1,0 +1,81 @@
+"""SQLite: one file, one server, and one writer at a time, so that no row needs a lock."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.dialects import sqlite
+
+from storage import DatabaseProblem
+from storage.statement import Row, Session, Statement
+
+_PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
+
+
+class SqliteSession(Session):
+    dialect = sqlite.dialect(paramstyle="named")
+
+    def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
+        yield from self._execute(*self._bound(statement, values))
+
+    def lock(self, *name: str) -> None:
+        """The transaction already holds the only lock there is."""
+
+    def announce(self, news: str) -> None:
+        """There is nobody to tell."""
+
+    def replicas(self) -> Iterable[str]:
+        return ()
+
+    def may_try_again(self, error: Exception, attempts: int) -> bool:
+        return False
+
+    @property
+    def is_broken(self) -> bool:
+        return False
+
+    def _begin(self) -> None:
+        # A transaction that starts by reading cannot wait for the write lock later, so it is taken first.
+        self.connection.execute("BEGIN IMMEDIATE" if self.writes else "BEGIN")
+
+
+class Sqlite:
+    driver = "sqlite://"
+    shared = False
+
+    def __init__(self, path: Path, create: bool) -> None:
+        self.path = path
+        self.name = str(path)
+        if not path.exists():
+            if not create:
+                raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+            path.touch(mode=0o600)  # It holds callers' args unmasked.
+
+    def connect(self, impatient: bool = False) -> SqliteSession:
+        # The driver begins no transaction itself.
+        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+        return SqliteSession(connection)
+
+    def begin_migrating(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """SQLite's own lock on a file beside the database, which ends with the process however that ends."""
+        beside = Path(f"{self.path.resolve()}-server")
+        beside.touch(mode=0o600)
+        with closing(sqlite3.connect(beside, timeout=0, isolation_level=None)) as holder:
+            try:
+                holder.execute("PRAGMA journal_mode=OFF")
+                holder.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError:
+                raise DatabaseProblem(
+                    f"another hitl server is running on {self.path}; stop it first. "
+                    "Several servers need PostgreSQL"
+                ) from None
+            yield
