@@ -27,11 +27,12 @@ _MOST_PER_SEAL = 5000
 
 _events, _seals = table_of(EventRow), table_of(SealRow)
 _e = _events.c
-_records = select(_e.id, _e.chain, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash)
+# Narrow it as you like; each of its rows is one for `record_from`.
+RECORDS = select(_e.id, _e.chain, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash)
 
 _APPEND = insert_into(_events)
-_OF_CHAIN = Statement(_records.where(_e.chain == bindparam("chain")).order_by(_e.seq))
-_ALL = Statement(_records.order_by(_e.id))
+_OF_CHAIN = Statement(RECORDS.where(_e.chain == bindparam("chain")).order_by(_e.seq))
+_ALL = Statement(RECORDS.order_by(_e.id))
 _unsealed = select(_e.id).where(_e.seal.is_(None)).order_by(_e.id)
 _AN_UNSEALED = Statement(_unsealed.limit(1))
 # One statement, since another replica may commit a record with a lower id between two.
@@ -104,11 +105,11 @@ def seal(session: Session, now: float) -> None:
 
 
 def records_of(session: Session, chain: str) -> list[dict[str, Any]]:
-    return [_record(row) for row in session.all(_OF_CHAIN, chain=chain)]
+    return [record_from(row) for row in session.all(_OF_CHAIN, chain=chain)]
 
 
 def all_records(session: Session) -> Iterator[dict[str, Any]]:
-    return map(_record, session.stream(_ALL))
+    return map(record_from, session.stream(_ALL))
 
 
 @lru_cache(maxsize=1024)  # Each answer about a request repeats its times.
@@ -116,7 +117,7 @@ def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-def _record(row: Row) -> dict[str, Any]:
+def record_from(row: Row) -> dict[str, Any]:
     id, chain, seq, at, type, payload, payload_hash, hash = row
     return {
         "id": id,
