@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-postgres lint bench lock
 
 demo: .venv-demo/installed
 	.venv-demo/bin/hitl demo $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --ignore tests/replicas $(ARGS)
+
+# The same tests again, and those of replicas. It needs TEST_POSTGRES_URL: see .ci/postgres.
+test-postgres: .venv/installed
+	$(BIN)/pytest -n 3 --dist loadgroup --database postgresql --ignore tests/sandbox --ignore tests/engine --ignore tests/blocks $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

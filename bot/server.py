@@ -77,6 +77,7 @@ class Server:
     waiters: Waiters[Request]
     screens: Screens
     audit_chores: AuditChores
+    pacing: Pacing
 
 
 @asynccontextmanager
@@ -178,7 +179,17 @@ async def running(
         chores.repeat(service.store_doubts, _SEAL_SECONDS)
         chores.repeat(audit_chores.do_what_is_due, AUDIT_CHORES_SECONDS)
         yield Server(
-            url, service, directory, hearing, timers, courier, messenger, waiters, screens, audit_chores
+            url,
+            service,
+            directory,
+            hearing,
+            timers,
+            courier,
+            messenger,
+            waiters,
+            screens,
+            audit_chores,
+            gateway.pacing,
         )
 
 

@@ -9,6 +9,8 @@ from typing import Protocol
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -53,7 +55,7 @@ def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
 class Database:
     """Opening it brings the schema up to date. `setting` is where the URL came from."""
 
-    def __init__(self, url: str, create: bool = True, setting: str = SETTING) -> None:
+    def __init__(self, url: str, create: bool = True, setting: str = SETTING, migrate: bool = True) -> None:
         path = sqlite_path(url, setting)
         # This process's name among those that share the database.
         self.replica = "" if path else secrets.token_hex(4)
@@ -62,7 +64,7 @@ class Database:
             self.engine = create_engine(
                 self.backend.driver, poolclass=NullPool, creator=lambda: self.connect().connection
             )
-            self._migrate()
+            self._migrate(migrate)
         except (OSError, sqlite3.Error, DBAPIError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseProblem(
@@ -83,11 +85,14 @@ class Database:
         with closing(session.connection), session.transaction(writes):
             yield session
 
-    def _migrate(self) -> None:
+    def _migrate(self, allowed: bool) -> None:
         config = Config()
         config.set_main_option("script_location", "storage:migrations")
         with self.engine.connect() as connection:
             self.backend.begin_migrating(connection)
+            found = MigrationContext.configure(connection).get_current_revision()
+            if not allowed and found != ScriptDirectory.from_config(config).get_current_head():
+                raise DatabaseProblem(f"{self.backend.name} is empty, or belongs to another release of hitl")
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
             connection.commit()

@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
 from storage import DatabaseAway, DatabaseProblem
@@ -62,6 +62,18 @@ class PostgresSession(Session):
             cursor.itersize = 200
             yield from cursor.execute(*self._bound(statement, values))
 
+    def load(self, table: Table, rows: Iterable[Row]) -> None:
+        columns = ", ".join(f'"{column.name}"' for column in table.columns)
+        with self.connection.cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row([_without_nul(value) for value in row])
+        # Or the first queries would be planned for an empty table.
+        self.connection.execute(f"ANALYZE {table.name}")
+
+    def number_after(self, table: Table, id: int) -> None:
+        restart = "SELECT setval(pg_get_serial_sequence(%(table)s, 'id'), %(next)s, false)"
+        self._execute(restart, {"table": table.name, "next": id + 1})
+
     def lock(self, *name: str) -> None:
         if self.writes:
             self._execute("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _key(*name)})
@@ -113,10 +125,10 @@ class PostgresSession(Session):
             if error.sqlstate or "NUL" not in str(error):
                 raise
             # Its text cannot hold a NUL. What must come back whole is JSON, where a NUL is escaped.
-            return self.connection.execute(sql, {name: without_nul(value) for name, value in values.items()})
+            return self.connection.execute(sql, {name: _without_nul(value) for name, value in values.items()})
 
 
-def without_nul(value: Any) -> Any:
+def _without_nul(value: Any) -> Any:
     return value.replace("\0", "\ufffd") if isinstance(value, str) else value
 
 

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table, insert
 from sqlalchemy.dialects import sqlite
 
 from storage import DatabaseProblem
@@ -20,6 +20,13 @@ class SqliteSession(Session):
 
     def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
         yield from self._execute(*self._bound(statement, values))
+
+    def load(self, table: Table, rows: Iterable[Row]) -> None:
+        self.connection.executemany(str(insert(table).compile(dialect=sqlite.dialect())), rows)
+
+    def number_after(self, table: Table, id: int) -> None:
+        self.connection.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+        self.connection.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, id))
 
     def lock(self, *name: str) -> None:
         """The transaction already holds the only lock there is."""

@@ -89,6 +89,14 @@ class Session(ABC):
         """In flat memory. It needs a transaction."""
 
     @abstractmethod
+    def load(self, table: Table, rows: Iterable[Row]) -> None:
+        """Inserts whole rows, in bulk."""
+
+    @abstractmethod
+    def number_after(self, table: Table, id: int) -> None:
+        """Makes the table's serial ids go on from there."""
+
+    @abstractmethod
     def lock(self, *name: str) -> None:
         """Takes turns with other writers over something that has no row to lock, until the commit."""
 

@@ -25,11 +25,15 @@ async def host(world):
         url = f"http://127.0.0.1:{port}"
         slack_settings = {"SLACK_BOT_TOKEN": world.slack.bot_token, "SLACK_APP_TOKEN": world.slack.app_token}  # noqa: RUF012
 
-        async def spawn(self, *args, **env):
+        async def spawn(self, *args, hurried=False, **env):
             base = {"HITL_SLACK_API_URL": world.slack.api_url, "HITL_PORT": str(self.port)}
             if world.on_postgres:
                 base["HITL_DATABASE_URL"] = world.database_url
-            processes.append(await spawn_hitl(*args, cwd=world.folder, env=clean_environment(**base | env)))
+            processes.append(
+                await spawn_hitl(
+                    *args, cwd=world.folder, env=clean_environment(**base | env), hurried=hurried
+                )
+            )
             return processes[-1]
 
         async def run(self, *args, stdin="", **env):
@@ -45,7 +49,7 @@ async def host(world):
             (world.folder / "hitl.yaml").write_text(config)
 
     processes = []
-    world.now = time.time()
+    world.now, world.slack_clock = time.time(), time.time
     yield Host()
     for process in processes:
         if process.returncode is None:

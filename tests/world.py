@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiohttp
 
@@ -46,10 +47,11 @@ class Finished:
     err: str
 
 
-async def spawn_hitl(*args, cwd, env, stdin=asyncio.subprocess.PIPE):
+async def spawn_hitl(*args, cwd, env, stdin=asyncio.subprocess.PIPE, hurried=False):
     pipe = asyncio.subprocess.PIPE
+    program = ["-P", Path(__file__).with_name("hurried.py")] if hurried else ["-m", "bot"]
     return await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "bot", *args, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe
+        sys.executable, *program, *args, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe
     )
 
 
@@ -62,18 +64,23 @@ class World:
     def __init__(self, folder, database_url):
         self.folder = folder
         self.now = START
-        self.slack = workspace(now=lambda: self.now)
-        self.database_url = database_url
-        self.database = Database(self.database_url)
-        self.on_postgres = self.database.backend.shared
-        self._by_hand = None
+        self.slack_clock = lambda: self.now
+        self.slack = workspace(now=lambda: self.slack_clock())
+        self.use(database_url)
         self.token = self.make_token("shop")
         self.session = aiohttp.ClientSession()
         self.server = None
+        self.others = []
         self.port = 0
         self.expects_errors = False
         self._stack = AsyncExitStack()
         self._clients = []
+
+    def use(self, database_url):
+        self.database_url = database_url
+        self.database = Database(database_url)
+        self.on_postgres = self.database.backend.shared
+        self._by_hand = None
 
     async def start(self, **options):
         self._started_with = options
@@ -164,7 +171,9 @@ class World:
         """Until everything that is due has been sent to Slack."""
 
         def idle():
-            busy = self.server.messenger.background or self.server.courier.delivering
+            busy = any(
+                each.messenger.background or each.courier.delivering for each in (self.server, *self.others)
+            )
             return not busy and not self.sql("SELECT 1 FROM outbox WHERE not_before <= ?", self.now)
 
         async with asyncio.timeout(20):
@@ -174,7 +183,12 @@ class World:
     def tick_unnoticed(self, seconds):
         """The bot was listening all along, but nothing has looked at the clock yet."""
         self.now += seconds
-        self.server.hearing.heard_at = self.now
+        for server in (self.server, *self.others):
+            server.hearing.heard_at = self.now
+            if self.others:
+                self.sql(
+                    "UPDATE marks SET at = ? WHERE name = ?", self.now, f"heard{server.service.store.replica}"
+                )
 
     async def advance(self, seconds):
         await self.settle()

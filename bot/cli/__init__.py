@@ -6,7 +6,7 @@ The server's modules are imported inside its commands, so that `hitl ask` starts
 import sys
 
 import hitl.cli
-from bot.cli import audit, deliveries, operating, token
+from bot.cli import audit, db, deliveries, operating, token
 from bot.problem import Problem
 from hitl.cli.exits import USAGE
 from hitl.cli.output import tell
@@ -14,7 +14,7 @@ from storage import DatabaseProblem
 
 
 def main() -> None:
-    for command in (*operating.COMMANDS, token.token, audit.audit, deliveries.deliveries):
+    for command in (*operating.COMMANDS, token.token, audit.audit, db.db, deliveries.deliveries):
         hitl.cli.main.add_command(command)
     try:
         hitl.cli.main(prog_name="hitl")

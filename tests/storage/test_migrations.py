@@ -1,26 +1,53 @@
+import asyncio
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from storage import copying
 from storage.database import Database
-from tests.world import ANA, BEN
+from storage.tables import metadata
+from tests.world import ANA, BEN, START
+
+_MIGRATIONS = Path(copying.__file__).with_name("migrations") / "versions"
+SCHEMAS = range(1, 1 + len(list(_MIGRATIONS.glob("v*.py"))))
 
 
-@pytest.mark.only_on("sqlite")
-@pytest.mark.parametrize("schema", [1, 2])
-async def test_a_database_of_an_earlier_schema_opens_whole(world, schema):
-    (world.folder / "hitl.db").unlink()
-    with closing(sqlite3.connect(world.folder / "hitl.db")) as connection:
+def written_by(schema, file):
+    with closing(sqlite3.connect(file)) as connection:
         connection.executescript(Path(__file__).with_name(f"schema_{schema}.sql").read_text())
-    Database(world.database_url)
+    return f"sqlite:///{file}"
+
+
+@pytest.mark.parametrize("schema", SCHEMAS)
+async def test_a_database_of_each_schema_opens_whole_and_can_be_moved(world, schema):
+    for table in reversed(metadata.sorted_tables):
+        world.sql(f"DELETE FROM {table.name}")
+    copying.move(Database(written_by(schema, world.folder / "old.db")), world.database)
     world.token = world.make_token("shop")
     await world.start(quorum=2)
     assert world.audit_problems() == []
+    assert world.sql("SELECT DISTINCT created_at FROM requests") == [(START,)]
     half = await world.client.create("Half approved", key="half", args={"n": 1})
     assert half.request["votes"] == [ANA]
     assert "Nothing is waiting" in (await world.command(ANA, "pending")).visible_text
     assert "Rejected by @Ben" in (await world.command(ANA, "history")).visible_text
     await world.click(BEN, await world.command(BEN, "pending"), "Approve")
     assert await world.client.claim(half.id)
+    if schema >= 3:
+        assert world.sql("SELECT triggers FROM requests WHERE status = 'rejected'") == [("cost",)]
+        _, task = await world.http("POST", "/v1/tasks", json={"title": "Add payments", "key": "pay"})
+        assert (task["cost"], task["checkpoint"]["state"]) == (0.5, {"branch": "pay"})
+
+
+def test_a_backup_leaves_an_older_database_as_it_was(tmp_path):
+    copying.back_up(written_by(3, tmp_path / "old.db"), tmp_path / "backup.db")
+    for name in ("old.db", "backup.db"):
+        with closing(sqlite3.connect(tmp_path / name)) as connection:
+            assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("3",)]
+
+
+async def test_servers_that_start_together_migrate_once(host, postgres_url):
+    starting = [host.run("token", "create", f"t{n}", HITL_DATABASE_URL=postgres_url) for n in range(3)]
+    assert [(each.code, "rror" in each.err) for each in await asyncio.gather(*starting)] == [(0, False)] * 3

@@ -1,5 +1,4 @@
 import asyncio
-import sqlite3
 import stat
 import threading
 from functools import partial
@@ -12,11 +11,12 @@ from storage import DatabaseProblem, marks
 from storage.database import Database
 from storage.store import Store
 from storage.tables import metadata
+from tests.hosting import free_port
 
 
 @pytest.fixture
-def database(tmp_path):
-    return Database(f"sqlite:///{tmp_path}/hitl.db")
+def database(database_url):
+    return Database(database_url)
 
 
 def test_the_migrations_build_what_the_models_describe(database):
@@ -24,6 +24,7 @@ def test_the_migrations_build_what_the_models_describe(database):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
+@pytest.mark.only_on("sqlite")
 def test_the_database_is_private_and_every_commit_is_synced(database, tmp_path):
     assert stat.S_IMODE((tmp_path / "hitl.db").stat().st_mode) == 0o600
     with database.session() as session:
@@ -33,17 +34,34 @@ def test_the_database_is_private_and_every_commit_is_synced(database, tmp_path):
         ] == ["wal", 2]
 
 
-def test_a_database_from_a_newer_version_is_left_alone(database, tmp_path):
-    with sqlite3.connect(tmp_path / "hitl.db") as connection:
-        connection.execute("UPDATE alembic_version SET version_num = 'future'")
+def test_postgresql_syncs_every_commit_whatever_its_default(postgres_url):
+    with Database(f"{postgres_url}?options=-csynchronous_commit%3Doff").session() as session:
+        assert session.connection.execute("SHOW synchronous_commit").fetchall() == [("on",)]
+
+
+def test_a_database_from_a_newer_version_is_left_alone(database, database_url):
+    with database.session(writes=True) as session:
+        session.connection.execute("UPDATE alembic_version SET version_num = 'future'")
     with pytest.raises(DatabaseProblem, match="newer hitl"):
-        Database(f"sqlite:///{tmp_path}/hitl.db")
+        Database(database_url)
 
 
-@pytest.mark.parametrize("url", ["hitl.db", "sqlite://", "sqlite:///:memory:", "mysql://user:secret@host/db"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "hitl.db",
+        "sqlite://",
+        "sqlite:///:memory:",
+        "mysql://user:secret@host/db",
+        "postgresql://user:secret@127.0.0.1:{closed}/db",
+        "postgresql://user:a@secret@127.0.0.1/db",
+        "postgres://user:secret/a@127.0.0.1/db",
+        "postgresql://user:%secret@127.0.0.1/db",
+    ],
+)
 def test_a_url_that_cannot_keep_requests_is_refused(url):
     with pytest.raises(DatabaseProblem, match="HITL_DATABASE_URL") as problem:
-        Database(url)
+        Database(url.format(closed=free_port()))
     assert "secret" not in str(problem.value)
 
 

@@ -1,0 +1,74 @@
+"""Copying a whole database: to move it, or to back it up."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import func, select
+
+from storage import DatabaseProblem, verification
+from storage.database import Database, sqlite_path
+from storage.statement import Session, Statement
+from storage.tables import DeliveryRow, EventRow, LeaseRow, TurnRow, UndeliveredRow, metadata, table_of
+
+# These mean something only to servers that are running.
+_PASSING = (table_of(LeaseRow), table_of(TurnRow))
+_TABLES = [table for table in metadata.sorted_tables if table not in _PASSING]
+# Each table that numbers its rows, and every table in which those numbers are in use.
+_events, _outbox = table_of(EventRow), table_of(DeliveryRow)
+_NUMBERED = {_events: [_events], _outbox: [_outbox, table_of(UndeliveredRow)]}
+
+
+def move(source: Database, target: Database) -> str:
+    """All or nothing. Returns the summary of the audit log as it stands in the target."""
+    with (
+        source.backend.serving(),
+        target.backend.serving(),
+        source.session() as reading,
+        target.session(writes=True) as writing,
+    ):
+        for database, session in ((source, reading), (target, writing)):
+            if any(session.replicas()):
+                raise DatabaseProblem(f"a hitl server is running on {database.backend.name}; stop it first")
+        writing.lock("copy")
+        if any(writing.one(Statement(select(table).limit(1))) for table in _TABLES):
+            raise DatabaseProblem(f"{target.backend.name} is not empty; copy into a new database")
+        _copy(reading, writing)
+        # A log that was damaged before must still be able to move, as evidence.
+        if sorted(verification.problems(writing)) != sorted(verification.problems(reading)):
+            raise DatabaseProblem("the audit log did not survive the copy, so nothing was copied")
+        return verification.summary(writing)
+
+
+def back_up(url: str, file: Path) -> None:
+    """Writes the database, as it is at one moment, to a SQLite file that appears whole or not at all."""
+    if os.path.lexists(file):
+        raise DatabaseProblem(f"{file} exists; give a new name")
+    path = sqlite_path(url)
+    if path and not path.exists():
+        raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+    try:
+        with TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
+            draft = Path(folder, "backup.db")
+            draft.touch(mode=0o600)
+            if path:
+                # Page by page, so that a newer hitl can back up an older file without migrating it.
+                with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(draft)) as copy:
+                    live.backup(copy)
+            else:
+                source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
+                with source.session() as reading, target.session(writes=True) as writing:
+                    _copy(reading, writing)
+            draft.rename(file)
+    except (OSError, sqlite3.Error) as error:
+        raise DatabaseProblem(f"cannot write {file}: {getattr(error, 'strerror', error)}") from None
+
+
+def _copy(reading: Session, writing: Session) -> None:
+    for table in _TABLES:
+        writing.load(table, reading.stream(Statement(select(table))))
+    for table, users in _NUMBERED.items():
+        highest = (writing.all(Statement(select(func.max(each.c.id))))[0][0] for each in users)
+        writing.number_after(table, max(each or 0 for each in highest))

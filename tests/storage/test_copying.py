@@ -1,0 +1,69 @@
+import asyncio
+import stat
+
+import pytest
+
+from storage import DatabaseProblem, audit, copying, verification
+from storage.database import Database
+from tests.world import ANA, BEN
+
+
+def records(url):
+    with Database(url).session() as session:
+        return list(verification.problems(session)), list(audit.all_records(session))
+
+
+@pytest.mark.only_on("sqlite")
+async def test_a_move_to_postgresql_keeps_the_chain_the_cards_and_what_was_owed(postgres_url, world):
+    await world.start()
+    spent, card = await world.ask("Zahlung für\0 東京", args={"nul": "\0", "tab": "\t\\N"})
+    await world.click(ANA, card, "Approve")
+    assert await world.client.claim(spent)
+    waiting, card = await world.ask("Waiting")
+    world.slack.fail("chat.postMessage", "service_unavailable")
+    owed, _ = await world.ask("Owed")
+    refused = await world.cli("db", "copy", postgres_url)
+    assert (refused.code, "stop it first" in refused.err) == (2, True)
+
+    await world.stop()
+    assert (await world.cli("db", "copy", postgres_url)).out.startswith("copied: ")
+    assert records(postgres_url) == records(world.database_url)
+    with pytest.raises(DatabaseProblem, match="is not empty"):
+        copying.move(world.database, Database(postgres_url))
+
+    world.use(postgres_url)
+    await world.restart(down_for=60)
+    again = await world.client.claim(spent)
+    assert (bool(again), again.args) == (False, {"nul": "\0", "tab": "\t\\N"})
+    await world.click(BEN, card, "Approve")
+    assert await world.client.claim(waiting)
+    assert world.card_of(owed)
+
+
+async def test_a_backup_taken_under_load_verifies_and_holds_all_that_was_acknowledged(world):
+    await world.start()
+    made, backup = [], world.folder / "backup.db"
+
+    async def keep_asking():
+        while True:
+            made.append((await world.client.create("Deploy?")).id)
+
+    load = asyncio.create_task(keep_asking())
+    await world.slack.until(lambda: len(made) > 20)
+    before = set(made)
+    await asyncio.to_thread(copying.back_up, world.database_url, backup)
+    load.cancel()
+    assert sorted(path.name for path in world.folder.glob("*backup*")) == ["backup.db"]
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    problems, kept = records(f"sqlite:///{backup}")
+    assert problems == []
+    assert before <= {record["request_id"] for record in kept}
+
+
+@pytest.mark.parametrize(("name", "words"), [("taken", "exists"), ("no/such/folder.db", "cannot write")])
+def test_a_backup_overwrites_nothing_and_says_where_it_cannot_write(database_url, tmp_path, name, words):
+    Database(database_url)
+    (tmp_path / "taken").write_text("kept")
+    with pytest.raises(DatabaseProblem, match=words):
+        copying.back_up(database_url, tmp_path / name)
+    assert (tmp_path / "taken").read_text() == "kept"
