@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
+from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -13,6 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bot.problem import Problem
 from engine.validation import explain
 from hitl.vocabulary import DEFAULT_PORT, unknown
+from hitl.webhooks import SECRET_PREFIX
 
 ENV_FILE = Path(".env")
 _CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN", "HITL_PATIENCE")
@@ -91,6 +93,12 @@ def load_settings(**overrides: str) -> Settings:
         raise Problem(message) from None
 
 
+def variable(name: str) -> str:
+    """One that hitl.yaml names. As with settings, the environment wins over `.env`."""
+    in_file = dotenv_values(ENV_FILE, encoding="utf-8-sig") if ENV_FILE.is_file() else {}
+    return (os.environ.get(name) or in_file.get(name) or "").strip()
+
+
 def _check_env_file() -> None:
     """python-dotenv skips what it cannot read, which would leave a default in force unnoticed."""
     try:
@@ -107,11 +115,12 @@ def _check_env_file() -> None:
         where, name = f"{ENV_FILE}, line {line}", (binding.key or "").upper()
         if binding.error or (name and (binding.value is None or not name.replace(".", "_").isidentifier())):
             raise Problem(f"{where}: cannot be read; write NAME=value")
-        if name not in _NAMES and (
-            name.startswith("HITL_") or difflib.get_close_matches(name, _NAMES, cutoff=0.9)
-        ):
+        # hitl.yaml may give a webhook's secret any name.
+        is_a_secret = name.startswith("HITL_WEBHOOK_") or SECRET_PREFIX in (binding.value or "")
+        known = name in _NAMES or is_a_secret
+        if not known and (name.startswith("HITL_") or difflib.get_close_matches(name, _NAMES, cutoff=0.9)):
             raise Problem(f"{where}: {unknown('setting', name, _NAMES)}")
-        if name in _NAMES and values.setdefault(name, binding.value) != binding.value:
+        if known and values.setdefault(name, binding.value) != binding.value:
             raise Problem(f"{where}: {name} is set twice, to different values; remove one")
-        if name in _NAMES and (binding.value or "").startswith(("\u201c", "\u2018")):
+        if known and (binding.value or "").startswith(("\u201c", "\u2018")):
             raise Problem(f"{where}: {name} is in curly quotes; use straight ones, or none")

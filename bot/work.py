@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from engine import machine, opening
+from engine import machine, notifications, opening
 from engine.authority import SYSTEM, Actor
 from engine.commands import Claim, Command, Remind, Tick, Withdraw
 from engine.content import Content
@@ -23,6 +24,9 @@ from storage.statement import Session
 def new_id(prefix: str) -> str:
     """Ids sort by age, which keeps the indexes' writes together and gives lists their order."""
     return prefix + base64.b32hexencode((time.time_ns() >> 14).to_bytes(6) + os.urandom(4)).decode().lower()
+
+
+_message_id = partial(new_id, "msg_")
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Work:
         return step
 
     def save(self, before: requests.Stored, step: Transition) -> None:
+        step.deliveries += notifications.of_request(step, _message_id)
         requests.save(self.session, before, step)
         self._saved(step)
 
@@ -56,6 +61,7 @@ class Work:
         opened, *replaced = opening.open_request(
             ask, context, before.request if before else None, self.enabled
         )
+        opened.deliveries += notifications.of_request(opened, _message_id, raised_for is not None)
         requests.insert(self.session, opened)
         if content.task_id:
             self.on_task(content.task_id, RequestOpened(ask.id, raised_for))
@@ -74,6 +80,7 @@ class Work:
 
     def save_task(self, before: tasks.StoredTask | None, step: TaskStep) -> None:
         task = step.task
+        step.deliveries += notifications.of_task(step, before.task if before else None, _message_id)
         tasks.save(self.session, before, step)
         self.task_steps.append(step)
         for id in step.withdraws:

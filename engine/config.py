@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from engine.audit_rules import AuditRules
 from engine.auditors import Auditors
+from engine.destinations import Destination
 from engine.policy import Policy, valid_name
 from engine.quotas import Quotas
 from engine.validation import KnownKeys
@@ -17,3 +18,7 @@ class Config(KnownKeys):
     auditors: Auditors = ()
     audit: AuditRules = AuditRules()
     token_limits: Quotas = Quotas()
+
+    @property
+    def destinations(self) -> list[Destination]:
+        return [each for policy in self.policies.values() for each in policy.notify]

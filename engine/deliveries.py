@@ -1,8 +1,9 @@
-"""Work in Slack that a change calls for. It is stored with the change and done afterwards."""
+"""Work in Slack and elsewhere that a change calls for. It is stored with the change and done afterwards."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from engine.destinations import EventName
 from engine.request import Card
 
 NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused"]
@@ -68,4 +69,29 @@ class TaskNote:
     type: Literal["task_note"] = "task_note"
 
 
-Delivery = TellOutcome | PostCard | Nudge | Redraw | ReadThreads | PostTaskCard | RedrawTask | TaskNote
+@dataclass(frozen=True)
+class Notify:
+    """A webhook or an email. It is never merged or dropped."""
+
+    type: Literal["webhook", "email"]
+    # An address, or a URL's fingerprint.
+    to: str
+    # The same on every attempt.
+    id: str
+    # `request` or `task`.
+    subject: str
+    event: EventName
+    at: float
+    # As they were at the event. A request's content may be megabytes, and is found by the digest here.
+    facts: dict[str, Any]
+    # Set if no other webhook of the policy had the same.
+    secret_env: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.subject}.{self.event}"
+
+
+Delivery = (
+    TellOutcome | PostCard | Nudge | Redraw | ReadThreads | PostTaskCard | RedrawTask | TaskNote | Notify
+)

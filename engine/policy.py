@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from engine.destinations import Destinations
 from engine.tasks.limits import TaskRules
 from engine.validation import Duration, KnownKeys, listed
 from hitl.vocabulary import format_duration
@@ -110,6 +111,7 @@ class Policy(KnownKeys):
     auto_approve: AutoApprove | None = None
     remember_rejections: Duration = 3600
     tasks: TaskRules = TaskRules()
+    notify: Destinations = ()
 
     @model_validator(mode="after")
     def _every_step_can_happen(self) -> Self:

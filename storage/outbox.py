@@ -1,5 +1,6 @@
 """Deliveries that are owed. A row is deleted only after its work is done."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,6 +10,7 @@ from sqlalchemy import bindparam, delete, func, select, update
 
 from engine.deliveries import (
     Delivery,
+    Notify,
     Nudge,
     PostCard,
     PostTaskCard,
@@ -25,15 +27,18 @@ from storage.statement import Locking, Session, Statement, insert_into, placehol
 from storage.tables import DeliveryRow, table_of
 
 _READ_LANE = "read:"
+# So that a receiver that takes a second over each still gets through a backlog.
+_LANES_A_WEBHOOK = 8
 _outbox = table_of(DeliveryRow)
 _o = _outbox.c
 _DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
 _in_lane, _this_row = _o.lane == bindparam("lane"), _o.id == bindparam("which")
+_is_a_notification = _o.lane.like("webhook:%") | _o.lane.like("email:%")
 _unsent = delete(_outbox).where(_o.about == bindparam("about"), _o.attempted_at.is_(None))
 
 _ADD = insert_into(_outbox)
 # A missed reply is still audited, and its author told, after the request has ended.
-_DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE))
+_DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE, ~_is_a_notification))
 _DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
 _REMOVE = Statement(delete(_outbox).where(_this_row))
 _ATTEMPT = Locking(select(_o.attempted_at).where(_this_row))
@@ -41,6 +46,7 @@ _MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempte
 _POSTPONE = Statement(
     update(_outbox).where(_this_row).values(placeholders("not_before", "failures", "error"))
 )
+_HASTEN = Statement(update(_outbox).where(_in_lane, _o.not_before > 0).values(not_before=0))
 _UNDER_WAY = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
 _NEXT = Statement(
     select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
@@ -85,6 +91,16 @@ def lane_of(delivery: Delivery) -> str:
             return f"update:{card.channel}"
         case ReadThreads():
             return _READ_LANE
+        case Notify():
+            choice = lanes_to(delivery)
+            return choice[zlib.crc32(delivery.facts["id"].encode()) % len(choice)]
+
+
+def lanes_to(notice: Notify) -> list[str]:
+    """All those of its destination. One request's notifications keep to one of them."""
+    if notice.type == "email":
+        return [f"email:{notice.to}"]
+    return [f"webhook:{notice.to}:{number}" for number in range(_LANES_A_WEBHOOK)]
 
 
 def add(session: Session, step: Transition) -> None:
@@ -95,7 +111,7 @@ def add(session: Session, step: Transition) -> None:
 def add_for_task(session: Session, step: TaskStep) -> None:
     """A task's messages wait behind requests' cards, and keep their own order."""
     for delivery in step.deliveries:
-        if not isinstance(delivery, TaskNote):
+        if not isinstance(delivery, TaskNote | Notify):
             session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
         closes = isinstance(delivery, RedrawTask) and step.task.ending
         put(session, step.task.id, delivery, step.context.now, int(not closes))
@@ -169,6 +185,10 @@ def forget_attempt(session: Session, job: Job) -> None:
 
 def postpone(session: Session, job: Job, until: float, failures: int, error: str | None) -> None:
     session.run(_POSTPONE, which=job.id, not_before=until, failures=failures, error=error)
+
+
+def hasten(session: Session, lanes: Iterable[str]) -> int:
+    return sum(session.changed(_HASTEN, lane=lane) for lane in lanes)
 
 
 def remove(session: Session, job: Job) -> None:

@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, null, select, union_all, update
 
-from storage import outbox
-from storage.statement import Locking, Session, Statement, insert_into
+from engine.authority import SYSTEM, Actor
+from engine.deliveries import Notify
+from engine.transition import Event
+from storage import audit, outbox
+from storage.statement import Session, Statement, insert_into
 from storage.tables import DeliveryRow, UndeliveredRow, table_of
 
 _outbox, _given_up = table_of(DeliveryRow), table_of(UndeliveredRow)
@@ -24,6 +27,19 @@ class Failure(NamedTuple):
     # None while it is still being tried.
     given_up_at: float | None
 
+    @property
+    def what(self) -> str:
+        delivery = outbox.delivery_in(self.body)
+        return delivery.name if isinstance(delivery, Notify) else delivery.type
+
+    @property
+    def where(self) -> str:
+        """Fit to be shown: a webhook goes by its fingerprint and its secret's name."""
+        delivery = outbox.delivery_in(self.body)
+        if not isinstance(delivery, Notify):
+            return f"Slack {self.lane.partition(':')[2]}".strip()
+        return f"{delivery.type} {delivery.to}" + f" ({delivery.secret_env})" * bool(delivery.secret_env)
+
 
 _all = union_all(
     select(_given_up),
@@ -33,9 +49,9 @@ _NEWEST = Statement(
     select(_all).where(_all.c.id < bindparam("before")).order_by(_all.c.id.desc()).limit(bindparam("most"))
 )
 _ONE = Statement(select(_all).where(_all.c.id == bindparam("which")))
-_GIVEN_UP = Locking(select(_g.about, _g.body).where(_g.id == bindparam("which")))
 _ADD = insert_into(_given_up)
 _REMOVE = Statement(delete(_given_up).where(_g.id == bindparam("which")))
+_TAKE_OUT = Statement(delete(_outbox).where(_o.id == bindparam("which")))
 _HASTEN = Statement(
     update(_outbox).where(_o.id == bindparam("which"), _o.error.is_not(None)).values(not_before=0)
 )
@@ -52,14 +68,20 @@ def get(session: Session, id: int) -> Failure | None:
 
 def give_up(session: Session, job: outbox.Job, error: str, now: float) -> None:
     failure = Failure(job.id, job.about, job.lane, job.body, job.failures + 1, error, job.created_at, now)
-    session.run(_ADD, **failure._asdict())
-    outbox.remove(session, job)
+    # Another replica may have delivered it meanwhile.
+    if session.changed(_TAKE_OUT, which=job.id):
+        session.run(_ADD, **failure._asdict())
 
 
-def send_again(session: Session, id: int, now: float) -> bool:
+def send_again(session: Session, id: int, now: float, by: Actor = SYSTEM) -> bool:
     """False if there is no such failure. A server takes it up within ten seconds."""
-    if row := session.one(_GIVEN_UP, which=id):
-        session.run(_REMOVE, which=id)
-        outbox.put(session, row[0], outbox.delivery_in(row[1]), now)
-        return True
-    return bool(session.changed(_HASTEN, which=id))
+    failure = get(session, id)
+    if failure is None:
+        return False
+    if session.changed(_REMOVE, which=id):
+        outbox.put(session, failure.about, outbox.delivery_in(failure.body), now)
+    elif not session.changed(_HASTEN, which=id):
+        return False
+    facts = {"delivery": id, "about": failure.about, "what": failure.what, "to": failure.where}
+    audit.append_lone(session, Event.by(by, "delivery_resent", now, **facts))
+    return True

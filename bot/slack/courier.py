@@ -7,12 +7,14 @@ from functools import partial
 
 from bot.background import Background, wait_for
 from bot.leasing import holds, lease
+from bot.notifying.failure import Undelivered
 from bot.service import Service
 from bot.slack.gateway import SlackFailure
 from bot.slack.pacing import BACKGROUND_READS, Pacing
+from engine.deliveries import Notify
 from engine.tasks.step import TaskStep
 from engine.transition import Transition
-from storage import leases, outbox
+from storage import leases, outbox, undelivered
 from storage.statement import Session
 
 log = logging.getLogger(__name__)
@@ -120,8 +122,13 @@ class Courier:
         try:
             await self._deliver(job)
             await self._store.write(partial(self._finish, job))
+            if job.failures and isinstance(notice := job.delivery, Notify):
+                await self._destination_is_back(outbox.lanes_to(notice))
             return
         except Overtaken:
+            return
+        except Undelivered as failure:
+            await self._not_notified(job, failure)
             return
         except NotYet as wait:
             failures, pause, error = job.failures, wait.seconds, job.error
@@ -137,6 +144,25 @@ class Courier:
         await self._store.write(
             partial(outbox.postpone, job=job, until=until, failures=failures, error=error)
         )
+
+    async def _not_notified(self, job: outbox.Job, failure: Undelivered) -> None:
+        now, error = self._service.clock(), str(failure)
+        until = failure.next_attempt(job, now)
+        if until is None:
+            log.warning("a notification for %s (%s) is given up: %s", job.about, job.lane, error)
+            await self._store.write(partial(undelivered.give_up, job=job, error=error, now=now))
+            return
+        if error != job.error:  # Or three days of retries would drown the log.
+            log.warning("a notification for %s (%s) will be tried again: %s", job.about, job.lane, error)
+        await self._store.write(
+            partial(outbox.postpone, job=job, until=until, failures=job.failures + 1, error=error)
+        )
+
+    async def _destination_is_back(self, lanes: list[str]) -> None:
+        """The rest of its backlog need not sit out their pauses."""
+        if await self._store.write(partial(outbox.hasten, lanes=lanes)):
+            for lane in lanes:
+                self._wake(lane)
 
     def _finish(self, job: outbox.Job, session: Session) -> None:
         outbox.remove(session, job)

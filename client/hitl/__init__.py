@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from hitl.client import Client
 from hitl.decision import Decision
-from hitl.errors import Aborted, HitlError, NotApproved, Refused, Unreachable
+from hitl.errors import Aborted, BadWebhook, HitlError, NotApproved, Refused, Unreachable
 from hitl.flows import Fields
 from hitl.gating import gate
 from hitl.task_flows import Instruction, Step, TaskFields
 from hitl.tasks import AsyncTask, Task
 from hitl.vocabulary import Status
+from hitl.webhooks import verify_webhook
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
@@ -25,6 +26,7 @@ __all__ = [
     "Aborted",
     "AsyncClient",
     "AsyncTask",
+    "BadWebhook",
     "Client",
     "Decision",
     "Fields",
@@ -40,6 +42,7 @@ __all__ = [
     "check",
     "gate",
     "task",
+    "verify_webhook",
 ]
 
 

@@ -30,6 +30,14 @@ class Unreachable(HitlError):
         self.args = (message,)
 
 
+class BadWebhook(HitlError):
+    """It is unsigned, signed with another secret, altered or stale."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("bad_webhook", message)
+        self.args = (message,)
+
+
 class Aborted(HitlError):
     """A task must stop. `code` is `aborted`, `halted` (it may be started again), `replaced` or `unreachable`.
 

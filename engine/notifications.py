@@ -1,0 +1,131 @@
+"""Which of a step's events are told by webhook and email, and what is said of them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from engine.authority import SYSTEM
+from engine.deliveries import Delivery, Notify
+from engine.destinations import Destination, EventName
+from engine.policy import Policy
+from engine.tasks.step import TaskStep
+from engine.tasks.task import Task
+from engine.transition import Event, Transition
+from hitl.masking import mask
+from hitl.vocabulary import OPEN, Status
+
+_OF_CONDITION: dict[str, EventName] = {
+    "stuck": "stuck",
+    "iterations": "stuck",
+    "no_progress": "no_progress",
+    "silence": "no_progress",
+    "duration": "timed_out",
+}
+_ENDINGS = ("task_finished", "task_failed", "task_halted", "task_aborted")
+_COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "workflow_id", "packet_id", "task_id")
+_MOST_CHARACTERS = 3000
+
+Happening = tuple[EventName, dict[str, Any]]
+
+
+def of_request(step: Transition, new_id: Callable[[], str], by_a_detector: bool = False) -> list[Delivery]:
+    policy, request = step.context.policy, step.request
+    if not (policy and policy.notify):
+        return []
+    told: list[Delivery] = []
+    for name, particulars in _request_events(step, by_a_detector):
+        facts = {field: getattr(request, field) for field in _COPIED} | particulars
+        told += _addressed(policy, "request", name, facts, step.context.now, new_id)
+    return told
+
+
+def of_task(step: TaskStep, before: Task | None, new_id: Callable[[], str]) -> list[Delivery]:
+    policy, task = step.context.policy, step.task
+    if not (policy and policy.notify):
+        return []
+    told: list[Delivery] = []
+    for name, particulars in _task_events(step, before or task):
+        facts = {
+            **{field: getattr(task, field) for field in ("id", "policy", "caller", "parent", "iteration")},
+            "title": mask(task.title),
+            "status": task.ending or ("waiting" if step.raises and not task.held_by else task.status),
+            "choice": None,
+            "cost": task.cost,
+            **particulars,
+        }
+        told += _addressed(policy, "task", name, facts, step.context.now, new_id)
+    return told
+
+
+def destination_of(notice: Notify, policy: Policy | None) -> Destination | None:
+    """By the config as it is now."""
+    wanting = [each for each in (policy.notify if policy else ()) if notice.event in each.events]
+    if notice.type == "email":
+        return next((each for each in wanting if notice.to.lower() in map(str.lower, each.email)), None)
+    same = [each for each in wanting if each.webhook and each.fingerprint == notice.to]
+    # Whoever alone holds the secret is the same receiver, so a mistyped URL can be put right.
+    moved = [each for each in wanting if policy and _own_secret(each, policy) == notice.secret_env != ""]
+    return next(iter(same or moved), None)
+
+
+def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening]:
+    request, outcome = step.request, step.request.outcome
+    undecided = {"choice": None, "decided_by": None, "comment": None}
+    is_new = any(event.type == "created" for event in step.events)
+    for event in step.events:
+        facts = {"status": event.payload.get("status"), **undecided}
+        if event.type == "created" and not step.ended:
+            yield "asked", facts
+            if request.kind == "stuck" and not by_a_detector:  # Or its task has just said so.
+                yield "stuck", facts
+        elif event.type == "escalated":
+            yield "escalated", facts | {"step": event.payload["step_number"], "to": event.payload["to"]}
+        elif event.type == "paused" and _is_by_the_system(event):
+            yield "timed_out", facts
+    if step.ended and outcome and request.status not in OPEN:
+        facts = {
+            "status": request.status,
+            "choice": outcome.choice,
+            "decided_by": {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id},
+            "comment": outcome.comment and mask(outcome.comment)[:_MOST_CHARACTERS],
+        }
+        by_silence = request.status == Status.APPROVED and outcome.by is None and not is_new
+        if by_silence or request.status == Status.EXPIRED:
+            yield "timed_out", facts
+        yield "ended", facts
+
+
+def _task_events(step: TaskStep, before: Task) -> Iterator[Happening]:
+    for event in step.events:
+        said = event.payload
+        if event.type == "detected" and (name := _OF_CONDITION.get(said["condition"])):
+            # What the policy waves through comes back every few reports, and is told once, as in Slack.
+            if said["response"] in ("pause", "cancel") or said["condition"] not in before.waved_through:
+                yield name, {field: said[field] for field in ("condition", "reason", "response")}
+        elif event.type == "over_budget":
+            reason = f"It has spent {said['cost']:,.2f} of its budget of {said['budget']:,.2f}."
+            yield "escalated", {"condition": "cost", "reason": reason, "to": said["to"]}
+        elif event.type in _ENDINGS:
+            yield "ended", {"by": said["by"], "reason": said["text"][:_MOST_CHARACTERS]}
+
+
+def _is_by_the_system(event: Event) -> bool:
+    return bool(event.payload["actor"]["type"] == SYSTEM.type)
+
+
+def _addressed(
+    policy: Policy, subject: str, name: EventName, facts: dict[str, Any], at: float, new_id: Callable[[], str]
+) -> Iterator[Notify]:
+    wanting = [each for each in policy.notify if name in each.events]
+    for each in wanting:
+        if each.webhook:
+            yield Notify(
+                "webhook", each.fingerprint, new_id(), subject, name, at, facts, _own_secret(each, policy)
+            )
+    # A message each, so that an address that is refused holds up no other.
+    for address in {address.lower(): address for each in wanting for address in each.email}.values():
+        yield Notify("email", address, new_id(), subject, name, at, facts)
+
+
+def _own_secret(destination: Destination, policy: Policy) -> str:
+    sharing = sum(each.secret_env == destination.secret_env for each in policy.notify)
+    return destination.secret_env if sharing == 1 else ""
