@@ -1,15 +1,61 @@
 """What is done to the audit log now and then."""
 
+import asyncio
+import logging
+import time
+from functools import partial
+
+from bot.anchoring import Anchoring
+from bot.background import attempt
+from bot.leasing import lease
 from bot.service import Service
 from bot.slack.gateway import Gateway, Identity
 from bot.slack.messenger import Messenger
+from storage import retention
 
+log = logging.getLogger(__name__)
 AUDIT_CHORES_SECONDS = 60
+# A backlog is worked off in rounds, so that the anchor gets its turn and what is still needed is read afresh.
+_ROUND_SECONDS = 120
 
 
 class AuditChores:
     def __init__(self, service: Service, gateway: Gateway, messenger: Messenger, identity: Identity) -> None:
         self._service = service
+        self._anchoring = Anchoring(service, gateway, messenger, identity)
+        # The last process may have stopped between a drop and emptying SQLite's log.
+        self._words_linger = True
 
     async def do_what_is_due(self) -> None:
-        pass
+        await attempt(self._anchoring.post_if_due)
+        if keep := self._service.config.audit.keep_payloads:
+            await self._retain(keep)
+
+    async def _retain(self, keep: float) -> None:
+        store, now = self._service.store, self._service.clock()
+        while ids := await store.scan(partial(retention.long_given_up, cutoff=now - keep)):
+            await store.write(partial(retention.forget_deliveries, ids=ids))
+            self._words_linger = True
+        if await store.read(partial(retention.has_work, now=now, keep=keep)):
+            async with lease(store, "retention") as held:
+                if held:
+                    await self._drop(now, keep)
+        if self._words_linger:
+            self._words_linger = not await asyncio.to_thread(retention.empty_the_log_file, store.database)
+
+    async def _drop(self, now: float, keep: float) -> None:
+        store, stop_at, drops = self._service.store, time.monotonic() + _ROUND_SECONDS, 0
+        needed = await store.scan(partial(retention.still_needed, cutoff=now - keep))
+        self._words_linger = True
+        while (began := time.monotonic()) < stop_at:
+            batch = await store.write(partial(retention.drop_some, now=now, keep=keep, needed=needed))
+            drops += batch.drops
+            for name in batch.damaged:
+                log.warning(
+                    "retention leaves %s alone, as it has been altered; run `hitl audit verify`", name
+                )
+            if batch.idle:
+                break
+            await asyncio.sleep(time.monotonic() - began)  # Half of the writer's time is left to others.
+        if drops:
+            log.info("retention dropped old words from %d requests, tasks or lone records", drops)

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from engine.tasks.task import PREFIX as TASK
 from engine.transition import Event
@@ -23,6 +23,8 @@ from storage.tables import EventRow, SealRow, table_of
 
 # An event that belongs to no request is a chain of one, with a name that starts so.
 LONE = "lone_"
+# The record that retention adds to a chain, and the key that it sets in each payload that it has cut down.
+DROP, DROPPED = "payloads_dropped", "words_dropped"
 _MOST_PER_SEAL = 5000
 
 _events, _seals = table_of(EventRow), table_of(SealRow)
@@ -33,6 +35,12 @@ RECORDS = select(_e.id, _e.chain, _e.seq, _e.at, _e.type, _e.payload, _e.payload
 _APPEND = insert_into(_events)
 _OF_CHAIN = Statement(RECORDS.where(_e.chain == bindparam("chain")).order_by(_e.seq))
 _ALL = Statement(RECORDS.order_by(_e.id))
+_WITH_SEALS = Statement(
+    RECORDS.add_columns(_e.seal, _seals.c.at, _seals.c.hash)
+    .outerjoin(_seals, _seals.c.number == _e.seal)
+    .order_by(_e.id)
+)
+_COUNT = Statement(select(func.count()).select_from(_events))
 _unsealed = select(_e.id).where(_e.seal.is_(None)).order_by(_e.id)
 _AN_UNSEALED = Statement(_unsealed.limit(1))
 # One statement, since another replica may commit a record with a lower id between two.
@@ -65,6 +73,11 @@ def extend(chain: Chain, at: float, type: str, payload_hash: str) -> Chain:
 
 def seal_hash(previous: str, number: int, at: float, events: Iterable[Row]) -> str:
     return sha256("\n".join([previous, str(number), f"{at:.6f}", *(f"{id} {hash}" for id, hash in events)]))
+
+
+def remains_hash(previous: str, seq: int, payload: str) -> str:
+    """Runs over the payloads of one chain that retention has cut down."""
+    return sha256(f"{previous}\n{seq}\n{sha256(payload)}")
 
 
 def append(session: Session, chain: Chain, events: Iterable[Event]) -> Chain:
@@ -112,6 +125,24 @@ def all_records(session: Session) -> Iterator[dict[str, Any]]:
     return map(record_from, session.stream(_ALL))
 
 
+def provable_records(session: Session) -> Iterator[dict[str, Any]]:
+    """With all that it takes to verify them elsewhere. The first says how many there are."""
+    ((size,),) = session.all(_COUNT)
+    for row in session.stream(_WITH_SEALS):
+        yield provable_record_from(row, size)
+        size = None
+
+
+def provable_record_from(row: Row, export_size: int | None) -> dict[str, Any]:
+    seal, sealed_at, seal_hash = row[8:]
+    record = record_from(row[:8])
+    # The text that was hashed, which JSON read and written again might not give back.
+    record["payload"] = row[5]
+    record.update(seal=seal, sealed_at=sealed_at and timestamp(sealed_at), seal_hash=seal_hash)
+    record.pop("export_size", None)
+    return record if export_size is None else record | {"export_size": export_size}
+
+
 @lru_cache(maxsize=1024)  # Each answer about a request repeats its times.
 def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
@@ -119,13 +150,13 @@ def timestamp(moment: float) -> str:
 
 def record_from(row: Row) -> dict[str, Any]:
     id, chain, seq, at, type, payload, payload_hash, hash = row
+    own = {"id": id, "timestamp": timestamp(at), "type": type}
     return {
-        "id": id,
-        "timestamp": timestamp(at),
-        "type": type,
+        **own,
         "request_id": None if chain.startswith((LONE, TASK)) else chain,
         "task_id": chain if chain.startswith(TASK) else None,
         **json.loads(payload or "{}"),
+        **own,  # They come first, and no payload's key replaces them.
         "chain": chain,
         "seq": seq,
         "payload_hash": payload_hash,

@@ -1,51 +1,54 @@
-"""Checks the audit log against itself and against the requests, in flat memory."""
+"""Checks the audit log against itself, the requests and a head, by merging a few ordered streams."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from heapq import merge
 from itertools import groupby
+from operator import itemgetter
 
 from sqlalchemy import bindparam, exists, func, select, union_all
 
 from engine.tasks.task import PREFIX as TASK
-from storage.audit import LONE, Chain, extend, seal_hash, sha256
+from storage.audit import DROP, DROPPED, LONE, Chain, extend, remains_hash, seal_hash, sha256, timestamp
 from storage.statement import Row, Session, Statement
 from storage.tables import ContentRow, EventRow, RequestRow, SealRow, TaskRow, table_of
 
-_events, _requests, _seals = table_of(EventRow), table_of(RequestRow), table_of(SealRow)
-_e, _r, _s, _c = _events.c, _requests.c, _seals.c, table_of(ContentRow).c
+_events, _contents = table_of(EventRow), table_of(ContentRow)
+_e, _c = _events.c, _contents.c
+_r, _s, _t = table_of(RequestRow).c, table_of(SealRow).c, table_of(TaskRow).c
 
-_t = table_of(TaskRow).c
-_TASK = Statement(select(_t.chain_length, _t.chain_head).where(_t.id == bindparam("id")))
 _CHAINED = Statement(
-    select(_e.chain, _e.id, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash).order_by(
+    select(_e.chain, _e.id, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash, _e.seal).order_by(
         _e.chain, _e.seq
     )
 )
-_REQUEST = Statement(select(_r.chain_length, _r.chain_head, _r.state).where(_r.id == bindparam("id")))
-_CONTENTS = Statement(select(_c.digest, _c.body).where(_c.request_id == bindparam("id")))
+_REQUESTS = Statement(
+    select(_r.id, _r.chain_length, _r.chain_head, _r.state, _c.digest, _c.body)
+    .outerjoin(_contents)
+    .where(exists().where(_e.chain == _r.id))
+    .order_by(_r.id)
+)
+_TASKS = Statement(
+    select(_t.id, _t.chain_length, _t.chain_head).where(exists().where(_e.chain == _t.id)).order_by(_t.id)
+)
 _WITHOUT_EVENTS = Statement(
     union_all(*(select(id).where(~exists().where(_e.chain == id)) for id in (_r.id, _t.id)))
 )
 _SEALS = Statement(select(_s.number, _s.at, _s.hash).order_by(_s.number))
-_SEALED_BY = Statement(select(_e.id, _e.hash).where(_e.seal == bindparam("number")).order_by(_e.id))
-_WITHOUT_SEAL = Statement(
-    select(_e.seal).distinct().where(_e.seal.is_not(None), ~exists().where(_s.number == _e.seal))
-)
+_SEALED = Statement(select(_e.seal, _e.id, _e.hash).where(_e.seal.is_not(None)).order_by(_e.seal, _e.id))
 _COUNTS = Statement(select(func.count(), func.count(_e.seal)).select_from(_events))
 _HEAD = Statement(select(_s.hash).order_by(_s.number.desc()).limit(1))
+_SEAL_WITH = Statement(select(_s.number, _s.at).where(_s.hash == bindparam("hash")).order_by(_s.number))
+_NOT_UNDER = Statement(select(func.count()).where(_e.seal.is_(None) | (_e.seal > bindparam("number"))))
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError)
+_NOT_BY_RETENTION = "a payload has been blanked or edited, and not by retention"
+# Stands for the hash of a seal that is gone, so that the next is not blamed too.
+_LOST = "lost"
 
 
 def problems(session: Session) -> Iterator[str]:
-    for name, rows in groupby(session.stream(_CHAINED), key=lambda row: str(row[0])):
-        try:
-            problem = _chain_problem(session, name, rows)
-        except (ValueError, TypeError, LookupError, AttributeError):
-            problem = "a record or the request has been edited into something unreadable"
-        if problem:
-            yield f"{name}: {problem}"
-    for (id,) in session.stream(_WITHOUT_EVENTS):
-        yield f"{id}: all of its records have been removed"
-    yield from _seal_problems(session)
+    return Verification(session).problems()
 
 
 def summary(session: Session) -> str:
@@ -54,47 +57,154 @@ def summary(session: Session) -> str:
     return f"{total} records, {sealed} of them sealed; head {head[0] if head else 'none'}"
 
 
-def _chain_problem(session: Session, name: str, rows: Iterator[Row]) -> str | None:
-    chain, last_id, status, digest = Chain(name), 0, None, None
-    digests = set()
-    for _, id, seq, at, type, payload, payload_hash, hash in rows:
-        if seq != chain.length + 1:
-            return f"record {chain.length + 1} has been removed"
-        chain = extend(chain, at, type, payload_hash)
-        if hash != chain.head or id < last_id:
-            return f"record {seq} (id {id}) has been edited or moved"
-        if payload is None:
-            return f"the payload of record {seq} (id {id}) has been removed"
-        if sha256(payload) != payload_hash:
-            return f"the payload of record {seq} (id {id}) has been edited"
-        facts = json.loads(payload)
-        last_id, status, digest = id, facts.get("status", status), facts.get("digest", digest)
-        digests.add(digest)
-    if name.startswith(LONE):
+@dataclass
+class _Told:
+    """What a chain's records say of its request."""
+
+    chain: Chain
+    status: str | None = None
+    digest: str | None = None
+    digests: set[str | None] = field(default_factory=set)
+    # The hash of what retention left in place of the content.
+    stand_in: str | None = None
+
+
+class _InStep:
+    """Rows that come in the order of the chains. Only the database knows how it orders text."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._groups = groupby(rows, itemgetter(0))
+        self._next = next(self._groups, None)
+
+    def take(self, name: str) -> list[Row]:
+        if self._next is None or self._next[0] != name:
+            return []
+        rows = list(self._next[1])
+        self._next = next(self._groups, None)
+        return rows
+
+
+class Verification:
+    """An export has records and seals, and no requests or tasks to compare them with."""
+
+    def __init__(self, session: Session, head: str | None = None, is_export: bool = False) -> None:
+        self._session, self._head, self._is_export = session, head, is_export
+        self._anchor = session.one(_SEAL_WITH, hash=head) if head else None
+        self._dropped = self._dropped_since_head = 0
+        self._newest_dropped = 0.0
+
+    def problems(self) -> Iterator[str]:
+        yield from self._chain_problems()
+        try:
+            yield from _seal_problems(self._session)
+        except _UNREADABLE:
+            yield "a seal has been edited into something unreadable"
+        if self._head and not self._anchor:
+            yield (
+                f"no seal has the head {self._head}: the log has been computed anew or cut short, "
+                "or that head is of another installation or newer than this copy"
+            )
+
+    def findings(self) -> Iterator[str]:
+        """For when `problems` has found none."""
+        yield f"intact: {summary(self._session)}"
+        if self._anchor:
+            number, at = self._anchor
+            ((later,),) = self._session.all(_NOT_UNDER, number=number)
+            yield (
+                f"the given head is seal {number}, of {timestamp(at)}; "
+                f"{later} records lie after it and are not vouched for"
+            )
+        else:
+            yield "without --head, a log that was computed anew or lost its newest seals would pass too"
+        if self._dropped:
+            newest = timestamp(self._newest_dropped)
+            yield f"retention has dropped the words of {self._dropped} records, the newest from {newest}"
+        if self._dropped_since_head:
+            yield (
+                f"{self._dropped_since_head} of those lost them after the given head, "
+                "so only a later head vouches for what is left of their fields"
+            )
+
+    def _chain_problems(self) -> Iterator[str]:
+        session = self._session
+        requests, tasks = (
+            _InStep(() if self._is_export else session.stream(each)) for each in (_REQUESTS, _TASKS)
+        )
+        for name, rows in groupby(session.stream(_CHAINED), key=lambda row: str(row[0])):
+            told, stored = _Told(Chain(name)), requests.take(name) + tasks.take(name)
+            try:
+                problem = self._follow(told, rows)
+                if not (problem or self._is_export or name.startswith(LONE)):
+                    problem = _disagreement(told, stored)
+            except _UNREADABLE:
+                problem = "a record or the request has been edited into something unreadable"
+            if problem:
+                yield f"{name}: {problem}"
+        if not self._is_export:
+            for (id,) in session.stream(_WITHOUT_EVENTS):
+                yield f"{id}: all of its records have been removed"
+
+    def _follow(self, told: _Told, rows: Iterator[Row]) -> str | None:
+        last_id = attested = vouched = 0
+        # After each payload that has been cut down. Every drop must still hold, or a later one could undo it.
+        remains = [""]
+        for _, id, seq, at, type, payload, payload_hash, hash, seal in rows:
+            if seq != told.chain.length + 1:
+                return f"record {told.chain.length + 1} has been removed"
+            told.chain = extend(told.chain, at, type, payload_hash)
+            if hash != told.chain.head or id < last_id:
+                return f"record {seq} (id {id}) has been edited or moved"
+            if payload is None:
+                return f"the payload of record {seq} (id {id}) has been removed"
+            whole = sha256(payload) == payload_hash
+            if not whole and (type == DROP or f'"{DROPPED}":true' not in payload):
+                return f"the payload of record {seq} (id {id}) has been edited"
+            facts = json.loads(payload)
+            if not whole:
+                remains.append(remains_hash(remains[-1], seq, payload))
+                self._newest_dropped = max(self._newest_dropped, at)
+            elif type == DROP:
+                attested, told.stand_in = facts["records"], facts["stand_in"]
+                if remains[attested : attested + 1] != [facts["remains"]]:
+                    return _NOT_BY_RETENTION
+                if self._anchor and seal is not None and seal <= self._anchor[0]:
+                    vouched = attested
+            last_id, told.status = id, facts.get("status", told.status)
+            told.digest = facts.get("digest", told.digest)
+            told.digests.add(told.digest)
+        if attested != len(remains) - 1:
+            return _NOT_BY_RETENTION
+        self._dropped += attested
+        self._dropped_since_head += attested - vouched if self._anchor else 0
         return None
-    stored = session.one(_TASK if name.startswith(TASK) else _REQUEST, id=name)
-    if stored is None:
+
+
+def _disagreement(told: _Told, stored: list[Row]) -> str | None:
+    if not stored:
         return "its own row has been removed"
-    if (chain.length, chain.head) != stored[:2]:
-        return f"it has {chain.length} records and its row counts {stored[0]}, or the last is not the same"
-    if name.startswith(TASK):
+    chain, (_, length, head, *rest) = told.chain, stored[0]
+    if (chain.length, chain.head) != (length, head):
+        return f"it has {chain.length} records and its row counts {length}, or the last is not the same"
+    if chain.name.startswith(TASK):
         return None
-    state = json.loads(stored[2])
-    if (state["status"], state["digest"]) != (status, digest):
-        return f"the request has been edited: it reads {state['status']}, and its records say {status}"
-    if digests != {each for each, body in session.stream(_CONTENTS, id=name) if sha256(body) == each}:
+    state = json.loads(rest[0])
+    if (state["status"], state["digest"]) != (told.status, told.digest):
+        return f"the request has been edited: it reads {state['status']}, and its records say {told.status}"
+    if told.digests != {each for *_, each, body in stored if body and sha256(body) in (each, told.stand_in)}:
         return "what was asked has been edited or removed"
     return None
 
 
 def _seal_problems(session: Session) -> Iterator[str]:
     previous, expected = "", 1
-    for number, at, hash in session.stream(_SEALS):
-        if number != expected:
-            yield f"seal {expected} has been removed"
-        elif seal_hash(previous, number, at, session.stream(_SEALED_BY, number=number)) != hash:
+    seals = ((number, True, at, hash) for number, at, hash in session.stream(_SEALS))
+    sealed = ((number, False, id, hash) for number, id, hash in session.stream(_SEALED))
+    # Each seal comes before the records under it.
+    for number, group in groupby(merge(seals, sealed, key=itemgetter(0)), itemgetter(0)):
+        _, is_seal, at, hash = next(group)
+        if number != expected or not is_seal:
+            yield f"seal {min(number, expected)} has been removed"
+        elif previous != _LOST and seal_hash(previous, number, at, (row[2:] for row in group)) != hash:
             yield f"seal {number}: a record under it has been edited, removed, added or moved"
-        previous, expected = hash, number + 1
-    for (number,) in session.stream(_WITHOUT_SEAL):
-        if number >= expected:
-            yield f"seal {number} has been removed"
+        previous, expected = hash if is_seal else _LOST, number + 1

@@ -1,7 +1,9 @@
 """`hitl audit`."""
 
 import io
+import re
 import sys
+from collections.abc import Iterable
 
 import click
 
@@ -19,23 +21,51 @@ def audit() -> None:
 def export(form: str) -> None:
     """Write every record to standard output, oldest first."""
     from bot.audit_export import write_csv, write_jsonl
-    from storage.audit import all_records
+    from storage.audit import all_records, provable_records
 
     with open_session() as session, io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as out:
-        (write_csv if form == "csv" else write_jsonl)(all_records(session), out)
+        if form == "csv":
+            write_csv(all_records(session), out)
+        else:
+            write_jsonl(provable_records(session), out)
+
+
+def _head(_context: click.Context, _option: click.Parameter, pasted: str | None) -> str | None:
+    if pasted is None:
+        return None
+    head = re.sub(r"[\W_]", "", pasted).lower()  # Backticks, quotes and line breaks come along from Slack.
+    if not re.fullmatch("[0-9a-f]{64}", head):
+        raise click.BadParameter(f"{pasted!r:.80} is not a head, which is 64 hexadecimal digits")
+    return head
 
 
 @audit.command()
-def verify() -> None:
-    """Exit 1 if a record has been edited, removed or reordered."""
-    from storage import verification
+@click.option("--head", callback=_head, metavar="HASH", help="A head that was posted or noted earlier.")
+@click.argument("file", type=click.File("rb"), required=False)
+def verify(head: str | None, file: io.BufferedReader | None) -> None:
+    """Exit 1 if a record has been edited, removed or reordered.
 
-    intact = True
-    with open_session() as session:
-        for problem in verification.problems(session):
-            click.echo(one_line(visible(problem)))
-            intact = False
-        click.echo(
-            f"intact: {verification.summary(session)}" if intact else "the audit log has been tampered with"
-        )
-    sys.exit(not intact)
+    Checks the database, or else FILE, an export in JSON Lines (- for standard input).
+    """
+    from bot.audit_import import load
+    from storage.scratch_log import scratch_log
+    from storage.verification import Verification
+
+    with scratch_log() if file else open_session() as session:
+        if file and _print(load(file, session)):
+            click.echo("the file is not the export as it was written")
+            sys.exit(1)
+        verification = Verification(session, head, is_export=bool(file))
+        if _print(verification.problems()):
+            click.echo("the audit log has been tampered with" + ", or does not match that head" * bool(head))
+            sys.exit(1)
+        _print(verification.findings())
+
+
+def _print(lines: Iterable[str]) -> bool:
+    """Whether there were any."""
+    printed = False
+    for line in lines:
+        click.echo(one_line(visible(line)))
+        printed = True
+    return printed
