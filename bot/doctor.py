@@ -1,5 +1,6 @@
 """Finds what would keep a request from reaching people, and says how to put it right."""
 
+import asyncio
 import stat
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -7,13 +8,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.config_file import load_config
+from bot.notifying.checkup import check_notifications
 from bot.problem import Problem
 from bot.settings import ENV_FILE, Settings
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.lookup import Lookup, Unknown
 from bot.slack.manifest import SCOPES
 from engine.policy import Policy
+from storage import DatabaseProblem
 from storage.database import sqlite_path
+from storage.probe import probe
 
 KEEP_FILES_APART = (
     "Whoever can read the server's files (.env, the database) can mint tokens and approve anything. "
@@ -28,7 +32,7 @@ class Finding:
 
 
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
-    for finding in _files(settings):
+    for finding in await asyncio.to_thread(list, _storage(settings.hitl_database_url)):
         yield finding
     policies = {}
     try:
@@ -37,6 +41,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding("ok", f"{settings.hitl_config} is valid")
         if not config.enabled:
             yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
+        async for level, text in check_notifications(config, settings):
+            yield Finding(level, text)
     except Problem as problem:
         yield Finding("error", str(problem))
     async with Gateway(settings) as gateway:
@@ -55,8 +61,14 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
                 yield Finding(finding.level, f"policy {name}: {finding.text}")
 
 
-def _files(settings: Settings) -> Iterator[Finding]:
-    for path in filter(None, (ENV_FILE, sqlite_path(settings.hitl_database_url))):
+def _storage(url: str) -> Iterator[Finding]:
+    database = None
+    try:
+        database = sqlite_path(url)
+        yield Finding("ok", probe(url))
+    except DatabaseProblem as problem:
+        yield Finding("error", str(problem))
+    for path in filter(None, (ENV_FILE, database)):
         if sys.platform != "win32" and path.is_file() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             yield Finding("warning", f"other users can read {path}; run `chmod 600 {path}`")
 

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from email.utils import formataddr, parseaddr
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.problem import Problem
+from engine.destinations import address
 from engine.validation import explain
 from hitl.vocabulary import DEFAULT_PORT, unknown
 from hitl.webhooks import SECRET_PREFIX
@@ -31,6 +33,19 @@ def _public_url(url: str) -> str:
     if url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url, re.ASCII):
         raise ValueError("must be an address with no path, as in https://hitl.example.com")
     return url.rstrip("/")
+
+
+def _smtp_host(host: str) -> str:
+    if host and not re.fullmatch(
+        r"(?:[\w-]{1,63}\.?)++|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*", host, re.ASCII
+    ):
+        raise ValueError("must be only a host's name, as in smtp.example.com; the port is HITL_SMTP_PORT")
+    return host
+
+
+def _sender(text: str) -> str:
+    name, mailbox = parseaddr(text)
+    return text and formataddr((" ".join(name.split()), address(mailbox if "@" in mailbox else text)))
 
 
 def _token(prefix: str, where: str) -> AfterValidator:
@@ -59,6 +74,13 @@ class Settings(BaseSettings):
     hitl_public_url: Annotated[str, AfterValidator(_public_url)] = ""
     hitl_log_format: Literal["json", "text"] | None = None
     hitl_metrics_token: str = Field("", repr=False)
+    hitl_smtp_host: Annotated[str, AfterValidator(_smtp_host)] = ""
+    hitl_smtp_port: int | None = Field(None, ge=1, le=65535)
+    hitl_smtp_tls: Literal["starttls", "implicit", "none"] | None = None
+    hitl_smtp_user: str = ""
+    hitl_smtp_password: str = Field("", repr=False)
+    hitl_smtp_from: Annotated[str, AfterValidator(_sender)] = ""
+    hitl_smtp_ca_file: Path | None = None
     hitl_config: Path = Path("hitl.yaml")
 
     def require_slack(self) -> None:

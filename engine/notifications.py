@@ -9,9 +9,9 @@ from engine.destinations import Destination, EventName
 from engine.policy import Policy
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Task
-from engine.transition import Event, Transition
+from engine.transition import Transition
 from hitl.masking import mask
-from hitl.vocabulary import OPEN, Status
+from hitl.vocabulary import Status
 
 _OF_CONDITION: dict[str, EventName] = {
     "stuck": "stuck",
@@ -79,9 +79,9 @@ def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening
                 yield "stuck", facts
         elif event.type == "escalated":
             yield "escalated", facts | {"step": event.payload["step_number"], "to": event.payload["to"]}
-        elif event.type == "paused" and _is_by_the_system(event):
+        elif event.type == "paused":  # A person's pause is recorded as `acted`.
             yield "timed_out", facts
-    if step.ended and outcome and request.status not in OPEN:
+    if step.ended and outcome:
         facts = {
             "status": request.status,
             "choice": outcome.choice,
@@ -106,10 +106,6 @@ def _task_events(step: TaskStep, before: Task) -> Iterator[Happening]:
             yield "escalated", {"condition": "cost", "reason": reason, "to": said["to"]}
         elif event.type in _ENDINGS:
             yield "ended", {"by": said["by"], "reason": said["text"][:_MOST_CHARACTERS]}
-
-
-def _is_by_the_system(event: Event) -> bool:
-    return bool(event.payload["actor"]["type"] == SYSTEM.type)
 
 
 def _addressed(

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, null, select, union_all, update
 
-from engine.authority import SYSTEM, Actor
+from engine.authority import Actor
 from engine.deliveries import Notify
 from engine.transition import Event
 from storage import audit, outbox
 from storage.statement import Session, Statement, insert_into
 from storage.tables import DeliveryRow, UndeliveredRow, table_of
 
+_OPERATOR = Actor("system", "operator", "cli")
 _outbox, _given_up = table_of(DeliveryRow), table_of(UndeliveredRow)
 _o, _g = _outbox.c, _given_up.c
 
@@ -48,6 +49,7 @@ _all = union_all(
 _NEWEST = Statement(
     select(_all).where(_all.c.id < bindparam("before")).order_by(_all.c.id.desc()).limit(bindparam("most"))
 )
+_IDS = Statement(select(_all.c.id).order_by(_all.c.id))
 _ONE = Statement(select(_all).where(_all.c.id == bindparam("which")))
 _ADD = insert_into(_given_up)
 _REMOVE = Statement(delete(_given_up).where(_g.id == bindparam("which")))
@@ -59,6 +61,11 @@ _HASTEN = Statement(
 
 def newest(session: Session, most: int, before: int = 2**63 - 1) -> list[Failure]:
     return [Failure(*row) for row in session.all(_NEWEST, before=before, most=most)]
+
+
+def every_id(session: Session) -> list[int]:
+    """Oldest first."""
+    return [id for (id,) in session.all(_IDS)]
 
 
 def get(session: Session, id: int) -> Failure | None:
@@ -73,7 +80,7 @@ def give_up(session: Session, job: outbox.Job, error: str, now: float) -> None:
         session.run(_ADD, **failure._asdict())
 
 
-def send_again(session: Session, id: int, now: float, by: Actor = SYSTEM) -> bool:
+def send_again(session: Session, id: int, now: float, by: Actor = _OPERATOR) -> bool:
     """False if there is no such failure. A server takes it up within ten seconds."""
     failure = get(session, id)
     if failure is None:

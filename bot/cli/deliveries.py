@@ -1,8 +1,83 @@
 """`hitl deliveries`."""
 
+import json
+import time
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from bot.cli.database import open_session
+from bot.problem import Problem
+from hitl.cli.output import print_table, tell
+
+if TYPE_CHECKING:
+    from storage.undelivered import Failure
+
+_MOST_ID = 2**63 - 1
+# A running server waits for each of these transactions.
+_AT_ONCE = 500
 
 
 @click.group()
 def deliveries() -> None:
     """List failed deliveries, and send them again."""
+
+
+@deliveries.command("list")
+@click.option("--limit", type=click.IntRange(1, _MOST_ID - 1), default=100, show_default=True, metavar="N")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+def list_(limit: int, as_json: bool) -> None:
+    """List those that are being retried or were given up, newest first."""
+    from storage import undelivered
+
+    with open_session() as session:
+        failures = undelivered.newest(session, limit + 1)
+    views = [_view(each) for each in failures[:limit]]
+    if as_json:
+        for view in views:
+            click.echo(json.dumps(view))
+    elif views:
+        columns = ("id", "since", "about", "what", "to", "state", "attempts", "error")
+        print_table(tuple(map(str.upper, columns)), [tuple(str(view[c]) for c in columns) for view in views])
+    else:
+        tell("no delivery has failed")
+    if len(failures) > limit:
+        tell("there are more; raise --limit")
+
+
+@deliveries.command()
+@click.argument("ids", nargs=-1, type=click.IntRange(0, _MOST_ID), metavar="[ID]...")
+@click.option("--all", "everything", is_flag=True, help="Every failed delivery.")
+def resend(ids: tuple[int, ...], everything: bool) -> None:
+    """Send them again. A running server takes them up within ten seconds."""
+    from storage import undelivered
+
+    if bool(ids) == everything:
+        raise click.UsageError("give ids from `hitl deliveries list`, or else --all")
+    with open_session() as session:
+        chosen = undelivered.every_id(session) if everything else sorted(set(ids))
+        if missing := [id for id in ids if undelivered.get(session, id) is None]:
+            raise Problem(
+                f"no failed delivery has the id {missing[0]}, so none was sent; see `hitl deliveries list`"
+            )
+    sent = 0
+    for start in range(0, len(chosen), _AT_ONCE):
+        with open_session(writes=True) as session:
+            batch = chosen[start : start + _AT_ONCE]
+            sent += sum(undelivered.send_again(session, id, time.time()) for id in batch)
+    tell(f"{sent} will be sent again")
+
+
+def _view(failure: "Failure") -> dict[str, Any]:
+    from storage.audit import timestamp
+
+    return {
+        "id": failure.id,
+        "since": timestamp(failure.created_at)[:19] + "Z",
+        "about": failure.about,
+        "what": failure.what,
+        "to": failure.where,
+        "state": "retrying" if failure.given_up_at is None else "given up",
+        "attempts": failure.failures,
+        "error": failure.error,
+    }

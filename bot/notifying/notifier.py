@@ -1,25 +1,42 @@
 """Sending an outbox job that is not for Slack."""
 
+import asyncio
+import html
+from contextlib import suppress
 from typing import Any, Self
 
 from pydantic_core import to_json
 
+from blocks.wording import link_to
+from bot import supervising
 from bot.notifying.failure import Undelivered
+from bot.notifying.letters import letter
+from bot.notifying.smtp import Smtp
 from bot.notifying.webhooks import Webhooks
 from bot.service import Service
 from bot.settings import Settings
 from bot.slack.gateway import Identity
 from bot.subjects import Subjects
+from engine.content import Content
 from engine.deliveries import Notify
 from engine.notifications import destination_of
+from engine.policy import USER_ID
+from engine.request import Card
 from hitl.masking import mask
 from storage import outbox
 from storage.audit import timestamp
 
+# An email about a new request waits this long for a card to link to.
+CARD_SECONDS = 5
+_LOOK_AGAIN_SECONDS = 0.05
+
 
 class Notifier:
     def __init__(self, service: Service, subjects: Subjects, settings: Settings, identity: Identity) -> None:
+        """Raises a `Problem` if the config needs a secret or a setting that is missing."""
         self._service = service
+        self._workspace_url = identity.url
+        self._smtp = Smtp(settings) if any(each.email for each in service.config.destinations) else None
         self._webhooks = Webhooks(service.config)
 
     async def __aenter__(self) -> Self:
@@ -34,14 +51,44 @@ class Notifier:
         destination = destination_of(notice, self._service.config.policies.get(notice.facts["policy"]))
         if destination is None:
             raise Undelivered("the policy no longer sends this event there", for_good=True)
-        if notice.type == "email":
-            raise Undelivered("email is not built yet")
-        await self._webhooks.post(destination, notice.id, await self._body(notice))
+        content = await self._content(notice)
+        if notice.type == "webhook":
+            written = {"title": mask(content.title), "metadata": content.metadata} if content else {}
+            data: dict[str, Any] = {**notice.facts, "metadata": {}, **written, "url": self._page(notice)}
+            body = to_json({"type": notice.name, "timestamp": timestamp(notice.at), "data": data})
+            await self._webhooks.post(destination, notice.id, body)
+        else:
+            assert self._smtp is not None
+            data = notice.facts | ({"title": content.title, "reason": content.reason} if content else {})
+            await self._smtp.send(
+                letter(notice, data, await self._links(notice), self._smtp.sender), notice.to
+            )
 
-    async def _body(self, notice: Notify) -> bytes:
-        service, facts = self._service, notice.facts
-        written: dict[str, Any] = {"metadata": {}}
-        if notice.subject == "request":
-            content = await service.content_of(await service.get(facts["id"]), facts["digest"])
-            written = {"title": mask(content.title), "metadata": content.metadata}
-        return to_json({"type": notice.name, "timestamp": timestamp(notice.at), "data": facts | written})
+    async def _content(self, notice: Notify) -> Content | None:
+        """As it was at the event, whatever has been edited since. A task has none."""
+        if notice.subject != "request":
+            return None
+        request = await self._service.get(notice.facts["id"])
+        return await self._service.content_of(request, notice.facts["digest"])
+
+    def _page(self, notice: Notify) -> str:
+        return f"{self._service.public_url}/dashboard/{notice.subject}s/{notice.facts['id']}"
+
+    async def _links(self, notice: Notify) -> dict[str, str]:
+        links = {}
+        if card := await self._card(notice):
+            links["Slack"] = html.unescape(link_to(card, self._workspace_url)[1:].partition("|")[0])
+        return links | {"Dashboard": self._page(notice)}
+
+    async def _card(self, notice: Notify) -> Card | None:
+        """In the channel, as nobody else can open a DM."""
+        service, id = self._service, notice.facts["id"]
+        if notice.subject != "request":
+            return (await supervising.get(service, id)).card
+        request = await service.get(id)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(notice.at + CARD_SECONDS - service.clock()):
+                while request.is_open and request.posting and not (request.cards or request.posts_failing):
+                    await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+                    request = await service.get(id)
+        return next((card for card in request.cards if not USER_ID.fullmatch(card.to)), None)

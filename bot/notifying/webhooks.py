@@ -1,5 +1,6 @@
 """Signing and posting webhooks. A URL may hold a secret, so no library's error is passed on as it is."""
 
+import io
 import os
 from datetime import UTC, datetime
 
@@ -52,7 +53,7 @@ class Webhooks:
         try:
             async with self._session.post(
                 destination.webhook,
-                data=aiohttp.BytesPayload(body),
+                data=io.BytesIO(body),
                 headers=headers,
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),

@@ -22,6 +22,7 @@ SWEEP_SECONDS = 10
 _LONGEST_PAUSE = 60
 _GRACE_SECONDS = 5
 _OTHERS_LANE_SECONDS = 0.5
+_HASTEN_SECONDS = 60
 
 
 class NotYet(Exception):
@@ -44,6 +45,7 @@ class Courier:
         self._pacing = pacing
         self._deliver = deliver
         self._lanes: dict[str, asyncio.Event] = {}
+        self._hastened_at: dict[str, float] = {}
         self._waiting = Background()
         self.delivering = Background()
 
@@ -160,6 +162,11 @@ class Courier:
 
     async def _destination_is_back(self, lanes: list[str]) -> None:
         """The rest of its backlog need not sit out their pauses."""
+        now = self._service.clock()
+        # Not at each success, or what it always refuses would be sent again after every other job.
+        if now < self._hastened_at.get(lanes[0], 0) + _HASTEN_SECONDS:
+            return
+        self._hastened_at[lanes[0]] = now
         if await self._store.write(partial(outbox.hasten, lanes=lanes)):
             for lane in lanes:
                 self._wake(lane)

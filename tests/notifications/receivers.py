@@ -1,16 +1,23 @@
-"""A webhook receiver on loopback."""
+"""A webhook receiver and a mail server, on loopback."""
 
+import asyncio
 import base64
+import email.policy
+import ssl
 from dataclasses import dataclass
 
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
+from aiosmtpd.smtp import SMTP, AuthResult
 
 import hitl
+from storage import undelivered
 
 SECRET = "whsec_" + base64.b64encode(b"\xfb\xff" * 16).decode()
 OTHER_SECRET = "whsec_" + base64.b64encode(b"another secret of 24 bytes").decode()
 SECRET_PATH = "/hooks/s3cr3t-in-the-url"
+PASSWORD = "pässword #1"
+TOKEN = "ghp_" + "a1" * 18
 
 
 @dataclass
@@ -51,3 +58,54 @@ class Receiver:
         if self.gate:
             await self.gate.wait()
         return web.Response(status=self.status, headers=self.headers)
+
+
+class MailServer:
+    """aiosmtpd, with a certificate from `authority`. It takes only the user `hitl` with PASSWORD."""
+
+    def __init__(self, authority, tls="starttls", name="127.0.0.1"):
+        self.tls, self.letters, self.sign_ins = tls, [], []
+        # What an address is answered, in place of 250.
+        self.answers = {}
+        self._context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert(name).configure_cert(self._context)
+
+    async def __aenter__(self):
+        def protocol():
+            return SMTP(
+                self,
+                hostname="mail.test",
+                tls_context=self._context if self.tls == "starttls" else None,
+                authenticator=self._sign_in,
+                auth_require_tls=False,
+            )
+
+        implicit = self._context if self.tls == "implicit" else None
+        self._server = await asyncio.get_running_loop().create_server(protocol, "127.0.0.1", 0, ssl=implicit)
+        self.port = self._server.sockets[0].getsockname()[1]
+        return self
+
+    async def __aexit__(self, *_):
+        self._server.close()
+
+    def _sign_in(self, server, session, envelope, mechanism, given):
+        self.sign_ins.append(given.login)
+        return AuthResult(success=given == (b"hitl", PASSWORD.encode()), handled=False, auth_data=given)
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.answers:
+            envelope.rcpt_tos.append(address)
+        return self.answers.get(address, "250 OK")
+
+    async def handle_DATA(self, server, session, envelope):
+        letter = email.message_from_bytes(
+            envelope.content.replace(b"\r\n", b"\n"), policy=email.policy.default
+        )
+        letter.recipients, letter.encrypted = envelope.rcpt_tos, server.transport.get_extra_info("ssl_object")
+        self.letters.append(letter)
+        return "250 OK"
+
+
+def failures(world):
+    with world.database.session() as session:
+        return undelivered.newest(session, 1000)
