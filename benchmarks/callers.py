@@ -6,21 +6,18 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from uuid import uuid4
 
 import aiohttp
 
 import hitl
+from benchmarks.measures import Asked
 from benchmarks.rig import APPROVER, Rig, channel_of, policy_of
-
-# The request's id, and the moment at which the caller's next line ran.
-Asked = tuple[str, Awaitable[float]]
-Caller = Callable[[int], Awaitable[Asked]]
-# Prepares, and returns what sends the decision.
-Decider = Callable[[str, int], Awaitable[Callable[[], Awaitable[object]]]]
 
 
 class Callers:
-    def __init__(self, rig: Rig, **fields: Any) -> None:
+    def __init__(self, rig: Rig, keyed: bool = False, **fields: Any) -> None:
+        self._keyed = keyed
         self._rig = rig
         self._fields: dict[str, Any] = {"args": {"order": 42, "amount": 80}} | fields
         self._session = aiohttp.ClientSession(
@@ -55,7 +52,7 @@ class Callers:
 
         async def ask() -> float:
             asking = self._async.ask(
-                "Refund?", policy=policy_of(lane), progress=created.put_nowait, **self._fields
+                "Refund?", policy=policy_of(lane), key=uuid4().hex if self._keyed else None, progress=created.put_nowait, **self._fields
             )
             return _resumed(bool(await asking))
 

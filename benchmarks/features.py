@@ -7,18 +7,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
 import hitl
+from benchmarks.measures import median_ms
 from benchmarks.rig import APPROVER, Rig, channel_of, policy_of
 
 Timing = tuple[str, float]
-
-
-async def _median(call: Callable[[], Awaitable[object]], times: int) -> float:
-    took = []
-    for _ in range(times):
-        started = time.perf_counter()
-        await call()
-        took.append((time.perf_counter() - started) * 1000)
-    return statistics.median(took)
 
 
 async def timings(rig: Rig) -> AsyncIterator[Timing]:
@@ -35,19 +27,19 @@ async def _checks(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[Timing]:
             "in_scope_paths": [f"**/s{number}/**/*.py" for number in range(globs)],
         }
         checking = partial(client.check, "Merge?", policy=policy_of(1), facts=facts)
-        yield f"`check` that passes, {name}", await _median(checking, 9)
+        yield f"`check` that passes, {name}", await median_ms(checking, 9)
 
 
 async def _reports(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[Timing]:
     limits = {"max_iterations": 10**6, "stuck_threshold": 20}
     async with client.task("Long", policy=policy_of(2), limits=limits) as task:
-        yield "`task.report`, the first 100", await _median(task.report, 100)
-        await _median(task.report, 9800)
-        yield "`task.report`, after 10,000", await _median(task.report, 100)
+        yield "`task.report`, the first 100", await median_ms(task.report, 100)
+        await median_ms(task.report, 9800)
+        yield "`task.report`, after 10,000", await median_ms(task.report, 100)
         trace = "".join(f'  File "app/m{number}.py", line {number}, in run\n' for number in range(2500))
-        yield "`task.report` with a 100 kB error", await _median(lambda: task.report(error=trace), 15)
+        yield "`task.report` with a 100 kB error", await median_ms(lambda: task.report(error=trace), 15)
         task.state = {"notes": "x" * 1_000_000}
-        yield "`task.checkpoint` with 1 MB of state", await _median(lambda: task.checkpoint("big"), 15)
+        yield "`task.checkpoint` with 1 MB of state", await median_ms(lambda: task.checkpoint("big"), 15)
 
 
 async def _burst_and_lists(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[Timing]:
@@ -66,9 +58,9 @@ async def _burst_and_lists(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[
         await slack.click(APPROVER, summary, "Review")
         await slack.until(lambda: slack.modal(APPROVER))
 
-    yield "300 requests at once, until the summary has opened the inbox", await _median(burst, 1)
+    yield "300 requests at once, until the summary has opened the inbox", await median_ms(burst, 1)
     for open_now, more in ((300, 0), (10_000, 97)):
         for _ in range(more):
             await create(100)
         listing = partial(slack.command, APPROVER, channel, "pending")
-        yield f"`/hitl pending` with {open_now:,} open", await _median(listing, 9)
+        yield f"`/hitl pending` with {open_now:,} open", await median_ms(listing, 9)

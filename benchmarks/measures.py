@@ -1,12 +1,47 @@
-"""What is timed, and how."""
+"""What is timed, and how. The peers run this too, in their own environments, so it imports nothing."""
 
 import asyncio
 import random
 import statistics
 import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
 
-from benchmarks.callers import Caller, Decider
-from benchmarks.rig import LANES
+# A channel takes one card a second, so each lane has its own.
+LANES = 10
+# The request's id, and the moment at which the caller's next line ran.
+Asked = tuple[str, Awaitable[float]]
+Caller = Callable[[int], Awaitable[Asked]]
+# Prepares, and returns what sends the decision.
+Decider = Callable[[str, int], Awaitable[Callable[[], Awaitable[object]]]]
+
+
+class Figures(NamedTuple):
+    """0 stands for what was not measured."""
+
+    p50: float
+    p99: float
+    alone: float
+    crowded: float
+
+
+async def figures(caller: Caller, decider: Decider, samples: int, seconds: float, crowd: int = 32) -> Figures:
+    p50, p99 = await resume(caller, decider, samples) if samples else (0, 0)
+    alone, crowded = [await cycles(caller, decider, n, seconds) if seconds else 0 for n in (1, crowd)]
+    return Figures(p50, p99, alone, crowded)
+
+
+def percentiles(times: Sequence[float]) -> tuple[float, float]:
+    return statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[98]
+
+
+async def median_ms(call: Callable[[], Awaitable[object]], times: int) -> float:
+    took = []
+    for _ in range(times):
+        started = time.perf_counter()
+        await call()
+        took.append((time.perf_counter() - started) * 1000)
+    return statistics.median(took)
 
 
 async def resume(caller: Caller, decider: Decider, samples: int, lanes: int = LANES) -> tuple[float, float]:
@@ -24,7 +59,7 @@ async def resume(caller: Caller, decider: Decider, samples: int, lanes: int = LA
             times.append((await resumed - sent) * 1000)
 
     await asyncio.gather(*map(lane, range(lanes)))
-    return statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[98]
+    return percentiles(times)
 
 
 async def cycles(caller: Caller, decider: Decider, callers: int, seconds: float, rounds: int = 3) -> float:

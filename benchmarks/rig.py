@@ -3,22 +3,27 @@
 import asyncio
 import json
 import os
+import socket
+import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
+
+from benchmarks.measures import LANES
 from bot.sandbox import Sandbox
 from bot.slack.manifest import SCOPES
+from engine.config import Config
 from storage import tokens
 from storage.database import Database
 
 APPROVER = "U0ANA"
-# A channel takes one card a second, so each lane has its own.
-LANES = 10
+ROOT = Path(__file__).parents[1]
 
 
 def policy_of(lane: int) -> str:
@@ -35,45 +40,82 @@ class Rig:
     caller_token: str
     person_token: str
     slack: Sandbox
-    pid: int
+    server: psutil.Process
+    # For `hitl` commands, of the client and on the database.
+    environment: dict[str, str]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Beside the checkout, since the system's temporary folder may be in memory, where fsync is free."""
+    with TemporaryDirectory(prefix=".bench-", dir=ROOT) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def postgres() -> Iterator[str]:
+    """A new server with its default settings, fsync among them."""
+    script = ROOT / ".ci/postgres"
+    with scratch() as folder:
+        url = subprocess.check_output([script, "start", folder, str(free_port())], text=True).strip()
+        try:
+            yield url
+        finally:
+            subprocess.check_call([script, "stop", folder])
 
 
 @asynccontextmanager
-async def rig() -> AsyncIterator[Rig]:
+async def rig(
+    on_postgres: bool = False, fill: Callable[[Database, Config], None] | None = None, members: int = 0
+) -> AsyncIterator[Rig]:
+    """With `members`, the approvers are everybody in a channel of that size."""
     slack = Sandbox(scopes=list(SCOPES))
-    slack.add_user(APPROVER, "Ana")
+    people = [APPROVER, *(f"U0M{number}" for number in range(1, members))]
+    for id in people:
+        slack.add_user(id, id[2:].title())
     for lane in range(LANES):
-        slack.add_channel(channel_of(lane), policy_of(lane), members=[APPROVER])
-    policies = {
-        policy_of(lane): {"channel": channel_of(lane), "approvers": [APPROVER]} for lane in range(LANES)
-    }
+        slack.add_channel(channel_of(lane), policy_of(lane), members=[APPROVER] if lane else people)
+    approvers = ["channel" if members else APPROVER]
+    policies = {policy_of(lane): {"channel": channel_of(lane), "approvers": approvers} for lane in range(LANES)}
     await slack.start()
-    # Beside the checkout, since the system's temporary folder may be in memory, where fsync is free.
-    with TemporaryDirectory(prefix=".bench-", dir=".") as folder:
-        Path(folder, "hitl.yaml").write_text(json.dumps({"policies": policies}))
-        with Database(f"sqlite:///{folder}/hitl.db").session(writes=True) as session:
+    with scratch() as folder, postgres() if on_postgres else nullcontext(f"sqlite:///{folder}/hitl.db") as url:
+        (folder / "hitl.yaml").write_text(json.dumps({"policies": policies}))
+        database = Database(url)
+        if fill:
+            fill(database, Config.model_validate({"policies": policies}))
+        with database.session(writes=True) as session:
             caller = tokens.create(session, "bench", time.time(), policies=tuple(policies))
             person = tokens.create(session, "ana", time.time(), person=APPROVER)
+        port = free_port()
         environment = {
-            "PATH": os.environ["PATH"],
+            **{name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ},
             "SLACK_BOT_TOKEN": slack.bot_token,
             "SLACK_APP_TOKEN": slack.app_token,
             "HITL_SLACK_API_URL": slack.api_url,
-            "HITL_PORT": "0",
+            "HITL_DATABASE_URL": url,
+            "HITL_PORT": str(port),
+            "HITL_URL": f"http://127.0.0.1:{port}",
+            "HITL_TOKEN": caller,
         }
-        server = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", "bot", "serve", cwd=folder, env=environment, stderr=asyncio.subprocess.PIPE
-        )
-        assert server.stderr is not None
-        first_line = (await server.stderr.readline()).decode()
-        log = asyncio.create_task(server.stderr.read())
+        log = folder / "log"
+        with log.open("w") as errors:
+            server = await asyncio.create_subprocess_exec(
+                sys.executable, "-m", "bot", "serve", cwd=folder, env=environment, stderr=errors
+            )
         try:
-            if "serving at" not in first_line:
-                raise RuntimeError(f"the server did not start: {first_line}")
-            yield Rig(first_line.split()[-1], caller, person, slack, server.pid)
+            while "serving at" not in log.read_text():
+                if server.returncode is not None:
+                    raise RuntimeError(f"the server did not start: {log.read_text()}")
+                await asyncio.sleep(0.05)
+            yield Rig(environment["HITL_URL"], caller, person, slack, psutil.Process(server.pid), environment)
         finally:
             if server.returncode is None:
                 server.terminate()
             await server.wait()
             await slack.stop()
-            sys.stderr.write((await log).decode())
+            sys.stderr.writelines(line for line in log.read_text().splitlines(True) if "info" not in line[:80].lower())

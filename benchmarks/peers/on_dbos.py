@@ -1,0 +1,41 @@
+"""A workflow that waits in `recv_async`, decided by `send_async`. It all runs in one process."""
+
+import asyncio
+import json
+import sys
+import time
+from collections.abc import Awaitable, Callable
+
+from dbos import DBOS
+
+from benchmarks.measures import Asked, figures
+
+url, samples, seconds = sys.argv[1:]
+DBOS(config={"name": "bench", "system_database_url": url, "enable_otlp": False, "log_level": "ERROR"})
+
+
+async def wait_for_a_decision() -> float:
+    if await DBOS.recv_async("decision", timeout_seconds=60) != "approve":
+        raise RuntimeError("a workflow was not approved")
+    return time.perf_counter()
+
+
+workflow = DBOS.workflow()(wait_for_a_decision)
+
+
+async def caller(lane: int) -> Asked:
+    handle = await DBOS.start_workflow_async(workflow)
+    return handle.workflow_id, handle.get_result()
+
+
+async def decider(id: str, lane: int) -> Callable[[], Awaitable[object]]:
+    return lambda: DBOS.send_async(id, "approve", "decision")
+
+
+async def main() -> None:
+    DBOS.launch()
+    print(json.dumps(await figures(caller, decider, int(samples), float(seconds))))
+    DBOS.destroy()
+
+
+asyncio.run(main())
