@@ -52,7 +52,11 @@ class Callers:
 
         async def ask() -> float:
             asking = self._async.ask(
-                "Refund?", policy=policy_of(lane), key=uuid4().hex if self._keyed else None, progress=created.put_nowait, **self._fields
+                "Refund?",
+                policy=policy_of(lane),
+                key=uuid4().hex if self._keyed else None,
+                progress=created.put_nowait,
+                **self._fields,
             )
             return _resumed(bool(await asking))
 

@@ -1,9 +1,7 @@
 """The other features, each on a small and a large input. Every figure is a median, in milliseconds."""
 
 import asyncio
-import statistics
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 
 import hitl

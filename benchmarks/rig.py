@@ -81,9 +81,14 @@ async def rig(
     for lane in range(LANES):
         slack.add_channel(channel_of(lane), policy_of(lane), members=[APPROVER] if lane else people)
     approvers = ["channel" if members else APPROVER]
-    policies = {policy_of(lane): {"channel": channel_of(lane), "approvers": approvers} for lane in range(LANES)}
+    policies = {
+        policy_of(lane): {"channel": channel_of(lane), "approvers": approvers} for lane in range(LANES)
+    }
     await slack.start()
-    with scratch() as folder, postgres() if on_postgres else nullcontext(f"sqlite:///{folder}/hitl.db") as url:
+    with (
+        scratch() as folder,
+        postgres() if on_postgres else nullcontext(f"sqlite:///{folder}/hitl.db") as url,
+    ):
         (folder / "hitl.yaml").write_text(json.dumps({"policies": policies}))
         database = Database(url)
         if fill:
@@ -118,4 +123,6 @@ async def rig(
                 server.terminate()
             await server.wait()
             await slack.stop()
-            sys.stderr.writelines(line for line in log.read_text().splitlines(True) if "info" not in line[:80].lower())
+            sys.stderr.writelines(
+                line for line in log.read_text().splitlines(True) if "info" not in line[:80].lower()
+            )

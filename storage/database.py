@@ -30,7 +30,7 @@ class Backend(Protocol):
     shared: bool
 
     def connect(self, impatient: bool = False) -> Session:
-        """An impatient session is a server's writer, which everything in that server waits for."""
+        """An impatient session soon gives up waiting for a lock, as a whole server waits for it."""
 
     def begin_migrating(self, connection: Connection) -> None: ...
     def serving(self) -> AbstractContextManager[None]: ...

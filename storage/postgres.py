@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
@@ -20,6 +21,7 @@ CHANNEL = "hitl"
 PRESENT = "hitl replica "
 _OLDEST_VERSION = 14
 _MOST_NEWS_BYTES = 7000
+_MOST_UNSENT = 500
 _DEFAULTS = {
     "application_name": "hitl",
     "connect_timeout": "5",
@@ -55,14 +57,20 @@ class PostgresSession(Session):
         super().__init__(connection)
         self._replica = replica
         self._news: list[str] = []
-        self._cursors = itertools.count()
+        self._streams = itertools.count()
+        # Statements whose results nobody reads travel with the next one that is waited for.
+        self._unsent: list[tuple[str, dict[str, Any]]] = []
+        # By statement. A cursor that has run it before runs it again in half the time.
+        self._cursors: defaultdict[str, psycopg.Cursor[Row]] = defaultdict(connection.cursor)
 
     def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
-        with self.connection.cursor(f"stream_{next(self._cursors)}") as cursor:
+        self._flush()
+        with self.connection.cursor(f"stream_{next(self._streams)}") as cursor:
             cursor.itersize = 200
             yield from cursor.execute(*self._bound(statement, values))
 
     def load(self, table: Table, rows: Iterable[Row]) -> None:
+        self._flush()
         columns = ", ".join(f'"{column.name}"' for column in table.columns)
         with self.connection.cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
             for row in rows:
@@ -76,7 +84,7 @@ class PostgresSession(Session):
 
     def lock(self, *name: str) -> None:
         if self.writes:
-            self._execute("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _key(*name)})
+            self._send("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _key(*name)})
 
     def announce(self, news: str) -> None:
         self._news.append(news)
@@ -99,33 +107,52 @@ class PostgresSession(Session):
     def _begin(self) -> None:
         self._news.clear()
         level = "READ COMMITTED" if self.writes else "REPEATABLE READ, READ ONLY"
-        self._execute(f"BEGIN ISOLATION LEVEL {level}", {})
+        self._send(f"BEGIN ISOLATION LEVEL {level}", {})
 
     def _commit(self) -> None:
+        if self._unsent and self._unsent[0][0].startswith("BEGIN"):
+            self._flush()  # A connection that died while idle must not pass for one lost in the commit.
         news = list(dict.fromkeys(self._news))
         at_once = _MOST_NEWS_BYTES // (1 + max(map(len, news), default=0))
         for start in range(0, len(news), at_once):
             words = " ".join([self._replica, *news[start : start + at_once]])
-            self._execute("SELECT pg_notify(%(channel)s, %(words)s)", {"channel": CHANNEL, "words": words})
+            self._send("SELECT pg_notify(%(channel)s, %(words)s)", {"channel": CHANNEL, "words": words})
         try:
-            self.connection.commit()
+            self._execute("COMMIT", {})
         except psycopg.Error:
             if self.is_broken:
                 raise DatabaseAway("the connection to PostgreSQL was lost during a commit") from None
             raise
 
     def _roll_back(self) -> None:
+        self._unsent.clear()
         with suppress(psycopg.OperationalError):
             self.connection.rollback()
 
+    def _send(self, sql: str, values: dict[str, Any]) -> None:
+        if len(self._unsent) == _MOST_UNSENT:
+            self._flush()
+        self._unsent.append((sql, values))
+
     def _execute(self, sql: str, values: dict[str, Any]) -> Any:
+        self._send(sql, values)
+        self._flush()
+        return self._cursors[sql]
+
+    def _flush(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        with self.connection.pipeline() if len(unsent) > 1 else nullcontext():
+            for sql, values in unsent:
+                self._execute_on(self._cursors[sql], sql, values)
+
+    def _execute_on(self, cursor: psycopg.Cursor[Row], sql: str, values: dict[str, Any]) -> None:
         try:
-            return self.connection.execute(sql, values)
+            cursor.execute(sql, values)
         except psycopg.DataError as error:
             if error.sqlstate or "NUL" not in str(error):
                 raise
             # Its text cannot hold a NUL. What must come back whole is JSON, where a NUL is escaped.
-            return self.connection.execute(sql, {name: _without_nul(value) for name, value in values.items()})
+            cursor.execute(sql, {name: _without_nul(value) for name, value in values.items()})
 
 
 def _without_nul(value: Any) -> Any:

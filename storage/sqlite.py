@@ -1,6 +1,7 @@
 """SQLite: one file, one server, and one writer at a time, so that no row needs a lock."""
 
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -38,7 +39,10 @@ class SqliteSession(Session):
         return ()
 
     def may_try_again(self, error: Exception, attempts: int) -> bool:
-        return False
+        busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+        if busy:
+            time.sleep(0.002)  # A command such as `hitl token create` is writing.
+        return busy
 
     @property
     def is_broken(self) -> bool:
@@ -64,7 +68,7 @@ class Sqlite:
     def connect(self, impatient: bool = False) -> SqliteSession:
         # The driver begins no transaction itself.
         connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        for pragma in _PRAGMAS:
+        for pragma in (*_PRAGMAS, *(["busy_timeout=0"] if impatient else [])):
             connection.execute(f"PRAGMA {pragma}")
         return SqliteSession(connection)
 

@@ -69,7 +69,8 @@ class Session(ABC):
             self.writes = False
 
     def run(self, statement: Statement, /, **values: Any) -> None:
-        self._execute(*self._bound(statement, values))
+        """If it fails, it may be a later statement or the commit that raises."""
+        self._send(*self._bound(statement, values))
 
     def changed(self, statement: Statement, /, **values: Any) -> int:
         """Runs it, and says how many rows it changed."""
@@ -124,6 +125,9 @@ class Session(ABC):
 
     def _roll_back(self) -> None:
         self.connection.rollback()
+
+    def _send(self, sql: str, values: dict[str, Any]) -> None:
+        self.connection.execute(sql, values)
 
     def _execute(self, sql: str, values: dict[str, Any]) -> Any:
         return self.connection.execute(sql, values)

@@ -1,14 +1,14 @@
-"""The server's way to the database: one writer thread that commits whatever is queued together."""
+"""The server's way to the database. Writes that are queued together are committed together."""
 
 import asyncio
-import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import Any, TypeVar
 
 from storage import DatabaseAway
@@ -16,13 +16,13 @@ from storage.database import Database
 from storage.statement import Session
 
 T = TypeVar("T")
-_MOST_PER_COMMIT = 256
+_MOST_PER_COMMIT = 64
 _MOST_CONTENTION_SECONDS = 10
 _READERS = 3
 _SCANNERS = 2
 
 
-@dataclass
+@dataclass(slots=True)
 class _Job:
     work: Callable[[Session], Any]
     then: Callable[[Any], None] | None
@@ -38,13 +38,13 @@ class Store:
         self.shared = database.backend.shared
         self.replica = database.replica
         self._loop = asyncio.get_running_loop()
-        self._sessions: dict[int, Session] = {}
+        self._sessions: dict[tuple[int, bool], Session] = {}
+        self._writer = ThreadPoolExecutor(1, "hitl-writer")
         self._readers = ThreadPoolExecutor(_READERS, "hitl-reader")
         self._scanners = ThreadPoolExecutor(_SCANNERS, "hitl-scanner")
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._jobs: deque[_Job] = deque()
+        self._writing: asyncio.Task[None] | None = None
         self._closed = False
-        self._thread = threading.Thread(target=self._write_until_closed, name="hitl-writer", daemon=True)
-        self._thread.start()
 
     async def read(self, work: Callable[[Session], T]) -> T:
         """For a few rows by an index."""
@@ -70,7 +70,10 @@ class Store:
         if self._closed:
             raise RuntimeError("the store is closed")
         job = _Job(work, then, self._loop.create_future())
-        self._jobs.put(job)
+        self._jobs.append(job)
+        if self._writing is None:
+            # In a context of its own, since it works for every caller.
+            self._writing = self._loop.create_task(self._write_all(), context=Context())
         result: T = await job.future
         return result
 
@@ -81,54 +84,58 @@ class Store:
 
     async def close(self) -> None:
         self._closed = True
-        self._jobs.put(None)
-        for finish in (self._thread.join, self._readers.shutdown, self._scanners.shutdown):
-            await asyncio.to_thread(finish)
+        if self._writing:
+            await asyncio.shield(self._writing)
+        for threads in (self._writer, self._readers, self._scanners):
+            await asyncio.to_thread(threads.shutdown)
         for session in self._sessions.values():
             session.connection.close()
 
-    def _session(self) -> Session:
+    def _session(self, impatient: bool = False) -> Session:
         """This thread's."""
-        session = self._sessions.get(thread := threading.get_ident())
+        session = self._sessions.get(key := (threading.get_ident(), impatient))
         if session is None or session.is_broken:
-            session = self._sessions[thread] = self.database.backend.connect(
-                impatient=thread == self._thread.ident
-            )
+            session = self._sessions[key] = self.database.backend.connect(impatient)
         return session
 
-    def _patiently(self, work: Callable[[Session], T]) -> T:
-        give_up = time.monotonic() + _MOST_CONTENTION_SECONDS
-        for attempts in count(1):
-            session = self._session()
+    def _patiently(self, work: Callable[[Session], T], impatient: bool = False) -> T:
+        attempts, give_up = 0, time.monotonic() + _MOST_CONTENTION_SECONDS
+        while True:
+            session, attempts = self._session(impatient), attempts + 1
             try:
                 return work(session)
             except Exception as error:
                 if time.monotonic() > give_up or not session.may_try_again(error, attempts):
                     raise
-        raise AssertionError
 
-    def _write_until_closed(self) -> None:
-        while first := self._jobs.get():
-            batch = [first]
-            try:
-                self._commit(self._session(), batch, gather=True)
-            except DatabaseAway as error:
-                # The commit may have gone through, so nothing is run again.
-                for job in batch:
-                    job.error = error
-            except Exception:
-                self._commit_singly(batch)
-            self._loop.call_soon_threadsafe(self._finish, batch)
+    async def _write_all(self) -> None:
+        try:
+            while self._jobs:
+                batch = [self._jobs.popleft() for _ in range(min(len(self._jobs), _MOST_PER_COMMIT))]
+                try:
+                    await self._commit_together(batch)
+                except DatabaseAway as error:
+                    # The commit may have gone through, so nothing is run again.
+                    for job in batch:
+                        job.error = error
+                except Exception:
+                    await self._loop.run_in_executor(self._writer, self._commit_singly, batch)
+                self._finish(batch)
+                # Lets the answers go out before the next batch takes the loop.
+                await asyncio.sleep(0)
+        finally:
+            self._writing = None
 
-    def _commit(self, session: Session, batch: list[_Job], gather: bool = False) -> None:
+    async def _commit_together(self, batch: list[_Job]) -> None:
+        in_the_writer = partial(self._loop.run_in_executor, self._writer)
+        if self.shared:
+            await in_the_writer(lambda: _commit(self._session(impatient=True), batch))
+            return
+        # Only the commit waits for the disk. In another thread, every statement would queue for the GIL.
+        session = self._session(impatient=True)
         with session.transaction():
-            for job in batch:
-                job.result = job.work(session)
-                if gather and len(batch) < _MOST_PER_COMMIT and not self._jobs.empty():
-                    if arrived := self._jobs.get():
-                        batch.append(arrived)
-                    else:
-                        self._jobs.put(None)
+            _run(session, batch)
+            await in_the_writer(session.connection.commit)
 
     def _commit_singly(self, batch: list[_Job]) -> None:
         """Only the job at fault fails. This is cheaper than a savepoint around every job."""
@@ -137,7 +144,7 @@ class Store:
             try:
                 if away:
                     raise away
-                self._patiently(partial(self._commit, batch=[job]))
+                self._patiently(partial(_commit, batch=[job]), impatient=True)
             except Exception as error:
                 job.error = error
                 away = error if isinstance(error, DatabaseAway) else None
@@ -157,3 +164,13 @@ class Store:
                 job.future.set_result(job.result)
             else:
                 job.future.set_exception(job.error)
+
+
+def _commit(session: Session, batch: list[_Job]) -> None:
+    with session.transaction():
+        _run(session, batch)
+
+
+def _run(session: Session, batch: list[_Job]) -> None:
+    for job in batch:
+        job.result = job.work(session)

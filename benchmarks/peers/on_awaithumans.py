@@ -21,7 +21,10 @@ CROWD = 8
 port, samples, seconds = sys.argv[1:]
 token = secrets.token_hex(24)
 client = httpx.AsyncClient(
-    base_url=f"http://127.0.0.1:{port}/api", headers={"Authorization": f"Bearer {token}"}, timeout=40, trust_env=False
+    base_url=f"http://127.0.0.1:{port}/api",
+    headers={"Authorization": f"Bearer {token}"},
+    timeout=40,
+    trust_env=False,
 )
 
 
@@ -65,7 +68,9 @@ async def main() -> None:
 
 command = [str(Path(sys.executable).with_name("awaithumans")), "dev", "--host", "127.0.0.1", "--port", port]
 environment = os.environ | {"AWAITHUMANS_ADMIN_API_TOKEN": token}
-with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+with subprocess.Popen(
+    command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+) as server:
     try:
         asyncio.run(main())
     finally:

@@ -32,6 +32,13 @@ def awaithumans(samples: int, seconds: float) -> Figures:
 
 def _run(peer: str, *args: object) -> Figures:
     with scratch() as home:
-        environment = {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONPATH": str(ROOT), "DO_NOT_TRACK": "1"}
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "PYTHONPATH": str(ROOT),
+            "DO_NOT_TRACK": "1",
+        }
         command = [str(python_of(peer)), "-m", f"benchmarks.peers.on_{peer}", *map(str, args)]
-        return Figures(*json.loads(subprocess.check_output(command, cwd=home, env=environment).splitlines()[-1]))
+        return Figures(
+            *json.loads(subprocess.check_output(command, cwd=home, env=environment).splitlines()[-1])
+        )

@@ -1,6 +1,5 @@
 import asyncio
 import stat
-import threading
 from functools import partial
 
 import pytest
@@ -66,30 +65,42 @@ def test_a_url_that_cannot_keep_requests_is_refused(url):
 
 
 async def test_one_failing_job_fails_alone_and_leaves_nothing_behind(database):
-    store, all_queued = Store(database), threading.Event()
+    store = Store(database)
 
     def fail_halfway(session):
         marks.put(session, "bad", 1)
         raise ValueError("halfway")
 
     jobs = [
-        lambda _: all_queued.wait(),
         partial(marks.put, name="a", at=1),
         fail_halfway,
         partial(marks.put, name="b", at=2),
     ]
     writes = asyncio.gather(*map(store.write, jobs), return_exceptions=True)
-    asyncio.get_running_loop().call_soon(all_queued.set)
-    assert [isinstance(outcome, ValueError) for outcome in await writes] == [False, False, True, False]
+    assert [isinstance(outcome, ValueError) for outcome in await writes] == [False, True, False]
     assert [await store.read(partial(marks.get, name=name)) for name in ("a", "bad", "b")] == [1, None, 2]
     await store.close()
 
 
 async def test_what_follows_a_commit_happens_even_if_its_caller_is_cancelled(database):
-    store, cancelled, followed = Store(database), threading.Event(), asyncio.Event()
-    writing = asyncio.create_task(store.write(lambda _: cancelled.wait(), lambda _: followed.set()))
+    store, followed = Store(database), asyncio.Event()
+    writing = asyncio.create_task(store.write(partial(marks.put, name="a", at=1), lambda _: followed.set()))
     await asyncio.sleep(0)
     writing.cancel()
-    cancelled.set()
+    assert not followed.is_set()
     assert await asyncio.wait_for(followed.wait(), 5)
+    await store.close()
+
+
+async def test_a_write_waits_for_another_process_without_holding_up_the_server(database):
+    store = Store(database)
+    await store.write(partial(marks.put, name="a", at=1))
+    with database.session(writes=True) as session:
+        marks.put(session, "a", 2)
+        marks.get(session, "a")
+        writing = asyncio.create_task(store.write(partial(marks.put, name="a", at=3)))
+        assert not (await asyncio.wait([writing], timeout=0.15))[0]
+        assert await store.read(partial(marks.get, name="a")) == 1
+    await writing
+    assert await store.read(partial(marks.get, name="a")) == 3
     await store.close()

@@ -1,0 +1,76 @@
+"""A server with 10,000 callers waiting, and with 10,000 deadlines pending."""
+
+import asyncio
+import random
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from datetime import UTC, datetime
+
+import hitl
+from benchmarks.callers import Callers
+from benchmarks.measures import percentiles, resume
+from benchmarks.rig import ROOT, Rig, policy_of, rig
+
+CROWD = 10_000
+# Long enough for every caller to have polled twice.
+_WATCHED_SECONDS = 110
+_DEADLINES_OVER_SECONDS = 60
+
+
+async def table(samples: int) -> AsyncIterator[str]:
+    yield "| Callers waiting | Memory, MiB | CPU | Resume p50 / p99, ms |\n|---|---|---|---|"
+    async with rig() as ready:
+        yield await _row(ready, 0, samples, 10)
+        crowd = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "benchmarks.crowd", str(CROWD)),
+            cwd=ROOT,
+            env=ready.environment,
+            stdout=asyncio.subprocess.PIPE,
+        )
+        try:
+            assert crowd.stdout is not None
+            if not await crowd.stdout.readline():
+                raise RuntimeError("the crowd did not gather")
+            await asyncio.sleep(30)  # The first poll is shorter than the rest.
+            yield await _row(ready, CROWD, samples, _WATCHED_SECONDS)
+        finally:
+            crowd.kill()
+            await crowd.wait()
+    async with rig() as ready:
+        p50, p99 = await _lateness(ready)
+    yield f"\nWith {CROWD:,} deadlines pending, a caller hears of its own {p50:.1f} / {p99:.1f} ms late (p50 / p99)."
+
+
+async def _row(ready: Rig, waiting: int, samples: int, seconds: float) -> str:
+    server = ready.server
+    if len(server.net_connections()) < waiting:
+        raise RuntimeError("not every caller is waiting")
+    server.cpu_percent()
+    await asyncio.sleep(seconds)
+    cpu = server.cpu_percent()
+    async with aclosing(Callers(ready)) as callers:
+        p50, p99 = await resume(callers.async_sdk, callers.by_api, samples)
+    return f"| {waiting:,} | {server.memory_info().rss / 2**20:.0f} | {cpu:.1f}% | {p50:.1f} / {p99:.1f} |"
+
+
+async def _lateness(ready: Rig) -> tuple[float, float]:
+    """All of them fall due within a minute, and one in twenty has a caller waiting."""
+    first, spread = time.time() + 30, random.Random(1)
+    deadlines = [first + spread.uniform(0, _DEADLINES_OVER_SECONDS) for _ in range(CROWD)]
+    async with hitl.AsyncClient(ready.url, ready.caller_token) as client:
+
+        async def create(number: int) -> str:
+            at = datetime.fromtimestamp(deadlines[number], UTC)
+            return (await client.create("Deploy?", policy=policy_of(number), timeout=at)).id
+
+        async def late(id: str, deadline: float) -> float:
+            if (await client.wait(id)).status != "expired":
+                raise RuntimeError("a request did not expire")
+            return (time.time() - deadline) * 1000
+
+        ids: list[str] = []
+        for start in range(0, CROWD, 50):
+            ids += await asyncio.gather(*map(create, range(start, start + 50)))
+        return percentiles(await asyncio.gather(*map(late, ids[::20], deadlines[::20])))
