@@ -1,9 +1,8 @@
 """Us and the peers, in one run."""
 
 import asyncio
-import subprocess
 import statistics
-import sys
+import subprocess
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -43,7 +42,9 @@ async def table(samples: int, seconds: float) -> AsyncIterator[str]:
     yield "|---|---|---|---|---|"
     fastest = await asyncio.to_thread(peers.dbos, samples, seconds)
     yield _row("DBOS on PostgreSQL", fastest, fastest)
-    yield _row("awaithumans, 1 / 8 callers", await asyncio.to_thread(peers.awaithumans, samples, seconds), fastest)
+    yield _row(
+        "awaithumans, 1 / 8 callers", await asyncio.to_thread(peers.awaithumans, samples, seconds), fastest
+    )
     for name, way in _WAYS.items():
         async with (
             rig(way.on_postgres) as ready,
@@ -51,13 +52,18 @@ async def table(samples: int, seconds: float) -> AsyncIterator[str]:
         ):
             # By click, Slack's one card a second would be all that the cycles measure.
             measured = await figures(
-                getattr(callers, way.caller), getattr(callers, way.decider), samples, seconds * (way.decider == "by_api")
+                getattr(callers, way.caller),
+                getattr(callers, way.decider),
+                samples,
+                seconds * (way.decider == "by_api"),
             )
         yield _row(name, measured, fastest)
 
 
 def import_ms(python: object, module: str) -> float:
-    code = f"import time; started = time.perf_counter(); import {module}; print(time.perf_counter() - started)"
+    code = (
+        f"import time; started = time.perf_counter(); import {module}; print(time.perf_counter() - started)"
+    )
     runs = [subprocess.check_output([str(python), "-c", code], env={"DO_NOT_TRACK": "1"}) for _ in range(15)]
     return statistics.median(map(float, runs)) * 1000
 
@@ -65,7 +71,13 @@ def import_ms(python: object, module: str) -> float:
 def _row(name: str, ours: Figures, theirs: Figures) -> str:
     cells = ["-"] * 4
     if ours.p50:
-        cells[:2] = f"{ours.p50:,.1f} / {ours.p99:,.1f}", f"{theirs.p50 / ours.p50:.2f} / {theirs.p99 / ours.p99:.2f}"
+        cells[:2] = (
+            f"{ours.p50:,.1f} / {ours.p99:,.1f}",
+            f"{theirs.p50 / ours.p50:.2f} / {theirs.p99 / ours.p99:.2f}",
+        )
     if ours.alone:
-        cells[2:] = f"{ours.alone:,.0f} / {ours.crowded:,.0f}", f"{ours.alone / theirs.alone:.2f} / {ours.crowded / theirs.crowded:.2f}"
+        cells[2:] = (
+            f"{ours.alone:,.0f} / {ours.crowded:,.0f}",
+            f"{ours.alone / theirs.alone:.2f} / {ours.crowded / theirs.crowded:.2f}",
+        )
     return f"| {' | '.join([name, *cells])} |"

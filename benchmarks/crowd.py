@@ -13,7 +13,12 @@ async def wait_in_numbers(count: int) -> None:
     async with hitl.AsyncClient() as client:
         for number in range(count):
             asked = asyncio.Event()
-            asking = client.ask("Deploy?", policy=policy_of(number), key=str(number), progress=lambda _, asked=asked: asked.set())  # type: ignore[misc]
+            asking = client.ask(
+                "Deploy?",
+                policy=policy_of(number),
+                key=str(number),
+                progress=lambda _, asked=asked: asked.set(),
+            )  # type: ignore[misc]
             waiting.append(asyncio.create_task(asking))
             await asked.wait()
         print("all are waiting", flush=True)

@@ -6,9 +6,16 @@ from functools import partial
 
 import hitl
 from benchmarks.measures import median_ms
-from benchmarks.rig import APPROVER, Rig, channel_of, policy_of
+from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig
 
 Timing = tuple[str, float]
+
+
+async def table() -> AsyncIterator[str]:
+    yield "| Feature | ms |\n|---|---|"
+    async with rig() as ready:
+        async for feature, took in timings(ready):
+            yield f"| {feature} | {took:,.1f} |"
 
 
 async def timings(rig: Rig) -> AsyncIterator[Timing]:

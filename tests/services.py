@@ -3,10 +3,13 @@
 import os
 import secrets
 import shutil
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+
+from storage.database import Database
 
 # A superuser's URL, on a server in which the tests may make and drop databases.
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
@@ -29,22 +32,45 @@ def program(name):
     return shutil.which(name) or absent(f"{name} is not on the PATH")
 
 
-@pytest.fixture
-def postgres_url():
-    """Of an empty database."""
+@contextmanager
+def _new_database(template="template1"):
     if not POSTGRES:
         absent("TEST_POSTGRES_URL does not name a PostgreSQL server")
     name = f"hitl_test_{secrets.token_hex(6)}"
     with psycopg.connect(POSTGRES, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     yield urlsplit(POSTGRES)._replace(path=name).geturl()
     with psycopg.connect(POSTGRES, autocommit=True) as admin:
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture
+def postgres_url():
+    """Of an empty database."""
+    with _new_database() as url:
+        yield url
+
+
+# Migrating takes longer than most tests do, so they work on copies.
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    file = tmp_path_factory.mktemp("migrated") / "hitl.db"
+    Database(f"sqlite:///{file}")
+    return file
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres():
+    with _new_database() as url:
+        Database(url)
+        yield urlsplit(url).path.lstrip("/")
+
+
+@pytest.fixture
 def database_url(request, tmp_path):
     only_on = request.node.get_closest_marker("only_on")
     if (only_on.args[0] if only_on else request.config.getoption("database")) == "postgresql":
-        return request.getfixturevalue("postgres_url")
-    return f"sqlite:///{tmp_path}/hitl.db"
+        with _new_database(request.getfixturevalue("migrated_postgres")) as url:
+            yield url
+    else:
+        yield f"sqlite:///{shutil.copy(request.getfixturevalue('migrated_sqlite'), tmp_path)}"

@@ -8,9 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 import yaml
 
+from tests.services import program
 from tests.world import ANA, clean_environment, finish
 
 ROOT = Path(__file__).parents[2]
@@ -86,10 +86,11 @@ async def test_a_cancelled_job_withdraws_its_card(world):
     assert ((await finish(job)).code, outputs(world)["status"]) == (13, "cancelled")
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_the_example_workflow_and_the_action_that_it_uses_pass_actionlint(tmp_path):
     shutil.copytree(ACTION, tmp_path / "hitl" / "deploy" / "github-action")
     shutil.copytree(ROOT / "examples" / "github", tmp_path / ".github" / "workflows")
     (tmp_path / ".git").mkdir()
-    linted = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True, check=False)
+    linted = subprocess.run(
+        [program("actionlint")], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
     assert (linted.returncode, linted.stdout + linted.stderr) == (0, "")
