@@ -17,7 +17,9 @@ RUN groupadd --gid 10001 hitl \
     && useradd --no-log-init --uid 10001 --gid 10001 --home-dir /var/lib/hitl --shell /usr/sbin/nologin hitl \
     && install -d -o 10001 -g 10001 -m 700 /var/lib/hitl
 COPY --from=build /opt/hitl /opt/hitl
+# Slack's SDK wants a HOME, which a user id that a cluster picks would not have.
 ENV PATH=/opt/hitl/bin:$PATH \
+    HOME=/var/lib/hitl \
     HITL_HOST=0.0.0.0 \
     HITL_PORT=8470 \
     HITL_CONFIG=/etc/hitl/hitl.yaml \
