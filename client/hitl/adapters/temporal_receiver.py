@@ -55,7 +55,7 @@ def receiver(client: Client, secret: str) -> web.Application:
         except hitl.HitlError as error:
             log.warning("refused a webhook: %s", error)
             return web.Response(status=401, text=error.message)
-        except RPCError as error:
+        except (RPCError, RuntimeError) as error:  # A lazy client that cannot connect raises the second.
             log.warning("could not signal a workflow: %s", error)
             return web.Response(status=503, text="Temporal did not take the signal")
         return web.Response(status=204)
