@@ -16,10 +16,10 @@ from hitl.gating import gate
 from hitl.task_flows import Instruction, Step, TaskFields
 from hitl.tasks import AsyncTask, Task
 from hitl.vocabulary import Status
-from hitl.webhooks import verify_webhook
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
+    from hitl.webhooks import verify_webhook
 
 __version__ = "0.1.0"
 __all__ = [
@@ -71,4 +71,8 @@ def __getattr__(name: str) -> Any:
         from hitl.async_client import AsyncClient
 
         return AsyncClient
+    if name == "verify_webhook":
+        from hitl.webhooks import verify_webhook
+
+        return verify_webhook
     raise AttributeError(f"module 'hitl' has no attribute {name!r}")

@@ -1,7 +1,6 @@
 """For programs that receive the server's webhooks."""
 
 import base64
-import binascii
 import json
 from collections.abc import Iterable
 from typing import Any, Protocol
@@ -25,7 +24,7 @@ def keys_in(secrets: str) -> list[bytes]:
         encoded = secret.removeprefix(SECRET_PREFIX).rstrip("=")
         try:
             key = base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
-        except (binascii.Error, ValueError):
+        except ValueError:
             key = b""
         if not secret.startswith(SECRET_PREFIX) or len(key) not in _KEY_BYTES:
             raise ValueError(
