@@ -18,6 +18,7 @@ async def test_an_unanswered_request_is_asked_escalated_and_timed_out(world, rec
         *((f"request.{name}", status) for name in ["timed_out", *then]),
     ]
     assert receiver.calls[1].event["data"]["to"] == [LEE]
+    assert bool(await world.client.claim(receiver.calls[-1].event["data"]["id"])) == (status == "approved")
 
 
 async def test_votes_and_claims_are_not_told_and_an_automatic_approval_only_ends(world, receiver):
@@ -26,7 +27,7 @@ async def test_votes_and_claims_are_not_told_and_an_automatic_approval_only_ends
     id, card = await world.ask()
     for person in (ANA, BEN):
         await world.click(person, card, "Approve")
-    assert await world.client.wait(id)
+    assert [bool(await world.client.claim(id)) for _ in range(2)] == [True, False]
     await world.client_for(world.make_token("other", policies=["quiet"])).create("Quiet?", policy="quiet")
     await world.restart(enabled=False)
     other, _ = await world.ask()
