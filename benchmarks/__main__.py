@@ -30,7 +30,7 @@ def main(parts: tuple[str, ...], samples: int, seconds: float) -> None:
         "waiting": lambda: waiting.table(samples),
         "features": features.table,
     }
-    run_until_signalled(_print([tables[part]() for part in parts or _PARTS]))  # type: ignore[no-untyped-call]
+    run_until_signalled(_print([tables[part]() for part in parts or _PARTS]))
 
 
 main()

@@ -38,7 +38,7 @@ _WAYS = {
 
 
 async def table(samples: int, seconds: float) -> AsyncIterator[str]:
-    yield "| System | Resume p50 / p99, ms | Times as quick | Cycles a second, 1 / 32 callers | Times as many |"
+    yield "| System | Resume p50 / p99, ms | Times as quick | Cycles/s, 1 / 32 callers | Times as many |"
     yield "|---|---|---|---|---|"
     fastest = await asyncio.to_thread(peers.dbos, samples, seconds)
     yield _row("DBOS on PostgreSQL", fastest, fastest)

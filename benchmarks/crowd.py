@@ -1,4 +1,4 @@
-"""`python -m benchmarks.crowd N`: that many callers who ask and wait. It prints a line once all have asked."""
+"""`python -m benchmarks.crowd N`: so many callers ask and wait. It prints a line once all have asked."""
 
 import asyncio
 import sys
@@ -9,16 +9,11 @@ from bot.process import run_until_signalled
 
 
 async def wait_in_numbers(count: int) -> None:
-    waiting = []
+    waiting, asked = [], asyncio.Event()
     async with hitl.AsyncClient() as client:
         for number in range(count):
-            asked = asyncio.Event()
-            asking = client.ask(
-                "Deploy?",
-                policy=policy_of(number),
-                key=str(number),
-                progress=lambda _, asked=asked: asked.set(),
-            )  # type: ignore[misc]
+            asked.clear()
+            asking = client.ask("Deploy?", policy=policy_of(number), progress=lambda _: asked.set())
             waiting.append(asyncio.create_task(asking))
             await asked.wait()
         print("all are waiting", flush=True)

@@ -40,7 +40,7 @@ async def table(samples: int) -> AsyncIterator[str]:
             await crowd.wait()
     async with rig() as ready:
         p50, p99 = await _lateness(ready)
-    yield f"\nWith {CROWD:,} deadlines pending, a caller hears of its own {p50:.1f} / {p99:.1f} ms late (p50 / p99)."
+    yield f"\nTimer lateness with {CROWD:,} deadlines pending, p50 / p99: {p50:.1f} / {p99:.1f} ms."
 
 
 async def _row(ready: Rig, waiting: int, samples: int, seconds: float) -> str:
