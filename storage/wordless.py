@@ -17,7 +17,7 @@ _KEPT = frozenset(
     checkpoint_trigger_reason operator_id operator_role decision attempt code option to channel ts ref why
     action by checkpoint checkpoint_type request condition choice effect response parent limits""".split()  # noqa: SIM905
 )
-_KEPT_WHOLE = (DROP, "token_created", "token_revoked")
+_KEPT_WHOLE = (DROP, "token_created", "token_revoked", "delivery_resent")
 
 
 def payload(type: str, facts: dict[str, Any]) -> dict[str, Any] | None:
