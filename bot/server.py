@@ -17,6 +17,7 @@ from bot.metrics import mount_metrics
 from bot.notifying.notifier import Notifier
 from bot.problem import Problem
 from bot.replicas import Replicas
+from bot.restoring import distrust_a_backup
 from bot.service import Clock, Service
 from bot.settings import Settings
 from bot.slack.bolt_app import build_bolt_app
@@ -159,6 +160,7 @@ async def running(
         stack.push_async_callback(chores.stop)
         chores.spawn(directory.keep_fresh())
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS)
+        await distrust_a_backup(service)
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
         url = await _listen(app, settings, stack)
         service.public_url = settings.hitl_public_url or url

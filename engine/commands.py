@@ -133,6 +133,11 @@ class Doubt:
     """Something that a person did could not be stored at the time."""
 
 
+@dataclass(frozen=True)
+class Restored:
+    """The request comes from a backup, and may have been refused or spent since."""
+
+
 Command = (
     Decide
     | Consider
@@ -148,6 +153,7 @@ Command = (
     | ThreadsRead
     | Reread
     | Doubt
+    | Restored
     | Withdraw
     | Remind
 )

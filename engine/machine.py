@@ -18,6 +18,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Claim: owning.claim,
     commands.ReportResult: owning.report_result,
     commands.Withdraw: owning.withdraw,
+    commands.Restored: owning.restored,
     commands.Remind: lambda step, _: timers.remind(step, "reminder"),
     commands.Tick: lambda step, _: timers.tick(step),
     commands.CardPosted: posting.card_posted,

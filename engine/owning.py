@@ -3,7 +3,7 @@
 from engine import timers
 from engine.answers import too_late
 from engine.authority import Actor, owns
-from engine.commands import Cancel, Claim, ReportResult, Withdraw
+from engine.commands import Cancel, Claim, ReportResult, Restored, Withdraw
 from engine.request import Result
 from engine.transition import Refusal, Transition
 from hitl.masking import mask
@@ -29,6 +29,16 @@ def withdraw(step: Transition, command: Withdraw) -> None:
         step.end(Status.CANCELLED, command.reason)
 
 
+def restored(step: Transition, _: Restored) -> None:
+    request, now = step.request, step.context.now
+    if request.is_open:
+        timers.doubt(step)
+        step.redraw()  # Its cards may show an ending that has been forgotten.
+    elif request.approval(now) == "usable":
+        request.valid_until = now
+    step.record("restored")
+
+
 def claim(step: Transition, command: Claim) -> None:
     _check_owner(step, command.actor)
     request, now = step.request, step.context.now
@@ -36,7 +46,7 @@ def claim(step: Transition, command: Claim) -> None:
     if approval is None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
     if approval == "lapsed":
-        raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was revised; {advice}")
+        raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was withdrawn; {advice}")
     if approval == "spent" and (command.nonce is None or command.nonce != request.claim_nonce):
         raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
     if command.task_stopped:

@@ -2,17 +2,21 @@
 
 import os
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import func, select
 
-from storage import DatabaseProblem, verification
+from storage import DatabaseProblem, marks, verification
 from storage.database import Database, sqlite_path
+from storage.sqlite import Sqlite
 from storage.statement import Session, Statement
 from storage.tables import DeliveryRow, EventRow, LeaseRow, TurnRow, UndeliveredRow, metadata, table_of
 
+# A mark that only a backup has.
+BACKED_UP = "backed_up"
 # These mean something only to servers that are running.
 _PASSING = (table_of(LeaseRow), table_of(TurnRow))
 _TABLES = [table for table in metadata.sorted_tables if table not in _PASSING]
@@ -61,6 +65,11 @@ def back_up(url: str, file: Path) -> None:
                 source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
                 with source.session() as reading, target.session(writes=True) as writing:
                     _copy(reading, writing)
+            with (
+                closing((session := Sqlite(draft, create=False).connect()).connection),
+                session.transaction(),
+            ):
+                marks.put(session, BACKED_UP, time.time())
             draft.rename(file)
     except (OSError, sqlite3.Error) as error:
         raise DatabaseProblem(f"cannot write {file}: {getattr(error, 'strerror', error)}") from None

@@ -26,6 +26,9 @@ _by_id = _stored.where(_r.id == bindparam("id"))
 _BY_ID, _UNLESS_BUSY = Locking(_by_id), Locking(_by_id, skip_locked=True)
 _BY_KEY = Statement(_stored.where(_r.caller == bindparam("caller"), _r.key == bindparam("key")))
 _BY_ACTION = Locking(_stored.where(_r.action == bindparam("action")).order_by(_r.id.desc()).limit(20))
+_UNFINISHED = Statement(
+    select(_r.state).where(_IS_OPEN | ((_r.status == "approved") & _r.state.like('%"claimed_at":null%')))
+)
 _INSERT = insert_into(_requests)
 _UPDATE = Statement(
     update(_requests).where(_r.id == bindparam("which")).values(placeholders(*_CHANGING.split()))
@@ -138,6 +141,12 @@ def page(session: Session, only_open: bool, caller: str | None, after: str, most
     """Oldest first."""
     rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, most=most)
     return [_STATE.validate_json(state) for (state,) in rows]
+
+
+def unfinished(session: Session, now: float) -> list[str]:
+    """Those that are open, or can still be claimed. It reads the whole table."""
+    found = (_STATE.validate_json(state) for (state,) in session.stream(_UNFINISHED))
+    return [each.id for each in found if each.is_open or each.approval(now) == "usable"]
 
 
 def due(session: Session, clock: str, now: float, most: int) -> list[tuple[str, float]]:

@@ -77,6 +77,8 @@ class World:
         self._clients = []
 
     def use(self, database_url):
+        if getattr(self, "_by_hand", None):
+            self._by_hand.close()
         self.database_url = database_url
         self.database = Database(database_url)
         self.on_postgres = self.database.backend.shared

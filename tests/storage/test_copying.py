@@ -60,6 +60,25 @@ async def test_a_backup_taken_under_load_verifies_and_holds_all_that_was_acknowl
     assert before <= {record["request_id"] for record in kept}
 
 
+async def test_after_a_restore_nothing_forgotten_becomes_a_yes(world):
+    await world.start(timeout={"after": "1h", "action": "approve"})
+    (spent, approved), (refused, card) = [await world.ask(facts={"risk": "low"}) for _ in range(2)]
+    await world.click(ANA, approved, "Approve")
+    copying.back_up(world.database_url, world.folder / "backup.db")
+    assert await world.client.claim(spent)
+    await world.answer(BEN, card, "Reject", "No")
+
+    world.use(f"sqlite:///{world.folder}/backup.db")
+    await world.restart()
+    assert (await world.client.claim(spent)).status == "lapsed"
+    assert "Approve" in card.buttons
+    await world.advance(3700)
+    assert await world.status(refused) == "paused"
+    await world.click(ANA, card, "Approve")
+    await world.restart()
+    assert await world.client.claim(refused)
+
+
 @pytest.mark.parametrize(("name", "words"), [("taken", "exists"), ("no/such/folder.db", "cannot write")])
 def test_a_backup_overwrites_nothing_and_says_where_it_cannot_write(database_url, tmp_path, name, words):
     Database(database_url)
