@@ -14,6 +14,7 @@ from bot.audit_chores import AUDIT_CHORES_SECONDS, AuditChores
 from bot.background import Background, attempt, wait_for
 from bot.hearing import Hearing
 from bot.metrics import mount_metrics
+from bot.notifying.checkup import require_notifications
 from bot.notifying.notifier import Notifier
 from bot.problem import Problem
 from bot.replicas import Replicas
@@ -87,6 +88,7 @@ async def running(
 ) -> AsyncIterator[Server]:
     """Leaving it drains the server: what comes in stops first, and the database closes last."""
     settings.require_slack()
+    require_notifications(config, settings)
     async with AsyncExitStack() as stack:
         gateway = await stack.enter_async_context(Gateway(settings, pacing))
         identity = await gateway.identify()

@@ -14,7 +14,7 @@ _MOST_DAYS = 36525
 _DAYS_OR_YEARS = re.compile(r"([0-9]{1,6}) ?(?:(d|days?)|y|years?)")
 
 
-def _period(value: object) -> float:
+def period(value: object) -> float:
     """Other durations' units are refused: `6m`, meant as months, would drop everything for good."""
     written = _DAYS_OR_YEARS.fullmatch(str(value).strip().lower())
     if written is None:
@@ -29,4 +29,4 @@ def _period(value: object) -> float:
 class AuditRules(KnownKeys):
     # YAML reads an unquoted #name as nothing, which must not pass for "off".
     anchor: Annotated[Channel | None, BeforeValidator(lambda name: "" if name is None else name)] = None
-    keep_payloads: Annotated[float | None, BeforeValidator(_period)] = None
+    keep_payloads: Annotated[float | None, BeforeValidator(period)] = None

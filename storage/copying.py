@@ -63,6 +63,8 @@ def back_up(url: str, file: Path) -> None:
                     live.backup(copy)
             else:
                 source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
+                if not source.is_current:
+                    raise DatabaseProblem(f"{source.backend.name} is empty, or belongs to an older hitl")
                 with source.session() as reading, target.session(writes=True) as writing:
                     _copy(reading, writing)
             with (

@@ -11,7 +11,6 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from alembic.util import CommandError
 from sqlalchemy import Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
@@ -64,15 +63,11 @@ class Database:
             self.engine = create_engine(
                 self.backend.driver, poolclass=NullPool, creator=lambda: self.connect().connection
             )
-            self._migrate(migrate)
+            self.is_current = self._migrate(migrate)
         except (OSError, sqlite3.Error, DBAPIError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseProblem(
                 f"cannot open {path or self.backend.name}: {cause}; check {setting}"
-            ) from None
-        except CommandError:
-            raise DatabaseProblem(
-                f"{self.backend.name} was written by a newer hitl; upgrade this one"
             ) from None
 
     def connect(self) -> Session:
@@ -85,17 +80,22 @@ class Database:
         with closing(session.connection), session.transaction(writes):
             yield session
 
-    def _migrate(self, allowed: bool) -> None:
+    def _migrate(self, allowed: bool) -> bool:
+        """Whether the schema is then up to date."""
         config = Config()
         config.set_main_option("script_location", "storage:migrations")
         with self.engine.connect() as connection:
             self.backend.begin_migrating(connection)
             found = MigrationContext.configure(connection).get_current_revision()
-            if not allowed and found != ScriptDirectory.from_config(config).get_current_head():
-                raise DatabaseProblem(f"{self.backend.name} is empty, or belongs to another release of hitl")
+            known = [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()]
+            if found and found not in known:
+                raise DatabaseProblem(f"{self.backend.name} was written by a newer hitl; upgrade this one")
+            if found == known[0] or not allowed:
+                return found == known[0]
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
             connection.commit()
+        return True
 
 
 def _postgres(url: str, replica: str, setting: str) -> Backend:

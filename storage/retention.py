@@ -16,7 +16,6 @@ from engine.audit_rules import DAY
 from storage import audit, marks
 from storage.database import Database
 from storage.dropping import Dropping
-from storage.sqlite import SqliteSession
 from storage.statement import Session, Statement
 from storage.tables import EventRow, MarkRow, RequestRow, UndeliveredRow, table_of
 
@@ -67,14 +66,12 @@ def long_given_up(session: Session, cutoff: float) -> list[int]:
 
 
 def forget_deliveries(session: Session, ids: list[int]) -> None:
-    _overwrite_what_is_deleted(session)
     for id in ids:
         session.run(_FORGET, which=id)
 
 
 def drop_some(session: Session, now: float, keep: float, needed: frozenset[str]) -> Batch:
     session.lock("retention")
-    _overwrite_what_is_deleted(session)
     dropping, stop_at = Dropping(session, now, keep, needed), time.monotonic() + _BATCH_SECONDS
     met: set[str] = set()
     damaged = []
@@ -120,8 +117,3 @@ def empty_the_log_file(database: Database) -> bool:
 def _ahead(session: Session, now: float, keep: float) -> list[tuple[int, str, float, str]]:
     rows = session.all(_AHEAD, after=int(marks.get(session, _WALKED) or 0))
     return list(takewhile(lambda row: not now - keep <= row[2] <= now + DAY, rows))
-
-
-def _overwrite_what_is_deleted(session: Session) -> None:
-    if isinstance(session, SqliteSession):
-        session.connection.execute("PRAGMA secure_delete=ON")

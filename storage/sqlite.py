@@ -13,7 +13,14 @@ from sqlalchemy.dialects import sqlite
 from storage import DatabaseProblem
 from storage.statement import Row, Session, Statement
 
-_PRAGMAS = ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON")
+# Without secure_delete, words that retention drops would linger in pages that were freed long before.
+_PRAGMAS = (
+    "busy_timeout=10000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+)
 
 
 class SqliteSession(Session):

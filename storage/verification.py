@@ -87,7 +87,11 @@ class _InStep:
 class Verification:
     """An export has records and seals, and no requests or tasks to compare them with."""
 
-    def __init__(self, session: Session, head: str | None = None, is_export: bool = False) -> None:
+    def __init__(
+        self, session: Session, head: str | None = None, is_export: bool = False, dropped_before: float = 0
+    ) -> None:
+        """Anybody who can write could forge a drop after the head, so only older records may have had one."""
+        self._dropped_before = dropped_before
         self._session, self._head, self._is_export = session, head, is_export
         self._anchor = session.one(_SEAL_WITH, hash=head) if head else None
         self._dropped = self._dropped_since_head = 0
@@ -148,7 +152,7 @@ class Verification:
     def _follow(self, told: _Told, rows: Iterator[Row]) -> str | None:
         last_id = attested = vouched = 0
         # After each payload that has been cut down. Every drop must still hold, or a later one could undo it.
-        remains = [""]
+        remains, times = [""], []
         for _, id, seq, at, type, payload, payload_hash, hash, seal in rows:
             if seq != told.chain.length + 1:
                 return f"record {told.chain.length + 1} has been removed"
@@ -163,7 +167,7 @@ class Verification:
             facts = json.loads(payload)
             if not whole:
                 remains.append(remains_hash(remains[-1], seq, payload))
-                self._newest_dropped = max(self._newest_dropped, at)
+                times.append(at)
             elif type == DROP:
                 attested, told.stand_in = facts["records"], facts["stand_in"]
                 if remains[attested : attested + 1] != [facts["remains"]]:
@@ -175,6 +179,12 @@ class Verification:
             told.digests.add(told.digest)
         if attested != len(remains) - 1:
             return _NOT_BY_RETENTION
+        if self._anchor and (newest := max(times[vouched:], default=0)) > self._dropped_before:
+            return (
+                f"a record of {timestamp(newest)} has lost its words since that head; "
+                "if retention was due to drop them, give its period as --keep-payloads"
+            )
+        self._newest_dropped = max([self._newest_dropped, *times])
         self._dropped += attested
         self._dropped_since_head += attested - vouched if self._anchor else 0
         return None

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+import time
 from collections.abc import Iterable
 
 import click
@@ -39,10 +40,19 @@ def _head(_context: click.Context, _option: click.Parameter, pasted: str | None)
     return head
 
 
+def _period(text: str) -> float:
+    from engine.audit_rules import period
+
+    return period(text)
+
+
 @audit.command()
 @click.option("--head", callback=_head, metavar="HASH", help="A head that was posted or noted earlier.")
+@click.option(
+    "--keep-payloads", "keep", type=_period, metavar="PERIOD", help="With --head: retention's period."
+)
 @click.argument("file", type=click.File("rb"), required=False)
-def verify(head: str | None, file: io.BufferedReader | None) -> None:
+def verify(head: str | None, keep: float | None, file: io.BufferedReader | None) -> None:
     """Exit 1 if a record has been edited, removed or reordered.
 
     Checks the database, or else FILE, an export in JSON Lines (- for standard input).
@@ -55,7 +65,9 @@ def verify(head: str | None, file: io.BufferedReader | None) -> None:
         if file and _print(load(file, session)):
             click.echo("the file is not the export as it was written")
             sys.exit(1)
-        verification = Verification(session, head, is_export=bool(file))
+        verification = Verification(
+            session, head, bool(file), dropped_before=time.time() - keep if keep else 0
+        )
         if _print(verification.problems()):
             click.echo("the audit log has been tampered with" + ", or does not match that head" * bool(head))
             sys.exit(1)

@@ -110,7 +110,9 @@ async def test_the_command_line_lists_failures_and_sends_them_again_audited(worl
     assert sorted((each["about"], each["surface"]) for each in resent) == [(id, "cli") for id in ids]
 
 
-def test_trying_a_database_creates_and_changes_nothing(database_url):
+@pytest.mark.parametrize("on_postgres", [False, True])
+def test_trying_a_database_creates_and_changes_nothing(on_postgres, tmp_path, request):
+    database_url = request.getfixturevalue("postgres_url") if on_postgres else f"sqlite:///{tmp_path}/new.db"
     assert "start will" in probe(database_url) and "start will" in probe(database_url)
     assert not ((path := sqlite_path(database_url)) and path.exists())
     Database(database_url)

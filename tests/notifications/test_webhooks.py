@@ -209,9 +209,8 @@ async def test_an_ending_that_is_not_committed_is_not_told(world, receiver):
     assert (await world.status(id), receiver.calls) == ("pending", [])
 
 
+@pytest.mark.only_on("postgresql")
 async def test_two_replicas_send_each_webhook_once(world, receiver):
-    if not world.on_postgres:
-        pytest.skip("only PostgreSQL has replicas")
     options = {"notify": [receiver.hook()], "enabled": False}
     await world.start(**options)
     async with world.replica(**options) as other, hitl.AsyncClient(other.url, world.token) as there:

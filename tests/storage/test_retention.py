@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
@@ -54,7 +55,7 @@ def test_the_period_is_in_days_or_years_and_a_slip_is_refused():
         AuditRules(anchor=None)
 
 
-async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
+async def test_every_word_goes_and_who_decided_stays(world, monkeypatch, monkeypatch):
     monkeypatch.setattr(dropping, "_RECORDS_AT_ONCE", 3)
     monkeypatch.setattr(dropping, "_CHECKPOINTS_AT_ONCE", 1)
     await world.start(replies="comment")
@@ -91,8 +92,12 @@ async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     decided = next(each for each in records_in(export) if each["type"] == "decided")
     kept = {"operator_id": ANA, "decision": "approve", "rationale": None, "words_dropped": True}
     assert {name: decided[name] for name in kept} == kept
+    monkeypatch.setattr("bot.cli.audit.time", SimpleNamespace(time=lambda: world.now))
     for source in (None, export):
-        code, out = verify(world, "--head", head, export=source)
+        for too_soon in ([], ["--keep-payloads", "2y"]):
+            code, out = verify(world, "--head", head, *too_soon, export=source)
+            assert (code, "lost its words since that head" in out) == (1, True)
+        code, out = verify(world, "--head", head, "--keep-payloads", "401d", export=source)
         assert (code, "lost them after the given head" in out) == (0, True)
         assert "lost them" not in verify(world, "--head", head_of(world), export=source)[1]
     assert (await on_task(world, task, "poll"))["instructions"][0]["checkpoint"] is None
