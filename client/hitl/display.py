@@ -15,16 +15,16 @@ _HIDDEN = (
 _JOINING = r"\u0620-\u0eff\u1000-\u109f\u1780-\u17b3\u17b6-\u17ff\u1820-\u18af"
 _EMOJI = r"\xa9\xae\u203c\u2049\u2122-\u27ff\u2900-\u2bff\U0001f000-\U0001faff"
 _HAN = r"\u3400-\u9fff\U00020000-\U0003ffff"
-_ONE_HIDDEN = re.compile(
-    rf"""[{_HIDDEN}]
+_ONE_HIDDEN = rf"""(?x)[{_HIDDEN}]
     (?<![{_JOINING}][\u200b-\u200d])
     (?<![\u1820-\u18af][\u180b-\u180f])
     (?<![{_EMOJI}][\ufe0e\ufe0f])
     (?<![{_HAN}][\ufe00-\ufe02\U000e0100-\U000e01ef])
     (?!(?<=[{_EMOJI}\ufe0f]\u200d)[{_EMOJI}])
-    (?!(?<=[0-9\#*]\ufe0f)\u20e3)""",
-    re.VERBOSE,
-)
+    (?!(?<=[0-9\#*]\ufe0f)\u20e3)"""
+# Whether these show depends on their neighbours.
+_SOMETIMES_NEEDED = r"[\u180b-\u180f\u200b-\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+_MOST_PASSES = 8
 _PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 _ONE_LINE_WIDTH = 70
@@ -35,9 +35,22 @@ _INDENT_LIMIT = 2000
 def visible(text: str) -> str:
     """Spells out invisible and direction-changing characters, leaving those that a language needs."""
     text = text.replace("\r\n", "\n")
-    if text.isascii() and not text.encode().translate(None, _PLAIN_ASCII):
+    unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII)
+    if not unusual:
         return text
-    return _ONE_HIDDEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
+    # Logs are mostly plain, with a few colour codes or letters. Looking at just those is far quicker.
+    if len(unusual) < len(text) / 2:
+        rest = unusual.decode(errors="surrogatepass")
+        hidden = "".join(set(re.findall(f"[{_HIDDEN}]", rest)))
+        if len(hidden) <= _MOST_PASSES and not re.search(_SOMETIMES_NEEDED, hidden):
+            for character in hidden:
+                text = text.replace(character, _spelled(character))
+            return text
+    return re.sub(_ONE_HIDDEN, lambda found: _spelled(found[0]), text)
+
+
+def _spelled(character: str) -> str:
+    return f"⟨U+{ord(character):04X}⟩"
 
 
 def safe(text: str) -> str:

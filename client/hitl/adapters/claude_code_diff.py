@@ -37,7 +37,7 @@ def _hunk(edit: dict[str, Any]) -> str:
 
 
 def _lines(old: str, new: str) -> Iterator[str]:
-    # Masked first: with a sign before each line, the server would no longer recognise a private key.
+    # Masked first: a diff can part a private key's lines from the heading by which the server knows them.
     masked = mask(old), mask(new)
     before, after = (text.replace("\r", "⟨U+000D⟩").split("\n") if text else [] for text in masked)
     # Two different secrets mask alike, and would pass for an unchanged line.
