@@ -10,9 +10,10 @@ _STATEMENT = re.compile(
            | truncate\s++\S
            | delete\s++(?:\w++\s++)?from
            | alter\s++table\b[^;]{0,300}?\bdrop
-           | git\s[^;&|\n]{0,200}?(?:\bclean\s++-|--hard\b|\bbranch\s++-D\b|\bstash\s++clear
-                                  |\bpush\b[^;&|\n]{0,200}?\s(?:-[a-z]*f|--force|[:+]\w))
-           | dd\s[^;&|\n]{0,200}?\bof=
+           | git\s(?:(?!\bgit\s)[^;&|\n]){0,200}?  # A later git gets its own turn.
+             (?:\bclean\s++-|--hard\b|\bbranch\s++-D\b|\bstash\s++clear
+               |\bpush\b[^;&|\n]{0,200}?\s(?:-[a-z]*f|--force|[:+]\w))
+           | dd\s(?:(?!\bdd\s)[^;&|\n]){0,200}?\bof=
            | (?:db:|migrate\s++)reset\b | manage\.py\s++flush | alembic\s++downgrade
            | compose\s++down\b[^;&|\n]{0,200}?\s(?:-v|--volumes)\b
            | (?:rmtree|rm(?:dir)?Sync|remove|unlink|(?:drop|delete)\w{0,30})\(
@@ -20,7 +21,7 @@ _STATEMENT = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _TOKEN = re.compile(r"""(?:'[^']*+'|"[^"]*+"|[^\s;&|()`])++|[;&|()`\n]""")
-_REDIRECTION = re.compile(r"\d?>+(?:/dev/null|&\d)")
+_REDIRECTION = re.compile(r"\d?(?<!>)>++(?:/dev/null|&\d)")
 _REMOVERS = {"rm", "rmdir", "rmi", "unlink", "shred", "del", "erase", "rd", "remove-item", "rimraf"}
 _VERB = re.compile(
     r"-{0,2}(?:\w++:)?(?:delete|destroy|purge|prune|drop|terminate|uninstall|remove)(?:-[\w-]++)?"
@@ -31,9 +32,8 @@ _MOST_NESTING = 3
 
 
 def is_destructive(command: str) -> bool:
-    return bool(_STATEMENT.search(_COMMENT.sub(" ", command)) or _STATEMENT.search(command)) or _removes(
-        command, 0, prose=False
-    )
+    readings = {command, _COMMENT.sub(" ", command)}
+    return any(map(_STATEMENT.search, readings)) or _removes(command, 0, prose=False)
 
 
 def _removes(command: str, depth: int, prose: bool) -> bool:
@@ -41,7 +41,7 @@ def _removes(command: str, depth: int, prose: bool) -> bool:
     for token in [*_TOKEN.findall(_REDIRECTION.sub("", command).replace("`", " $`")), "\n"]:
         if token not in ";&|()`\n":
             words.append(token)
-        elif _simple_command_removes(words, depth, prose):
+        elif words and _simple_command_removes(words, depth, prose):
             return True
         else:
             words = []

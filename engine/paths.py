@@ -3,11 +3,16 @@
 import posixpath
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from typing import Any
 
 _TEMPORARY_ROOTS = ("/tmp/", "/var/tmp/", "tmp/", "temp/", ".tmp/")
 _TEMPORARY_FOLDERS = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _TEMPORARY_ENDINGS = (".tmp", ".temp", ".swp", ".pyc")
+# Only at the start of a path, and no wildcard or folder in scope stands for them.
+_WAYS_OUT = ("..", "/")
+# A step is about one comparison of a short name with a wildcard, so this is about a second.
+_MOST_STEPS = 3_000_000
+_MOST_PARTS = 5000
 
 Segments = tuple[str, ...]
 
@@ -26,43 +31,93 @@ def is_glob(pattern: str) -> bool:
 
 def outside(paths: Iterable[str], scope: list[str]) -> list[str]:
     """The paths that are neither an entry of the scope nor under one."""
-    plain = {_segments(entry) for entry in scope}
-    globs = {glob: {part for part in glob if not is_glob(part)} for glob in plain if any(map(is_glob, glob))}
-
-    def inside(path: Segments) -> bool:
-        if any(path[:n] in plain and not _leaves(path[n:]) for n in range(len(path) + 1)):
-            return True
-        # A glob's literal segments must all be in the path, which rules out most at little cost.
-        present = set(path)
-        return any(needed <= present and _under_glob(path, glob) for glob, needed in globs.items())
-
-    return [path for path in paths if not inside(_segments(path))]
+    entries = dict.fromkeys(map(_segments, scope))
+    plain = _Tree(entries)
+    globs = _Globs(entry for entry in entries if any(map(is_glob, entry)))
+    return [path for path in paths if not (plain.holds(parts := _segments(path)) or globs.hold(parts))]
 
 
-def _leaves(rest: Segments) -> bool:
-    return rest[:1] in (("..",), ("/",))
+class _Tree:
+    """Entries taken literally."""
+
+    def __init__(self, entries: Iterable[Segments]) -> None:
+        self._root: dict[str | None, Any] = {}
+        for entry in entries:
+            node = self._root
+            for segment in entry:
+                node = node.setdefault(segment, {})
+            node[None] = None
+
+    def holds(self, path: Segments) -> bool:
+        node = self._root
+        for segment in path:
+            if None in node and segment not in _WAYS_OUT:
+                return True
+            if segment not in node:
+                return False
+            node = node[segment]
+        return None in node
 
 
-def _under_glob(path: Segments, glob: Segments) -> bool:
-    """`*` and `?` stay within a segment, `**` spans any number, and brackets are literal."""
-    reached = {0}
-    for part in glob:
-        if part == "**":
-            first = min(reached)
-            reached = reached if _leaves(path[first:]) else set(range(first, len(path) + 1))
-        else:
-            reached = {n + 1 for n in reached if n < len(path) and _matches(path[n], part)}
-        if not reached:
-            return False
-    return any(not _leaves(path[n:]) for n in reached)
+class _Globs:
+    """`*` and `?` stay within a segment, `**` spans any number, and brackets are literal.
 
+    All are followed at once: each part of each glob has a bit, which is set while that part is next to match.
+    Past either limit they hold less than they might, so that a person is asked.
+    """
 
-@lru_cache(maxsize=100_000)
-def _matches(segment: str, part: str) -> bool:
-    # A path that is itself a glob, as in a sub-task's scope, could stand for more than `part` does.
-    return segment == part or (
-        segment not in ("..", "/") and not is_glob(segment) and fnmatchcase(segment, part.replace("[", "[[]"))
-    )
+    def __init__(self, globs: Iterable[Segments]) -> None:
+        self._firsts = self._ends = self._spans = 0
+        self._places: dict[str, int] = {}
+        bit = 1
+        for glob in globs:
+            if bit.bit_length() + len(glob) > _MOST_PARTS:
+                break
+            self._firsts |= bit
+            for before, part in zip(("", *glob), glob, strict=False):
+                if part != "**":
+                    self._places[part] = self._places.get(part, 0) | bit
+                elif before == "**":
+                    continue
+                else:
+                    self._spans |= bit
+                bit <<= 1
+            self._ends |= bit
+            bit <<= 1
+        self._wild = {
+            part.replace("[", "[[]"): places for part, places in self._places.items() if is_glob(part)
+        }
+        self._wild_length = sum(map(len, self._wild))
+        self._matched: dict[str, int] = {}
+        self._width = bit.bit_length()
+        self._steps = 0
+
+    def hold(self, path: Segments) -> bool:
+        reached = self._past_spans(self._firsts)
+        for segment in path:
+            stays_in = segment not in _WAYS_OUT
+            if stays_in and reached & self._ends:
+                return True
+            self._steps += 1 + self._width // 1000
+            if not reached or self._steps > _MOST_STEPS:
+                return False
+            spanning = reached & self._spans if stays_in else 0
+            reached = self._past_spans((reached & self._matching(segment)) << 1 | spanning)
+        return bool(reached & self._ends)
+
+    def _past_spans(self, reached: int) -> int:
+        return reached | (reached & self._spans) << 1
+
+    def _matching(self, segment: str) -> int:
+        if segment not in self._matched:
+            places = self._places.get(segment, 0)
+            # A path that is itself a glob, as in a sub-task's scope, could stand for more than a part does.
+            if segment not in _WAYS_OUT and not is_glob(segment):
+                self._steps += len(self._wild) + self._width // 30 + len(segment) * self._wild_length // 300
+                for part, its_places in self._wild.items():
+                    places |= its_places if fnmatchcase(segment, part) else 0
+            self._matched[segment] = places
+        return self._matched[segment]
 
 
 def is_temporary(path: str) -> bool:
