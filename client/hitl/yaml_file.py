@@ -1,53 +1,140 @@
 """Reading YAML as people save it. The server's config and workflow files both come through here."""
 
-from collections.abc import Hashable
+import stat
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
-_MERGE = "tag:yaml.org,2002:merge"
-
-
-class _Loader(yaml.SafeLoader):
-    """Leaves every value as text, for its reader to convert: YAML reads 1:30 as 90 and 010 as 8."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.tag != _MERGE:
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-_Loader.yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}
+MOST_CHARACTERS = 1024 * 1024
+MOST_VALUES = 200_000
+MOST_DEPTH = 32
+_CHARACTERS_A_VALUE = 100
+_HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "merge"))}
+_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_yaml(path: Path) -> Any:
     """Raises OSError, or ValueError with one line that names the place and the fix."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     # Text copied from a web page or a chat has no-break spaces, and YAML trips on a trailing tab.
-    lines = [line.rstrip() for line in text.replace("\xa0", " ").split("\n")]
+    text = "\n".join(line.rstrip() for line in _text_of(path).replace("\xa0", " ").split("\n"))
     try:
-        return yaml.load("\n".join(lines), _Loader) or {}
+        return _Builder(yaml.parse(text, _PARSER)).document() or {}
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         assert mark is not None
-        raise ValueError(
-            f"{path}, line {mark.line + 1}: {error.problem}{_advice(lines[mark.line])}"
-        ) from None
+        # A bracket or a quote that is left open only shows further on.
+        begun = error.context_mark.line if error.context_mark else mark.line
+        context = f" ({error.context} from line {begun + 1})" if begun != mark.line else ""
+        line = "".join(text.splitlines()[mark.line : mark.line + 1])
+        raise ValueError(f"{path}, line {mark.line + 1}: {error.problem}{context}{_advice(line)}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"{path}: {str(error).splitlines()[0]}; save it as plain UTF-8 text") from None
+
+
+def _text_of(path: Path) -> str:
+    # Opening a named pipe would wait for ever.
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise ValueError(f"{path} is not a regular file")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(f"{path} is over the limit of {MOST_CHARACTERS:,} characters")
+    return text
 
 
 def _advice(line: str) -> str:
     if "\t" in line:
         return "; use spaces, not tabs"
+    if line.lstrip().startswith("```"):
+        return "; remove the ``` lines, which belong to the page that this was copied from"
     return '; put a word that starts with @ in quotes, as "@release"' if " @" in line or "[@" in line else ""
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    values: int
+    levels: int
+
+
+class _Builder:
+    """Takes the parser's events one by one, so that a limit is met before its cost is.
+
+    Every value stays text, for its reader to convert: YAML reads 1:30 as 90 and 010 as 8.
+    """
+
+    def __init__(self, events: Iterator[Any]) -> None:
+        self._events = events
+        self._anchors: dict[str | None, _Anchored] = {}
+        self._values = self._deepest = 0
+
+    def document(self) -> Any:
+        found = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, 0)):
+                found.append(value)
+                if len(found) > 1:
+                    raise _problem("a second document starts here; remove the --- before it", event)
+        return found[0] if found else None
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if not (anchored := self._anchors.get(event.anchor)):
+                raise _problem(f"*{event.anchor:.80} names no anchor that ends above it", event)
+            self._count(anchored.values, depth + anchored.levels, event)
+            return anchored.value
+        if event.tag not in _HARMLESS_TAGS:
+            # YAML would drop the ! of `until: ! grep error log`, and so turn it round.
+            raise _problem("tags are not read; put a value that starts with ! in quotes", event)
+        values_before, deepest_before, self._deepest = self._values, self._deepest, depth
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(1 + len(event.value) // _CHARACTERS_A_VALUE, depth, event)
+            value: Any = event.value
+        else:
+            self._count(1, depth + 1, event)
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            value = [self._value(each, depth + 1) for each in self._inside()] if is_list else self._map(depth)
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(
+                value, self._values - values_before, self._deepest - depth
+            )
+        self._deepest = max(self._deepest, deepest_before)
+        return value
+
+    def _map(self, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for event in self._inside():
+            key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
+            if not isinstance(key, str):
+                raise _problem("a key must be text; put a value that starts with { in quotes", event)
+            if key == "<<":
+                for source in reversed(value) if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        raise _problem("<< takes keys and values, as in `<<: *name`", event)
+                    merged |= source
+            elif key in own:
+                raise _problem(f"{key!r:.80} is given twice", event)
+            else:
+                own[key] = value
+        return merged | own
+
+    def _inside(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _count(self, values: int, depth: int, event: Any) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if depth > MOST_DEPTH:
+            raise _problem(f"is nested too deeply; the limit is {MOST_DEPTH} levels", event)
+        if self._values > MOST_VALUES:
+            raise _problem(f"is over the limit of {MOST_VALUES:,} values, with aliases written out", event)
+
+
+def _problem(words: str, event: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=words, problem_mark=event.start_mark)

@@ -10,6 +10,9 @@ from hitl.vocabulary import unknown
 from hitl.yaml_file import read_yaml
 
 _LONGEST_NAME = 100
+# Linux allows an argument 128 KiB.
+_MOST_COMMAND_BYTES = 130_000
+_MOST_NAMED_IN_A_CYCLE = 20
 _NAME = re.compile(rf"[^\x00-\x1f\ud800-\udfff]{{1,{_LONGEST_NAME}}}")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -73,7 +76,10 @@ def _check_needs(tasks: dict[str, TaskSpec]) -> None:
     try:
         TopologicalSorter({name: task.needs for name, task in tasks.items()}).prepare()
     except CycleError as error:
-        raise ValueError(f"a cycle: {' needs '.join(reversed(error.args[1]))}") from None
+        names = error.args[1][::-1]
+        if len(names) > _MOST_NAMED_IN_A_CYCLE:
+            names[_MOST_NAMED_IN_A_CYCLE - 2 : -2] = ["..."]
+        raise ValueError(f"a cycle: {' needs '.join(names)}") from None
 
 
 def _mapping(given: Any, where: str, keys: tuple[str, ...]) -> dict[str, Any]:
@@ -94,6 +100,8 @@ def _name(given: Any, where: str) -> str:
 def _command(given: Any, where: str) -> str:
     if not (isinstance(given, str) and given.strip() and "\0" not in given):
         raise ValueError(f"{where}: needs a shell command; put one that starts with [ or {{ in quotes")
+    if len(given.encode(errors="replace")) > _MOST_COMMAND_BYTES:
+        raise ValueError(f"{where}: is over the limit of {_MOST_COMMAND_BYTES:,} bytes; move it to a script")
     return given
 
 
