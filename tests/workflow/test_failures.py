@@ -1,5 +1,5 @@
+import asyncio
 import os
-import signal
 
 from tests.world import ANA, finish
 
@@ -41,17 +41,24 @@ async def test_halt_in_a_report_keeps_the_state_and_the_next_start_asks_anew(wor
     )
 
 
-async def test_a_task_cut_off_by_a_kill_is_an_anomaly_and_no_finished_task_runs_again(world, project):
+async def test_a_task_cut_off_by_a_kill_is_ended_and_is_an_anomaly_and_no_finished_task_runs_again(
+    world, project
+):
     await world.start()
-    hangs_once = 'test "$HITL_ITERATION" = 2 || { echo $$ > pid; echo hanging >> "$LOG"; exec sleep 30; }'
+    hangs_once = 'test "$HITL_ITERATION" = 2 || { exec 3> held; echo hanging >> "$LOG"; sleep 30 & wait; }'
+    os.mkfifo(project.folder / "held")
+    held = os.open(project.folder / "held", os.O_RDONLY | os.O_NONBLOCK)
     project.write(first={"run": 'echo first >> "$LOG"'}, second={"run": hangs_once, "needs": ["first"]})
     killed = await project.start()
     await project.logged("hanging")
     second_runner = await project.run()
     assert (second_runner.code, "another workflow is running" in second_runner.err) == (2, True)
     killed.kill()
-    os.kill(int((project.folder / "pid").read_text()), signal.SIGKILL)
     await finish(killed)
+    # The pipe ends only once the shell and its child have both gone.
+    os.set_blocking(held, True)
+    assert await asyncio.wait_for(asyncio.to_thread(os.read, held, 1), 10) == b""
+    os.close(held)
 
     running = await project.start()
     card = await world.next_card()

@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from hitl.cli import main
 from hitl.workflow.definition import read_workflow
+from hitl.workflow.reaper import running_reaper
 from hitl.workflow.shell import run_command
 from hitl.workflow.snapshots import Snapshots, work_tree_of
 
@@ -37,7 +38,10 @@ async def test_output_is_bounded_and_made_safe_and_a_persons_token_stays_behind(
 ):
     monkeypatch.setenv("HITL_TOKEN", "hitl_p_secret")
     command = r"""cat; seq 100000; printf '\033[2J\377[%s]' "$HITL_TOKEN" """
-    result = await run_command(command, "noisy", tmp_path, {"HITL_FEEDBACK": "\0" + "é" * 200_000})
+    with running_reaper() as reaper:
+        result = await run_command(
+            command, "noisy", tmp_path, {"HITL_FEEDBACK": "\0" + "é" * 200_000}, reaper
+        )
     assert (result.code, len(result.output) < 21_000) == (0, True)
     assert result.output.startswith("[earlier output left out]")
     assert capsys.readouterr().err.endswith("noisy | 100000\nnoisy | ⟨U+001B⟩[2J�[]\n")

@@ -7,6 +7,7 @@ from hitl.workflow.anomalies import Anomalies
 from hitl.workflow.definition import Workflow
 from hitl.workflow.journal import Journal
 from hitl.workflow.questions import Questions
+from hitl.workflow.reaper import Reaper
 from hitl.workflow.slots import Slots
 
 
@@ -29,3 +30,4 @@ class Context:
     slots: Slots
     questions: Questions
     anomalies: Anomalies
+    reaper: Reaper

@@ -18,6 +18,7 @@ from hitl.workflow.context import Options
 from hitl.workflow.definition import Workflow
 from hitl.workflow.files import Files
 from hitl.workflow.journal import Journal, open_journal
+from hitl.workflow.reaper import running_reaper
 from hitl.workflow.supervisor import Supervisor
 
 _STATE_IS_KEPT = "start it again to go on from here"
@@ -77,7 +78,11 @@ class _Runner:
         async with task:
             self._task_id = task.id
             tell(f"{'continuing' if task.resumed else 'started'} {workflow.name} as {task.id}")
-            await Supervisor(workflow, options, self._journal, self._client, task, self._files).supervise()
+            with running_reaper() as reaper:
+                supervisor = Supervisor(
+                    workflow, options, self._journal, self._client, task, self._files, reaper
+                )
+                await supervisor.supervise()
 
     async def _stopped(self, stop: Aborted) -> int:
         if stop.code != "aborted":

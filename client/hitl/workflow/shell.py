@@ -2,7 +2,6 @@
 
 import asyncio
 import codecs
-import os
 import signal
 import subprocess
 from contextlib import suppress
@@ -13,9 +12,9 @@ import click
 
 from hitl.display import safe
 from hitl.endpoint import child_environment
+from hitl.workflow.reaper import GRACE_SECONDS, Reaper, signal_group
 
 _KEPT = 40_000
-_GRACE_SECONDS = 3
 # Something that it left in the background may hold the pipe open for good.
 _DRAIN_SECONDS = 1
 _CANNOT_START = 126
@@ -67,16 +66,18 @@ class _Listener(asyncio.SubprocessProtocol):
         click.echo("\n".join(f"{self._label} | {line}" for line in shown), err=True)
 
 
-async def run_command(command: str, label: str, folder: Path, variables: dict[str, str]) -> Result:
+async def run_command(
+    command: str, label: str, folder: Path, variables: dict[str, str], reaper: Reaper
+) -> Result:
     listener = _Listener(safe(label))
     fitted = {name: value.replace("\0", "")[-_LONGEST_VARIABLE:] for name, value in variables.items()}
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_shell(
             lambda: listener,
-            command,
+            reaper.watched(command),
             cwd=folder,
             env=child_environment() | fitted,
-            stdin=subprocess.DEVNULL,
+            stdin=reaper.pipe,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
@@ -92,6 +93,9 @@ async def run_command(command: str, label: str, folder: Path, variables: dict[st
         with suppress(OSError):
             await _end((await starting)[0], listener)
         raise
+    finally:
+        if starting.done() and not (starting.cancelled() or starting.exception()):
+            reaper.release(starting.result()[0].get_pid())
     code = process.get_returncode()
     assert code is not None
     process.close()
@@ -101,19 +105,14 @@ async def run_command(command: str, label: str, folder: Path, variables: dict[st
 
 
 async def _end(process: asyncio.SubprocessTransport, listener: _Listener) -> None:
-    _signal_group(process, signal.SIGTERM)
+    signal_group(process.get_pid(), signal.SIGTERM)
     try:
-        await _within(_GRACE_SECONDS, listener.exited, listener.drained)
+        await _within(GRACE_SECONDS, listener.exited, listener.drained)
     finally:
-        _signal_group(process, signal.SIGKILL)
+        signal_group(process.get_pid(), signal.SIGKILL)
     await _within(_DRAIN_SECONDS, listener.exited)
     process.close()
     listener.flush()
-
-
-def _signal_group(process: asyncio.SubprocessTransport, number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.get_pid(), number)
 
 
 async def _within(seconds: float, *events: asyncio.Event) -> None:

@@ -17,6 +17,7 @@ from hitl.workflow.definition import Workflow
 from hitl.workflow.files import Files
 from hitl.workflow.journal import Journal, Progress
 from hitl.workflow.questions import Questions
+from hitl.workflow.reaper import Reaper
 from hitl.workflow.slots import Slots
 from hitl.workflow.worker import Worker
 
@@ -33,6 +34,7 @@ class Supervisor:
         client: AsyncClient,
         task: AsyncTask,
         files: Files,
+        reaper: Reaper,
     ) -> None:
         self._workflow, self._journal, self._task, self._files = workflow, journal, task, files
         self._woken = asyncio.Event()
@@ -40,7 +42,7 @@ class Supervisor:
         self._questions = Questions(client, task, workflow.name, journal.run.id)
         self._anomalies = Anomalies(journal, self._questions)
         self._context = Context(
-            workflow, options, journal, task, self._slots, self._questions, self._anomalies
+            workflow, options, journal, task, self._slots, self._questions, self._anomalies, reaper
         )
         self._workers: dict[str, tuple[Worker, asyncio.Task[None]]] = {}
         self._dependents: dict[str, list[str]] = {name: [] for name in workflow.tasks}

@@ -33,7 +33,7 @@ class Worker:
         progress, options = self._progress, self._context.options
         if progress.phase == "running":
             self._fail("run", "The runner stopped while this task was running.", "transient")
-            progress.anomaly["assessment"] = "Its work may be half done, or a killed runner left it running."
+            progress.anomaly["assessment"] = "Its work may be half done."
             self._save()
         while not (progress.has_ended or self.is_dropped):
             if progress.phase != "ready":
@@ -80,7 +80,8 @@ class Worker:
                 "HITL_TASK_ID": context.task.id,
                 "HITL_ITERATION": str(progress.iteration),
             }
-            result = await run_command(command, progress.name, context.workflow.path.parent, variables)
+            folder = context.workflow.path.parent
+            result = await run_command(command, progress.name, folder, variables, context.reaper)
         progress.output = f"{progress.output}\n\n$ {safe(command).strip()}\n{result.output}".strip()
         return result
 
