@@ -45,13 +45,13 @@ def read_start(path: Path, characters: int) -> str:
     except OSError as error:
         raise Unusable(f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise Unusable("is not UTF-8") from None
+        raise Unusable("is not UTF-8; save it as UTF-8") from None
 
 
-def read_whole(path: Path) -> str:
-    text = read_start(path, MAX_CALL_BYTES + 1)
-    if len(text) > MAX_CALL_BYTES:
-        raise Unusable("is over the limit of 4 MiB")
+def read_whole(path: Path, most: int = MAX_CALL_BYTES) -> str:
+    text = read_start(path, most + 1)
+    if len(text) > most:
+        raise Unusable(f"is over the limit of {most:,} characters")
     return text
 
 

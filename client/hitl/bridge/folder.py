@@ -14,6 +14,10 @@ from hitl.vocabulary import Code
 T = TypeVar("T")
 
 
+def damaged(path: Path, error: Exception) -> Refused:
+    return Refused(Code.INVALID, f"{path} is damaged ({error}); delete it to start afresh")
+
+
 class Folder:
     def __init__(self, root: Path, tell: Callable[[str], None]) -> None:
         self.root = root.resolve()
@@ -22,21 +26,21 @@ class Folder:
         self.instructions = human / "instructions"
         self.processed = human / "processed"
         self.templates = human / "templates"
-        self._memory = human / "bridge"
+        self.memory = human / "bridge"
         self._log = human / "instructions.log"
         for each in (self.instructions, self.processed, self.templates):
             each.mkdir(parents=True, exist_ok=True)
 
     def recall(self, name: str, read: Callable[[Any], T]) -> T:
         """`read` is given an empty object if nothing was remembered."""
-        path = self._memory / name
+        path = self.memory / name
         try:
             return read(json.loads(read_whole(path)) if path.exists() else {})
         except (Unusable, ValueError, TypeError, AttributeError) as error:
-            raise Refused(Code.INVALID, f"{path} is damaged ({error}); delete it to start afresh") from None
+            raise damaged(path, error) from None
 
     def remember(self, name: str, value: object) -> None:
-        write_atomically(self._memory / name, json.dumps(value, default=vars))
+        write_atomically(self.memory / name, json.dumps(value, default=vars))
 
     def log(self, file: str, action: str, effect: str, checkpoint: str | None = None) -> None:
         self.tell(f"{file}: {effect}")

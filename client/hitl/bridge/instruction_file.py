@@ -8,12 +8,19 @@ from hitl.bridge.files import Unusable
 from hitl.bridge.templates import own_words
 from hitl.vocabulary import STEERING, unknown
 
-_CODE_OR_COMMENT = re.compile(r"(?P<code>^[ \t]*```.*?^[ \t]*```|`[^`\n]+`)|<!--.*?-->", re.S | re.M)
+MOST_CHARACTERS = 200_000
+
+_CODE_OR_COMMENT = re.compile(
+    r"(?P<code>^[ \t]*```.*?^[ \t]*```|`[^`\n]+`)|<!--.*?(?:-->|(?P<unclosed>\Z))", re.S | re.M
+)
+# Formatters and rich-text editors save a blank as \_\_\_ and a box as \[x\].
+_ESCAPE = re.compile(r"\\(?=[_\[\]])")
 _FENCE = re.compile(r"\s*```[^`]*")
 _ACTION_LINE = re.compile(r"(?:[-*+]\s+)?\**action\**\s*:\**\s*(.*)", re.I)
 # The whole heading must be the action: "Do not abort" and "Abort button is broken" are not orders.
 _HEADING = re.compile(
-    r"#+\s*(?:(?:human\s+)?(?:instruction|action)\s*:\s*)?(?P<name>.*?)(?:\s+(?:the\s+)?task|\s+instruction)?"
+    r"#+\s*(?:(?:human\s+)?(?:instruction|action)\s*:\s*)?(?P<name>(?:.*?\S)??)"
+    r"(?:\s+(?:the\s+)?task|\s+instruction)?"
     r"(?:(?:\s*:|\s+[-\u2013\u2014])\s*(?P<words>.*))?",
     re.I,
 )
@@ -54,7 +61,8 @@ def parse(name: str, content: str, templates: Path) -> Order:
         elif stated := _ACTION_LINE.fullmatch(line.strip()):
             if not (action := _action_in(stated[1])):
                 raise Unusable(f"has an {unknown('action', stated[1], STEERING)}")
-            named[f"line {number + 1}"] = action
+            if action not in named.values():
+                named[f"line {number + 1}"] = action
         elif "its heading" not in named and (heading := _HEADING.fullmatch(line.strip())):
             named["its heading"] = _action_in(heading["name"])
             body.append((heading["words"] or "" if named["its heading"] else line, False))
@@ -82,7 +90,7 @@ def _lines_of(content: str) -> list[tuple[str, bool]]:
         raise Unusable("is empty")
     if "\0" in content:
         raise Unusable("is not UTF-8 text")
-    if "<!--" in _CODE_OR_COMMENT.sub("", content):
+    if any(found["unclosed"] is not None for found in _CODE_OR_COMMENT.finditer(content)):
         raise Unusable("looks half-written: a comment is not closed")
     lines, in_code = [], False
     for line in _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", content).splitlines():
@@ -95,7 +103,7 @@ def _lines_of(content: str) -> list[tuple[str, bool]]:
 
 
 def _action_in(words: str) -> str | None:
-    action = re.sub(r"[\s_]+", "-", words.strip(" \t*`.!#").lower())
+    action = re.sub(r"[\s_\\]+", "-", words.strip(" \t*`.!#").lower())
     return action if action in STEERING else None
 
 
@@ -110,7 +118,7 @@ def _agreed(named: dict[str, str | None]) -> str:
 
 
 def _read_line(reading: _Reading, line: str, action: str, boilerplate: set[str]) -> None:
-    words = line.strip()
+    words = _ESCAPE.sub("", line.strip())
     if _CUT_BOX.fullmatch(words):
         raise Unusable("looks half-written: a box is not closed")
     if box := _BOX.fullmatch(words):
@@ -120,7 +128,7 @@ def _read_line(reading: _Reading, line: str, action: str, boilerplate: set[str])
             reading.keep(_filled(blank))
         else:
             reading.has_blanks = True
-    elif words and words in boilerplate:
+    elif words and not boilerplate.isdisjoint((words, line.strip())):
         reading.has_blanks = True
     else:
         reading.keep(line)
@@ -140,7 +148,7 @@ def _read_box(reading: _Reading, mark: str, label: str, action: str) -> None:
 
 
 def _value_of(blank: re.Match[str]) -> str:
-    return re.sub(r"_{3,}$", "", blank["value"]).strip()
+    return re.sub(r"(?<!_)_{3,}$", "", blank["value"]).strip()
 
 
 def _filled(blank: re.Match[str]) -> str:

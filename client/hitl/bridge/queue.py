@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from hitl.bridge import queue_file
+from hitl.bridge.asked import Asked, Ledger
 from hitl.bridge.files import Unusable, Version, Watcher, draft_of, version_of
 from hitl.bridge.folder import Folder
 from hitl.bridge.queue_file import PENDING, Question
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import Refused
-from hitl.flows import nonce
 from hitl.task_flows import Json
 from hitl.vocabulary import Code, Status
 
@@ -23,35 +23,22 @@ class Asker(NamedTuple):
     policy: str
 
 
-@dataclass(frozen=True)
-class _Asked:
-    """The latest request that was made for a file."""
-
-    id: str
-    task_id: str
-    digest: str
-    # Lets a claim be repeated after a crash, by this entry alone.
-    claim: str = field(default_factory=nonce)
-    is_closed: bool = False
-    # Kept for a no, to put back if the file is made to say yes.
-    refusal: Json | None = None
-
-
 class Queue:
     def __init__(self, client: Client, folder: Folder, path: Path) -> None:
         self._client = client
         self._folder = folder
         self._watcher = Watcher(path, ".json")
-        self._memory = f"queue-{_hash(str(path))[:12]}.json"
-        self._asked: dict[str, _Asked] = {}
+        self._ledger = Ledger(folder.memory / f"queue-{_hash(str(path))[:12]}.json")
         self._last_digests: dict[str, str] = {}
         self._last_remarks: dict[str, str] = {}
         self._has_looked = False
+        self._open_by_task: dict[str, set[str]] = {}
 
     def look(self, asker: Asker | None) -> None:
         """Without an asker, it only writes back what has been decided."""
         # Read afresh, or a second bridge on the folder could write an approval that the first has used.
-        self._asked = self._folder.recall(self._memory, _read_memory)
+        self._ledger.catch_up()
+        self._open_by_task.clear()
         for path, version in self._watcher.look():
             try:
                 self._attend(path, version, asker)
@@ -60,7 +47,7 @@ class Queue:
                 self._folder.report(path, problem)
             except OSError as error:
                 self._remark(path, f"cannot be updated yet: {error.strerror}")
-        for name, asked in list(self._asked.items()):
+        for name, asked in list(self._ledger.asked.items()):
             if self._has_looked and not asked.is_closed and self._watcher.is_gone(name):
                 self._withdraw(asked, "Its file was deleted.")
                 # No decision was written for it, so nothing that takes its name is covered by one.
@@ -69,7 +56,7 @@ class Queue:
         self._has_looked = True
 
     def _attend(self, path: Path, version: Version, asker: Asker | None) -> None:
-        record, asked = queue_file.read(path), self._asked.get(path.name)
+        record, asked = queue_file.read(path), self._ledger.asked.get(path.name)
         is_open = asked is not None and not asked.is_closed
         if not is_open and queue_file.status_of(record) != PENDING:
             self._check_closed(path, version, record, asked)
@@ -84,7 +71,7 @@ class Queue:
         elif asker and (not is_open or digest_before == question.digest):
             self._ask(path, question, asker, asked)
 
-    def _check_closed(self, path: Path, version: Version, record: Json, asked: _Asked | None) -> None:
+    def _check_closed(self, path: Path, version: Version, record: Json, asked: Asked | None) -> None:
         if queue_file.says_yes(record):
             if asked and asked.refusal:
                 self._folder.log(path.name, "request", "is marked as approved, which decides nothing")
@@ -93,7 +80,7 @@ class Queue:
                 raise Unusable("is marked as approved, and nobody approved what it now asks")
         self._watcher.set_aside(path)
 
-    def _ask(self, path: Path, question: Question, asker: Asker, earlier: _Asked | None) -> None:
+    def _ask(self, path: Path, question: Question, asker: Asker, earlier: Asked | None) -> None:
         revises = earlier.id if earlier and earlier.task_id == asker.task_id else None
         if earlier and not (revises or earlier.is_closed):
             self._withdraw(earlier, "Its file has changed.")
@@ -118,11 +105,13 @@ class Queue:
                 raise Unusable(f"was refused: {refusal.message}") from None
             self._remark(path, "waits until its task runs again")
             return
-        self._note(path.name, _Asked(request.id, asker.task_id, question.digest))
+        self._note(path.name, Asked(request.id, asker.task_id, question.digest))
         self._folder.log(path.name, "request", f"asked as {request.id}")
 
-    def _follow(self, path: Path, version: Version, record: Json, asked: _Asked) -> None:
+    def _follow(self, path: Path, version: Version, record: Json, asked: Asked) -> None:
         try:
+            if asked.id in self._open_requests(asked.task_id):
+                return
             decision = self._client.get(asked.id)
         except Refused as refusal:
             if refusal.code != Code.NOT_FOUND:
@@ -134,7 +123,14 @@ class Queue:
         if ended is not None and not ended.is_open:
             self._write_back(path, version, record, asked, queue_file.outcome_of(ended))
 
-    def _claim(self, approval: Decision, asked: _Asked) -> Decision | None:
+    def _open_requests(self, task_id: str) -> set[str]:
+        """One call a look, in place of fetching every waiting request whole."""
+        if task_id not in self._open_by_task:
+            task = self._client.task_status(task_id)
+            self._open_by_task[task_id] = set() if task["ended_at"] else set(task["open_requests"])
+        return self._open_by_task[task_id]
+
+    def _claim(self, approval: Decision, asked: Asked) -> Decision | None:
         """A yes must not set going a task that has since been held or stopped. None means: not yet."""
         task = self._client.task_status(asked.task_id)
         if task["status"] in ("aborted", "finished"):
@@ -143,7 +139,7 @@ class Queue:
             return None
         return self._client.claim(asked.id, asked.claim)
 
-    def _write_back(self, path: Path, version: Version, record: Json, asked: _Asked, outcome: Json) -> None:
+    def _write_back(self, path: Path, version: Version, record: Json, asked: Asked, outcome: Json) -> None:
         is_yes = queue_file.says_yes(outcome)
         with draft_of(path, queue_file.text_of(record | outcome)) as draft:
             # The server was called since the file and its context were read.
@@ -157,17 +153,15 @@ class Queue:
             draft.replace(path)
         self._folder.log(path.name, "decision", f"{outcome['status']} by {outcome['resolved_by']}")
 
-    def _withdraw(self, asked: _Asked, why: str) -> None:
+    def _withdraw(self, asked: Asked, why: str) -> None:
         try:
             self._client.cancel(asked.id, why)
         except Refused as refusal:
             if refusal.code not in (Code.TOO_LATE, Code.NOT_FOUND):
                 raise
 
-    def _note(self, name: str, asked: _Asked | None) -> None:
-        noted = {key: each for key, each in (self._asked | {name: asked}).items() if each}
-        self._folder.remember(self._memory, noted)
-        self._asked = noted
+    def _note(self, name: str, asked: Asked | None) -> None:
+        self._ledger.note(name, asked)
         self._last_remarks.pop(name, None)
 
     def _remark(self, path: Path, words: str) -> None:
@@ -175,10 +169,6 @@ class Queue:
         if self._last_remarks.get(path.name) != words:
             self._last_remarks[path.name] = words
             self._folder.log(path.name, "request", words)
-
-
-def _read_memory(saved: Json) -> dict[str, _Asked]:
-    return {name: _Asked(**fields) for name, fields in saved.items()}
 
 
 def _hash(value: object) -> str:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import astuple, dataclass
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ _STATUSES = [PENDING, APPROVED, "REJECTED", "ANSWERED", "EXPIRED", "CANCELLED", 
 _STATUSES += ["LAPSED", "SPENT"]
 # At four bytes each, this leaves room for the summary in a request's 1 MiB of details.
 _MOST_CONTEXT_CHARACTERS = 200_000
+_MOST_DEPTH = 32
+_MOST_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,48 @@ class Question:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(astuple(self)).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([*vars(self).values()]).encode()).hexdigest()
 
 
 def read(path: Path) -> Json:
+    if not (text := read_whole(path)).strip():
+        raise Unusable("is empty")
     try:
-        record = json.loads(read_whole(path))
-    except (ValueError, RecursionError) as error:
-        raise Unusable(f"is half-written, or not JSON: {error}") from None
+        record = json.loads(text, object_pairs_hook=_object_of)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        place = f", at {text[error.pos : error.pos + 3]!r}" if isinstance(error, json.JSONDecodeError) else ""
+        raise Unusable(f"is half-written, or not JSON: {error}{place}") from None
     if not isinstance(record, dict):
         raise Unusable("is not a JSON object")
+    _check_size(record)
     return record
+
+
+def _object_of(pairs: list[tuple[str, Any]]) -> Json:
+    """The agent's reader might keep the first of two, where the card would show the last."""
+    if len(record := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise Unusable(f"has {name!r:.80} twice")
+    return record
+
+
+def _check_size(record: Json) -> None:
+    """Before anybody is asked: writing the decision back indents every value by its depth."""
+    holders: list[Any] = [record]
+    values = 0
+    for _ in range(_MOST_DEPTH):
+        if (values := values + sum(map(len, holders))) > _MOST_VALUES:
+            raise Unusable(f"is over the limit of {_MOST_VALUES:,} values")
+        items = (item for each in holders for item in (each.values() if isinstance(each, dict) else each))
+        if not (holders := [item for item in items if isinstance(item, dict | list)]):
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> Unusable:
+    return Unusable(f"is nested too deeply; the limit is {_MOST_DEPTH} levels")
 
 
 def status_of(record: Json) -> str:
