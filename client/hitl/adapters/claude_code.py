@@ -19,11 +19,13 @@ from hitl.adapters.core import Approvals, Settings, refusal_text
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError, Refused
-from hitl.vocabulary import Code, Status, parse_duration
+from hitl.vocabulary import MAX_CALL_BYTES, Code, Status, parse_duration
 
 # With the start of the process, these three add up to under 10 seconds.
 _MOST_PATIENCE, _POLL_SECONDS, _WITHDRAWAL_SECONDS = 6.0, 1.0, 1.5
 _MARGIN_SECONDS = 5.0
+# Escapes can make it six times the size of the call that it becomes.
+_MOST_INPUT_BYTES = 6 * MAX_CALL_BYTES
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
 
 
@@ -85,12 +87,16 @@ class Hook:
                 return self._replies.get(timeout=min(silent_at, self._deadline, now + _POLL_SECONDS) - now)
 
     def _receive(self) -> bytes:
-        raw = b""
+        raw, event = bytearray(), None
         # Not sys.stdin: a thread that holds its lock makes the interpreter crash on exit.
         while not os.isatty(0) and (chunk := os.read(0, 1 << 20)):
+            # The name may lie across two chunks.
+            event = event or event_named_in(bytes(raw[-100:]) + chunk)
+            self._event = event or self._event
             raw += chunk
-            self._event = event_named_in(raw) or self._event
-        return raw
+            if len(raw) > _MOST_INPUT_BYTES:
+                raise Refused(Code.TOO_LARGE, f"its input is over the limit of {_MOST_INPUT_BYTES >> 20} MiB")
+        return bytes(raw)
 
     def _ask(self, settings: Settings) -> Reply:
         sent = read_input(self._receive())

@@ -1,22 +1,41 @@
 """The `hitl` command, as far as it only needs HTTP."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from hitl import __version__
-from hitl.cli import agents, asking, bridging, deciding, inspecting, supervising, workflows
 from hitl.cli.exits import USAGE, exit_code_of_error
-from hitl.cli.output import tell
 from hitl.errors import HitlError
+
+# Each has `COMMANDS`. They are imported in turn until the command is found, so the most hurried come first.
+_MODULES = ("agents", "asking", "inspecting", "deciding", "supervising", "bridging", "workflows")
 
 
 class _Group(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self._load_until(cmd_name)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._load_until(None)
+        return super().list_commands(ctx)
+
+    def _load_until(self, name: str | None) -> None:
+        for module in _MODULES:
+            if name in self.commands:
+                return
+            for command in import_module(f"hitl.cli.{module}").COMMANDS:
+                self.add_command(command)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except HitlError as error:
+            from hitl.cli.output import tell
+
             tell(error.message)
             sys.exit(exit_code_of_error(error))
 
@@ -30,8 +49,3 @@ def main(ctx: click.Context) -> None:
         # `hitl $UNSET && deploy` must not look like a yes.
         click.echo(ctx.get_help(), err=True)
         sys.exit(USAGE)
-
-
-for _module in (asking, inspecting, deciding, supervising, bridging, workflows, agents):
-    for _command in _module.COMMANDS:
-        main.add_command(_command)
