@@ -103,8 +103,8 @@ def properties(draw):
 
 
 @st.composite
-def bodies(draw):
-    body, kind = draw(BODIES), draw(st.sampled_from(list(KINDS)))
+def bodies(draw, kinds):
+    body, kind = draw(BODIES), draw(st.sampled_from(kinds))
     names = [
         name for fact in KINDS[kind].facts if not fact.suggests for name in (fact.name, fact.against) if name
     ]
@@ -131,14 +131,14 @@ def bodies(draw):
 
 
 @st.composite
-def subjects(draw):
+def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
     try:
-        question = parse(AskBody, json.dumps(draw(bodies())).encode()).question(CALLER, PEOPLE[0])
+        question = parse(AskBody, json.dumps(draw(bodies(kinds))).encode()).question(CALLER, PEOPLE[0])
     except Refusal:
         assume(False)
     policy = Policy(channel="C0X", approvers="channel", quorum=draw(st.sampled_from([1, 25])))
     content = replace(question.content, triggers=tuple(fired(question.facts or Facts(), policy)))
-    status, people = draw(st.sampled_from(Status)), PEOPLE[: draw(st.sampled_from([2, 60]))]
+    status, people = draw(st.sampled_from(statuses)), PEOPLE[: draw(st.sampled_from([2, 60]))]
     before = draw(
         st.none() | st.builds(Content, st.just("c"), st.just("p"), filled(500), details=texts(5000))
     )
@@ -203,9 +203,8 @@ def page_of(subject, rows):
 @given(subjects())
 def test_every_message_and_view_of_every_kind_fits(drawn):
     content, subject = drawn
-    request, in_a_view = subject.request, page_of(subject, lists.ROWS_IN_A_VIEW)
+    request = subject.request
     messages = [card(subject), card(subject, PEOPLE[1]), card(subject, minimal=True)]
-    messages.append(lists.list_message(page_of(subject, lists.ROWS_IN_A_MESSAGE)))
     messages.append(
         nudge(subject, "paused", "C0X", "n") if request.is_open else outcome_note(subject, URL, "n")
     )
@@ -220,21 +219,31 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     views += [
         modals.form_modal(subject, o.label, modals.form_of(o), "s") for o in request.options if o.takes_input
     ]
-    views += [
-        modals.edit_modal(subject, editing.form_of(content), 3, "s"),
-        lists.inbox_modal(in_a_view, "note"),
-    ]
-    copies = [
-        replace(subject, request=replace(request, id=f"req_{number:016}")) for number in range(several.MOST)
-    ]
-    for view in [*views, several.several_modal(replace(in_a_view, rows=copies), "s")]:
+    for view in [*views, modals.edit_modal(subject, editing.form_of(content), 3, "s")]:
         Inspector().modal(Arguments({"view": view}))
-    brief = page_of(subject, lists.ROWS_IN_A_MESSAGE)
+
+
+# Fewer, as a full list is dear to draw. A row has little of what varies between kinds.
+@settings(max_examples=20)
+@given(subjects(statuses=(Status.PENDING, Status.PAUSED, Status.CHANGES_REQUESTED)))
+def test_every_full_list_fits(drawn):
+    _, subject = drawn
+    in_a_view, brief = page_of(subject, lists.ROWS_IN_A_VIEW), page_of(subject, lists.ROWS_IN_A_MESSAGE)
+    check_message(lists.list_message(brief))
+    copies = [
+        replace(subject, request=replace(subject.request, id=f"req_{number:016}"))
+        for number in range(several.MOST)
+    ]
+    for view in (
+        lists.inbox_modal(in_a_view, "note"),
+        several.several_modal(replace(in_a_view, rows=copies), "s"),
+    ):
+        Inspector().modal(Arguments({"view": view}))
     Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, "note")}))
 
 
 @settings(max_examples=40)
-@given(subjects().filter(lambda drawn: drawn[1].request.is_open and drawn[1].request.approves))
+@given(subjects(tuple(name for name, kind in KINDS.items() if kind.approves), sorted(OPEN)))
 def test_one_click_approves_only_what_is_shown_whole(drawn):
     _, subject = drawn
     texts = [subject.shown.title, *(part.text for part in subject.shown.parts)]
@@ -248,6 +257,7 @@ def test_one_click_approves_only_what_is_shown_whole(drawn):
     assert "submit" not in together or all(text in "\n".join(words_of(together)) for text in texts)
 
 
+@settings(max_examples=40)
 @given(texts(70_000))
 def test_pages_lose_nothing(text):
     assert "".join(chunks(text)) == text

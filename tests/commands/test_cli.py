@@ -5,15 +5,38 @@ import pty
 import signal
 import sys
 
+import click
 import pytest
+from click.testing import CliRunner
 
-from tests.world import ANA, BEN, CAL, clean_environment, finish
+import bot.cli
+from tests.world import ANA, BEN, CAL, Finished, clean_environment, finish
 
 
 @pytest.fixture
 async def world(world):
     await world.start(timeout={"after": "1h", "action": "reject"})
     return world
+
+
+@pytest.fixture
+def cli(world, monkeypatch):
+    """As `world.cli`, without the cost of a process. For commands that neither wait nor take signals."""
+    monkeypatch.chdir(world.folder)
+    reach = {"HITL_URL": world.url, "HITL_TOKEN": world.token, "HITL_DATABASE_URL": world.database_url}
+    entry_point = click.Command("hitl", callback=bot.cli.main)
+    # They share this process's arguments, environment and streams.
+    turn = asyncio.Lock()
+
+    async def run(*args, stdin="", **env):
+        async with turn:
+            monkeypatch.setattr(sys, "argv", ["hitl", *args])
+            ended = await asyncio.to_thread(
+                CliRunner().invoke, entry_point, input=stdin, env=reach | env, catch_exceptions=False
+            )
+        return Finished(ended.exit_code, ended.stdout, ended.stderr)
+
+    return run
 
 
 async def parked(world):
@@ -25,7 +48,7 @@ async def parked(world):
     ("ending", "code"),
     [("approved", 0), ("rejected", 10), ("changes_requested", 11), ("expired", 12), ("cancelled", 13)],
 )
-async def test_ask_exits_by_the_outcome_and_prints_the_request(world, ending, code):
+async def test_ask_exits_by_the_outcome_and_prints_the_request(world, cli, ending, code):
     (world.folder / "plan.txt").write_bytes("\ufeffline 1\r\nlíne 2\r\n".encode())
     asking = await world.spawn("ask", "Deploy?", "--details-file", "plan.txt", "--arg", "env=a=b", "--json")
     card = await parked(world)
@@ -35,7 +58,7 @@ async def test_ask_exits_by_the_outcome_and_prints_the_request(world, ending, co
     elif ending == "expired":
         await world.advance(3600)
     elif ending == "cancelled":
-        assert (await world.cli("cancel", request.id)).code == 0
+        assert (await cli("cancel", request.id)).code == 0
     else:
         await world.answer(ANA, card, "Reject" if ending == "rejected" else "Request changes", "No")
     done = await finish(asking)
@@ -126,59 +149,53 @@ async def test_a_terminal_gets_a_waiting_line(world):
     os.close(theirs)
 
 
-async def test_people_list_read_and_decide_from_the_command_line(world):
+async def test_people_list_read_and_decide_from_the_command_line(world, cli):
     ids = [(await world.ask(f"Job {number} \x1b[2J", args={"n": number}))[0] for number in range(4)]
-    made = await world.cli("token", "create", "ben", "--person", BEN, "--expires", "365d")
+    made = await cli("token", "create", "ben", "--person", BEN, "--expires", "365d")
     ben = {"HITL_TOKEN": made.out}
-    listed, shown = await world.cli("pending", **ben), await world.cli("show", ids[2], **ben)
+    listed, shown = await cli("pending", **ben), await cli("show", ids[2], **ben)
     assert [line.split()[0] for line in listed.out.splitlines()] == ["ID", *ids]
     assert "approve/modify/reject" in listed.out
     assert "Job 2 ⟨U+001B⟩[2J" in shown.out
     assert "n: 2" in shown.out
-    assert (await world.cli("approve", ids[0])).code == 21
-    assert (await world.cli("approve", ids[0], HITL_TOKEN=world.make_token("cal", person=CAL))).code == 21
+    assert (await cli("approve", ids[0])).code == 21
+    assert (await cli("approve", ids[0], HITL_TOKEN=world.make_token("cal", person=CAL))).code == 21
     done = await asyncio.gather(
-        world.cli("approve", ids[0], **ben),
-        world.cli("reject", ids[1], "--reason", "No", **ben),
-        world.cli("modify", ids[2], "--feedback", "Less", **ben),
-        world.cli("resolve", ids[3], "--decision", "3", "--notes", "Nor this", **ben),
+        cli("approve", ids[0], **ben),
+        cli("reject", ids[1], "--reason", "No", **ben),
+        cli("modify", ids[2], "--feedback", "Less", **ben),
+        cli("resolve", ids[3], "--decision", "3", "--notes", "Nor this", **ben),
     )
     assert [each.code for each in done] == [0] * 4
     assert [await world.status(id) for id in ids] == ["approved", "rejected", "changes_requested", "rejected"]
     assert [len(await world.events(ids[0], "refused"))] == [2]
 
 
-async def test_tokens_are_made_listed_and_revoked_while_the_server_runs(world):
+async def test_tokens_are_made_listed_and_revoked_while_the_server_runs(world, cli):
     token = (await world.cli("token", "create", "ci", "--policy", "default")).out
     assert len(token.split()) == 1
-    assert (await world.cli("pending", HITL_TOKEN=token)).code == 0
-    assert (await world.cli("token", "revoke", "ci")).code == 0
-    assert (await world.cli("pending", HITL_TOKEN=token)).code == 21
-    await world.cli("token", "create", "ana", "--person", ANA)
-    listed = (await world.cli("token", "list")).out
+    assert (await cli("pending", HITL_TOKEN=token)).code == 0
+    assert (await cli("token", "revoke", "ci")).code == 0
+    assert (await cli("pending", HITL_TOKEN=token)).code == 21
+    await cli("token", "create", "ana", "--person", ANA)
+    listed = (await cli("token", "list")).out
     assert "revoked" in listed
     assert "active for 30d" in listed or "active for 29d23h" in listed
-    assert (
-        (await world.cli("token", "create", "a b")).code
-        == (await world.cli("token", "revoke", "ci")).code
-        == 2
-    )
+    assert (await cli("token", "create", "a b")).code == (await cli("token", "revoke", "ci")).code == 2
 
 
-async def test_options_are_a_numbered_list_and_a_number_answers(world):
+async def test_options_are_a_numbered_list_and_a_number_answers(world, cli):
     recommended = json.dumps({"label": "Green", "pros": ["calm"], "recommended": True})
     asking = await world.spawn("ask", "Colour?", "--option", "Red", "--option", recommended)
     await parked(world)
     (request,) = await world.client.pending()
-    resolved = await world.cli(
-        "resolve", request.id, stdin="2\n", HITL_TOKEN=world.make_token("ana", person=ANA)
-    )
+    resolved = await cli("resolve", request.id, stdin="2\n", HITL_TOKEN=world.make_token("ana", person=ANA))
     assert "1. Red (red)\n  2. Green (green), recommended\n       + calm" in resolved.err
     done = await finish(asking)
     assert (done.code, done.out) == (15, f"answered green by {ANA}\n")
 
 
-async def test_a_form_is_asked_and_filled_in_from_the_command_line(world):
+async def test_a_form_is_asked_and_filled_in_from_the_command_line(world, cli):
     schema = {"properties": {"seats": {"type": "integer"}, "urgent": {"type": "boolean"}}}
     (world.folder / "form.json").write_bytes(b"\xef\xbb\xbf" + json.dumps(schema).encode())
     asking = await world.spawn("ask", "How many?", "--schema", "@form.json", "--json")
@@ -186,12 +203,12 @@ async def test_a_form_is_asked_and_filled_in_from_the_command_line(world):
     (request,) = await world.client.pending()
     resolve = ("resolve", request.id, "--decision", "answer", "--value", "urgent=yes", "--value")
     ana = {"HITL_TOKEN": world.make_token("ana", person=ANA)}
-    assert "must be a number" in (await world.cli(*resolve, "seats=many", **ana)).err
-    await world.cli(*resolve, "seats=3", **ana)
+    assert "must be a number" in (await cli(*resolve, "seats=many", **ana)).err
+    await cli(*resolve, "seats=3", **ana)
     assert json.loads((await finish(asking)).out)["answer"] == {"seats": 3, "urgent": True}
 
 
-async def test_a_check_passes_or_asks_and_an_edit_reaches_the_script(world):
+async def test_a_check_passes_or_asks_and_an_edit_reaches_the_script(world, cli):
     passed, repeated = await asyncio.gather(
         world.cli("check", "Merge?", "--facts", '{"risk": "low"}'),
         world.cli("check", "Merge?", "--facts", '{"risk": "high", "risk": "low"}'),
@@ -204,11 +221,7 @@ async def test_a_check_passes_or_asks_and_an_edit_reaches_the_script(world):
     (request,) = await world.client.pending()
     assert (
         "n: 5"
-        in (
-            await world.cli(
-                "edit", request.id, "--arg", "n=5", HITL_TOKEN=world.make_token("ana", person=ANA)
-            )
-        ).out
+        in (await cli("edit", request.id, "--arg", "n=5", HITL_TOKEN=world.make_token("ana", person=ANA))).out
     )
     await world.settle()
     await world.click(ANA, card, "Approve")

@@ -1,6 +1,5 @@
 """Random commands at random times. The test keeps its own account of who may do what."""
 
-import copy
 import random
 from collections import Counter
 
@@ -116,9 +115,11 @@ class Run:
     def step(self):
         self.pass_time()
         command, before = self.next_command(), self.request
-        untouched = copy.deepcopy(before)
+        # As good as a deep copy, since only what cannot change has a hash.
+        untouched = dict(vars(before))
+        hash(tuple(untouched.values()))
         step = apply(before, command, self.context())
-        assert before == untouched
+        assert vars(before) == untouched
         self.request = step.request
         self.owed += [job for job in step.deliveries if isinstance(job, PostCard | ReadThreads)]
         self.take_note(command, step)
