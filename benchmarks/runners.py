@@ -1,0 +1,152 @@
+"""The programs that run beside an agent: the hook, `hitl ask`, workflows and the bridge. In milliseconds."""
+
+import asyncio
+import json
+import os
+import statistics
+import sys
+import time
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from tempfile import TemporaryDirectory
+
+import hitl
+from benchmarks.features import Timing
+from benchmarks.parsers import parser_timings
+from benchmarks.rig import Rig, policy_of
+from hitl.bridge.bridge import Bridge
+from hitl.bridge.folder import Folder
+from hitl.bridge.own_task import OwnTask
+
+_TOOL_CALL = {
+    "hook_event_name": "PreToolUse",
+    "session_id": "s1",
+    "tool_name": "Bash",
+    "tool_input": {"command": "make deploy"},
+}
+# `python -m hitl` is the client's entry point, which the hook's settings name. `bot` is the application's.
+HOOK = ("-m", "hitl", "hook", "claude-code")
+_STARTS = {
+    "The Claude Code hook": HOOK,
+    "The application's `hitl hook`": ("-m", "bot", "hook", "claude-code"),
+    "The client's `hitl ask`": ("-m", "hitl", "ask", "Deploy?"),
+    "The application's `hitl ask`": ("-m", "bot", "ask", "Deploy?"),
+}
+# What task number N needs.
+_SHAPES: dict[str, Callable[[int], range]] = {
+    "independent": lambda number: range(0),
+    "in a chain": lambda number: range(max(0, number - 1), number),
+    "in layers of 25, each needing all of the last": lambda number: range(
+        max(0, number // 25 * 25 - 25), number // 25 * 25
+    ),
+}
+
+
+async def timings(rig: Rig) -> AsyncIterator[Timing]:
+    for name, words in _STARTS.items():
+        yield f"{name}, from start to request sent", await start_to_request(words)
+    for timing in parser_timings():
+        yield timing
+    for part in (_workflows, _bridge):
+        async for timing in part(rig):
+            yield timing
+
+
+async def start_to_request(words: tuple[str, ...] = HOOK, times: int = 15) -> float:
+    """The median, until a listener on loopback has the request's headers. Bytecode is cached, as by pip."""
+    arrivals: list[float] = []
+
+    async def refuse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await reader.readuntil(b"\r\n\r\n")
+        arrivals.append(time.perf_counter())
+        body = b'{"error": {"code": "forbidden", "message": "only timed"}}'
+        writer.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        await reader.read()
+        writer.close()
+
+    took = []
+    async with await asyncio.start_server(refuse, "127.0.0.1") as listener:
+        with TemporaryDirectory() as bytecode:
+            url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+            environment = _environment(url, "hitl_c_timed") | {"PYTHONPYCACHEPREFIX": bytecode}
+            for _ in range(times + 1):
+                arrivals.clear()
+                started = time.perf_counter()
+                process = await asyncio.create_subprocess_exec(
+                    sys.executable, "-P", *words, env=environment, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL
+                )
+                await process.communicate(json.dumps(_TOOL_CALL).encode())
+                took.append((arrivals[0] - started) * 1000)
+    return statistics.median(took[1:])
+
+
+def _environment(url: str, token: str) -> dict[str, str]:
+    kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    return kept | {"HITL_URL": url, "HITL_TOKEN": token}
+
+
+async def _workflows(rig: Rig) -> AsyncIterator[Timing]:
+    for shape, needs in _SHAPES.items():
+        for count in (50, 500):
+            tasks = {f"t{n}": {"run": "true", "needs": [f"t{m}" for m in needs(n)]} for n in range(count)}
+            yield f"A workflow of {count} tasks, {shape}", await _run_workflow(rig, tasks)
+
+
+async def _run_workflow(rig: Rig, tasks: object) -> float:
+    # Beside the checkout, for a real fsync. The ceiling keeps git from snapshotting the checkout.
+    with TemporaryDirectory(prefix=".bench-", dir=".") as folder:
+        Path(folder, "flow.yaml").write_text(
+            json.dumps({"name": "b", "policy": policy_of(3), "tasks": tasks})
+        )
+        environment = _environment(rig.url, rig.caller_token) | {"GIT_CEILING_DIRECTORIES": str(Path.cwd())}
+        words = ("-m", "hitl", "workflow", "run", "flow.yaml")
+        started = time.perf_counter()
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, *words, cwd=folder, env=environment, stdout=DEVNULL, stderr=PIPE
+        )
+        _, said = await process.communicate()
+        if process.returncode:
+            raise RuntimeError(f"the workflow failed: {said[-500:].decode()}")
+        return (time.perf_counter() - started) * 1000
+
+
+async def _bridge(rig: Rig) -> AsyncIterator[Timing]:
+    for files, characters in ((50, 100), (500, 100), (1, 1_000_000)):
+        for timing in await asyncio.to_thread(_bridge_on, rig, files, characters):
+            yield timing
+
+
+def _bridge_on(rig: Rig, files: int, characters: int) -> list[Timing]:
+    with (
+        TemporaryDirectory(prefix=".bench-", dir=".") as root,
+        hitl.Client(rig.url, rig.caller_token) as client,
+    ):
+        folder, queue = Folder(Path(root), lambda _: None), Path(root, "queue").resolve()
+        bridge = Bridge(client, folder, OwnTask(client, folder, "Agent", {"policy": policy_of(4)}), queue)
+
+        def look(times: int) -> float:
+            started = time.perf_counter()
+            for _ in range(times):
+                bridge.look()
+            return (time.perf_counter() - started) * 1000
+
+        look(1)
+        queue.mkdir()
+        for number in range(files):
+            record = {"request_id": number, "task_id": f"job-{number}", "status": "PENDING"}
+            (queue / f"{number}.json").write_text(
+                json.dumps(record | {"context_summary": "word " * (characters // 5)})
+            )
+        what = f"{files} queue file{'s' * (files > 1)} of {characters:,} characters"
+        # A file is read at its second look.
+        took = [(f"The bridge asks about {what}", look(2))]
+        took.append((f"One look of the bridge at {what}", statistics.median(look(1) for _ in range(5))))
+        asked = [each for each in client.pending() if each.request["policy"] == policy_of(4)]
+        if len(asked) != files:
+            raise RuntimeError(f"the bridge asked about {len(asked)} of {files} files")
+        for each in asked:
+            client.cancel(each.id)
+        took.append((f"The bridge writes back the outcomes of {what}", look(1)))
+        bridge.close()
+        return took
