@@ -5,13 +5,14 @@ import logging
 from dataclasses import dataclass, replace
 from functools import partial
 
+from bot.caps import Capped, Caps
 from bot.service import Service
 from bot.work import Work, new_id
 from engine import opening, repeats
 from engine.authority import Actor
 from engine.content import Content, Trigger
 from engine.request import Request
-from engine.transition import Event, Refusal
+from engine.transition import Context, Event, Refusal
 from engine.triggers import Facts, fired
 from hitl.masking import Masker
 from hitl.vocabulary import Code
@@ -49,7 +50,7 @@ class Asked:
     repeated: bool = False
 
 
-async def ask(service: Service, question: Question) -> Asked:
+async def ask(service: Service, caps: Caps, question: Question) -> Asked:
     actor, content = question.actor, question.content
     policy = opening.check_may_ask(actor, content.policy, service.config.policies.get(content.policy))
     if question.facts and content.facts:
@@ -62,7 +63,8 @@ async def ask(service: Service, question: Question) -> Asked:
     if content.requested_by and not await service.store.read(partial(_by_key, question)):
         requester = await service.people.identify(content.requested_by)
 
-    asked = await service.transact(partial(_ask, question, requester))
+    async with caps.room("open_requests", actor.id) as capped:
+        asked = await service.transact(partial(_ask, question, requester, capped))
     if asked.content and asked.request and not service.config.enabled:
         log.warning(
             "%s was %s without asking anybody: `enabled: false`", asked.request.id, asked.request.status
@@ -76,7 +78,7 @@ def _by_key(question: Question, session: Session) -> Request | None:
     return existing
 
 
-def _ask(question: Question, requester: str | None, work: Work) -> Asked:
+def _ask(question: Question, requester: str | None, capped: Capped | None, work: Work) -> Asked:
     session = work.session
     if existing := _by_key(question, session):
         return Asked(existing)
@@ -105,7 +107,16 @@ def _ask(question: Question, requester: str | None, work: Work) -> Asked:
     ask = opening.Ask(
         question.actor, new_id("req_"), content, question.key, requester, expires_at, facts, contested
     )
+    if capped and _adds_an_open_request(ask, context, work):
+        raise capped
     return Asked(work.open(ask, context).request, content)
+
+
+def _adds_an_open_request(ask: opening.Ask, context: Context, work: Work) -> bool:
+    """One that is approved at once does not, nor a revision that takes an open request's place."""
+    before = requests.get(work.session, ask.content.revises) if ask.content.revises else None
+    opened, *replaced = opening.open_request(ask, context, before, work.enabled)
+    return opened.request.is_open and not any(step.ended for step in replaced)
 
 
 def _passed(question: Question, now: float) -> Event:

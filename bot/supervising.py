@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from bot.caps import Capped, Caps
 from bot.service import Said, Service
 from bot.work import Work, new_id
 from engine.authority import Actor
@@ -25,12 +26,12 @@ class Applied:
     instructions: list[Instruction]
 
 
-async def start(service: Service, command: lifecycle.Start) -> tuple[Task, bool]:
+async def start(service: Service, caps: Caps, command: lifecycle.Start) -> tuple[Task, bool]:
     """The task, and whether it is new. A finished task's key begins a new run."""
     actor = command.call.actor
     check_may_ask(actor, command.policy, service.config.policies.get(command.policy))
 
-    def run(work: Work) -> tuple[Task, bool]:
+    def run(capped: Capped | None, work: Work) -> tuple[Task, bool]:
         existing = tasks.get_by_key(work.session, actor.id, command.key)
         old_parent = tasks.get(work.session, existing.parent) if existing and existing.parent else None
         orphaned = bool(old_parent and old_parent.is_over and old_parent.id != command.parent)
@@ -42,10 +43,13 @@ async def start(service: Service, command: lifecycle.Start) -> tuple[Task, bool]
             return _applied(work, existing.id, work.on_task(existing.id, Restart(command.call))).task, False
         parent = tasks.get(work.session, command.parent) if command.parent else None
         step = lifecycle.begin(new_id(PREFIX), command, work.context(command.policy), parent)
+        if capped:
+            raise capped
         work.save_task(None, step)
         return step.task, True
 
-    return await service.transact(run)
+    async with caps.room("running_tasks", actor.id) as capped:
+        return await service.transact(partial(run, capped))
 
 
 async def apply(service: Service, id: str, command: TaskCommand, then: Take | None = None) -> Applied:

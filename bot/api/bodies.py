@@ -16,7 +16,7 @@ from engine.policy import one_person
 from engine.tasks.task import Task
 from engine.transition import Refusal
 from engine.validation import MOST_DEPTH, KnownKeys, check_depth, explain, listed, not_blank
-from hitl.vocabulary import Code, parse_duration, unknown
+from hitl.vocabulary import MAX_DURATION, Code, parse_duration, unknown
 
 MOST_TITLE = 500
 MOST_DETAILS_BYTES = 1024 * 1024
@@ -83,11 +83,18 @@ def _short_links(links: list[LinkBody]) -> list[LinkBody]:
     return links
 
 
+# Only for /openapi.json.
+DURATION: Any = Annotated[
+    Annotated[float, Field(gt=0, le=MAX_DURATION)] | str, Field(description="Seconds, or text such as 1h30m.")
+]
 Identifier = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_printable)]
 Comment = Annotated[str, Field(max_length=MOST_COMMENT)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(check_depth)]
+_LinkList = Annotated[list[LinkBody], Field(max_length=MOST_LINKS)]
 Links = Annotated[
-    list[LinkBody], Field(max_length=MOST_LINKS), BeforeValidator(_as_link_list), AfterValidator(_short_links)
+    _LinkList,
+    BeforeValidator(_as_link_list, json_schema_input_type=_LinkList | dict[str, AnyHttpUrl]),
+    AfterValidator(_short_links),
 ]
 
 
@@ -109,12 +116,16 @@ class AskBody(KnownKeys):
     args: JsonObject = Field(default_factory=dict)
     policy: Identifier = "default"
     key: Identifier | None = None
-    timeout: Annotated[float | datetime | None, BeforeValidator(_timeout)] = None
+    timeout: Annotated[
+        float | datetime | None,
+        BeforeValidator(_timeout, json_schema_input_type=DURATION),
+        Field(description="A duration, or a time with its offset; then it expires."),
+    ] = None
     requested_by: Annotated[str, AfterValidator(one_person)] | None = None
-    kind: Annotated[str, AfterValidator(_kind)] | None = None
+    kind: Annotated[str, AfterValidator(_kind), Field(json_schema_extra={"enum": [*KINDS]})] | None = None
     facts: JsonObject = Field(default_factory=dict)
     options: kind_fields.Options | None = None
-    form: kind_fields.FormSchema | None = Field(None, alias="schema")
+    form: kind_fields.Schema | None = Field(None, alias="schema")
     editable: Annotated[list[str], Field(max_length=kind_fields.MOST_FIELDS), BeforeValidator(listed)] = (
         Field(default_factory=list)
     )
@@ -175,7 +186,12 @@ class AskBody(KnownKeys):
 
 
 class DecisionBody(KnownKeys):
-    choice: Annotated[Identifier, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+    choice: Annotated[
+        Identifier,
+        BeforeValidator(
+            lambda given: str(given) if type(given) is int else given, json_schema_input_type=Identifier | int
+        ),
+    ]
     comment: Comment | None = None
     digest: Identifier | None = None
     values: JsonObject | None = None

@@ -42,7 +42,11 @@ class OptionBody(KnownKeys):
 Options = Annotated[
     list[
         Annotated[
-            OptionBody, BeforeValidator(lambda given: {"label": given} if isinstance(given, str) else given)
+            OptionBody,
+            BeforeValidator(
+                lambda given: {"label": given} if isinstance(given, str) else given,
+                json_schema_input_type=OptionBody | Label,
+            ),
         ]
     ],
     Field(min_length=2, max_length=25),
@@ -91,21 +95,13 @@ class Property(KnownKeys):
 
 
 class Schema(KnownKeys):
+    dialect: Any = Field(None, alias="$schema", description="Ignored.")
     type: Literal["object"] = "object"
     title: str = ""
     description: str = Field("", max_length=10_000)
     properties: dict[Label, Property] = Field(min_length=1, max_length=MOST_FIELDS)
     required: list[str] = Field(default_factory=list)
     additionalProperties: Literal[False] = False
-
-
-def _without_dialect(given: Any) -> Any:
-    return (
-        {key: value for key, value in given.items() if key != "$schema"} if isinstance(given, dict) else given
-    )
-
-
-FormSchema = Annotated[Schema, BeforeValidator(_without_dialect)]
 
 
 def form_of(schema: Schema) -> tuple[forms.Field, ...]:

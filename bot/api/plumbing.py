@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic_core import to_json
 
+from bot.api.shapes import ErrorView
+from bot.caps import Capped, Caps
+from bot.logs import ID
 from bot.service import Service
 from engine.transition import Refusal
 from hitl.masking import mask
@@ -16,16 +19,19 @@ from hitl.vocabulary import MAX_CALL_BYTES, Code
 from storage import DatabaseAway, tokens
 
 log = logging.getLogger(__name__)
-_STATUSES = {
+CAPS = web.AppKey("caps", Caps)
+STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAUTHENTICATED: 401,
     Code.FORBIDDEN: 403,
     Code.NOT_FOUND: 404,
     Code.TOO_LARGE: 413,
     Code.INVALID: 422,
+    Code.RATE_LIMITED: 429,
+    Code.TOO_MANY_OPEN: 429,
+    Code.INTERNAL: 500,
     Code.UNAVAILABLE: 503,
 }
-_CONFLICT = 409
-_MOST_WAIT = 60
+MOST_WAIT = 60
 
 TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
 
@@ -41,11 +47,16 @@ def raw_json_response(body: bytes, status: int = 200) -> web.Response:
 
 
 def error_response(code: str, message: str, status: int) -> web.Response:
-    return json_response({"error": {"code": code, "message": mask(message)}}, status)
+    return json_response(ErrorView(error={"code": code, "message": mask(message)}), status)
 
 
 def refusal_response(refusal: Refusal) -> web.Response:
-    return error_response(refusal.code, refusal.message, _STATUSES.get(refusal.code, _CONFLICT))
+    response = error_response(refusal.code, refusal.message, STATUSES[refusal.code])
+    if isinstance(refusal, Capped):
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    elif refusal.code == Code.UNAUTHENTICATED:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
 
 
 async def read_body(request: web.Request) -> bytes:
@@ -55,38 +66,50 @@ async def read_body(request: web.Request) -> bytes:
             return await request.read()
     except web.HTTPRequestEntityTooLarge:
         pass
+    except web.RequestPayloadError:
+        raise Refusal(Code.INVALID, "the body does not match its Content-Encoding or length") from None
     raise Refusal(Code.TOO_LARGE, "the body is too large; the limit is 4 MiB a call")
 
 
 def wait_seconds(request: web.Request) -> float:
     try:
         if (seconds := float(request.query.get("wait", "0"))) >= 0:
-            return min(seconds, _MOST_WAIT)
+            return min(seconds, MOST_WAIT)
     except ValueError:
         pass
-    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {_MOST_WAIT}")
+    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MOST_WAIT}")
 
 
-def authenticated(service: Service, handler: TokenHandler) -> Handler:
+def bearer_of(request: web.Request) -> str:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
 
+    @wraps(handler)
     async def handle(request: web.Request) -> web.Response:
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        presented = scheme.lower() == "bearer" and secret.isascii()
-        token = await service.store.read(partial(tokens.find, secret=secret.strip())) if presented else None
+        secret = bearer_of(request)
+        presented = secret and secret.isascii()
+        token = await service.store.read(partial(tokens.find, secret=secret)) if presented else None
         if token is None:
             # Not audited, or anybody who can reach the port could fill the disk.
             return refusal_response(
                 Refusal(Code.UNAUTHENTICATED, "send a valid token as Authorization: Bearer TOKEN")
             )
         try:
-            if (state := token.state(service.clock())) != "active":
+            state = token.state(service.clock())
+            caps.take_call(token, active=state == "active")
+            if state != "active":
                 raise Refusal(
                     Code.UNAUTHENTICATED, f"this token is {state}; make another with `hitl token create`"
                 )
             return await handler(request, token)
         except Refusal as refusal:
-            if request.method == "POST" and refusal.code != Code.UNAVAILABLE:
+            audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE
+            is_news = not isinstance(refusal, Capped) or caps.note(token.name, refusal, audited)
+            if audited and is_news:
                 await service.audit_refusal(token.actor, handler.__name__, refusal)
             return refusal_response(refusal)
 
@@ -98,11 +121,17 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
     try:
         return await handler(request)
     except web.HTTPError as error:
-        return error_response(error.reason.lower().replace(" ", "_"), error.reason, error.status)
+        response = error_response(error.reason.lower().replace(" ", "_"), error.reason, error.status)
+        if allowed := error.headers.get("Allow"):
+            response.headers["Allow"] = allowed
+        return response
     except DatabaseAway:
         return error_response(Code.UNAVAILABLE, "the database is away; the call is safe to repeat", 503)
     except Exception:
-        log.exception("%s %s failed", request.method, request.rel_url.raw_path)
+        # The path itself may hold anything, a sign-in link's secret included.
+        resource, id = request.match_info.route.resource, ID.fullmatch(request.match_info.get("id", ""))
+        route = resource.canonical if resource else ""
+        log.exception("%s %s failed", request.method, route.replace("{id}", id[0]) if id else route)
         return error_response(
-            "internal", "the server failed; its log says why, and the call is safe to repeat", 500
+            Code.INTERNAL, "the server failed; its log says why, and the call is safe to repeat", 500
         )

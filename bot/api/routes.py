@@ -7,8 +7,11 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from bot import supervising
-from bot.api import bodies
+from bot.api import bodies, shapes
+from bot.api.openapi import openapi_route
+from bot.api.operations import operation
 from bot.api.plumbing import (
+    CAPS,
     authenticated,
     error_response,
     errors_as_json,
@@ -21,6 +24,7 @@ from bot.api.plumbing import (
 from bot.api.task_routes import task_routes
 from bot.api.views import request_view
 from bot.asking import Asked, ask
+from bot.caps import Caps
 from bot.service import Service
 from bot.waiters import Waiters
 from engine.authority import Actor
@@ -29,20 +33,19 @@ from engine.content import Content
 from engine.request import Request
 from engine.tasks.task import Task
 from engine.transition import Refusal
-from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status, unknown
+from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, unknown
 from storage import audit, marks, requests
 from storage.tokens import Token
 
 PAGE = 100
 _MOST_SCANNED = 2000
 _MOST_MASKED_AT_ONCE = 20_000
-_FILTERS = ("open", "all", *(status.value for status in Status))
 
 
 def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters[Task]) -> web.Application:
-    routes = _Routes(service, waiters)
-    guarded = partial(authenticated, service)
     app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
+    caps = app[CAPS] = Caps(service)
+    routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
     app.add_routes(
         [
             web.post("/v1/requests", guarded(routes.create)),
@@ -57,27 +60,32 @@ def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters
             web.post("/v1/checks", guarded(routes.check)),
             web.get("/healthz", routes.alive),
             web.get("/readyz", routes.ready),
-            *task_routes(service, task_waiters),
+            openapi_route(app),
+            *task_routes(service, caps, task_waiters),
         ]
     )
     return app
 
 
 class _Routes:
-    def __init__(self, service: Service, waiters: Waiters[Request]) -> None:
+    def __init__(self, service: Service, caps: Caps, waiters: Waiters[Request]) -> None:
         self._service = service
+        self._caps = caps
         self._waiters = waiters
 
+    @operation("Ask; a repeated key gives the same request", shapes.RequestView, bodies.AskBody, creates=True)
     async def create(self, call: web.Request, token: Token) -> web.Response:
         asked = await self._ask(call, token, is_check=False)
         return raw_json_response(await self._view_asked(asked, token.actor), 201 if asked.content else 200)
 
+    @operation("Ask only if the facts fire a trigger", shapes.CheckView, bodies.AskBody, creates=True)
     async def check(self, call: web.Request, token: Token) -> web.Response:
         asked = await self._ask(call, token, is_check=True)
         triggers = to_json(asked.request.triggers if asked.request else ())
         body = b'{"triggers":%b,"request":%b}' % (triggers, await self._view_asked(asked, token.actor))
         return raw_json_response(body, 201 if asked.content else 200)
 
+    @operation("Read a request, or wait for it to end", shapes.RequestView, query=["wait"])
     async def get(self, call: web.Request, token: Token) -> web.Response:
         id, actor = call.match_info["id"], token.actor
         read = partial(self._service.get_for, actor, id)
@@ -85,10 +93,11 @@ class _Routes:
         request = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return raw_json_response(await self._view(request, actor))
 
+    @operation("List requests, oldest first", shapes.RequestPage, query=["status", "cursor"])
     async def list(self, call: web.Request, token: Token) -> web.Response:
         status, cursor, actor = call.query.get("status", "open"), call.query.get("cursor", ""), token.actor
-        if status not in _FILTERS:
-            raise Refusal(Code.INVALID, unknown("status", status, _FILTERS))
+        if status not in shapes.FILTERS:
+            raise Refusal(Code.INVALID, unknown("status", status, shapes.FILTERS))
         page = partial(
             requests.page,
             only_open=status == "open" or status in OPEN,
@@ -107,6 +116,7 @@ class _Routes:
                     size += len(items[-1])
         return _page_response(items, None)
 
+    @operation("Decide, with a person's token", shapes.RequestView, bodies.DecisionBody)
     async def decide(self, call: web.Request, token: Token) -> web.Response:
         raw = await read_body(call)
         try:
@@ -119,23 +129,28 @@ class _Routes:
             call, token, Decide(token.actor, body.choice, body.comment, body.digest, body.values)
         )
 
+    @operation("Change editable args, with a person's token", shapes.RequestView, bodies.EditBody)
     async def edit(self, call: web.Request, token: Token) -> web.Response:
         body = bodies.parse(bodies.EditBody, await read_body(call))
         content = await self._service.content_of(await self._service.get(call.match_info["id"]))
         return await self._apply(call, token, Edit(token.actor, content, body.args, body.digest))
 
+    @operation("Withdraw a request", shapes.RequestView, bodies.CancelBody)
     async def cancel(self, call: web.Request, token: Token) -> web.Response:
         body = bodies.parse(bodies.CancelBody, await read_body(call))
         return await self._apply(call, token, Cancel(token.actor, body.reason))
 
+    @operation("Spend an approval, once; the same nonce may repeat it", shapes.RequestView, bodies.ClaimBody)
     async def claim(self, call: web.Request, token: Token) -> web.Response:
         body = bodies.parse(bodies.ClaimBody, await read_body(call))
         return await self._apply(call, token, Claim(token.actor, body.nonce))
 
+    @operation("Show on the card what the action did", shapes.RequestView, bodies.ResultBody)
     async def result(self, call: web.Request, token: Token) -> web.Response:
         body = bodies.parse(bodies.ResultBody, await read_body(call))
         return await self._apply(call, token, ReportResult(token.actor, body.ok, body.text))
 
+    @operation("A request's audit records", shapes.AuditRecords)
     async def events(self, call: web.Request, token: Token) -> web.Response:
         request = await self._service.get_for(token.actor, call.match_info["id"])
         records = await self._service.store.read(partial(audit.records_of, chain=request.id))
@@ -143,20 +158,22 @@ class _Routes:
             {"items": records if token.person else [_for_the_task(record) for record in records]}
         )
 
+    @operation("Whether the process runs", shapes.Health, token=None)
     async def alive(self, _: web.Request) -> web.Response:
-        return json_response({"ok": True})
+        return json_response(shapes.Health(ok=True))
 
+    @operation("Whether the database answers and Slack is heard", shapes.Health, token=None, errors=[503])
     async def ready(self, _: web.Request) -> web.Response:
         await self._service.store.read(partial(marks.get, name="heard"))
         if self._service.deaf_since() is not None:
             return error_response(Code.UNAVAILABLE, "Slack cannot be heard", 503)
-        return json_response({"ok": True})
+        return json_response(shapes.Health(ok=True))
 
     async def _ask(self, call: web.Request, token: Token, is_check: bool) -> Asked:
         body = bodies.parse(bodies.AskBody, await read_body(call))
         requested_by = await self._requester(token, body.requested_by)
         task = await supervising.get(self._service, body.task_id, token.actor) if body.task_id else None
-        return await ask(self._service, body.question(token.actor, requested_by, is_check, task))
+        return await ask(self._service, self._caps, body.question(token.actor, requested_by, is_check, task))
 
     async def _view_asked(self, asked: Asked, reader: Actor) -> bytes:
         if asked.request is None:

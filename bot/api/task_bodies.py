@@ -88,7 +88,13 @@ class ReportBody(CallBody):
     error: Error | None = None
     cost: Annotated[float, Field(ge=0, lt=1e12, strict=True)] = 0
     files_changed: (
-        Annotated[Count, BeforeValidator(lambda v: len(v) if isinstance(v, list) else v)] | None
+        Annotated[
+            Count,
+            BeforeValidator(
+                lambda v: len(v) if isinstance(v, list) else v, json_schema_input_type=Count | list[Any]
+            ),
+        ]
+        | None
     ) = None
     tests_added: Count | None = None
     tests_passing: Count | None = None
@@ -126,7 +132,7 @@ class FinishBody(CallBody):
 
 
 class SteerBody(KnownKeys):
-    action: Annotated[str, AfterValidator(_action)]
+    action: Annotated[str, AfterValidator(_action), Field(json_schema_extra={"enum": [*STEERING]})]
     text: Comment = ""
     rollback: StrictBool = False
     file: Annotated[Identifier, Field(max_length=255)] | None = None

@@ -1,15 +1,17 @@
 """`/v1/tasks` and `/v1/checkpoints`."""
 
 from functools import partial
-from typing import Any
 
 from aiohttp import web
 
 from bot import supervising
+from bot.api import shapes
 from bot.api import task_bodies as bodies
 from bot.api.bodies import parse
+from bot.api.operations import operation
 from bot.api.plumbing import authenticated, json_response, read_body, refusal_response, wait_seconds
 from bot.api.views import request_view
+from bot.caps import Caps
 from bot.service import Service
 from bot.waiters import Waiters
 from engine.authority import Actor, owns
@@ -24,8 +26,8 @@ from storage.audit import timestamp
 from storage.tokens import Token
 
 
-def task_routes(service: Service, waiters: Waiters[Task]) -> list[web.RouteDef]:
-    routes, guarded = _Routes(service, waiters), partial(authenticated, service)
+def task_routes(service: Service, caps: Caps, waiters: Waiters[Task]) -> list[web.RouteDef]:
+    routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
     return [
         web.post("/v1/tasks", guarded(routes.start)),
         web.get("/v1/tasks", guarded(routes.running)),
@@ -43,31 +45,43 @@ def task_routes(service: Service, waiters: Waiters[Task]) -> list[web.RouteDef]:
 
 
 class _Routes:
-    def __init__(self, service: Service, waiters: Waiters[Task]) -> None:
+    def __init__(self, service: Service, caps: Caps, waiters: Waiters[Task]) -> None:
         self._service = service
+        self._caps = caps
         self._waiters = waiters
 
+    @operation("Start a task, or resume it by its key", shapes.StartedTask, bodies.StartBody, creates=True)
     async def start(self, call: web.Request, token: Token) -> web.Response:
         body = parse(bodies.StartBody, await read_body(call))
-        task, new = await supervising.start(self._service, body.start(token.actor))
-        more = {"resumed": not new, "checkpoint": await self._with_state(task.last_checkpoint)}
-        stop = task.stop and await self._instruction(task.stop)
-        return json_response(self._view(task, token.actor) | more | {"stop": stop}, 201 if new else 200)
+        task, new = await supervising.start(self._service, self._caps, body.start(token.actor))
+        started: shapes.StartedTask = {
+            **self._view(task, token.actor),
+            "resumed": not new,
+            "checkpoint": await self._with_state(task.last_checkpoint),
+            "stop": await self._instruction(task.stop) if task.stop else None,
+        }
+        return json_response(started, 201 if new else 200)
 
+    @operation("List running tasks", shapes.TaskPage)
     async def running(self, _: web.Request, token: Token) -> web.Response:
         found = await supervising.running(self._service, token.actor)
-        return json_response({"items": [self._view(task, token.actor) for task in found], "next": None})
+        return json_response(
+            shapes.TaskPage(items=[self._view(task, token.actor) for task in found], next=None)
+        )
 
+    @operation("Read a task, or wait until it is not blocked", shapes.TaskView, query=["wait"])
     async def get(self, call: web.Request, token: Token) -> web.Response:
         id, seconds = call.match_info["id"], wait_seconds(call)
         read = partial(supervising.get, self._service, id, token.actor)
         task = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return json_response(self._view(task, token.actor))
 
+    @operation("Report an iteration", shapes.TaskReply, bodies.ReportBody)
     async def report(self, call: web.Request, token: Token) -> web.Response:
         report = parse(bodies.ReportBody, await read_body(call)).report(token.actor)
         return await self._reply(call, report, report.call, "report")
 
+    @operation("Save a checkpoint", shapes.TaskReply, bodies.CheckpointBody)
     async def checkpoint(self, call: web.Request, token: Token) -> web.Response:
         body = parse(bodies.CheckpointBody, await read_body(call))
         made = body.call(token.actor)
@@ -75,25 +89,30 @@ class _Routes:
             call, SaveCheckpoint(made, body.name, body.type, body.state), made, body.name
         )
 
+    @operation("Take instructions", shapes.TaskReply, bodies.CallBody)
     async def poll(self, call: web.Request, token: Token) -> web.Response:
         made = parse(bodies.CallBody, await read_body(call)).call(token.actor)
         return await self._reply(call, Heartbeat(made), made, "poll")
 
+    @operation("Say that the task is alive", shapes.TaskView, bodies.CallBody)
     async def heartbeat(self, call: web.Request, token: Token) -> web.Response:
         made = parse(bodies.CallBody, await read_body(call)).call(token.actor)
         return await self._apply(call.match_info["id"], token, Heartbeat(made))
 
+    @operation("End a task", shapes.TaskView, bodies.FinishBody)
     async def finish(self, call: web.Request, token: Token) -> web.Response:
         body = parse(bodies.FinishBody, await read_body(call))
         return await self._apply(
             call.match_info["id"], token, Finish(body.call(token.actor), body.status, body.text)
         )
 
+    @operation("Steer a task", shapes.TaskView, bodies.SteerBody)
     async def steer(self, call: web.Request, token: Token) -> web.Response:
         body = parse(bodies.SteerBody, await read_body(call))
         command = Steer(token.actor, body.action, body.text, body.rollback, file=body.file, id=body.id)
         return await self._apply(call.match_info["id"], token, command)
 
+    @operation("Send a task back to a checkpoint", shapes.TaskView, bodies.RestoreBody)
     async def restore(self, call: web.Request, token: Token) -> web.Response:
         body, id = parse(bodies.RestoreBody, await read_body(call)), call.match_info["id"]
         found = await self._service.store.read(partial(tasks.checkpoint, id=id))
@@ -103,11 +122,13 @@ class _Routes:
             found[1], token, Steer(token.actor, "restore", body.reason, checkpoint=id, id=body.id)
         )
 
+    @operation("List a task's checkpoints", shapes.Checkpoints)
     async def checkpoints(self, call: web.Request, token: Token) -> web.Response:
         task = await supervising.get(self._service, call.match_info["id"], token.actor)
         found = await self._service.store.read(partial(tasks.checkpoints, id=task.id))
-        return json_response({"items": [_checkpoint_view(each) for each in found]})
+        return json_response(shapes.Checkpoints(items=[_checkpoint_view(each) for each in found]))
 
+    @operation("A task's audit records", shapes.AuditRecords)
     async def events(self, call: web.Request, token: Token) -> web.Response:
         task = await supervising.get(self._service, call.match_info["id"], token.actor)
         return json_response(
@@ -133,46 +154,60 @@ class _Routes:
             request = request_view(raised, await service.content_of(raised), made.actor, service.clock())
         instructions = [await self._instruction(each) for each in applied.instructions]
         return json_response(
-            {
-                "advice": task.advice,
-                "request": request,
-                "instructions": instructions,
-                "task": self._view(task, made.actor),
-            }
+            shapes.TaskReply(
+                advice=task.advice,
+                request=request,
+                instructions=instructions,
+                task=self._view(task, made.actor),
+            )
         )
 
-    async def _instruction(self, instruction: Instruction) -> dict[str, Any]:
-        return _instruction_view(instruction) | {"checkpoint": await self._with_state(instruction.checkpoint)}
+    async def _instruction(self, instruction: Instruction) -> shapes.InstructionView:
+        return {
+            **_instruction_view(instruction),
+            "checkpoint": await self._with_state(instruction.checkpoint),
+        }
 
-    async def _with_state(self, id: str | None) -> dict[str, Any] | None:
+    async def _with_state(self, id: str | None) -> shapes.CheckpointWithState | None:
         found = await self._service.store.read(partial(tasks.checkpoint, id=id)) if id else None
-        return found and _checkpoint_view(found[0]) | {"state": found[0].state}
+        return {**_checkpoint_view(found[0]), "state": found[0].state} if found else None
 
-    def _view(self, task: Task, reader: Actor) -> dict[str, Any]:
+    def _view(self, task: Task, reader: Actor) -> shapes.TaskView:
         waiting = [each for each in (task.stop, task.held_by, *task.instructions) if each and not each.number]
         return {
-            **{name: getattr(task, name) for name in ("id", "title", "status", "caller", "policy", "parent")},
-            **{
-                name: getattr(task, name)
-                for name in ("attempt", "iteration", "cost", "in_scope_paths", "open_requests")
-            },
+            "id": task.id,
+            "title": task.title,
+            "status": task.status,
+            "caller": task.caller,
+            "policy": task.policy,
+            "parent": task.parent,
+            "attempt": task.attempt,
+            "iteration": task.iteration,
+            "cost": task.cost,
+            "in_scope_paths": task.in_scope_paths,
+            "open_requests": task.open_requests,
             "key": task.key if owns(reader, task) else None,
             "blocked": task.is_blocked,
             "phase": task.phases[-1] if task.phases else None,
             "elapsed": round(task.elapsed(self._service.clock()), 3),
-            "limits": vars(task.limits),
+            "limits": task.limits,
             "last_checkpoint": task.last_checkpoint,
             "waiting_instructions": Masker().value([_instruction_view(each) for each in waiting]),
             "created_at": timestamp(task.created_at),
-            "ended_at": task.ended_at and timestamp(task.ended_at),
+            "ended_at": timestamp(task.ended_at) if task.ended_at else None,
         }
 
 
-def _instruction_view(instruction: Instruction) -> dict[str, Any]:
-    return {name: getattr(instruction, name) for name in ("action", "text", "by", "number")}
+def _instruction_view(instruction: Instruction) -> shapes.WaitingInstruction:
+    return {
+        "action": instruction.action,
+        "text": instruction.text,
+        "by": instruction.by,
+        "number": instruction.number,
+    }
 
 
-def _checkpoint_view(checkpoint: Checkpoint) -> dict[str, Any]:
+def _checkpoint_view(checkpoint: Checkpoint) -> shapes.CheckpointView:
     return {
         "id": checkpoint.id,
         "type": checkpoint.type,

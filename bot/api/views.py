@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bot.api.shapes import Decider, FieldView, OptionView, Private, RequestView, Written
 from engine.authority import SYSTEM, Actor, owns
 from engine.content import Content
 from engine.forms import Field
@@ -17,11 +18,13 @@ _STOP = "This was already rejected, so nobody was asked again. Stop, or send a r
 
 def request_view(
     request: Request, content: Content, reader: Actor, now: float, repeated: bool = False
-) -> dict[str, Any]:
+) -> RequestView:
     """The caller gets its own content whole. People get it with secrets masked."""
     outcome, result = request.outcome, request.result
-    decided_by = outcome and {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id}
-    written = {
+    decided_by: Decider | None = (
+        {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id} if outcome else None
+    )
+    written: Written = {
         "title": content.title,
         "reason": content.reason,
         "details": content.details,
@@ -30,20 +33,23 @@ def request_view(
         "triggers": {trigger.name: trigger.reason for trigger in content.triggers},
         "options": list(_options(request, content)),
         "answer": _answer(request, content),
-        "links": [vars(link) for link in content.links],
-        "comment": outcome and outcome.comment,
+        "links": [{"label": link.label, "url": link.url} for link in content.links],
+        "comment": outcome.comment if outcome else None,
         "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
-        "result": result and vars(result),
+        "result": {"ok": result.ok, "text": result.text} if result else None,
     }
-    own = {"key": request.key, "metadata": content.metadata}
+    is_own = owns(reader, request)
+    shown: Written = written if is_own else Masker().value(written)
+    private: Private = {"key": request.key, "metadata": content.metadata} if is_own else {}
     return {
         "id": request.id,
         "kind": request.kind,
         "status": request.status,
         "approval": request.approval(now),
-        "choice": outcome and outcome.choice,
+        "choice": outcome.choice if outcome else None,
         "decided_by": decided_by,
-        **(written | own if owns(reader, request) else Masker().value(written)),
+        **shown,
+        **private,
         "digest": request.digest,
         "editable": content.editable,
         "edited_by": request.edited_by,
@@ -61,29 +67,34 @@ def request_view(
         "created_at": timestamp(request.created_at),
         "deadline": _time(request.deadline),
         "expires_at": _time(request.expires_at),
-        "decided_at": outcome and timestamp(outcome.at),
+        "decided_at": timestamp(outcome.at) if outcome else None,
         "valid_until": _time(request.valid_until),
         "claimed_at": _time(request.claimed_at),
     }
 
 
-def _options(request: Request, content: Content) -> Iterator[dict[str, Any]]:
-    described = {
-        each.id: {**vars(each), "pros": list(each.pros), "cons": list(each.cons)} for each in content.choices
-    }
+def _options(request: Request, content: Content) -> Iterator[OptionView]:
+    choices = {each.id: each for each in content.choices}
     for option in request.options:
-        view = {
-            "id": option.id,
-            "label": option.label,
-            "needs_text": option.needs_text,
-            **described.get(option.id, {}),
-        }
-        yield view | {"form": list(map(_field, option.form))} if option.form else view
+        view: OptionView = {"id": option.id, "label": option.label, "needs_text": option.needs_text}
+        if choice := choices.get(option.id):
+            view["description"], view["recommended"] = choice.description, choice.recommended
+            view["pros"], view["cons"] = list(choice.pros), list(choice.cons)
+        if option.form:
+            view["form"] = list(map(_field, option.form))
+        yield view
 
 
-def _field(field: Field) -> dict[str, Any]:
-    view = {"name": field.name, "label": field.label, "type": field.type, "required": field.required}
-    return view | {"choices": list(field.choices)} if field.choices else view
+def _field(field: Field) -> FieldView:
+    view: FieldView = {
+        "name": field.name,
+        "label": field.label,
+        "type": field.type,
+        "required": field.required,
+    }
+    if field.choices:
+        view["choices"] = list(field.choices)
+    return view
 
 
 def _answer(request: Request, content: Content) -> Any:

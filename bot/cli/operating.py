@@ -28,11 +28,11 @@ def serve() -> None:
     settings = load_settings()
     settings.require_slack()
     config = load_config(settings.hitl_config)
-    start_logging()
+    start_logging(format=settings.hitl_log_format)
 
     async def run() -> None:
         async with running(settings, config) as server:
-            logging.info("serving at %s", server.url)
+            logging.getLogger(__name__).info("serving at %s", server.url, extra={"url": server.url})
             await asyncio.Event().wait()
 
     run_until_signalled(run())

@@ -70,6 +70,14 @@ class Answer:
     retry_after: str = ""
 
 
+class Capped(Unreachable):
+    """The token stayed at one of its caps. As with an outage, trying later may help."""
+
+    def __init__(self, message: str, code: str = Code.RATE_LIMITED) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 Flow = Generator[Call | float, Any, T]
 Progress = Callable[[Decision], None]
 
@@ -108,7 +116,7 @@ class Flows:
             if progress is None:
                 # A bare `if` would otherwise take an outage for a refusal, without a trace.
                 logging.getLogger("hitl").warning("not approved: %s", error)
-            return decision.failed(UNREACHABLE, error.message)
+            return decision.failed(UNREACHABLE if decision.id else error.code, error.message)
         except (Refused, GeneratorExit):
             raise
         except BaseException:
@@ -239,6 +247,7 @@ class Flows:
         pause = 0.1
         while True:
             answer: Answer = yield Call(method, path, body, poll + min(CALL_SECONDS, max(self.patience, 2)))
+            capped = None
             passing = answer.status in (0, 408, 429) or answer.status >= 500
             try:
                 if 200 <= answer.status < 300:
@@ -246,6 +255,8 @@ class Flows:
                 error = json.loads(answer.body)["error"]
                 if not passing:
                     raise Refused(str(error["code"]), str(error["message"]))
+                if error["code"] in (Code.RATE_LIMITED, Code.TOO_MANY_OPEN):
+                    capped = Capped(str(error["message"]), error["code"])
                 problem = f"HTTP {answer.status}: {error['message']}"
             except (ValueError, LookupError, TypeError, RecursionError):
                 problem = (
@@ -257,7 +268,7 @@ class Flows:
             unreadable_since = FOREVER if passing else min(unreadable_since, now)
             left = min(started + max(self.patience, outage), unreadable_since + self.patience) - now
             if left <= 0:
-                raise Unreachable(f"no usable answer from {self.url} ({problem})")
+                raise capped or Unreachable(f"no usable answer from {self.url} ({problem})")
             asked_for = int(answer.retry_after) if answer.retry_after.isdecimal() else 0
             yield min(left, max(pause, asked_for))
             pause = min(pause * 2, 2.0)

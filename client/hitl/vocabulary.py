@@ -54,6 +54,9 @@ class Code(StrEnum):
     NOT_APPROVED = "not_approved"
     SPENT = "spent"
     LAPSED = "lapsed"
+    RATE_LIMITED = "rate_limited"
+    TOO_MANY_OPEN = "too_many_open"
+    INTERNAL = "internal"
     UNAVAILABLE = "unavailable"
 
 

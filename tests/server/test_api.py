@@ -194,6 +194,16 @@ async def test_input_at_the_limits_is_taken_whole_and_a_larger_call_is_refused(w
     assert (status, "4 MiB" in answer["error"]["message"]) == (413, True)
 
 
+async def test_a_body_that_cannot_be_decoded_and_a_wrong_method_are_the_callers_faults(world):
+    world.expects_errors = True  # aiohttp logs the broken stream.
+    await world.start()
+    headers = {"Authorization": f"Bearer {world.token}", "Content-Encoding": "gzip"}
+    async with world.session.post(world.url + REQUESTS, data=b'{"title": "x"}', headers=headers) as refused:
+        assert (refused.status, "Content-Encoding" in await refused.text()) == (422, True)
+    async with world.session.delete(world.url + REQUESTS) as refused:
+        assert (refused.status, refused.headers["Allow"]) == (405, "GET,HEAD,POST")
+
+
 async def test_lists_are_paged_and_filtered(world):
     await world.start()
     world.slack.fail("chat.postMessage", "service_unavailable", times=None)

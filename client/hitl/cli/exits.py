@@ -30,6 +30,8 @@ _CODES: dict[str, int] = {
     Code.FORBIDDEN: 21,
     Code.KEY_CONFLICT: 22,
     Code.STALE: 22,
+    Code.RATE_LIMITED: 23,
+    Code.TOO_MANY_OPEN: 23,
 }
 
 
