@@ -9,7 +9,7 @@ from engine.validation import KnownKeys
 
 Holding = Literal["open_requests", "running_tasks"]
 Cap = Literal[Holding, "calls_per_second"]
-_Most = Annotated[int, Field(ge=1, le=10**9, strict=True)]
+_Most = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class Quota(KnownKeys):

@@ -52,7 +52,7 @@ groups:
         expr: delta((max by (job, lane) (hitl_undelivered))[1h:1m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: A delivery ({{ $labels.lane }}) was given up in the last hour. See `hitl deliveries`.
+          summary: A delivery ({{ $labels.lane }}) was given up in the last hour. See `hitl deliveries list`.
 
       - alert: HitlRequestsUndeliverable
         expr: sum by (job) (increase(hitl_resolutions_total{action="undeliverable"}[15m])) > 0

@@ -1,12 +1,13 @@
 import asyncio
 
 import pytest
-from pydantic import ValidationError
 
 import hitl
-from engine.quotas import Quotas
+from bot.config_file import load_config
+from bot.problem import Problem
 from hitl.cli.exits import exit_code, exit_code_of_error
 from storage import counts, tokens
+from tests.hosting import CONFIG
 from tests.world import ANA
 
 REQUESTS = "/v1/requests"
@@ -114,10 +115,14 @@ async def test_a_wait_outlives_the_rate_and_a_create_that_stays_refused_is_a_no_
     assert (await waiting).by == ANA
 
 
-def test_an_override_keeps_the_general_caps_that_it_leaves_out():
-    quotas = Quotas.model_validate({"open_requests": 7, "by_name": {"ci": {"calls_per_second": 3}}})
-    assert [quotas.most("open_requests", "ci"), quotas.most("calls_per_second", "ci")] == [7, 3]
+def test_an_override_in_the_file_keeps_the_general_caps_that_it_leaves_out(tmp_path):
+    def load(limits):
+        (tmp_path / "hitl.yaml").write_text(f"{CONFIG}token_limits: {limits}")
+        return load_config(tmp_path / "hitl.yaml").token_limits
+
+    quotas = load("{open_requests: 7_000, by_name: {ci: {calls_per_second: 3}}}")
+    assert [quotas.most("open_requests", "ci"), quotas.most("calls_per_second", "ci")] == [7000, 3]
     assert quotas.most("calls_per_second", "other") == 10_000
-    for slip in ({"open_requests": 0}, {"open_requests": True}, {"by_name": {"ci": {"open": 1}}}, {"ci": {}}):
-        with pytest.raises(ValidationError):
-            Quotas.model_validate(slip)
+    for slip in ("{open_requests: 0}", "{open_requests: true}", "{by_name: {ci: {open: 1}}}", "{ci: {}}"):
+        with pytest.raises(Problem, match="token_limits"):
+            load(slip)

@@ -36,7 +36,10 @@ async def test_a_servers_log_tells_each_requests_story_and_holds_no_token_or_pay
 
     assert [word for word in (PRIVATE, ana, world.token, *host.slack_settings.values()) if word in log] == []
     lines = [json.loads(line) for line in log.splitlines()]
-    created, failed, ended = (line for line in lines if line.get("request_id") == id)
+    # The courier may have met the full disk too.
+    story = [line for line in lines if line["logger"] in ("bot.logs", "bot.api.plumbing")]
+    created, failed, ended = story
+    assert {line["request_id"] for line in story} == {id}
     assert (created["caller"], created["policy"], created["level"]) == ("shop", "default", "info")
     assert ("53100" if world.on_postgres else "SQLITE_CONSTRAINT_TRIGGER") in failed["error"]
     assert "storage/audit.py" in failed["error"]
