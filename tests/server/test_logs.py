@@ -42,7 +42,7 @@ async def test_a_servers_log_tells_each_requests_story_and_holds_no_token_or_pay
     assert {line["request_id"] for line in story} == {id}
     assert (created["caller"], created["policy"], created["level"]) == ("shop", "default", "info")
     assert ("53100" if world.on_postgres else "SQLITE_CONSTRAINT_TRIGGER") in failed["error"]
-    assert "storage/audit.py" in failed["error"]
+    assert "storage/store.py" in failed["error"]
     assert (ended["status"], ended["by"]) == ("rejected", ANA)
     assert any(line["logger"] == "aiohttp.server" for line in lines)
 
