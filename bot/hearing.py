@@ -6,7 +6,9 @@ mark of when it last heard, and whoever finds a mark left behind gives back the 
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 from bot import supervising
@@ -14,18 +16,24 @@ from bot.replicas import Replicas
 from bot.service import Clock, Service
 from bot.slack.link import Link
 from engine.commands import Outage
-from storage import DatabaseAway, listing, marks, tasks
+from storage import DatabaseAway, listing, marks, outbox, tasks
 from storage.statement import Session
 from storage.store import Store
 
 log = logging.getLogger(__name__)
 _MARK = "heard"
+_PROBE = "written"
 # Twice the ping interval and a margin. A stalled process or a jump of the clock looks the same.
 _MOST_SILENCE = 12
 # After a crash, up to this much more time is given back than was lost.
 _SAVE_EVERY = 2
 # By then a replica that is running has noticed its own trouble, and has let go of its socket.
 _LEFT_BEHIND_SECONDS = 20
+
+
+def _probe(session: Session) -> None:
+    # A new value each time, since SQLite does not write what is already there.
+    marks.put(session, _PROBE, time.time())
 
 
 class Hearing:
@@ -39,6 +47,7 @@ class Hearing:
         # The connections over which everything since the last recovery has come.
         self._connection: object = None
         self._has_heard = False
+        self._cannot_write = False
         self._checking = asyncio.Lock()
 
     async def load(self) -> None:
@@ -56,6 +65,7 @@ class Hearing:
 
     async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
         async with self._checking:
+            await self._follow_the_clock_back()
             connection, silence = self._connected(), self._link.silence()
             if connection is None or silence > _MOST_SILENCE:
                 if self._connection is not None:
@@ -67,8 +77,11 @@ class Hearing:
                     await self._save(service)
                     if self._store.shared:
                         await self._settle(service, own_break=False)
-            else:
+            elif await self._can_write():
                 self._connection = None
+                # Before other replicas are told that this one has heard everything.
+                with suppress(Exception):
+                    await service.store_doubts()
                 await self._settle(service, own_break=True)
                 self.heard_at, self._connection, self._has_heard = self._clock(), connection, True
                 await self._save(service)
@@ -91,10 +104,33 @@ class Hearing:
             await self._save(service)
 
     async def _save(self, service: Service) -> None:
-        self._saved_at, heard_at = self._clock(), self.heard_at
+        """Where this fails, as on a full disk, so would an answer, and the time does not count."""
+        worked_at, self._saved_at = self._saved_at, self._clock()
         # Other replicas must not believe in a silence that only this one knows to have been broken.
-        if not (self._store.shared and service.unrecorded):
-            await self._store.write(partial(marks.put, name=self._mark, at=heard_at))
+        withheld = self._store.shared and service.unrecorded
+        try:
+            await self._store.write(
+                _probe if withheld else partial(marks.put, name=self._mark, at=self.heard_at)
+            )
+        except Exception:
+            log.warning("cannot write to the database; the policies' timers are held")
+            self.heard_at, self._connection, self._cannot_write = min(self.heard_at, worked_at), None, True
+            raise
+
+    async def _can_write(self) -> bool:
+        if self._cannot_write:
+            with suppress(Exception):
+                await self._store.write(_probe)
+                self._cannot_write = False
+        return not self._cannot_write
+
+    async def _follow_the_clock_back(self) -> None:
+        """Or no outage would count until it had caught up, and no failed delivery be tried again."""
+        set_back_by = self.heard_at - self._clock()
+        if set_back_by > _SAVE_EVERY:
+            await self._store.write(lambda session: outbox.hasten(session, outbox.lanes(session)))
+            log.warning("the clock has been set back by about %.0f s", set_back_by)
+            self.heard_at = self._clock()
 
     def _connected(self) -> object:
         """A click that cannot be recorded has not been heard."""

@@ -9,7 +9,7 @@ from itertools import starmap
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from bot.background import Background
+from bot.background import Background, wait_for
 from bot.service import Service
 from bot.work import Work
 from engine.commands import Tick
@@ -41,7 +41,6 @@ class Timers:
         self.lateness_listeners: list[Callable[[float], None]] = []
 
     def start(self) -> None:
-        self._scheduler.add_job(self._wake, "interval", seconds=_SWEEP_SECONDS)
         self._scheduler.start()
         self._look.set()
         self._background.repeat(self._fire_when_woken, pause=0)
@@ -111,6 +110,7 @@ class Timers:
         self._look.set()
 
     async def _fire_when_woken(self) -> None:
-        await self._look.wait()
+        # The sweep is not the scheduler's, whose jobs wait for a clock that was set back to catch up.
+        await wait_for(self._look, _SWEEP_SECONDS)
         self._look.clear()
         await self.fire()

@@ -50,13 +50,15 @@ def card_posted(step: Transition, command: CardPosted) -> None:
     card = command.card
     if card in step.request.cards:
         return
+    # The threads were read after an outage, but not this one, which was not known yet.
+    overlooked = command.version is None or step.request.excused_until > command.at
     request = step.request = as_posted(step.request, command.at)
     request.cards += (card,)
     request.posting = tuple(to for to in request.posting if to != card.to)
     step.record("posted", to=card.to, channel=card.channel, ts=card.ts)
     if command.version != request.version:
         step.deliveries.append(Redraw(card))
-    if command.version is None and request.is_open:
+    if overlooked and request.is_open:
         read_threads(step)
 
 

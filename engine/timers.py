@@ -82,7 +82,12 @@ def tick(step: Transition) -> None:
 def give_back(step: Transition, outage: Outage) -> None:
     request = step.request
     lost = outage.until - max(outage.since, request.excused_until)
-    if not request.is_open or lost <= 0:
+    if not request.is_open:
+        return
+    if lost <= 0:
+        # A clock that was set back has given it time already, but replies may have been missed.
+        if request.cards and max(outage.since, request.excused_until) > step.context.now:
+            read_threads(step)
         return
     request.counted_from += lost
     request.excused_until = outage.until

@@ -2,25 +2,31 @@
 
 import asyncio
 import logging
+import re
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from blocks.lists import notice
+from bot import supervising
 from bot.hearing import Hearing
-from bot.service import Service
+from bot.service import Said, Service
 from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.link import Link
 from bot.slack.messenger import Messenger
 from bot.slack.replies import Replies
 from bot.slack.reply_text import said_in_message
-from engine.commands import ThreadsRead
+from engine.commands import CardPosted, ThreadsRead
 from engine.request import Card, Request
+from engine.transition import Refusal
 from storage import outbox
 
 log = logging.getLogger(__name__)
 # After this many failed readings the timers go on, though silence no longer approves.
 _PATIENCE = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
+_MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 
 class CatchingUp:
@@ -41,6 +47,7 @@ class CatchingUp:
         self._link = link
         self._replies = replies
         self._hearing = hearing
+        replies.recognise = self._recognise
 
     async def deliver(self, job: outbox.Job) -> None:
         service = self._service
@@ -69,6 +76,25 @@ class CatchingUp:
         except (SlackFailure, TimeoutError):
             return False
         return True
+
+    async def _recognise(self, said: Said) -> None:
+        """Records the cards in a reply's thread whose posting Slack has not confirmed."""
+        service, channel = self._service, said.channel
+        for message in await self._gateway.every(
+            "conversations.replies", "messages", channel=channel, ts=said.thread_ts
+        ):
+            marked = _MARKER.match((message.get("blocks") or [{}])[0].get("block_id", ""))
+            if not marked or message.get("bot_id") != self._identity.bot_id:
+                continue
+            card = Card(channel, channel, message["ts"], said.thread_ts or message["ts"])
+            # It may be a card that the database has never had, as after a restore.
+            with suppress(Refusal):
+                if marked["of"] == "task":
+                    await supervising.apply(service, marked["id"], CardPosted(card, service.clock(), None))
+                    continue
+                card = replace(card, to=said.user) if channel.startswith("D") else card
+                if card.to in (await service.get(marked["id"])).posting:
+                    await service.apply(marked["id"], CardPosted(card, service.clock(), None))
 
     async def _silence_is_real(self, request: Request) -> bool:
         """An objection under an earlier version counts, however late it came."""

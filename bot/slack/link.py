@@ -154,7 +154,8 @@ class SocketLink:
         return None if session is None or session.closed else session
 
     def silence(self) -> float:
-        return time.time() - (self._client.last_ping_pong_time or 0)
+        # A pong from before the clock was set back proves nothing.
+        return abs(time.time() - (self._client.last_ping_pong_time or 0))
 
     async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
         if not await self._answers_ping():
@@ -170,7 +171,7 @@ class SocketLink:
             # The SDK notes the time in any pong of this form.
             await session.ping(f"sdk-ping-pong:{sent}".encode())
             async with asyncio.timeout(_PONG_SECONDS):
-                while (self._client.last_ping_pong_time or 0) < sent:
+                while not sent <= (self._client.last_ping_pong_time or 0) <= time.time():
                     await asyncio.sleep(0.01)
         except (TimeoutError, ConnectionError):
             return False

@@ -1,7 +1,8 @@
 """Sending an outbox job's message exactly once, as far as Slack lets us know."""
 
 import logging
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from bot.slack.courier import NotYet, Overtaken
 from bot.slack.gateway import Gateway, Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger
 from storage import outbox
+from storage.statement import Session
 
 log = logging.getLogger(__name__)
 _THREAD_CLOSED = {
@@ -29,6 +31,8 @@ _CARD_GONE = {
 # A post may still be on its way through Slack for this long after we lost sight of it.
 _SETTLING_SECONDS = 5
 _CLOCK_SKEW = 120
+_LATEST = 30
+_STALL_SECONDS = 2
 _MOST_REDRAW_FAILURES = 1500  # About a day.
 
 
@@ -43,6 +47,8 @@ class Poster:
         try:
             await updating
         except SlackFailure as failure:
+            if failure.uncertain:
+                await self._service.store.write(partial(self._owe_again, job))
             # Anything else, a revoked token included, can be put right, and the card must not stay live.
             if failure.error not in _CARD_GONE and job.failures < _MOST_REDRAW_FAILURES:
                 raise
@@ -62,14 +68,16 @@ class Poster:
             log.warning("could not write to %s about %s (%s)", to, job.about, failure)
 
     async def send(self, job: outbox.Job, channel: str, thread_ts: str | None, message: Message) -> Json:
-        store, at = self._service.store, self._service.clock()
-        if not await store.write(partial(outbox.begin_attempt, job=job, at=at)):
-            raise Overtaken
+        store, began = self._service.store, time.monotonic()
+        job = await self._begin_attempt(job)
+        if time.monotonic() - began > _STALL_SECONDS:
+            # This replica may have been frozen, and another have posted in its place.
+            job = await self._begin_attempt(job)
         try:
             posted = await self._messenger.post(channel, thread_ts, message)
         except SlackFailure as failure:
             if thread_ts and failure.error in _THREAD_CLOSED:
-                return await self.send(replace(job, attempted_at=at), channel, None, message)
+                return await self.send(job, channel, None, message)
             if not failure.uncertain:
                 await store.write(partial(outbox.forget_attempt, job=job))
             raise
@@ -81,21 +89,46 @@ class Poster:
         """The message that an earlier attempt may have posted."""
         if job.attempted_at is None:
             return None
-        since = {"channel": channel, "oldest": f"{job.attempted_at - _CLOCK_SKEW:.6f}"}
+        # Before the reading, which may itself be slow.
+        age = self._service.clock() - job.attempted_at
         try:
-            messages = await self._gateway.every("conversations.history", "messages", **since)
-            if thread_ts:
-                messages += await self._gateway.every(
-                    "conversations.replies", "messages", ts=thread_ts, **since
-                )
+            async for message in self._since(job.attempted_at - _CLOCK_SKEW, channel, thread_ts):
+                ids = (block.get("block_id", "") for block in message.get("blocks", ()))
+                ours = message.get("bot_id") == self._identity.bot_id
+                if ours and any(id.startswith(marker) for id in ids):
+                    return message
         except SlackFailure as failure:
             if failure.passing:
                 raise
             return None  # A second card is better than none.
-        for message in messages:
-            ids = (block.get("block_id", "") for block in message.get("blocks", ()))
-            if message.get("bot_id") == self._identity.bot_id and any(id.startswith(marker) for id in ids):
-                return dict(message)
-        if (unsettled := job.attempted_at + _SETTLING_SECONDS - self._service.clock()) > 0:
-            raise NotYet(unsettled)
+        # An attempt that lies far in the future was made before the clock was set back.
+        if abs(age) < _SETTLING_SECONDS:
+            raise NotYet(_SETTLING_SECONDS - age)
         return None
+
+    async def _since(self, moment: float, channel: str, thread_ts: str | None) -> AsyncIterator[Json]:
+        """The latest come whatever `moment` says, as our clock may be far ahead of Slack's."""
+        gateway = self._gateway
+        page = await gateway.call("conversations.history", channel=channel, limit=_LATEST)
+        latest = page["messages"]
+        for message in latest:
+            yield message
+        oldest = min([moment, *(float(message["ts"]) for message in latest[-1:])])
+        read = partial(gateway.every, key="messages", channel=channel, oldest=f"{oldest:.6f}")
+        if thread_ts:
+            for message in await read("conversations.replies", ts=thread_ts):
+                yield message
+        if page.get("has_more") and oldest == moment:
+            for message in await read("conversations.history"):
+                yield message
+
+    async def _begin_attempt(self, job: outbox.Job) -> outbox.Job:
+        at = self._service.clock()
+        if not await self._service.store.write(partial(outbox.begin_attempt, job=job, at=at)):
+            raise Overtaken
+        return replace(job, attempted_at=at)
+
+    def _owe_again(self, job: outbox.Job, session: Session) -> None:
+        """If another replica has taken over, our old drawing may have reached Slack after its new one."""
+        if not outbox.is_owed(session, job.about, job.delivery):
+            outbox.put(session, job.about, job.delivery, self._service.clock())

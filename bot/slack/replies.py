@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from blocks import wording
 from bot.service import Said, Service
-from bot.slack.gateway import Identity, Json
+from bot.slack.gateway import Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger, Place
 from bot.slack.reply_text import said_in_event
 from bot.slack.task_cards import TaskCards
@@ -18,7 +18,7 @@ from storage.statement import Session
 _LOOSE_DM = (
     "That did not reach any task. Use a card's buttons, or reply in its thread. `/hitl pending` lists them."
 )
-_ACK_SECONDS = 2
+_PROMPT_POST_SECONDS = 0.5
 # Longer than a call to Slack may take.
 _POSTING_SECONDS = 15
 
@@ -35,6 +35,8 @@ class Replies:
         self._messenger = messenger
         self._identity = identity
         self._task_cards = task_cards
+        # Asks Slack which cards a reply's thread holds, and records them.
+        self.recognise: Callable[[Said], Awaitable[None]]
 
     async def on_message(self, event: Json) -> None:
         """Raises if the reply could not be stored, so that Slack sends it again."""
@@ -52,11 +54,7 @@ class Replies:
         if not about and await self._hear_for_a_task(said):
             return
         if posting and not (about and about[1]):
-            # A card is in view before Slack has told us its ts. If that takes long, we acknowledge and
-            # go on waiting: a crash meanwhile is covered, since a card found again has its thread read.
-            later = self._messenger.background.spawn(self._hear_once_posted(said, posting, under_way))
-            if (await asyncio.wait([later], timeout=_ACK_SECONDS))[0]:
-                await later
+            await self._hear_once_posted(said, posting, under_way)
         elif about:
             await self._hear_live(said)
 
@@ -71,11 +69,22 @@ class Replies:
     async def _hear_once_posted(
         self, said: Said, posting: set[int], under_way: Callable[[Session], set[int]]
     ) -> None:
-        """Any replica may be the one that is posting, so only the outbox can tell."""
-        pause, until = 0.01, time.monotonic() + _POSTING_SECONDS
-        while posting and time.monotonic() < until:
-            await asyncio.sleep(pause := min(pause * 1.5, 0.5))
-            posting &= await self._service.store.read(under_way)
+        """A card is in view before Slack has told us its ts, and an Approve must not overtake the reply."""
+
+        async def posted_within(seconds: float) -> bool:
+            """Any replica may be the one that is posting, so only the outbox can tell."""
+            pause, until = 0.01, time.monotonic() + seconds
+            while posting and time.monotonic() < until:
+                await asyncio.sleep(pause := min(pause * 1.5, 0.5))
+                posting.intersection_update(await self._service.store.read(under_way))
+            return not posting
+
+        if not await posted_within(_PROMPT_POST_SECONDS):
+            try:
+                await self.recognise(said)
+            except SlackFailure:
+                if not await posted_within(_POSTING_SECONDS):
+                    raise
         if not await self._hear_for_a_task(said):
             await self._hear_live(said)
 

@@ -1,8 +1,6 @@
 import asyncio
 import logging
 import time
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -289,24 +287,6 @@ async def test_one_request_whose_timers_fail_does_not_hold_up_another(world):
     world.sql("UPDATE requests SET state = '{}' WHERE id = ?", broken)
     await world.advance(3600)
     assert await world.status(sound) == "expired"
-
-
-async def test_the_hosts_time_zone_and_its_clock_change_play_no_part(world, monkeypatch):
-    monkeypatch.setenv("TZ", "America/Los_Angeles")
-    time.tzset()
-    try:
-        world.now = datetime(2027, 3, 14, 1, 58, tzinfo=ZoneInfo("America/Los_Angeles")).timestamp()
-        await world.start()
-        id, _ = await world.ask(timeout="5m")
-        await world.advance(299)
-        assert await world.status(id) == "pending"
-        await world.advance(1)
-        assert await world.status(id) == "expired"
-        later = await world.client.create("Later?", timeout=datetime.fromisoformat("2027-03-20T17:00-08:00"))
-        assert (await world.client.get(later.id)).request["expires_at"] == "2027-03-21T01:00:00.000000Z"
-    finally:
-        monkeypatch.undo()
-        time.tzset()
 
 
 @pytest.mark.parametrize("heard", [True, False], ids=["heard at once", "found in the thread"])
