@@ -1,19 +1,14 @@
 """`hitl serve` and its commands as processes."""
 
 import asyncio
-import socket
 import time
 
 import pytest
 
+from chaos.rig import free_port
 from tests.world import ANA, clean_environment, finish, spawn_hitl
 
 CONFIG = f'policies:\n  default:\n    channel: "#approvals"\n    approvers: [{ANA}]\n'
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.fixture
