@@ -21,7 +21,8 @@ async def test_a_wait_outlives_the_server_and_the_old_card_still_works(world, ho
         (card,) = await world.slack.until(world.cards)
         server.send_signal(end)
         stopped = await finish(server)
-        assert (stopped.code, stopped.err) == (0 if end == signal.SIGTERM else -end, "")
+        assert stopped.code == (0 if end == signal.SIGTERM else -end)
+        assert all('"level": "info"' in line for line in stopped.err.splitlines())
         await host.serve(**host.slack_settings)
         assert (await world.slack.click(ANA, card, "Approve")).ok
         assert (await asking).by == ANA

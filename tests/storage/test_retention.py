@@ -55,7 +55,7 @@ def test_the_period_is_in_days_or_years_and_a_slip_is_refused():
         AuditRules(anchor=None)
 
 
-async def test_every_word_goes_and_who_decided_stays(world, monkeypatch, monkeypatch):
+async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     monkeypatch.setattr(dropping, "_RECORDS_AT_ONCE", 3)
     monkeypatch.setattr(dropping, "_CHECKPOINTS_AT_ONCE", 1)
     await world.start(replies="comment")
