@@ -128,9 +128,9 @@ class Hearing:
         """Or no outage would count until it had caught up, and no failed delivery be tried again."""
         set_back_by = self.heard_at - self._clock()
         if set_back_by > _SAVE_EVERY:
-            await self._store.write(lambda session: outbox.hasten(session, outbox.lanes(session)))
             log.warning("the clock has been set back by about %.0f s", set_back_by)
             self.heard_at = self._clock()
+            await self._store.write(lambda session: outbox.hasten(session, outbox.lanes(session)))
 
     def _connected(self) -> object:
         """A click that cannot be recorded has not been heard."""

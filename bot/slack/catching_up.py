@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 # After this many failed readings the timers go on, though silence no longer approves.
 _PATIENCE = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
+_REJOINING_SECONDS = 5
 _MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 
@@ -53,10 +54,7 @@ class CatchingUp:
         service = self._service
         request = await service.get(job.about)
         as_of = max(service.clock(), request.unread_since or 0)
-        if (
-            _silence_would_approve(request, as_of)
-            and await self._hearing.others_heard_until() < request.timeout_at
-        ):
+        if _silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
             raise NotYet(1)
         try:
             complete = await self._read(request)
@@ -76,6 +74,13 @@ class CatchingUp:
         except (SlackFailure, TimeoutError):
             return False
         return True
+
+    async def _another_replica_may_know_more(self, request: Request) -> bool:
+        """One that has yet to get the database back is taken for gone, and may hold a Reject."""
+        service = self._service
+        if service.store.shared and service.clock() < request.excused_until + _REJOINING_SECONDS:
+            return True
+        return await self._hearing.others_heard_until() < request.timeout_at
 
     async def _recognise(self, said: Said) -> None:
         """Records the cards in a reply's thread whose posting Slack has not confirmed."""

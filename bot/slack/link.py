@@ -21,7 +21,7 @@ from bot.replicas import Replicas
 from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, Json
 from bot.slack.manifest import EVENTS_PATH
-from storage import marks
+from storage import DatabaseAway, marks
 from storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ _PING_SECONDS = 5
 _CONNECT_SECONDS = 10
 _PONG_SECONDS = 3
 _ECHOED = "echoed"
+_ANOTHER_SOCKET = "this Slack app has another socket open; a program on it would take our clicks"
 
 
 class Link(Protocol):
@@ -126,11 +127,10 @@ class SocketLink:
             self._handling.spawn(handle(client, request))
 
         async def greeted(client: AsyncBaseSocketModeClient, message: Json, raw: str | None) -> None:
-            if (
-                message.get("type") == "hello"
-                and message.get("num_connections", 1) > await self._replicas.count()
-            ):
-                log.warning("this Slack app has another socket open; a program on it would take our clicks")
+            with suppress(DatabaseAway):
+                sockets = message.get("num_connections", 1)
+                if message.get("type") == "hello" and sockets > await self._replicas.count():
+                    log.warning(_ANOTHER_SOCKET)
 
         self._client.message_listeners.append(greeted)
         self._client.socket_mode_request_listeners.append(receive)

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 import hitl
+from engine.commands import Doubt
 from storage import requests
 from tests.world import ANA, BEN, CHANNEL, ESCALATE, LEE
 
@@ -192,6 +193,25 @@ async def test_the_time_since_a_replica_fell_silent_is_given_back(world):
     assert [event["seconds"] for event in await world.events(id, "time_given_back")] == [15]
     await world.advance(11)
     assert await world.status(id) == "approved"
+
+
+async def test_silence_waits_for_a_replica_that_comes_back_with_a_reject_it_could_not_record(world):
+    await world.start(**APPROVE_IN_SILENCE)
+    id, _ = await world.ask(**HARMLESS)
+    await world.advance(3599)
+    world.sql("INSERT INTO marks VALUES ('heard-by-one-that-is-cut-off', ?)", world.now)
+    world.tick_unnoticed(15)
+    await world.server.hearing.check(world.server.service, world.server.timers.fire)
+    await world.advance(2)
+    await world.server.service.apply(id, Doubt())
+    await world.advance(5)
+    assert await world.status(id) == "paused"
+
+
+async def test_turns_taken_before_the_databases_clock_was_set_back_hold_up_no_card(world):
+    await world.start()
+    world.sql("INSERT INTO turns (name, until, calls) VALUES (?, ?, 1)", CHANNEL, time.time() + 600)
+    assert (await world.ask())[1]
 
 
 async def test_a_lane_is_taken_over_from_a_replica_that_has_died(world):
