@@ -98,7 +98,7 @@ class Case:
 @dataclass
 class History:
     cases: list[Case] = field(default_factory=list)
-    # By person: when the bot said that an answer was not recorded, and to try again.
+    # By person: when the bot said that it had failed, and an answer was not recorded.
     told_to_retry: dict[str, list[float]] = field(default_factory=dict)
     # What the stand-in refused as malformed.
     malformed: list[str] = field(default_factory=list)

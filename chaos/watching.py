@@ -47,7 +47,7 @@ class Watcher:
         for call in self._slack.calls:
             if call.method == "chat.update" and call.error is None:
                 headings[call.args["ts"]].append(heading_of(call.args["text"]))
-            elif call.method == "chat.postEphemeral" and "try again" in call.args["text"]:
+            elif call.method == "chat.postEphemeral" and "was not recorded" in call.args["text"]:
                 history.told_to_retry.setdefault(call.args["user"], []).append(call.at)
         for case in history.cases:
             case.cards = [

@@ -1,0 +1,134 @@
+"""Five requests from a recorded run, each spoilt in one way."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+from chaos import tally
+from chaos.cast import APPROVERS, LEAD, OUTSIDERS
+from chaos.checker import Promise, check
+from chaos.history import AS_JSON, Act, Wait
+from chaos.plants import PLANTS
+from chaos.run import Plan
+
+CLICKED, QUORUM, SILENCE, REJECTED, EXPIRED = range(5)
+
+
+@pytest.fixture
+def history():
+    return AS_JSON.validate_json(Path(__file__).with_name("history.json").read_bytes())
+
+
+def store(case, **changes):
+    """Everybody sees the same wrong thing."""
+    case.stored = replace(case.stored, **changes)
+    for wait in case.waits:
+        wait.view = case.stored
+
+
+def answer(case, way, choice, who=APPROVERS[-1], result="acknowledged"):
+    at = case.stored.ended_at - 0.1
+    case.acts.append(Act(who, way, choice, at - 0.01, answered_at=at, result=result))
+
+
+def approve_as(case, who):
+    case.acts[0].who = who
+    store(case, by=who, votes=(who,))
+
+
+def reply_unheard(case):
+    case.acts.append(Act(OUTSIDERS[0], "reply", "doubt", case.asked_at + 1))
+
+
+def tell_everybody(case, yes):
+    for wait in case.waits:
+        wait.yes = yes
+
+
+SPOILT = {
+    Promise.KEPT: [
+        (EXPIRED, "is gone", lambda case: setattr(case, "stored", None)),
+        (EXPIRED, "several requests", lambda case: case.ids.add("req_another")),
+        (EXPIRED, "stayed open", lambda case: answer(case, "click", "approve")),
+        (CLICKED, "stayed open", lambda case: answer(case, "reply", "modify")),
+        (QUORUM, "stayed open", lambda case: answer(case, "click", "approve")),
+        (EXPIRED, "was accepted", lambda case: answer(case, "api", "reject", result="accepted")),
+        (REJECTED, "was accepted", lambda case: store(case, comment="Other words")),
+        (EXPIRED, "nobody with the right", lambda case: store(case, status="rejected", by=LEAD)),
+    ],
+    Promise.ENDED_ONCE: [
+        (REJECTED, "different times", lambda case: case.waits.append(Wait(replace(case.stored, ended_at=1)))),
+        (REJECTED, "Approved and Rejected", lambda case: case.cards[0].headings.insert(1, "Approved")),
+        (REJECTED, "2 records", lambda case: case.events.append("expired")),
+    ],
+    Promise.RIGHTFUL: [
+        (REJECTED, "go ahead", lambda case: tell_everybody(case, True)),
+        (CLICKED, "no right", lambda case: approve_as(case, OUTSIDERS[0])),
+        (CLICKED, "no right", lambda case: approve_as(case, LEAD)),
+        (CLICKED, "did not approve", lambda case: case.acts.clear()),
+        (CLICKED, "asked for it", lambda case: setattr(case, "requested_by", case.stored.by)),
+        (CLICKED, "caller's timeout", lambda case: setattr(case, "timeout", 0.001)),
+        (QUORUM, "quorum is 2", lambda case: store(case, votes=(case.stored.by,) * 2)),
+        (SILENCE, "does not allow", lambda case: setattr(case, "policy", "strict")),
+        (SILENCE, "had their time", lambda case: case.cards.clear()),
+        (SILENCE, "had their time", lambda case: store(case, ended_at=case.asked_at + 1)),
+        (SILENCE, "doubt by click", lambda case: answer(case, "click", "doubt")),
+        (SILENCE, "doubt by reply", reply_unheard),
+    ],
+    Promise.CLAIMED_ONCE: [
+        (CLICKED, "3 times", lambda case: tell_everybody(case, True)),
+        (CLICKED, "2 times", lambda case: case.events.append("claimed")),
+    ],
+    Promise.WAITERS: [
+        (REJECTED, "never returned", lambda case: case.waits.append(Wait())),
+        (REJECTED, "stored outcome", lambda case: case.waits.append(Wait(replace(case.stored, by=LEAD)))),
+        (CLICKED, "no caller could claim", lambda case: tell_everybody(case, False)),
+    ],
+    Promise.CARDS: [
+        (EXPIRED, "twice", lambda case: case.cards.append(case.cards[0])),
+        (EXPIRED, "not in Slack", lambda case: case.cards.clear()),
+        (EXPIRED, "shows Paused", lambda case: case.cards[0].headings.append("Paused")),
+        (EXPIRED, "['Approve']", lambda case: case.cards[0].last_buttons.append("Approve")),
+        (QUORUM, "shows", lambda case: setattr(case.cards[0], "last_text", f"by <@{case.stored.by}>")),
+    ],
+}
+
+
+def test_the_recorded_run_keeps_every_promise(history):
+    assert check(history) == []
+
+
+def test_each_way_of_spoiling_it_breaks_its_promise(history):
+    for promise, ways in SPOILT.items():
+        for which, words, spoil in ways:
+            spoilt = AS_JSON.validate_json(AS_JSON.dump_json(history))
+            spoil(spoilt.cases[which])
+            assert words in str([each.words for each in check(spoilt) if each.promise == promise])
+
+
+def test_a_broken_chain_and_a_malformed_call_are_breaches(history):
+    history.verified, history.malformed = (1, "seal 3 has been removed"), ["chat.update: invalid_blocks"]
+    assert [each.promise for each in check(history)] == [Promise.CARDS, Promise.CHAIN]
+
+
+def test_a_click_may_be_lost_only_if_its_author_was_told_then(history):
+    answer(case := history.cases[EXPIRED], "click", "approve")
+    act = case.acts[-1]
+    for told_at, breaches in ((act.sent_at - 1, 1), (act.answered_at + 1, 0), (act.answered_at + 60, 1)):
+        history.told_to_retry = {act.who: [told_at]}
+        assert len(check(history)) == breaches
+
+
+def test_a_run_without_its_faults_and_races_fails(history):
+    lacks = list(tally.shortfalls(Plan("postgresql", 5, 50, 1), history, Counter(kills=49, crashes=1)))
+    for words in ("49 kills of 50", "stopped by itself", "PostgreSQL restarts", "429", "raced a timer"):
+        assert words in str(lacks)
+    assert "quorum" not in str(lacks)
+
+
+def test_every_promise_has_a_plant_and_every_plant_a_place():
+    assert {plant.breaks for plant in PLANTS.values()} == set(Promise)
+    assert all(callable(resolve_name(plant.target)) for plant in PLANTS.values())
