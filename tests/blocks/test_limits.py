@@ -205,6 +205,7 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     content, subject = drawn
     request = subject.request
     messages = [card(subject), card(subject, PEOPLE[1]), card(subject, minimal=True)]
+    messages.append(lists.list_message(page_of(subject, lists.ROWS_IN_A_MESSAGE)))
     messages.append(
         nudge(subject, "paused", "C0X", "n") if request.is_open else outcome_note(subject, URL, "n")
     )
@@ -223,13 +224,12 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
         Inspector().modal(Arguments({"view": view}))
 
 
-# Fewer, as a full list is dear to draw. A row has little of what varies between kinds.
+# Fewer, as a full view is dear to draw. A row has little of what varies between kinds.
 @settings(max_examples=20)
 @given(subjects(statuses=(Status.PENDING, Status.PAUSED, Status.CHANGES_REQUESTED)))
-def test_every_full_list_fits(drawn):
+def test_every_view_of_a_full_list_fits(drawn):
     _, subject = drawn
     in_a_view, brief = page_of(subject, lists.ROWS_IN_A_VIEW), page_of(subject, lists.ROWS_IN_A_MESSAGE)
-    check_message(lists.list_message(brief))
     copies = [
         replace(subject, request=replace(subject.request, id=f"req_{number:016}"))
         for number in range(several.MOST)

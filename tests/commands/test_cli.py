@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import sys
+from unittest.mock import Mock
 
 import click
 import pytest
@@ -21,8 +22,9 @@ async def world(world):
 
 @pytest.fixture
 def cli(world, monkeypatch):
-    """As `world.cli`, without the cost of a process. For commands that neither wait nor take signals."""
+    """As `world.cli`, without the cost of a process. For commands that end at once."""
     monkeypatch.chdir(world.folder)
+    monkeypatch.setattr("hitl.cli.asking.signal", Mock(signal))
     reach = {"HITL_URL": world.url, "HITL_TOKEN": world.token, "HITL_DATABASE_URL": world.database_url}
     entry_point = click.Command("hitl", callback=bot.cli.main)
     # They share this process's arguments, environment and streams.
@@ -68,20 +70,20 @@ async def test_ask_exits_by_the_outcome_and_prints_the_request(world, cli, endin
     assert f"waiting for a decision on {request.id}" in done.err
 
 
-async def test_each_refusal_has_its_exit_code(world):
+async def test_each_refusal_has_its_exit_code(world, cli):
     id, card = await world.ask("Deploy?", key="k")
-    assert (await world.cli("wait", id, "--timeout", "0.1")).code == 14
+    assert (await cli("wait", id, "--timeout", "0.1")).code == 14
     await world.click(ANA, card, "Approve")
-    assert (await world.cli("wait", id, "--claim")).code == 0
-    assert (await world.cli("wait", id)).code == 16
+    assert (await cli("wait", id, "--claim")).code == 0
+    assert (await cli("wait", id)).code == 16
     spent, conflict, unknown_token, no_token, usage, nothing, too_late = await asyncio.gather(
-        world.cli("ask", "Deploy?", "--key", "k", "--json"),
-        world.cli("ask", "Destroy?", "--key", "k"),
-        world.cli("ask", "Deploy?", HITL_TOKEN="wrong"),
-        world.cli("ask", "Deploy?", HITL_TOKEN=""),
-        world.cli("ask", "Deploy?", "--timeout", "soon"),
+        cli("ask", "Deploy?", "--key", "k", "--json"),
+        cli("ask", "Destroy?", "--key", "k"),
+        cli("ask", "Deploy?", HITL_TOKEN="wrong"),
+        cli("ask", "Deploy?", HITL_TOKEN=""),
+        cli("ask", "Deploy?", "--timeout", "soon"),
         world.cli(),
-        world.cli("cancel", id),
+        cli("cancel", id),
     )
     assert (spent.code, json.loads(spent.out)["status"]) == (16, "spent")
     assert [each.code for each in (conflict, unknown_token, no_token, usage, nothing, too_late)] == [
@@ -210,8 +212,8 @@ async def test_a_form_is_asked_and_filled_in_from_the_command_line(world, cli):
 
 async def test_a_check_passes_or_asks_and_an_edit_reaches_the_script(world, cli):
     passed, repeated = await asyncio.gather(
-        world.cli("check", "Merge?", "--facts", '{"risk": "low"}'),
-        world.cli("check", "Merge?", "--facts", '{"risk": "high", "risk": "low"}'),
+        cli("check", "Merge?", "--facts", '{"risk": "low"}'),
+        cli("check", "Merge?", "--facts", '{"risk": "high", "risk": "low"}'),
     )
     assert (passed.code, passed.out, repeated.code) == (0, "passed\n", 2)
     checking = await world.spawn(
