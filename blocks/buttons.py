@@ -66,17 +66,24 @@ def decision_buttons(request: Request, whole: bool, confirm: str | None = None) 
         return []
     buttons = []
     for option, label in zip(request.options, option_labels(request.options), strict=True):
-        if option.effect == "pause" and request.status == Status.PAUSED:
+        if not is_offered(option, request):
             continue
         action = Action.DECIDE if whole or option.status != Status.APPROVED else Action.REVIEW
-        style = "primary" if option.recommended else option.status and _STYLES.get(option.status)
         dialog = None
         if confirm and whole and option.status == Status.APPROVED:
             dialog = kit.ConfirmationDialogue(
                 "Approve this?", kit.PlainText(plain(confirm, 250)), label, "Cancel"
             )
-        buttons.append(button(label, f"{action}:{option.id}", style=style, confirm=dialog))
+        buttons.append(button(label, f"{action}:{option.id}", style=style_of(option), confirm=dialog))
     return [*buttons[:1], *[button("Edit", f"{Action.EDIT}:")] * request.editable, *buttons[1:]]
+
+
+def is_offered(option: Option, request: Request) -> bool:
+    return not (option.effect == "pause" and request.status == Status.PAUSED)
+
+
+def style_of(option: Option) -> str | None:
+    return "primary" if option.recommended else option.status and _STYLES.get(option.status)
 
 
 def option_labels(options: tuple[Option, ...]) -> list[str]:

@@ -62,8 +62,8 @@ def card_blocks(subject: Subject, to: str = "", origin: str = "", minimal: bool 
     title = budget.take(shown.title, 1600)
     ending = _ending(request, budget)
     parts = body(shown, budget)
-    if request.approves and not request.triggers and all(part.label != WHY for part in shown.parts):
-        parts.insert(0, line(f"{WHY}: ", f"The {request.policy} policy asks for a person's decision."))
+    if why := wording.unstated_reason(subject):
+        parts.insert(0, line(f"{WHY}: ", why))
     # Slack may refuse an update that drops a message's rich text, so every version has some.
     in_header = is_plain(title, 150) and any(parts)
     return [

@@ -42,19 +42,18 @@ def entered(view: Json) -> dict[str, str | None]:
 
 
 def value_of(field: Field, text: str | None) -> Any:
-    choices = _choices(field)
-    if choices and text is not None:
-        return choices[int(text)]
-    return "" if text is None else text
+    """A choice comes back as its number in the list."""
+    numbered = {str(number): choice for number, choice in enumerate(choices_of(field))}
+    return numbered.get(text or "", text or "")
 
 
-def _choices(field: Field) -> tuple[Scalar, ...]:
+def choices_of(field: Field) -> tuple[Scalar, ...]:
     return (True, False) if field.type == "boolean" else field.choices
 
 
 def _element(field: Field, focus: bool) -> kit.Element:
     initial = field.initial
-    if choices := _choices(field):
+    if choices := choices_of(field):
         options = [
             kit.Option(kit.PlainText(_label(each)), str(number)) for number, each in enumerate(choices)
         ]

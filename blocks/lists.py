@@ -41,6 +41,7 @@ HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} tasks`: what is running
 • `{command} ACTION TASK_ID [text]`: steer a task with `pause`, `resume`, `abort` [--rollback], \
 `redirect`, `feedback`, `context`, `priority` or `skip-phase`. `approve` only brings up its open cards.
+• `{command} login`: a link to the dashboard
 • `{command} help`: this text
 Narrow a list with `policy:NAME`, `kind:NAME`, `from:CALLER`, `status:NAME`, or `mine` (asked for you).
 Only a button approves. A reply in a card's thread sends your words to the task; \
@@ -63,6 +64,13 @@ class Page:
 
 def notice(mrkdwn: str) -> Message:
     return Message(mrkdwn, finish([section(mrkdwn)], "n"))
+
+
+def sign_in(url: str, seconds: float) -> Message:
+    """The address is only on a button, so Slack neither fetches it nor puts it in a notification."""
+    words = f"This link signs you in. It works once, within {format_duration(seconds)}. Do not pass it on."
+    link = button("Open the dashboard", f"{Action.LINK}:0", url=url, style="primary")
+    return Message(words, finish([section(words), actions([link])], "n"))
 
 
 def list_message(page: Page) -> Message:

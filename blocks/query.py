@@ -31,7 +31,7 @@ class Query:
             "pending"
         ]
         if verb not in _VERBS:
-            raise ValueError(unknown("command", verb, dict.fromkeys([*_VERBS, *STEERING])))
+            raise ValueError(unknown("command", verb, dict.fromkeys([*_VERBS, "login", *STEERING])))
         if verb in ("show", "approve"):
             if len(words) != 1:
                 raise ValueError(f"{verb} takes one id")

@@ -70,7 +70,7 @@ def task_card(task: Task, now: float) -> Message:
         context(f"{_status(task)} · a task of `{task.caller}`"),
         rich(
             quote(clip(safe(why.text), 800) if why else ""),
-            *(line(f"{label}: ", text) for label, text in _figures(task, now)),
+            *(line(f"{label}: ", text) for label, text in figures_of(task, now)),
             code(clip(safe(last_error), 500, most_lines=4)),
         ),
         None if task.is_over else kit.ActionsBlock(buttons[bool(task.ending) :], str(Seen(task.id, "-"))),
@@ -84,7 +84,7 @@ def task_note(
     task: Task, note: TaskNote, about: Subject | None, roster: Roster, url: str, marker: str
 ) -> Message:
     """`about` is the request that the note is on. With no words of its own, the note gives its outcome."""
-    words = note.words.replace("{by}", _who(note.by)) + f" {mentions(roster.mentions)}" * note.calls
+    words = note.words.replace("{by}", who(note.by)) + f" {mentions(roster.mentions)}" * note.calls
     quoted = note.quote
     if about:
         request = about.request
@@ -141,16 +141,16 @@ def _title(task: Task, most_bytes: int) -> str:
 def _status(task: Task) -> str:
     why = task.stop or task.held_by
     words = "Waiting for a person" if task.status == "waiting" else task.status.title()
-    return f"{_ICONS[task.status]} *{words}*" + (f" by {_who(why.by)}" if why else "")
+    return f"{_ICONS[task.status]} *{words}*" + (f" by {who(why.by)}" if why else "")
 
 
-def _who(by: str) -> str:
+def who(by: str) -> str:
     if USER_ID.fullmatch(by):
         return mention(by)
     return "a file" if by.startswith("file:") else "hitl" if by == SYSTEM.id else "the task"
 
 
-def _figures(task: Task, now: float) -> list[tuple[str, str]]:
+def figures_of(task: Task, now: float) -> list[tuple[str, str]]:
     limits, worked = task.limits, task.elapsed(now)
     figures = [
         ("Phase", clip(one_line(safe(task.phases[-1])), 200) if task.phases else ""),

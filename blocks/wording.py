@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from blocks.elements import escape, mention, mentions, plain, when
-from blocks.shown import Shown
+from blocks.shown import WHY, Shown
 from engine.authority import Roster, has_a_say
 from engine.content import Link
 from engine.kinds import ANSWER, KINDS
@@ -39,6 +39,14 @@ def heading(request: Request) -> str:
     if request.is_open:
         return "Paused" if request.status == Status.PAUSED else KINDS[request.kind].heading
     return _ENDINGS[request.status][1]
+
+
+def unstated_reason(subject: Subject) -> str | None:
+    """Why a person is needed, where neither the caller nor a trigger says."""
+    request = subject.request
+    if request.approves and not request.triggers and all(part.label != WHY for part in subject.shown.parts):
+        return f"The {request.policy} policy asks for a person's decision."
+    return None
 
 
 def outcome(request: Request, most_people: int = 25) -> str:
@@ -122,8 +130,12 @@ def card_link(request: Request, workspace_url: str) -> str:
 
 
 def link_to(card: Card, workspace_url: str) -> str:
-    in_thread = f"?thread_ts={card.thread_ts}&amp;cid={card.channel}" if card.thread_ts != card.ts else ""
-    return f"<{workspace_url}archives/{card.channel}/p{card.ts.replace('.', '')}{in_thread}|Open the card>"
+    return f"<{escape(url_of(card, workspace_url))}|Open the card>"
+
+
+def url_of(card: Card, workspace_url: str) -> str:
+    in_thread = f"?thread_ts={card.thread_ts}&cid={card.channel}" if card.thread_ts != card.ts else ""
+    return f"{workspace_url}archives/{card.channel}/p{card.ts.replace('.', '')}{in_thread}"
 
 
 def link_hosts(links: tuple[Link, ...]) -> str | None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from bot.work import Work
-from engine.authority import Actor, Roster, Standing, may_see
+from engine.authority import Actor, Roster, Standing, is_named_in, may_see, role_of, sees_everything
 from engine.commands import Command, Decide, Doubt, Reply
 from engine.config import Config
 from engine.content import Content
@@ -152,6 +152,16 @@ class Service:
     def may_see(self, actor: Actor, request: Standing) -> bool:
         return may_see(actor, request, self.people.roster(request.policy))
 
+    def may_act(self, actor: Actor, request: Standing) -> bool:
+        """For what to offer a person. The engine asks again when they do act."""
+        return role_of(actor, request, self.people.roster(request.policy)) is not None
+
+    def sees_everything(self, actor: Actor) -> bool:
+        return sees_everything(actor, self.people.roster(""))
+
+    def policies_naming(self, actor: Actor) -> list[str]:
+        return [name for name in self.config.policies if is_named_in(actor, name, self.people.roster(name))]
+
     async def content_of(self, request: Request, digest: str | None = None) -> Content:
         return await self.store.read(
             partial(requests.content_of, id=request.id, digest=digest or request.digest)
@@ -170,7 +180,7 @@ class Service:
     async def _with_colleague(self, request: Request, command: Decide) -> Decide:
         """Slack is asked before the transaction begins."""
         option = request.option(command.choice)
-        if option and option.effect == "assign" and self.may_see(command.actor, request):
+        if option and option.effect == "assign" and self.may_act(command.actor, request):
             named = values_given(option.form, command.values, command.comment).get(option.form[0].name)
             command = replace(command, colleague=await self.people.colleague(str(named)))
         return command

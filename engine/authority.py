@@ -39,6 +39,8 @@ class Roster:
     in_channel: frozenset[str] = frozenset()
     # False until Slack has answered for every name.
     complete: bool = True
+    # The same for every policy, and for one that has left the config. It gives no role.
+    auditors: frozenset[str] = frozenset()
 
     def is_unsure_of(self, person: str) -> bool:
         """For somebody who has no role: whether Slack may yet say otherwise."""
@@ -67,13 +69,13 @@ class Standing(Protocol):
     def votes(self) -> Sequence[str]: ...
 
 
-def _in_scope(actor: Actor, request: Standing) -> bool:
-    return actor.type == "user" and (actor.policies is None or request.policy in actor.policies)
+def _in_scope(actor: Actor, policy: str) -> bool:
+    return actor.type == "user" and (actor.policies is None or policy in actor.policies)
 
 
 def role_of(actor: Actor, request: Standing, roster: Roster) -> Role | None:
     """The role in which the actor may decide, if any."""
-    if not _in_scope(actor, request):
+    if not _in_scope(actor, request.policy):
         return None
     if actor.id not in roster.unverified:
         if actor.id in roster.approvers:
@@ -103,8 +105,27 @@ def owns(actor: Actor, request: Standing) -> bool:
 
 
 def may_see(actor: Actor, request: Standing, roster: Roster) -> bool:
-    asked = _in_scope(actor, request) and actor.id == request.requested_by
-    return asked or owns(actor, request) or role_of(actor, request, roster) is not None
+    looks_on = _in_scope(actor, request.policy) and (
+        actor.id == request.requested_by or actor.id in roster.auditors
+    )
+    return looks_on or owns(actor, request) or role_of(actor, request, roster) is not None
+
+
+def sees_all_of(actor: Actor, policy: str, roster: Roster) -> bool:
+    approves = actor.id in roster.approvers and actor.id not in roster.unverified
+    return _in_scope(actor, policy) and (approves or actor.id in roster.auditors)
+
+
+def is_named_in(actor: Actor, policy: str, roster: Roster) -> bool:
+    """Whether the policy's requests are worth looking through; `may_see` then judges each."""
+    return _in_scope(actor, policy) and any(
+        actor.id in people for people in (roster.approvers, roster.auditors, *roster.leads)
+    )
+
+
+def sees_everything(actor: Actor, roster: Roster) -> bool:
+    """Also what belongs to no policy, such as sign-ins and the making of tokens."""
+    return actor.type == "user" and actor.policies is None and actor.id in roster.auditors
 
 
 def possible_approvers(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:

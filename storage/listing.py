@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, bindparam, func, literal, or_, select
 
 from storage.statement import Row, Session, Statement
 from storage.tables import RequestRow, table_of
@@ -39,9 +39,19 @@ def _latest(*conditions: ColumnElement[bool]) -> Statement:
 
 
 _OPEN = Statement(_listed.where(_r.ended_at.is_(None)))
+_BY_ID = Statement(_listed.where(_r.id == bindparam("id")))
 _OF_POLICY = _latest(_r.policy == bindparam("policy"))
 _REQUESTED = _latest(_r.requested_by == bindparam("person"))
 _ASSIGNED = _latest(_r.assignees.is_not(None))
+
+
+def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
+    """IN, in a form that needs no expanding when it is run."""
+    return column.in_([literal(each) for each in values] or [literal("")])
+
+
+def with_ids(session: Session, ids: Iterable[str]) -> list[Listed]:
+    return [_from(row) for id in ids if (row := session.one(_BY_ID, id=id))]
 
 
 def all_open(session: Session) -> list[Listed]:

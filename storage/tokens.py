@@ -70,7 +70,11 @@ def create(
 
 
 def find(session: Session, secret: str) -> Token | None:
-    row = session.one(_FIND, which=audit.sha256(secret))
+    return with_hash(session, audit.sha256(secret))
+
+
+def with_hash(session: Session, hash: str) -> Token | None:
+    row = session.one(_FIND, which=hash)
     return Token(*row) if row else None
 
 

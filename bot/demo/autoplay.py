@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import click
-
 from bot.demo.cast import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
 from bot.problem import Problem
 from bot.sandbox import Message, Sandbox
 
+Tell = Callable[[str], None]
 _PATIENCE = 30
 # Words on a card, then what Ana presses and what she fills in.
 _TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
@@ -28,7 +27,8 @@ _TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
 
 
 class People:
-    def __init__(self, slack: Sandbox) -> None:
+    def __init__(self, slack: Sandbox, tell: Tell) -> None:
+        self._tell = tell
         self._slack = slack
 
     async def release(self) -> None:
@@ -77,14 +77,14 @@ class People:
         except TimeoutError:
             raise Problem(f"the demo expected {words!r} {where}, and it did not come") from None
         line = next(line for line in found[0].visible_text.splitlines() if words in line)
-        click.echo(f"slack | {where}: {line}")
+        self._tell(f"slack | {where}: {line}")
         return found[0]
 
     async def _press(
         self, user: str, message: Message, label: str, values: dict[str, Any] | None = None
     ) -> None:
         slack = self._slack
-        click.echo(
+        self._tell(
             f"{slack.users[user].name:<5} | clicks {label}" + (f" and fills in {values}" if values else "")
         )
         await slack.click(user, message, label)
@@ -95,5 +95,5 @@ class People:
                 raise Problem(f"the demo's answer was refused: {left_open.errors or left_open.visible_text}")
 
     async def _reply(self, user: str, message: Message, text: str) -> None:
-        click.echo(f"{self._slack.users[user].name:<5} | replies: {text}")
+        self._tell(f"{self._slack.users[user].name:<5} | replies: {text}")
         await self._slack.say(user, message.channel, text, thread_ts=message.ts)

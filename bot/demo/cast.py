@@ -15,13 +15,15 @@ def workspace() -> Sandbox:
     for id, name in {CHANNEL: "approvals", TOUR_CHANNEL: "every-kind", TASK_CHANNEL: "running-tasks"}.items():
         slack.add_channel(id, name, members=[ANA, BEN, CAL, LEE])
     slack.guide = [
-        "Ana and Ben may decide. Cal may not. Lee is the team lead.",
+        "Ana and Ben may decide. Cal, an auditor, may only look. Lee is the team lead.",
         'Reply "only 10% at first" in the thread, and the agent revises its plan.',
         "Leave the second card alone for 20 seconds, then switch to Lee and open the DM.",
         "#every-kind has one card of each kind.",
         "In #running-tasks an agent is stuck. Reply to its card, or pause it.",
         "Type `/hitl pending`, or open hitl for your inbox.",
+        "Dashboard, at the top, types `/hitl login` for you.",
     ]
+    slack.shortcut = ("Dashboard", "login")
     return slack
 
 
@@ -30,6 +32,7 @@ def config(unit: float) -> Config:
     team = {"channel": "#approvals", "approvers": ["ana@example.com", "ben@example.com"]}
     return Config.model_validate(
         {
+            "auditors": [CAL],
             "policies": {
                 "default": {**team, "escalate": [{"after": "30m", "to": [LEE]}]},
                 "tour": {**team, "channel": "#every-kind", "remind": "1d", "timeout": {"after": "1d"}},
@@ -41,6 +44,6 @@ def config(unit: float) -> Config:
                     "escalate": [{"after": 2 * unit, "to": [LEE]}],
                     "timeout": {"after": 12 * unit, "action": "pause"},
                 },
-            }
+            },
         }
     )

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from importlib.resources import files
 from pathlib import Path
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from bot.demo import cast
-from bot.demo.autoplay import People
+from bot.demo.autoplay import People, Tell
 from bot.problem import Problem
 from bot.sandbox import Sandbox
 from bot.server import running
@@ -50,10 +51,7 @@ async def run_demo(auto: bool, port: int) -> None:
         server = await stack.enter_async_context(running(settings, config))
         environment = {**os.environ, "HITL_URL": server.url, "HITL_TOKEN": token, "PYTHONIOENCODING": "utf-8"}
         if auto:
-            people = People(slack)
-            await asyncio.gather(_run_agent(slack, environment, _RELEASE), people.release())
-            await asyncio.gather(_run_agent(slack, environment, _STUCK), people.unstick())
-            await asyncio.gather(_run_agent(slack, environment, _TOUR), people.tour())
+            await _play(slack, environment)
             await server.service.seal()
             _check_audit(database)
             return
@@ -63,6 +61,23 @@ async def run_demo(auto: bool, port: int) -> None:
         )
 
 
+async def _play(slack: Sandbox, environment: dict[str, str]) -> None:
+    """The stories happen at once, and are told one after another."""
+
+    async def play(name: str, part: Callable[[People], Awaitable[None]], told: list[str]) -> None:
+        await asyncio.gather(
+            _run_agent(slack, environment, name, told.append), part(People(slack, told.append))
+        )
+
+    parts = {_RELEASE: People.release, _STUCK: People.unstick, _TOUR: People.tour}
+    told: dict[str, list[str]] = {name: [] for name in parts}
+    for name, story in [(name, asyncio.create_task(play(name, parts[name], told[name]))) for name in parts]:
+        try:
+            await story
+        finally:
+            click.echo("\n".join(told[name]))
+
+
 async def _run_again_and_again(slack: Sandbox, environment: dict[str, str], name: str) -> None:
     while True:
         await _run_agent(slack, environment, name)
@@ -70,7 +85,7 @@ async def _run_again_and_again(slack: Sandbox, environment: dict[str, str], name
         await asyncio.sleep(_BEFORE_NEXT_RUN)
 
 
-async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str) -> None:
+async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str, tell: Tell = click.echo) -> None:
     agent = await asyncio.create_subprocess_exec(
         sys.executable,
         "-u",
@@ -82,7 +97,7 @@ async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str) -> 
     assert agent.stdout is not None
     try:
         async for line in agent.stdout:
-            _show(slack, line.decode().rstrip())
+            _show(slack, line.decode().rstrip(), tell)
         if await agent.wait():
             raise Problem(f"the sample agent failed with exit code {agent.returncode}")
     finally:
@@ -96,9 +111,9 @@ def _agent_path(name: str) -> str:
     return str(in_checkout if in_checkout.exists() else files("hitl_examples") / name)
 
 
-def _show(slack: Sandbox, line: str) -> None:
+def _show(slack: Sandbox, line: str, tell: Tell = click.echo) -> None:
     slack.log(line)
-    click.echo(f"agent | {line}")
+    tell(f"agent | {line}")
 
 
 def _check_audit(database: Database) -> None:

@@ -75,6 +75,7 @@ class Page:
             web.get(r"/archives/{channel}/{message:p\d+}", self._serve_page),
             web.get("/page/state", self._stream_state, allow_head=False),
             web.post("/page/actions", self._serve_action),
+            web.post("/page/shortcut", self._follow_shortcut),
             web.static("/static", STATIC),
         ]
 
@@ -119,6 +120,21 @@ class Page:
         if not ack.ok:
             return web.json_response({"error": "The app did not respond. Please try again."}, status=504)
         return web.json_response({})
+
+    async def _follow_shortcut(self, request: web.Request) -> web.Response:
+        """Types the command as the person, and opens the link that the app answers with."""
+        workspace = self._workspace
+        user = people(workspace).get(str((await request.post()).get("user")))
+        if user is None or workspace.shortcut is None:
+            raise web.HTTPNotFound
+        earlier = len(workspace.ephemerals(user.id))
+        await self._talking.command(user.id, next(iter(channels_of(workspace, user))), workspace.shortcut[1])
+        for message in workspace.ephemerals(user.id)[earlier:]:
+            for block in message.blocks:
+                for element in block.get("elements", ()):
+                    if "url" in element:
+                        raise web.HTTPSeeOther(element["url"])
+        raise web.HTTPBadGateway(text="The app did not answer with a link. Please try again.")
 
     async def _perform(self, user: User, action: Action) -> Ack:
         match action.kind:

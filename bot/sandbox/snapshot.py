@@ -39,6 +39,7 @@ def snapshot(workspace: Workspace, user: User, *, bot_connected: bool) -> Json:
         "has_home": not user.external,
         "command": workspace.command_name,
         "connected": bot_connected,
+        "shortcut": workspace.shortcut and workspace.shortcut[0],
         "guide": workspace.guide,
         "output": list(workspace.output),
     }

@@ -47,6 +47,8 @@ class Workspace:
         self.payloads = self.inspector.accepted
         self.violations: list[str] = []
         self.guide: list[str] = []
+        # A button's label, and the words of a slash command whose answer holds the link that it leads to.
+        self.shortcut: tuple[str, str] | None = None
         self.output: deque[str] = deque(maxlen=MAX_OUTPUT_LINES)
 
         # Conditions that a test may change at any moment.

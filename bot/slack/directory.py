@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from cachetools import TTLCache
 from bot.service import Clock
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.lookup import Found, Lookup, Unknown, names_one_person
+from bot.slack.names import Names
 from engine.authority import Roster
 from engine.config import Config
 from engine.policy import Policy, one_person
@@ -24,7 +25,8 @@ _RETRY_SECONDS = 10
 _TRUSTED_SECONDS = 600
 _REQUESTER_SECONDS = 5
 _COLLEAGUE_SECONDS = 2
-_NO_ROSTER = Roster()
+# Stands where a policy's name would, which cannot hold a space.
+_AUDITORS = "of auditors"
 _CHANNEL, _IN_CHANNEL = "#", "#members"
 
 
@@ -48,14 +50,22 @@ class Directory:
         self._refreshing = asyncio.Lock()
         self.problems: dict[tuple[str, str], str] = {}
         self.loaded = asyncio.Event()
+        self.names = Names(gateway, clock)
+        self._build_auditors()
         for name, policy in config.policies.items():
             self._build(name, policy)
 
     def roster(self, policy: str) -> Roster:
-        if policy not in self._rosters:
-            return _NO_ROSTER
-        fresh, stale, trusted_until = self._rosters[policy]
-        return fresh if self._clock() < trusted_until else stale
+        fresh, stale, trusted_until = self._rosters.get(policy) or self._rosters[_AUDITORS]
+        roster = fresh if self._clock() < trusted_until else stale
+        if not self._config.auditors:
+            return roster
+        fresh, stale, trusted_until = self._rosters[_AUDITORS]
+        return replace(roster, auditors=(fresh if self._clock() < trusted_until else stale).auditors)
+
+    def handle_of(self, group: str) -> str:
+        """As the config names it."""
+        return next((name for (_, name), known in self._known.items() if known.found.mention == group), group)
 
     async def identify(self, person: str) -> str:
         """The Slack id of whoever a request is made for."""
@@ -95,7 +105,8 @@ class Directory:
         """False if Slack left something unanswered; what was known of that is kept."""
         async with self._refreshing:
             lookup, answered = self._new_lookup(), True
-            everyone = (name for policy in self._config.policies.values() for name in _names(policy))
+            everyone = [name for policy in self._config.policies.values() for name in _names(policy)]
+            everyone += self._config.auditors
             try:
                 await lookup.expect(filter(names_one_person, everyone))
             except SlackFailure as failure:
@@ -109,6 +120,9 @@ class Directory:
                 if channel and policy.timeout.action == "approve":
                     answered &= await self._learn(name, _IN_CHANNEL, partial(_audience, lookup, channel))
                 self._build(name, policy)
+            for entry in self._config.auditors:
+                answered &= await self._learn(_AUDITORS, entry, partial(lookup.people, entry, None))
+            self._build_auditors()
             return answered
 
     async def _find_channel(self, lookup: Lookup, policy: Policy) -> Found:
@@ -133,9 +147,21 @@ class Directory:
         if answered:
             self._known[key] = _Known(Found(frozenset(), ""), self._clock())
         if self.problems.get(key) != problem:
-            log.warning("policy %s: %s", policy, problem)
+            log.warning("%s: %s", "auditors" if policy == _AUDITORS else f"policy {policy}", problem)
         self.problems[key] = problem
         return answered
+
+    def _build_auditors(self) -> None:
+        known = {
+            entry: each for entry in self._config.auditors if (each := self._known.get((_AUDITORS, entry)))
+        }
+
+        def roster(entries: Iterable[str]) -> Roster:
+            return Roster(auditors=frozenset().union(*(known[entry].found.people for entry in entries)))
+
+        read_at = (each.at for entry, each in known.items() if not names_one_person(entry))
+        trusted_until = min(read_at, default=float("inf")) + _TRUSTED_SECONDS
+        self._rosters[_AUDITORS] = (roster(known), roster(filter(names_one_person, known)), trusted_until)
 
     def _build(self, name: str, policy: Policy) -> None:
         known = {

@@ -15,7 +15,7 @@ from blocks.card import card, card_blocks
 from blocks.elements import Json, Message, actions, button, escape, section
 from blocks.query import Query
 from blocks.tasks import task_list
-from bot import supervising
+from bot import signing_in, supervising
 from bot.service import Service
 from bot.slack.gateway import Gateway, SlackFailure
 from bot.slack.inbox import Inbox
@@ -154,6 +154,8 @@ class Screens:
     async def _obey(self, user: str, text: str, command: str) -> Message:
         action, id, words = [*text.split(None, 2), "", "", ""][:3]
         action = action.lower().replace("_", "-")
+        if action in ("login", "dashboard"):
+            return lists.sign_in(await signing_in.make_link(self._service, user), signing_in.LINK_SECONDS)
         if action not in STEERING or action == "approve":
             return await self._answer(user, text, command)
         if not id:

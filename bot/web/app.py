@@ -5,10 +5,44 @@ from aiohttp import web
 from bot.service import Service
 from bot.slack.directory import Directory
 from bot.slack.gateway import Identity
+from bot.slack.inbox import Inbox
 from bot.subjects import Subjects
+from bot.web import audit, charts, deliveries, lists, requests, sign_in, tasks
+from bot.web.assets import serve_asset
+from bot.web.guard import add_headers, guard
+from bot.web.visit import HOME, SITE, Site, redirect, signed_in
 
 
 def mount_dashboard(
     app: web.Application, service: Service, subjects: Subjects, directory: Directory, identity: Identity
 ) -> None:
-    pass
+    dashboard = web.Application(middlewares=[guard])
+    dashboard[SITE] = Site(service, subjects, directory, Inbox(service, subjects, identity))
+    dashboard.on_response_prepare.append(add_headers)
+    dashboard.on_cleanup.append(lambda _: directory.names.background.stop())
+    dashboard.add_routes(
+        [
+            web.get("", signed_in(lists.requests)),
+            web.get("/", _to_home),
+            web.get("/requests/{id}", signed_in(requests.show)),
+            web.post("/requests/{id}", signed_in(requests.answer)),
+            web.get("/tasks", signed_in(lists.tasks)),
+            web.get("/tasks/{id}", signed_in(tasks.show)),
+            web.post("/tasks/{id}", signed_in(tasks.steer)),
+            web.get("/audit", signed_in(audit.search)),
+            web.get("/audit.{format:jsonl|csv}", signed_in(audit.export), allow_head=False),
+            web.get("/charts", signed_in(charts.show)),
+            web.get("/deliveries", signed_in(deliveries.show)),
+            web.post("/deliveries", signed_in(deliveries.send_again)),
+            web.get("/login", sign_in.show),
+            web.post("/login", sign_in.enter),
+            web.post("/logout", signed_in(sign_in.leave)),
+            web.get("/static/{name}", serve_asset),
+        ]
+    )
+    app.add_subapp(HOME, dashboard)
+    app.router.add_get("/", _to_home)
+
+
+async def _to_home(_: web.Request) -> web.Response:
+    return redirect(HOME)

@@ -72,7 +72,9 @@ function markLinked(pane) {
 }
 
 function drawPeople() {
-  const { me, people } = session.state;
+  const { me, people, shortcut } = session.state;
+  byId("shortcut").hidden = !shortcut;
+  byId("shortcut").firstChild.textContent = shortcut;
   sync(byId("person"), people, ({ id }) => id, ({ id, label }) => h("option", { value: id }, label));
   sync(byId("my-avatar"), [me], (id) => id, (id) => {
     byId("person").value = id;

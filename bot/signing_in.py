@@ -1,0 +1,87 @@
+"""How a browser comes to speak for a person. A session says who they are, and never what they may do."""
+
+from dataclasses import replace
+from functools import partial
+
+from bot.service import Service
+from engine.authority import Actor
+from engine.transition import Event, Refusal
+from hitl.vocabulary import Code
+from storage import audit, logins, tokens
+from storage.logins import Login
+from storage.statement import Session
+
+SURFACE = "dashboard"
+LOGIN_PATH = "/dashboard/login"
+LINK_SECONDS = 300
+SESSION_SECONDS = 12 * 3600
+_DEAD_LINK = "That link has been used or has expired. Get a new one from Slack."
+
+
+async def make_link(service: Service, person: str) -> str:
+    secret = await service.store.write(
+        partial(logins.add, kind="link", login=Login(person), now=service.clock(), seconds=LINK_SECONDS)
+    )
+    return f"{service.public_url}{LOGIN_PATH}?code={secret}"
+
+
+async def whose_link(service: Service, secret: str) -> str:
+    link = await service.store.read(partial(logins.find, kind="link", secret=secret, now=service.clock()))
+    if link is None:
+        raise Refusal(Code.UNAUTHENTICATED, _DEAD_LINK)
+    return link.person
+
+
+async def with_link(service: Service, secret: str) -> str:
+    """Returns the session's secret."""
+    now = service.clock()
+
+    def exchange(session: Session) -> str | None:
+        link = logins.take(session, "link", secret, now)
+        return _begin(session, link, now, how="link") if link else None
+
+    if begun := await service.store.write(exchange):
+        return begun
+    raise Refusal(Code.UNAUTHENTICATED, _DEAD_LINK)
+
+
+async def with_token(service: Service, secret: str) -> str:
+    now, token = service.clock(), await service.store.read(partial(tokens.find, secret=secret.strip()))
+    if token is None:
+        # Not audited, or anybody who can reach the port could fill the disk.
+        raise Refusal(Code.UNAUTHENTICATED, "This server does not know that token.")
+    if token.person and token.state(now) == "active":
+        login = Login(token.person, token.hash)
+        return await service.store.write(partial(_begin, login=login, now=now, how="token", token=token.id))
+    problem = f"That token is {token.state(now)}." if token.person else "A token that asks cannot sign in."
+    refusal = Refusal(Code.UNAUTHENTICATED, f"{problem} Use `hitl token create NAME --person ID`.")
+    await service.audit_refusal(replace(token.actor, surface=SURFACE), "sign_in", refusal)
+    raise refusal
+
+
+async def actor_of(service: Service, secret: str) -> Actor | None:
+    now = service.clock()
+
+    def look(session: Session) -> Actor | None:
+        login = logins.find(session, "session", secret, now)
+        if login is None or login.token is None:
+            return Actor("user", login.person, SURFACE) if login else None
+        token = tokens.with_hash(session, login.token)
+        return replace(token.actor, surface=SURFACE) if token and token.state(now) == "active" else None
+
+    return await service.store.read(look)
+
+
+async def sign_out(service: Service, secret: str) -> None:
+    now = service.clock()
+
+    def end(session: Session) -> None:
+        if login := logins.take(session, "session", secret, now):
+            audit.append_lone(session, Event.by(Actor("user", login.person, SURFACE), "signed_out", now))
+
+    await service.store.write(end)
+
+
+def _begin(session: Session, login: Login, now: float, **facts: str) -> str:
+    audit.append_lone(session, Event.by(Actor("user", login.person, SURFACE), "signed_in", now, **facts))
+    return logins.add(session, "session", login, now, SESSION_SECONDS)

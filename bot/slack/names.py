@@ -1,0 +1,65 @@
+"""What people are called, for pages outside Slack, and whether they are still in the workspace."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from bot.background import Background
+from bot.service import Clock
+from bot.slack.gateway import Gateway, SlackFailure
+
+_FRESH_SECONDS = 600
+_PATIENCE_SECONDS = 0.5
+# Slack's limit on these calls is shared with the looking up of approvers.
+_MOST_AT_ONCE = 10
+
+
+class _Person(NamedTuple):
+    name: str
+    has_left: bool = False
+    asked_at: float = float("-inf")
+
+
+class Names:
+    def __init__(self, gateway: Gateway, clock: Clock) -> None:
+        self._gateway = gateway
+        self._clock = clock
+        self._people: LRUCache[str, _Person] = LRUCache(20_000)
+        self.background = Background()
+
+    def of(self, id: str) -> str:
+        """The id itself until Slack has said."""
+        return self._known(id).name
+
+    async def has_left(self, id: str) -> bool:
+        await self._wait_for([id] * self._is_due(id))
+        return self._known(id).has_left
+
+    async def learn(self, ids: Iterable[str]) -> bool:
+        """Whether there was anything to ask. A slow answer is not waited for, and serves the next page."""
+        due = list(filter(self._is_due, ids))[: max(0, _MOST_AT_ONCE - len(self.background))]
+        await self._wait_for(due)
+        return bool(due)
+
+    def _known(self, id: str) -> _Person:
+        return self._people.get(id) or _Person(id)
+
+    def _is_due(self, id: str) -> bool:
+        return self._clock() >= self._known(id).asked_at + _FRESH_SECONDS
+
+    async def _wait_for(self, ids: list[str]) -> None:
+        for id in ids:
+            self._people[id] = self._known(id)._replace(asked_at=self._clock())
+        if ids:
+            await asyncio.wait(
+                [self.background.spawn(self._ask(id)) for id in ids], timeout=_PATIENCE_SECONDS
+            )
+
+    async def _ask(self, id: str) -> None:
+        with suppress(SlackFailure):
+            user = (await self._gateway.call("users.info", user=id))["user"]
+            name = user.get("real_name") or (user.get("profile") or {}).get("real_name") or user.get("name")
+            self._people[id] = _Person(name or id, bool(user.get("deleted")), self._clock())

@@ -1,0 +1,30 @@
+"""The style sheet, the script and the icon. An address names its content, so browsers may keep it."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from aiohttp import web
+
+_TYPES = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+
+
+@cache
+def _asset(name: str) -> tuple[bytes, str]:
+    body = (Path(__file__).with_name("static") / name).read_bytes()
+    return body, hashlib.sha256(body).hexdigest()[:12]
+
+
+def asset_url(name: str) -> str:
+    return f"/dashboard/static/{name}?v={_asset(name)[1]}"
+
+
+async def serve_asset(call: web.Request) -> web.Response:
+    if (name := call.match_info["name"]) not in _TYPES:
+        raise web.HTTPNotFound
+    body, version = _asset(name)
+    # During an upgrade, an old replica may be asked for the new one's.
+    keep = "max-age=31536000, immutable" if call.query.get("v") == version else "no-store"
+    return web.Response(
+        body=body, content_type=_TYPES[name], charset="utf-8", headers={"Cache-Control": keep}
+    )

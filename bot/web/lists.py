@@ -1,0 +1,78 @@
+"""The lists of requests and of tasks."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Generic, TypeVar
+
+from aiohttp import web
+
+from blocks import wording
+from blocks.query import Query
+from bot.slack.inbox import MOST_HISTORY
+from bot.web.offers import Offer
+from bot.web.visit import Visit
+from engine.authority import sees_all_of
+from engine.kinds import KINDS
+from storage import overview
+
+T = TypeVar("T")
+# As many of the largest requests as `Subjects` keeps at hand.
+_OPEN_PER_PAGE = 15
+_ROWS_PER_PAGE = 30
+
+
+class Paged(Generic[T]):
+    def __init__(self, visit: Visit, everything: Sequence[T], size: int) -> None:
+        self.total = len(everything)
+        self.pages = max(1, -(-self.total // size))
+        self.number = min(visit.number("page", 1), self.pages)
+        self.items = everything[(self.number - 1) * size : self.number * size]
+
+
+async def requests(visit: Visit) -> web.Response:
+    service, actor = visit.service, visit.actor
+    policies = service.policies_naming(actor)
+    # Nothing ever waits for somebody who only looks on.
+    rosters = map(service.people.roster, policies)
+    looks_on = bool(policies) and not any(
+        actor.id in people for each in rosters for people in (each.approvers, *each.leads)
+    )
+    view = visit.one_of("view", ["open" if looks_on else "pending", "pending", "open", "history"])
+    filters = {"policy": visit.one_of("policy", ["", *policies])}
+    if view != "history":
+        filters["kind"] = visit.one_of("kind", ["", *KINDS])
+    query = Query(view, filters=tuple((name, value.lower()) for name, value in filters.items() if value))
+    found, cut_short = await visit.site.inbox.find(actor, query)
+    page = Paged(visit, found, _ROWS_PER_PAGE if view == "history" else _OPEN_PER_PAGE)
+    rows = [await service.get(each.id) for each in page.items]
+    show = partial(
+        visit.page, "requests", view=view, page=page, filters=filters, policies=policies, wording=wording
+    )
+    if view == "history":
+        titles = await service.store.read(partial(overview.titles, ids=[each.id for each in rows]))
+        return await show(ended=rows, titles=titles, cut_short=cut_short)
+    offers = [Offer(await visit.site.subjects.of(each), actor) for each in rows]
+    return await show(offers=offers, kinds=KINDS, cut_short=False)
+
+
+async def tasks(visit: Visit) -> web.Response:
+    service, actor = visit.service, visit.actor
+    view, policies = visit.one_of("view", ["running", "ended"]), service.policies_naming(actor)
+    found = await service.store.scan(
+        overview.running_tasks
+        if view == "running"
+        else partial(overview.ended_tasks, policies=policies, most=MOST_HISTORY)
+    )
+    whole = {
+        name
+        for name in {policy for _, policy in found}
+        if sees_all_of(actor, name, service.people.roster(name))
+    }
+    # A lead sees a task only once told of it, and only its state says that.
+    led = [id for id, policy in found if policy not in whole and policy in policies][:MOST_HISTORY]
+    told = await service.store.scan(partial(overview.tasks_with_ids, ids=led)) if led else []
+    seen = {task.id for task in told if service.may_see(actor, task)}
+    page = Paged(visit, [id for id, policy in found if policy in whole or id in seen], _ROWS_PER_PAGE)
+    rows = await service.store.read(partial(overview.tasks_with_ids, ids=page.items))
+    cut_short = view == "ended" and len(found) == MOST_HISTORY
+    return await visit.page("tasks", view=view, page=page, tasks=rows, cut_short=cut_short)

@@ -1,0 +1,108 @@
+"""What a person is offered on a request: its buttons, and the inputs of a form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from blocks import modals, wording
+from blocks.buttons import is_offered, style_of
+from blocks.card import masks_note
+from blocks.inputs import choices_of
+from blocks.shown import WHY, Part
+from blocks.wording import Subject
+from bot.answering import Form
+from bot.web.words import label
+from engine.authority import Actor, may_approve, role_of
+from engine.forms import Field
+from hitl.vocabulary import Status
+
+# Of a request that a list shows whole. A longer one is approved on its own page.
+_MOST_CHARACTERS, _MOST_LINES = 900, 14
+
+
+class Button(NamedTuple):
+    id: str
+    label: str
+    style: str | None
+    approves: bool
+    opens_form: bool
+
+
+@dataclass(frozen=True)
+class Offer:
+    subject: Subject
+    actor: Actor
+
+    @property
+    def heading(self) -> str:
+        return wording.heading(self.subject.request)
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        why = wording.unstated_reason(self.subject)
+        return (*([Part(WHY, why)] if why else []), *self.subject.shown.parts)
+
+    @property
+    def masks(self) -> str | None:
+        return masks_note(self.subject.shown.masks)
+
+    @property
+    def fits_in_a_list(self) -> bool:
+        shown = self.subject.shown
+        return shown.length <= _MOST_CHARACTERS and (
+            sum(1 + part.text.count("\n") for part in shown.parts) <= _MOST_LINES
+        )
+
+    @property
+    def may_act(self) -> bool:
+        request = self.subject.request
+        return request.is_open and role_of(self.actor, request, self.subject.roster) is not None
+
+    @property
+    def version(self) -> str:
+        """When this changes, the buttons that were drawn no longer apply."""
+        return f"{self.subject.request.digest} {self.may_act}"
+
+    @property
+    def bar_to_approving(self) -> str | None:
+        request, policy = self.subject.request, self.subject.policy
+        if not (policy and request.approves):
+            return None
+        if not may_approve(self.actor.id, request.requested_by, policy):
+            return "You asked for this, so somebody else must approve it."
+        waits = self.actor.id in request.votes and len(request.votes) < policy.quorum
+        return "You have approved. It waits for other people." if waits else None
+
+    @property
+    def buttons(self) -> list[Button]:
+        request = self.subject.request
+        offered = [each for each in request.options if is_offered(each, request)]
+        labels = [label(each.label) for each in offered]
+        if len(set(labels)) < len(labels):
+            labels = [f"{number}. {text}" for number, text in enumerate(labels, 1)]
+        return [
+            Button(each.id, text, style_of(each), each.status == Status.APPROVED, each.takes_input)
+            for each, text in zip(offered, labels, strict=True)
+        ]
+
+
+class Input(NamedTuple):
+    id: str
+    field: Field
+    value: str
+    # Values with their labels, for a menu.
+    choices: list[tuple[str, str]]
+    problem: str | None
+
+
+def inputs_of(form: Form, entered: Mapping[str, str], problems: Mapping[str, str]) -> list[Input]:
+    inputs = []
+    for number, field in enumerate(form):
+        id, choices = modals.input_id(number), choices_of(field)
+        initial = choices.index(field.initial) if field.initial in choices else field.initial
+        labels = (("No", "Yes")[each] if isinstance(each, bool) else label(each) for each in choices)
+        value = entered.get(id, "" if initial is None else str(initial))
+        inputs.append(
+            Input(id, field, value, [(str(n), text) for n, text in enumerate(labels)], problems.get(id))
+        )
+    return inputs

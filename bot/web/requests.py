@@ -1,0 +1,94 @@
+"""One request: all of its text, its options, its thread and its audit trail."""
+
+from functools import partial
+
+from aiohttp import web
+from yarl import URL
+
+from blocks import wording
+from bot import answering
+from bot.web.offers import Offer, inputs_of
+from bot.web.visit import Visit, redirect, status_of
+from bot.web.words import path_of, sentence
+from engine.commands import Command, Consider, Edit
+from engine.request import Request
+from engine.transition import Refusal
+from storage import overview
+from storage.overview import Record
+
+RECORDS_PER_PAGE = 50
+_MOST_REPLIES = 100
+
+
+async def show(visit: Visit) -> web.Response:
+    query = visit.call.query
+    request = await visit.service.get_for(visit.actor, visit.call.match_info["id"])
+    return await _page(visit, request, None if "edit" in query else query.get("choice", ""))
+
+
+async def answer(visit: Visit) -> web.Response:
+    """A button that only opens a form posts too: after that sign of doubt, silence cannot approve."""
+    service, actor, form = visit.service, visit.actor, visit.form
+    request = await service.get(visit.call.match_info["id"])
+    choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
+    option = request.option(choice)
+    opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
+    command: Command
+    if not opens_form:
+        command = await answering.command_for(service, actor, request, digest, choice, form)
+    elif choice is None:
+        command = Edit(actor, await service.content_of(request), None, digest)
+    else:
+        command = Consider(actor, choice, digest)
+    try:
+        visit.check_lengths()
+        step = await service.apply(request.id, command)
+        if step.refusal:
+            raise step.refusal
+    except Refusal as refusal:
+        request = await service.get_for(actor, request.id)
+        return await _page(visit, request, choice if "filled" in form else "", refusal)
+    if opens_form:
+        query = {"edit": "1"} if choice is None else {"choice": choice}
+        return redirect(str(URL(path_of(request.id)).with_query(query).with_fragment("field0")))
+    # Never back to a list, where a second click would land on the next request's button.
+    what = "answered" if choice is not None else "edited" if step.content else "unchanged"
+    return visit.done(what, path_of(request.id))
+
+
+async def _page(
+    visit: Visit, request: Request, choice: str | None, refusal: Refusal | None = None
+) -> web.Response:
+    """`choice` is the option whose form is open. With None that is the form for editing."""
+    service = visit.service
+    offer = Offer(await visit.site.subjects.of(request), visit.actor)
+    option = request.option(choice)
+    form = await answering.form_for(service, request, choice) if offer.may_act else ()
+    problems = {**refusal.fields, **answering.problems_of(form, refusal)} if refusal else {}
+    # What was typed over an older version would silently undo the other person's edit.
+    outdated = choice is None and visit.form.get("digest", request.digest) != request.digest
+    too_long = len((await service.content_of(request)).editable) - len(form) if choice is None else 0
+    trail = partial(overview.trail, chain=request.id)
+    before = visit.number("before", overview.NEWEST)
+    replies = await service.store.read(partial(trail, most=_MOST_REPLIES, only="replies"))
+    return await visit.page(
+        "request",
+        status_of(refusal) if refusal else 200,
+        problem=refusal and f"Not recorded. {sentence(refusal.message)}",
+        offer=offer,
+        request=request,
+        wording=wording,
+        card=request.cards and wording.url_of(request.cards[0], visit.site.inbox.workspace_url),
+        option=option,
+        inputs=inputs_of(form, {} if outdated else visit.form, problems),
+        keeps_typed=bool(form) and not outdated,
+        too_long=too_long if offer.may_act else 0,
+        thread=_thread(replies),
+        thread_is_cut=len(replies) == _MOST_REPLIES,
+        records=await service.store.read(partial(trail, most=RECORDS_PER_PAGE, before=before)),
+    )
+
+
+def _thread(replies: list[Record]) -> list[Record]:
+    """Oldest first, each as it was last edited."""
+    return list({each["ref"]: each for each in reversed(replies) if "ref" in each}.values())

@@ -1,0 +1,78 @@
+"""Signing in and out. Opening a link only shows whose it is; the button spends it."""
+
+import re
+import secrets
+
+from aiohttp import web
+
+from bot import signing_in
+from bot.web.cookies import form_token
+from bot.web.visit import HOME, Visit, redirect, status_of
+from engine.transition import Refusal
+from hitl.vocabulary import Code
+
+_OUR_PAGE = re.compile(r"/dashboard(?:/(?!log)[\w-]+){0,2}(?:\?[\w%&=+.@:-]{0,1000})?", re.ASCII)
+_RETURN_SECONDS = 900
+
+
+async def show(call: web.Request) -> web.Response:
+    visit, code = Visit(call), call.query.get("code", "")
+    try:
+        owner = await signing_in.whose_link(visit.service, code) if code else None
+    except Refusal as refusal:
+        return await _form(visit, refusal)
+    return await _form(visit, owner=owner, code=code)
+
+
+async def enter(call: web.Request) -> web.Response:
+    visit = Visit(call)
+    form, cookies, service = visit.form, visit.cookies, visit.service
+    try:
+        # Or another site could sign a visitor in as somebody else.
+        if not cookies.vouches_for("entry", form):
+            where = f"The dashboard needs cookies, and its address is {service.public_url}{HOME}."
+            raise Refusal(Code.FORBIDDEN, f"That form was not this browser's. Try again. {where}")
+        secret = await (
+            signing_in.with_link(service, form["code"])
+            if "code" in form
+            else signing_in.with_token(service, form.get("token", ""))
+        )
+    except Refusal as refusal:
+        return await _form(visit, refusal)
+    if earlier := cookies.get("session"):
+        await signing_in.sign_out(service, earlier)
+    response = redirect(_destination(visit))
+    cookies.set(response, "session", secret, signing_in.SESSION_SECONDS)
+    cookies.set(response, "next", "")
+    return response
+
+
+async def leave(visit: Visit) -> web.Response:
+    await signing_in.sign_out(visit.service, visit.cookies.get("session"))
+    response = visit.done("left", signing_in.LOGIN_PATH)
+    visit.cookies.set(response, "session", "")
+    return response
+
+
+def _destination(visit: Visit) -> str:
+    wanted = visit.form.get("next") or visit.call.query.get("next") or visit.cookies.get("next")
+    return wanted if _OUR_PAGE.fullmatch(wanted) else HOME
+
+
+async def _form(
+    visit: Visit, refusal: Refusal | None = None, owner: str | None = None, code: str = ""
+) -> web.Response:
+    entry, destination = visit.cookies.get("entry") or secrets.token_hex(16), _destination(visit)
+    response = await visit.page(
+        "sign_in",
+        status_of(refusal) if refusal else 200,
+        problem=refusal and refusal.message.replace("`", ""),
+        csrf=form_token(entry),
+        destination=destination,
+        owner=owner,
+        code=code,
+    )
+    visit.cookies.set(response, "entry", entry)
+    # A link from Slack opens in another tab, and leads on to the same page.
+    visit.cookies.set(response, "next", destination, _RETURN_SECONDS)
+    return response
