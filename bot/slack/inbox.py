@@ -50,7 +50,7 @@ class Inbox:
             name: (policy, service.people.roster(name)) for name, policy in service.config.policies.items()
         }
         found = [
-            each for each in await service.store.scan(listing.all_open) if _matches(each, query, actor.id)
+            each for each in await service.store.read(listing.all_open) if _matches(each, query, actor.id)
         ]
         if query.id:
             task = await service.store.read(partial(tasks.get, id=query.id))

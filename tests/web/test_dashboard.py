@@ -84,7 +84,7 @@ async def test_an_auditor_sees_all_and_acts_on_nothing_and_others_see_only_their
             assert ("Refund" in visitor.text) == (visitor not in outsiders), path
             assert "." in path or not re.search("<b>|\u202e", visitor.text)
     assert (await world.as_person(CAL).get(id)).status == "pending"
-    digest = (await world.client.get(id)).digest
+    digest = (await world.http("GET", f"/v1/requests/{id}"))[1]["digest"]
     acts = {f"/tasks/{task}": {"action": "pause"}, "/deliveries": {"id": "900"}}
     for path, form in {**acts, f"/requests/{id}": {"choice": "approve", "digest": digest}}.items():
         assert (await cal.go(path, **form), await ana.go(path, **form)) == (403, 200)
