@@ -6,10 +6,16 @@ from collections.abc import AsyncIterator
 
 import click
 
-from benchmarks import comparison, features, waiting
+from benchmarks import comparison, features, history, runners, waiting
 from bot.process import run_until_signalled
 
-_PARTS = ("peers", "waiting", "features")
+_PARTS = ("peers", "starts", "waiting", "history", "features", "runners")
+
+
+async def _in_ms(timings: AsyncIterator[features.Timing]) -> AsyncIterator[str]:
+    yield "| What | ms |\n|---|---|"
+    async for name, took in timings:
+        yield f"| {name} | {took:,.1f} |"
 
 
 async def _print(tables: list[AsyncIterator[str]]) -> None:
@@ -24,13 +30,17 @@ async def _print(tables: list[AsyncIterator[str]]) -> None:
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
 @click.option("--samples", default=300, help="Of the resume time.")
 @click.option("--seconds", default=3.0, help="Of each round of cycles.")
-def main(parts: tuple[str, ...], samples: int, seconds: float) -> None:
+@click.option("--stored", default=1_000_000, help="Ended requests, for `history`.")
+def main(parts: tuple[str, ...], samples: int, seconds: float, stored: int) -> None:
     tables = {
-        "peers": lambda: comparison.table(samples, seconds),
-        "waiting": lambda: waiting.table(samples),
-        "features": features.table,
+        "peers": comparison.table(samples, seconds),
+        "starts": comparison.starts(),
+        "waiting": waiting.table(samples),
+        "history": history.table(stored),
+        "features": _in_ms(features.timings()),
+        "runners": _in_ms(runners.timings()),
     }
-    run_until_signalled(_print([tables[part]() for part in parts or _PARTS]))
+    run_until_signalled(_print([tables[part] for part in parts or _PARTS]))
 
 
 main()

@@ -3,16 +3,17 @@
 import asyncio
 import statistics
 import subprocess
+import sys
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.callers import Callers
-from benchmarks.measures import Figures, figures
+from benchmarks.measures import LOGS, Figures, figures
 from benchmarks.peers import running as peers
 from benchmarks.rig import rig
-
-_LOGS = "2027-01-02T10:00:00Z step 7: applied migration add_refund_key to shard eu-3 in 41 ms\n" * 12_000
+from benchmarks.runners import start_to_request
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ _WAYS = {
     "`AsyncClient.ask` with a `key`": Way("async_sdk", keyed=True),
     "`Client.ask`": Way("blocking_sdk"),
     "`hitl ask`, to its exit": Way("command_line"),
-    "`AsyncClient.ask`, 1 MB of details": Way("async_sdk", details=_LOGS),
+    "`AsyncClient.ask`, 1 MB of details": Way("async_sdk", details=LOGS),
     "PostgreSQL: HTTP, no claim": Way("http", on_postgres=True),
     "PostgreSQL: `AsyncClient.ask`": Way("async_sdk", on_postgres=True),
 }
@@ -60,11 +61,22 @@ async def table(samples: int, seconds: float) -> AsyncIterator[str]:
         yield _row(name, measured, fastest)
 
 
-def import_ms(python: object, module: str) -> float:
-    code = (
-        f"import time; started = time.perf_counter(); import {module}; print(time.perf_counter() - started)"
-    )
-    runs = [subprocess.check_output([str(python), "-c", code], env={"DO_NOT_TRACK": "1"}) for _ in range(15)]
+async def starts() -> AsyncIterator[str]:
+    theirs = _import_ms(peers.python_of("awaithumans"), "awaithumans")
+    yield "| Start | ms | Share of awaithumans' import |\n|---|---|---|"
+    for name, took in (
+        ("`import awaithumans`", theirs),
+        ("`import hitl`", _import_ms(Path(sys.executable), "hitl")),
+        ("The Claude Code hook, from its start to its request", await start_to_request()),
+        ("`hitl ask`, the same", await start_to_request(("-m", "bot", "ask", "Deploy?"))),
+    ):
+        yield f"| {name} | {took:.0f} | {took / theirs:.2f} |"
+
+
+def _import_ms(python: Path, module: str) -> float:
+    """Without the interpreter's own start, and with bytecode cached."""
+    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    runs = [subprocess.check_output([python, "-c", code], env={"DO_NOT_TRACK": "1"}) for _ in range(15)]
     return statistics.median(map(float, runs)) * 1000
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 # A channel takes one card a second, so each lane has its own.
 LANES = 10
+# A megabyte.
+LOGS = "2027-01-02T10:00:00Z step 7: applied migration add_refund_key to shard eu-3 in 41 ms\n" * 12_000
 # The request's id, and the moment at which the caller's next line ran.
 Asked = tuple[str, Awaitable[float]]
 Caller = Callable[[int], Awaitable[Asked]]

@@ -1,6 +1,7 @@
 """`hitl serve` in a process of its own, with the stand-in Slack in this one."""
 
 import asyncio
+import base64
 import json
 import os
 import socket
@@ -71,7 +72,10 @@ def postgres() -> Iterator[str]:
 
 @asynccontextmanager
 async def rig(
-    on_postgres: bool = False, fill: Callable[[Database, Config], None] | None = None, members: int = 0
+    on_postgres: bool = False,
+    fill: Callable[[Database, Config], None] | None = None,
+    members: int = 0,
+    webhook: str = "",
 ) -> AsyncIterator[Rig]:
     """With `members`, the approvers are everybody in a channel of that size."""
     slack = Sandbox(scopes=list(SCOPES))
@@ -81,8 +85,10 @@ async def rig(
     for lane in range(LANES):
         slack.add_channel(channel_of(lane), policy_of(lane), members=[APPROVER] if lane else people)
     approvers = ["channel" if members else APPROVER]
+    notify = [{"webhook": webhook, "secret_env": "SECRET", "events": ["asked"]}] if webhook else []
     policies = {
-        policy_of(lane): {"channel": channel_of(lane), "approvers": approvers} for lane in range(LANES)
+        policy_of(lane): {"channel": channel_of(lane), "approvers": approvers, "notify": notify}
+        for lane in range(LANES)
     }
     await slack.start()
     with (
@@ -103,6 +109,7 @@ async def rig(
             "SLACK_APP_TOKEN": slack.app_token,
             "HITL_SLACK_API_URL": slack.api_url,
             "HITL_DATABASE_URL": url,
+            "SECRET": "whsec_" + base64.b64encode(os.urandom(32)).decode(),
             "HITL_PORT": str(port),
             "HITL_URL": f"http://127.0.0.1:{port}",
             "HITL_TOKEN": caller,

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import hitl
 from benchmarks.features import Timing
 from benchmarks.parsers import parser_timings
-from benchmarks.rig import Rig, policy_of
+from benchmarks.rig import Rig, policy_of, rig
 from hitl.bridge.bridge import Bridge
 from hitl.bridge.folder import Folder
 from hitl.bridge.own_task import OwnTask
@@ -27,12 +27,6 @@ _TOOL_CALL = {
 }
 # `python -m hitl` is the client's entry point, which the hook's settings name. `bot` is the application's.
 HOOK = ("-m", "hitl", "hook", "claude-code")
-_STARTS = {
-    "The Claude Code hook": HOOK,
-    "The application's `hitl hook`": ("-m", "bot", "hook", "claude-code"),
-    "The client's `hitl ask`": ("-m", "hitl", "ask", "Deploy?"),
-    "The application's `hitl ask`": ("-m", "bot", "ask", "Deploy?"),
-}
 # What task number N needs.
 _SHAPES: dict[str, Callable[[int], range]] = {
     "independent": lambda number: range(0),
@@ -43,14 +37,13 @@ _SHAPES: dict[str, Callable[[int], range]] = {
 }
 
 
-async def timings(rig: Rig) -> AsyncIterator[Timing]:
-    for name, words in _STARTS.items():
-        yield f"{name}, from start to request sent", await start_to_request(words)
+async def timings() -> AsyncIterator[Timing]:
     for timing in parser_timings():
         yield timing
-    for part in (_workflows, _bridge):
-        async for timing in part(rig):
-            yield timing
+    async with rig() as ready:
+        for part in (_workflows, _bridge):
+            async for timing in part(ready):
+                yield timing
 
 
 async def start_to_request(words: tuple[str, ...] = HOOK, times: int = 15) -> float:

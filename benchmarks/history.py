@@ -1,0 +1,143 @@
+"""The same calls on a young database and on one that has seen a great many requests."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
+
+import psutil
+from sqlalchemy import Table, bindparam, select
+
+import hitl
+from benchmarks.measures import LANES, median_ms
+from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig
+from benchmarks.screens import as_the_approver, home_opened
+from bot.work import Work, new_id
+from engine.authority import Actor, Roster
+from engine.commands import Claim, Decide
+from engine.config import Config
+from engine.content import Content
+from engine.opening import Ask
+from engine.transition import Context
+from storage import audit
+from storage.database import Database
+from storage.statement import Row, Session, Statement
+from storage.tables import ContentRow, EventRow, RequestRow, table_of
+
+FEW = 1000
+_YEAR = 365 * 86400
+_AT_ONCE = 10_000
+_PAGES = {"pending": "", "charts": "/charts", "audit": "/audit", "tasks": "/tasks"}
+
+
+async def table(many: int) -> AsyncIterator[str]:
+    columns = []
+    for count in (FEW, many):
+        async with rig(fill=partial(_fill, count)) as ready:
+            columns.append({name: took async for name, took in _timings(ready)})
+    yield f"| With so many ended requests | {FEW:,} | {many:,} | Ratio |\n|---|---|---|---|"
+    for name, few in columns[0].items():
+        yield f"| {name} | {few:,.1f} | {columns[1][name]:,.1f} | {columns[1][name] / few:,.1f} |"
+
+
+async def _timings(ready: Rig) -> AsyncIterator[tuple[str, float]]:
+    async with (
+        hitl.AsyncClient(ready.url, ready.caller_token) as caller,
+        hitl.AsyncClient(ready.url, ready.person_token) as person,
+        as_the_approver(ready) as browse,
+    ):
+        made: list[str] = []
+
+        async def create() -> None:
+            made.append((await caller.create("Refund?", policy=policy_of(len(made)))).id)
+
+        yield "Create, ms", await median_ms(create, 520)
+        yield "Decide, ms", await median_ms(lambda: person.decide(made.pop(), "approve"), 500)
+        for verb in ("pending", "history"):
+            yield (
+                f"`/hitl {verb}`, ms",
+                await median_ms(partial(ready.slack.command, APPROVER, channel_of(0), verb), 21),
+            )
+        yield "App Home, ms", await median_ms(partial(home_opened, ready), 21)
+        for name, path in _PAGES.items():
+            yield f"Dashboard, {name}, ms", await median_ms(partial(browse, path), 21)
+    for verb in ("export", "verify"):
+        seconds, mebibytes = await asyncio.to_thread(_run_audit, ready, verb)
+        yield f"`hitl audit {verb}`, seconds", seconds
+        yield f"`hitl audit {verb}`, peak MiB", mebibytes
+
+
+def _run_audit(ready: Rig, verb: str) -> tuple[float, float]:
+    started, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", "bot", "audit", verb]
+    with psutil.Popen(command, env=ready.environment, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        raise RuntimeError(f"hitl audit {verb} failed")
+    return time.perf_counter() - started, peak / 2**20
+
+
+def _fill(count: int, database: Database, config: Config) -> None:
+    """One request of each policy goes through the engine. The rest are its copies, spread over a year."""
+    requests, contents, events = (table_of(model) for model in (RequestRow, ContentRow, EventRow))
+    now = time.time()
+    with database.session(writes=True) as session:
+        originals = [
+            [
+                _rows(session, table, column, id)
+                for table, column in ((requests, "id"), (contents, "request_id"), (events, "chain"))
+            ]
+            for id in (_live_one(session, config, policy_of(lane), now) for lane in range(LANES))
+        ]
+    last_event = sum(len(each[2]) for each in originals)
+    for start in range(LANES, count, _AT_ONCE):
+        copies: dict[Table, list[Row]] = {requests: [], contents: [], events: []}
+        for number in range(start, min(start + _AT_ONCE, count)):
+            (request,), (content,), records = originals[number % LANES]
+            id, at = f"req_{number:016x}", now - _YEAR * (1 - number / count)
+            chain = audit.Chain(id)
+            for record in records:
+                chain, last_event = (
+                    audit.extend(chain, at, record["type"], record["payload_hash"]),
+                    last_event + 1,
+                )
+                copies[events].append(
+                    tuple((record | {"id": last_event, "chain": id, "at": at, "hash": chain.head}).values())
+                )
+            state = request["state"].replace(request["id"], id)
+            moved = {
+                "id": id,
+                "created_at": at - number % 900,
+                "ended_at": at,
+                "chain_head": chain.head,
+                "state": state,
+            }
+            copies[requests].append(tuple((request | moved).values()))
+            copies[contents].append(tuple((content | {"request_id": id}).values()))
+        with database.session(writes=True) as session:
+            for table, rows in copies.items():
+                session.load(table, rows)
+            audit.seal(session, now)
+
+
+def _live_one(session: Session, config: Config, policy: str, now: float) -> str:
+    context = Context(now, config.policies[policy], Roster(channel_of(0), frozenset([APPROVER])))
+    work, caller, id = (
+        Work(session, lambda _: context, True),
+        Actor("caller", "bench", "api", frozenset([policy])),
+        new_id("req_"),
+    )
+    work.open(Ask(caller, id, Content("bench", policy, "Refund?", args={"order": 42, "amount": 80})), context)
+    work.on_request(id, Decide(Actor("user", APPROVER, "slack"), "approve"))
+    work.on_request(id, Claim(caller))
+    return id
+
+
+def _rows(session: Session, table: Table, column: str, id: str) -> list[dict[str, Any]]:
+    found = session.all(Statement(select(table).where(table.c[column] == bindparam("of"))), of=id)
+    return [dict(zip(table.columns.keys(), row, strict=True)) for row in found]

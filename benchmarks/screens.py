@@ -1,0 +1,36 @@
+"""What a person opens: App Home, and the dashboard."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import aiohttp
+
+from benchmarks.rig import APPROVER, Rig
+
+
+async def home_opened(rig: Rig) -> None:
+    def published() -> int:
+        home = rig.slack.home(APPROVER)
+        return home.updates + 1 if home else 0
+
+    before = published()
+    await rig.slack.open_home(APPROVER)
+    await rig.slack.until(lambda: published() > before, 60)
+
+
+@asynccontextmanager
+async def as_the_approver(rig: Rig) -> AsyncIterator[Callable[[str], Awaitable[str]]]:
+    """Signs in, and gives what fetches a page of the dashboard."""
+    jar = aiohttp.CookieJar(unsafe=True)  # Which lets it keep cookies from an IP address.
+    async with aiohttp.ClientSession(rig.url, cookie_jar=jar, raise_for_status=True) as browser:
+
+        async def fetch(path: str) -> str:
+            async with browser.get(f"/dashboard{path}", allow_redirects=False) as page:
+                if page.status != 200:
+                    raise RuntimeError(f"{path} answered {page.status}")
+                return await page.text()
+
+        (csrf, *_) = re.findall(r'name="csrf" value="(\w+)"', await fetch("/login"))
+        (await browser.post("/dashboard/login", data={"csrf": csrf, "token": rig.person_token})).close()
+        yield fetch
