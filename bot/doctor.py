@@ -34,10 +34,11 @@ class Finding:
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
     for finding in await asyncio.to_thread(list, _storage(settings.hitl_database_url)):
         yield finding
-    policies = {}
+    policies: dict[str, Policy] = {}
+    auditors: tuple[str, ...] = ()
     try:
         config = load_config(settings.hitl_config)
-        policies = config.policies
+        policies, auditors = config.policies, config.auditors
         yield Finding("ok", f"{settings.hitl_config} is valid")
         if not config.enabled:
             yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
@@ -59,6 +60,11 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         for name, policy in policies.items():
             async for finding in _policy(policy, gateway, lookup):
                 yield Finding(finding.level, f"policy {name}: {finding.text}")
+        for name in auditors:
+            try:
+                await lookup.people(name, None)
+            except (Unknown, SlackFailure) as problem:
+                yield Finding("error", f"auditors: {problem}")
 
 
 def _storage(url: str) -> Iterator[Finding]:

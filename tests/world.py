@@ -36,7 +36,9 @@ def workspace(**options):
 
 def clean_environment(**more):
     return {
-        name: value for name, value in os.environ.items() if not name.startswith(("HITL_", "SLACK_"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("HITL_", "SLACK_", "PYTHONDONTWRITEBYTECODE"))
     } | more
 
 

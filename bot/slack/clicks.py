@@ -98,7 +98,7 @@ class Clicks:
         actor, id = Actor("user", state.place.user, "slack"), state.seen.request_id
         task = await supervising.get(self._service, id)
         # Somebody who may not abort goes straight to the refusal.
-        if action == "abort" and not task.is_over and self._service.may_see(actor, task):
+        if action == "abort" and not task.is_over and self._service.may_act(actor, task):
             self._open(state, trigger_id, _ready(abort_modal(task, str(state))))
         elif refusal := (await supervising.apply(self._service, id, Steer(actor, action))).refusal:
             self._messenger.tell(state.place, wording.not_recorded(refusal))

@@ -7,21 +7,19 @@ from blocks import inputs, modals, several, wording
 from blocks.buttons import Seen
 from blocks.elements import CARRIES
 from blocks.tasks import ABORT_FORM
-from bot import supervising
+from bot import answering, supervising
+from bot.answering import Entered
 from bot.service import Service
 from bot.slack.gateway import Json
 from bot.slack.messenger import Messenger
 from bot.slack.modal_state import ModalState, read_state
 from bot.slack.screens import Screens
-from engine import editing
 from engine.authority import Actor
-from engine.commands import Command, Decide, Edit
-from engine.forms import Field
+from engine.commands import Decide
 from engine.kinds import Option
 from engine.tasks.commands import Steer
 
 log = logging.getLogger(__name__)
-Entered = dict[str, str | None]
 
 
 class Submissions:
@@ -52,24 +50,12 @@ class Submissions:
 
     async def _one(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         request, digest = await self._service.get(state.seen.request_id), state.seen.digest
-        command: Command
-        if state.purpose == "edit":
-            content = await self._service.content_of(request)
-            form = editing.form_of(content)
-            command = Edit(actor, content, _values(form, entered) if digest == request.digest else {}, digest)
-        else:
-            option = request.option(state.choice)
-            form = modals.form_of(option) if option else ()
-            values = _values(form, entered)
-            comment = values.pop("", None)
-            command = Decide(actor, state.choice, comment, digest, values or None)
-        step = await self._service.apply(request.id, command)
+        service, choice = self._service, None if state.purpose == "edit" else state.choice
+        command = await answering.command_for(service, actor, request, digest, choice, entered)
+        step = await service.apply(request.id, command)
         if step.refusal is None:
             return {}
-        problems = step.refusal.fields
-        beside = {
-            modals.input_id(n): _sentence(problems[f.name]) for n, f in enumerate(form) if f.name in problems
-        }
+        beside = answering.problems_of(await answering.form_for(service, request, choice), step.refusal)
         return (
             _errors(beside)
             if beside
@@ -77,7 +63,7 @@ class Submissions:
         )
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
-        values = _values(ABORT_FORM, entered)
+        values = answering.values_of(ABORT_FORM, entered)
         command = Steer(actor, "abort", values.get("text", ""), values.get("rollback") is True)
         refusal = (await supervising.apply(self._service, state.seen.request_id, command)).refusal
         return _instead(modals.notice_modal(wording.not_recorded(refusal))) if refusal else {}
@@ -119,18 +105,6 @@ class Submissions:
             log.exception("an answer by %s to %s failed", actor.id, seen.request_id)
             return wording.NOT_RECORDED
         return wording.refused(step.request, step.refusal) if step.refusal else None
-
-
-def _values(form: tuple[Field, ...], entered: Entered) -> Json:
-    return {
-        field.name: inputs.value_of(field, entered[modals.input_id(n)])
-        for n, field in enumerate(form)
-        if modals.input_id(n) in entered
-    }
-
-
-def _sentence(problem: str) -> str:
-    return problem if problem[0].isupper() else f"This {problem}."
 
 
 def _errors(by_block: dict[str, str]) -> Json:
