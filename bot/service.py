@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
+from bot.standing_claims import StandingClaims
 from bot.work import Work
 from engine.authority import Actor, Roster, Standing, is_named_in, may_see, role_of, sees_everything
 from engine.commands import Command, Decide, Doubt, Reply
@@ -58,7 +59,8 @@ class Service:
         self.deaf_since = deaf_since
         # Where people's browsers reach this server. It is set once the port is known.
         self.public_url = ""
-        self.listeners: list[Callable[[Transition], None]] = []
+        self.claims = StandingClaims()
+        self.listeners: list[Callable[[Transition], None]] = [self.claims.on_commit]
         self.task_listeners: list[Callable[[TaskStep], None]] = []
         # Requests on which a person acted and the write failed; their silence is not to be believed.
         self.unrecorded: set[str] = set()
@@ -91,7 +93,7 @@ class Service:
         """`run` may raise a refusal, but only before it has written anything."""
 
         def job(session: Session) -> tuple[Work, T] | Refusal:
-            work = Work(session, self.context, self.config.enabled)
+            work = Work(session, self.context, self.config.enabled, self.claims)
             try:
                 return work, run(work)
             except Refusal as refusal:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from bot.standing_claims import StandingClaims
 from engine import machine, notifications, opening
 from engine.authority import SYSTEM, Actor
 from engine.commands import Claim, Command, Remind, Tick, Withdraw
@@ -17,7 +18,8 @@ from engine.tasks.limits import Condition
 from engine.tasks.step import TaskStep
 from engine.transition import Context, Refusal, Transition
 from engine.triggers import Facts
-from storage import requests, tasks
+from hitl.vocabulary import Status
+from storage import requests, tasks, tokens
 from storage.statement import Session
 
 
@@ -34,25 +36,37 @@ class Work:
     session: Session
     context: Callable[[str], Context]
     enabled: bool
+    claims: StandingClaims = field(default_factory=StandingClaims)
     # In the order in which they were saved.
     steps: list[Transition] = field(default_factory=list)
     task_steps: list[TaskStep] = field(default_factory=list)
 
     def on_request(self, id: str, command: Command) -> Transition | None:
         stored = requests.load(self.session, id, unless_busy=isinstance(command, Tick))
-        if stored is None:
-            return None
+        return self._apply(stored, command) if stored else None
+
+    def _apply(self, stored: requests.Stored, command: Command) -> Transition:
         if isinstance(command, Claim) and stored.request.task_id:
             task = tasks.get(self.session, stored.request.task_id)
             command = replace(command, task_stopped=bool(task and task.stop))
         step = machine.apply(stored.request, command, self.context(stored.request.policy))
-        self.save(stored, step)
+        saved = self.save(stored, step)
+        if step.ended and step.request.status == Status.APPROVED:
+            self._claim_for_whoever_waits(saved, step.context.now)
         return step
 
-    def save(self, before: requests.Stored, step: Transition) -> None:
+    def _claim_for_whoever_waits(self, saved: requests.Stored, now: float) -> None:
+        # A task's requests have further consequences, and are claimed afterwards.
+        if not saved.request.task_id and (standing := self.claims.first_for(saved.request)):
+            token = tokens.with_hash(self.session, standing.token)
+            if token and token.state(now) == "active":
+                self._apply(saved, standing.claim)
+
+    def save(self, before: requests.Stored, step: Transition) -> requests.Stored:
         step.deliveries += notifications.of_request(step, _message_id)
-        requests.save(self.session, before, step)
+        saved = requests.save(self.session, before, step)
         self._saved(step)
+        return saved
 
     def open(self, ask: opening.Ask, context: Context, raised_for: Condition | None = None) -> Transition:
         """A refusal is raised before anything is written."""

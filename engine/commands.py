@@ -65,6 +65,8 @@ class Claim:
     nonce: str | None = None
     # Its task has been halted or aborted.
     task_stopped: bool = False
+    # A claim that waited may have been granted long before its caller hears, so a repeat can lapse.
+    waited: bool = False
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def claim(step: Transition, command: Claim) -> None:
     approval, advice = request.approval(now), "ask again with a new key"
     if approval is None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
-    if approval == "lapsed":
+    if approval == "lapsed" or (command.waited and now >= (request.valid_until or 0)):
         raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was withdrawn; {advice}")
     if approval == "spent" and (command.nonce is None or command.nonce != request.claim_nonce):
         raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")

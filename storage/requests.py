@@ -121,10 +121,10 @@ def insert(session: Session, step: Transition) -> None:
     session.announce(request.id)
 
 
-def save(session: Session, before: Stored, step: Transition) -> None:
+def save(session: Session, before: Stored, step: Transition) -> Stored:
     request = step.request
     if not step.events and not step.deliveries and request == before.request:
-        return
+        return before
     chain = audit.append(session, before.chain, step.events)
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
     for card in request.cards[len(before.request.cards) :]:
@@ -135,6 +135,7 @@ def save(session: Session, before: Stored, step: Transition) -> None:
     outbox.replace(session, step)
     if step.redrawn:
         session.announce(request.id)
+    return Stored(request, chain)
 
 
 def page(session: Session, only_open: bool, caller: str | None, after: str, most: int) -> list[Request]:

@@ -12,6 +12,9 @@ from storage import audit
 from storage.statement import Session, Statement, insert_into, placeholders
 from storage.tables import TokenRow, table_of
 
+# A server goes by what it read of a token for up to this long.
+REMEMBERED_SECONDS = 0.5
+
 _tokens = table_of(TokenRow)
 _OPERATOR = Actor("system", "operator", "cli")
 

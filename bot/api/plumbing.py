@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic_core import to_json
 
+from bot.api.bearers import Bearers
 from bot.api.shapes import ErrorView
 from bot.caps import Capped, Caps
 from bot.logs import ID
@@ -19,6 +20,7 @@ from hitl.vocabulary import MAX_CALL_BYTES, Code
 from storage import DatabaseAway, tokens
 
 log = logging.getLogger(__name__)
+BEARERS = web.AppKey("bearers", Bearers)
 CAPS = web.AppKey("caps", Caps)
 STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAUTHENTICATED: 401,
@@ -90,9 +92,7 @@ def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handle
 
     @wraps(handler)
     async def handle(request: web.Request) -> web.Response:
-        secret = bearer_of(request)
-        presented = secret and secret.isascii()
-        token = await service.store.read(partial(tokens.find, secret=secret)) if presented else None
+        token = await request.app[BEARERS].find(bearer_of(request))
         if token is None:
             # Not audited, or anybody who can reach the port could fill the disk.
             return refusal_response(

@@ -1,18 +1,24 @@
 """`/v1/requests`, `/v1/checks`, and the health checks."""
 
 import asyncio
+import secrets
+from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
+from cachetools import FIFOCache
 from pydantic_core import to_json
 
 from bot import supervising
 from bot.api import bodies, shapes
+from bot.api.bearers import Bearers
 from bot.api.openapi import openapi_route
 from bot.api.operations import operation
 from bot.api.plumbing import (
+    BEARERS,
     CAPS,
     authenticated,
+    bearer_of,
     error_response,
     errors_as_json,
     json_response,
@@ -26,6 +32,7 @@ from bot.api.views import request_view
 from bot.asking import Asked, ask
 from bot.caps import Caps
 from bot.service import Service
+from bot.standing_claims import StandingClaim
 from bot.waiters import Waiters
 from engine.authority import Actor
 from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
@@ -33,17 +40,19 @@ from engine.content import Content
 from engine.request import Request
 from engine.tasks.task import Task
 from engine.transition import Refusal
-from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, unknown
+from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status, unknown
 from storage import audit, marks, requests
 from storage.tokens import Token
 
 PAGE = 100
 _MOST_SCANNED = 2000
 _MOST_MASKED_AT_ONCE = 20_000
+_MOST_KEPT, _MOST_KEPT_CHARACTERS = 500, 10_000
 
 
 def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters[Task]) -> web.Application:
     app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
+    app[BEARERS] = Bearers(service)
     caps = app[CAPS] = Caps(service)
     routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
     app.add_routes(
@@ -72,6 +81,8 @@ class _Routes:
         self._service = service
         self._caps = caps
         self._waiters = waiters
+        # Of the newest requests, which on PostgreSQL saves two round trips in each one's life.
+        self._contents: FIFOCache[tuple[str, str, str | None], Content] = FIFOCache(_MOST_KEPT)
 
     @operation("Ask; a repeated key gives the same request", shapes.RequestView, bodies.AskBody, creates=True)
     async def create(self, call: web.Request, token: Token) -> web.Response:
@@ -140,10 +151,29 @@ class _Routes:
         body = bodies.parse(bodies.CancelBody, await read_body(call))
         return await self._apply(call, token, Cancel(token.actor, body.reason))
 
-    @operation("Spend an approval, once; the same nonce may repeat it", shapes.RequestView, bodies.ClaimBody)
+    @operation(
+        "Spend an approval, once; the same nonce may repeat it",
+        shapes.RequestView,
+        bodies.ClaimBody,
+        ["wait"],
+    )
     async def claim(self, call: web.Request, token: Token) -> web.Response:
-        body = bodies.parse(bodies.ClaimBody, await read_body(call))
-        return await self._apply(call, token, Claim(token.actor, body.nonce))
+        body, seconds = bodies.parse(bodies.ClaimBody, await read_body(call)), wait_seconds(call)
+        id, claim = call.match_info["id"], Claim(token.actor, body.nonce, waited=bool(seconds))
+        if seconds and not token.person:
+            standing = StandingClaim(replace(claim, nonce=body.nonce or secrets.token_hex(16)), token.hash)
+            with self._service.claims.held(id, standing):
+                request = await self._waiters.wait(
+                    id, seconds, partial(self._service.get_for, claim.actor, id)
+                )
+            if standing.granted or request.status != Status.APPROVED:
+                return raw_json_response(await self._view(standing.granted or request, claim.actor))
+            claim, now = standing.claim, self._service.clock()
+            if not (
+                (still := await call.app[BEARERS].find(bearer_of(call))) and still.state(now) == "active"
+            ):
+                raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
+        return await self._apply(call, token, claim)
 
     @operation("Show on the card what the action did", shapes.RequestView, bodies.ResultBody)
     async def result(self, call: web.Request, token: Token) -> web.Response:
@@ -199,10 +229,14 @@ class _Routes:
     async def _view(
         self, request: Request, reader: Actor, content: Content | None = None, repeated: bool = False
     ) -> bytes:
-        content = content or await self._service.content_of(request)
+        # Retention changes `first_digest`.
+        key = request.id, request.digest, request.first_digest
+        content = content or self._contents.get(key) or await self._service.content_of(request)
+        if request.is_open and len(content.encoded) < _MOST_KEPT_CHARACTERS:
+            self._contents[key] = content
         view = partial(request_view, request, content, reader, self._service.clock(), repeated)
         # Masking a lot would hold up everybody else.
-        slow = reader.type == "user" and len(to_json(content)) > _MOST_MASKED_AT_ONCE
+        slow = reader.type == "user" and len(content.encoded) > _MOST_MASKED_AT_ONCE
         return to_json(await asyncio.to_thread(view) if slow else view())
 
 

@@ -91,4 +91,5 @@ def revoke(name_or_id: str) -> None:
         revoked = tokens.revoke(session, name_or_id, time.time())
     if not revoked:
         raise Problem(f"no token in use has the name or id {name_or_id!r}; see `hitl token list`")
+    time.sleep(tokens.REMEMBERED_SECONDS)  # So that no server accepts it once this has returned.
     tell("revoked " + ", ".join(f"{each.name} ({each.id})" for each in revoked))

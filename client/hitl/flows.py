@@ -105,11 +105,15 @@ class Flows:
             decision = yield from self.exchange("POST", *start)
             if progress:
                 progress(decision)
+            own_nonce = nonce()
             if decision.is_open:
-                decision = yield from self.wait(decision.id, None, progress, _time_left(decision))
-            if decision.status != Status.APPROVED:
+                # With a key, a later run may come for the approval, so a caller that may be dead spends none.
+                decision = yield from self.wait(
+                    decision.id, None, progress, _time_left(decision), own_nonce if keyless else None
+                )
+            if decision.status != Status.APPROVED or decision.claimed:
                 return decision
-            return (yield from self.claim(decision.id, outage=_validity(decision)))
+            return (yield from self.claim(decision.id, own_nonce, _validity(decision)))
         except Unreachable as error:
             if keyless and decision.id:
                 yield from self._withdraw(decision.id, start)
@@ -140,15 +144,18 @@ class Flows:
         timeout: Duration | None = None,
         progress: Progress | None = None,
         outage: float = FOREVER,
+        claiming_with: str | None = None,
     ) -> Flow[Decision]:
         until = time.monotonic() + (FOREVER if timeout is None else seconds_of(timeout))
         give_up = min(until, time.monotonic() + outage)
         while True:
             asked = time.monotonic()
             poll = round(max(0.0, min(POLL_SECONDS, until - asked)), 3)
-            decision = yield from self._about(
-                id, "GET", f"?wait={poll}", poll=poll, outage=min(give_up - asked, self.outage)
-            )
+            bearing = min(give_up - asked, self.outage)
+            if claiming_with:
+                decision = yield from self._claim_when_approved(id, claiming_with, poll, bearing)
+            else:
+                decision = yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=bearing)
             if progress:
                 progress(decision)
             if not decision.is_open or time.monotonic() >= until:
@@ -162,15 +169,35 @@ class Flows:
                 id, "POST", "/claim", {"nonce": own_nonce or nonce()}, outage=outage
             )
         except Refused as refusal:
-            if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):
-                raise
-            stored = yield from self.get(id)
-            if refusal.code == Code.NOT_APPROVED and stored.status != Status.APPROVED:
-                return stored
-            return stored.failed(refusal.code, refusal.message)
+            return (yield from self._unclaimed(id, refusal))
         if claimed.status == Status.APPROVED and not claimed.request.get("claimed_at"):
             raise Unreachable(f"{self.url} did not confirm the claim")
         return replace(claimed, claimed=True)
+
+    def _claim_when_approved(self, id: str, own_nonce: str, poll: float, outage: float) -> Flow[Decision]:
+        while True:
+            sent = time.time()
+            try:
+                decision = yield from self._about(
+                    id, "POST", f"/claim?wait={poll}", {"nonce": own_nonce}, poll, outage
+                )
+            except Refused as refusal:
+                if refusal.code == Code.NOT_APPROVED:  # From a server whose claims cannot wait.
+                    return (yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=outage))
+                return (yield from self._unclaimed(id, refusal))
+            if not (decision.status == Status.APPROVED and decision.request.get("claimed_at")):
+                return decision
+            # Or else this process may have slept, with the answer unread, until the approval lapsed.
+            if time.time() - sent <= max(_validity(decision), 1):
+                return replace(decision, claimed=True)
+
+    def _unclaimed(self, id: str, refusal: Refused) -> Flow[Decision]:
+        if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):
+            raise refusal
+        stored = yield from self.get(id)
+        if refusal.code == Code.NOT_APPROVED and stored.status != Status.APPROVED:
+            return stored
+        return stored.failed(refusal.code, refusal.message)
 
     def cancel(self, id: str, reason: str | None = None) -> Flow[Decision]:
         return self._about(id, "POST", "/cancel", {"reason": reason})

@@ -71,7 +71,7 @@ async def test_a_file_cannot_lift_a_pause_that_was_set_in_slack(desk, task):
 
 async def test_nothing_is_moved_for_a_token_that_was_revoked(world, desk):
     await desk.look()
-    world.sql("DELETE FROM tokens")
+    assert (await world.cli("token", "revoke", "shop")).code == 0
     desk.instruct("pause.md", "# Pause")
     with pytest.raises(hitl.Refused):
         await desk.look()

@@ -83,12 +83,20 @@ async def test_an_answer_about_another_request_is_not_believed(serve):
 
 
 @pytest.mark.parametrize("blocking", [False, True], ids=["async", "blocking"])
-async def test_one_call_outlives_a_proxy_that_cuts_throttles_and_loses_answers(world, serve, blocking):
+@pytest.mark.parametrize("key", [None, "deploy"])
+async def test_one_call_outlives_a_proxy_that_cuts_throttles_and_loses_answers(world, serve, blocking, key):
     await world.start()
     troubles = {"create": ["lose"], "wait": ["cut", 429, 502, "cut"], "claim": ["lose"]}
 
     async def proxy(call):
-        step = "wait" if call.method == "GET" else "claim" if call.path.endswith("claim") else "create"
+        waits = "wait" in call.query and troubles["wait"]
+        step = (
+            "create"
+            if call.path.endswith("requests")
+            else "claim"
+            if call.path.endswith("claim") and not waits
+            else "wait"
+        )
         trouble = troubles[step].pop(0) if troubles[step] else None
         if isinstance(trouble, int):
             return web.Response(status=trouble, headers={"Retry-After": "0"})
@@ -103,7 +111,9 @@ async def test_one_call_outlives_a_proxy_that_cuts_throttles_and_loses_answers(w
     with hitl.Client(url, world.token, patience=0.5) as sync:
         async with hitl.AsyncClient(url, world.token, patience=0.5) as client:
             asking = asyncio.ensure_future(
-                asyncio.to_thread(sync.ask, "Deploy?") if blocking else client.ask("Deploy?")
+                asyncio.to_thread(sync.ask, "Deploy?", key=key)
+                if blocking
+                else client.ask("Deploy?", key=key)
             )
             await world.slack.until(lambda: len(world.server.waiters), 20)
             await world.click(ANA, await world.next_card(), "Approve")

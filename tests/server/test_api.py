@@ -1,11 +1,11 @@
 import asyncio
 import io
 import json
+from hashlib import sha256
 
 import pytest
 
 import hitl
-from storage import tokens
 from tests.world import ANA, BEN, CAL, CHANNEL
 
 REQUESTS = "/v1/requests"
@@ -135,9 +135,13 @@ async def test_rotation_strands_nothing_and_revoking_or_expiry_is_immediate(worl
     await world.start()
     id, _ = await world.ask()
     fresh, brief = world.make_token("shop"), world.make_token("ana", person=ANA, expires_at=world.now + 5)
-    with world.database.session(writes=True) as session:
-        tokens.revoke(session, tokens.find(session, world.token).id, world.now)
     await world.advance(5)
+    revoking = asyncio.create_task(
+        world.cli("token", "revoke", sha256(world.token.encode()).hexdigest()[:12])
+    )
+    while not revoking.done():
+        await world.http("GET", f"{REQUESTS}/{id}")  # Keeps the token fresh in the server's memory.
+        await asyncio.wait([revoking], timeout=0.02)
     statuses = [
         (await world.http("GET", f"{REQUESTS}/{id}", each))[0] for each in (world.token, fresh, brief, "nope")
     ]
