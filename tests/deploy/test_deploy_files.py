@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.api.plumbing import _MOST_WAIT
+from bot.api.plumbing import MOST_WAIT
 from bot.cli.operating import serve
 from bot.config_file import load_config
 from bot.settings import Settings
@@ -122,5 +122,5 @@ def test_the_unit_runs_a_real_command_in_the_one_folder_that_it_may_write():
 def test_the_proxy_allows_the_largest_call_and_the_longest_poll():
     proxy = (DEPLOY / "nginx.conf").read_text()
     assert int(re.search(r"client_max_body_size (\d+)m;", proxy)[1]) * 2**20 > MAX_CALL_BYTES
-    assert int(re.search(r"proxy_read_timeout (\d+)s;", proxy)[1]) > _MOST_WAIT
+    assert int(re.search(r"proxy_read_timeout (\d+)s;", proxy)[1]) > MOST_WAIT
     assert f"server 127.0.0.1:{DEFAULT_PORT};" in proxy
