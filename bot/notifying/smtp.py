@@ -19,6 +19,9 @@ _TIMEOUT_SECONDS = 30
 # Providers refuse more than a few at once.
 _MOST_CONNECTIONS = 3
 _MOST_CHARACTERS = 300
+# Any other refusal, as of a stale password, is of all email alike, which must wait until that is put right.
+_ABOUT_THE_MESSAGE = (aiosmtplib.SMTPRecipientRefused, aiosmtplib.SMTPDataError)
+_SIGN_IN = 530
 
 
 class Smtp:
@@ -77,7 +80,8 @@ class Smtp:
     def _failure(self, error: Exception) -> Undelivered:
         why, for_good = f"cannot use the mail server: {error}", False
         if isinstance(error, aiosmtplib.SMTPResponseException):
-            why, for_good = f"the mail server answered {error.code} {error.message}", 500 <= error.code < 600
+            why = f"the mail server answered {error.code} {error.message}"
+            for_good = isinstance(error, _ABOUT_THE_MESSAGE) and error.code >= 500 and error.code != _SIGN_IN
         elif isinstance(error.__cause__ or error, ssl.SSLCertVerificationError):
             why = (
                 "the mail server's certificate is not trusted, or is for another name; see HITL_SMTP_CA_FILE"

@@ -61,6 +61,16 @@ async def test_a_refused_address_is_given_up_a_deferred_one_is_retried_and_other
     assert f"/dashboard/tasks/{task.id}\n" in retried.get_content() and "Slack: " in retried.get_content()
 
 
+async def test_email_that_a_stale_password_held_up_goes_once_that_is_put_right(world):
+    async with MailServer(AUTHORITY) as mail:
+        stale = settings_for(mail, world.folder, password="stale")
+        await world.start(notify=[{"email": OPS}], settings=stale, enabled=False)
+        await world.ask()
+        assert ["535" in each.error for each in failures(world)] == [True]
+        await world.restart(down_for=5, settings=settings_for(mail, world.folder))
+    assert (len(mail.letters), failures(world)) == (1, [])
+
+
 @pytest.mark.parametrize(
     ("server", "changes", "words"),
     [
