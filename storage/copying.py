@@ -3,7 +3,8 @@
 import os
 import sqlite3
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +28,10 @@ _NUMBERED = {_events: [_events], _outbox: [_outbox, table_of(UndeliveredRow)]}
 
 def move(source: Database, target: Database) -> str:
     """All or nothing. Returns the summary of the audit log as it stands in the target."""
+    if _is_one_file(source, target):
+        raise DatabaseProblem(f"{target.backend.name} is the database itself; copy into a new one")
     with (
+        _explained(f"cannot copy {source.backend.name} to {target.backend.name}", source, target),
         source.backend.serving(),
         target.backend.serving(),
         source.session() as reading,
@@ -53,33 +57,60 @@ def back_up(url: str, file: Path) -> None:
     path = sqlite_path(url)
     if path and not path.exists():
         raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+    failed = f"cannot back up {path or 'the database'} to {file}"
+    with _explained(failed), TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
+        draft = Path(folder, "backup.db")
+        draft.touch(mode=0o600)
+        if path:
+            # Page by page, so that a newer hitl can back up an older file without migrating it.
+            with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(draft)) as copy:
+                live.backup(copy)
+        else:
+            source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
+            if not source.is_current:
+                raise DatabaseProblem(f"{source.backend.name} is empty, or belongs to an older hitl")
+            with _explained(failed, source), source.session() as reading, target.session(True) as writing:
+                _copy(reading, writing)
+        with closing((session := Sqlite(draft, create=False).connect()).connection), session.transaction():
+            marks.put(session, BACKED_UP, time.time())
+        draft.rename(file)
+
+
+@contextmanager
+def left_as_it_is(url: str) -> Iterator[Session]:
+    """For reading. Of an older file only a copy is migrated: it may be the way back to the older hitl."""
+    database = Database(url, create=False, migrate=sqlite_path(url) is None)
+    if database.is_current:
+        with database.session() as session:
+            yield session
+        return
+    with TemporaryDirectory() as folder:
+        back_up(url, copy := Path(folder, "hitl.db"))
+        with Database(f"sqlite:///{copy}").session() as session:
+            yield session
+
+
+def _is_one_file(source: Database, target: Database) -> bool:
+    one, other = source.backend, target.backend
+    return isinstance(one, Sqlite) and isinstance(other, Sqlite) and one.path.samefile(other.path)
+
+
+@contextmanager
+def _explained(failed: str, *databases: Database) -> Iterator[None]:
+    drivers = [each.engine.dialect.loaded_dbapi.Error for each in databases]
     try:
-        with TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
-            draft = Path(folder, "backup.db")
-            draft.touch(mode=0o600)
-            if path:
-                # Page by page, so that a newer hitl can back up an older file without migrating it.
-                with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(draft)) as copy:
-                    live.backup(copy)
-            else:
-                source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
-                if not source.is_current:
-                    raise DatabaseProblem(f"{source.backend.name} is empty, or belongs to an older hitl")
-                with source.session() as reading, target.session(writes=True) as writing:
-                    _copy(reading, writing)
-            with (
-                closing((session := Sqlite(draft, create=False).connect()).connection),
-                session.transaction(),
-            ):
-                marks.put(session, BACKED_UP, time.time())
-            draft.rename(file)
-    except (OSError, sqlite3.Error) as error:
-        raise DatabaseProblem(f"cannot write {file}: {getattr(error, 'strerror', error)}") from None
+        yield
+    except (OSError, sqlite3.Error, *drivers) as error:
+        # PostgreSQL's later lines quote the row.
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise DatabaseProblem(f"{failed}: {cause}") from None
 
 
 def _copy(reading: Session, writing: Session) -> None:
     for table in _TABLES:
-        writing.load(table, reading.stream(Statement(select(table))))
+        # Closed while its connection is still open, also when the target fails.
+        with closing(row for row in reading.stream(Statement(select(table)))) as rows:
+            writing.load(table, rows)
     for table, users in _NUMBERED.items():
         highest = (writing.all(Statement(select(func.max(each.c.id))))[0][0] for each in users)
         writing.number_after(table, max(each or 0 for each in highest))

@@ -5,11 +5,15 @@ import re
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.database import open_session
 from hitl.display import one_line, visible
+
+if TYPE_CHECKING:
+    from storage.statement import Session
 
 
 @click.group()
@@ -24,7 +28,7 @@ def export(form: str) -> None:
     from bot.audit_export import write_csv, write_jsonl
     from storage.audit import all_records, provable_records
 
-    with open_session() as session, io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as out:
+    with _database() as session, io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as out:
         if form == "csv":
             write_csv(all_records(session), out)
         else:
@@ -61,7 +65,7 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
     from storage.scratch_log import scratch_log
     from storage.verification import Verification
 
-    with scratch_log() if file else open_session() as session:
+    with scratch_log() if file else _database() as session:
         if file and _print(load(file, session)):
             click.echo("the file is not the export as it was written")
             sys.exit(1)
@@ -72,6 +76,13 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
             click.echo("the audit log has been tampered with" + ", or does not match that head" * bool(head))
             sys.exit(1)
         _print(verification.findings())
+
+
+def _database() -> AbstractContextManager["Session"]:
+    from bot.settings import load_settings
+    from storage.copying import left_as_it_is
+
+    return left_as_it_is(load_settings().hitl_database_url)
 
 
 def _print(lines: Iterable[str]) -> bool:

@@ -19,7 +19,7 @@ def copy(target: str) -> None:
     from storage.database import Database
 
     source = Database(load_settings().hitl_database_url, create=False)
-    click.echo(f"copied: {move(source, Database(target, setting='URL'))}")
+    click.echo(f"copied: {move(source, Database(target, setting='the target'))}")
     click.echo(
         "Set HITL_DATABASE_URL to the copy. Never serve from the original again: "
         "an approval could be spent in both.",

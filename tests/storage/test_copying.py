@@ -1,10 +1,14 @@
 import asyncio
 import stat
+from functools import partial
 
 import pytest
+from click.testing import CliRunner
 
+from bot.cli.db import db
 from storage import DatabaseProblem, audit, copying, verification
 from storage.database import Database
+from storage.tables import metadata
 from tests.world import ANA, BEN
 
 
@@ -22,11 +26,12 @@ async def test_a_move_to_postgresql_keeps_the_chain_the_cards_and_what_was_owed(
     waiting, card = await world.ask("Waiting")
     world.slack.fail("chat.postMessage", "service_unavailable")
     owed, _ = await world.ask("Owed")
-    refused = await world.cli("db", "copy", postgres_url)
-    assert (refused.code, "stop it first" in refused.err) == (2, True)
+    command = partial(CliRunner(env={"HITL_DATABASE_URL": world.database_url}).invoke, db)
+    assert "stop it first" in str(command(["copy", postgres_url]).exception)
 
     await world.stop()
-    assert (await world.cli("db", "copy", postgres_url)).out.startswith("copied: ")
+    assert "is the database itself" in str(command(["copy", world.database_url]).exception)
+    assert command(["copy", postgres_url]).stdout.startswith("copied: ")
     assert records(postgres_url) == records(world.database_url)
     with pytest.raises(DatabaseProblem, match="is not empty"):
         copying.move(world.database, Database(postgres_url))
@@ -38,6 +43,16 @@ async def test_a_move_to_postgresql_keeps_the_chain_the_cards_and_what_was_owed(
     await world.click(BEN, card, "Approve")
     assert await world.client.claim(waiting)
     assert world.card_of(owed)
+
+
+async def test_a_copy_that_fails_midway_says_why_and_can_be_made_again(world):
+    copying.back_up(world.database_url, world.folder / "backup.db")
+    source = Database(f"sqlite:///{world.folder}/backup.db")
+    for table in reversed(metadata.sorted_tables):
+        world.sql(f"DELETE FROM {table.name}")
+    with world.failing("INSERT ON tokens"), pytest.raises(DatabaseProblem, match=r"cannot copy .*disk.full$"):
+        copying.move(source, world.database)
+    assert copying.move(source, world.database).startswith("1 records")
 
 
 async def test_a_backup_taken_under_load_verifies_and_holds_all_that_was_acknowledged(world):
@@ -79,7 +94,7 @@ async def test_after_a_restore_nothing_forgotten_becomes_a_yes(world):
     assert await world.client.claim(refused)
 
 
-@pytest.mark.parametrize(("name", "words"), [("taken", "exists"), ("no/such/folder.db", "cannot write")])
+@pytest.mark.parametrize(("name", "words"), [("taken", "exists"), ("no/such/folder.db", "cannot back up")])
 def test_a_backup_overwrites_nothing_and_says_where_it_cannot_write(database_url, tmp_path, name, words):
     Database(database_url)
     (tmp_path / "taken").write_text("kept")

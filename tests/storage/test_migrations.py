@@ -4,7 +4,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from bot.cli.audit import audit
 from storage import copying
 from storage.database import Database
 from storage.tables import metadata
@@ -41,8 +43,12 @@ async def test_a_database_of_each_schema_opens_whole_and_can_be_moved(world, sch
         assert (task["cost"], task["checkpoint"]["state"]) == (0.5, {"branch": "pay"})
 
 
-def test_a_backup_leaves_an_older_database_as_it_was(tmp_path):
+def test_backing_up_and_verifying_leave_an_older_database_as_it_was(tmp_path):
     copying.back_up(written_by(3, tmp_path / "old.db"), tmp_path / "backup.db")
+    verified = CliRunner().invoke(
+        audit, "verify", env={"HITL_DATABASE_URL": f"sqlite:///{tmp_path}/backup.db"}
+    )
+    assert verified.output.startswith("intact: ")
     for name in ("old.db", "backup.db"):
         with closing(sqlite3.connect(tmp_path / name)) as connection:
             assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("3",)]
