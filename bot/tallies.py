@@ -64,6 +64,9 @@ class Tallies:
                 self._escalations.labels(reason, policy)
         for action in (Status.UNDELIVERABLE, Status.EXPIRED, "approve"):
             self._resolutions.labels(action, "system")
+        for action in ("approve", "reject"):
+            self._resolutions.labels(action, "person")
+            self._resolution_seconds.labels(action, "person")
 
     def on_commit(self, step: Transition) -> None:
         request = step.request

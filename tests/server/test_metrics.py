@@ -142,6 +142,7 @@ async def test_a_metrics_token_is_required_once_set_and_no_other_will_do(world):
 async def test_a_new_server_serves_all_that_the_rules_name_and_the_docs_list_all_that_it_serves(world):
     await world.start()
     value = await scrape(world)
+    assert value("resolution_duration_seconds_count", by="person") == 0  # Or `rate` would miss the first.
     for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]:
         assert rule["alert"] in RULES.with_suffix(".test.yml").read_text()
         for name, selector in re.findall(r"\bhitl_(\w+)(\{.*?\})?", rule["expr"]):
