@@ -6,8 +6,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import AsyncExitStack, suppress
-from pathlib import Path
+from contextlib import AsyncExitStack
 
 import pytest
 from aiohttp.test_utils import TestServer
@@ -18,6 +17,7 @@ from temporalio.client import Client, WorkflowFailureError
 from temporalio.exceptions import CancelledError
 from temporalio.worker import Replayer, Worker
 
+from examples import temporal_refund
 from hitl import AsyncClient, Unreachable
 from hitl.adapters.temporal import SIGNAL, HitlPlugin
 from hitl.adapters.temporal_receiver import receiver
@@ -27,20 +27,22 @@ from tests.services import program
 from tests.world import ANA, BEN, clean_environment
 
 pytestmark = pytest.mark.xdist_group("temporal")
-EXAMPLE = Path(__file__).parents[2] / "examples" / "temporal_refund.py"
 SECRET = "whsec_" + base64.b64encode(b"0123456789" * 3).decode()
 WORKFLOWS = [Asks, AsksAgainInItsNextRun]
 # So slow that only a signal can end the wait.
 DEPLOY = {"title": "Deploy?", "poll": "1h"}
+# A timer, and a workflow's next run, would each wait up to a second more.
+QUICKLY = ['history.timerProcessorMaxTimeShift="10ms"', 'history.workflowIdReuseMinimalInterval="0s"']
 
 
 @pytest.fixture(scope="module")
 def temporal_address(tmp_path_factory):
-    port = free_port()
+    port, home = free_port(), tmp_path_factory.mktemp("temporal")
     # Neither the web UI nor the server may check for updates.
+    command = [program("temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1"]
     server = subprocess.Popen(
-        [program("temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port)],
-        env={"HOME": str(tmp_path_factory.mktemp("temporal")), "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+        [*command, "--port", str(port), *(f"--dynamic-config-value={each}" for each in QUICKLY)],
+        env={"HOME": str(home), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400", "GOMAXPROCS": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     )
@@ -61,23 +63,26 @@ class Rig:
         self.world.now = time.time()
         await self.world.start(**policy, **({"notify": [notify]} if webhook else {}))
         if worker:
-            plugin = HitlPlugin(self.world.url, self.world.token)
-            await self.stack.enter_async_context(
-                Worker(self.client, task_queue=self.queue, workflows=WORKFLOWS, plugins=[plugin])
-            )
+            await self.work(self.queue, WORKFLOWS)
+
+    async def work(self, queue, workflows, activities=()):
+        plugins = [HitlPlugin(self.world.url, self.world.token)]
+        await self.stack.enter_async_context(
+            Worker(self.client, task_queue=queue, workflows=workflows, activities=activities, plugins=plugins)
+        )
 
     async def run(self, *questions, workflow=Asks):
         return await self.client.start_workflow(
             workflow.run, list(questions), id=uuid.uuid4().hex, task_queue=self.queue
         )
 
-    async def waiting(self, run, asks=1, looks=1):
-        """Until each ask has found its request open that many times, and holds no worker. Their cards."""
+    async def waiting(self, run, asks=1):
+        """Until each ask has found its request open, and holds no worker. Their cards."""
         async with asyncio.timeout(30):
             while True:
                 pending = (await run.describe()).raw_description.pending_activities
                 idle = [each for each in pending if "waiting for people" in each.last_failure.message]
-                if sum(each.attempt > looks for each in idle) == asks:
+                if sum(each.attempt > 1 for each in idle) == asks:
                     await self.world.settle()
                     return self.world.cards()
                 await asyncio.sleep(0.02)
@@ -97,21 +102,13 @@ def result(run):
 async def test_a_workflow_whose_worker_was_killed_mid_wait_resumes_by_webhook(world, rig, temporal_address):
     await rig.start(worker=False)
     reach = clean_environment(HITL_URL=world.url, HITL_TOKEN=world.token, TEMPORAL_ADDRESS=temporal_address)
-
-    async def worker():
-        process = await asyncio.create_subprocess_exec(sys.executable, EXAMPLE, env=reach)
-        rig.stack.push_async_callback(kill, process)
-        return process
-
-    async def kill(process):
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
-
-    first = await worker()
-    run = await rig.client.start_workflow("Refund", args=["42", 80], id="refund-42", task_queue="refunds")
-    (card,) = await rig.waiting(run)
-    await kill(first)
+    first = await asyncio.create_subprocess_exec(sys.executable, temporal_refund.__file__, env=reach)
+    try:
+        run = await rig.client.start_workflow("Refund", args=["42", 80], id="refund-42", task_queue="refunds")
+        (card,) = await rig.waiting(run)
+    finally:
+        first.kill()
+        await first.wait()
     # Temporal would keep the next task for the dead worker for ten seconds.
     await rig.client.workflow_service.reset_sticky_task_queue(
         ResetStickyTaskQueueRequest(namespace="default", execution=WorkflowExecution(workflow_id=run.id))
@@ -120,7 +117,7 @@ async def test_a_workflow_whose_worker_was_killed_mid_wait_resumes_by_webhook(wo
     await world.as_person(BEN).edit(request.id, {"amount": 60})
     await world.settle()
     await world.click(ANA, card, "Approve")
-    await worker()
+    await rig.work("refunds", [temporal_refund.Refund], [temporal_refund.pay])
     assert await result(run) == "Refunded 60 for order 42."
     assert (len(world.cards()), len(await world.events(request.id, "claimed"))) == (1, 1)
     assert request.request["workflow_id"] == "refund-42"
@@ -130,12 +127,12 @@ async def test_with_no_webhook_the_poll_finds_the_answer_and_adds_nothing_to_the
     await rig.start(webhook=False)
     run = await rig.run(DEPLOY | {"poll": 1})
     (card,) = await rig.waiting(run)
-    length = (await run.describe()).history_length
-    await rig.waiting(run, looks=2)
-    assert (await run.describe()).history_length == length
     await world.click(ANA, card, "Approve")
     (decision,) = await result(run)
     assert (bool(decision), decision.by) == (True, ANA)
+    events = (await run.fetch_history()).events
+    started = [each for each in events if each.event_type == EventType.EVENT_TYPE_ACTIVITY_TASK_STARTED]
+    assert [each.activity_task_started_event_attributes.attempt > 1 for each in started] == [False, True]
 
 
 async def test_several_asks_each_get_their_own_answer_and_forged_signals_approve_nothing(world, rig):
@@ -254,10 +251,11 @@ async def test_an_approval_found_too_late_is_a_no_that_says_so(world, rig):
     assert (bool(decision), decision.status) == (False, "lapsed")
 
 
-async def test_a_server_that_is_away_past_the_timeout_is_a_no(world, rig):
+async def test_a_server_that_is_away_past_the_timeout_is_a_no(world, rig, monkeypatch):
+    monkeypatch.setattr("hitl.adapters.temporal_activities._PATIENCE_SECONDS", 0.1)
     await rig.start()
     await world.stop()
-    (decision,) = await result(await rig.run(DEPLOY | {"timeout": 0.5}))
+    (decision,) = await result(await rig.run(DEPLOY | {"timeout": 0.05}))
     assert (bool(decision), decision.status) == (False, "unreachable")
 
 

@@ -3,11 +3,14 @@
 import asyncio
 import os
 
+import pytest
 from hypothesis import given, settings
 
 from bot.api.routes import build_api
 from tests.world import ANA
 
+# So that only one worker imports schemathesis.
+pytestmark = pytest.mark.xdist_group("openapi")
 # For each operation, of calls that fit the schema and of calls that break it.
 EXAMPLES = int(os.environ.get("TEST_FUZZ_EXAMPLES", "4"))
 FORM = {"properties": {"size": {"enum": ["S", 2]}}}
@@ -19,6 +22,8 @@ async def load(world):
     async with world.session.get(f"{world.url}/openapi.json") as response:
         schema = schemathesis.openapi.from_dict(await response.json())
     schema.config.update(base_url=world.url)
+    # Every call gets its token from `send`, and the server ignores a query parameter that it does not know.
+    schema.config.generation.update(with_security_parameters=False, allow_extra_parameters=False)
     return schema, {
         each.ok().definition.raw["operationId"]: each.ok() for each in schema.get_all_operations()
     }
@@ -75,9 +80,12 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
     assert {each for each in served if each[0] != "HEAD"} == described - {("GET", "/metrics")}
 
 
-async def test_generated_calls_get_described_answers_and_what_the_schema_forbids_is_refused(world):
+async def test_generated_calls_get_described_answers_and_what_the_schema_forbids_is_refused(
+    world, monkeypatch
+):
     from schemathesis import GenerationMode
 
+    monkeypatch.setattr("bot.api.plumbing.MOST_WAIT", 0)
     await world.start()
     _, operations = await load(world)
     ana = world.make_token("ana", person=ANA)
