@@ -1,10 +1,11 @@
+import asyncio
 import csv
 import io
-import json
 
 import pytest
 
 from bot.audit_export import write_csv
+from tests.storage.auditing import records_in, verify
 from tests.world import ANA, CAL
 
 FIRST = "(SELECT min(id) FROM requests)"
@@ -59,17 +60,18 @@ async def test_verification_finds_tampering(history, tampering, words):
 
 
 async def test_the_verify_command_exits_by_what_it_finds(history):
-    intact = await history.cli("audit", "verify")
-    assert (intact.code, intact.out.startswith("intact: 11 records, 11 of them sealed")) == (0, True)
+    code, out = verify(history)
+    assert (code, out.startswith("intact: 11 records, 11 of them sealed")) == (0, True)
     history.expects_errors = True
     history.sql("DELETE FROM events WHERE id = 4")
-    assert (await history.cli("audit", "verify")).code == 1
+    assert verify(history)[0] == 1
     assert (await history.cli("audit", "verify", HITL_DATABASE_URL="sqlite:///elsewhere.db")).code == 2
 
 
 async def test_an_export_has_every_field_of_a_decision_in_both_formats(history):
-    records = [json.loads(line) for line in (await history.cli("audit", "export")).out.splitlines()]
-    table = (await history.cli("audit", "export", "--format", "csv")).out
+    both = [history.cli("audit", "export", *options) for options in ([], ["--format", "csv"])]
+    lines, table = (each.out for each in await asyncio.gather(*both))
+    records = records_in(lines)
     rows = list(csv.DictReader(io.StringIO(table.removeprefix("\ufeff"), newline="")))
     assert len(records) == len(rows) == 11
     expected = {
