@@ -26,6 +26,8 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
 
     # What has been imported lives for ever, and the collector would otherwise walk it again and again.
     gc.freeze()
+    # Serving makes next to no cycles, and a pass over 10,000 waiting calls takes a third of a second.
+    gc.set_threshold(100_000, 20, 100)
     # The loop gives up the GIL at every system call. While a thread masks a long text, each would cost 5 ms.
     sys.setswitchinterval(0.0005)
     if sys.platform == "win32":

@@ -1,7 +1,5 @@
 """Callers that are waiting to claim. An approval is spent for them in the commit that gives it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from engine.authority import owns
@@ -24,15 +22,13 @@ class StandingClaims:
         # Tuples, since a writer's thread may be reading.
         self._by_request: dict[str, tuple[StandingClaim, ...]] = {}
 
-    @contextmanager
-    def held(self, id: str, standing: StandingClaim) -> Iterator[None]:
+    def add(self, id: str, standing: StandingClaim) -> None:
         self._by_request[id] = (*self._by_request.get(id, ()), standing)
-        try:
-            yield
-        finally:
-            self._by_request[id] = tuple(each for each in self._by_request[id] if each is not standing)
-            if not self._by_request[id]:
-                del self._by_request[id]
+
+    def remove(self, id: str, standing: StandingClaim) -> None:
+        self._by_request[id] = tuple(each for each in self._by_request[id] if each is not standing)
+        if not self._by_request[id]:
+            del self._by_request[id]
 
     def first_for(self, request: Request) -> StandingClaim | None:
         return next(

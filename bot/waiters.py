@@ -11,7 +11,7 @@ _TIMER_GRAIN = 0.002
 class Waiters(Generic[T]):
     def __init__(self, keeps_waiting: Callable[[T], bool]) -> None:
         self._keeps_waiting = keeps_waiting
-        self._parked: dict[str, set[asyncio.Future[T | None]]] = {}
+        self._parked: dict[str, list[asyncio.Future[T | None]]] = {}
         self._draining = False
 
     def __len__(self) -> int:
@@ -24,7 +24,7 @@ class Waiters(Generic[T]):
         while True:
             # Parked before the read, so that an ending between the two is not missed.
             woken: asyncio.Future[T | None] = loop.create_future()
-            self._parked.setdefault(id, set()).add(woken)
+            self._parked.setdefault(id, []).append(woken)
             timer = loop.call_at(until, _release, woken, None)
             try:
                 current = await read()
@@ -46,7 +46,7 @@ class Waiters(Generic[T]):
 
     def look_again(self, id: str | None) -> None:
         """Another replica has changed it; or, with None, may have changed any."""
-        for parked in self._parked.values() if id is None else [self._parked.get(id, set())]:
+        for parked in self._parked.values() if id is None else [self._parked.get(id, [])]:
             for woken in parked:
                 _release(woken, None)
 

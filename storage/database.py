@@ -7,11 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, NullPool, create_engine, make_url
+from sqlalchemy import Connection, NullPool, create_engine, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from storage import DatabaseProblem
@@ -19,6 +15,8 @@ from storage.sqlite import Sqlite
 from storage.statement import Session
 
 SETTING = "HITL_DATABASE_URL"
+# The revisions in migrations/versions.
+SCHEMAS = ("1", "2", "3", "4")
 _POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 
 
@@ -82,20 +80,28 @@ class Database:
 
     def _migrate(self, allowed: bool) -> bool:
         """Whether the schema is then up to date."""
-        config = Config()
-        config.set_main_option("script_location", "storage:migrations")
         with self.engine.connect() as connection:
             self.backend.begin_migrating(connection)
-            found = MigrationContext.configure(connection).get_current_revision()
-            known = [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()]
-            if found and found not in known:
+            found = None
+            if inspect(connection).has_table("alembic_version"):
+                found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            if found and found not in SCHEMAS:
                 raise DatabaseProblem(f"{self.backend.name} was written by a newer hitl; upgrade this one")
-            if found == known[0] or not allowed:
-                return found == known[0]
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            if found == SCHEMAS[-1] or not allowed:
+                return found == SCHEMAS[-1]
+            _upgrade(connection)
             connection.commit()
         return True
+
+
+def _upgrade(connection: Connection) -> None:
+    # Alembic costs ten megabytes and a tenth of a second, and is seldom needed.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "storage:migrations")
+    command.upgrade(config, "head")
 
 
 def _postgres(url: str, replica: str, setting: str) -> Backend:

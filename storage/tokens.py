@@ -1,6 +1,7 @@
 """API tokens. Only a hash is stored; a token has 192 random bits, so a fast hash is enough."""
 
 import secrets
+from functools import cache
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select, update
@@ -42,17 +43,18 @@ class Token(NamedTuple):
 
     @property
     def actor(self) -> Actor:
-        policies = None if self.policies is None else frozenset(self.policies.split())
-        return (
-            Actor("user", self.person, "api", policies)
-            if self.person
-            else Actor("caller", self.name, "api", policies)
-        )
+        return _actor(self.name, self.person, self.policies)
 
     def state(self, now: float) -> str:
         if self.revoked_at is not None:
             return "revoked"
         return "expired" if self.expires_at is not None and self.expires_at <= now else "active"
+
+
+@cache  # Thousands of waiting calls then share one.
+def _actor(name: str, person: str | None, policies: str | None) -> Actor:
+    scope = None if policies is None else frozenset(policies.split())
+    return Actor("user", person, "api", scope) if person else Actor("caller", name, "api", scope)
 
 
 def create(

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool, ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from bot.api import kind_fields
 from bot.asking import Question
@@ -235,3 +235,11 @@ def parse(model: type[B], raw: bytes) -> B:
         return model.model_validate(given)
     except ValidationError as error:
         raise Refusal(Code.INVALID, explain(error)) from None
+
+
+def nonce_in(body: bytes, query: str | None) -> str | None:
+    """A body costs the server two kilobytes for as long as its call waits, so the query may hold it."""
+    given = {parse(ClaimBody, raw).nonce for raw in (body, to_json({"nonce": query}))} - {None}
+    if len(given) > 1:
+        raise Refusal(Code.INVALID, "nonce: the body and the query differ; give one")
+    return next(iter(given), None)

@@ -38,12 +38,21 @@ MOST_WAIT = 60
 TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
 
 
+class _Forgetful(web.Response):
+    """aiohttp keeps a connection's last response for as long as its next call waits."""
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        await super().write_eof(data)
+        self.body = None
+        self.headers.clear()
+
+
 def json_response(body: Any, status: int = 200) -> web.Response:
     return raw_json_response(to_json(body), status)
 
 
 def raw_json_response(body: bytes, status: int = 200) -> web.Response:
-    return web.Response(
+    return _Forgetful(
         body=body, status=status, content_type="application/json", headers={"Cache-Control": "no-store"}
     )
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
@@ -155,23 +154,26 @@ class _Routes:
         "Spend an approval, once; the same nonce may repeat it",
         shapes.RequestView,
         bodies.ClaimBody,
-        ["wait"],
+        ["wait", "nonce"],
     )
     async def claim(self, call: web.Request, token: Token) -> web.Response:
-        body, seconds = bodies.parse(bodies.ClaimBody, await read_body(call)), wait_seconds(call)
-        id, claim = call.match_info["id"], Claim(token.actor, body.nonce, waited=bool(seconds))
+        nonce, seconds = bodies.nonce_in(await read_body(call), call.query.get("nonce")), wait_seconds(call)
+        id, claims = call.match_info["id"], self._service.claims
+        claim = Claim(
+            token.actor, nonce or (secrets.token_hex(16) if seconds else None), waited=bool(seconds)
+        )
         if seconds and not token.person:
-            standing = StandingClaim(replace(claim, nonce=body.nonce or secrets.token_hex(16)), token.hash)
-            with self._service.claims.held(id, standing):
+            claims.add(id, standing := StandingClaim(claim, token.hash))
+            try:
                 request = await self._waiters.wait(
                     id, seconds, partial(self._service.get_for, claim.actor, id)
                 )
+            finally:
+                claims.remove(id, standing)
             if standing.granted or request.status != Status.APPROVED:
                 return raw_json_response(await self._view(standing.granted or request, claim.actor))
-            claim, now = standing.claim, self._service.clock()
-            if not (
-                (still := await call.app[BEARERS].find(bearer_of(call))) and still.state(now) == "active"
-            ):
+            still = await call.app[BEARERS].find(bearer_of(call))
+            if not still or still.state(self._service.clock()) != "active":
                 raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
         return await self._apply(call, token, claim)
 

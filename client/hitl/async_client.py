@@ -112,7 +112,7 @@ class AsyncClient(Endpoint):
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=self._headers,
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type"),
             proxy=self._proxy(),
         )
 
@@ -143,6 +143,7 @@ class AsyncClient(Endpoint):
                 step.method,
                 self.url + step.path,
                 data=step.body,
+                headers=self._headers(step),
                 timeout=aiohttp.ClientTimeout(total=step.timeout),
                 allow_redirects=False,
             ) as response:

@@ -144,7 +144,7 @@ class Client(Endpoint):
                 step.method,
                 self.url + step.path,
                 body=step.body,
-                headers=self._headers,
+                headers=self._headers(step),
                 timeout=step.timeout,
                 retries=False,
                 redirect=False,

@@ -34,12 +34,16 @@ class Endpoint:
             raise Refused(
                 Code.UNAUTHENTICATED, "export HITL_TOKEN, with a token from `hitl token create NAME`"
             )
-        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._always_sent = {"Authorization": f"Bearer {token}", "User-Agent": "hitl"}
         try:
             patience = parse_duration(patience or os.environ.get("HITL_PATIENCE") or DEFAULT_PATIENCE)
         except ValueError as error:
             raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
         self._flows = Flows(self.url, patience)
+
+    def _headers(self, call: Call) -> dict[str, str]:
+        """No more than it needs: the server holds them while the call waits."""
+        return self._always_sent | {"Content-Type": "application/json"} if call.body else self._always_sent
 
     def _proxy(self) -> str | None:
         address = urlsplit(self.url)

@@ -26,6 +26,9 @@ Duration = float | str | timedelta
 
 _REQUESTS = "/v1/requests"
 POLL_SECONDS = 25
+# Halves the server's work for a long wait, and stays under the minute that most proxies allow.
+_LONG_POLL_SECONDS = 57
+_SHORT_POLLS_AFTER_TROUBLE = 20
 CALL_SECONDS = 10
 FOREVER = float("inf")
 
@@ -148,14 +151,21 @@ class Flows:
     ) -> Flow[Decision]:
         until = time.monotonic() + (FOREVER if timeout is None else seconds_of(timeout))
         give_up = min(until, time.monotonic() + outage)
+        short_polls = 1
         while True:
             asked = time.monotonic()
-            poll = round(max(0.0, min(POLL_SECONDS, until - asked)), 3)
-            bearing = min(give_up - asked, self.outage)
-            if claiming_with:
-                decision = yield from self._claim_when_approved(id, claiming_with, poll, bearing)
+            # Spread out, so that callers who came back together after a restart drift apart.
+            longest = POLL_SECONDS if short_polls else _LONG_POLL_SECONDS - os.urandom(1)[0] / 50
+            poll = round(max(0.0, min(longest, until - asked)), 3)
+            if short_polls or poll <= POLL_SECONDS:
+                decision = yield from self._poll(id, claiming_with, poll, min(give_up - asked, self.outage))
+                short_polls = max(0, short_polls - 1)
             else:
-                decision = yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=bearing)
+                try:
+                    decision = yield from Flows(self.url, patience=0)._poll(id, claiming_with, poll, 0)
+                except Unreachable:
+                    short_polls = _SHORT_POLLS_AFTER_TROUBLE  # A proxy may allow only half a minute.
+                    continue
             if progress:
                 progress(decision)
             if not decision.is_open or time.monotonic() >= until:
@@ -174,22 +184,23 @@ class Flows:
             raise Unreachable(f"{self.url} did not confirm the claim")
         return replace(claimed, claimed=True)
 
-    def _claim_when_approved(self, id: str, own_nonce: str, poll: float, outage: float) -> Flow[Decision]:
-        while True:
+    def _poll(self, id: str, own_nonce: str | None, poll: float, outage: float) -> Flow[Decision]:
+        while own_nonce:
             sent = time.time()
             try:
                 decision = yield from self._about(
-                    id, "POST", f"/claim?wait={poll}", {"nonce": own_nonce}, poll, outage
+                    id, "POST", f"/claim?wait={poll}&nonce={own_nonce}", None, poll, outage
                 )
             except Refused as refusal:
                 if refusal.code == Code.NOT_APPROVED:  # From a server whose claims cannot wait.
-                    return (yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=outage))
+                    break
                 return (yield from self._unclaimed(id, refusal))
             if not (decision.status == Status.APPROVED and decision.request.get("claimed_at")):
                 return decision
             # Or else this process may have slept, with the answer unread, until the approval lapsed.
             if time.time() - sent <= max(_validity(decision), 1):
                 return replace(decision, claimed=True)
+        return (yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=outage))
 
     def _unclaimed(self, id: str, refusal: Refused) -> Flow[Decision]:
         if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):

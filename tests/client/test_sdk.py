@@ -1,15 +1,19 @@
 import asyncio
 import inspect
+import json
 import pickle
 import subprocess
 import sys
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 import hitl
+from hitl.flows import Answer, Flows
 from tests.world import ANA
 
 
@@ -150,3 +154,17 @@ async def test_a_gate_shows_which_object_it_would_act_on(world):
     calling.cancel()
     with pytest.raises(TypeError, match="not an argument"):
         hitl.gate("Delete {usr}?")(delete)
+
+
+def test_polls_grow_longer_and_shrink_again_behind_a_proxy_that_cuts_them(monkeypatch):
+    pending = {"id": "r", "status": "pending", "args": {}, "feedback": [], "digest": "d"}
+    still_open = Answer(
+        200, json.dumps(pending | dict.fromkeys(("choice", "decided_by", "comment"))).encode()
+    )
+    monkeypatch.setattr("hitl.flows.time", SimpleNamespace(monotonic=count(step=2).__next__))
+    waiting, polls = Flows("", patience=1, outage=1).wait("r"), []
+    call = next(waiting)
+    for _ in range(24):
+        polls.append(float(call.path.partition("=")[2]))
+        call = waiting.send(still_open if polls[-1] < 30 else Answer(504, b""))
+    assert [poll if poll == 25 else 50 < poll < 60 for poll in polls] == [25, True, *[25] * 20, True, 25]

@@ -8,12 +8,9 @@ from click.testing import CliRunner
 
 from bot.cli.audit import audit
 from storage import copying
-from storage.database import Database
+from storage.database import SCHEMAS, Database
 from storage.tables import metadata
 from tests.world import ANA, BEN, START
-
-_MIGRATIONS = Path(copying.__file__).with_name("migrations") / "versions"
-SCHEMAS = range(1, 1 + len(list(_MIGRATIONS.glob("v*.py"))))
 
 
 def written_by(schema, file):
@@ -37,7 +34,7 @@ async def test_a_database_of_each_schema_opens_whole_and_can_be_moved(world, sch
     assert "Rejected by @Ben" in (await world.command(ANA, "history")).visible_text
     await world.click(BEN, await world.command(BEN, "pending"), "Approve")
     assert await world.client.claim(half.id)
-    if schema >= 3:
+    if int(schema) >= 3:
         assert world.sql("SELECT triggers FROM requests WHERE status = 'rejected'") == [("cost",)]
         _, task = await world.http("POST", "/v1/tasks", json={"title": "Add payments", "key": "pay"})
         assert (task["cost"], task["checkpoint"]["state"]) == (0.5, {"branch": "pay"})
