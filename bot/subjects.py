@@ -9,6 +9,7 @@ from blocks.wording import Subject
 from bot.service import Service
 from engine.request import Request
 
+MOST_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
 
 
@@ -30,7 +31,9 @@ class Subjects:
             elif request.revises:
                 before = await service.content_of(await service.get(request.revises))
             # Masking megabytes would hold up everybody's clicks.
-            shown = self._shown[key] = await asyncio.to_thread(Shown.of, content, before)
+            slow = before is not None or len(content.encoded) > MOST_MASKED_AT_ONCE
+            shown = await asyncio.to_thread(Shown.of, content, before) if slow else Shown.of(content)
+            self._shown[key] = shown
         return Subject(
             request, shown, service.config.policies.get(request.policy), service.people.roster(request.policy)
         )

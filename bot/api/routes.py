@@ -32,6 +32,7 @@ from bot.asking import Asked, ask
 from bot.caps import Caps
 from bot.service import Service
 from bot.standing_claims import StandingClaim
+from bot.subjects import MOST_MASKED_AT_ONCE
 from bot.waiters import Waiters
 from engine.authority import Actor
 from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
@@ -45,7 +46,6 @@ from storage.tokens import Token
 
 PAGE = 100
 _MOST_SCANNED = 2000
-_MOST_MASKED_AT_ONCE = 20_000
 _MOST_KEPT, _MOST_KEPT_CHARACTERS = 500, 10_000
 
 
@@ -238,7 +238,7 @@ class _Routes:
             self._contents[key] = content
         view = partial(request_view, request, content, reader, self._service.clock(), repeated)
         # Masking a lot would hold up everybody else.
-        slow = reader.type == "user" and len(content.encoded) > _MOST_MASKED_AT_ONCE
+        slow = reader.type == "user" and len(content.encoded) > MOST_MASKED_AT_ONCE
         return to_json(await asyncio.to_thread(view) if slow else view())
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from hitl import task_flows
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
-from hitl.flows import Answer, Call, Duration, Fields, Flow, Progress, T, Values
+from hitl.exchanges import Answer, Call, Flow, T
+from hitl.flows import Duration, Fields, Progress, Values
 from hitl.task_flows import Json, TaskFields
 from hitl.tasks import Task
 

@@ -6,7 +6,8 @@ from typing import ClassVar
 from urllib.parse import urlsplit
 
 from hitl.errors import Refused
-from hitl.flows import Answer, Call, Flows
+from hitl.exchanges import Answer, Call
+from hitl.flows import Flows
 from hitl.vocabulary import DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code, parse_duration
 
 DEFAULT_PATIENCE = 8.0

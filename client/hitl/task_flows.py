@@ -6,7 +6,8 @@ from typing import Any, Literal, TypedDict
 
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import Aborted, HitlError, Refused, Unreachable
-from hitl.flows import POLL_SECONDS, Duration, Fields, Flow, Flows, T, encode, nonce, path_of, seconds_of
+from hitl.exchanges import Flow, T
+from hitl.flows import POLL_SECONDS, Duration, Fields, Flows, encode, nonce, path_of, seconds_of
 from hitl.vocabulary import Code
 
 TASKS = "/v1/tasks"

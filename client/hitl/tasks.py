@@ -6,7 +6,8 @@ from typing import Any, Self, Unpack
 
 from hitl.decision import Decision
 from hitl.errors import Aborted
-from hitl.flows import Fields, Flow, Flows
+from hitl.exchanges import Flow
+from hitl.flows import Fields, Flows
 from hitl.task_flows import CheckpointType, Figures, Json, Step, TaskFields, TaskFlows
 
 

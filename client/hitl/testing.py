@@ -18,7 +18,8 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from hitl.endpoint import Endpoint
-from hitl.flows import Answer, Call, Fields
+from hitl.exchanges import Answer, Call
+from hitl.flows import Fields
 from hitl.vocabulary import Code, Status, unknown
 
 PERSON = "U0TESTER"

@@ -13,7 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 import hitl
-from hitl.flows import Answer, Flows
+from hitl.exchanges import Answer
+from hitl.flows import Flows
 from tests.world import ANA
 
 

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hitl.flows import Answer, Flows
+from hitl.exchanges import Answer
+from hitl.flows import Flows
 from storage import tokens
 from tests.world import ANA, BEN
 
