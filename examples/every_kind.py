@@ -4,10 +4,12 @@ It needs HITL_URL, and a HITL_TOKEN for the policies `tour` and `pair`. `hitl de
 """
 
 import asyncio
+import os
 
 import hitl
 from hitl import Fields
 
+SPEED = float(os.environ.get("DEMO_SPEED", "1"))
 TOUR: dict[str, Fields] = {
     "Refund order 42?": {
         "policy": "pair",
@@ -114,7 +116,7 @@ TOUR: dict[str, Fields] = {
 
 
 async def ask(client: hitl.AsyncClient, title: str, fields: Fields, delay: float) -> None:
-    await asyncio.sleep(delay)
+    await asyncio.sleep(delay / SPEED)
     asking = client.check if fields.get("kind") == "checkpoint" else client.ask
     fields.setdefault("policy", "tour")
     decision = await asking(title, **fields)

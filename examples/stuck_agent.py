@@ -3,17 +3,19 @@
 It needs HITL_URL, and a HITL_TOKEN for the policy `agents`. `hitl demo` runs it.
 """
 
+import os
 import time
 
 import hitl
 
 TESTS = 12
+SPEED = float(os.environ.get("DEMO_SPEED", "1"))
 
 
 def work(task: hitl.Task) -> None:
     passing, helped = 9, False
     while passing < TESTS:
-        time.sleep(0.7)  # The model is thinking.
+        time.sleep(0.7 / SPEED)  # The model is thinking.
         passing += helped
         error = None if helped else f"webhook.py:{40 + passing}: InvalidSignature"
         print(f"{passing} of {TESTS} tests pass" + (f" ({error})" if error else ""))

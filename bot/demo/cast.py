@@ -8,8 +8,8 @@ ANA, BEN, CAL, LEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE"
 CHANNEL, TOUR_CHANNEL, TASK_CHANNEL = "C0APPROVALS", "C0KINDS", "C0TASKS"
 
 
-def workspace() -> Sandbox:
-    slack = Sandbox(scopes=list(SCOPES), throttle=True)
+def workspace(throttle: bool = True) -> Sandbox:
+    slack = Sandbox(scopes=list(SCOPES), throttle=throttle)
     for id, name in {ANA: "Ana", BEN: "Ben", CAL: "Cal", LEE: "Lee"}.items():
         slack.add_user(id, name, email=f"{name.lower()}@example.com")
     for id, name in {CHANNEL: "approvals", TOUR_CHANNEL: "every-kind", TASK_CHANNEL: "running-tasks"}.items():

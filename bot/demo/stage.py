@@ -18,10 +18,13 @@ from bot.problem import Problem
 from bot.sandbox import Sandbox
 from bot.server import running
 from bot.settings import Settings
+from bot.slack.pacing import Pacing
 from storage import tokens, verification
 from storage.database import Database
 
 _BEFORE_NEXT_RUN = 20
+# With nobody watching, the pauses between posts and those of the agents pass so many times faster.
+_AUTO_SPEED = 10
 _RELEASE, _STUCK, _TOUR = "release_agent.py", "stuck_agent.py", "every_kind.py"
 
 
@@ -29,7 +32,8 @@ async def run_demo(auto: bool, port: int) -> None:
     # Slack's SDK would send even loopback calls through a proxy.
     for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
         os.environ.pop(name, None)
-    slack = cast.workspace()
+    speed = _AUTO_SPEED if auto else 1
+    slack = cast.workspace(throttle=not auto)
     async with AsyncExitStack() as stack:
         try:
             await slack.start(port)
@@ -48,8 +52,9 @@ async def run_demo(auto: bool, port: int) -> None:
         database, config = Database(settings.hitl_database_url), cast.config(unit=1 if auto else 10)
         with database.session(writes=True) as session:
             token = tokens.create(session, "demo-agent", time.time(), policies=tuple(config.policies))
-        server = await stack.enter_async_context(running(settings, config))
+        server = await stack.enter_async_context(running(settings, config, pacing=Pacing(speed)))
         environment = {**os.environ, "HITL_URL": server.url, "HITL_TOKEN": token, "PYTHONIOENCODING": "utf-8"}
+        environment["DEMO_SPEED"] = str(speed)
         if auto:
             await _play(slack, environment)
             await server.service.seal()
