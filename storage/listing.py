@@ -1,7 +1,7 @@
 """Narrow rows for lists, read without parsing any request's state."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from sqlalchemy import ColumnElement, bindparam, func, literal, or_, select
 
@@ -23,6 +23,27 @@ class Listed(NamedTuple):
     ended_at: float | None
     assignees: list[str]
     votes: list[str]
+
+
+class Found(NamedTuple):
+    """One page of a list. Past the end comes the last page."""
+
+    ids: list[str]
+    total: int
+    number: int
+    pages: int
+    # Older ones were not looked at.
+    cut_short: bool = False
+
+    @classmethod
+    def without_ids(cls, total: int, number: int, size: int) -> Self:
+        pages = max(1, -(-total // size))
+        return cls([], total, max(1, min(number, pages)), pages)
+
+    @classmethod
+    def among(cls, ids: list[str], number: int, size: int, cut_short: bool) -> Self:
+        page = cls.without_ids(len(ids), number, size)
+        return page._replace(ids=ids[(page.number - 1) * size : page.number * size], cut_short=cut_short)
 
 
 FILTERS = ("kind", "caller", "status")

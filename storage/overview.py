@@ -1,21 +1,21 @@
 """The dashboard's queries. Each reads a bounded number of rows, by an index."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, select
 
 from engine.tasks.step import Checkpoint
 from engine.tasks.task import PREFIX, Task
-from storage import audit, listing, tasks
+from storage import audit, listing, tasks, wordless
 from storage.listing import Listed, among
 from storage.statement import Session, Statement
-from storage.tables import CheckpointRow, EventRow, RequestRow, TaskRow, table_of
+from storage.tables import CheckpointRow, EventRow, TaskRow, table_of
 
 Record = dict[str, Any]
 # Above every number in a chain, on either database.
 NEWEST = 2**31 - 1
-_e, _r, _t, _c = (table_of(model).c for model in (EventRow, RequestRow, TaskRow, CheckpointRow))
+_e, _t, _c = (table_of(model).c for model in (EventRow, TaskRow, CheckpointRow))
 _most, _in_chain = bindparam("most", type_=_e.seq.type), _e.chain == bindparam("chain")
 
 
@@ -46,24 +46,6 @@ _ENDED_TASKS = Statement(
 _RUNNING_TASKS = Statement(select(_t.id, _t.policy).where(_t.ended_at.is_(None)).order_by(_t.id.desc()))
 
 
-class Ended(NamedTuple):
-    ended_at: float
-    created_at: float
-    status: str
-    kind: str
-    triggers: str | None
-    escalated: int
-    votes: str | None
-
-
-_ENDED = Statement(
-    select(*(_r[name] for name in Ended._fields))
-    .where(_r.policy == bindparam("policy"), _r.ended_at.is_not(None), _r.ended_at >= bindparam("since"))
-    .order_by(_r.ended_at.desc())
-    .limit(_most)
-)
-
-
 def trail(session: Session, chain: str, most: int, before: int = NEWEST, only: str = "") -> list[Record]:
     """Newest first. `only` is `replies` or `reports`."""
     rows = session.all(_OF_TYPE[only] if only else _TRAIL, chain=chain, before=before, most=most)
@@ -72,8 +54,8 @@ def trail(session: Session, chain: str, most: int, before: int = NEWEST, only: s
 
 def titles(session: Session, ids: Iterable[str]) -> dict[str, str]:
     """From each one's first audit record, which is always small. Retention may have emptied it."""
-    first = {id: row for id in set(ids) if (row := session.one(_FIRST, chain=id))}
-    return {id: title for id, row in first.items() if (title := audit.record_from(row).get("title"))}
+    first = {id: audit.record_from(row) for id in set(ids) if (row := session.one(_FIRST, chain=id))}
+    return {id: record["title"] or wordless.TITLE for id, record in first.items() if "title" in record}
 
 
 def standings(session: Session, ids: Iterable[str]) -> dict[str, Listed | Task]:
@@ -108,14 +90,3 @@ def checkpoints(session: Session, id: str, most: int, before: int = NEWEST) -> l
     """Newest first, and without their state."""
     rows = session.all(_CHECKPOINTS, id=id, before=before, most=most)
     return [Checkpoint(id, number, type, name, at, {}) for id, number, type, name, at in rows]
-
-
-def ended_since(session: Session, policies: list[str], since: float, most: int) -> tuple[list[Ended], float]:
-    """Every request that ended from the returned moment on: `since`, or later if there are over `most`."""
-    found: list[Ended] = []
-    for policy in policies:
-        found += map(Ended._make, session.all(_ENDED, policy=policy, since=since, most=most + 1))
-        if len(found) > most:
-            found = sorted(found, key=lambda each: each.ended_at, reverse=True)[:most]
-            since = found[-1].ended_at
-    return found, since

@@ -1,7 +1,6 @@
 """What a person may see, as pages. Slack's lists and the dashboard's all read it here."""
 
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from blocks.lists import Page
 from blocks.query import Query
@@ -11,12 +10,13 @@ from bot.slack.gateway import Identity
 from bot.subjects import Subjects
 from engine.authority import Actor, awaits, may_see
 from engine.transition import Refusal
-from storage import listing, tasks
-from storage.listing import Listed
+from storage import listing, open_requests, tasks
+from storage.listing import Found, Listed
+from storage.open_requests import Lot
+from storage.statement import Session
 
 # Of each policy. It keeps a look at the history quick however long that grows.
 MOST_HISTORY = 500
-_LAST = float("inf")
 
 
 class Inbox:
@@ -26,17 +26,18 @@ class Inbox:
         self.workspace_url = identity.url
 
     async def page(self, user: str, query: Query, size: int) -> Page:
-        service, actor = self._service, Actor("user", user, "slack")
-        found, cut_short = await self.find(actor, query)
-        pages = max(1, -(-len(found) // size))
-        query = replace(query, page=max(1, min(query.page, pages)))
-        chosen = found[(query.page - 1) * size : query.page * size]
-        rows = [await self._subjects.of(await service.get(each.id)) for each in chosen]
-        return Page(query, rows, len(found), pages, service.clock(), self.workspace_url, cut_short)
+        service = self._service
+        ids, total, number, pages, cut_short = await self.find(Actor("user", user, "slack"), query, size)
+        rows = [await self._subjects.of(await service.get(id)) for id in ids]
+        return Page(query.at(number), rows, total, pages, service.clock(), self.workspace_url, cut_short)
 
-    async def find(self, actor: Actor, query: Query) -> tuple[list[Listed], bool]:
-        """In order, and whether older ones were left out."""
-        return await (self._ended(actor, query) if query.verb == "history" else self._open(actor, query))
+    async def find(self, actor: Actor, query: Query, size: int) -> Found:
+        store = self._service.store
+        if query.verb == "history":
+            ended, cut_short = await store.scan(partial(self._ended, actor, query))
+            return Found.among(ended, query.page, size, cut_short)
+        look = store.read if await store.read(open_requests.are_few) else store.scan
+        return await look(partial(self._open, actor, query, size))
 
     async def one(self, user: str, id: str) -> Subject | None:
         try:
@@ -44,38 +45,38 @@ class Inbox:
         except Refusal:
             return None
 
-    async def _open(self, actor: Actor, query: Query) -> tuple[list[Listed], bool]:
-        service = self._service
-        rules = {
-            name: (policy, service.people.roster(name)) for name, policy in service.config.policies.items()
-        }
-        found = [
-            each for each in await service.store.read(listing.all_open) if _matches(each, query, actor.id)
-        ]
+    def _open(self, actor: Actor, query: Query, size: int, session: Session) -> Found:
+        policies, roster = self._service.config.policies, cache(self._service.people.roster)
+
+        def wanted(lot: Lot) -> bool:
+            if not _matches(lot, query, actor.id):
+                return False
+            if query.mine or query.verb == "open":
+                return may_see(actor, lot, roster(lot.policy))
+            return awaits(actor, lot, policies.get(lot.policy), roster(lot.policy))
+
+        only = None
         if query.id:
-            task = await service.store.read(partial(tasks.get, id=query.id))
-            found = [each for each in found if task and each.id in task.open_requests]
-        if query.mine or query.verb == "open":
-            rosters = {name: service.people.roster(name) for name in {each.policy for each in found}}
-            found = [each for each in found if may_see(actor, each, rosters[each.policy])]
-        else:
-            found = [
-                each for each in found if each.policy in rules and awaits(actor, each, *rules[each.policy])
-            ]
-        return sorted(found, key=lambda each: (each.deadline or _LAST, each.id)), False
+            only = task.open_requests if (task := tasks.get(session, query.id)) else ()
+        return open_requests.page(session, actor.id, wanted, query.page, size, only)
 
-    async def _ended(self, actor: Actor, query: Query) -> tuple[list[Listed], bool]:
-        service = self._service
-        policies = service.policies_naming(actor)
+    def _ended(self, actor: Actor, query: Query, session: Session) -> tuple[list[str], bool]:
         only = {"caller" if name == "from" else name: value for name, value in query.filters}
-        found = await service.store.scan(
-            partial(listing.latest_ended, person=actor.id, policies=policies, only=only, most=MOST_HISTORY)
-        )
-        visible = [each for each in found if service.may_see(actor, each) and _matches(each, query, actor.id)]
-        return visible[:MOST_HISTORY], len(visible) >= MOST_HISTORY
+        named = [] if query.mine else self._service.policies_naming(actor)
+        policies = [name for name in named if only.get("policy") in (None, name.lower())]
+        found = listing.latest_ended(session, actor.id, policies, only, MOST_HISTORY)
+        roster = cache(self._service.people.roster)
+        visible = [
+            each.id
+            for each in found
+            if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id)
+        ]
+        # A lead sees few of a policy's last requests, and may have decided older ones.
+        looked_at = sum(each.policy in policies for each in found)
+        return visible[:MOST_HISTORY], max(len(visible), looked_at) >= MOST_HISTORY
 
 
-def _matches(row: Listed, query: Query, user: str) -> bool:
+def _matches(row: Listed | Lot, query: Query, user: str) -> bool:
     if not (query.mine or query.filters):
         return True
     values = {"policy": row.policy, "kind": row.kind, "from": row.caller, "status": row.status}

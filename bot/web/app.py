@@ -1,6 +1,7 @@
 """The dashboard's routes."""
 
 from aiohttp import web
+from cachetools import TTLCache
 
 from bot.service import Service
 from bot.slack.directory import Directory
@@ -18,6 +19,7 @@ def mount_dashboard(
 ) -> None:
     dashboard = web.Application(middlewares=[guard])
     dashboard[SITE] = Site(service, subjects, directory, Inbox(service, subjects, identity))
+    dashboard[charts.KEPT] = TTLCache(256, charts.KEPT_SECONDS, service.clock)
     dashboard.on_response_prepare.append(add_headers)
     dashboard.on_cleanup.append(lambda _: directory.names.background.stop())
     dashboard.add_routes(

@@ -1,8 +1,6 @@
 """The lists of requests and of tasks."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Generic, TypeVar
 
 from aiohttp import web
 
@@ -14,19 +12,11 @@ from bot.web.visit import Visit
 from engine.authority import sees_all_of
 from engine.kinds import KINDS
 from storage import overview
+from storage.listing import Found
 
-T = TypeVar("T")
 # As many of the largest requests as `Subjects` keeps at hand.
 _OPEN_PER_PAGE = 15
 _ROWS_PER_PAGE = 30
-
-
-class Paged(Generic[T]):
-    def __init__(self, visit: Visit, everything: Sequence[T], size: int) -> None:
-        self.total = len(everything)
-        self.pages = max(1, -(-self.total // size))
-        self.number = min(visit.number("page", 1), self.pages)
-        self.items = everything[(self.number - 1) * size : self.number * size]
 
 
 async def requests(visit: Visit) -> web.Response:
@@ -41,18 +31,18 @@ async def requests(visit: Visit) -> web.Response:
     filters = {"policy": visit.one_of("policy", ["", *policies])}
     if view != "history":
         filters["kind"] = visit.one_of("kind", ["", *KINDS])
-    query = Query(view, filters=tuple((name, value.lower()) for name, value in filters.items() if value))
-    found, cut_short = await visit.site.inbox.find(actor, query)
-    page = Paged(visit, found, _ROWS_PER_PAGE if view == "history" else _OPEN_PER_PAGE)
-    rows = [await service.get(each.id) for each in page.items]
+    chosen = tuple((name, value.lower()) for name, value in filters.items() if value)
+    size = _ROWS_PER_PAGE if view == "history" else _OPEN_PER_PAGE
+    page = await visit.site.inbox.find(actor, Query(view, visit.number("page", 1), chosen), size)
+    rows = [await service.get(id) for id in page.ids]
     show = partial(
         visit.page, "requests", view=view, page=page, filters=filters, policies=policies, wording=wording
     )
     if view == "history":
         titles = await service.store.read(partial(overview.titles, ids=[each.id for each in rows]))
-        return await show(ended=rows, titles=titles, cut_short=cut_short)
+        return await show(ended=rows, titles=titles)
     offers = [Offer(await visit.site.subjects.of(each), actor) for each in rows]
-    return await show(offers=offers, kinds=KINDS, cut_short=False)
+    return await show(offers=offers, kinds=KINDS)
 
 
 async def tasks(visit: Visit) -> web.Response:
@@ -72,7 +62,8 @@ async def tasks(visit: Visit) -> web.Response:
     led = [id for id, policy in found if policy not in whole and policy in policies][:MOST_HISTORY]
     told = await service.store.scan(partial(overview.tasks_with_ids, ids=led)) if led else []
     seen = {task.id for task in told if service.may_see(actor, task)}
-    page = Paged(visit, [id for id, policy in found if policy in whole or id in seen], _ROWS_PER_PAGE)
-    rows = await service.store.read(partial(overview.tasks_with_ids, ids=page.items))
+    visible = [id for id, policy in found if policy in whole or id in seen]
     cut_short = view == "ended" and len(found) == MOST_HISTORY
-    return await visit.page("tasks", view=view, page=page, tasks=rows, cut_short=cut_short)
+    page = Found.among(visible, visit.number("page", 1), _ROWS_PER_PAGE, cut_short)
+    rows = await service.store.read(partial(overview.tasks_with_ids, ids=page.ids))
+    return await visit.page("tasks", view=view, page=page, tasks=rows)

@@ -1,0 +1,93 @@
+"""One person's list of open requests. The database sorts them into lots, so that each lot is judged once."""
+
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Text, bindparam, case, cast, func, literal_column, select
+
+from storage.listing import Found, among
+from storage.statement import Session, Statement
+from storage.tables import RequestRow, table_of
+
+# So many take less time to read than a hop to another thread.
+_FEW = 300
+_r = table_of(RequestRow).c
+_is_open, _person = _r.ended_at.is_(None), bindparam("person", type_=Text)
+_NOBODY, _SPACE = literal_column("''", Text), literal_column("' '", Text)
+
+
+class Lot(NamedTuple):
+    """Requests that stand alike to one person. Nobody else is named in it."""
+
+    policy: str
+    kind: str
+    status: str
+    escalated: int
+    requested_by: str | None
+    assignees: list[str]
+    votes: list[str]
+    caller: str
+
+
+def _if_listed(people: ColumnElement[str]) -> ColumnElement[str]:
+    return case(((_SPACE + people + _SPACE).contains(_SPACE + _person + _SPACE), _person), else_=_NOBODY)
+
+
+_traits: list[ColumnElement[str]] = [
+    _r.policy,
+    _r.kind,
+    _r.status,
+    cast(_r.escalated, Text),
+    case((_r.requested_by == _person, _person), else_=_NOBODY),
+    _if_listed(_r.assignees),
+    _if_listed(_r.votes),
+    _r.caller,
+]
+_lot = reduce(lambda left, right: left + _SPACE + right, _traits)
+_BEYOND_FEW = Statement(select(_r.id).where(_is_open).order_by(_r.id).limit(1).offset(_FEW))
+
+
+def are_few(session: Session) -> bool:
+    return session.one(_BEYOND_FEW) is None
+
+
+def page(
+    session: Session,
+    person: str,
+    wanted: Callable[[Lot], bool],
+    number: int,
+    size: int,
+    only: tuple[str, ...] | None = None,
+) -> Found:
+    """Nearest deadline first. `only` limits it to those ids."""
+    counts: dict[str, int] = dict(session.all(_counted(only), person=person))
+    chosen = [name for name in counts if wanted(_from(name))]
+    found = Found.without_ids(sum(counts[name] for name in chosen), number, size)
+    if not chosen:
+        return found
+    # Where all are wanted, no row's lot need be worked out again.
+    narrowed = None if len(chosen) == len(counts) else tuple(sorted(chosen))
+    rows = session.all(_soonest(narrowed, only), person=person, skip=(found.number - 1) * size, most=size)
+    return found._replace(ids=[id for (id,) in rows])
+
+
+@lru_cache(maxsize=16)
+def _counted(ids: tuple[str, ...] | None) -> Statement:
+    limits = [] if ids is None else [among(_r.id, ids)]
+    lots = select(_lot.label("lot")).where(_is_open, *limits).subquery()
+    return Statement(select(lots.c.lot, func.count()).group_by(lots.c.lot))
+
+
+@lru_cache(maxsize=256)
+def _soonest(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
+    limits = (among(column, values) for column, values in ((_lot, lots), (_r.id, ids)) if values is not None)
+    ordered = select(_r.id).where(_is_open, *limits).order_by(_r.deadline.nulls_last(), _r.id)
+    return Statement(ordered.limit(bindparam("most")).offset(bindparam("skip")))
+
+
+def _from(name: str) -> Lot:
+    policy, kind, status, escalated, requested_by, assignee, vote, caller = name.split(" ", 7)
+    return Lot(
+        policy, kind, status, int(escalated), requested_by or None, assignee.split(), vote.split(), caller
+    )
