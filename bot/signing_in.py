@@ -1,5 +1,6 @@
 """How a browser comes to speak for a person. A session says who they are, and never what they may do."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -45,16 +46,22 @@ async def with_link(service: Service, secret: str) -> str:
     raise Refusal(Code.UNAUTHENTICATED, _DEAD_LINK)
 
 
-async def with_token(service: Service, secret: str) -> str:
+async def with_token(service: Service, secret: str, has_left: Callable[[str], Awaitable[bool]]) -> str:
     now, token = service.clock(), await service.store.read(partial(tokens.find, secret=secret.strip()))
     if token is None:
         # Not audited, or anybody who can reach the port could fill the disk.
         raise Refusal(Code.UNAUTHENTICATED, "This server does not know that token.")
-    if token.person and token.state(now) == "active":
+    if not token.person or token.state(now) != "active":
+        problem = (
+            f"That token is {token.state(now)}." if token.person else "A token that asks cannot sign in."
+        )
+        problem += " Use `hitl token create NAME --person ID`."
+    elif await has_left(token.person):
+        problem = "That token's Slack account is deactivated."
+    else:
         login = Login(token.person, token.hash)
         return await service.store.write(partial(_begin, login=login, now=now, how="token", token=token.id))
-    problem = f"That token is {token.state(now)}." if token.person else "A token that asks cannot sign in."
-    refusal = Refusal(Code.UNAUTHENTICATED, f"{problem} Use `hitl token create NAME --person ID`.")
+    refusal = Refusal(Code.UNAUTHENTICATED, problem)
     await service.audit_refusal(replace(token.actor, surface=SURFACE), "sign_in", refusal)
     raise refusal
 

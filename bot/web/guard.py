@@ -47,7 +47,9 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     except DatabaseAway:
         status, problem = 503, "The database is away. Look again before you repeat what you did."
     except Exception:
-        log.exception("%s %s failed", request.method, request.rel_url.raw_path)
+        # The path itself may hold anything.
+        resource = request.match_info.route.resource
+        log.exception("%s %s failed", request.method, resource.canonical if resource else "")
         status, problem = 500, "Something went wrong on our side. Look again before you repeat what you did."
     return await Visit(request).page("problem", status, problem=problem)
 

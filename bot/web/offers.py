@@ -15,6 +15,7 @@ from bot.web.words import label
 from engine.authority import Actor, may_approve, role_of
 from engine.forms import Field
 from hitl.vocabulary import Status
+from storage import wordless
 
 # Of a request that a list shows whole. A longer one is approved on its own page.
 _MOST_CHARACTERS, _MOST_LINES = 900, 14
@@ -39,6 +40,9 @@ class Offer:
 
     @property
     def parts(self) -> tuple[Part, ...]:
+        request, title = self.subject.request, self.subject.shown.title
+        if not request.is_open and request.first_digest == request.digest and title == wordless.TITLE:
+            return ()  # Retention has taken the reason too, and what it revised.
         why = wording.unstated_reason(self.subject)
         return (*([Part(WHY, why)] if why else []), *self.subject.shown.parts)
 

@@ -35,7 +35,7 @@ async def enter(call: web.Request) -> web.Response:
         secret = await (
             signing_in.with_link(service, form["code"])
             if "code" in form
-            else signing_in.with_token(service, form.get("token", ""))
+            else signing_in.with_token(service, form.get("token", ""), visit.site.directory.names.has_left)
         )
     except Refusal as refusal:
         return await _form(visit, refusal)

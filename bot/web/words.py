@@ -17,6 +17,7 @@ from engine.policy import USER_ID
 from engine.tasks.task import PREFIX as TASK
 from hitl.display import one_line, safe
 from hitl.vocabulary import format_duration
+from storage.audit import DROPPED
 from storage.overview import Record
 
 _MRKDWN = re.compile(
@@ -28,6 +29,7 @@ _MOST_OF_A_VALUE = 1000
 # Shown in a place of their own, or of use only to whoever verifies the chain.
 _NOT_FACTS = {"id", "timestamp", "type", "request_id", "task_id", "actor", "surface", "operator_id"}
 _NOT_FACTS |= {"chain", "seq", "hash", "payload_hash", "payload", "ts", "ref", "status"}
+_NOT_FACTS |= {DROPPED, "through", "remains", "stand_in"}
 
 
 class People:

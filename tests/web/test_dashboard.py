@@ -1,47 +1,13 @@
-import html
 import json
 import re
 
 from playwright.async_api import expect
 
 from tests.sandbox.browser import chromium_page
+from tests.web.visitor import Visitor, link_for, signed_in
 from tests.world import ANA, BEN, CAL, LEE, MAX
 
 OTHER = {"other": {"channel": "#approvals", "approvers": [MAX]}}
-
-
-class Visitor:
-    """A browser with no script, which sends back the hidden fields of the last page."""
-
-    def __init__(self, world):
-        self.world, self.cookies, self.hidden = world, {}, {}
-
-    async def go(self, path="", headers=(), **form):
-        sent = {"Cookie": "; ".join(map("=".join, self.cookies.items())), **dict(headers)}
-        method, data = ("POST", self.hidden | form) if form else ("GET", None)
-        url = f"{self.world.url}/dashboard{path}"
-        async with self.world.session.request(
-            method, url, headers=sent, data=data, allow_redirects=False
-        ) as got:
-            self.cookies |= {name: each.value for name, each in got.cookies.items()}
-            if got.status == 303:
-                self.path = got.headers["Location"].removeprefix("/dashboard")
-                return await self.go(self.path)
-            self.text = await got.text()
-        if hidden := re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.text):
-            self.hidden = {name: html.unescape(value) for name, value in hidden}
-        return got.status
-
-
-async def signed_in(world, person, **options):
-    visitor = Visitor(world)
-    await visitor.go()
-    assert await visitor.go("/login", token=world.make_token(person.lower(), person=person, **options)) == 200
-    return visitor
-
-
-async def link_for(world, person):
-    return (await world.command(person, "login")).blocks[1]["elements"][0]["url"]
 
 
 async def test_a_link_works_once_and_briefly_and_a_session_ends_with_its_token(world):
@@ -122,7 +88,7 @@ async def test_an_answer_covers_what_was_shown_and_a_refusal_keeps_the_words(wor
     assert id in (await signed_in(world, LEE)).text
 
 
-async def test_a_live_list_moves_no_button(world):
+async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(world):
     await world.start()
     first, _ = await world.ask("First")
     second, _ = await world.ask("Second")
@@ -133,11 +99,31 @@ async def test_a_live_list_moves_no_button(world):
         approve = page.locator(f"#{second}").get_by_role("button", name="Approve")
         before = await approve.bounding_box()
         await world.client.cancel(first)
-        await world.ask("Third")
-        await page.clock.run_for(3100)
+        third, _ = await world.ask("Third", args={"amount": 80}, editable=["amount"])
+        # As long as it takes to go and check on something.
+        await page.clock.fast_forward(120_000)
         await expect(page.get_by_role("heading", name="Third")).to_be_visible()
         await expect(page.locator(f"#{first}").get_by_role("button", name="Approve")).to_be_disabled()
         assert await approve.bounding_box() == before
         await approve.click()
         await expect(page.get_by_text("Your answer was recorded.")).to_be_visible()
-    assert await world.status(second) == "approved"
+
+        async def press(name):
+            for _ in range(30):
+                await page.keyboard.press("Tab")
+                if await page.evaluate("document.activeElement.textContent") == name:
+                    async with page.expect_navigation():
+                        return await page.keyboard.press("Enter")
+            raise AssertionError(f"Tab never reaches {name}")
+
+        await press("Requests")
+        await press("Reject…")
+        await expect(page.get_by_role("textbox")).to_be_focused()
+        await page.keyboard.type("Not today")
+        await world.as_person(BEN).edit(third, {"amount": 60})
+        await page.clock.fast_forward(3100)
+        await expect(page.get_by_text("Something here has changed.")).to_be_visible()
+        await press("Reject")
+        await expect(page.get_by_role("textbox")).to_have_value("Not today")
+        await press("Reject")
+    assert (await world.status(second), (await world.client.get(third)).comment) == ("approved", "Not today")

@@ -5,6 +5,7 @@
 
 const POLL_MS = document.querySelector("[data-live=slowly]") ? 30_000 : 3000;
 const AWAY_MS = 60_000;
+const MOST_ROWS = 100;
 // Longer than a finger takes to come down.
 const ARMING_MS = 1000;
 
@@ -14,6 +15,7 @@ const news = document.getElementById("news");
 const address = location.pathname + location.search;
 let lastActive = Date.now();
 let pressing = false;
+let hasTyped = false;
 
 function localise(root) {
   for (const time of all("time", root)) {
@@ -47,9 +49,11 @@ function updateRows(list, fresh) {
   const ids = (node) => [...node.children].map((row) => `${row.id} ${row.dataset.seen}`).join();
   if (ids(list) === ids(fresh) && !list.querySelector(".outdated")) return;
   const rows = [...fresh.children].map((row) => row.cloneNode(true));
-  const nobodyLooks = Date.now() - lastActive > AWAY_MS && !isInUse(list);
-  if (nobodyLooks || !list.querySelector("[data-seen]")) list.replaceChildren(...rows.map(armLater));
-  else list.append(...rows.filter((row) => row.id && !document.getElementById(row.id)).map(armLater));
+  // Never a list with buttons: whoever read a row and went to check on it will come back to the same spot.
+  const mayReorder = !list.querySelector("button") && Date.now() - lastActive > AWAY_MS && !isInUse(list);
+  if (mayReorder || !list.querySelector("[data-seen]")) return list.replaceChildren(...rows.map(armLater));
+  const added = rows.filter((row) => row.id && !document.getElementById(row.id));
+  if (list.children.length < MOST_ROWS) list.append(...added.map(armLater));
 }
 
 function update(fresh) {
@@ -60,7 +64,8 @@ function update(fresh) {
   for (const node of all("[data-seen]")) {
     if (twin(node)?.dataset.seen === node.dataset.seen) continue;
     node.classList.add("outdated");
-    for (const button of all("button", node)) button.disabled = true;
+    // A form that takes words can still be sent: the server refuses it, and gives them back.
+    for (const button of all("button", node)) button.disabled = !button.form.querySelector(".field");
   }
   for (const node of all("[data-live]")) {
     if (twin(node) && !node.isEqualNode(twin(node)) && !isInUse(node)) node.replaceWith(twin(node).cloneNode(true));
@@ -93,5 +98,8 @@ for (const type of ["pointermove", "pointerdown", "pointerup", "pointercancel", 
     pressing = event.buttons > 0;
   }, { capture: true, passive: true });
 }
+document.addEventListener("input", () => (hasTyped = true));
+// Following the link in this tab would lose the words.
+news.addEventListener("click", (event) => hasTyped && event.target.setAttribute("target", "_blank"));
 localise(document);
 if (document.querySelector("[data-live], [data-rows]")) setTimeout(poll, POLL_MS);
