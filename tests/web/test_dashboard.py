@@ -93,11 +93,13 @@ async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(w
     first, _ = await world.ask("First")
     second, _ = await world.ask("Second")
     async with chromium_page(390, 1200) as page:
-        await page.clock.install()
+        await page.clock.install(time=world.now)
+        await page.clock.pause_at(world.now + 600)
         await page.goto(await link_for(world, ANA))
         await page.get_by_role("button", name="Sign in as Ana").press("Enter")
         approve = page.locator(f"#{second}").get_by_role("button", name="Approve")
         before = await approve.bounding_box()
+        await page.wait_for_load_state()
         await world.client.cancel(first)
         third, _ = await world.ask("Third", args={"amount": 80}, editable=["amount"])
         # As long as it takes to go and check on something.
