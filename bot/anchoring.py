@@ -56,10 +56,10 @@ class Anchoring:
         attempt = Progress(seen.posted_at, service.clock())
         if not await self._move(seen, attempt):
             return
+        keep_days = round((service.config.audit.keep_payloads or 0) / DAY)
+        message = anchor(head.hash, head.records, head.at, seen.posted_at, keep_days, marker)
         try:
-            await self._messenger.post(
-                channel, None, anchor(head.hash, head.records, head.at, seen.posted_at, marker)
-            )
+            await self._messenger.post(channel, None, message)
         except SlackFailure as failure:
             if not failure.uncertain:
                 await self._move(attempt, seen)

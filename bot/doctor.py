@@ -36,9 +36,10 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield finding
     policies: dict[str, Policy] = {}
     auditors: tuple[str, ...] = ()
+    anchor = None
     try:
         config = load_config(settings.hitl_config)
-        policies, auditors = config.policies, config.auditors
+        policies, auditors, anchor = config.policies, config.auditors, config.audit.anchor
         yield Finding("ok", f"{settings.hitl_config} is valid")
         if not config.enabled:
             yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
@@ -60,6 +61,9 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         for name, policy in policies.items():
             async for finding in _policy(policy, gateway, lookup):
                 yield Finding(finding.level, f"policy {name}: {finding.text}")
+        if anchor:
+            for finding in (await _channel(anchor, gateway, lookup))[0]:
+                yield Finding(finding.level, f"audit.anchor: {finding.text}")
         for name in auditors:
             try:
                 await lookup.people(name, None)
@@ -102,26 +106,34 @@ def _scopes(identity: Identity) -> Finding:
     return Finding("ok", "the app has every scope that it needs")
 
 
-async def _policy(policy: Policy, gateway: Gateway, lookup: Lookup) -> AsyncIterator[Finding]:
-    channel, members = None, None
+async def _channel(
+    name: str, gateway: Gateway, lookup: Lookup
+) -> tuple[list[Finding], str | None, frozenset[str] | None]:
+    """With its id and its members, as far as they can be had."""
+    found, channel, members = [], None, None
     try:
-        channel = await lookup.channel(policy.channel)
+        channel = await lookup.channel(name)
         about = (await gateway.call("conversations.info", channel=channel))["channel"]
         if about.get("is_archived"):
-            yield Finding("error", f"{policy.channel} is archived; choose another channel")
+            found.append(Finding("error", f"{name} is archived; choose another channel"))
         elif not about.get("is_member"):
-            yield Finding("error", f"the bot is not in {policy.channel}; type `/invite @hitl` there")
+            found.append(Finding("error", f"the bot is not in {name}; type `/invite @hitl` there"))
         else:
             members = await lookup.members(channel)
-            yield Finding("ok", f"the bot is in {policy.channel}")
+            found.append(Finding("ok", f"the bot is in {name}"))
         if about.get("is_ext_shared"):
-            yield Finding("warning", f"people outside the workspace can read the cards in {policy.channel}")
+            found.append(Finding("warning", f"people outside the workspace can read the cards in {name}"))
     except Unknown as unknown:
-        yield Finding("error", str(unknown))
+        found.append(Finding("error", str(unknown)))
     except SlackFailure as failure:
-        yield Finding(
-            "error", f"cannot see {policy.channel} ({failure}); check it, and `/invite @hitl` there"
-        )
+        found.append(Finding("error", f"cannot see {name} ({failure}); check it, and `/invite @hitl` there"))
+    return found, channel, members
+
+
+async def _policy(policy: Policy, gateway: Gateway, lookup: Lookup) -> AsyncIterator[Finding]:
+    found, channel, members = await _channel(policy.channel, gateway, lookup)
+    for finding in found:
+        yield finding
 
     approvers: set[str] = set()
     leads = [name for step in policy.escalate for name in step.to]

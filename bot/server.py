@@ -126,7 +126,7 @@ async def running(
             Submissions(service, messenger, screens),
         )
         bursts = Bursts(service, messenger, gateway.pacing)
-        notifier = await stack.enter_async_context(Notifier(service, subjects, settings, identity))
+        notifier = await stack.enter_async_context(Notifier(service, settings, identity))
         audit_chores = AuditChores(service, gateway, messenger, identity)
         courier = Courier(
             service, gateway.pacing, partial(_deliver, cards, task_cards, catching_up, notifier)

@@ -16,7 +16,6 @@ from bot.notifying.webhooks import Webhooks
 from bot.service import Service
 from bot.settings import Settings
 from bot.slack.gateway import Identity
-from bot.subjects import Subjects
 from engine.content import Content
 from engine.deliveries import Notify
 from engine.notifications import destination_of
@@ -32,7 +31,7 @@ _LOOK_AGAIN_SECONDS = 0.05
 
 
 class Notifier:
-    def __init__(self, service: Service, subjects: Subjects, settings: Settings, identity: Identity) -> None:
+    def __init__(self, service: Service, settings: Settings, identity: Identity) -> None:
         """Raises a `Problem` if the config needs a secret or a setting that is missing."""
         self._service = service
         self._workspace_url = identity.url

@@ -115,7 +115,7 @@ async def test_init_writes_nothing_when_slack_refuses_a_token(world, host):
 
 
 async def test_doctor_names_each_fault_with_its_fix(world, host):
-    host.configure(CONFIG.replace(ANA, f'{ANA}, gone@example.com, "@nobody"'))
+    host.configure(CONFIG.replace(ANA, f'{ANA}, gone@example.com, "@nobody"') + 'audit: {anchor: "#gone"}')
     world.slack.channels[CHANNEL].bot_is_member = False
     world.slack.scopes.remove("im:write")
     checked = await host.run("doctor", **host.slack_settings | {"SLACK_APP_TOKEN": "xapp-wrong"})
@@ -127,6 +127,7 @@ async def test_doctor_names_each_fault_with_its_fix(world, host):
         "gone@example.com is not an active member",
         "no user group @nobody",
         "no team lead is set",
+        "✗ audit.anchor: ",
         "agent's reach",
     ):
         assert words in checked.out

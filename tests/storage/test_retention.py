@@ -1,4 +1,5 @@
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +13,7 @@ from storage.tables import metadata
 from storage.wordless import TITLE
 from tests.slack.supervised import raw_task
 from tests.storage.auditing import DAY, exported, head_of, records_in, verify
-from tests.world import ANA, BEN
+from tests.world import ANA, BEN, CHANNEL
 
 KEEP = {"audit": {"keep_payloads": "30d"}}
 WORD = "zebra"
@@ -104,6 +105,19 @@ async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     await retain(world, 500)
     assert tables_with(world, "retention:again") == set()
     assert exported(world).count(audit.DROP) == export.count(audit.DROP)
+
+
+async def test_an_anchors_own_command_accepts_what_retention_has_dropped_since(world, monkeypatch):
+    await world.start(config={"audit": {"keep_payloads": "30d", "anchor": "#approvals"}})
+    await approved(world)
+    await retain(world, 0)
+    (arguments,) = re.findall(
+        "hitl audit verify (.*)", "\n".join(each.visible_text for each in world.slack.messages(CHANNEL))
+    )
+    await retain(world, 31)
+    monkeypatch.setattr("bot.cli.audit.time", SimpleNamespace(time=lambda: world.now))
+    code, out = verify(world, *arguments.split())
+    assert (code, "lost them after the given head" in out) == (0, True)
 
 
 async def test_a_dropped_request_can_be_read_but_never_used(world):
