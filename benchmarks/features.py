@@ -118,7 +118,7 @@ async def _channels() -> AsyncIterator[Timing]:
         async with (
             rig(members=members) as ready,
             hitl.AsyncClient(ready.url, ready.caller_token) as client,
-            hitl.AsyncClient(ready.url, ready.person_token, patience=600) as person,
+            hitl.AsyncClient(ready.url, ready.person_token) as person,
         ):
 
             async def cycle(client: hitl.AsyncClient = client, person: hitl.AsyncClient = person) -> None:

@@ -56,8 +56,10 @@ def card_blocks(subject: Subject, to: str = "", origin: str = "", minimal: bool 
         return _MOST_BYTES - weight([byline, *_foot(subject, links, 1, origin)])
 
     # Links that crowd out the content move to the modal with the whole text.
-    links = () if minimal or room_beside(shown.links) < _LEAST_ROOM else shown.links
-    budget = Budget(_MINIMAL_ROOM if minimal else room_beside(links))
+    links, room = ((), _MINIMAL_ROOM) if minimal else (shown.links, room_beside(shown.links))
+    if links and room < _LEAST_ROOM:
+        links, room = (), room_beside(())
+    budget = Budget(room)
     budget.left_out += sum(len(link.label) for link in shown.links if not links)
     title = budget.take(shown.title, 1600)
     ending = _ending(request, budget)

@@ -37,7 +37,7 @@ def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
     """None for PostgreSQL."""
     if url.startswith(_POSTGRES):
         return None
-    advice = "write sqlite:///hitl.db or postgresql://user:password@host/name"
+    advice = "write sqlite:///hitl.db or postgresql://user@host/name"
     try:
         parsed = make_url(url)
     except (ArgumentError, ValueError):

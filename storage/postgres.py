@@ -202,6 +202,6 @@ def _parsed(url: str, setting: str) -> dict[str, Any]:
         if "@" not in host + name and all(each.isdecimal() for each in port.split(",") if each):
             return options
     raise DatabaseProblem(
-        f"{setting} cannot be read; write postgresql://user:password@host:5432/name, "
-        "with any @ / : or % in the password percent-encoded"
+        f"{setting} cannot be read; write postgresql://user@host:5432/name, "
+        "with any @ / : or % in a password percent-encoded"
     )

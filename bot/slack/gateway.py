@@ -13,6 +13,8 @@ from bot.slack.pacing import Pacing
 
 Json = dict[str, Any]
 _CALL_SECONDS = 10
+# Slack advises 200 and allows 1,000. With 200, listing 4,000 people would use up a minute's calls.
+_PAGE = 500
 _THROTTLED = {"ratelimited", "rate_limited"}
 _NOT_DONE = {
     "service_unavailable",
@@ -109,7 +111,7 @@ class Gateway:
         """The items of all pages."""
         items, cursor = [], None
         while True:
-            page = await self.call(method, limit=200, cursor=cursor, **args)
+            page = await self.call(method, limit=_PAGE, cursor=cursor, **args)
             items += page[key]
             cursor = (page.get("response_metadata") or {}).get("next_cursor")
             if not cursor:
