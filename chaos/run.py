@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from random import Random
 
@@ -19,6 +20,7 @@ from chaos.rig import CALLER, Rig, rigged
 from chaos.watching import Watcher
 
 _MOST_AT_ONCE = 400
+_MOST_BACKLOG_SECONDS = 40
 _READERS = 16
 _FAIL_CALLS_EVERY = 40
 _LAST_STRETCH = 6
@@ -60,6 +62,8 @@ class _Play:
         self._rig = rig
         self._clients = clients
         self._room = asyncio.Semaphore(_MOST_AT_ONCE)
+        # When each case that is still going began.
+        self._begun: dict[int, float] = {}
         self.history = History()
         self.watcher = Watcher(rig.slack)
         self._people = People(rig, self.watcher)
@@ -82,6 +86,9 @@ class _Play:
                         havoc.fail_calls()
                     cases.create_task(self._case(number))
                 await faults
+                # On a slow machine the faults could come faster than the servers recover, for ever.
+                # The last round starts with no backlog, so that timers are raced there if nowhere else.
+                await self._catch_up(_LAST_STRETCH if round == plan.kills - 1 else _MOST_BACKLOG_SECONDS)
             self._rig.slack.heal()
 
     async def look_back(self) -> None:
@@ -101,6 +108,10 @@ class _Play:
         history.verified = await rig.verify_audit_log()
         self.watcher.record(history)
 
+    async def _catch_up(self, to_within: float) -> None:
+        while time.monotonic() - min(self._begun.values(), default=inf) > to_within:
+            await asyncio.sleep(0.25)
+
     async def _case(self, number: int) -> None:
         # A generator of its own, so that what it does depends on the seed and not on who ran first.
         random = Random(f"{self._plan.seed}:{number}")
@@ -111,9 +122,11 @@ class _Play:
             timeout=round(random.uniform(0.5, 2 * TIMEOUT), 2) if random.random() < 0.2 else None,
         )
         self.history.cases.append(case)
+        self._begun[number] = time.monotonic()
         caller = Caller(case, random, self._clients)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._plan.patience), asyncio.TaskGroup() as parts:
                 asking = parts.create_task(caller.play())
                 parts.create_task(self._people.play(case, random, asking.done))
+        del self._begun[number]
         self._room.release()

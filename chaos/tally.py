@@ -69,9 +69,18 @@ def _races_in(case: Case) -> Iterator[str]:
     for one, other in combinations(deciding, 2):
         if max(one.sent_at, other.sent_at) < min(one.answered_at, other.answered_at, ended_at):
             yield "answers that raced each other"
+    # When a timer ended it, or would have.
+    deadlines = [ended_at] * (not by and case.stored.status != "cancelled")
+    if case.timeout and case.acknowledged_at:
+        deadlines.append(case.acknowledged_at + case.timeout)
+    heard = [act.sent_at for act in case.acts if act.result != "unanswered"]
+    if any(
+        max(abs(sent - at), at - ended_at, sent - ended_at) < _CLOSE_SECONDS
+        for sent in heard
+        for at in deadlines
+    ):
+        yield "answers that raced a timer"
     for act in deciding:
-        if not by and case.stored.status != "cancelled" and abs(act.sent_at - ended_at) < _CLOSE_SECONDS:
-            yield "answers that raced a timer"
         if act.sent_at > ended_at:
             yield "answers after the end"
         elif act.choice == "approve" and act.who in OUTSIDERS:
