@@ -5,7 +5,6 @@ import hmac
 from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
-from bot import logs
 from bot.api.operations import operation
 from bot.api.plumbing import CAPS, bearer_of, refusal_response
 from bot.gauges import Gauges
@@ -29,8 +28,8 @@ def mount_metrics(
     tallies = Tallies(registry, service.config.policies)
     gauges = Gauges(service, pacing, app[CAPS], tallies)
     registry.register(gauges)
-    service.listeners += [tallies.on_commit, logs.on_commit]
-    service.task_listeners += [tallies.on_task_commit, logs.on_task_commit]
+    service.listeners.append(tallies.on_commit)
+    service.task_listeners.append(tallies.on_task_commit)
     timers.lateness_listeners.append(tallies.lateness.observe)
     secret = settings.hitl_metrics_token.encode()
 

@@ -9,6 +9,7 @@ from functools import partial
 
 from aiohttp import web
 
+from bot import logs
 from bot.api.routes import build_api
 from bot.audit_chores import AUDIT_CHORES_SECONDS, AuditChores
 from bot.background import Background, attempt, wait_for
@@ -21,42 +22,24 @@ from bot.replicas import Replicas
 from bot.restoring import distrust_a_backup
 from bot.service import Clock, Service
 from bot.settings import Settings
-from bot.slack.bolt_app import build_bolt_app
-from bot.slack.bursts import Bursts
-from bot.slack.cards import Cards
-from bot.slack.catching_up import CatchingUp
-from bot.slack.clicks import Clicks
+from bot.slack.assembly import SlackSide
 from bot.slack.courier import SWEEP_SECONDS, Courier
 from bot.slack.directory import Directory
 from bot.slack.gateway import Gateway
-from bot.slack.inbox import Inbox
 from bot.slack.link import HttpLink, Link, SocketLink
 from bot.slack.manifest import SCOPES
-from bot.slack.messenger import Messenger
 from bot.slack.pacing import Pacing
-from bot.slack.poster import Poster
-from bot.slack.replies import Replies
-from bot.slack.screens import HOME_REFRESH_SECONDS, Screens
-from bot.slack.submissions import Submissions
-from bot.slack.task_cards import TaskCards
+from bot.slack.screens import HOME_REFRESH_SECONDS
 from bot.subjects import Subjects
 from bot.timers import Timers
 from bot.waiters import Waiters
 from bot.web.app import mount_dashboard
 from engine.config import Config
 from engine.deliveries import (
-    Nudge,
-    PostCard,
-    PostTaskCard,
-    ReadThreads,
-    Redraw,
-    RedrawTask,
-    TaskNote,
-    TellOutcome,
+    Notify,
 )
 from engine.request import Request
-from engine.tasks.task import PREFIX, Task
-from storage import outbox
+from engine.tasks.task import Task
 from storage.database import Database
 from storage.store import Store
 
@@ -75,9 +58,8 @@ class Server:
     hearing: Hearing
     timers: Timers
     courier: Courier
-    messenger: Messenger
+    slack: SlackSide
     waiters: Waiters[Request]
-    screens: Screens
     audit_chores: AuditChores
     pacing: Pacing
 
@@ -113,41 +95,28 @@ async def running(
         directory = Directory(gateway, identity, config, clock)
         hearing = Hearing(store, link, replicas, clock)
         service = Service(store, config, directory, clock, hearing.deaf_since)
-        subjects, messenger = Subjects(service), Messenger(gateway)
-        poster = Poster(service, gateway, messenger, identity)
-        cards = Cards(service, subjects, poster, messenger, identity)
-        task_cards = TaskCards(service, subjects, gateway, messenger, poster, identity)
-        replies = Replies(service, messenger, identity, task_cards)
-        catching_up = CatchingUp(service, gateway, messenger, identity, link, replies, hearing)
-        service.catch_up = catching_up.before_an_answer
-        screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
-        clicks, submissions = (
-            Clicks(service, subjects, messenger, screens),
-            Submissions(service, messenger, screens),
-        )
-        bursts = Bursts(service, messenger, gateway.pacing)
+        subjects = Subjects(service)
+        slack = SlackSide(service, subjects, gateway, identity, link, hearing)
+        messenger, screens, bursts = slack.messenger, slack.screens, slack.bursts
         notifier = await stack.enter_async_context(Notifier(service, settings, identity))
         audit_chores = AuditChores(service, gateway, messenger, identity)
         courier = Courier(
-            service, gateway.pacing, partial(_deliver, cards, task_cards, catching_up, notifier)
+            service,
+            gateway.pacing,
+            lambda job: (notifier if isinstance(job.delivery, Notify) else slack).deliver(job),
         )
         timers, chores = Timers(service), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
         service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
-        service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit]
+        service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit, logs.on_commit]
         service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
-        service.task_listeners += [timers.on_task_commit, courier.on_commit]
+        service.task_listeners += [timers.on_task_commit, courier.on_commit, logs.on_task_commit]
         replicas.listeners += [waiters.look_again, task_waiters.look_again, screens.on_news]
         app = build_api(service, waiters, task_waiters)
         mount_dashboard(app, service, subjects, directory, identity)
         mount_metrics(app, service, timers, gateway.pacing, settings)
-        link.mount(
-            build_bolt_app(
-                gateway, identity, settings.slack_signing_secret, clicks, submissions, replies, screens
-            ),
-            app,
-        )
+        link.mount(slack.bolt_app(settings.slack_signing_secret), app)
 
         async def listen() -> None:
             await hearing.check(service, recovered=timers.fire)
@@ -191,7 +160,6 @@ async def running(
             courier,
             messenger,
             waiters,
-            screens,
             audit_chores,
             gateway.pacing,
         )
@@ -208,29 +176,3 @@ async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStac
         where = f"{host}:{settings.hitl_port}"
         raise Problem(f"cannot listen on {where} ({error.strerror}); change HITL_HOST or HITL_PORT") from None
     return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-
-
-async def _deliver(
-    cards: Cards, task_cards: TaskCards, catching_up: CatchingUp, notifier: Notifier, job: outbox.Job
-) -> None:
-    match delivery := job.delivery:
-        case PostCard():
-            await cards.post(job, delivery)
-        case Nudge():
-            await cards.nudge(job, delivery)
-        case TellOutcome():
-            await cards.tell_outcome(job, delivery)
-        case Redraw():
-            await cards.redraw(job, delivery)
-        case PostTaskCard():
-            await task_cards.post(job, delivery)
-        case RedrawTask():
-            await task_cards.redraw(job, delivery)
-        case TaskNote():
-            await task_cards.note(job, delivery)
-        case ReadThreads() if job.about.startswith(PREFIX):
-            await task_cards.read_thread(job)
-        case ReadThreads():
-            await catching_up.deliver(job)
-        case _:
-            await notifier.deliver(job)

@@ -176,7 +176,8 @@ class World:
 
         def idle():
             busy = any(
-                each.messenger.background or each.courier.delivering for each in (self.server, *self.others)
+                each.slack.messenger.background or each.courier.delivering
+                for each in (self.server, *self.others)
             )
             return not busy and not self.sql("SELECT 1 FROM outbox WHERE not_before <= ?", self.now)
 

@@ -26,6 +26,10 @@ _QUERIES: dict[str, Json] = {
         "description": f"Seconds to wait until it has ended or may go on; more counts as {MOST_WAIT}.",
         "schema": {"type": "number", "minimum": 0, "default": 0},
     },
+    "nonce": {
+        "description": "In place of the body's, for a claim that waits.",
+        "schema": {"type": "string", "minLength": 1, "maxLength": 500},
+    },
     "status": {"schema": {"type": "string", "enum": FILTERS, "default": "open"}},
     "cursor": {"description": "The `next` of the page before.", "schema": {"type": "string"}},
 }

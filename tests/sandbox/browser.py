@@ -1,10 +1,10 @@
 """Headless Chromium, for tests that drive the stand-in's page."""
 
-import shutil
 from contextlib import asynccontextmanager
 
-import pytest
 from playwright.async_api import async_playwright
+
+from tests.services import program
 
 QUIET_FLAGS = [
     "--disable-background-networking",
@@ -19,9 +19,7 @@ QUIET_FLAGS = [
 @asynccontextmanager
 async def chromium_page(width=1280, height=800, **context_options):
     """A page that can reach only loopback. An uncaught error in its scripts fails the test."""
-    executable = shutil.which("chromium")
-    if executable is None:
-        pytest.skip("Chromium is not installed")
+    executable = program("chromium")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)
         try:

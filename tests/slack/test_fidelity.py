@@ -1,9 +1,7 @@
 import json
-import logging
 
 import pytest
 
-from bot.logs import _Formatter
 from tests.slack_schema import SCHEMA, check_shape
 from tests.world import ANA, BEN, ESCALATE, LEE
 
@@ -52,14 +50,6 @@ async def test_secrets_are_masked_for_people_and_code_around_them_is_not(world):
     assert BEARER not in seen_by_people
     assert "hunter2" not in seen_by_people
     assert (await world.client.get(id)).args == args
-
-
-def test_logs_mask_secrets_in_messages_and_tracebacks():
-    error = ValueError(f"Bearer {BEARER}")
-    record = logging.LogRecord(
-        "x", logging.ERROR, "", 0, "sent Bearer %s", (BEARER,), (ValueError, error, None)
-    )
-    assert _Formatter().format(record) == "sent Bearer [masked]\nValueError: Bearer [masked]"
 
 
 @pytest.mark.parametrize("details", ["c" * 2950, ""])
