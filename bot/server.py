@@ -158,7 +158,7 @@ async def running(
             hearing,
             timers,
             courier,
-            messenger,
+            slack,
             waiters,
             audit_chores,
             gateway.pacing,
