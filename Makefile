@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-postgres lint bench lock
+.PHONY: demo test test-postgres lint bench chaos lock
 
 demo: .venv-demo/installed
 	.venv-demo/bin/hitl demo $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/installed
+	$(BIN)/python -m chaos $(ARGS)
 
 lock: .venv/installed
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.lock

@@ -13,6 +13,7 @@ from bot import logs
 from bot.api.routes import build_api
 from bot.audit_chores import AUDIT_CHORES_SECONDS, AuditChores
 from bot.background import Background, attempt, wait_for
+from bot.courier import SWEEP_SECONDS, Courier
 from bot.hearing import Hearing
 from bot.metrics import mount_metrics
 from bot.notifying.checkup import require_notifications
@@ -23,7 +24,6 @@ from bot.restoring import distrust_a_backup
 from bot.service import Clock, Service
 from bot.settings import Settings
 from bot.slack.assembly import SlackSide
-from bot.slack.courier import SWEEP_SECONDS, Courier
 from bot.slack.directory import Directory
 from bot.slack.gateway import Gateway
 from bot.slack.link import HttpLink, Link, SocketLink
@@ -118,8 +118,12 @@ async def running(
         mount_metrics(app, service, timers, gateway.pacing, settings)
         link.mount(slack.bolt_app(settings.slack_signing_secret), app)
 
+        async def recovered() -> None:
+            await timers.fire()
+            await courier.sweep()
+
         async def listen() -> None:
-            await hearing.check(service, recovered=timers.fire)
+            await hearing.check(service, recovered)
 
         stack.push_async_callback(attempt, service.seal)
         stack.push_async_callback(attempt, service.store_doubts)

@@ -1,6 +1,7 @@
 """The one way through: load a request, ask the engine, commit all that follows, tell who is listening."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
@@ -68,8 +69,16 @@ class Service:
 
     async def apply(self, id: str, command: Command) -> Transition:
         """A refusal by the rules is audited and comes back on the transition. An unknown id raises."""
-        if not isinstance(command, Decide):
-            return await self._commit(id, command)
+        try:
+            return await (
+                self._decide(id, command) if isinstance(command, Decide) else self._commit(id, command)
+            )
+        except Exception as error:
+            if getattr(command, "actor", None) and not isinstance(error, Refusal):
+                self.unrecorded.add(id)
+            raise
+
+    async def _decide(self, id: str, command: Decide) -> Transition:
         if command.values or command.comment:
             command = await self._with_colleague(await self.get(id), command)
         step = await self._commit(id, command)
@@ -79,12 +88,7 @@ class Service:
         return step
 
     async def _commit(self, id: str, command: Command) -> Transition:
-        try:
-            step = await self.transact(lambda work: work.on_request(id, command))
-        except Exception:
-            if getattr(command, "actor", None):
-                self.unrecorded.add(id)
-            raise
+        step = await self.transact(lambda work: work.on_request(id, command))
         if step is None:
             raise not_found(id)
         return step
@@ -172,7 +176,8 @@ class Service:
     async def store_doubts(self) -> None:
         """So that what could not be recorded is not forgotten at a restart."""
         for id in list(self.unrecorded):
-            await self._commit(id, Doubt())
+            with suppress(Refusal):  # It is not a request's id.
+                await self._commit(id, Doubt())
             self.unrecorded.discard(id)
 
     async def seal(self) -> None:

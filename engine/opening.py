@@ -159,6 +159,6 @@ def _supersede(predecessor: Request, ask: Ask, context: Context) -> Transition:
         why = f"Replaced by the revision {ask.id}."
         replaced.end(Status.CANCELLED, why, ask.actor, role=None, tell_requester=False)
     elif replaced.request.approval(context.now) == "usable":
-        replaced.request.valid_until = context.now
+        replaced.request.valid_until, replaced.request.withdrawn = context.now, True
         replaced.record("approval_withdrawn", ask.actor, revision=ask.id)
     return replaced

@@ -35,7 +35,7 @@ def restored(step: Transition, _: Restored) -> None:
         timers.doubt(step)
         step.redraw()  # Its cards may show an ending that has been forgotten.
     elif request.approval(now) == "usable":
-        request.valid_until = now
+        request.valid_until, request.withdrawn = now, True
     step.record("restored")
 
 

@@ -92,6 +92,8 @@ class Request:
     feedback: tuple[Feedback, ...] = ()
     outcome: Outcome | None = None
     valid_until: float | None = None
+    # `valid_until` alone would not do: another replica's clock may be behind, or this one be set back.
+    withdrawn: bool = False
     claimed_at: float | None = None
     claim_nonce: str | None = None
     result: Result | None = None
@@ -138,7 +140,9 @@ class Request:
     def approval(self, now: float) -> Literal["usable", "spent", "lapsed"] | None:
         if self.status != Status.APPROVED or self.valid_until is None:
             return None
-        return "spent" if self.claimed_at is not None else "lapsed" if now >= self.valid_until else "usable"
+        if self.claimed_at is not None:
+            return "spent"
+        return "lapsed" if self.withdrawn or now >= self.valid_until else "usable"
 
     @property
     def timeout_at(self) -> float:

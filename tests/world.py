@@ -5,7 +5,6 @@ import os
 import sys
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import aiohttp
 
@@ -51,7 +50,7 @@ class Finished:
 
 async def spawn_hitl(*args, cwd, env, stdin=asyncio.subprocess.PIPE, hurried=False):
     pipe = asyncio.subprocess.PIPE
-    program = ["-P", Path(__file__).with_name("hurried.py")] if hurried else ["-m", "bot"]
+    program = ["-m", "chaos.hurried" if hurried else "bot"]
     return await asyncio.create_subprocess_exec(
         sys.executable, *program, *args, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe
     )

@@ -51,7 +51,7 @@ class SlackSide:
         self._catching_up = CatchingUp(service, gateway, messenger, identity, link, replies, hearing)
         service.catch_up = self._catching_up.before_an_answer
         self.screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
-        self.bursts = Bursts(service, messenger, gateway.pacing)
+        self.bursts = Bursts(service, messenger, poster, gateway.pacing)
         self.bolt_app = partial(
             build_bolt_app,
             gateway,

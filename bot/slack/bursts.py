@@ -10,6 +10,7 @@ from bot.service import Service
 from bot.slack.gateway import SlackFailure
 from bot.slack.messenger import Messenger
 from bot.slack.pacing import Pacing
+from bot.slack.poster import Poster
 from engine.deliveries import PostCard
 from engine.transition import Transition
 from storage import outbox, summaries
@@ -23,10 +24,11 @@ _AFTER_FAILING = 30
 
 
 class Bursts:
-    def __init__(self, service: Service, messenger: Messenger, pacing: Pacing) -> None:
+    def __init__(self, service: Service, messenger: Messenger, poster: Poster, pacing: Pacing) -> None:
         self._service = service
         self._store = service.store
         self._messenger = messenger
+        self._poster = poster
         self._pacing = pacing
         self._watched: set[str] = set()
         self._watching = Background()
@@ -113,6 +115,10 @@ class Bursts:
         await self._pacing.turn("chat.update")
         owed = await self._owed(target)
         try:
+            # Slack may have posted it without saying so.
+            if not ts and (found := await self._poster.look_for("burst:", self._service.clock(), channel)):
+                ts = found["ts"]
+                await self._store.write(partial(summaries.put, target=target, channel=channel, ts=ts))
             if ts:
                 await self._messenger.update(channel, ts, burst_summary(owed, self._called(target)))
         except SlackFailure as failure:

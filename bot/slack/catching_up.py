@@ -9,9 +9,9 @@ from functools import partial
 
 from blocks.lists import notice
 from bot import supervising
+from bot.courier import NotYet
 from bot.hearing import Hearing
 from bot.service import Said, Service
-from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.link import Link
 from bot.slack.messenger import Messenger

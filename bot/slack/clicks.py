@@ -6,6 +6,7 @@ from typing import Any
 
 from blocks import modals, wording
 from blocks.buttons import Action, Seen
+from blocks.elements import CARRIES
 from blocks.tasks import abort_modal
 from bot import supervising
 from bot.service import Service
@@ -43,6 +44,9 @@ class Clicks:
             self._messenger.tell(place, _UNKNOWN)
         except Exception:
             log.exception("a click by %s failed", place.user)
+            # It may have failed on a read, before the service knew of it.
+            if CARRIES in (block_id := body["actions"][0].get("block_id", "")):
+                self._service.unrecorded.add(Seen.parse(block_id).request_id)
             self._messenger.tell(place, wording.NOT_RECORDED)
 
     async def _handle(self, body: Json, place: Place) -> None:

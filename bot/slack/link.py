@@ -17,8 +17,8 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.background import Background, wait_for
+from bot.courier import NotYet
 from bot.replicas import Replicas
-from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, Json
 from bot.slack.manifest import EVENTS_PATH
 from storage import DatabaseAway, marks

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from blocks.elements import Message
+from bot.courier import NotYet, Overtaken
 from bot.service import Service
-from bot.slack.courier import NotYet, Overtaken
 from bot.slack.gateway import Gateway, Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger
 from storage import outbox
@@ -92,11 +92,8 @@ class Poster:
         # Before the reading, which may itself be slow.
         age = self._service.clock() - job.attempted_at
         try:
-            async for message in self._since(job.attempted_at - _CLOCK_SKEW, channel, thread_ts):
-                ids = (block.get("block_id", "") for block in message.get("blocks", ()))
-                ours = message.get("bot_id") == self._identity.bot_id
-                if ours and any(id.startswith(marker) for id in ids):
-                    return message
+            if found := await self.look_for(marker, job.attempted_at, channel, thread_ts):
+                return found
         except SlackFailure as failure:
             if failure.passing:
                 raise
@@ -104,6 +101,15 @@ class Poster:
         # An attempt that lies far in the future was made before the clock was set back.
         if abs(age) < _SETTLING_SECONDS:
             raise NotYet(_SETTLING_SECONDS - age)
+        return None
+
+    async def look_for(
+        self, marker: str, at: float, channel: str, thread_ts: str | None = None
+    ) -> Json | None:
+        async for message in self._since(at - _CLOCK_SKEW, channel, thread_ts):
+            ids = (block.get("block_id", "") for block in message.get("blocks", ()))
+            if message.get("bot_id") == self._identity.bot_id and any(id.startswith(marker) for id in ids):
+                return message
         return None
 
     async def _since(self, moment: float, channel: str, thread_ts: str | None) -> AsyncIterator[Json]:

@@ -37,6 +37,8 @@ class Submissions:
             )
         except Exception:
             log.exception("a submission by %s failed", actor.id)
+            carried = (Seen.parse(each) for each in entered if each.startswith(CARRIES))
+            self._service.unrecorded.update(seen.request_id for seen in (state.seen, *carried))
             # Beside a field, so that what was typed is kept.
             last = list(entered)[-1:]
             return (

@@ -6,8 +6,8 @@ from functools import partial
 from blocks import wording
 from blocks.tasks import task_card, task_marker, task_note
 from bot import supervising
+from bot.courier import NotYet
 from bot.service import Said, Service
-from bot.slack.courier import NotYet
 from bot.slack.gateway import Gateway, Identity, SlackFailure
 from bot.slack.messenger import Messenger, Place
 from bot.slack.poster import Poster

@@ -112,3 +112,12 @@ async def test_the_hosts_time_zone_and_its_clock_change_play_no_part(world, in_z
     assert decided_at.endswith("Z") and datetime.fromisoformat(decided_at).timestamp() == moment + 3480
     later = await world.client.create("Later?", timeout=datetime.fromisoformat("2027-12-20T17:00-08:00"))
     assert later.request["expires_at"] == "2027-12-21T01:00:00.000000Z"
+
+
+async def test_an_approval_that_a_revision_withdrew_stays_so_when_the_clock_goes_back(world):
+    await world.start()
+    id, card = await world.ask()
+    await world.click(ANA, card, "Approve")
+    await world.ask("Deploy now?", revises=id)
+    world.now -= 0.05
+    assert (await world.client.claim(id)).status == "lapsed"

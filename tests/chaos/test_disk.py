@@ -2,10 +2,12 @@
 
 import asyncio
 import resource
+from unittest.mock import patch
 
 import pytest
 
 import hitl
+from storage import DatabaseAway
 from tests.hosting import CONFIG
 from tests.services import absent
 from tests.world import ANA, ESCALATE, LEE
@@ -54,3 +56,13 @@ async def test_time_during_which_nothing_could_be_written_is_given_back(world):
     assert (await world.status(id), world.slack.dms(LEE)) == ("pending", [])
     await world.advance(1801)
     assert await world.status(id) == "approved"
+
+
+async def test_a_reject_that_failed_on_a_read_still_stops_silence_from_approving(world):
+    world.expects_errors = True
+    await world.start(timeout={"after": "1h", "action": "approve"})
+    id, card = await world.ask()
+    with patch.object(world.server.service, "get", side_effect=DatabaseAway):
+        await world.click(ANA, card, "Reject")
+    await world.advance(3600)
+    assert await world.status(id) == "paused"

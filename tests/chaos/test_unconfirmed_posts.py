@@ -6,6 +6,7 @@ import pytest
 
 import hitl
 from bot.slack import poster, replies
+from bot.slack.gateway import SlackFailure
 from engine.commands import Outage
 from storage import outbox
 from tests.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
@@ -102,3 +103,21 @@ async def test_an_update_of_unknown_fate_is_made_again_though_another_replica_to
     world.sql("DELETE FROM outbox")
     await world.advance(1)
     assert card.buttons == []
+
+
+async def test_a_bursts_summary_is_put_right(world, monkeypatch):
+    await world.start()
+    real = world.server.messenger.post
+
+    async def post(channel, thread_ts, message):
+        if message.blocks[0]["block_id"].startswith("burst:"):
+            await real(channel, thread_ts, message)
+            raise SlackFailure("chat.postMessage", "no_answer")
+        await world.slack.until(lambda: world.slack.messages(CHANNEL))
+        return await real(channel, thread_ts, message)
+
+    monkeypatch.setattr(world.server.messenger, "post", post)
+    await asyncio.gather(*(world.client.create("Deploy?") for _ in range(12)))
+    await world.slack.until(
+        lambda: "now has its card" in str([m.text for m in world.slack.messages(CHANNEL)])
+    )

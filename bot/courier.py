@@ -14,7 +14,7 @@ from bot.slack.pacing import BACKGROUND_READS, Pacing
 from engine.deliveries import Notify
 from engine.tasks.step import TaskStep
 from engine.transition import Transition
-from storage import leases, outbox, undelivered
+from storage import DatabaseAway, leases, outbox, undelivered
 from storage.statement import Session
 
 log = logging.getLogger(__name__)
@@ -82,6 +82,8 @@ class Courier:
                     await wait_for(woken, earliest - self._service.clock())
                 elif not woken.is_set():
                     return
+        except DatabaseAway:
+            pass  # The sweep takes the lane up again.
         finally:
             del self._lanes[lane]
 

@@ -1,3 +1,0 @@
-import runpy
-
-runpy.run_module("chaos.hurried", run_name="__main__")
