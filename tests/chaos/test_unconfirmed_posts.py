@@ -107,7 +107,7 @@ async def test_an_update_of_unknown_fate_is_made_again_though_another_replica_to
 
 async def test_a_bursts_summary_is_put_right(world, monkeypatch):
     await world.start()
-    real = world.server.messenger.post
+    real = world.server.slack.messenger.post
 
     async def post(channel, thread_ts, message):
         if message.blocks[0]["block_id"].startswith("burst:"):
@@ -116,7 +116,7 @@ async def test_a_bursts_summary_is_put_right(world, monkeypatch):
         await world.slack.until(lambda: world.slack.messages(CHANNEL))
         return await real(channel, thread_ts, message)
 
-    monkeypatch.setattr(world.server.messenger, "post", post)
+    monkeypatch.setattr(world.server.slack.messenger, "post", post)
     await asyncio.gather(*(world.client.create("Deploy?") for _ in range(12)))
     await world.slack.until(
         lambda: "now has its card" in str([m.text for m in world.slack.messages(CHANNEL)])
