@@ -28,7 +28,7 @@ def mount_metrics(
     tallies = Tallies(registry, service.config.policies)
     gauges = Gauges(service, pacing, app[CAPS], tallies)
     registry.register(gauges)
-    service.listeners.append(tallies.on_commit)
+    service.onlookers.append(tallies.on_commit)
     service.task_listeners.append(tallies.on_task_commit)
     timers.lateness_listeners.append(tallies.lateness.observe)
     secret = settings.hitl_metrics_token.encode()

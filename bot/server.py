@@ -109,7 +109,8 @@ async def running(
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
         service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
-        service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit, logs.on_commit]
+        service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit]
+        service.onlookers.append(logs.on_commit)
         service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
         service.task_listeners += [timers.on_task_commit, courier.on_commit, logs.on_task_commit]
         replicas.listeners += [waiters.look_again, task_waiters.look_again, screens.on_news]

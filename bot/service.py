@@ -1,5 +1,6 @@
 """The one way through: load a request, ask the engine, commit all that follows, tell who is listening."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -63,6 +64,8 @@ class Service:
         self.claims = StandingClaims()
         self.listeners: list[Callable[[Transition], None]] = [self.claims.on_commit]
         self.task_listeners: list[Callable[[TaskStep], None]] = []
+        # Like listeners, but told only once the waiting callers have been answered.
+        self.onlookers: list[Callable[[Transition], None]] = []
         # Requests on which a person acted and the write failed; their silence is not to be believed.
         self.unrecorded: set[str] = set()
         self.catch_up: Callable[[Request], Awaitable[bool]] | None = None
@@ -201,6 +204,8 @@ class Service:
         for step in work.steps:
             for listener in self.listeners:
                 listener(step)
+            for onlooker in self.onlookers:
+                asyncio.get_running_loop().call_soon(onlooker, step)
         for task_step in work.task_steps:
             for task_listener in self.task_listeners:
                 task_listener(task_step)

@@ -135,7 +135,9 @@ class Store:
         session = self._session(impatient=True)
         with session.transaction():
             _run(session, batch)
-            await in_the_writer(session.connection.commit)
+            # A write that came alone means a quiet server, where two hops cost more than the wait.
+            if len(batch) > 1:
+                await in_the_writer(session.connection.commit)
 
     def _commit_singly(self, batch: list[_Job]) -> None:
         """Only the job at fault fails. This is cheaper than a savepoint around every job."""
