@@ -33,7 +33,7 @@ async def table(samples: int) -> AsyncIterator[str]:
             assert crowd.stdout is not None
             if not await crowd.stdout.readline():
                 raise RuntimeError("the crowd did not gather")
-            await asyncio.sleep(30)  # The first poll is shorter than the rest.
+            await asyncio.sleep(26)  # The first poll is shorter than the rest.
             yield await _row(ready, CROWD, samples, _WATCHED_SECONDS)
         finally:
             crowd.kill()

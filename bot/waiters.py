@@ -1,17 +1,20 @@
 """Callers that are parked until their request ends, or their task may go on."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
-_TIMER_GRAIN = 0.002
+# Waits that end within one tick share a timer, which saves memory and waking.
+_TICKS_A_SECOND = 20
 
 
 class Waiters(Generic[T]):
     def __init__(self, keeps_waiting: Callable[[T], bool]) -> None:
         self._keeps_waiting = keeps_waiting
         self._parked: dict[str, list[asyncio.Future[T | None]]] = {}
+        self._ending_at: dict[int, set[asyncio.Future[T | None]]] = {}
         self._draining = False
 
     def __len__(self) -> int:
@@ -20,21 +23,29 @@ class Waiters(Generic[T]):
     async def wait(self, id: str, seconds: float, read: Callable[[], Awaitable[T]]) -> T:
         """What is waited for, once the wait is over, or as `read` gives it after `seconds`."""
         loop = asyncio.get_running_loop()
-        until = loop.time() + seconds
+        tick = math.ceil((loop.time() + seconds) * _TICKS_A_SECOND)
+        if tick not in self._ending_at:
+            self._ending_at[tick] = set()
+            loop.call_at(tick / _TICKS_A_SECOND, self._end_waits, tick)
+        ending = self._ending_at[tick]
         while True:
             # Parked before the read, so that an ending between the two is not missed.
             woken: asyncio.Future[T | None] = loop.create_future()
             self._parked.setdefault(id, []).append(woken)
-            timer = loop.call_at(until, _release, woken, None)
+            ending.add(woken)
             try:
                 current = await read()
-                if not self._keeps_waiting(current) or self._draining or loop.time() >= until - _TIMER_GRAIN:
+                if (
+                    not self._keeps_waiting(current)
+                    or self._draining
+                    or self._ending_at.get(tick) is not ending
+                ):
                     return current
                 del current  # Thousands may wait at once.
                 if ended := await woken:
                     return ended
             finally:
-                timer.cancel()
+                ending.discard(woken)
                 self._parked[id].remove(woken)
                 if not self._parked[id]:
                     del self._parked[id]
@@ -53,6 +64,10 @@ class Waiters(Generic[T]):
     def drain(self) -> None:
         self._draining = True
         self.look_again(None)
+
+    def _end_waits(self, tick: int) -> None:
+        for woken in self._ending_at.pop(tick):
+            _release(woken, None)
 
 
 def _release(woken: asyncio.Future[T | None], value: T | None) -> None:

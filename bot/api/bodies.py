@@ -239,7 +239,9 @@ def parse(model: type[B], raw: bytes) -> B:
 
 def nonce_in(body: bytes, query: str | None) -> str | None:
     """A body costs the server two kilobytes for as long as its call waits, so the query may hold it."""
-    given = {parse(ClaimBody, raw).nonce for raw in (body, to_json({"nonce": query}))} - {None}
+    given = {
+        parse(ClaimBody, raw).nonce for raw in (body, query is not None and to_json({"nonce": query})) if raw
+    } - {None}
     if len(given) > 1:
         raise Refusal(Code.INVALID, "nonce: the body and the query differ; give one")
     return next(iter(given), None)
