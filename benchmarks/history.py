@@ -30,7 +30,13 @@ from storage.tables import ContentRow, EventRow, RequestRow, table_of
 FEW = 1000
 _YEAR = 365 * 86400
 _AT_ONCE = 10_000
-_PAGES = {"pending": "", "charts": "/charts", "audit": "/audit", "tasks": "/tasks"}
+_PAGES = {
+    "pending": "",
+    "charts": "/charts",
+    "audit": "/audit",
+    "tasks": "/tasks",
+    "a search that finds nothing": "/audit?text=zebra",
+}
 
 
 async def table(many: int) -> AsyncIterator[str]:
@@ -62,6 +68,7 @@ async def _timings(ready: Rig) -> AsyncIterator[tuple[str, float]]:
                 await median_ms(partial(ready.slack.command, APPROVER, channel_of(0), verb), 21),
             )
         yield "App Home, ms", await median_ms(partial(home_opened, ready), 21)
+        yield "Dashboard, charts counted afresh, ms", await median_ms(partial(browse, "/charts"), 1)
         for name, path in _PAGES.items():
             yield f"Dashboard, {name}, ms", await median_ms(partial(browse, path), 21)
     for verb in ("export", "verify"):

@@ -166,7 +166,7 @@ class Hearing:
         await self._store.write(settled)
 
     async def _give_back(self, service: Service, outage: Outage) -> None:
-        waiting = [each.id for each in await self._store.read(listing.all_open)]
+        waiting = await self._store.read(listing.open_ids)
         running = [each.id for each in await self._store.read(tasks.running)]
         outcomes = await asyncio.gather(
             *(service.apply(id, outage) for id in waiting),

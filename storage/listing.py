@@ -1,6 +1,10 @@
 """Narrow rows for lists, read without parsing any request's state."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from heapq import merge
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from sqlalchemy import ColumnElement, bindparam, func, literal, or_, select
@@ -56,10 +60,10 @@ def _latest(*conditions: ColumnElement[bool]) -> Statement:
         for name in FILTERS
     )
     ended = _listed.where(_r.ended_at.is_not(None), *conditions, *filters)
-    return Statement(ended.order_by(_r.ended_at.desc()).limit(bindparam("most")))
+    return Statement(ended.order_by(_r.ended_at.desc(), _r.id.desc()).limit(bindparam("most")))
 
 
-_OPEN = Statement(_listed.where(_r.ended_at.is_(None)))
+_OPEN = Statement(select(_r.id).where(_r.ended_at.is_(None)))
 _BY_ID = Statement(_listed.where(_r.id == bindparam("id")))
 _OF_POLICY = _latest(_r.policy == bindparam("policy"))
 _REQUESTED = _latest(_r.requested_by == bindparam("person"))
@@ -75,19 +79,29 @@ def with_ids(session: Session, ids: Iterable[str]) -> list[Listed]:
     return [_from(row) for id in ids if (row := session.one(_BY_ID, id=id))]
 
 
-def all_open(session: Session) -> list[Listed]:
-    return [_from(row) for row in session.all(_OPEN)]
+def open_ids(session: Session) -> list[str]:
+    return [id for (id,) in session.all(_OPEN)]
 
 
+@contextmanager
 def latest_ended(
     session: Session, person: str, policies: Iterable[str], only: Mapping[str, str], most: int
-) -> list[Listed]:
+) -> Iterator[Iterator[Listed]]:
     """Newest first: the last `most` of each policy, of the person's own, and of those assigned to anybody."""
     values = {"most": most, **{f"only_{name}": only.get(name, "") for name in FILTERS}}
-    rows = {*session.all(_REQUESTED, person=person, **values), *session.all(_ASSIGNED, **values)}
-    for policy in policies:
-        rows.update(session.all(_OF_POLICY, policy=policy, **values))
-    return sorted(map(_from, rows), key=lambda each: (each.ended_at, each.id), reverse=True)
+    sources = [
+        (_REQUESTED, {"person": person}),
+        (_ASSIGNED, {}),
+        *((_OF_POLICY, {"policy": each}) for each in policies),
+    ]
+    with ExitStack() as stack:
+        streams = [
+            stack.enter_context(closing(session.stream(query, **values, **more))) for query, more in sources
+        ]
+        merged = merge(
+            *(map(_from, each) for each in streams), key=attrgetter("ended_at", "id"), reverse=True
+        )
+        yield (next(same) for _, same in groupby(merged, attrgetter("id")))
 
 
 def _from(row: Row) -> Listed:

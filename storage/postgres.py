@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
@@ -63,7 +63,7 @@ class PostgresSession(Session):
         # By statement. A cursor that has run it before runs it again in half the time.
         self._cursors: defaultdict[str, psycopg.Cursor[Row]] = defaultdict(connection.cursor)
 
-    def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
+    def stream(self, statement: Statement, /, **values: Any) -> Generator[Row]:
         self._flush()
         with self.connection.cursor(f"stream_{next(self._streams)}") as cursor:
             cursor.itersize = 200

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ _PRAGMAS = (
 class SqliteSession(Session):
     dialect = sqlite.dialect(paramstyle="named")
 
-    def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
+    def stream(self, statement: Statement, /, **values: Any) -> Generator[Row]:
         yield from self._execute(*self._bound(statement, values))
 
     def load(self, table: Table, rows: Iterable[Row]) -> None:

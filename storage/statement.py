@@ -4,7 +4,7 @@ Going through SQLAlchemy's execution layer costs several times what the database
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -86,7 +86,7 @@ class Session(ABC):
         return rows[0] if rows else None
 
     @abstractmethod
-    def stream(self, statement: Statement, /, **values: Any) -> Iterator[Row]:
+    def stream(self, statement: Statement, /, **values: Any) -> Generator[Row]:
         """In flat memory. It needs a transaction."""
 
     @abstractmethod

@@ -64,16 +64,17 @@ class Inbox:
         only = {"caller" if name == "from" else name: value for name, value in query.filters}
         named = [] if query.mine else self._service.policies_naming(actor)
         policies = [name for name in named if only.get("policy") in (None, name.lower())]
-        found = listing.latest_ended(session, actor.id, policies, only, MOST_HISTORY)
-        roster = cache(self._service.people.roster)
-        visible = [
-            each.id
-            for each in found
-            if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id)
-        ]
+        roster, looked_at = cache(self._service.people.roster), 0
+        visible: list[str] = []
+        with listing.latest_ended(session, actor.id, policies, only, MOST_HISTORY) as found:
+            for each in found:
+                looked_at += each.policy in policies
+                if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id):
+                    visible.append(each.id)
+                    if len(visible) == MOST_HISTORY:
+                        break
         # A lead sees few of a policy's last requests, and may have decided older ones.
-        looked_at = sum(each.policy in policies for each in found)
-        return visible[:MOST_HISTORY], max(len(visible), looked_at) >= MOST_HISTORY
+        return visible, max(len(visible), looked_at) >= MOST_HISTORY
 
 
 def _matches(row: Listed | Lot, query: Query, user: str) -> bool:
