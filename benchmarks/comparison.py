@@ -48,7 +48,7 @@ async def table(samples: int, seconds: float) -> AsyncIterator[str]:
     )
     for name, way in _WAYS.items():
         async with (
-            rig(way.on_postgres) as ready,
+            rig(way.on_postgres, slack_apart=way.decider == "by_api") as ready,
             aclosing(Callers(ready, way.keyed, details=way.details)) as callers,
         ):
             # By click, Slack's one card a second would be all that the cycles measure.

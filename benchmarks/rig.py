@@ -7,9 +7,10 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,13 +72,31 @@ def postgres() -> Iterator[str]:
 
 
 @asynccontextmanager
+async def _running(slack: Sandbox, apart: bool) -> AsyncIterator[None]:
+    loop = asyncio.new_event_loop() if apart else asyncio.get_running_loop()
+    if apart:
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+    await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(slack.start(), loop))
+    try:
+        yield
+    finally:
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(slack.stop(), loop))
+        if apart:
+            loop.call_soon_threadsafe(loop.stop)
+
+
+@asynccontextmanager
 async def rig(
     on_postgres: bool = False,
     fill: Callable[[Database, Config], None] | None = None,
     members: int = 0,
     webhook: str = "",
+    slack_apart: bool = False,
 ) -> AsyncIterator[Rig]:
-    """With `members`, the approvers are everybody in a channel of that size."""
+    """With `members`, the approvers are everybody in a channel of that size.
+
+    With `slack_apart`, the stand-in has a thread of its own, so that no caller queues behind its work.
+    """
     slack = Sandbox(scopes=list(SCOPES))
     people = [APPROVER, *(f"U0M{number}" for number in range(1, members))]
     for id in people:
@@ -90,11 +109,9 @@ async def rig(
         policy_of(lane): {"channel": channel_of(lane), "approvers": approvers, "notify": notify}
         for lane in range(LANES)
     }
-    await slack.start()
-    with (
-        scratch() as folder,
-        postgres() if on_postgres else nullcontext(f"sqlite:///{folder}/hitl.db") as url,
-    ):
+    async with _running(slack, slack_apart), AsyncExitStack() as stack:
+        folder = stack.enter_context(scratch())
+        url = stack.enter_context(postgres()) if on_postgres else f"sqlite:///{folder}/hitl.db"
         (folder / "hitl.yaml").write_text(json.dumps({"policies": policies}))
         database = Database(url)
         if fill:
@@ -129,7 +146,6 @@ async def rig(
             if server.returncode is None:
                 server.terminate()
             await server.wait()
-            await slack.stop()
             sys.stderr.writelines(
                 line for line in log.read_text().splitlines(True) if "info" not in line[:80].lower()
             )

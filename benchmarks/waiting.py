@@ -21,7 +21,7 @@ _DEADLINES_OVER_SECONDS = 60
 
 async def table(samples: int) -> AsyncIterator[str]:
     yield "| Callers waiting | Memory, MiB | CPU | Resume p50 / p99, ms |\n|---|---|---|---|"
-    async with rig() as ready:
+    async with rig(slack_apart=True) as ready:
         yield await _row(ready, 0, samples, 10)
         crowd = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "benchmarks.crowd", str(CROWD)),
@@ -38,7 +38,7 @@ async def table(samples: int) -> AsyncIterator[str]:
         finally:
             crowd.kill()
             await crowd.wait()
-    async with rig() as ready:
+    async with rig(slack_apart=True) as ready:
         p50, p99 = await _lateness(ready)
     yield f"\nTimer lateness with {CROWD:,} deadlines pending, p50 / p99: {p50:.1f} / {p99:.1f} ms."
 

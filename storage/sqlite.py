@@ -21,6 +21,7 @@ _PRAGMAS = (
     "foreign_keys=ON",
     "secure_delete=ON",
 )
+_FOR_A_SERVERS_WRITER = ("busy_timeout=0", "wal_autocheckpoint=4000")
 
 
 class SqliteSession(Session):
@@ -75,7 +76,7 @@ class Sqlite:
     def connect(self, impatient: bool = False) -> SqliteSession:
         # The driver begins no transaction itself.
         connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        for pragma in (*_PRAGMAS, *(["busy_timeout=0"] if impatient else [])):
+        for pragma in (*_PRAGMAS, *(_FOR_A_SERVERS_WRITER if impatient else ())):
             connection.execute(f"PRAGMA {pragma}")
         return SqliteSession(connection)
 

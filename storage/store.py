@@ -18,6 +18,7 @@ from storage.statement import Session
 T = TypeVar("T")
 _MOST_PER_COMMIT = 64
 _MOST_CONTENTION_SECONDS = 10
+_CHECKPOINT_SECONDS = 2
 _READERS = 3
 _SCANNERS = 2
 
@@ -44,6 +45,7 @@ class Store:
         self._scanners = ThreadPoolExecutor(_SCANNERS, "hitl-scanner")
         self._jobs: deque[_Job] = deque()
         self._writing: asyncio.Task[None] | None = None
+        self._checkpoint: asyncio.TimerHandle | None = None
         self._closed = False
 
     async def read(self, work: Callable[[Session], T]) -> T:
@@ -86,6 +88,8 @@ class Store:
         self._closed = True
         if self._writing:
             await asyncio.shield(self._writing)
+        if self._checkpoint:
+            self._checkpoint.cancel()
         for threads in (self._writer, self._readers, self._scanners):
             await asyncio.to_thread(threads.shutdown)
         for session in self._sessions.values():
@@ -138,6 +142,14 @@ class Store:
             # A write that came alone means a quiet server, where two hops cost more than the wait.
             if len(batch) > 1:
                 await in_the_writer(session.connection.commit)
+        self._checkpoint = self._checkpoint or self._loop.call_later(_CHECKPOINT_SECONDS, self._empty_the_log)
+
+    def _empty_the_log(self) -> None:
+        """SQLite would do it inside somebody's commit, and still does if this cannot keep up or fails."""
+        self._checkpoint = None
+        self._scanners.submit(
+            lambda: self._session().connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        )
 
     def _commit_singly(self, batch: list[_Job]) -> None:
         """Only the job at fault fails. This is cheaper than a savepoint around every job."""
