@@ -16,6 +16,14 @@ async def task(world, desk):
     return task
 
 
+async def test_a_file_that_notepad_gave_a_second_ending_counts(desk, task):
+    desk.instruct("Feedback.md.TXT", "Smaller commits")
+    await desk.look()
+    assert [(each.action, each.text) for each in (await task.poll()).instructions] == [
+        ("feedback", "Smaller commits")
+    ]
+
+
 async def test_files_reach_the_task_in_name_order_and_are_moved_and_logged(desk, task):
     desk.instruct("02-feedback.md", "Smaller commits")
     (desk.folder.instructions / "01.md").write_bytes("\ufeff# Redirect\r\nUse é\r\n".encode())

@@ -80,9 +80,9 @@ def write_atomically(path: Path, text: str) -> None:
 class Watcher:
     """Tells which of a folder's files have stopped changing."""
 
-    def __init__(self, folder: Path, suffix: str) -> None:
+    def __init__(self, folder: Path, *suffixes: str) -> None:
         self._folder = folder
-        self._suffix = suffix
+        self._suffixes = suffixes
         self._before: dict[str, Version] = {}
         self._latest: dict[str, Version] = {}
         self._set_aside: set[str] = set()
@@ -94,7 +94,9 @@ class Watcher:
         except FileNotFoundError:
             paths = []
         # Editors keep their locks and drafts in hidden files.
-        wanted = (each for each in paths if each.suffix.lower() == self._suffix and each.name[0] != ".")
+        wanted = (
+            each for each in paths if each.name.lower().endswith(self._suffixes) and each.name[0] != "."
+        )
         found = {each.name: version for each in wanted if (version := version_of(each))}
         self._before, self._latest = self._latest, found
         steady = {name for name, version in found.items() if self._before.get(name) == version}

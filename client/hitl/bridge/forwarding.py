@@ -17,7 +17,8 @@ class Forwarder:
     def __init__(self, client: Client, folder: Folder) -> None:
         self._client = client
         self._folder = folder
-        self._watcher = Watcher(folder.instructions, ".md")
+        # Notepad adds its own ending, and Windows hides it.
+        self._watcher = Watcher(folder.instructions, ".md", ".md.txt")
 
     def look(self, task_id: str) -> None:
         for path, version in self._watcher.look():

@@ -53,7 +53,11 @@ class _Reading:
 
 def parse(name: str, content: str, templates: Path) -> Order:
     lines = _lines_of(content)
-    named = {"its name": _action_in(re.sub(r"[\W\d_]+", " ", Path(name).stem.lower()).replace("copy", ""))}
+    named = {
+        "its name": _action_in(
+            re.sub(r"[\W\d_]+", " ", Path(name.lower().removesuffix(".txt")).stem).replace("copy", "")
+        )
+    }
     body: list[tuple[str, bool]] = []
     for number, (line, is_code) in enumerate(lines):
         if is_code:
