@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import os
-import socket
 import subprocess
 import sys
 import threading
@@ -20,12 +19,12 @@ import psutil
 from benchmarks.measures import LANES
 from bot.sandbox import Sandbox
 from bot.slack.manifest import SCOPES
+from chaos.rig import ROOT, free_port
 from engine.config import Config
 from storage import tokens
 from storage.database import Database
 
 APPROVER = "U0ANA"
-ROOT = Path(__file__).parents[1]
 
 
 def policy_of(lane: int) -> str:
@@ -45,11 +44,6 @@ class Rig:
     server: psutil.Process
     # For `hitl` commands, of the client and on the database.
     environment: dict[str, str]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 import hitl
 from benchmarks.callers import Callers
 from benchmarks.measures import percentiles, resume
-from benchmarks.rig import ROOT, Rig, policy_of, rig
+from benchmarks.rig import Rig, policy_of, rig
+from chaos.rig import ROOT
 
 CROWD = 10_000
 # Long enough for every caller to have polled twice.

@@ -10,7 +10,7 @@ from bot.slack.lookup import Lookup, Unknown
 from bot.slack.messenger import Messenger
 from bot.slack.poster import Poster
 from engine.audit_rules import DAY
-from storage import anchors, outbox
+from storage import anchors
 from storage.anchors import Progress
 
 log = logging.getLogger(__name__)
@@ -43,11 +43,10 @@ class Anchoring:
 
     async def _post(self, channel: str, seen: Progress, now: float) -> None:
         service, marker = self._service, f"anchor:{now // DAY:.0f}:"
-        if seen.attempted_at and seen.attempted_at < now:
-            earlier = outbox.Job(0, "anchor", "", "", 0, seen.attempted_at, seen.attempted_at, None)
-            if await self._poster.find(earlier, channel, None, marker):
-                await self._move(seen, Progress(now, None))
-                return
+        tried_before = seen.attempted_at and seen.attempted_at < now
+        if tried_before and await self._poster.find(seen.attempted_at, channel, None, marker):
+            await self._move(seen, Progress(now, None))
+            return
         await service.seal()
         head = await service.store.scan(anchors.head)
         if head is None:

@@ -109,7 +109,7 @@ def _explained(failed: str, *databases: Database) -> Iterator[None]:
 def _copy(reading: Session, writing: Session) -> None:
     for table in _TABLES:
         # Closed while its connection is still open, also when the target fails.
-        with closing(row for row in reading.stream(Statement(select(table)))) as rows:
+        with closing(reading.stream(Statement(select(table)))) as rows:
             writing.load(table, rows)
     for table, users in _NUMBERED.items():
         highest = (writing.all(Statement(select(func.max(each.c.id))))[0][0] for each in users)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
@@ -71,7 +72,7 @@ class Job:
     created_at: float
     error: str | None
 
-    @property
+    @cached_property
     def delivery(self) -> Delivery:
         return delivery_in(self.body)
 

@@ -108,8 +108,7 @@ def empty_the_log_file(database: Database) -> bool:
     """SQLite's write-ahead log holds old copies of pages. False if it is in use; nobody is made to wait."""
     if database.backend.shared:
         return True
-    with closing(database.connect().connection) as connection:
-        connection.execute("PRAGMA busy_timeout=0")
+    with closing(database.backend.connect(impatient=True).connection) as connection:
         connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
         return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 

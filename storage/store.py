@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -74,8 +73,7 @@ class Store:
         job = _Job(work, then, self._loop.create_future())
         self._jobs.append(job)
         if self._writing is None:
-            # In a context of its own, since it works for every caller.
-            self._writing = self._loop.create_task(self._write_all(), context=Context())
+            self._writing = self._loop.create_task(self._write_all())
         result: T = await job.future
         return result
 

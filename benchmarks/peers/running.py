@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.measures import Figures
-from benchmarks.rig import ROOT, free_port, postgres, scratch
+from benchmarks.rig import postgres, scratch
+from chaos.rig import ROOT, free_port
 
 PACKAGES = {"dbos": "dbos==3.9.0", "awaithumans": "awaithumans[server]==0.1.12"}
 

@@ -239,9 +239,8 @@ def parse(model: type[B], raw: bytes) -> B:
 
 def nonce_in(body: bytes, query: str | None) -> str | None:
     """A body costs the server two kilobytes for as long as its call waits, so the query may hold it."""
-    given = {
-        parse(ClaimBody, raw).nonce for raw in (body, query is not None and to_json({"nonce": query})) if raw
-    } - {None}
-    if len(given) > 1:
+    in_body = parse(ClaimBody, body).nonce if body else None
+    in_query = None if query is None else parse(ClaimBody, to_json({"nonce": query})).nonce
+    if in_body and in_query and in_body != in_query:
         raise Refusal(Code.INVALID, "nonce: the body and the query differ; give one")
-    return next(iter(given), None)
+    return in_body or in_query

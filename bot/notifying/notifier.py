@@ -1,13 +1,12 @@
 """Sending an outbox job that is not for Slack."""
 
 import asyncio
-import html
 from contextlib import suppress
 from typing import Any, Self
 
 from pydantic_core import to_json
 
-from blocks.wording import link_to
+from blocks.wording import url_of
 from bot import supervising
 from bot.notifying.failure import Undelivered
 from bot.notifying.letters import letter
@@ -16,6 +15,7 @@ from bot.notifying.webhooks import Webhooks
 from bot.service import Service
 from bot.settings import Settings
 from bot.slack.gateway import Identity
+from bot.web.words import path_of
 from engine.content import Content
 from engine.deliveries import Notify
 from engine.notifications import destination_of
@@ -71,12 +71,12 @@ class Notifier:
         return await self._service.content_of(request, notice.facts["digest"])
 
     def _page(self, notice: Notify) -> str:
-        return f"{self._service.public_url}/dashboard/{notice.subject}s/{notice.facts['id']}"
+        return self._service.public_url + path_of(notice.facts["id"])
 
     async def _links(self, notice: Notify) -> dict[str, str]:
         links = {}
         if card := await self._card(notice):
-            links["Slack"] = html.unescape(link_to(card, self._workspace_url)[1:].partition("|")[0])
+            links["Slack"] = url_of(card, self._workspace_url)
         return links | {"Dashboard": self._page(notice)}
 
     async def _card(self, notice: Notify) -> Card | None:

@@ -73,7 +73,7 @@ class Cards:
         if to not in request.posting:
             return
         thread_ts = await service.store.read(partial(threads.thread_of, lineage=request.lineage, target=to))
-        if found := await self._poster.find(job, channel, thread_ts, card_marker(request)):
+        if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
             await service.apply(request.id, CardPosted(copy, service.clock(), version=None))
             return

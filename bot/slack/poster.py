@@ -60,7 +60,7 @@ class Poster:
         marker = f"{job.about}:note:{job.id}:"
         try:
             channel = await self._messenger.channel_of(to)
-            if not await self.find(job, channel, thread_ts, marker):
+            if not await self.find(job.attempted_at, channel, thread_ts, marker):
                 await self.send(job, channel, thread_ts, draw(marker))
         except SlackFailure as failure:
             if failure.passing:
@@ -85,14 +85,16 @@ class Poster:
         stored = posted.get("message") or {"thread_ts": thread_ts}
         return posted | {"thread_ts": stored.get("thread_ts") or posted["ts"]}
 
-    async def find(self, job: outbox.Job, channel: str, thread_ts: str | None, marker: str) -> Json | None:
+    async def find(
+        self, attempted_at: float | None, channel: str, thread_ts: str | None, marker: str
+    ) -> Json | None:
         """The message that an earlier attempt may have posted."""
-        if job.attempted_at is None:
+        if attempted_at is None:
             return None
         # Before the reading, which may itself be slow.
-        age = self._service.clock() - job.attempted_at
+        age = self._service.clock() - attempted_at
         try:
-            if found := await self.look_for(marker, job.attempted_at, channel, thread_ts):
+            if found := await self.look_for(marker, attempted_at, channel, thread_ts):
                 return found
         except SlackFailure as failure:
             if failure.passing:

@@ -46,7 +46,7 @@ class TaskCards:
         if task.card:
             return
         try:
-            found = await self._poster.find(job, to, None, task_marker(task))
+            found = await self._poster.find(job.attempted_at, to, None, task_marker(task))
             posted = found or await self._poster.send(job, to, None, task_card(task, service.clock()))
             card = Card(to, to, posted["ts"], posted["ts"])
             await supervising.apply(
