@@ -7,9 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from aiohttp import web
-
-from bot import logs
+from bot import http_server, logs
 from bot.api.routes import build_api
 from bot.audit_chores import AUDIT_CHORES_SECONDS, AuditChores
 from bot.background import Background, attempt, wait_for
@@ -18,7 +16,6 @@ from bot.hearing import Hearing
 from bot.metrics import mount_metrics
 from bot.notifying.checkup import require_notifications
 from bot.notifying.notifier import Notifier
-from bot.problem import Problem
 from bot.replicas import Replicas
 from bot.restoring import distrust_a_backup
 from bot.service import Clock, Service
@@ -138,7 +135,7 @@ async def running(
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS)
         await distrust_a_backup(service)
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
-        url = await _listen(app, settings, stack)
+        url = await http_server.serve(app, settings, stack)
         service.public_url = settings.hitl_public_url or url
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)
@@ -168,16 +165,3 @@ async def running(
             audit_chores,
             gateway.pacing,
         )
-
-
-async def _listen(app: web.Application, settings: Settings, stack: AsyncExitStack) -> str:
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=5)
-    await runner.setup()
-    stack.push_async_callback(runner.cleanup)
-    host = settings.hitl_host
-    try:
-        await web.TCPSite(runner, host, settings.hitl_port, backlog=4096).start()
-    except OSError as error:
-        where = f"{host}:{settings.hitl_port}"
-        raise Problem(f"cannot listen on {where} ({error.strerror}); change HITL_HOST or HITL_PORT") from None
-    return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"

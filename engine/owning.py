@@ -4,7 +4,7 @@ from engine import timers
 from engine.answers import too_late
 from engine.authority import Actor, owns
 from engine.commands import Cancel, Claim, ReportResult, Restored, Withdraw
-from engine.request import Result
+from engine.request import Request, Result
 from engine.transition import Refusal, Transition
 from hitl.masking import mask
 from hitl.vocabulary import Code, Status
@@ -13,6 +13,10 @@ from hitl.vocabulary import Code, Status
 def not_found(id: str) -> Refusal:
     """The same words whether it does not exist or belongs to somebody else."""
     return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")
+
+
+def not_approved(request: Request) -> Refusal:
+    return Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
 
 
 def cancel(step: Transition, command: Cancel) -> None:
@@ -44,7 +48,7 @@ def claim(step: Transition, command: Claim) -> None:
     request, now = step.request, step.context.now
     approval, advice = request.approval(now), "ask again with a new key"
     if approval is None:
-        raise Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
+        raise not_approved(request)
     if approval == "lapsed" or (command.waited and now >= (request.valid_until or 0)):
         raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was withdrawn; {advice}")
     if approval == "spent" and (command.nonce is None or command.nonce != request.claim_nonce):

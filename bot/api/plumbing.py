@@ -26,6 +26,8 @@ STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAUTHENTICATED: 401,
     Code.FORBIDDEN: 403,
     Code.NOT_FOUND: 404,
+    # `curl --retry` repeats this status, and `curl -f` fails on it.
+    Code.STILL_OPEN: 408,
     Code.TOO_LARGE: 413,
     Code.INVALID: 422,
     Code.RATE_LIMITED: 429,

@@ -16,6 +16,7 @@ from bot.api.operations import operation
 from bot.api.plumbing import (
     BEARERS,
     CAPS,
+    STATUSES,
     authenticated,
     bearer_of,
     error_response,
@@ -37,6 +38,7 @@ from bot.waiters import Waiters
 from engine.authority import Actor
 from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
 from engine.content import Content
+from engine.owning import not_approved
 from engine.request import Request
 from engine.tasks.task import Task
 from engine.transition import Refusal
@@ -155,6 +157,7 @@ class _Routes:
         shapes.RequestView,
         bodies.ClaimBody,
         ["wait", "nonce"],
+        errors=[408],
     )
     async def claim(self, call: web.Request, token: Token) -> web.Response:
         nonce, seconds = bodies.nonce_in(await read_body(call), call.query.get("nonce")), wait_seconds(call)
@@ -170,8 +173,10 @@ class _Routes:
                 )
             finally:
                 claims.remove(id, standing)
-            if standing.granted or request.status != Status.APPROVED:
-                return raw_json_response(await self._view(standing.granted or request, claim.actor))
+            if standing.granted:
+                return raw_json_response(await self._view(standing.granted, claim.actor))
+            if request.status != Status.APPROVED:
+                return _not_a_yes(request, await self._view(request, claim.actor))
             still = await call.app[BEARERS].find(bearer_of(call))
             if not still or still.state(self._service.clock()) != "active":
                 raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
@@ -245,6 +250,17 @@ class _Routes:
 def _for_the_task(record: dict[str, object]) -> dict[str, object]:
     """Asides and other people's replies must not reach the task by this road either."""
     return record | {"text": None} if record["type"] in ("replied", "reply_edited") else record
+
+
+def _not_a_yes(request: Request, view: bytes) -> web.Response:
+    """The request comes with the error, so that a caller needs no second call to learn what was said."""
+    code = Code.STILL_OPEN if request.is_open else Code.NOT_APPROVED
+    error = to_json({"code": code, "message": not_approved(request).message})
+    response = raw_json_response(b'{"error":%b,"request":%b}' % (error, view), STATUSES[code])
+    if request.is_open:
+        # Without it, curl doubles its pause at every try, up to ten minutes.
+        response.headers["Retry-After"] = "1"
+    return response
 
 
 def _page_response(items: list[bytes], cursor: str | None) -> web.Response:

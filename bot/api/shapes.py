@@ -22,6 +22,7 @@ class Fault(TypedDict):
 
 class ErrorView(TypedDict):
     error: Fault
+    request: NotRequired[Annotated[Json, Field(description="From a claim that waited and got no approval.")]]
 
 
 class Health(TypedDict):

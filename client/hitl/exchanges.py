@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hitl.errors import Refused, Unreachable
-from hitl.vocabulary import Code
+from hitl.vocabulary import Code, Status
 
 T = TypeVar("T")
 CALL_SECONDS = 10
@@ -74,9 +74,13 @@ class Exchanges:
             capped = None
             passing = answer.status in (0, 408, 429) or answer.status >= 500
             try:
+                said = json.loads(answer.body)
                 if 200 <= answer.status < 300:
-                    return read(json.loads(answer.body))
-                error = json.loads(answer.body)["error"]
+                    return read(said)
+                error = said["error"]
+                # A claim that waited in vain is refused, and comes back with the request as it stands.
+                if "request" in said and said["request"]["status"] != Status.APPROVED:
+                    return read(said["request"])
                 if not passing:
                     raise Refused(str(error["code"]), str(error["message"]))
                 if error["code"] in (Code.RATE_LIMITED, Code.TOO_MANY_OPEN):

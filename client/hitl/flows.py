@@ -154,8 +154,6 @@ class Flows(Exchanges):
                     id, "POST", f"/claim?wait={poll}&nonce={own_nonce}", None, poll, outage
                 )
             except Refused as refusal:
-                if refusal.code == Code.NOT_APPROVED:  # From a server whose claims cannot wait.
-                    break
                 return (yield from self._unclaimed(id, refusal))
             if not (decision.status == Status.APPROVED and decision.request.get("claimed_at")):
                 return decision
@@ -245,11 +243,24 @@ def _request_body(title: str, fields: Fields) -> bytes:
 def encode(body: object) -> bytes:
     try:
         encoded = json.dumps(body, ensure_ascii=False, allow_nan=False, default=_as_dict).encode()
+        _check_keys(body)
     except (TypeError, ValueError, RecursionError) as error:
         raise Refused(Code.INVALID, f"the request is not JSON: {error}") from None
     if len(encoded) > MAX_CALL_BYTES:
         raise Refused(Code.TOO_LARGE, f"the request is {len(encoded):,} bytes; the limit is 4 MiB a call")
     return encoded
+
+
+def _check_keys(value: object) -> None:
+    """JSON would turn the key 1 into "1", so the action shown would differ from the one that was given."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise TypeError(f"the key {key!r:.40} is not text")
+            _check_keys(item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            _check_keys(item)
 
 
 def _as_dict(value: object) -> dict[Any, Any]:

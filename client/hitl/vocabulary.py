@@ -52,6 +52,7 @@ class Code(StrEnum):
     TOO_LATE = "too_late"
     STALE = "stale"
     NOT_APPROVED = "not_approved"
+    STILL_OPEN = "still_open"
     SPENT = "spent"
     LAPSED = "lapsed"
     RATE_LIMITED = "rate_limited"

@@ -169,3 +169,9 @@ def test_polls_grow_longer_and_shrink_again_behind_a_proxy_that_cuts_them(monkey
         polls.append(float(call.path.partition("=")[2]))
         call = waiting.send(still_open if polls[-1] < 30 else Answer(504, b""))
     assert [poll if poll == 25 else 50 < poll < 60 for poll in polls] == [25, True, *[25] * 20, True, 25]
+
+
+@pytest.mark.parametrize("args", [{1: "a", "1": "b"}, {"rows": [{None: 1}]}, {"by_id": {7: "x"}}])
+async def test_a_key_that_is_not_text_is_refused_and_not_rewritten(world, args):
+    with pytest.raises(hitl.Refused, match="is not text"):
+        await world.client.create("Deploy?", args=args)

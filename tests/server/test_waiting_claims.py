@@ -10,6 +10,7 @@ import pytest
 from hitl.exchanges import Answer
 from hitl.flows import Flows
 from storage import tokens
+from tests.services import program
 from tests.world import ANA, BEN
 
 
@@ -37,13 +38,40 @@ async def test_an_approval_is_spent_in_its_own_commit_for_one_of_those_who_wait(
 
 
 @pytest.mark.parametrize("choice", ["reject", "modify"])
-async def test_any_other_ending_comes_back_as_it_is(world, choice):
+async def test_any_other_ending_is_refused_and_comes_with_the_request(world, choice):
     await world.start()
     id, _ = await world.ask()
     waiting = await parked(world, id, json={})
     await world.as_person(ANA).decide(id, choice, "No")
-    status, request = await waiting
-    assert (status, request["choice"], request["claimed_at"]) == (200, choice, None)
+    status, answer = await waiting
+    assert (status, answer["error"]["code"]) == (409, "not_approved")
+    assert (answer["request"]["choice"], answer["request"]["claimed_at"]) == (choice, None)
+
+
+@pytest.mark.parametrize(("choice", "deploys"), [("approve", True), ("reject", False), (None, False)])
+async def test_curl_waits_through_several_claims_and_succeeds_only_for_a_yes(world, choice, deploys):
+    await world.start()
+    id, _ = await world.ask()
+    curl = await asyncio.create_subprocess_exec(
+        *(
+            program("curl"),
+            "-fsS",
+            "--retry",
+            "1",
+            "-X",
+            "POST",
+            "-H",
+            f"Authorization: Bearer {world.token}",
+        ),
+        f"{world.url}/v1/requests/{id}/claim?wait=0.1&nonce=n",
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    assert b"408" in await curl.stderr.readline()
+    if choice:
+        await world.as_person(ANA).decide(id, choice, "Because")
+    await curl.communicate()
+    assert (curl.returncode == 0) == deploys
 
 
 async def test_nothing_is_spent_for_a_caller_that_has_hung_up_or_whose_token_was_revoked(world):
