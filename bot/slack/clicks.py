@@ -7,9 +7,8 @@ from typing import Any
 from blocks import modals, wording
 from blocks.buttons import Action, Seen
 from blocks.elements import CARRIES
-from blocks.tasks import abort_modal
-from bot import supervising
 from bot.service import Service
+from bot.slack import task_controls
 from bot.slack.gateway import Json
 from bot.slack.messenger import Messenger, Place
 from bot.slack.modal_state import ModalState, read_state
@@ -20,7 +19,6 @@ from engine.authority import Actor
 from engine.commands import Command, Consider, Decide, Edit
 from engine.content import Content
 from engine.request import Request
-from engine.tasks.commands import Steer
 from engine.transition import Refusal
 
 log = logging.getLogger(__name__)
@@ -99,13 +97,8 @@ class Clicks:
             self._open(state, trigger_id, self._edit_form(request, content, state))
 
     async def _steer(self, state: ModalState, action: str, trigger_id: str) -> None:
-        actor, id = Actor("user", state.place.user, "slack"), state.seen.request_id
-        task = await supervising.get(self._service, id)
-        # Somebody who may not abort goes straight to the refusal.
-        if action == "abort" and not task.is_over and self._service.may_act(actor, task):
-            self._open(state, trigger_id, _ready(abort_modal(task, str(state))))
-        elif refusal := (await supervising.apply(self._service, id, Steer(actor, action))).refusal:
-            self._messenger.tell(state.place, wording.not_recorded(refusal))
+        if view := await task_controls.on_click(self._service, self._messenger, state, action):
+            self._open(state, trigger_id, _ready(view))
 
     async def _allowed(self, state: ModalState, command: Command) -> bool:
         step = await self._service.apply(state.seen.request_id, command)

@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
 from cachetools import TTLCache
 
-from blocks import lists, modals, several, wording
+from blocks import lists, modals, several
 from blocks.buttons import Action
 from blocks.card import card, card_blocks
 from blocks.elements import Json, Message, actions, button, escape, section
@@ -17,13 +16,13 @@ from blocks.query import Query
 from blocks.tasks import task_list
 from bot import signing_in, supervising
 from bot.service import Service
+from bot.slack import task_controls
 from bot.slack.gateway import Gateway, SlackFailure
 from bot.slack.inbox import Inbox
 from bot.slack.manifest import COMMAND
 from bot.slack.messenger import Messenger, Place, private
 from engine.authority import Actor
 from engine.request import Request
-from engine.tasks.commands import Steer
 from engine.transition import Refusal, Transition
 from hitl.vocabulary import STEERING
 
@@ -31,8 +30,6 @@ log = logging.getLogger(__name__)
 HOME_REFRESH_SECONDS = 2
 _ACK_SECONDS = 1.5
 _DRAW_SECONDS = 0.7
-# Phones turn two hyphens into a dash.
-_ROLLBACK = re.compile(r"(?:^|\s)(?:--|[\u2013\u2014])rollback\b|^rollback\s*$", re.IGNORECASE)
 # Slack does not say when somebody leaves App Home, so it is kept up to date for this long.
 _WATCHING_SECONDS = 900
 _HOME = "home:"
@@ -152,24 +149,13 @@ class Screens:
                 self._outdated.add(user)
 
     async def _obey(self, user: str, text: str, command: str) -> Message:
-        action, id, words = [*text.split(None, 2), "", "", ""][:3]
+        action, rest = [*text.split(None, 1), "", ""][:2]
         action = action.lower().replace("_", "-")
         if action in ("login", "dashboard"):
             return lists.sign_in(await signing_in.make_link(self._service, user), signing_in.LINK_SECONDS)
         if action not in STEERING or action == "approve":
             return await self._answer(user, text, command)
-        if not id:
-            return lists.notice(
-                f"Say which task: `{command} {action} TASK_ID`. `{command} tasks` lists them."
-            )
-        words, rollback = _ROLLBACK.subn("", words) if action == "abort" else (words, 0)
-        steer = Steer(Actor("user", user, "slack"), action, words, bool(rollback))
-        try:
-            refusal = (await supervising.apply(self._service, id.strip("`").lower(), steer)).refusal
-        except Refusal as unknown_task:
-            refusal = unknown_task
-        sent = f"Sent *{action}*. The task's thread will say when it has been picked up."
-        return lists.notice(wording.not_recorded(refusal) if refusal else sent)
+        return await task_controls.on_command(self._service, user, action, rest, command)
 
     async def _answer(self, user: str, text: str, command: str = COMMAND) -> Message:
         try:

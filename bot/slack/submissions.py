@@ -6,10 +6,10 @@ import logging
 from blocks import inputs, modals, several, wording
 from blocks.buttons import Seen
 from blocks.elements import CARRIES
-from blocks.tasks import ABORT_FORM
-from bot import answering, supervising
+from bot import answering
 from bot.answering import Entered
 from bot.service import Service
+from bot.slack import task_controls
 from bot.slack.gateway import Json
 from bot.slack.messenger import Messenger
 from bot.slack.modal_state import ModalState, read_state
@@ -17,7 +17,6 @@ from bot.slack.screens import Screens
 from engine.authority import Actor
 from engine.commands import Decide
 from engine.kinds import Option
-from engine.tasks.commands import Steer
 
 log = logging.getLogger(__name__)
 
@@ -65,10 +64,8 @@ class Submissions:
         )
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
-        values = answering.values_of(ABORT_FORM, entered)
-        command = Steer(actor, "abort", values.get("text", ""), values.get("rollback") is True)
-        refusal = (await supervising.apply(self._service, state.seen.request_id, command)).refusal
-        return _instead(modals.notice_modal(wording.not_recorded(refusal))) if refusal else {}
+        view = await task_controls.on_submit(self._service, actor, state, entered)
+        return _instead(view) if view else {}
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         chosen: list[tuple[Seen, Option]] = []
