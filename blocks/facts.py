@@ -8,7 +8,7 @@ from engine.forms import is_amount
 from engine.kinds import KINDS, FactType
 from engine.offers import REPORT
 from hitl.display import one_line
-from hitl.vocabulary import format_duration
+from hitl.vocabulary import format_amount, format_duration
 
 _BAR_CELLS = 10
 
@@ -69,7 +69,7 @@ def _value(type: FactType, value: Any) -> str:
         return _text(value)
     match type:
         case "amount":
-            return f"{value:,.2f}" if round(value, 2) == round(value, 9) else f"{value:,.9f}".rstrip("0")
+            return format_amount(value)
         case "duration":
             return format_duration(value)
         case "percent" | "fraction":

@@ -7,7 +7,7 @@ from engine.authority import SYSTEM, Actor, Roster
 from engine.content import Content
 from engine.deliveries import Delivery, Redraw, TellOutcome
 from engine.policy import Policy
-from engine.request import Outcome, Request, Role
+from engine.request import Feedback, Outcome, Request, Role
 from hitl.masking import Masker, mask
 from hitl.vocabulary import Code, Status
 
@@ -69,6 +69,8 @@ class Transition:
     refusal: Refusal | None = None
     # Said privately to the person behind the command.
     hint: str | None = None
+    # A reply that adds to an answer already given. Its text is empty if the reply has been deleted.
+    follow_up: Feedback | None = None
     # The command is to be given again when more is known.
     deferred: bool = False
     ended: bool = False

@@ -93,6 +93,13 @@ def format_duration(seconds: float) -> str:
     return "".join(f"{amount}{unit}" for amount, unit in amounts[:2] if amount) or "0s"
 
 
+def format_amount(amount: float) -> str:
+    """Two decimal places, or as many as a small amount needs, such as `1,250.00` or `0.004`."""
+    if round(amount, 2) == round(amount, 9):
+        return f"{amount:,.2f}"
+    return f"{amount:,.9f}".rstrip("0")
+
+
 def unknown(what: str, name: object, known: Collection[str]) -> str:
     """The message for a name that is not one of `known`."""
     import difflib
