@@ -169,7 +169,8 @@ class Dropping:
             self.again[name] = self.now
         if changes or more or records > last["records"]:
             said = {"through": through, "records": records, "remains": remains}
-            # One that an earlier release left in place must go on matching.
+            # The first drop replaced the content, and later ones leave it. Its hash must be kept,
+            # because a release that has added a field to `Content` since then computes another.
             said["stand_in"] = last.get("stand_in") or stand_in
             event = Event.by(SYSTEM, audit.DROP, self.now, keep_days=round(self.keep / DAY), **said)
             chain = audit.append(session, chain, [event])
