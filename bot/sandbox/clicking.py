@@ -5,10 +5,13 @@ from bot.sandbox.arguments import Arguments
 from bot.sandbox.delivery import Delivery
 from bot.sandbox.directory import APP_ID, TEAM_DOMAIN, TEAM_ID
 from bot.sandbox.inputs import Value, Values
-from bot.sandbox.records import Ack, Message, View
+from bot.sandbox.records import Ack, Message, Tap, View
 from bot.sandbox.responses import Origin, Responses
 from bot.sandbox.wire import Json, Violation, without_none
 from bot.sandbox.workspace import Workspace
+
+Position = tuple[int, int]
+"""The index of a block, and of a control within that block."""
 
 
 class Clicking:
@@ -22,11 +25,27 @@ class Clicking:
         self, user_id: str, surface: Message | View, label: str, nth: int = 0, values: Values | None = None
     ) -> Ack:
         """Press a button, agreeing to its confirm dialog if it has one. `surface` may be a stale copy."""
-        matches = [found for found in reading.buttons(surface.blocks) if found[1]["text"]["text"] == label]
-        if not -len(matches) <= nth < len(matches):
-            raise LookupError(f"There is no button {label!r} (number {nth}) among {surface.buttons}")
-        block, button = matches[nth]
+        block, button = _find_button(surface, label, nth)
         return await self.act(user_id, surface, block["block_id"], button["action_id"], values or {})
+
+    def position_of(self, surface: Message | View, label: str, nth: int = 0) -> Position:
+        """Where a button is in the drawing that is on screen."""
+        drawing = self._workspace.on_screen(surface)
+        block, button = _find_button(drawing, label, nth)
+        return drawing.blocks.index(block), [each for _, each in reading.controls([block])].index(button)
+
+    async def tap(self, user_id: str, surface: Message | View, position: Position) -> Tap:
+        """Press whatever is on screen at `position`, without looking. No confirm dialog is agreed to."""
+        drawing = self._workspace.on_screen(surface)
+        row, column = position
+        controls = list(reading.controls(drawing.blocks[row : row + 1]))
+        if column >= len(controls) or controls[column][1]["type"] != "button":
+            return Tap(None, None)
+        block, button = controls[column]
+        if "confirm" in button:
+            return Tap(button["text"]["text"], None)
+        ack = await self.act(user_id, drawing, block["block_id"], button["action_id"], {})
+        return Tap(button["text"]["text"], ack)
 
     async def choose(self, user_id: str, surface: Message | View, action_id: str, value: Value) -> Ack:
         """Change a menu, a date, or a set of radio buttons or checkboxes."""
@@ -126,19 +145,20 @@ class Clicking:
                 raise Violation("invalid_response_action", [f"{other!r} in {sorted(answer.values)}"])
 
     def _payload(self, kind: str, user_id: str, **fields: object) -> Json:
-        user = self._workspace.users[user_id]
+        user = self._workspace.active_user(user_id)
+        enterprise_id = self._workspace.directory.enterprise_id
         return {
             "type": kind,
             "api_app_id": APP_ID,
             "team": {"id": TEAM_ID, "domain": TEAM_DOMAIN},
-            "enterprise": None,
+            "enterprise": {"id": enterprise_id} if enterprise_id else None,
             "is_enterprise_install": False,
             "user": {"id": user.id, "username": user.handle, "name": user.handle, "team_id": user.team_id},
             **fields,
         }
 
     def _message_fields(self, user_id: str, message: Message) -> Json:
-        channel = self._workspace.channels[message.channel]
+        channel = self._workspace.active_channel(message.channel)
         origin = Origin(user_id, channel.id, self._workspace.now(), original=message, clicked=True)
         return without_none(
             container=without_none(
@@ -153,6 +173,13 @@ class Clicking:
             message=None if message.only_for else self._workspace.timeline.as_json(message),
             response_url=self._responses.issue_url(origin),
         )
+
+
+def _find_button(surface: Message | View, label: str, nth: int) -> tuple[Json, Json]:
+    matches = [found for found in reading.buttons(surface.blocks) if found[1]["text"]["text"] == label]
+    if not -len(matches) <= nth < len(matches):
+        raise LookupError(f"There is no button {label!r} (number {nth}) among {surface.buttons}")
+    return matches[nth]
 
 
 def _checked_errors(errors: object, input_ids: list[str]) -> dict[str, str]:

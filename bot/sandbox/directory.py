@@ -7,11 +7,15 @@ from bot.sandbox.wire import Json
 
 TEAM_ID = "T0SANDBOX"
 OUTSIDE_TEAM_ID = "T0OUTSIDE"
+SISTER_TEAM_ID = "T0SISTER"
+ENTERPRISE_ID = "E0SANDBOX"
 TEAM_DOMAIN = "sandbox"
 APP_ID = "A0HITL"
 BOT_ID = "B0HITL"
 BOT_USER_ID = "U0HITL"
 BOT_NAME = "hitl"
+SLACKBOT_ID = "USLACKBOT"
+BROADCASTS = ("here", "channel", "everyone")
 
 
 @dataclass
@@ -23,10 +27,14 @@ class User:
     bot: bool = False
     external: bool = False
     deleted: bool = False
+    sister: bool = False
+    """Works in another workspace of the same Enterprise Grid organisation."""
 
     @property
     def team_id(self) -> str:
-        return OUTSIDE_TEAM_ID if self.external else TEAM_ID
+        if self.external:
+            return OUTSIDE_TEAM_ID
+        return SISTER_TEAM_ID if self.sister else TEAM_ID
 
     @property
     def handle(self) -> str:
@@ -100,6 +108,7 @@ class Directory:
         self.users = {BOT_USER_ID: User(BOT_USER_ID, BOT_NAME, bot=True)}
         self.channels: dict[str, Channel] = {}
         self.groups: dict[str, Group] = {}
+        self.enterprise_id: str | None = None
 
     def __deepcopy__(self, memo: object) -> Self:
         # A copy of a message is a snapshot of that message, not of the people it names.
@@ -124,6 +133,19 @@ class Directory:
             *(user for user in self.users.values() if user.handle.partition(".")[0] == handle),
         ]
         return matches[0] if matches else None
+
+    def notified_by(self, mentions: set[str], channel: Channel, *, in_thread: bool) -> set[str]:
+        """The people whom a new message with these mentions would alert."""
+        people = {channel.dm_with} if channel.dm_with else set()
+        for mention in mentions:
+            if mention in self.groups:
+                people |= self.groups[mention].members
+            elif mention in self.users:
+                people.add(mention)
+            elif mention in BROADCASTS and not in_thread:
+                people |= channel.members
+        members = (self.users[id] for id in people & channel.members if id in self.users)
+        return {user.id for user in members if not user.bot and not user.deleted}
 
     def name_of(self, id: str) -> str:
         if group := self.groups.get(id):

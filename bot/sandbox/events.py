@@ -17,7 +17,7 @@ class Events:
 
     async def open_home(self, user_id: str) -> Ack:
         """Open the Home tab, and wait for the first delivery attempt. People from outside have none."""
-        user = self._workspace.users[user_id]
+        user = self._workspace.active_user(user_id)
         if user.external:
             return Ack(ok=False)
         home = self._workspace.home(user.id)
@@ -40,7 +40,7 @@ class Events:
             "event_time": int(self._workspace.now()),
             "authorizations": [
                 {
-                    "enterprise_id": None,
+                    "enterprise_id": self._workspace.directory.enterprise_id,
                     "team_id": TEAM_ID,
                     "user_id": BOT_USER_ID,
                     "is_bot": True,

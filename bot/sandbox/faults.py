@@ -1,8 +1,9 @@
 """Failures that a test has ordered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.sandbox.wire import Refusal
+from bot.sandbox.wire import FailedValidation, MissingScope, Refusal
 
 DROP = "drop"
 
@@ -16,9 +17,15 @@ class Fault:
     error: str
     status: int
     retry_after: float | None
+    details: Sequence[str]
+    needed: str | None
 
-    def refusal(self) -> Refusal:
-        return Refusal(self.error, status=self.status, retry_after=self.retry_after)
+    def refusal(self, scopes: Sequence[str]) -> Refusal:
+        if self.needed:
+            return MissingScope(self.needed, [scope for scope in scopes if scope != self.needed])
+        if self.method == "blocks.validate" and self.details:
+            return FailedValidation(self.error, self.details)
+        return Refusal(self.error, self.details, status=self.status, retry_after=self.retry_after)
 
 
 class Faults:
@@ -34,14 +41,20 @@ class Faults:
         retry_after: float | None = None,
         after_effect: bool = False,
         channel: str | None = None,
+        details: Sequence[str] = (),
+        needed: str | None = None,
     ) -> None:
         """Fail the next `times` calls of `method`, or all of them until `heal` if that is None.
 
         The error "drop" closes the connection without an answer. With `after_effect` the call works first.
+        Each of `details` reads like "must be a string [json-pointer:/blocks/0/text]". With `needed`, the
+        error is `missing_scope` and names that scope.
         """
         if status == 429 and error == "internal_error":
             error = "ratelimited"
-        self._pending.append(Fault(method, channel, times, after_effect, error, status, retry_after))
+        self._pending.append(
+            Fault(method, channel, times, after_effect, error, status, retry_after, details, needed)
+        )
 
     def heal(self) -> None:
         """Withdraw every failure ordered with `fail`."""

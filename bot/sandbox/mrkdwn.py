@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from bot.sandbox.directory import Directory, Group
+from bot.sandbox.directory import BROADCASTS, Directory, Group
 from bot.sandbox.wire import Json, without_none
 
-BROADCASTS = ("here", "channel", "everyone")
 STYLES = {"*": "bold", "_": "italic", "~": "strike", "`": "code"}
 
 TOKEN = re.compile(r"<((?:[@#!]|[A-Za-z][\w+.-]*:)[^<>\n]+)>")
@@ -53,6 +52,22 @@ def as_stored(text: str) -> str:
 def as_sent(typed: str, directory: Directory) -> str:
     """What a person typed, as Slack hands it to a bot."""
     return _link_bare(escape(typed), directory, Parsing())
+
+
+def as_typed(sent: str, directory: Directory) -> str:
+    """The reverse of `as_sent`, for a person who edits their message."""
+
+    def untokenise(token: re.Match[str]) -> str:
+        target, _, label = token[1].partition("|")
+        if user := directory.users.get(target.removeprefix("@")):
+            return f"@{user.handle}"
+        if target.startswith("#"):
+            return f"#{label}"
+        if target.startswith("!"):
+            return label or f"@{target[1:]}"
+        return label or target
+
+    return unescape(TOKEN.sub(untokenise, sent))
 
 
 def parse(text: str, directory: Directory, parsing: Parsing) -> list[Json]:

@@ -18,6 +18,7 @@ from bot.sandbox.records import Ack, Message, View
 from bot.sandbox.snapshot import channels_of, people, snapshot
 from bot.sandbox.sockets import Sockets
 from bot.sandbox.talking import Talking
+from bot.sandbox.wire import Impossible
 from bot.sandbox.workspace import Workspace
 
 STATIC = Path(__file__).with_name("static")
@@ -32,7 +33,7 @@ RECHECK_SECONDS = 0.5
 
 
 class Action(BaseModel):
-    kind: Literal["type", "use", "submit", "close", "open_home"]
+    kind: Literal["type", "edit", "delete", "use", "submit", "close", "open_home"]
     user: str
     channel: str = ""
     text: str = ""
@@ -43,10 +44,6 @@ class Action(BaseModel):
     block_id: str = ""
     action_id: str = ""
     values: dict[str, Value] = {}
-
-
-class Impossible(Exception):
-    """Something that Slack's own client would not let a person do. The text is shown to them."""
 
 
 @web.middleware
@@ -140,8 +137,12 @@ class Page:
         match action.kind:
             case "type":
                 return await self._type(user, action)
+            case "edit" | "delete":
+                await self._change_own_message(user, action)
+                return Ack(ok=True)
             case "use":
-                surface = self._view(user, action) if action.view else self._message(user, action)
+                stored = self._view(user, action) if action.view else self._message(user, action)
+                surface = self._workspace.on_screen(stored)
                 # Otherwise the bot would be told of a click on something that the person never saw.
                 last_change = surface.last_change if isinstance(surface, View) else surface.updates
                 if not last_change <= action.updates <= surface.updates:
@@ -159,8 +160,8 @@ class Page:
                 return await self._events.open_home(user.id)
 
     async def _type(self, user: User, action: Action) -> Ack:
-        if channels_of(self._workspace, user)[action.channel].archived:
-            raise Impossible("This channel is archived.")
+        if action.channel not in channels_of(self._workspace, user):
+            raise LookupError(action.channel)
         if not action.text.strip():
             raise Impossible("There is nothing to send.")
         first_word, *rest = action.text.split(maxsplit=1)
@@ -174,6 +175,17 @@ class Page:
         if action.thread_ts:
             raise Impossible(f"{first_word} is not supported in threads.")
         return await self._talking.command(user.id, action.channel, "".join(rest))
+
+    async def _change_own_message(self, user: User, action: Action) -> None:
+        message = self._message(user, action)
+        if message.user != user.id:
+            raise Impossible("You can change only your own messages.")
+        if action.kind == "delete":
+            await self._talking.delete(message)
+        elif action.text.strip():
+            await self._talking.edit(message, action.text)
+        else:
+            raise Impossible("There is nothing to save. Delete the message instead.")
 
     def _message(self, user: User, action: Action) -> Message:
         timeline = self._workspace.timeline

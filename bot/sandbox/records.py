@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.sandbox import mrkdwn, reading
-from bot.sandbox.directory import APP_ID, BOT_ID, BOT_USER_ID, TEAM_ID, Directory
+from bot.sandbox.directory import APP_ID, BOT_ID, BOT_USER_ID, SLACKBOT_ID, TEAM_ID, Directory
 from bot.sandbox.wire import Json, without_none
 
 
@@ -14,6 +14,16 @@ class Ack:
     ok: bool
     payload: Json | None = None
     seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Tap:
+    """What a tap at some position hit."""
+
+    label: str | None
+    """The button that was there, if any."""
+    ack: Ack | None
+    """None if nothing was sent: there was no button, or it only opened its confirm dialog."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,13 @@ class Message:
     blocks: list[Json] = field(repr=False)
     parsing: mrkdwn.Parsing = field(repr=False)
     directory: Directory = field(repr=False)
+    as_posted: Content = field(repr=False)
     metadata: Json | None = None
     thread_ts: str | None = None
     only_for: str | None = None
     broadcast: bool = False
     files: list[Json] = field(default_factory=list)
+    attachments: list[Json] = field(default_factory=list, repr=False)
     updates: int = 0
     edited_ts: str | None = None
     ack: Ack = field(default=Ack(ok=False), repr=False, compare=False)
@@ -66,6 +78,28 @@ class Message:
     @property
     def pings(self) -> set[str]:
         return reading.pings(self.text_parts() + self._block_parts())
+
+    @property
+    def notified(self) -> set[str]:
+        """The people whom its posting alerted. An update or an ephemeral message alerts nobody."""
+        if self.only_for:
+            return set()
+        posted, directory = self.as_posted, self.directory
+        parts = mrkdwn.parse(posted.text, directory, posted.parsing)
+        mentions = reading.pings([*parts, *reading.paragraphs(posted.blocks, directory)])
+        channel = directory.channels[self.channel]
+        return directory.notified_by(mentions, channel, in_thread=self.thread_ts is not None) - {self.user}
+
+    @property
+    def unfolded_text(self) -> str:
+        """The text that no client hides behind "See more", as one may in a section without `expand`."""
+        blocks = [block for block in self.blocks if block["type"] != "section" or block.get("expand")]
+        return reading.words(reading.paragraphs(blocks, self.directory), self.directory)
+
+    @property
+    def is_tombstone(self) -> bool:
+        """Whether this is what remains of a deleted message that has replies."""
+        return self.user == SLACKBOT_ID
 
     @property
     def links(self) -> set[str]:
@@ -149,6 +183,8 @@ class View:
 
 
 def author_fields(message: Message) -> Json:
+    if message.is_tombstone:
+        return {"user": SLACKBOT_ID, "hidden": True}
     author = message.directory.users[message.user]
     fields: Json = {"user": author.id, "team": author.team_id}
     if author.bot:

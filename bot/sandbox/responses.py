@@ -45,6 +45,8 @@ class Responses:
             raise Refusal("expired_url", status=404)
         if origin.uses == MAX_USES:
             raise Violation("used_url", status=404)
+        if self._workspace.channels[origin.channel_id].archived:
+            raise Refusal("channel_is_archived", status=410)
         origin.uses += 1
         self.reply(origin, args)
         return {}
@@ -52,6 +54,8 @@ class Responses:
     def reply(self, origin: Origin, args: Arguments) -> None:
         inspector = self._workspace.inspector
         original = origin.original and self._workspace.timeline.current(origin.original)
+        if original and original.is_tombstone:
+            original = None
         if args.flag("delete_original"):
             if original:
                 self._publisher.delete(original)

@@ -26,8 +26,8 @@ MAX_REQUEST_BYTES = 16 * 1024 * 1024
 class Sandbox(Workspace):
     """A Slack workspace with one app installed, which has been granted `scopes`.
 
-    `now` drives timestamps, expiry and throttling. Acknowledgement timeouts, retry delays and
-    latency are in real seconds.
+    `now` drives timestamps, expiry, throttling and the redraw delay. Acknowledgement timeouts, retry
+    delays and latency are in real seconds.
     """
 
     def __init__(
@@ -59,6 +59,8 @@ class Sandbox(Workspace):
 
         self.open_home = events.open_home
         self.click = clicking.click
+        self.position_of = clicking.position_of
+        self.tap = clicking.tap
         self.choose = clicking.choose
         self.submit = clicking.submit
         self.close_modal = clicking.close_modal
@@ -67,10 +69,17 @@ class Sandbox(Workspace):
         self.heal = faults.heal
         self.drop_sockets = self._sockets.drop
         self.refresh_sockets = self._sockets.refresh
+        self.abandon_sockets = self._sockets.abandon
+        self.add_dead_socket = self._sockets.add_dead
+        self.expire_dead_sockets = self._sockets.expire_dead
 
     @property
     def connections(self) -> int:
         return len(self._sockets)
+
+    @property
+    def dead_sockets(self) -> int:
+        return self._sockets.count_dead()
 
     async def start(self, port: int = 0) -> None:
         app = web.Application(middlewares=[only_from_this_machine], client_max_size=MAX_REQUEST_BYTES)

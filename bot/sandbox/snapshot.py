@@ -3,7 +3,7 @@
 from operator import attrgetter
 from typing import Any
 
-from bot.sandbox import mrkdwn
+from bot.sandbox import mrkdwn, reading
 from bot.sandbox.directory import BOT_NAME, Channel, Directory, User
 from bot.sandbox.records import Message, View
 from bot.sandbox.wire import Json
@@ -34,8 +34,8 @@ def snapshot(workspace: Workspace, user: User, *, bot_connected: bool) -> Json:
         "users": {each.id: {"name": each.name, "bot": each.bot} for each in workspace.users.values()},
         "groups": {group.id: group.handle for group in workspace.groups.values()},
         "channels": [_channel(workspace, user, channel) for channel in channels_of(workspace, user).values()],
-        "modal": _view(modal) if modal else None,
-        "home": _view(home) if home else None,
+        "modal": _view(workspace.on_screen(modal)) if modal else None,
+        "home": _view(workspace.on_screen(home)) if home else None,
         "has_home": not user.external,
         "command": workspace.command_name,
         "connected": bot_connected,
@@ -58,7 +58,7 @@ def _channel(workspace: Workspace, user: User, channel: Channel) -> Json:
         "kind": channel.kind,
         "archived": channel.archived,
         "members": sorted(channel.members),
-        "messages": [_message(message) for message in messages],
+        "messages": [_message(workspace.on_screen(message)) for message in messages],
     }
 
 
@@ -72,10 +72,24 @@ def _message(message: Message) -> Json:
         "broadcast": message.broadcast,
         "ephemeral": message.only_for is not None,
         "edited": message.edited_ts is not None and message.only_for is None,
+        "tombstone": message.is_tombstone,
+        "typed": mrkdwn.as_typed(message.text, message.directory),
+        "attachments": [_attachment(each, message.directory) for each in message.attachments],
         "updates": message.updates,
         "files": [file.get("name", file["id"]) for file in message.files],
         "blocks": _with_parsed_markup(blocks, message.directory),
     }
+
+
+def _attachment(attachment: Json, directory: Directory) -> Json:
+    if attachment.get("is_share"):
+        parts = mrkdwn.parse(attachment["text"], directory, mrkdwn.VERBATIM)
+        return {"author": attachment["author_name"], "parts": parts}
+
+    def text_of(cell: Json) -> str:
+        return str(cell.get("text") or reading.words(reading.paragraphs([cell], directory), directory))
+
+    return {"rows": [[text_of(cell) for cell in row] for row in attachment["blocks"][0]["rows"]]}
 
 
 def _view(view: View) -> Json:

@@ -13,6 +13,7 @@ from bot.sandbox.wire import Json, Refusal
 from bot.sandbox.workspace import Workspace
 
 MAX_CONNECTIONS = 10
+DEAD_SOCKET_SECONDS = 5 * 3600
 
 
 class Sockets:
@@ -20,11 +21,29 @@ class Sockets:
         self._workspace = workspace
         self._tickets: set[str] = set()
         self._live: dict[web.WebSocketResponse, web.Request] = {}
+        self._dead_since: list[float] = []
         self._awaited: dict[str, asyncio.Future[Json | None]] = {}
         self._sent = 0
 
     def __len__(self) -> int:
         return len(self._live)
+
+    def count_dead(self) -> int:
+        oldest = self._workspace.now() - DEAD_SOCKET_SECONDS
+        return sum(since > oldest for since in self._dead_since)
+
+    def add_dead(self) -> None:
+        """Register a socket whose close never reached Slack. It ages out after five hours by `now`."""
+        self._dead_since.append(self._workspace.now())
+
+    def expire_dead(self) -> None:
+        self._dead_since.clear()
+
+    async def abandon(self) -> None:
+        """Cut every connection without Slack noticing, so that each leaves a dead socket."""
+        for _ in self._live:
+            self.add_dead()
+        await self.drop()
 
     def issue_url(self) -> str:
         if not self._workspace.accept_sockets:
@@ -41,7 +60,7 @@ class Sockets:
         # Pings are answered by hand, so that a muted socket can ignore them.
         socket = web.WebSocketResponse(autoping=False, compress=False)
         await socket.prepare(request)
-        if len(self._live) >= MAX_CONNECTIONS:
+        if len(self._live) + self.count_dead() >= MAX_CONNECTIONS:
             await socket.send_json({"type": "disconnect", "reason": "too_many_websockets"})
             return socket
         self._live[socket] = request
@@ -56,11 +75,11 @@ class Sockets:
 
     async def exchange(self, envelope: Json) -> Json | None:
         """Send an envelope and wait, without limit, for the payload of its acknowledgement."""
-        if not self._live:
-            raise ConnectionError("No socket is open")
-        # Slack promises no pattern; taking turns makes sure that a second connection steals some.
-        self._sent += 1
-        socket = list(self._live)[self._sent % len(self._live)]
+        socket = self._pick(envelope["type"])
+        if socket is None:
+            self._workspace.lost_envelopes.append(envelope)
+            # No acknowledgement can come, so a test is spared the wait for one.
+            raise TimeoutError
         envelope_id = str(uuid.uuid4())
         self._awaited[envelope_id] = asyncio.get_running_loop().create_future()
         try:
@@ -87,12 +106,29 @@ class Sockets:
                 await socket.send_json({"type": "disconnect", "reason": "refresh_requested"})
         self._workspace.announce_change()
 
+    def _pick(self, envelope_type: str) -> web.WebSocketResponse | None:
+        """The socket that gets the next envelope, or None for a dead one."""
+        live: list[web.WebSocketResponse | None] = list(self._live)
+        dead: list[web.WebSocketResponse | None] = [None] * self.count_dead()
+        taken = self._workspace.dead_sockets_take
+        if taken is None:
+            candidates = live + dead
+        elif envelope_type in taken:
+            candidates = dead or live
+        else:
+            candidates = live or dead
+        if not candidates:
+            raise ConnectionError("No socket is open")
+        # Slack promises no pattern; taking turns makes sure that a second connection steals some.
+        self._sent += 1
+        return candidates[self._sent % len(candidates)]
+
     async def _converse(self, socket: web.WebSocketResponse) -> None:
         if not self._workspace.mute_sockets:
             await socket.send_json(
                 {
                     "type": "hello",
-                    "num_connections": len(self._live),
+                    "num_connections": len(self._live) + self.count_dead(),
                     "connection_info": {"app_id": APP_ID},
                     "debug_info": {"host": "sandbox", "approximate_connection_time": 18060},
                 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bot.sandbox import mrkdwn
+from bot.sandbox import attachments, mrkdwn
 from bot.sandbox.arguments import Arguments
 from bot.sandbox.delivery import Delivery, Retry
 from bot.sandbox.directory import APP_ID, TEAM_DOMAIN, TEAM_ID, Channel, User
@@ -30,17 +30,27 @@ class Talking:
         thread_ts: str | None = None,
         broadcast: bool = False,
         files: Iterable[str | Json] | None = None,
+        forward: Message | None = None,
+        table: attachments.Rows | None = None,
     ) -> Message:
-        """Post `text` as typed, and wait for the first delivery attempt. A file is a name or an object."""
-        channel = self._channel(self._workspace.users[user_id], channel_id)
+        """Post `text` as typed, and wait for the first delivery attempt. A file is a name or an object.
+
+        `forward` shares another message and `table` pastes rows of cells; `text` may then be empty.
+        """
+        channel = self._channel(self._workspace.active_user(user_id), channel_id)
         if thread_ts and not self._workspace.timeline.find(channel.id, thread_ts):
             raise LookupError(f"There is no message {thread_ts} in {channel.id} to reply to")
         shared = [
             {"id": f"F{number:08d}", **({"name": file, "title": file} if isinstance(file, str) else file)}
             for number, file in enumerate(files or (), start=1)
         ]
+        attached = []
+        if forward:
+            attached.append(attachments.forwarded(forward, self._workspace.permalink(forward)))
+        if table:
+            attached.append(attachments.pasted_table(table))
         message, delivered = self._publisher.post(
-            channel.id, user_id, self._typed(text), thread_ts, broadcast, shared
+            channel.id, user_id, self._typed(text), thread_ts, broadcast, shared, attached
         )
         message.ack = await delivered
         return message
@@ -49,6 +59,7 @@ class Talking:
         return await self._publisher.change(self._current(message), self._typed(text))
 
     async def delete(self, message: Message) -> Ack:
+        """Delete a person's message as they would, or the bot's as an admin would."""
         return await self._publisher.delete(self._current(message))
 
     async def redeliver(self, message: Message) -> Ack:
@@ -59,7 +70,7 @@ class Talking:
 
     async def command(self, user_id: str, channel_id: str, text: str) -> Ack:
         """Run the slash command with `text` after its name. People from outside the workspace cannot."""
-        user = self._workspace.users[user_id]
+        user = self._workspace.active_user(user_id)
         channel = self._channel(user, channel_id)
         if user.external:
             return Ack(ok=False)
@@ -92,11 +103,12 @@ class Talking:
     def _channel(self, user: User, channel_id: str) -> Channel:
         if channel_id == user.dm_id:
             return self._workspace.directory.open_dm(user)
-        return self._workspace.channels[channel_id]
+        return self._workspace.active_channel(channel_id)
 
     def _current(self, message: Message) -> Message:
+        self._workspace.active_channel(message.channel)
         current = self._workspace.timeline.current(message)
-        if current is None:
+        if current is None or current.is_tombstone:
             raise LookupError(f"Message {message.ts} has been deleted")
         return current
 

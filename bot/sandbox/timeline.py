@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from bot.sandbox.directory import Directory
+from bot.sandbox.directory import SLACKBOT_ID, Directory
 from bot.sandbox.records import Content, Message, author_fields
 from bot.sandbox.wire import Json, without_none
 
@@ -52,6 +52,7 @@ class Timeline:
             blocks=content.blocks,
             parsing=content.parsing,
             directory=self._directory,
+            as_posted=content,
             metadata=content.metadata or None,
             thread_ts=(parent.thread_ts or parent.ts) if parent else None,
             only_for=only_for,
@@ -72,6 +73,11 @@ class Timeline:
             message.metadata = content.metadata or None
         message.updates += 1
 
+    def leave_tombstone(self, message: Message) -> None:
+        self.replace(message, Content("This message was deleted.", [], metadata={}))
+        message.user, message.edited_ts = SLACKBOT_ID, None
+        message.files, message.attachments = [], []
+
     def remove(self, message: Message) -> None:
         self._shelf(message).pop(message.ts, None)
         if message.thread_ts:
@@ -83,11 +89,12 @@ class Timeline:
             metadata = {"event_type": metadata["event_type"]}
         return without_none(
             type="message",
-            subtype="thread_broadcast" if message.broadcast else "file_share" if message.files else None,
+            subtype=_subtype(message),
             ts=message.ts,
             text=message.text,
             blocks=message.blocks or None,
             files=message.files or None,
+            attachments=message.attachments or None,
             metadata=metadata,
             edited={"user": message.user, "ts": message.edited_ts} if message.edited_ts else None,
             **author_fields(message),
@@ -113,3 +120,11 @@ class Timeline:
             if message.only_for
             else self.by_channel[message.channel]
         )
+
+
+def _subtype(message: Message) -> str | None:
+    if message.is_tombstone:
+        return "tombstone"
+    if message.broadcast:
+        return "thread_broadcast"
+    return "file_share" if message.files else None

@@ -69,7 +69,7 @@ class WebApi:
             if isinstance(refusal, Violation):
                 self._workspace.violations.append(f"{name}: {refusal}")
         if fault:
-            outcome = fault.refusal()
+            outcome = fault.refusal(self._workspace.scopes)
         error = outcome.error if isinstance(outcome, Refusal) else None
         self._workspace.calls.append(Call(name, values or {}, error, self._workspace.now()))
         self._workspace.announce_change()
@@ -79,17 +79,23 @@ class WebApi:
         method = self._methods.get(name)
         if method is None:
             raise Violation("unknown_method")
-        if not token:
-            raise Refusal("not_authed")
-        if token not in (self._workspace.bot_token, self._workspace.app_token):
-            raise Refusal("invalid_auth")
-        if method.takes_app_token != (token == self._workspace.app_token):
-            raise Refusal("not_allowed_token_type")
+        if token or method.needs_token:
+            self._check_token(method, token)
         if method.scope:
             self._workspace.require_scope(method.scope)
         if self._throttle:
             self._throttle.admit(name, method.per_minute, self._posting_to(name, args))
         return method.run(args)
+
+    def _check_token(self, method: Method, token: object) -> None:
+        if not token:
+            raise Refusal("not_authed")
+        if token not in (self._workspace.bot_token, self._workspace.app_token):
+            raise Refusal("invalid_auth")
+        if token == self._workspace.bot_token and self._workspace.token_error:
+            raise Refusal(self._workspace.token_error)
+        if method.takes_app_token != (token == self._workspace.app_token):
+            raise Refusal("not_allowed_token_type")
 
     def _posting_to(self, name: str, args: Arguments) -> str | None:
         if name != "chat.postMessage":

@@ -21,6 +21,8 @@ class Refusal(Exception):
 
     def as_json(self) -> Json:
         answer: Json = {"ok": False, "error": self.error}
+        if self.details and self.error == "invalid_blocks":
+            answer["errors"] = self.details
         if self.details:
             answer["response_metadata"] = {"messages": [f"[ERROR] {detail}" for detail in self.details]}
         return answer
@@ -30,6 +32,19 @@ class Violation(Refusal):
     """A refusal that only a mistake in the bot can cause."""
 
 
+class FailedValidation(Refusal):
+    """The answer of blocks.validate, whose `errors` are objects where other methods have strings."""
+
+    def as_json(self) -> Json:
+        errors = []
+        for detail in self.details:
+            message, _, pointer = detail.partition(" [json-pointer:")
+            errors.append(
+                {"code": "failed_constraint", "message": message, "pointer": pointer.removesuffix("]")}
+            )
+        return {"ok": False, "error": self.error, "errors": errors}
+
+
 class MissingScope(Violation):
     def __init__(self, needed: str, provided: Sequence[str]) -> None:
         super().__init__("missing_scope", [f"needs {needed}"])
@@ -37,6 +52,10 @@ class MissingScope(Violation):
 
     def as_json(self) -> Json:
         return {"ok": False, "error": self.error, **self._scopes}
+
+
+class Impossible(Exception):
+    """Something that Slack's own client would not let a person do. The page shows them the text."""
 
 
 def utf16_length(text: str) -> int:

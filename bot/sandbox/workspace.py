@@ -3,17 +3,18 @@
 import asyncio
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
 from bot.sandbox.content import Inspector
-from bot.sandbox.directory import BOT_ID, BOT_USER_ID, TEAM_ID, Channel, Directory, Group, User
+from bot.sandbox.directory import BOT_ID, BOT_USER_ID, ENTERPRISE_ID, TEAM_ID, Channel, Directory, Group, User
 from bot.sandbox.homes import Homes
 from bot.sandbox.modals import Modals
 from bot.sandbox.records import Call, Message, View
+from bot.sandbox.screens import Screens, Surface
 from bot.sandbox.timeline import Timeline
-from bot.sandbox.wire import MissingScope
+from bot.sandbox.wire import Impossible, Json, MissingScope
 
 Result = TypeVar("Result")
 POLL_SECONDS = 0.05
@@ -42,10 +43,12 @@ class Workspace:
         self.modals = Modals(self.directory, now)
         self.homes = Homes(self.directory)
         self.inspector = Inspector()
+        self._screens = Screens(now)
 
         self.calls: list[Call] = []
         self.payloads = self.inspector.accepted
         self.violations: list[str] = []
+        self.lost_envelopes: list[Json] = []
         self.guide: list[str] = []
         # A button's label, and the words of a slash command whose answer holds the link that it leads to.
         self.shortcut: tuple[str, str] | None = None
@@ -59,6 +62,14 @@ class Workspace:
         self.page_size = 999
         self.accept_sockets = True
         self.mute_sockets = False
+        # Dead sockets take turns with live ones. Name types of envelope here ("interactive", "events_api",
+        # "slash_commands"), and they take all of those and no others.
+        self.dead_sockets_take: Collection[str] | None = None
+        # Whether the bot's own posts and updates come back to it as events.
+        self.echo = True
+        # How long, by `now`, people still see the old drawing of a message or view after an update.
+        self.redraw_delay = 0.0
+        self.token_error: str | None = None
 
         self._change = asyncio.Event()
 
@@ -81,8 +92,12 @@ class Workspace:
         bot: bool = False,
         external: bool = False,
         deleted: bool = False,
+        sister: bool = False,
     ) -> User:
-        self.users[id] = User(id, name, email, guest, bot, external, deleted)
+        """A `sister` user makes this an Enterprise Grid workspace, so add one before the bot starts."""
+        if sister:
+            self.directory.enterprise_id = ENTERPRISE_ID
+        self.users[id] = User(id, name, email, guest, bot, external, deleted, sister)
         return self.users[id]
 
     def add_channel(
@@ -102,6 +117,26 @@ class Workspace:
         self.groups[id] = Group(id, handle.removeprefix("@"), set(members))
         return self.groups[id]
 
+    def archive(self, channel_id: str) -> None:
+        self.channels[channel_id].archived = True
+
+    def unarchive(self, channel_id: str) -> None:
+        self.channels[channel_id].archived = False
+
+    def deactivate(self, user_id: str) -> None:
+        """The person stays in the lists of their channels and groups, which is the harder case for a bot."""
+        self.users[user_id].deleted = True
+
+    def reactivate(self, user_id: str) -> None:
+        self.users[user_id].deleted = False
+
+    def revoke_token(self, error: str = "token_revoked") -> None:
+        """Refuse the bot token. Sockets, the app token and response URLs keep working."""
+        self.token_error = error
+
+    def restore_token(self) -> None:
+        self.token_error = None
+
     def messages(self, channel_id: str) -> list[Message]:
         """Oldest first, with thread replies and without ephemerals."""
         return list(self.timeline.by_channel[channel_id].values())
@@ -117,6 +152,27 @@ class Workspace:
 
     def home(self, user_id: str) -> View | None:
         return self.homes.of(user_id)
+
+    def on_screen(self, surface: Surface) -> Surface:
+        """A live message or view as people see it now: an old copy while `redraw_delay` lasts."""
+        return self._screens.showing(surface)
+
+    def delay_redraw(self, surface: Message | View) -> None:
+        self._screens.hold(surface, self.redraw_delay)
+
+    def permalink(self, message: Message) -> str:
+        link = f"{self.url}archives/{message.channel}/p{message.ts.replace('.', '')}"
+        return f"{link}?thread_ts={message.thread_ts}&cid={message.channel}" if message.thread_ts else link
+
+    def active_user(self, user_id: str) -> User:
+        if self.users[user_id].deleted:
+            raise Impossible("This account has been deactivated.")
+        return self.users[user_id]
+
+    def active_channel(self, channel_id: str) -> Channel:
+        if self.channels[channel_id].archived:
+            raise Impossible("This channel is archived.")
+        return self.channels[channel_id]
 
     def log(self, line: str) -> None:
         """Add a line to the page's "Agent output" panel."""

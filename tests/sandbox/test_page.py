@@ -62,6 +62,14 @@ async def test_a_click_on_a_card_that_has_since_changed_is_not_passed_on(slack, 
     assert socket_bot.interactions == []
 
 
+async def test_nobody_edits_or_deletes_the_message_of_another(slack, http):
+    message = await slack.say("U0BEN", "C0OPS", "mine")
+    for kind in ("edit", "delete"):
+        response = await http.post(f"{slack.url}page/actions", json=HELLO | {"kind": kind, "ts": message.ts})
+        assert response.status == 409
+    assert [each.text for each in slack.messages("C0OPS")] == ["mine"]
+
+
 async def test_a_person_sees_neither_private_channels_nor_ephemerals_of_others(slack, api, http):
     slack.add_channel("C0SECRET", "secret", members=["U0ANA"], private=True)
     await api.chat_postEphemeral(channel="C0OPS", user="U0ANA", text="For Ana")
@@ -77,6 +85,8 @@ async def test_a_visitor_reads_a_card_and_answers_in_a_modal(slack, api, socket_
         api,
         section("<@U0BEN> by <!date^1800000000^{date_num}|later> <javascript:alert(1)|trap>"),
         rich(literal("<img src=x>"), kind="rich_text_preformatted"),
+        section("long " * 70),
+        section("long " * 70) | {"expand": True},
         actions(button("Reject", style="danger", confirm=confirm)),
     )
     async with chromium_page(timezone_id="Pacific/Honolulu") as page:
@@ -84,6 +94,8 @@ async def test_a_visitor_reads_a_card_and_answers_in_a_modal(slack, api, socket_
         card, dialog = page.get_by_role("article"), page.get_by_role("dialog")
         await expect(card).to_contain_text("@Ben by 2027-01-14 trap<img src=x>")
         await expect(card.get_by_role("link")).to_have_count(0)
+
+        await expect(card.get_by_role("button", name="See more")).to_have_count(1)
 
         await card.get_by_role("button", name="Reject").click()
         await dialog.get_by_role("button", name="Yes").click()
@@ -134,7 +146,26 @@ async def test_a_visitor_on_a_phone_follows_a_link_replies_and_runs_a_command(sl
         )
         await reply.press("Enter")
         await expect(thread).to_contain_text("2 replies")
-        assert slack.messages("C0OPS")[-1].text == "Use staging"
+        mine = slack.messages("C0OPS")[-1]
+        assert mine.text == "Use staging"
+
+        await slack.edit(mine, "Ask @Ben & see www.example.com")
+        await expect(thread).to_contain_text("(edited)")
+        await thread.get_by_role("button", name="Edit message").click()
+        await expect(page.get_by_label("Your message")).to_have_value("Ask @ben & see www.example.com")
+        await page.get_by_label("Your message").fill("Use production")
+        await page.get_by_role("button", name="Save").click()
+        await expect(thread).to_contain_text("Use production")
+        await thread.get_by_role("button", name="Delete message").click()
+        await page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+        await expect(thread).to_contain_text("1 reply")
+        await slack.until(lambda: socket_bot.events[-1].get("deleted_ts") == mine.ts)
+
+        await slack.say("U0BEN", "C0OPS", "", card.ts, forward=card, table=[["Region"], ["eu"]])
+        await expect(thread.get_by_role("blockquote")).to_contain_text("Deploy?")
+        await expect(thread.get_by_role("cell")).to_have_text(["Region", "eu"])
+        await slack.delete(card)
+        await expect(thread.get_by_role("article").first).to_contain_text("This message was deleted.")
 
         await thread.get_by_role("button", name="Close thread").click()
         socket_bot.answer = {"text": "Nothing pending"}

@@ -8,11 +8,12 @@ from bot.sandbox.directory import BOT_ID, BOT_NAME, BOT_USER_ID, TEAM_ID
 from bot.sandbox.methods.chat import Chat
 from bot.sandbox.methods.conversations import Conversations
 from bot.sandbox.methods.users import Users
+from bot.sandbox.methods.validation import validate
 from bot.sandbox.methods.views import Views
 from bot.sandbox.publisher import Publisher
 from bot.sandbox.sockets import Sockets
 from bot.sandbox.throttle import SEVERAL_HUNDRED, TIER_2, TIER_3, TIER_4
-from bot.sandbox.wire import Json
+from bot.sandbox.wire import Json, without_none
 from bot.sandbox.workspace import Workspace
 
 
@@ -23,6 +24,7 @@ class Method:
     scope: str | None = None
     """Left out where it depends on the kind of conversation, and the method checks for itself."""
     takes_app_token: bool = False
+    needs_token: bool = True
 
 
 def method_table(workspace: Workspace, publisher: Publisher, sockets: Sockets) -> dict[str, Method]:
@@ -37,11 +39,13 @@ def method_table(workspace: Workspace, publisher: Publisher, sockets: Sockets) -
             "user_id": BOT_USER_ID,
             "bot_id": BOT_ID,
             "is_enterprise_install": False,
+            **without_none(enterprise_id=workspace.directory.enterprise_id),
         }
 
     return {
         "auth.test": Method(identify, SEVERAL_HUNDRED),
         "apps.connections.open": Method(lambda _: {"url": sockets.issue_url()}, TIER_3, takes_app_token=True),
+        "blocks.validate": Method(validate, TIER_3, needs_token=False),
         "chat.postMessage": Method(chat.post_message, SEVERAL_HUNDRED, "chat:write"),
         "chat.update": Method(chat.update, TIER_3, "chat:write"),
         "chat.postEphemeral": Method(chat.post_ephemeral, TIER_4, "chat:write"),

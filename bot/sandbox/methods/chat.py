@@ -44,10 +44,7 @@ class Chat:
     def get_permalink(self, args: Arguments) -> Json:
         channel = visible_channel(self._workspace, args.required("channel"))
         message = self._message(channel, args.required("message_ts"))
-        link = f"{self._workspace.url}archives/{channel.id}/p{message.ts.replace('.', '')}"
-        if message.thread_ts:
-            link += f"?thread_ts={message.thread_ts}&cid={channel.id}"
-        return {"channel": channel.id, "permalink": link}
+        return {"channel": channel.id, "permalink": self._workspace.permalink(message)}
 
     def _writable(self, reference: str) -> Channel:
         """Posting, unlike updating, also takes a user's id or a public channel's name."""
@@ -65,7 +62,7 @@ class Chat:
 
     def _message(self, channel: Channel, ts: str) -> Message:
         message = self._workspace.timeline.find(channel.id, ts)
-        if message is None:
+        if message is None or message.is_tombstone:
             raise Refusal("message_not_found")
         return message
 

@@ -97,7 +97,9 @@ class Conversations:
         if channel.dm_with:
             return {"id": channel.id, "is_im": True, "is_archived": channel.archived, "user": channel.dm_with}
         users = self._workspace.users
-        shared = any(users[member].external for member in channel.members if member in users)
+        members = [users[id] for id in channel.members if id in users]
+        with_outsiders = any(member.external for member in members)
+        with_sisters = any(member.sister for member in members)
         return {
             "id": channel.id,
             "name": channel.name,
@@ -106,8 +108,9 @@ class Conversations:
             "is_private": channel.private,
             "is_archived": channel.archived,
             "is_member": channel.bot_is_member,
-            "is_shared": shared,
-            "is_ext_shared": shared,
+            "is_shared": with_outsiders or with_sisters,
+            "is_ext_shared": with_outsiders,
+            "is_org_shared": with_sisters,
             "num_members": len(channel.members),
         }
 

@@ -19,14 +19,14 @@ class Users:
         return {"user": self._describe(user)}
 
     def list_all(self, args: Arguments) -> Json:
-        colleagues = [user for _, user in sorted(self._workspace.users.items()) if not user.external]
+        colleagues = [user for _, user in sorted(self._workspace.users.items()) if user.team_id == TEAM_ID]
         page, onward = args.page(colleagues, attrgetter("id"), most=self._workspace.page_size)
         return {"members": [self._describe(user) for user in page], **onward}
 
     def lookup_by_email(self, args: Arguments) -> Json:
         email = args.required("email").lower()
         for user in self._workspace.users.values():
-            if (user.email or "").lower() == email and not user.deleted and not user.external:
+            if (user.email or "").lower() == email and not user.deleted and user.team_id == TEAM_ID:
                 return {"user": self._describe(user)}
         raise Refusal("users_not_found")
 
@@ -53,4 +53,12 @@ class Users:
         return {"users": sorted(group.members)}
 
     def _describe(self, user: User) -> Json:
-        return user.as_json(with_email="users:read.email" in self._workspace.scopes)
+        described = user.as_json(with_email="users:read.email" in self._workspace.scopes)
+        enterprise_id = self._workspace.directory.enterprise_id
+        if enterprise_id and not user.external:
+            described["enterprise_user"] = {
+                "id": user.id,
+                "enterprise_id": enterprise_id,
+                "teams": [user.team_id],
+            }
+        return described

@@ -8,6 +8,7 @@ from bot.sandbox.workspace import Workspace
 
 class Views:
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._users = workspace.users
         self._modals = workspace.modals
         self._homes = workspace.homes
@@ -30,6 +31,7 @@ class Views:
         if modal is None:
             raise Refusal("not_found")
         _check_hash(args, modal)
+        self._workspace.delay_redraw(modal)
         modal.replace(view)
         return {"view": modal.as_json()}
 
@@ -37,7 +39,10 @@ class Views:
         user_id, view = args.required("user_id"), self._inspector.home(args)
         if user_id not in self._users:
             raise Refusal("user_not_found")
-        _check_hash(args, self._homes.of(user_id))
+        home = self._homes.of(user_id)
+        _check_hash(args, home)
+        if home:
+            self._workspace.delay_redraw(home)
         return {"view": self._homes.publish(user_id, view).as_json()}
 
 

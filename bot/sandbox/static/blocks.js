@@ -6,6 +6,20 @@ import { h, sync } from "./dom.js";
 import { act, toast } from "./session.js";
 import { isWebLink, richText, textObject } from "./text.js";
 
+// Slack does not say when it folds a section. This is about what fits in five lines of a thread.
+const MAX_UNFOLDED_CHARACTERS = 300;
+
+function sectionText({ text, expand }) {
+  const node = textObject(text);
+  if (expand || node.textContent.length <= MAX_UNFOLDED_CHARACTERS) return node;
+  const unfold = ({ currentTarget }) => {
+    node.classList.remove("folded");
+    currentTarget.remove();
+  };
+  node.classList.add("folded");
+  return h("div", {}, node, h("button", { type: "button", class: "see-more", onclick: unfold }, "See more"));
+}
+
 export class Surface {
   node = h("div", { class: "blocks" });
   #controls = new Map();
@@ -62,7 +76,7 @@ export class Surface {
         return this.#input(block);
       case "section": {
         const fields = block.fields && h("div", { class: "fields" }, block.fields.map(textObject));
-        const body = h("div", {}, block.text && textObject(block.text), fields);
+        const body = h("div", {}, block.text && sectionText(block), fields);
         return h("div", { class: "section" }, body, block.accessory && element(block.accessory));
       }
     }

@@ -3,7 +3,9 @@
 import { Surface } from "./blocks.js";
 import { time } from "./dates.js";
 import { h, icon, sync } from "./dom.js";
+import { ownMessageButtons } from "./own.js";
 import { session, userName } from "./session.js";
+import { richText } from "./text.js";
 
 const surfaces = new WeakMap();
 
@@ -66,7 +68,7 @@ function emptyArticle(message) {
       "header",
       {},
       h("strong", {}, userName(message.user)),
-      session.state.users[message.user].bot && h("span", { class: "app-tag" }, "APP"),
+      session.state.users[message.user]?.bot && h("span", { class: "app-tag" }, "APP"),
       time(message.ts, "{time}"),
     ),
     surface.node,
@@ -77,16 +79,23 @@ function emptyArticle(message) {
 }
 
 function drawMessage({ message, thread }, old, openThread) {
-  const article = old ?? emptyArticle(message);
+  const article = old && !message.tombstone ? old : emptyArticle(message);
   const { channel, ts, updates } = message;
   surfaces.get(article).show(message.blocks, { channel, ts, updates });
   const extras = [
     message.edited && h("small", {}, "(edited)"),
+    ...message.attachments.map(drawAttachment),
     ...message.files.map((name) => h("span", { class: "file" }, icon("file"), name)),
+    message.user === session.state.me && ownMessageButtons(message),
     thread && !message.ephemeral && threadButton(thread, () => openThread(message.thread_ts ?? ts)),
   ];
   article.lastChild.replaceChildren(...extras.filter(Boolean));
   return article;
+}
+
+function drawAttachment({ author, parts, rows }) {
+  if (!rows) return h("blockquote", { class: "forwarded" }, h("strong", {}, author), richText(parts));
+  return h("table", { class: "pasted" }, rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell)))));
 }
 
 function threadButton(thread, onclick) {

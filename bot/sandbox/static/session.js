@@ -46,5 +46,5 @@ export function toast(problem) {
   toastTimer = setTimeout(() => node.togglePopover(false), 5000);
 }
 
-export const userName = (id) => session.state.users[id]?.name ?? id;
+export const userName = (id) => session.state.users[id]?.name ?? (id === "USLACKBOT" ? "Slackbot" : id);
 export const channelById = (id) => session.state.channels.find((channel) => channel.id === id);
