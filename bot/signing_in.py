@@ -15,6 +15,8 @@ from storage.statement import Session
 SURFACE = "dashboard"
 LOGIN_PATH = "/dashboard/login"
 LINK_SECONDS = 300
+# A second click on the button cancels the first, whose answer held the session.
+_REPEAT_SECONDS = 15
 SESSION_SECONDS = 12 * 3600
 _DEAD_LINK = "That link has been used or has expired. Get a new one from Slack."
 
@@ -33,12 +35,15 @@ async def whose_link(service: Service, secret: str) -> str:
     return link.person
 
 
-async def with_link(service: Service, secret: str) -> str:
-    """Returns the session's secret."""
-    now = service.clock()
+async def with_link(service: Service, secret: str, browser: str) -> str:
+    """Returns the session's secret. For a few seconds, the browser that spent the link may do so again."""
+    now, repeat = service.clock(), f"{secret} {browser}"
 
     def exchange(session: Session) -> str | None:
-        link = logins.take(session, "link", secret, now)
+        if link := logins.take(session, "link", secret, now):
+            logins.add(session, "spent", link, now, _REPEAT_SECONDS, secret=repeat)
+        else:
+            link = logins.find(session, "spent", repeat, now)
         return _begin(session, link, now, how="link") if link else None
 
     if begun := await service.store.write(exchange):

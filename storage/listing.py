@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from sqlalchemy import ColumnElement, bindparam, func, literal, or_, select
 
 from storage.statement import Row, Session, Statement
-from storage.tables import RequestRow, table_of
+from storage.tables import RequestRow, TaskRow, table_of
 
 _r = table_of(RequestRow).c
 
@@ -68,6 +68,12 @@ _BY_ID = Statement(_listed.where(_r.id == bindparam("id")))
 _OF_POLICY = _latest(_r.policy == bindparam("policy"))
 _REQUESTED = _latest(_r.requested_by == bindparam("person"))
 _ASSIGNED = _latest(_r.assignees.is_not(None))
+_NEXT_POLICY = [
+    Statement(
+        select(func.min(each.policy)).where(each.ended_at.is_not(None), each.policy > bindparam("after"))
+    )
+    for each in (_r, table_of(TaskRow).c)
+]
 
 
 def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
@@ -81,6 +87,16 @@ def with_ids(session: Session, ids: Iterable[str]) -> list[Listed]:
 
 def open_ids(session: Session) -> list[str]:
     return [id for (id,) in session.all(_OPEN)]
+
+
+def policies_with_history(session: Session) -> set[str]:
+    """Of ended requests and tasks. It steps from name to name, where DISTINCT would read every row."""
+    names = set()
+    for statement in _NEXT_POLICY:
+        name = ""
+        while name := session.all(statement, after=name)[0][0]:
+            names.add(name)
+    return names
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from storage.audit import sha256
 from storage.statement import Session, Statement, insert_into
 from storage.tables import LoginRow, table_of
 
-Kind = Literal["link", "session"]
+Kind = Literal["link", "spent", "session"]
 _logins = table_of(LoginRow)
 _l = _logins.c
 _valid = (_l.hash == bindparam("which"), _l.kind == bindparam("kind"), _l.expires_at > bindparam("now"))
@@ -26,9 +26,9 @@ class Login(NamedTuple):
     token: str | None = None
 
 
-def add(session: Session, kind: Kind, login: Login, now: float, seconds: float) -> str:
-    """Returns its secret. Expired rows go whenever one is added, so they cannot pile up."""
-    secret = secrets.token_hex(32)
+def add(session: Session, kind: Kind, login: Login, now: float, seconds: float, secret: str = "") -> str:
+    """Returns its secret, random unless given. Each call deletes expired rows, so none pile up."""
+    secret = secret or secrets.token_hex(32)
     session.run(_SWEEP, now=now)
     session.run(_ADD, hash=sha256(secret), kind=kind, expires_at=now + seconds, **login._asdict())
     return secret

@@ -34,6 +34,11 @@ class Failure(NamedTuple):
         return delivery.name if isinstance(delivery, Notify) else delivery.type
 
     @property
+    def slack_target(self) -> str | None:
+        """The id of the channel or the person, if it goes to one."""
+        return self.lane.partition(":")[2] if self.lane.startswith(("post:", "update:")) else None
+
+    @property
     def where(self) -> str:
         """Fit to be shown: a webhook goes by its fingerprint and its secret's name."""
         delivery = outbox.delivery_in(self.body)

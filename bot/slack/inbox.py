@@ -8,7 +8,7 @@ from blocks.wording import Subject
 from bot.service import Service
 from bot.slack.gateway import Identity
 from bot.subjects import Subjects
-from engine.authority import Actor, awaits, may_see
+from engine.authority import Actor, awaits, is_named_in, may_see
 from engine.transition import Refusal
 from storage import listing, open_requests, tasks
 from storage.listing import Found, Listed
@@ -34,10 +34,22 @@ class Inbox:
     async def find(self, actor: Actor, query: Query, size: int) -> Found:
         store = self._service.store
         if query.verb == "history":
-            ended, cut_short = await store.scan(partial(self._ended, actor, query))
+            named = [] if query.mine else await self.policies_of(actor)
+            ended, cut_short = await store.scan(partial(self._ended, actor, query, named))
             return Found.among(ended, query.page, size, cut_short)
         look = store.read if await store.read(open_requests.are_few) else store.scan
         return await look(partial(self._open, actor, query, size))
+
+    async def policies_of(self, actor: Actor) -> list[str]:
+        """Those that name the person. An auditor also has those that have been renamed or removed."""
+        service = self._service
+        named = service.policies_naming(actor)
+        if actor.id not in service.people.roster("").auditors:
+            return named
+        former = await service.store.read(listing.policies_with_history) - service.config.policies.keys()
+        return named + sorted(
+            each for each in former if is_named_in(actor, each, service.people.roster(each))
+        )
 
     async def one(self, user: str, id: str) -> Subject | None:
         try:
@@ -60,9 +72,10 @@ class Inbox:
             only = task.open_requests if (task := tasks.get(session, query.id)) else ()
         return open_requests.page(session, actor.id, wanted, query.page, size, only)
 
-    def _ended(self, actor: Actor, query: Query, session: Session) -> tuple[list[str], bool]:
+    def _ended(
+        self, actor: Actor, query: Query, named: list[str], session: Session
+    ) -> tuple[list[str], bool]:
         only = {"caller" if name == "from" else name: value for name, value in query.filters}
-        named = [] if query.mine else self._service.policies_naming(actor)
         policies = [name for name in named if only.get("policy") in (None, name.lower())]
         roster, looked_at = cache(self._service.people.roster), 0
         visible: list[str] = []

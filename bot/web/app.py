@@ -38,7 +38,7 @@ def mount_dashboard(
             web.post("/deliveries", signed_in(deliveries.send_again)),
             web.get("/login", sign_in.show),
             web.post("/login", sign_in.enter),
-            web.post("/logout", signed_in(sign_in.leave)),
+            web.post("/logout", sign_in.leave),
             web.get("/static/{name}", serve_asset),
         ]
     )

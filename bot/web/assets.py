@@ -1,4 +1,4 @@
-"""The style sheet, the script and the icon. An address names its content, so browsers may keep it."""
+"""The style sheet, the scripts and the icon. An address names its content, so browsers may keep it."""
 
 import hashlib
 from functools import cache
@@ -6,7 +6,12 @@ from pathlib import Path
 
 from aiohttp import web
 
-_TYPES = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_TYPES = {
+    "style.css": "text/css",
+    "clicks.js": "text/javascript",
+    "live.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 
 
 @cache

@@ -45,7 +45,7 @@ async def search(visit: Visit) -> web.Response:
     records: list[Record] = []
     give_up = time.monotonic() + SEARCH_SECONDS
     while ids:
-        found, ids = await store.scan(partial(_step, visit, wanted, ids, _RECORDS_PER_PAGE))
+        found, ids = await store.scan(partial(visible_step, visit, wanted, ids, _RECORDS_PER_PAGE))
         records += found
         if len(records) >= _RECORDS_PER_PAGE or time.monotonic() > give_up:
             break
@@ -74,7 +74,7 @@ async def export(visit: Visit) -> web.StreamResponse:
     try:
         await response.write(heading)
         while ids:
-            records, ids = await store.scan(partial(_step, visit, wanted, ids, _RECORDS_PER_WRITE))
+            records, ids = await store.scan(partial(visible_step, visit, wanted, ids, _RECORDS_PER_WRITE))
             await response.write((await asyncio.to_thread(_written, write, records)).removeprefix(heading))
     except Exception as error:
         if not isinstance(error, ConnectionError):
@@ -85,7 +85,7 @@ async def export(visit: Visit) -> web.StreamResponse:
     return response
 
 
-def _step(
+def visible_step(
     visit: Visit, wanted: Search, ids: range, most: int, session: Session
 ) -> tuple[list[Record], range]:
     service, actor = visit.service, visit.actor
@@ -122,7 +122,9 @@ async def _search_of(visit: Visit) -> Search:
         given["about"].strip("`").lower(),
         _midnight("from", given["from"]),
         None if last_day is None else last_day + DAY,
-        None if service.sees_everything(actor) else (actor.id, tuple(service.policies_naming(actor))),
+        None
+        if service.sees_everything(actor)
+        else (actor.id, tuple(await visit.site.inbox.policies_of(actor))),
     )
 
 

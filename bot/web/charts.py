@@ -39,7 +39,7 @@ async def show(visit: Visit) -> web.Response:
     service, now = visit.service, visit.service.clock()
     policies = [
         each
-        for each in service.config.policies
+        for each in await visit.site.inbox.policies_of(visit.actor)
         if sees_all_of(visit.actor, each, service.people.roster(each))
     ]
     policy, days = visit.one_of("policy", ["", *policies]), visit.one_of("days", list(_PERIODS))

@@ -1,6 +1,7 @@
-"""The dashboard's cookies, and the token in each form that ties it to one of them."""
+"""The dashboard's cookies, and the token in each form that ties it to the browser."""
 
 import hmac
+import secrets
 from collections.abc import Mapping
 from typing import Literal
 
@@ -8,8 +9,9 @@ from aiohttp import web
 
 from storage.audit import sha256
 
-# `entry` guards the sign-in form, `next` is where to go after it, and `done` says what has just been done.
+# `entry` is the browser's own secret, `next` is where to go after signing in, and `done` is the last action.
 Name = Literal["session", "entry", "next", "done"]
+_ENTRY_SECONDS = 30 * 86400
 
 
 class Cookies:
@@ -18,6 +20,7 @@ class Cookies:
         self._secure = public_url.startswith("https:")
         # The prefix keeps a neighbouring subdomain from planting one; browsers then want the path to be `/`.
         self._prefix, self._path = ("__Host-hitl_", "/") if self._secure else ("hitl_", "/dashboard")
+        self.entry = self.get("entry") or secrets.token_hex(16)
 
     def get(self, name: Name) -> str:
         value = self._call.cookies.get(self._prefix + name, "")
@@ -35,12 +38,16 @@ class Cookies:
             samesite="Lax",
         )
 
-    def vouches_for(self, name: Name, form: Mapping[str, str]) -> bool:
-        secret = self.get(name)
-        return bool(secret) and hmac.compare_digest(
-            form_token(secret).encode(), form.get("csrf", "").encode()
-        )
+    def form_token(self, person: str = "") -> str:
+        """Ties a form to this browser and to whom it was drawn for, but not to one sign-in."""
+        return f"{sha256(f'form {self.entry}')}.{person}"
 
+    def is_from_this_browser(self, form: Mapping[str, str]) -> bool:
+        given = form.get("csrf", "").partition(".")[0]
+        return hmac.compare_digest(f"{given}.".encode(), self.form_token().encode())
 
-def form_token(secret: str) -> str:
-    return sha256(f"form {secret}")
+    def was_drawn_for(self, person: str, form: Mapping[str, str]) -> bool:
+        return hmac.compare_digest(form.get("csrf", "").encode(), self.form_token(person).encode())
+
+    def keep_entry(self, response: web.StreamResponse) -> None:
+        self.set(response, "entry", self.entry, _ENTRY_SECONDS)

@@ -4,10 +4,13 @@ from functools import partial
 
 from aiohttp import web
 
+from bot.web.notices import Done
+from bot.web.refused_cards import refused_cards
 from bot.web.visit import Visit
 from engine.transition import Refusal
 from hitl.vocabulary import Code
-from storage import overview, undelivered
+from storage import overview, searching, undelivered
+from storage.searching import Search
 from storage.statement import Session
 from storage.undelivered import Failure
 
@@ -28,8 +31,17 @@ async def show(visit: Visit) -> web.Response:
             if len(rows) == _PER_PAGE:
                 break
         more = bool(failures) and (failure is not failures[-1] or len(failures) == _MOST_LOOKED_AT)
-        titles = overview.titles(session, (each.about for each, _ in rows))
-        return {"rows": rows, "titles": titles, "before": failure.id if more else None}
+        retrying = {(each.about, each.lane) for each, _ in rows}
+        refused, searched_to = refused_cards(visit, session, retrying) if before == _LAST_ID else ([], None)
+        return {
+            "rows": rows,
+            "refused": refused,
+            "searched_to": searched_to,
+            "titles": overview.titles(
+                session, [*(each.about for each, _ in rows), *(r.about for r in refused)]
+            ),
+            "before": failure.id if more else None,
+        }
 
     return await visit.page("deliveries", **await visit.service.store.scan(gather))
 
@@ -37,18 +49,28 @@ async def show(visit: Visit) -> web.Response:
 async def send_again(visit: Visit) -> web.Response:
     service, id = visit.service, visit.number("id", 0, _LAST_ID)
     failure = await service.store.read(partial(undelivered.get, id=id))
-    if failure is None:
+    if failure is not None:
+        sees, may_send = await service.store.read(partial(_rights, visit, failure=failure))
+        if not may_send:
+            refusal = Refusal(Code.FORBIDDEN, "only somebody who may decide it can send this again")
+            await service.audit_refusal(visit.actor, "send_again", refusal)
+            raise refusal if sees else Refusal(Code.NOT_FOUND, _GONE)
+    resend = partial(undelivered.send_again, id=id, now=service.clock(), by=visit.actor)
+    sent = failure is not None and await service.store.write(resend)
+    if not (sent or await service.store.scan(partial(_was_just_resent, visit, id))):
         raise Refusal(Code.NOT_FOUND, _GONE)
-    sees, may_send = await service.store.read(partial(_rights, visit, failure=failure))
-    if not may_send:
-        refusal = Refusal(Code.FORBIDDEN, "only somebody who may decide it can send this again")
-        await service.audit_refusal(visit.actor, "send_again", refusal)
-        raise refusal if sees else Refusal(Code.NOT_FOUND, _GONE)
-    if not await service.store.write(
-        partial(undelivered.send_again, id=id, now=service.clock(), by=visit.actor)
-    ):
-        raise Refusal(Code.NOT_FOUND, _GONE)
-    return visit.done("resent", visit.call.path)
+    return visit.done(Done("resent"), visit.call.path)
+
+
+def _was_just_resent(visit: Visit, id: int, session: Session) -> bool:
+    """By an earlier click of this person's, or by a colleague."""
+    newest_first = searching.all_ids(session)[::-1]
+    records = (
+        Search(type="delivery_resent").step(session, newest_first, _MOST_LOOKED_AT)[0] if newest_first else []
+    )
+    about = next((each.get("about") for each in records if each.get("delivery") == id), None)
+    standing = overview.standings(session, [about]).get(about) if about else None
+    return standing is not None and visit.service.may_act(visit.actor, standing)
 
 
 def _rights(visit: Visit, session: Session, failure: Failure) -> tuple[bool, bool]:

@@ -21,7 +21,7 @@ _ROWS_PER_PAGE = 30
 
 async def requests(visit: Visit) -> web.Response:
     service, actor = visit.service, visit.actor
-    policies = service.policies_naming(actor)
+    policies = await visit.site.inbox.policies_of(actor)
     # Nothing ever waits for somebody who only looks on.
     rosters = map(service.people.roster, policies)
     looks_on = bool(policies) and not any(
@@ -40,14 +40,17 @@ async def requests(visit: Visit) -> web.Response:
     )
     if view == "history":
         titles = await service.store.read(partial(overview.titles, ids=[each.id for each in rows]))
-        return await show(ended=rows, titles=titles)
+        edits = {
+            each.id: Offer(await visit.site.subjects.of(each), actor).edit for each in rows if each.edited_by
+        }
+        return await show(ended=rows, titles=titles, edits=edits)
     offers = [Offer(await visit.site.subjects.of(each), actor) for each in rows]
     return await show(offers=offers, kinds=KINDS)
 
 
 async def tasks(visit: Visit) -> web.Response:
     service, actor = visit.service, visit.actor
-    view, policies = visit.one_of("view", ["running", "ended"]), service.policies_naming(actor)
+    view, policies = visit.one_of("view", ["running", "ended"]), await visit.site.inbox.policies_of(actor)
     found = await service.store.scan(
         overview.running_tasks
         if view == "running"

@@ -1,19 +1,15 @@
-"""What a person is offered on a request: its buttons, and the inputs of a form."""
+"""What a person is offered on a request: its text and its buttons."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from blocks import modals, wording
+from blocks import wording
 from blocks.buttons import is_offered, style_of
 from blocks.card import masks_note
-from blocks.inputs import choices_of
-from blocks.shown import WHY, Part
+from blocks.shown import CHANGES, WHY, Part
 from blocks.wording import Subject
-from bot.answering import Form
 from bot.web.words import label
 from engine.authority import Actor, may_approve, role_of
-from engine.forms import Field
 from hitl.vocabulary import Status
 from storage import wordless
 
@@ -45,6 +41,11 @@ class Offer:
             return ()  # Retention has taken the reason too, and what it revised.
         why = wording.unstated_reason(self.subject)
         return (*([Part(WHY, why)] if why else []), *self.subject.shown.parts)
+
+    @property
+    def edit(self) -> str:
+        """What people have changed, which the title may no longer match."""
+        return next((part.text for part in self.parts if part.label == CHANGES), "")
 
     @property
     def masks(self) -> str | None:
@@ -88,25 +89,3 @@ class Offer:
             Button(each.id, text, style_of(each), each.status == Status.APPROVED, each.takes_input)
             for each, text in zip(offered, labels, strict=True)
         ]
-
-
-class Input(NamedTuple):
-    id: str
-    field: Field
-    value: str
-    # Values with their labels, for a menu.
-    choices: list[tuple[str, str]]
-    problem: str | None
-
-
-def inputs_of(form: Form, entered: Mapping[str, str], problems: Mapping[str, str]) -> list[Input]:
-    inputs = []
-    for number, field in enumerate(form):
-        id, choices = modals.input_id(number), choices_of(field)
-        initial = choices.index(field.initial) if field.initial in choices else field.initial
-        labels = (("No", "Yes")[each] if isinstance(each, bool) else label(each) for each in choices)
-        value = entered.get(id, "" if initial is None else str(initial))
-        inputs.append(
-            Input(id, field, value, [(str(n), text) for n, text in enumerate(labels)], problems.get(id))
-        )
-    return inputs

@@ -1,15 +1,21 @@
 """One request: all of its text, its options, its thread and its audit trail."""
 
+import re
+from contextlib import suppress
 from functools import partial
 
 from aiohttp import web
-from yarl import URL
 
 from blocks import wording
 from bot import answering
-from bot.web.offers import Offer, inputs_of
+from bot.answering import Form
+from bot.web import notices
+from bot.web.forms import Input, carry_over, changed_inputs, inputs_of, without_stray_line_breaks
+from bot.web.notices import Done
+from bot.web.offers import Offer
 from bot.web.visit import Visit, redirect, status_of
-from bot.web.words import path_of, sentence
+from bot.web.words import path_of
+from engine import editing
 from engine.commands import Command, Consider, Edit
 from engine.request import Request
 from engine.transition import Refusal
@@ -18,6 +24,7 @@ from storage.overview import Record
 
 RECORDS_PER_PAGE = 50
 _MOST_REPLIES = 100
+_DIGEST = re.compile(r"[\w:]+", re.ASCII)
 
 
 async def show(visit: Visit) -> web.Response:
@@ -35,7 +42,8 @@ async def answer(visit: Visit) -> web.Response:
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
     if not opens_form:
-        command = await answering.command_for(service, actor, request, digest, choice, form)
+        entered = without_stray_line_breaks(await _form_as_sent(visit, request, choice), form)
+        command = await answering.command_for(service, actor, request, digest, choice, entered)
     elif choice is None:
         command = Edit(actor, await service.content_of(request), None, digest)
     else:
@@ -50,10 +58,14 @@ async def answer(visit: Visit) -> web.Response:
         return await _page(visit, request, choice if "filled" in form else "", refusal)
     if opens_form:
         query = {"edit": "1"} if choice is None else {"choice": choice}
-        return redirect(str(URL(path_of(request.id)).with_query(query).with_fragment("field0")))
+        return redirect(visit.with_filters(path_of(request.id), **query) + "#answer")
+    if option:
+        done = Done("answered", request.options.index(option))
+    else:
+        # A repeat of an edit stores nothing, but it too was sent over an older version.
+        done = Done("unchanged" if step.request.digest == digest else "edited")
     # Never back to a list, where a second click would land on the next request's button.
-    what = "answered" if choice is not None else "edited" if step.content else "unchanged"
-    return visit.done(what, path_of(request.id))
+    return visit.done(done, visit.with_filters(path_of(request.id)))
 
 
 async def _page(
@@ -65,8 +77,12 @@ async def _page(
     option = request.option(choice)
     form = await answering.form_for(service, request, choice) if offer.may_act else ()
     problems = {**refusal.fields, **answering.problems_of(form, refusal)} if refusal else {}
-    # What was typed over an older version would silently undo the other person's edit.
-    outdated = choice is None and visit.form.get("digest", request.digest) != request.digest
+    sent = await _form_as_sent(visit, request, choice) if refusal else ()
+    changes = changed_inputs(sent, visit.form)
+    if choice is None and visit.form.get("digest", request.digest) != request.digest:
+        inputs = carry_over(changes, form)
+    else:
+        inputs = inputs_of(form, visit.form, problems)
     too_long = len((await service.content_of(request)).editable) - len(form) if choice is None else 0
     trail = partial(overview.trail, chain=request.id)
     before = visit.number("before", overview.NEWEST)
@@ -74,19 +90,35 @@ async def _page(
     return await visit.page(
         "request",
         status_of(refusal) if refusal else 200,
-        problem=refusal and f"Not recorded. {sentence(refusal.message)}",
+        done=notices.answer_notice(visit.just_done, request, offer.subject.shown.title),
+        problem=refusal and notices.request_refusal(request, refusal, problems),
         offer=offer,
         request=request,
         wording=wording,
         card=request.cards and wording.url_of(request.cards[0], visit.site.inbox.workspace_url),
         option=option,
-        inputs=inputs_of(form, {} if outdated else visit.form, problems),
-        keeps_typed=bool(form) and not outdated,
+        inputs=inputs,
+        typed=_left_over(changes, inputs) if sent else visit.typed,
         too_long=too_long if offer.may_act else 0,
         thread=_thread(replies),
         thread_is_cut=len(replies) == _MOST_REPLIES,
         records=await service.store.read(partial(trail, most=RECORDS_PER_PAGE, before=before)),
     )
+
+
+async def _form_as_sent(visit: Visit, request: Request, choice: str | None) -> Form:
+    """The form that the person filled in. An edit may have been made to an older version."""
+    digest = visit.form.get("digest", "")
+    if choice is None and _DIGEST.fullmatch(digest):
+        with suppress(ValueError):  # The request never had that version.
+            return editing.form_of(await visit.service.content_of(request, digest))
+    return await answering.form_for(visit.service, request, choice)
+
+
+def _left_over(changes: list[Input], inputs: list[Input]) -> list[tuple[str, str]]:
+    """The labels and words of what was typed and is in no input of the page."""
+    kept = {each.field.name for each in inputs}
+    return [(each.field.label, each.words) for each in changes if each.field.name not in kept]
 
 
 def _thread(replies: list[Record]) -> list[Record]:

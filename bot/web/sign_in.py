@@ -1,12 +1,11 @@
 """Signing in and out. Opening a link only shows whose it is; the button spends it."""
 
 import re
-import secrets
 
 from aiohttp import web
 
 from bot import signing_in
-from bot.web.cookies import form_token
+from bot.web.notices import Done
 from bot.web.visit import HOME, Visit, redirect, status_of
 from engine.transition import Refusal
 from hitl.vocabulary import Code
@@ -29,11 +28,11 @@ async def enter(call: web.Request) -> web.Response:
     form, cookies, service = visit.form, visit.cookies, visit.service
     try:
         # Or another site could sign a visitor in as somebody else.
-        if not cookies.vouches_for("entry", form):
+        if not cookies.is_from_this_browser(form):
             where = f"The dashboard needs cookies, and its address is {service.public_url}{HOME}."
             raise Refusal(Code.FORBIDDEN, f"That form was not this browser's. Try again. {where}")
         secret = await (
-            signing_in.with_link(service, form["code"])
+            signing_in.with_link(service, form["code"], cookies.entry)
             if "code" in form
             else signing_in.with_token(service, form.get("token", ""), visit.site.directory.names.has_left)
         )
@@ -47,9 +46,13 @@ async def enter(call: web.Request) -> web.Response:
     return response
 
 
-async def leave(visit: Visit) -> web.Response:
+async def leave(call: web.Request) -> web.Response:
+    """Works from any of the browser's tabs, whoever has signed in or out since it was opened."""
+    visit = Visit(call)
+    if not visit.cookies.is_from_this_browser(visit.form):
+        raise Refusal(Code.FORBIDDEN, "that form was not this browser's; reload the page and sign out again")
     await signing_in.sign_out(visit.service, visit.cookies.get("session"))
-    response = visit.done("left", signing_in.LOGIN_PATH)
+    response = visit.done(Done("left"), signing_in.LOGIN_PATH)
     visit.cookies.set(response, "session", "")
     return response
 
@@ -62,17 +65,15 @@ def _destination(visit: Visit) -> str:
 async def _form(
     visit: Visit, refusal: Refusal | None = None, owner: str | None = None, code: str = ""
 ) -> web.Response:
-    entry, destination = visit.cookies.get("entry") or secrets.token_hex(16), _destination(visit)
+    destination = _destination(visit)
     response = await visit.page(
         "sign_in",
         status_of(refusal) if refusal else 200,
         problem=refusal and refusal.message.replace("`", ""),
-        csrf=form_token(entry),
         destination=destination,
         owner=owner,
         code=code,
     )
-    visit.cookies.set(response, "entry", entry)
     # A link from Slack opens in another tab, and leads on to the same page.
     visit.cookies.set(response, "next", destination, _RETURN_SECONDS)
     return response

@@ -8,9 +8,10 @@ from aiohttp import web
 from blocks import wording
 from blocks.tasks import figures_of
 from bot import supervising
+from bot.web.notices import Done, refusal_notice, task_notice
 from bot.web.requests import RECORDS_PER_PAGE
 from bot.web.visit import Visit, status_of
-from bot.web.words import path_of, sentence
+from bot.web.words import path_of
 from engine.tasks.commands import Steer
 from engine.transition import Refusal
 from hitl.vocabulary import STEERING, Code, unknown
@@ -28,6 +29,7 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> web.Response:
     service, actor = visit.service, visit.actor
     task = await supervising.get(service, visit.call.match_info["id"], actor)
     before, older = (visit.number(name, overview.NEWEST) for name in ("before", "checkpoints"))
+    may_steer = service.may_act(actor, task) and not task.is_over
     asking = task.open_requests[-_MOST_RELATED:]
 
     def gather(session: Session) -> dict[str, object]:
@@ -46,11 +48,12 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> web.Response:
     return await visit.page(
         "task",
         status_of(refusal) if refusal else 200,
-        problem=refusal and f"Not recorded. {sentence(refusal.message)}",
+        done=task_notice(visit.just_done, task),
+        problem=refusal and refusal_notice(refusal, task.id, "this task"),
         task=task,
         figures=[(label, text) for label, text in figures_of(task, service.clock()) if label != "Cost"],
         card=task.card and wording.url_of(task.card, visit.site.inbox.workspace_url),
-        may_steer=service.may_act(actor, task) and not task.is_over,
+        may_steer=may_steer,
         entered=visit.form,
         restore=visit.form.get("checkpoint") or visit.call.query.get("restore"),
         nonce=secrets.token_hex(8),
@@ -77,4 +80,5 @@ async def steer(visit: Visit) -> web.Response:
             raise refusal
     except Refusal as refusal:
         return await show(visit, refusal)
-    return visit.done("steered", path_of(id))
+    done = Done(action if action in ("pause", "resume", "abort", "restore") else "steered")
+    return visit.done(done, visit.with_filters(path_of(id)))

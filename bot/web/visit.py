@@ -1,8 +1,9 @@
 """One call from a browser: who it is from, and the page that answers it."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ from bot.slack.inbox import Inbox
 from bot.subjects import Subjects
 from bot.web import words
 from bot.web.assets import asset_url
-from bot.web.cookies import Cookies, form_token
+from bot.web.cookies import Cookies
+from bot.web.notices import Done, fixed_notice
+from bot.web.records import facts_of
 from engine.authority import Actor
 from engine.forms import MOST_TEXT
 from engine.transition import Refusal
@@ -28,14 +31,9 @@ from hitl.vocabulary import Code
 HOME = "/dashboard"
 # Sent by the script when it looks for changes.
 POLL_HEADER = "X-Hitl-Poll"
-_DONE = {
-    "answered": "Your answer was recorded.",
-    "edited": "Saved. That is not an approval, and earlier approvals no longer count.",
-    "unchanged": "You changed nothing.",
-    "steered": "Sent. The timeline will say when the task has picked it up.",
-    "resent": "It will be sent again within ten seconds.",
-    "left": "You have signed out.",
-}
+# The filters of a list, which the pages that it leads to pass on so that the way back keeps them.
+_LIST_FILTERS = ("view", "policy", "kind", "page")
+_DONE = re.compile(r"([a-z]+):(\d{1,4}):(\w+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -74,6 +72,7 @@ class Visit:
         self.cookies = Cookies(call, self.service.public_url)
         self.form: dict[str, str] = call.get(FORM, {})
         self.is_poll = POLL_HEADER in call.headers
+        self.people = words.People(self.site.directory)
 
     @property
     def actor(self) -> Actor:
@@ -95,41 +94,69 @@ class Visit:
         if long := dict.fromkeys(self._typed(MOST_TEXT), f"The limit is {MOST_TEXT:,} characters."):
             raise Refusal(Code.TOO_LARGE, f"a field takes at most {MOST_TEXT:,} characters", long)
 
-    def done(self, what: str, path: str) -> web.Response:
-        response = redirect(path)
-        self.cookies.set(response, "done", what, seconds=30)
+    def done(self, done: Done, address: str) -> web.Response:
+        """Leads to the page at `address`, which then says what was done."""
+        response = redirect(address)
+        self.cookies.set(response, "done", f"{done.what}:{done.option}:{URL(address).name}", seconds=30)
         return response
 
+    @property
+    def just_done(self) -> Done | None:
+        """Only on the page that the action led to, so that no other tab reports it as its own."""
+        found = _DONE.fullmatch(self.cookies.get("done"))
+        if found and found[3] == self.call.rel_url.name and self.call.method == "GET" and not self.is_poll:
+            return Done(found[1], int(found[2]))
+        return None
+
+    @property
+    def typed(self) -> list[tuple[str, str]]:
+        """The words in the form that was sent, each with a label, which is empty because it is not known."""
+        return [("", text) for text in self._typed().values()]
+
+    def with_filters(self, path: str, **more: str) -> str:
+        filters = {name: value for name in _LIST_FILTERS if (value := self.call.query.get(name))}
+        return str(URL.build(path=path, query=filters | more))
+
     async def page(self, name: str, status: int = 200, /, **values: Any) -> web.Response:
-        done = "" if self.is_poll else self.cookies.get("done")
-        people = words.People(self.site.directory)
+        actor = self.call.get(_ACTOR)
         common = {
-            "me": self.call.get(_ACTOR),
-            "csrf": form_token(self.cookies.get("session")),
-            "done": _DONE.get(done),
+            "me": actor,
+            "csrf": self.cookies.form_token(actor.id if actor else ""),
+            "done": fixed_notice(self.just_done),
             "problem": None,
-            "typed": list(self._typed().values()),
+            # What the person sent and no form on this page holds.
+            "typed": self.typed,
             "is_poll": self.is_poll,
             "now": self.service.clock(),
-            "keeps_typed": False,
             "section": None,
             "link": self._link,
-            "person": people.name,
-            "said": people.html,
+            "with_filters": self.with_filters,
+            "person": self.people.name,
+            "party": self.people.party,
+            "said": self.people.html,
+            "facts_of": partial(facts_of, people=self.people),
         }
         template = _templates().get_template(f"{name}.html")
         html = template.render(common | values)
         # Only drawing it shows whose names it needs.
-        if await self.site.directory.names.learn(people.named):
+        if await self.site.directory.names.learn(self.people.named):
             html = template.render(common | values)
         response = web.Response(text=html, status=status, content_type="text/html")
-        if done:
+        # The page that refuses another site has no form, and must not replace the cookie that was withheld.
+        if actor or name == "sign_in":
+            self.cookies.keep_entry(response)
+        if self.just_done:
             self.cookies.set(response, "done", "")
         return response
 
     def _typed(self, longer_than: int = 0) -> dict[str, str]:
-        fields = self.form.items()
-        return {name: text for name, text in fields if name.startswith("field") and len(text) > longer_than}
+        """A menu is left out: it sends the position of its choice, which means nothing by itself."""
+        menus = self.form.get("menus", "").split()
+        return {
+            name: text
+            for name, text in self.form.items()
+            if name.startswith("field") and name not in menus and len(text) > longer_than
+        }
 
     def _link(self, **changes: object) -> str:
         """This page's address with other values in its query; None takes one out."""
@@ -155,8 +182,10 @@ def signed_in(handler: Callable[[Visit], Awaitable[web.StreamResponse]]) -> Hand
                 raise Refusal(Code.UNAUTHENTICATED, "you are no longer signed in, so nothing was recorded")
             return redirect(str(URL(signing_in.LOGIN_PATH).with_query(next=call.raw_path)))
         call[_ACTOR] = actor
-        if call.method == "POST" and not visit.cookies.vouches_for("session", visit.form):
-            raise Refusal(Code.FORBIDDEN, "that form is from another sign-in, so nothing was recorded")
+        if call.method == "POST" and not visit.cookies.was_drawn_for(actor.id, visit.form):
+            raise Refusal(
+                Code.FORBIDDEN, "that form was for another person or browser, so nothing was recorded"
+            )
         return await handler(visit)
 
     return handle

@@ -1,7 +1,6 @@
 """Filters for the templates. The cards' sentences are used as they are, turned from mrkdwn into HTML."""
 
 import html
-import json
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -13,35 +12,40 @@ from markupsafe import Markup, escape
 from blocks.elements import mentions
 from blocks.tasks import who
 from bot.slack.directory import Directory
-from engine.policy import USER_ID
+from engine.policy import CHANNEL_ID, USER_ID
 from engine.tasks.task import PREFIX as TASK
 from hitl.display import one_line, safe
-from hitl.vocabulary import format_duration
-from storage.audit import DROPPED
-from storage.overview import Record
+from hitl.vocabulary import format_amount, format_duration
 
 _MRKDWN = re.compile(
     r"`(?P<code>[^`]*)`|\*(?P<bold>[^*]+)\*|<@(?P<user>\w+)>|<!subteam\^(?P<group>\w+)>"
     r"|<!date\^(?P<date>\d+)[^>]*>|(?P<here><!here>)|(?P<newline>\n)|(?P<text>[^`*<\n]+|.)"
 )
 _ICON = re.compile(r"^[^\x00-\x7f]+ ", re.MULTILINE)
+_DM_ID = re.compile(r"D[A-Z0-9]{2,30}")
 _MOST_OF_A_VALUE = 1000
-# Shown in a place of their own, or of use only to whoever verifies the chain.
-_NOT_FACTS = {"id", "timestamp", "type", "request_id", "task_id", "actor", "surface", "operator_id"}
-_NOT_FACTS |= {"chain", "seq", "hash", "payload_hash", "payload", "ts", "ref", "status"}
-_NOT_FACTS |= {DROPPED, "through", "remains", "stand_in"}
 
 
 class People:
-    """Names people for one page, and remembers whom."""
+    """Names people and channels for one page, and remembers whom."""
 
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self.named: dict[str, None] = {}
 
     def name(self, id: str) -> Markup:
-        if not USER_ID.fullmatch(id):
-            return escape(label(id))
+        """Anything but a member id, such as the name of a token, is shown as it is."""
+        return self._look_up(id) if USER_ID.fullmatch(id) else escape(label(id))
+
+    def party(self, id: str) -> Markup:
+        """Whoever sent an instruction, or wherever a message went."""
+        if id.startswith(("caller:", "file:")):
+            return escape(who(id))
+        if _DM_ID.fullmatch(id):
+            return escape("a direct message")
+        return self._look_up(id) if CHANNEL_ID.fullmatch(id) else self.name(id)
+
+    def _look_up(self, id: str) -> Markup:
         self.named[id] = None
         return Markup('<bdi class="person" title="{}">{}</bdi>').format(
             id, label(self._directory.names.of(id))
@@ -98,19 +102,6 @@ def path_of(id: str) -> str:
     return f"/dashboard/{'tasks' if id.startswith(TASK) else 'requests'}/{id}"
 
 
-def facts_of(record: Record) -> list[tuple[str, str]]:
-    def text(name: str, value: Any) -> str:
-        whole = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        # The log's payloads are masked as they are written; cutting first keeps a huge one cheap.
-        return whole[:12] if name == "digest" else safe(excerpt(whole))
-
-    return [
-        (name.replace("_", " "), text(name, value))
-        for name, value in record.items()
-        if name not in _NOT_FACTS and value not in (None, "", [], {})
-    ]
-
-
 FILTERS: dict[str, Callable[..., Any]] = {
     "moment": moment,
     "label": label,
@@ -118,7 +109,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "excerpt": excerpt,
     "spaced": spaced,
     "path": path_of,
-    "facts": facts_of,
+    "amount": format_amount,
     "who": who,
     "mentions": mentions,
     "host": lambda url: urlsplit(url).hostname,

@@ -4,7 +4,7 @@ import re
 from playwright.async_api import expect
 
 from tests.sandbox.browser import chromium_page
-from tests.web.visitor import Visitor, link_for, signed_in
+from tests.web.visitor import Visitor, end_pauses, link_for, signed_in
 from tests.world import ANA, BEN, CAL, LEE, MAX
 
 OTHER = {"other": {"channel": "#approvals", "approvers": [MAX]}}
@@ -107,10 +107,12 @@ async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(w
         await expect(page.get_by_role("heading", name="Third")).to_be_visible()
         await expect(page.locator(f"#{first}").get_by_role("button", name="Approve")).to_be_disabled()
         assert await approve.bounding_box() == before
+        await end_pauses(page)
         await approve.click()
-        await expect(page.get_by_text("Your answer was recorded.")).to_be_visible()
+        await expect(page.get_by_text("You approved “Second”.")).to_be_visible()
 
         async def press(name):
+            await end_pauses(page)
             for _ in range(30):
                 await page.keyboard.press("Tab")
                 if await page.evaluate("document.activeElement.textContent") == name:

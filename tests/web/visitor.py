@@ -46,3 +46,9 @@ async def signed_in(world, person, **options):
 
 async def link_for(world, person):
     return (await world.command(person, "login")).blocks[1]["elements"][0]["url"]
+
+
+async def end_pauses(page):
+    """As if the person had taken a moment to read the page, after which its buttons work."""
+    await page.wait_for_load_state()
+    await page.evaluate("document.getAnimations().forEach((pause) => pause.finish())")

@@ -2,12 +2,11 @@
 //
 // [data-live] is replaced when it differs. [data-seen] holds what somebody decides on, and is never changed or
 // moved in front of them: once it is out of date its buttons are disabled. [data-rows] gains rows at its end.
+// [data-buttons] keeps its buttons, which are only enabled and disabled.
 
 const POLL_MS = document.querySelector("[data-live=slowly]") ? 30_000 : 3000;
 const AWAY_MS = 60_000;
 const MOST_ROWS = 100;
-// Longer than a finger takes to come down.
-const ARMING_MS = 1000;
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const news = document.getElementById("news");
@@ -15,7 +14,8 @@ const news = document.getElementById("news");
 const address = location.pathname + location.search;
 let lastActive = Date.now();
 let pressing = false;
-let hasTyped = false;
+// A page that refuses a form holds words before anything is typed.
+let hasTyped = all("#typed, textarea").some((node) => node.textContent);
 
 function localise(root) {
   for (const time of all("time", root)) {
@@ -39,21 +39,15 @@ function isInUse(node) {
   );
 }
 
-function armLater(row) {
-  row.inert = true;
-  setTimeout(() => (row.inert = false), ARMING_MS);
-  return row;
-}
-
 function updateRows(list, fresh) {
   const ids = (node) => [...node.children].map((row) => `${row.id} ${row.dataset.seen}`).join();
   if (ids(list) === ids(fresh) && !list.querySelector(".outdated")) return;
   const rows = [...fresh.children].map((row) => row.cloneNode(true));
   // Never a list with buttons: whoever read a row and went to check on it will come back to the same spot.
   const mayReorder = !list.querySelector("button") && Date.now() - lastActive > AWAY_MS && !isInUse(list);
-  if (mayReorder || !list.querySelector("[data-seen]")) return list.replaceChildren(...rows.map(armLater));
+  if (mayReorder || !list.querySelector("[data-seen]")) return list.replaceChildren(...rows);
   const added = rows.filter((row) => row.id && !document.getElementById(row.id));
-  if (list.children.length < MOST_ROWS) list.append(...added.map(armLater));
+  if (list.children.length < MOST_ROWS) list.append(...added);
 }
 
 function update(fresh) {
@@ -61,6 +55,10 @@ function update(fresh) {
   document.title = fresh.title;
   const twin = (node) => fresh.getElementById(node.id);
   for (const list of all("[data-rows]")) updateRows(list, twin(list));
+  for (const form of all("[data-buttons]")) {
+    const buttons = twin(form) ? all("button", twin(form)) : [];
+    all("button", form).forEach((button, index) => (button.disabled = buttons[index]?.disabled ?? true));
+  }
   for (const node of all("[data-seen]")) {
     if (twin(node)?.dataset.seen === node.dataset.seen) continue;
     node.classList.add("outdated");

@@ -1,0 +1,74 @@
+"""The inputs of a form, and keeping what a person has typed in them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from blocks import modals
+from blocks.inputs import choices_of
+from bot.answering import Form
+from bot.web.words import excerpt, label
+from engine.forms import Field
+
+
+class Input(NamedTuple):
+    id: str
+    field: Field
+    value: str
+    # Values with their labels, for a menu.
+    choices: list[tuple[str, str]]
+    problem: str | None
+
+    @property
+    def words(self) -> str:
+        """The value as the person sees it. A menu sends the position of the choice."""
+        return dict(self.choices).get(self.value, self.value)
+
+    @property
+    def is_one_line(self) -> bool:
+        """Whether it starts as one line of text, so that Enter means "save" and not "new line"."""
+        initial = self.field.initial
+        return self.field.type == "text" and isinstance(initial, str) and "\n" not in initial
+
+
+def inputs_of(form: Form, entered: Mapping[str, str], problems: Mapping[str, str]) -> list[Input]:
+    inputs = []
+    for number, field in enumerate(form):
+        id, choices = modals.input_id(number), choices_of(field)
+        initial = choices.index(field.initial) if field.initial in choices else field.initial
+        labels = (("No", "Yes")[each] if isinstance(each, bool) else label(each) for each in choices)
+        value = entered.get(id, "" if initial is None else str(initial))
+        inputs.append(
+            Input(id, field, value, [(str(n), text) for n, text in enumerate(labels)], problems.get(id))
+        )
+    return inputs
+
+
+def without_stray_line_breaks(form: Form, entered: Mapping[str, str]) -> dict[str, str]:
+    """Without the script, Enter at the end of a one-line text types a line break that nobody can see."""
+    one_line = {each.id for each in inputs_of(form, entered, {}) if each.is_one_line}
+    return {id: text.rstrip("\n") if id in one_line else text for id, text in entered.items()}
+
+
+def changed_inputs(form: Form, entered: Mapping[str, str]) -> list[Input]:
+    """Those that the person did not leave as they were drawn."""
+    pairs = zip(inputs_of(form, entered, {}), inputs_of(form, {}, {}), strict=True)
+    return [typed for typed, drawn in pairs if typed.value != drawn.value]
+
+
+def carry_over(changes: list[Input], form: Form) -> list[Input]:
+    """The inputs of a newer version of a form, holding the person's changes to an older one.
+
+    Inputs that they left alone take the newer values, so that saving undoes nobody's edit unnoticed.
+    """
+    by_name = {each.field.name: each for each in changes}
+    inputs = []
+    for current in inputs_of(form, {}, {}):
+        mine = by_name.get(current.field.name)
+        if mine is None:
+            inputs.append(current)
+            continue
+        warning = None
+        if current.field.initial != mine.field.initial and current.value != mine.value:
+            warning = f"Meanwhile this was changed to “{excerpt(current.words, 200)}”. Saving replaces that."
+        inputs.append(current._replace(value=mine.value, problem=warning))
+    return inputs

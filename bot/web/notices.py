@@ -1,0 +1,85 @@
+"""What a page says about the action that a person has just taken, or that was refused."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from bot.web.words import excerpt, label, sentence
+from engine.request import Request
+from engine.tasks.task import Task
+from engine.transition import Refusal
+from hitl.vocabulary import Code, Status
+
+_FIXED = {
+    "edited": "Your changes are saved. That is not an approval, and earlier approvals no longer count.",
+    "unchanged": "You changed nothing.",
+    "pause": "You paused this task.",
+    "resume": "You resumed this task.",
+    "abort": "You aborted this task.",
+    "restore": "You asked this task to return to a checkpoint. The timeline will say when it has.",
+    "steered": "Your instruction was sent. The timeline will say when the task has picked it up.",
+    "resent": "It will be sent again within ten seconds.",
+    "left": "You have signed out.",
+}
+_VERBS = {
+    Status.APPROVED: "approved",
+    Status.REJECTED: "rejected",
+    Status.CHANGES_REQUESTED: "asked for changes to",
+}
+# The API's messages begin with the name of the field at fault, which means nothing on a page.
+_FIELD_NAME = re.compile(r"^[a-z_.]+: ")
+
+
+class Done(NamedTuple):
+    """An action that worked. It travels in a cookie to the page that follows."""
+
+    what: str
+    # For an answer, the position of the option in the request.
+    option: int = 0
+
+
+def fixed_notice(done: Done | None) -> str | None:
+    return _FIXED.get(done.what) if done else None
+
+
+def answer_notice(done: Done | None, request: Request, title: str) -> str | Markup | None:
+    if done is None or done.what != "answered" or done.option >= len(request.options):
+        return fixed_notice(done)
+    option = request.options[done.option]
+    subject = Markup("“<bdi>{}</bdi>”").format(excerpt(title, 200))
+    if request.edited_by:
+        subject += " as edited"
+    if option.status not in _VERBS:
+        return Markup("You chose “<bdi>{}</bdi>” for {}.").format(label(option.label), subject)
+    notice = Markup("You {} {}.").format(_VERBS[option.status], subject)
+    return notice + " It still needs somebody else's approval." if request.is_open else notice
+
+
+def task_notice(done: Done | None, task: Task) -> str | None:
+    notice = fixed_notice(done)
+    if done is None or done.what not in ("steered", "restore") or task.is_over:
+        return notice
+    if task.held_by:
+        return f"{notice} That will not be before the task is resumed."
+    if task.open_requests:
+        return f"{notice} The task is waiting for a decision, which this does not answer."
+    return notice
+
+
+def request_refusal(request: Request, refusal: Refusal, problems: Mapping[str, str]) -> str:
+    """`problems` are those that the form shows beside its inputs."""
+    if refusal.code == Code.TOO_LATE and not request.is_open:
+        return "Not recorded. This request had already ended."
+    if refusal.code == Code.STALE:
+        return "Not recorded. Somebody has edited this request, so read it again before you answer."
+    if problems:
+        return "Not recorded. Correct what is marked, and send it again."
+    return refusal_notice(refusal, request.id, "this request")
+
+
+def refusal_notice(refusal: Refusal, id: str, called: str) -> str:
+    """`called` is what the page calls the request or task with that `id`."""
+    message = _FIELD_NAME.sub("", refusal.message).replace(id, called)
+    return f"Not recorded. {sentence(message)}"
