@@ -127,6 +127,7 @@ async def ask(client: hitl.AsyncClient, title: str, fields: Fields, delay: float
 
 
 async def main() -> None:
+    print(f"Asking {len(TOUR)} questions. Each answer is printed here.")
     async with hitl.AsyncClient() as client:
         # A channel takes one card a second; faster than that, a summary would stand in for them.
         await asyncio.gather(*(ask(client, *each, delay=number) for number, each in enumerate(TOUR.items())))

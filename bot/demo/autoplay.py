@@ -8,6 +8,8 @@ from bot.problem import Problem
 from bot.sandbox import Message, Sandbox
 
 Tell = Callable[[str], None]
+# Of the column that says who is speaking.
+SPEAKER_WIDTH = 13
 _PATIENCE = 30
 # Words on a card, then what Ana presses and what she fills in.
 _TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
@@ -77,15 +79,15 @@ class People:
         except TimeoutError:
             raise Problem(f"the demo expected {words!r} {where}, and it did not come") from None
         line = next(line for line in found[0].visible_text.splitlines() if words in line)
-        self._tell(f"slack | {where}: {line}")
+        self._narrate("Slack", f"{where}: {line}")
         return found[0]
 
     async def _press(
         self, user: str, message: Message, label: str, values: dict[str, Any] | None = None
     ) -> None:
         slack = self._slack
-        self._tell(
-            f"{slack.users[user].name:<5} | clicks {label}" + (f" and fills in {values}" if values else "")
+        self._narrate(
+            slack.users[user].name, f"clicks {label}" + (f" and fills in {values}" if values else "")
         )
         await slack.click(user, message, label)
         if values is not None:
@@ -95,5 +97,8 @@ class People:
                 raise Problem(f"the demo's answer was refused: {left_open.errors or left_open.visible_text}")
 
     async def _reply(self, user: str, message: Message, text: str) -> None:
-        self._tell(f"{self._slack.users[user].name:<5} | replies: {text}")
+        self._narrate(self._slack.users[user].name, f"replies: {text}")
         await self._slack.say(user, message.channel, text, thread_ts=message.ts)
+
+    def _narrate(self, speaker: str, line: str) -> None:
+        self._tell(f"{speaker:<{SPEAKER_WIDTH}} | {line}")

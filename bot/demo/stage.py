@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from bot.demo import cast
-from bot.demo.autoplay import People, Tell
+from bot.demo.autoplay import SPEAKER_WIDTH, People, Tell
 from bot.problem import Problem
 from bot.sandbox import Sandbox
 from bot.server import running
@@ -26,6 +26,12 @@ _BEFORE_NEXT_RUN = 20
 # With nobody watching, the pauses between posts and those of the agents pass so many times faster.
 _AUTO_SPEED = 10
 _RELEASE, _STUCK, _TOUR = "release_agent.py", "stuck_agent.py", "every_kind.py"
+# What each agent is called in the output, and the channel that it asks in.
+_AGENTS = {
+    _RELEASE: ("release agent", cast.CHANNEL),
+    _STUCK: ("coding agent", cast.TASK_CHANNEL),
+    _TOUR: ("tour agent", cast.TOUR_CHANNEL),
+}
 
 
 async def run_demo(auto: bool, port: int) -> None:
@@ -86,7 +92,7 @@ async def _play(slack: Sandbox, environment: dict[str, str]) -> None:
 async def _run_again_and_again(slack: Sandbox, environment: dict[str, str], name: str) -> None:
     while True:
         await _run_agent(slack, environment, name)
-        _show(slack, f"({name} starts again in {_BEFORE_NEXT_RUN} s, so that you can try other answers)")
+        _show(slack, name, f"(starts again in {_BEFORE_NEXT_RUN} s, so that you can try other answers)")
         await asyncio.sleep(_BEFORE_NEXT_RUN)
 
 
@@ -102,7 +108,7 @@ async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str, tel
     assert agent.stdout is not None
     try:
         async for line in agent.stdout:
-            _show(slack, line.decode().rstrip(), tell)
+            _show(slack, name, line.decode().rstrip(), tell)
         if await agent.wait():
             raise Problem(f"the sample agent failed with exit code {agent.returncode}")
     finally:
@@ -116,13 +122,14 @@ def _agent_path(name: str) -> str:
     return str(in_checkout if in_checkout.exists() else files("hitl_examples") / name)
 
 
-def _show(slack: Sandbox, line: str, tell: Tell = click.echo) -> None:
-    slack.log(line)
-    tell(f"agent | {line}")
+def _show(slack: Sandbox, name: str, line: str, tell: Tell = click.echo) -> None:
+    agent, channel = _AGENTS[name]
+    slack.log(line, agent, channel)
+    tell(f"{agent:<{SPEAKER_WIDTH}} | {line}")
 
 
 def _check_audit(database: Database) -> None:
     with database.session() as session:
         for problem in verification.problems(session):
             raise Problem(f"the audit log does not verify: {problem}")
-        click.echo(f"audit | intact: {verification.summary(session)}")
+        click.echo(f"{'audit':<{SPEAKER_WIDTH}} | intact: {verification.summary(session)}")

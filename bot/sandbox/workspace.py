@@ -52,7 +52,7 @@ class Workspace:
         self.guide: list[str] = []
         # A button's label, and the words of a slash command whose answer holds the link that it leads to.
         self.shortcut: tuple[str, str] | None = None
-        self.output: deque[str] = deque(maxlen=MAX_OUTPUT_LINES)
+        self.output: deque[Json] = deque(maxlen=MAX_OUTPUT_LINES)
 
         # Conditions that a test may change at any moment.
         self.request_url: str | None = None
@@ -174,9 +174,9 @@ class Workspace:
             raise Impossible("This channel is archived.")
         return self.channels[channel_id]
 
-    def log(self, line: str) -> None:
-        """Add a line to the page's "Agent output" panel."""
-        self.output.append(line)
+    def log(self, line: str, agent: str = "", channel_id: str | None = None) -> None:
+        """Add a line to the page's "Agent output" panel. With a `channel_id`, other channels leave it out."""
+        self.output.append({"text": line, "agent": agent, "channel": channel_id})
         self.announce_change()
 
     def require_scope(self, scope: str) -> None:

@@ -18,12 +18,12 @@ async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(worl
     done = await finish(await spawn_hitl("demo", "--auto", cwd=tmp_path, env=clean_environment(**real)))
     assert (done.code, done.err) == (0, "")
     for words in (
-        "Revising the plan",
+        "release agent | Revising the plan",
         "Deploying to 10% of traffic",
         "Escalated to you",
         "Dropped",
         "accept_as_is",
-        "Got guidance from U0ANA",
+        "coding agent  | Got guidance from U0ANA",
         "webhook task is finished",
         "intact",
     ):
@@ -48,10 +48,13 @@ async def test_a_visitor_replies_approves_and_rejects_in_the_browser(tmp_path):
 
             await page.get_by_label("Acting as").select_option("U0BEN")
             await thread.get_by_role("button", name="Approve").click()
-            await expect(page.get_by_text("Approved. Deploying to 25% of traffic.")).to_be_visible()
+            output = page.get_by_role("region", name="Agent output")
+            await expect(output).to_contain_text("release agent | Approved. Deploying to 25% of traffic.")
+            await page.get_by_role("article").filter(has_text="Drop the table").wait_for()
+            await expect(page.get_by_role("log").get_by_role("article").first).to_be_in_viewport(ratio=0.99)
+            await expect(output).not_to_contain_text("tests pass")
 
             await page.get_by_role("textbox", name="Message").fill("/hitl pending policy:urgent")
-            await page.get_by_role("article").filter(has_text="Drop the table").wait_for()
             await page.keyboard.press("Enter")
             listing = page.get_by_role("article").filter(has_text="waiting for you")
             await listing.get_by_role("button", name="Reject").click()
@@ -61,6 +64,12 @@ async def test_a_visitor_replies_approves_and_rejects_in_the_browser(tmp_path):
             await expect(
                 page.get_by_text("Keeping the table: rejected by U0BEN: Finance still")
             ).to_be_visible()
+
+            await page.get_by_role("button", name="running-tasks").click()
+            await page.reload()
+            await expect(page.get_by_role("heading", level=1)).to_have_text("running-tasks")
+            await expect(page.get_by_label("Acting as")).to_have_value("U0BEN")
+            await expect(output).to_contain_text("coding agent | 9 of 12 tests pass")
         finally:
             demo.send_signal(signal.SIGINT)
             stopped = await finish(demo)

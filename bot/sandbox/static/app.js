@@ -11,21 +11,21 @@ import { channelIcon, showSidebar, unreadCount } from "./sidebar.js";
 const query = new URLSearchParams(location.search);
 const permalink = location.pathname.match(/^\/archives\/(\w+)\/p(\d+)(\d{6})$/);
 const place = {
-  channel: permalink?.[1],
-  tab: "messages",
+  channel: permalink?.[1] ?? query.get("channel"),
+  tab: query.get("tab") === "home" ? "home" : "messages",
   homeOpenFor: null,
   thread: query.get("thread_ts"),
   linkedTs: permalink && `${permalink[2]}.${permalink[3]}`,
 };
 
-const inTimeline = follower(byId("timeline"));
+const inTimeline = follower(byId("timeline"), byId("newer"));
 const inReplies = follower(byId("replies"));
 const inOutput = follower(byId("output-lines"));
 const composer = new Composer(byId("composer"), () => draw({ jumpTimeline: true }));
 const replyComposer = new Composer(byId("reply-composer"), () => draw({ jumpReplies: true }));
 
 function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
-  const { me, channels, output, modal, has_home } = session.state;
+  const { me, channels, modal, has_home } = session.state;
   if (!channelById(place.channel)) {
     // Switching person while in the DM with the bot leads to that person's own.
     const fallback = place.channel?.startsWith("D") ? channels.at(-1) : channels[0];
@@ -41,9 +41,8 @@ function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
   announceHome(tab === "home" ? me : null);
   composer.moveTo(me, { channel: channel.id });
 
-  byId("output").hidden = !output.length;
-  const lines = output.join("\n");
-  if (byId("output-lines").textContent !== lines) inOutput(() => (byId("output-lines").textContent = lines));
+  drawOutput(channel);
+  rememberPlace(me, tab);
 
   byId("thread").hidden = !place.thread;
   if (place.thread) {
@@ -54,9 +53,28 @@ function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
     byId("replies").replaceChildren();
   }
   const pane = byId("timeline");
-  inTimeline(() => showChannel(pane, channel, openThread), { jump: jumpTimeline, reveal: () => markLinked(pane) });
+  // A private notice answers something that the visitor has just done, so it is always brought into view.
+  const notice = channel.messages.findLast((each) => each.ephemeral && !each.thread_ts)?.ts;
+  const jump = jumpTimeline || notice !== place.lastNotice;
+  place.lastNotice = notice;
+  inTimeline(() => showChannel(pane, channel, openThread), { jump, reveal: () => markLinked(pane) });
   place.linkedTs = null;
   showModal(modal);
+}
+
+// So that a reload comes back to the same place.
+function rememberPlace(me, tab) {
+  const parts = { as: me, channel: place.channel, tab, thread_ts: place.thread };
+  const address = `/?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
+  if (address !== location.pathname + location.search) history.replaceState(null, "", address);
+}
+
+// A channel shows the output of the agents that ask in it, and a DM that of all.
+function drawOutput(channel) {
+  const lines = session.state.output.filter((line) => [null, channel.id].includes(line.channel) || channel.kind === "im");
+  const drawLine = ([, { agent, text }]) => h("div", {}, agent && h("b", {}, `${agent} | `), text);
+  byId("output").hidden = !session.state.output.length;
+  inOutput(() => sync(byId("output-lines"), [...lines.entries()], ([index]) => index, drawLine));
 }
 
 // Slack shows nothing when an event goes unanswered, so neither does this.
@@ -117,10 +135,7 @@ byId("close-thread").addEventListener("click", () => openThread(null));
 byId("menu").addEventListener("click", ({ currentTarget: menu }) => {
   menu.ariaExpanded = String(menu.ariaExpanded !== "true");
 });
-byId("person").addEventListener("change", ({ target: { value } }) => {
-  history.replaceState(null, "", `/?${new URLSearchParams({ as: value })}`);
-  watchAs(value, draw);
-});
+byId("person").addEventListener("change", ({ target: { value } }) => watchAs(value, draw));
 
 // Browsers allow six connections to a host, which the streams of hidden tabs would use up.
 const watch = () => watchAs(byId("person").value || (query.get("as") ?? ""), draw);

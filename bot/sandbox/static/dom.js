@@ -45,21 +45,42 @@ export function sync(parent, items, keyOf, draw) {
 }
 
 // Returns a function that redraws inside `pane`, following new content unless the reader has scrolled up.
-export function follower(pane) {
+// With a `newer` button, it also keeps the message that the reader last acted on in view, and offers the rest.
+export function follower(pane, newer) {
   let following = true;
   let settledAt = 0;
+  let actedOnTs = null;
+  const isAtEnd = () => pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
   const follow = () => {
-    if (following) pane.scrollTop = pane.scrollHeight;
+    const actedOn = pane.querySelector(`[data-ts="${actedOnTs}"]`);
+    if (following) pane.scrollTop = actedOn?.offsetTop ?? pane.scrollHeight;
     settledAt = pane.scrollTop;
+    if (newer) newer.hidden = isAtEnd();
+  };
+  const goToEnd = () => {
+    following = true;
+    actedOnTs = null;
   };
   pane.addEventListener("scroll", () => {
     if (pane.scrollTop === settledAt) return;
     settledAt = pane.scrollTop;
-    following = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 40;
+    following = isAtEnd();
+    // Scrolling down to newer messages lets go of the one that was kept in view.
+    if (following && newer?.hidden === false) actedOnTs = null;
+    if (newer) newer.hidden = following;
   });
+  if (newer) {
+    pane.addEventListener("click", ({ target }) => {
+      actedOnTs = target.closest("button")?.closest("article").dataset.ts ?? actedOnTs;
+    }, true);
+    newer.addEventListener("click", () => {
+      goToEnd();
+      follow();
+    });
+  }
   new ResizeObserver(follow).observe(pane);
   return (redraw, { jump = false, reveal = () => null } = {}) => {
-    following ||= jump;
+    if (jump) goToEnd();
     redraw();
     const target = reveal();
     if (target) {
