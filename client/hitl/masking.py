@@ -1,160 +1,158 @@
-"""Hides known shapes of secret.
+"""Hides secrets in texts and JSON values. `secret_patterns.py` says what counts as one in a text."""
 
-A mask covers only characters that a token is made of. Anything that a shell or a program would run
-stays readable, or a caller could hide a command from the approver by dressing it as a secret.
-"""
-
-import re
-from collections.abc import Iterator
-from functools import cache
+import json
+from collections import Counter
+from enum import IntEnum
 from typing import Any
 
-MASK = "[masked]"
-
-_KEY_USES = ("api", "access", "secret", "private")
-_KEY_OF = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
-_NAME = rf"(?:token|secret|password|passwd|passphrase|(?:{_KEY_OF})key)"
-# No spaces, quotes, substitutions, redirections or separators.
-_INERT = r"[^\s\"'`$;|&<>(){}\\]"
-
-# Every pattern repeats possessively or boundedly: time stays linear.
-_PREFIXED = r"""(?x)(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>
-        (?:xox[abeprs]|xapp|glpat)-[A-Za-z0-9_-]{10,}+
-      | (?:gh[oprsu]|github_pat|hitl_[cp]|whsec|[rs]k_live|[rs]k_test)_[A-Za-z0-9_]{20,}+
-      | (?:sk-|pypi-|npm_|hf_)(?=[\w-]{0,99}?[A-Za-z0-9]{16})[A-Za-z0-9_-]{20,}+  # Names start so too.
-      | (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
-      | AIza[A-Za-z0-9_-]{35}
-      | (?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+
-    )(?P<call>\()?"""
-_BEARER = (
-    r"""(?i)(?:(?P<header>authorization["']?(?::[ ]?["']?|=)(?:basic|token|bearer))"""
-    r"|(?<![\w=])bearer)[ ]{1,4}"
-    r"(?(header)|(?:(?=[\w.~+/-]{0,40}[0-9])|(?=[\w-]{16})))(?P<secret>[A-Za-z0-9][\w.~+/-]{7,}+=*+)"
+from hitl.secret_patterns import (
+    MASK,
+    PASSWORD_FLAGS,
+    PASSWORD_WORDS,
+    SECRET_NAME,
+    Span,
+    compiled,
+    find_secrets,
 )
-_URL_PASSWORD = rf"://[\w.%+-]{{0,100}}+:(?P<secret>(?:(?![/?#]){_INERT}){{1,200}})@"
-_USER_FLAG = (
-    rf"(?<!\S)(?:-u|--user) [\w.@-]{{1,100}}+:(?P<secret>(?=\S{{0,40}}?\D)(?:(?![/*]){_INERT}){{8,}}+)"
-)
-_WEBHOOK = r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(?P<secret>[A-Za-z0-9]{16,}+)"
-# A `token` or a `secret` may be the name of one, such as USDC or prod-db, unless it has a digit or is long.
-_QUOTED_VALUE = rf"(?![/~.]){_INERT}{{4,}}+"
-_NOT_A_NAME = r"(?:(?=[^\s\"']{0,40}[0-9])|(?=[A-Za-z-]{16}))"
-_ASSIGNED = r"[\"']?[ ]{0,20}+[=:][ ]?(?P<quote>[\"'])"
-_QUOTED = (
-    rf"(?i)(?>(?P<vague>token|secret)|{_NAME}){_ASSIGNED}"
-    rf"(?(vague){_NOT_A_NAME})(?P<secret>{_QUOTED_VALUE})(?P=quote)"
-)
-# Unquoted, it could be a variable, a call, a sum or a path.
-_BARE = (
-    rf"(?i)(?:{_NAME}(?:=|[ ]{{1,20}}+=[ ]|:[ ])|(?<=-)(?!secret){_NAME}[ ])"
-    rf"(?P<secret>[A-Za-z0-9/+]{{40}}(?!\S)|{_NOT_A_NAME}[A-Za-z0-9](?:[\w+/@!#%-]|\.(?=\w)){{5,}}+=*+)(?![(\[])"
-)
-# A key's lines can be indented, or be those that a diff adds or removes.
-_BREAK = r"(?:\r?\n|\\n)[-+]?[ \t]{0,40}+"
-_PEM_BODY = (
-    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:{_BREAK}(?:Proc-Type|DEK-Info): [\w,-]++)*+"
-    rf"(?:{_BREAK}(?=\r?\n|\\n))?"
-    rf"(?P<secret>(?:{_BREAK}(?:[A-Za-z0-9+/]{{60,}}+|(?=[a-z0-9]*+[A-Z])[A-Za-z0-9+/]{{8,}}+)=*+)++)"
-)
-_SECRET_NAME = rf"(?i)(?:authorization|{_NAME}|(?:{'|'.join(_KEY_USES)})[_-]?key)\Z"
 
-# How each shape starts. A quick scan finds these, and only there is a pattern tried.
-_STARTS = {
-    start: shapes
-    for starts, shapes in (
-        ("xox xapp- gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ hitl_ npm_ hf_ whsec_", (_PREFIXED,)),
-        ("sk_ rk_ sk- glpat- pypi- akia asia aiza eyj", (_PREFIXED,)),
-        ("bearer authorization", (_BEARER,)),
-        ("://", (_URL_PASSWORD,)),
-        ("hooks.slack", (_WEBHOOK,)),
-        ("token secret passw passphrase key", (_QUOTED, _BARE)),
-        ("-----begin", (_PEM_BODY,)),
-        ("-u --user", (_USER_FLAG,)),
-    )
-    for start in starts.split()
-}
-_ANY_START = "|".join(map(re.escape, _STARTS))
-# Every start has one of these. Each is searched for by the first that it has.
-_RARE_FIRST = "zjxkb/_hp-ci"
-_SHORT = 200
+__all__ = ["MASK", "Masker", "Secrecy", "mask"]
 
-# On first use: most commands never meet a secret, and would spend milliseconds on these at every start.
-_compiled = cache(re.compile)
+_SECRET_NAME = rf"(?i)(?:{SECRET_NAME}(?P<plural>s)?|authorization|\A(?:pass|pin|otp))\Z"
+_SECRET_FLAG = rf"(?i)--?[\w-]{{0,40}}?{SECRET_NAME}"
+# Only names that are known to hold a password: `reset_password` may hold the account that is to be reset.
+_OWNERS = "db|database|new|old|current|admin|root|user|master|login|smtp|ldap|proxy|mysql|pg|postgres|redis"
+_PASSWORD_NAME = rf"(?i)(?:(?:{_OWNERS})[_-]?){{0,2}}(?:{PASSWORD_WORDS})"
+_SCHEME = r"(?i)(?:basic|bearer|token) "
+_MAX_NAME = 40
 
 
-@cache
-def _scans() -> list[re.Pattern[str]]:
-    """`re` skips to one fixed character some fifty times as fast as it tries alternatives at every place."""
-    branches: dict[str, list[str]] = {}
-    for start in _STARTS:
-        rare = next(each for each in _RARE_FIRST if each in start)
-        branch = f"{re.escape(start.partition(rare)[2])}(?<=({re.escape(start)}))"
-        if start == "key":
-            # Logs are full of keys that are no secret. The dots allow for the Turkish i and the long s.
-            uses = (re.sub("[is]", ".", use) for use in _KEY_USES)
-            branch += f"(?:{'|'.join(f'(?<={use}key)|(?<={use}[_-]key)' for use in uses)})"
-        branches.setdefault(rare, []).append(branch)
-    return [re.compile(f"{re.escape(rare)}(?:{'|'.join(each)})") for rare, each in branches.items()]
+class Secrecy(IntEnum):
+    """Who may see a masked value."""
 
-
-def _starts_in(text: str) -> list[tuple[int, str]]:
-    # Through ASCII, as lowering some letters changes the length.
-    lowered = text.encode("ascii", "replace").decode().lower()
-    if len(text) < _SHORT and not _compiled(_ANY_START).search(lowered):
-        return []
-    hits = ((found, found.lastindex or 0) for scan in _scans() for found in scan.finditer(lowered))
-    return sorted((found.start(group), found[group]) for found, group in hits)
-
-
-def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
-    done = 0
-    # What ends in a bracket is a function's name. Each start within it would read to that end again.
-    called_until: dict[str, int] = {}
-    for position, start in _starts_in(text):
-        for shape in _STARTS[start]:
-            if position < done or position < called_until.get(start, 0):
-                break
-            if found := _compiled(shape).match(text, position):
-                if found.lastgroup == "call":
-                    called_until[start] = found.end()
-                else:
-                    done = found.end("secret")
-                    yield found.start("secret"), done
+    # A name or a flag suggests a secret. It may be what the request is about, so Approve shows it first.
+    GUESSED = 1
+    # A whole argument that is named as a password. An approver sees it on request.
+    PASSWORD = 2
+    # A provider's token or a private key. Nobody sees it.
+    CERTAIN = 3
 
 
 class Masker:
-    """Masks texts and JSON values, and counts what it hid."""
+    """Masks texts and JSON values, and counts what it hid.
 
-    def __init__(self) -> None:
-        self.count = 0
+    It leaves secrets up to the level `reveal` in view. With `numbered`, each different value gets a mask
+    of its own, so that two texts can be compared.
+    """
+
+    def __init__(self, reveal: Secrecy | None = None, numbered: bool = False) -> None:
+        self._reveal = reveal or 0
+        self._numbers: dict[str, int] | None = {} if numbered else None
+        self.counts: Counter[Secrecy] = Counter()
+
+    @property
+    def count(self) -> int:
+        return self.counts.total()
 
     def text(self, text: str) -> str:
-        kept: list[str] = []
-        done = 0
-        for start, end in _secrets_in(text):
-            kept.append(text[done:start])
+        spans = [span for span in find_secrets(text) if span.certain or not self._reveal]
+        if not spans:
+            return text
+        pieces, done = [], 0
+        for start, end, certain in _merged(spans):
+            secrecy = Secrecy.CERTAIN if certain else Secrecy.GUESSED
+            pieces += [text[done:start], self._hide(text[start:end], secrecy)]
             done = end
-        self.count += len(kept)
-        return MASK.join([*kept, text[done:]])
+        return "".join([*pieces, text[done:]])
 
     def value(self, value: Any, name: str = "") -> Any:
-        if isinstance(value, dict):
-            masked: dict[str, Any] = {}
-            for key, item in value.items():
-                shown = self.text(key)
-                # Two keys that mask alike must both stay in view.
-                masked[f"{shown} ({len(masked)})" if shown in masked else shown] = self.value(item, key)
-            return masked
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        if not (named := _compiled(_SECRET_NAME).search(name[-20:])):
+        secrecy = _secrecy_by_name(name, value) if name else None
+        if secrecy and secrecy > self._reveal:
+            return self._whole(value, secrecy)
+        if isinstance(value, str):
             return self.text(value)
-        # As it would stand in a file, so that the same shapes apply.
-        lead = f'{named[0]}: "'
-        return self.text(f'{lead}{value}"')[len(lead) : -1]
+        if isinstance(value, dict):
+            return self._object(value)
+        if isinstance(value, list | tuple):
+            return self._list(value)
+        return value
+
+    def _object(self, value: dict[str, Any]) -> dict[str, Any]:
+        masked: dict[str, Any] = {}
+        for key, item in value.items():
+            shown = self.text(key)
+            # Two keys that mask alike must both stay in view.
+            shown = f"{shown} ({len(masked)})" if shown in masked else shown
+            masked[shown] = self.value(item, _name_beside(value) if key.lower() == "value" else key)
+        return masked
+
+    def _list(self, items: list[Any] | tuple[Any, ...]) -> list[Any]:
+        """A list may be the words of a command, or pairs of a name and a value."""
+        masked: list[Any] = []
+        flag, previous = None, ""
+        for item in items:
+            word = item if isinstance(item, str) else ""
+            follows_a_flag = previous == flag or compiled(_SECRET_FLAG).fullmatch(previous)
+            if follows_a_flag and not (self._reveal or word.startswith("--")):
+                masked.append(self._whole(item, Secrecy.GUESSED))
+            elif flag and word.startswith(flag) and word != flag and not self._reveal:
+                masked.append(flag + self._whole(word[len(flag) :], Secrecy.GUESSED))
+            elif isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str):
+                masked.append([self.text(item[0]), self.value(item[1], f"-{item[0]}")])
+            else:
+                masked.append(self.value(item))
+            flag, previous = flag or _password_flag_of(word), word
+        return masked
+
+    def _whole(self, value: Any, secrecy: Secrecy) -> str:
+        if not isinstance(value, str):
+            return self._hide(json.dumps(value), secrecy)
+        scheme = compiled(_SCHEME).match(value) if secrecy == Secrecy.GUESSED else None
+        start = scheme.end() if scheme else 0
+        if value[start:] == MASK:
+            return value
+        if Span(start, len(value), True) in find_secrets(value):
+            secrecy = Secrecy.CERTAIN
+        return value[:start] + self._hide(value[start:], secrecy)
+
+    def _hide(self, secret: str, secrecy: Secrecy) -> str:
+        self.counts[secrecy] += 1
+        if self._numbers is None:
+            return MASK
+        return f"[masked {self._numbers.setdefault(secret, len(self._numbers) + 1)}]"
 
 
 def mask(text: str) -> str:
     return Masker().text(text)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Overlapping spans become one, which is certain only if a certain span covers all of it."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, not span.certain)):
+        if not merged or span.start >= merged[-1].end:
+            merged.append(span)
+        elif span.end > merged[-1].end:
+            merged[-1] = Span(merged[-1].start, span.end, merged[-1].certain and span.certain)
+    return merged
+
+
+def _secrecy_by_name(name: str, value: Any) -> Secrecy | None:
+    if value is None or isinstance(value, bool) or value in ("", [], {}):
+        return None
+    named = compiled(_SECRET_NAME).search(name, max(0, len(name) - _MAX_NAME))
+    # A number of tokens is a count.
+    if not named or (named["plural"] and isinstance(value, int | float)):
+        return None
+    is_one_value = isinstance(value, str | int | float)
+    return Secrecy.PASSWORD if is_one_value and compiled(_PASSWORD_NAME).fullmatch(name) else Secrecy.GUESSED
+
+
+def _name_beside(pair: dict[str, Any]) -> str:
+    """For `{"name": "DB_PASSWORD", "value": ...}`. The dash makes it a guess, and never a known password."""
+    names = (item for key, item in pair.items() if key.lower() in ("name", "key") and isinstance(item, str))
+    return f"-{next(names, '')}"
+
+
+def _password_flag_of(word: str) -> str | None:
+    program = word[-_MAX_NAME:].rpartition("/")[2]
+    return next((flag for name, flag in PASSWORD_FLAGS.items() if program.startswith(name)), None)

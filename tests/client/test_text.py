@@ -1,7 +1,7 @@
 import pytest
 
 from hitl.display import args_text, visible
-from hitl.masking import MASK, Masker, mask
+from hitl.masking import MASK, Masker, Secrecy, mask
 from hitl.vocabulary import format_duration, parse_duration
 
 FAKE = "a1B2c3D4e5F6g7H8i9J0k1L2"
@@ -35,6 +35,31 @@ FAKE = "a1B2c3D4e5F6g7H8i9J0k1L2"
         ("AWS_SECRET_ACCESS_KEY=", "/" + "Ab1" * 13, ""),
         ("line\\n", f"ghp_{FAKE}", ""),
         ("postgres://app:", "p@ss1word", "@db"),
+        ("postgres://app:", "Tr0ub4dor&3$", "@db/prod"),
+        ("mysql -u root -p", "WORD", " shop"),
+        ("sudo mysqldump -h db '-p", "two words", "' shop"),
+        ("sshpass -p ", "letmein", " ssh prod"),
+        ("docker login -u ci -p ", "letmein", " registry.example"),
+        ("AccountName=shop;AccountKey=", f"{FAKE}+/{FAKE}==", ";EndpointSuffix=core.windows.net"),
+        ("Server=db;Uid=app;Pwd=", "Tr0ub4dor&3", ";Database=shop"),
+        ("aws_secret_access_key = ", "/" + "Ab1" * 13, ""),
+        ("aws configure set aws_secret_access_key ", "/" + "Ab1" * 13, ""),
+        ("https://api.telegram.org/bot123456789:", f"AA{FAKE}-_abcdefg", "/sendMessage"),
+        ("PASSWORD=", "Tr0ub4dor&3", ""),
+        ("export DB_PASS='", "correct horse; battery", "' && ./migrate"),
+        ("./tool '--password=", "two words", "' --yes"),
+        ("db:\n  password: ", "correct horse battery", "\n  host: db"),
+        ('{"password": "', 'say \\"hi\\" & go', '", "user": "ana"}'),
+        ('-d "{\\"password\\": \\"', "two words", '\\"}"'),
+        ('{"password": ', "123456", "}"),
+        ("- name: DB_PASSWORD\n  value: ", "letmein", "\n- name: HOST"),
+        ('{"name": "DB_PASSWORD", "value": "', "let me in", '"}'),
+        ("ALTER USER app WITH PASSWORD '", "let me in", "';"),
+        ("CREATE USER app IDENTIFIED BY '", "it''s me", "';"),
+        ("<password>", "let me in", "</password>"),
+        ("https://example.com/?token=", "abc", "&user=ana"),
+        ("curl -H 'X-Api-Key: ", "letmein", "' https://example.com"),
+        ('password: str = "', "letmein", '"'),
     ],
 )
 def test_only_a_secrets_own_characters_are_masked(before, secret, after):
@@ -62,8 +87,16 @@ def test_only_a_secrets_own_characters_are_masked(before, secret, after):
         "delete-secret --secret-id arn:aws:secretsmanager:eu:1:secret:prod/db-master-Ab12Cd",
         "kubectl delete ns sk-production-payments-eu",
         "hf_hub_download_and_run_model(x)",
-        "max_token = 10**9*price",
-        "rm -rf /tmp/token=1/../../home/*",
+        "./reset-password ceo1@example.com",
+        "mysql -u root -p shop",
+        "mkdir -p build && ssh -p 2222 prod",
+        "PWD=/home/ana",
+        "def log_in(user: str, password: str) -> None:",
+        "connect(password=password, token=self.api_token)",
+        "if password == other: 12 passed",
+        "password: ${{ secrets.DB }}",
+        "docker login --password-stdin",
+        "password=[masked]",
         "-----BEGIN PRIVATE KEY-----\n/usr/local/bin/wipealldisks",
         "https://other.example:443#@trusted.example/x",
         "docker run -u 1000:1000 image",
@@ -74,17 +107,47 @@ def test_code_that_only_looks_like_a_secret_stays_readable(code):
     assert mask(code) == code
 
 
-def test_a_value_is_masked_by_its_name_unless_it_is_code():
-    given = {
-        "db_password": "hunter",
-        "token": "$(fetch)",
-        "secret": "rm -rf x",
-        "list": [f"ghp_{FAKE}"],
-        "n": 5,
-    }
-    given |= {"pay_token": "USDC", "apiKey": "letmein", "Authorization": "Basic dXNlcjE6cGFzcw=="}
-    masked = {"db_password": MASK, "list": [MASK], "apiKey": MASK, "Authorization": f"Basic {MASK}"}
-    assert Masker().value(given) == given | masked
+@pytest.mark.parametrize(
+    ("given", "masked", "secrecy"),
+    [
+        ({"password": "Tr0ub4dor&3"}, {"password": MASK}, Secrecy.PASSWORD),
+        ({"db_password": "correct horse $(battery)"}, {"db_password": MASK}, Secrecy.PASSWORD),
+        ({"db": {"newPassword": 1234}}, {"db": {"newPassword": MASK}}, Secrecy.PASSWORD),
+        ({"passwords": ["one", "two"]}, {"passwords": MASK}, Secrecy.GUESSED),
+        ({"password": {"of": "ceo"}}, {"password": MASK}, Secrecy.GUESSED),
+        ({"reset_password": "ceo@example.com"}, {"reset_password": MASK}, Secrecy.GUESSED),
+        ({"pwd": "letmein"}, {"pwd": MASK}, Secrecy.GUESSED),
+        ({"secret": "production-database"}, {"secret": MASK}, Secrecy.GUESSED),
+        ({"apiKey": "letmein"}, {"apiKey": MASK}, Secrecy.GUESSED),
+        ({"Authorization": "Basic dXNlcjE6cGFzcw=="}, {"Authorization": f"Basic {MASK}"}, Secrecy.GUESSED),
+        ({"name": "DB_PASSWORD", "value": "a b"}, {"name": "DB_PASSWORD", "value": MASK}, Secrecy.GUESSED),
+        ([["X-Api-Key", "letmein"]], [["X-Api-Key", MASK]], Secrecy.GUESSED),
+        (["psql", "--password", "a b", "shop"], ["psql", "--password", MASK, "shop"], Secrecy.GUESSED),
+        (["/bin/mysql", "-pa b", "shop"], ["/bin/mysql", f"-p{MASK}", "shop"], Secrecy.GUESSED),
+        ("curl https://token=a1@other.example/up", f"curl https://token={MASK}", Secrecy.GUESSED),
+        ("rm -rf /tmp/token=1/../../home/*", f"rm -rf /tmp/token={MASK}", Secrecy.GUESSED),
+        ("delete ns sk-productiondatabase-eu", f"delete ns {MASK}", Secrecy.GUESSED),
+        ({"token": f"ghp_{FAKE}"}, {"token": MASK}, Secrecy.CERTAIN),
+        ({"password": f"ghp_{FAKE}"}, {"password": MASK}, Secrecy.CERTAIN),
+        (f"TOKEN=ghp_{FAKE} ./deploy", f"TOKEN={MASK} ./deploy", Secrecy.CERTAIN),
+    ],
+)
+def test_a_secret_is_masked_whole_and_revealed_only_at_its_level(given, masked, secrecy):
+    masker = Masker()
+    assert (masker.value(given), masker.counts) == (masked, {secrecy: 1})
+    assert Masker().value(masked) == masked
+    for level in (Secrecy.GUESSED, Secrecy.PASSWORD):
+        assert Masker(level).value(given) == (given if secrecy <= level else masked)
+
+
+def test_a_token_stays_masked_inside_a_value_that_is_revealed():
+    given = {"secret": f"prod-db ghp_{FAKE}"}
+    assert Masker(Secrecy.PASSWORD).value(given) == {"secret": f"prod-db {MASK}"}
+
+
+def test_switches_counts_and_names_of_secrets_stay_readable():
+    given = {"skip_password": True, "max_tokens": 500, "secret_name": "prod-db", "bypass": "x", "token": None}
+    assert Masker().value(given) == given
 
 
 @pytest.mark.parametrize(

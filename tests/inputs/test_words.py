@@ -11,9 +11,9 @@ from blocks.query import Query
 from bot.slack.reply_text import as_typed
 from engine.destructive import is_destructive
 from engine.paths import is_temporary, outside
-from hitl import display, masking
+from hitl import display, secret_patterns
 from hitl.display import visible
-from hitl.masking import MASK, Masker, mask
+from hitl.masking import MASK, Masker, Secrecy, mask
 from hitl.vocabulary import MAX_DURATION, format_duration, parse_duration
 from tests.inputs.pieces import texts
 
@@ -68,15 +68,22 @@ def test_a_reply_comes_back_as_it_was_typed():
         assert as_typed(re.sub(r"https:[^b]*b=2", r"<\g<0>>", sent)) == typed
 
 
-def test_a_mask_covers_no_shell_character_and_leaves_the_rest_as_it_was():
+def test_what_an_approver_is_never_shown_holds_no_shell_character():
     masked = 0
     for text in texts(NEAR_SECRETS, 4000):
-        masker = Masker()
+        masker = Masker(Secrecy.GUESSED)
         kept = masker.text(text).split(MASK)
-        assert re.fullmatch(rf"[^\s{re.escape(SHELL)}]+".join(map(re.escape, kept)), text), text
+        assert re.fullmatch(r"[\w-]+".join(map(re.escape, kept)), text), text
         assert masker.count == len(kept) - 1
         masked += masker.count
-    assert masked > 500
+    assert masked > 100
+
+
+def test_a_text_needs_revealing_exactly_when_revealing_shows_more():
+    for text in texts(NEAR_SECRETS, 4000):
+        masker = Masker()
+        masked = masker.text(text)
+        assert bool(masker.counts[Secrecy.GUESSED]) == (Masker(Secrecy.GUESSED).text(text) != masked), text
 
 
 def test_a_private_keys_mask_covers_only_its_lines():
@@ -90,13 +97,16 @@ def test_the_quick_scan_masks_what_trying_every_start_would(monkeypatch):
     def every_start(text):
         lowered = text.encode("ascii", "replace").decode().lower()
         return [
-            (at, each) for at in range(len(text)) for each in masking._STARTS if lowered.startswith(each, at)
+            (at, each)
+            for at in range(len(text))
+            for each in secret_patterns._STARTS
+            if lowered.startswith(each, at)
         ]
 
     shapes = ["AKIA" + "A1" * 8, "AIza" + "b" * 35, f"eyJ{FAKE}.{FAKE}.{FAKE}", "--user a:", "Secret: "]
-    samples = texts([*LEADS, *shapes, *masking._STARTS, *[FAKE, " "] * 20], 500, most=6)
+    samples = texts([*LEADS, *shapes, *secret_patterns._STARTS, *[FAKE, " "] * 20], 500, most=6)
     quickly = [mask(text) for text in samples]
-    monkeypatch.setattr(masking, "_starts_in", every_start)
+    monkeypatch.setattr(secret_patterns, "_starts_in", every_start)
     assert quickly == [mask(text) for text in samples]
     assert sum(MASK in text for text in quickly) > 50
 

@@ -1,0 +1,270 @@
+"""Finds secrets in text.
+
+A secret is *certain* if its own characters show it to be a credential, as a provider's token does. Such a
+match covers only characters that a token is made of, so it cannot hide a command. A secret is *guessed* if
+only the name or flag before it says so. A guess may cover anything, so an approver sees it before approving.
+
+Every pattern repeats possessively or boundedly, which keeps the time linear.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+MASK = "[masked]"
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    certain: bool
+
+
+# Programs that take a password after a one-letter flag.
+PASSWORD_FLAGS = {
+    **dict.fromkeys(("mysql", "mariadb", "mongo", "sshpass", "login"), "-p"),
+    "redis-cli": "-a",
+    "sqlcmd": "-P",
+}
+_KEY_USES = (
+    "api",
+    "access",
+    "secret",
+    "private",
+    "account",
+    "auth",
+    "client",
+    "master",
+    "signing",
+    "encryption",
+)
+_AFTER_A_USE = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
+PASSWORD_WORDS = "password|passwd|passphrase|passcode"
+# PWD=/home/ana is the working directory.
+_PASSWORD_NAME = rf"{PASSWORD_WORDS}|pwd(?!=/)|(?<=[_-])pass"
+# These words also name things that are no secret, such as the token USDC or the secret prod-db.
+_VAGUE_NAME = "token|secret|credentials?|cookie"
+_SUFFIX = r"(?:[_-]?(?:[0-9]|confirm(?:ation)?|string|value|base|hash))?"
+# The end of a name that holds a secret, such as the end of DB_PASSWORD or apiKey.
+SECRET_NAME = rf"(?:(?P<password>{_PASSWORD_NAME})|(?P<vague>{_VAGUE_NAME})|(?:{_AFTER_A_USE})key){_SUFFIX}"
+
+_TOKEN = r"""(?x)(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>
+        (?:xox[abeprs]|xapp|glpat)-[A-Za-z0-9_-]{10,}+
+      | (?:gh[oprsu]|github_pat|hitl_[cp]|whsec|[rs]k_live|[rs]k_test)_[A-Za-z0-9_-]{20,}+
+      | (?P<common_prefix>sk-|pypi-|npm_|hf_)(?=[\w-]{0,99}?[A-Za-z0-9]{16})[A-Za-z0-9_-]{20,}+
+      | (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
+      | AIza[A-Za-z0-9_-]{35}
+      | (?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}+
+    )"""
+_LOOKS_RANDOM = r"[a-z0-9][A-Z]|[A-Z][0-9]|[0-9a-f]{32}"
+_TELEGRAM_TOKEN = r"(?<=[0-9]{6}):(?P<secret>AA[A-Za-z0-9_-]{30,}+)"
+_SLACK_WEBHOOK = (
+    r"hooks\.slack\.com/(?:services|workflows|triggers)/(?:\w{1,24}/){2,3}(?P<secret>[A-Za-z0-9]{16,}+)"
+)
+# A key's lines can be indented, or be those that a diff adds or removes.
+_BREAK = r"(?:\r?\n|\\n)[-+]?[ \t]{0,40}+"
+_PRIVATE_KEY = (
+    rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:{_BREAK}(?:Proc-Type|DEK-Info): [\w,-]++)*+"
+    rf"(?:{_BREAK}(?=\r?\n|\\n))?"
+    rf"(?P<secret>(?:{_BREAK}(?:[A-Za-z0-9+/]{{60,}}+|(?=[a-z0-9]*+[A-Z])[A-Za-z0-9+/]{{8,}}+)=*+)++)"
+)
+_BEARER = (
+    r"""(?i)(?:(?P<header>authorization["']?(?::[ ]?["']?|=)(?:basic|token|bearer))"""
+    r"|(?<![\w=])bearer)[ ]{1,4}"
+    r"(?(header)|(?:(?=[\w.~+/-]{0,40}[0-9])|(?=[\w-]{16})))(?P<secret>[A-Za-z0-9][\w.~+/-]{7,}+=*+)"
+)
+# It runs to the last @ before the path. Digits before a slash are a port.
+_URL_PASSWORD = (
+    r"://[\w.%+-]{0,100}+:(?![0-9]{1,5}[/?#]|\$[({A-Z_])(?P<secret>(?:[^\s/]{1,200}|[^\s@]{1,200}))@"
+)
+
+# Each of these ends where a value begins.
+_ASSIGNMENT = rf"""(?ix){SECRET_NAME}(?:
+      \\?["']?,?\s{{1,60}}+[-+]?[ ]{{0,60}}+"?value"?[ ]?[:=][ ]?  # A name with its value, as in Kubernetes.
+    | (?P<spaced>:[ ]\w{{1,20}}+[ ]=[ ] | :[ ]{{1,20}}+ | [ ]{{1,20}}+(?:=>|:=|=(?!=))[ ]?)
+    | \\?["']\]?[ ]?(?::|=>|=(?!=))[ ]?(?!\s)
+    | =(?!=) | :(?=["'])
+    | >(?P<element>[^<\n]{{1,500}}+)</
+    | (?P<beside>[ ])
+)"""
+_USER_FLAG = r"""(?<!\S)(?:-u[ ]?|--user[ =])["']?[\w.@-]{1,100}+:(?![0-9]++(?!\S)|[$/])"""
+_SQL_PASSWORD = r"""(?i)identified (?:with \w{1,40} )?by (?=["'])"""
+
+_QUOTED = r"""(?x)\\"(?P<escaped>(?:[^\\\n]|\\(?!"))*+)\\"
+    | "(?P<double>(?:[^"\\\n]|\\.)*+)"
+    | '(?P<single>(?:[^'\n]|'"'"'|'\\''|'')*+)'"""
+# A word ends early where the next `name=` of a query or a connection string begins.
+_WORD = r"""(?:(?![&;]\w[\w ]{0,30}=|\\n)[^\s"']|["'](?=\w))++"""
+_WORD_SO_FAR = r"""(?P<quote>["']?)(?P<dash>-?)[^\s"']*+\Z"""
+_LINE_SO_FAR = r"(?:\A|\n)[-+ \t]*+[\w.-]*+\Z"
+_REFERENCE = rf"\$[A-Z_][A-Z0-9_]*+|\$\{{[^\n]*\}}|\$\([^\n]*\)|\{{\{{[^\n]*\}}\}}|\*++|{re.escape(MASK)}|"
+# What stands where a value would in source code: a substitution, a call, a type, a variable of the same name.
+_CODE = rf"""(?x)\$[({{] | [`{{(<\[] | -- | [A-Za-z_][\w.]{{0,100}}+[(\[]
+    | (?: none|None|null|nil|[Tt]rue|[Ff]alse|undefined|str|[Ss]tring|bytes|int|await|new|[|>][-+]?
+        | (?:[a-z_]{{1,30}}+\.){{0,3}}(?:[a-z]{{1,20}}+_){{0,3}}(?:{PASSWORD_WORDS}|token|secret|key)
+      )(?=[;,)]?(?:\s|\Z))"""
+_LOOK_BACK = 80
+
+# Compiled on first use, since most commands never meet a secret and must start quickly.
+compiled = cache(re.compile)
+
+# Given a text and a position in it, returns the secret that the words at that position lead to.
+Finder = Callable[[str, int], Span | None]
+
+
+def _matching(pattern: str, certain: bool) -> Finder:
+    def find(text: str, at: int) -> Span | None:
+        found = compiled(pattern).match(text, at)
+        if found is None:
+            return None
+        return Span(*found.span("secret"), True) if certain else _guess(text, *found.span("secret"))
+
+    return find
+
+
+def _token(text: str, at: int) -> Span | None:
+    found = compiled(_TOKEN).match(text, at)
+    if found is None:
+        return None
+    start, end = found.span("secret")
+    if text.startswith("(", end):
+        return Span(end, end, False)  # It is a function's name.
+    # Ordinary names start with these prefixes too.
+    is_a_name = found["common_prefix"] and not compiled(_LOOKS_RANDOM).search(found["secret"])
+    return Span(start, end, certain=not is_a_name)
+
+
+def _after(pattern: str) -> Finder:
+    def find(text: str, at: int) -> Span | None:
+        found = compiled(pattern).match(text, at)
+        return _value(text, at, found.end()) if found else None
+
+    return find
+
+
+def _after_password_flag(program: str, flag: str) -> Finder:
+    # MySQL takes its password only with no space after the flag; the next word is the database.
+    space = "" if program in ("mysql", "mariadb") else "[ ]?"
+    pattern = (
+        rf"""{program}\w{{0,10}}+(?:[ ]++[^\s;&|]{{1,200}}+){{0,20}}?[ ]++["']?(?P<flag>{flag}){space}"""
+    )
+
+    def find(text: str, at: int) -> Span | None:
+        found = compiled(pattern).match(text, at)
+        return _value(text, found.start("flag"), found.end()) if found else None
+
+    return find
+
+
+def _assigned(text: str, at: int) -> Span | None:
+    found = compiled(_ASSIGNMENT).match(text, at)
+    if found and found["element"]:
+        return _guess(text, *found.span("element"))
+    if not (found and (span := _value(text, at, found.end()))):
+        return None
+    value, is_quoted = text[span.start : span.end], span.start > found.end()
+    if found["beside"]:
+        is_a_flag = _word_so_far(text, at)["dash"]
+        is_sql = found["password"] and is_quoted
+        is_random = len(value) >= 20 and compiled(_LOOKS_RANDOM).search(value)
+        return span if is_a_flag or is_sql or is_random else None
+    if is_quoted:
+        return span
+    if found["spaced"] and found["vague"]:
+        # Prose and code are full of these, so the value must look like more than a word.
+        return span if len(value) >= 16 or any(map(str.isdigit, value)) else None
+    if found["spaced"] and compiled(_LINE_SO_FAR).search(text[max(0, at - _LOOK_BACK) : at]):
+        # In YAML and INI files a value runs to the end of its line.
+        rest = compiled(r"[^\r\n]*+").match(text, span.start)
+        return Span(span.start, rest.end(), False) if rest else span
+    return span
+
+
+def _value(text: str, name_at: int, start: int) -> Span | None:
+    """The value that begins at `start`, unless it is code or a placeholder."""
+    if quoted := compiled(_QUOTED).match(text, start):
+        return _guess(text, *quoted.span(quoted.lastindex or 0))
+    if compiled(_CODE).match(text, start):
+        return None
+    # In '--password=two words' the quote opens before the name, and the value runs until it closes.
+    quote = _word_so_far(text, name_at)["quote"]
+    if quote and quote not in text[name_at:start]:
+        enclosed = compiled(rf"""(?:[^{quote}\n]|'"'"')++""").match(text, start)
+        return _guess(text, *enclosed.span()) if enclosed else None
+    word = compiled(_WORD).match(text, start)
+    return _guess(text, start, start + len(word[0].rstrip(";,.:)}"))) if word else None
+
+
+def _guess(text: str, start: int, end: int) -> Span | None:
+    return None if compiled(_REFERENCE).fullmatch(text, start, end) else Span(start, end, False)
+
+
+def _word_so_far(text: str, at: int) -> re.Match[str]:
+    """Says whether the word that holds this position opened with a quote, or with a dash."""
+    before = text[max(0, at - _LOOK_BACK) : at + 1].rsplit(None, 1)[-1]
+    found = compiled(_WORD_SO_FAR).search(before)
+    assert found is not None
+    return found
+
+
+# How each kind of secret starts. A quick scan finds these, and only there is a pattern tried.
+_STARTS: dict[str, Finder] = {
+    start: finder
+    for starts, finder in (
+        ("xox xapp- gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ hitl_ npm_ hf_ whsec_", _token),
+        ("sk_ rk_ sk- glpat- pypi- akia asia aiza eyj", _token),
+        (":aa", _matching(_TELEGRAM_TOKEN, certain=True)),
+        ("hooks.slack", _matching(_SLACK_WEBHOOK, certain=True)),
+        ("-----begin", _matching(_PRIVATE_KEY, certain=True)),
+        ("bearer authorization", _matching(_BEARER, certain=False)),
+        ("://", _matching(_URL_PASSWORD, certain=False)),
+        ("token secret credential cookie pass pwd key", _assigned),
+        ("-u --user", _after(_USER_FLAG)),
+        ("identified", _after(_SQL_PASSWORD)),
+        *((program, _after_password_flag(program, flag)) for program, flag in PASSWORD_FLAGS.items()),
+    )
+    for start in starts.split()
+}
+_ANY_START = "|".join(map(re.escape, _STARTS))
+# Every start has one of these. Each is searched for by the first that it has.
+_RARE_FIRST = "zjxqkb/_hwpf-cg:i"
+_SHORT = 200
+
+
+@cache
+def _scans() -> list[re.Pattern[str]]:
+    """`re` skips to one fixed character some fifty times as fast as it tries alternatives at every place."""
+    branches: dict[str, list[str]] = {}
+    for start in _STARTS:
+        rare = next(each for each in _RARE_FIRST if each in start)
+        branch = f"{re.escape(start.partition(rare)[2])}(?<=({re.escape(start)}))"
+        if start == "key":
+            # Logs are full of keys that are no secret. The dots allow for the Turkish i and the long s.
+            uses = (re.sub("[is]", ".", use) for use in _KEY_USES)
+            branch += f"(?:{'|'.join(f'(?<={use}key)|(?<={use}[_-]key)' for use in uses)})"
+        elif start == "pass":
+            branch += "(?!ed|ing)"
+        branches.setdefault(rare, []).append(branch)
+    return [re.compile(f"{re.escape(rare)}(?:{'|'.join(each)})") for rare, each in branches.items()]
+
+
+def _starts_in(text: str) -> list[tuple[int, str]]:
+    # Through ASCII, as lowering some letters changes the length.
+    lowered = text.encode("ascii", "replace").decode().lower()
+    if len(text) < _SHORT and not compiled(_ANY_START).search(lowered):
+        return []
+    hits = ((found, found.lastindex or 0) for scan in _scans() for found in scan.finditer(lowered))
+    return sorted((found.start(group), found[group]) for found, group in hits)
+
+
+def find_secrets(text: str) -> Iterator[Span]:
+    """In the order of the words that lead to them. A certain secret may lie inside a guessed one."""
+    # A finder does not look again inside what it has just read.
+    read_until: dict[Finder, int] = {}
+    for position, start in _starts_in(text):
+        finder = _STARTS[start]
+        if position >= read_until.get(finder, 0) and (span := finder(text, position)):
+            read_until[finder] = span.end
+            if span.start < span.end:
+                yield span
