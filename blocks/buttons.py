@@ -8,12 +8,15 @@ from typing import Self
 import slackblocks as kit
 
 from blocks.elements import CARRIES, button, plain
+from blocks.fitting import clip
 from engine.kinds import Option
 from engine.request import Request
 from hitl.vocabulary import Status
 
 _STYLES = {Status.APPROVED: "primary", Status.REJECTED: "danger"}
 _FEW_OPTIONS = 6
+# Slack takes 75 characters on a button, but its clients may cut them at about 30.
+MAX_UNCUT_LABEL = 29
 
 
 class Action(StrEnum):
@@ -22,6 +25,8 @@ class Action(StrEnum):
     DECIDE = "decide"
     # Opens the whole text, with the option on its last page.
     REVIEW = "review"
+    # Opens the whole text with its masked values in view.
+    REVEAL = "reveal"
     EDIT = "edit"
     TURN = "turn"
     STEER = "steer"
@@ -60,22 +65,32 @@ def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") ->
 def decision_buttons(request: Request, whole: bool, confirm: str | None = None) -> list[kit.Element]:
     """`whole` says that the message shows everything that an approval would cover.
 
-    `confirm` is a title to ask back, for a list whose rows may move while somebody reaches for a button.
+    With `confirm`, the request's name, each button that acts at once asks first. That is for wherever a
+    button can take another's place while somebody reaches for it.
     """
     if not request.is_open:
         return []
     buttons = []
     for option, label in zip(request.options, option_labels(request.options), strict=True):
-        if not is_offered(option, request):
-            continue
-        action = Action.DECIDE if whole or option.status != Status.APPROVED else Action.REVIEW
-        dialog = None
-        if confirm and whole and option.status == Status.APPROVED:
-            dialog = kit.ConfirmationDialogue(
-                "Approve this?", kit.PlainText(plain(confirm, 250)), label, "Cancel"
+        reviews = option.status == Status.APPROVED and (request.needs_reveal or not whole)
+        acts_at_once = not (reviews or option.takes_input or option.effect == "review")
+        buttons.append(
+            button(
+                # It keeps its place, or the next button would slide under a second tap.
+                label if is_offered(option, request) else "Paused",
+                f"{Action.REVIEW if reviews else Action.DECIDE}:{option.id}",
+                style=style_of(option),
+                confirm=_confirmation(label, confirm) if confirm and acts_at_once else None,
             )
-        buttons.append(button(label, f"{action}:{option.id}", style=style_of(option), confirm=dialog))
-    return [*buttons[:1], *[button("Edit", f"{Action.EDIT}:")] * request.editable, *buttons[1:]]
+        )
+    if request.editable:
+        buttons.insert(1, button("Edit", f"{Action.EDIT}:"))
+    return buttons
+
+
+def _confirmation(label: str, name: str) -> kit.ConfirmationDialogue:
+    title, text = kit.PlainText(f"{label}?"), kit.PlainText(plain(name, 280))
+    return kit.ConfirmationDialogue(title, text, kit.PlainText(clip(label, 30)), kit.PlainText("Go back"))
 
 
 def is_offered(option: Option, request: Request) -> bool:
@@ -87,13 +102,18 @@ def style_of(option: Option) -> str | None:
 
 
 def option_labels(options: tuple[Option, ...]) -> list[str]:
-    """Numbered, as in the card's list, if any had to be cut: two might then read alike."""
+    """Numbered, as in the card's list, if any may be cut: two might then read alike."""
     room = 75 if len(options) <= _FEW_OPTIONS else 40
     labels = [plain(option.label, room) for option in options]
-    if any(label.endswith("…") for label in labels) or len(set(labels)) < len(labels):
+    may_be_cut = any(label.endswith("…") or len(label) > MAX_UNCUT_LABEL for label in labels)
+    if may_be_cut or len(set(labels)) < len(labels):
         return [plain(f"{number}. {option.label}", room) for number, option in enumerate(options, 1)]
     return labels
 
 
 def view_all_button() -> kit.Element:
     return button("View all", f"{Action.REVIEW}:")
+
+
+def reveal_button() -> kit.Element:
+    return button("Show masked", f"{Action.REVEAL}:")

@@ -4,7 +4,7 @@ import slackblocks as kit
 
 from blocks import wording
 from blocks.body import body
-from blocks.buttons import Action, about, decision_buttons, view_all_button
+from blocks.buttons import Action, about, decision_buttons, reveal_button, view_all_button
 from blocks.elements import (
     Message,
     button,
@@ -20,7 +20,7 @@ from blocks.elements import (
     section,
     weight,
 )
-from blocks.fitting import Budget, clip
+from blocks.fitting import Budget
 from blocks.shown import WHY
 from blocks.wording import Subject
 from engine.content import Link
@@ -32,6 +32,7 @@ from hitl.vocabulary import Status
 
 # Slack has refused messages of a little over 10,000 bytes. The rest is for the wrapping of title and outcome.
 _MOST_BYTES = 8700
+_MAX_BYTES_IN_A_MODAL = 24_000
 _LEAST_ROOM = 1200
 _MINIMAL_ROOM = 200
 
@@ -49,11 +50,17 @@ def card(subject: Subject, to: str = "", origin: str = "", minimal: bool = False
     return Message(_notification(subject, to), finish(blocks, f"{card_marker(request)}{request.version}:"))
 
 
-def card_blocks(subject: Subject, to: str = "", origin: str = "", minimal: bool = False) -> Blocks:
-    request, shown, byline = subject.request, subject.shown, context(_byline(subject, to))
+def card_blocks(
+    subject: Subject, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
+) -> Blocks:
+    shown, byline = subject.shown, context(_byline(subject, to))
+
+    # An edit changes what the buttons stand for, and in a modal the card takes the place of a list's rows.
+    confirm = shown.name(120) if subject.request.edited_by or in_a_modal else None
 
     def room_beside(links: tuple[Link, ...]) -> int:
-        return _MOST_BYTES - weight([byline, *_foot(subject, links, 1, origin)])
+        limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MOST_BYTES
+        return limit - weight([byline, *_foot(subject, links, 1, origin, confirm)])
 
     # Links that crowd out the content move to the modal with the whole text.
     links, room = ((), _MINIMAL_ROOM) if minimal else (shown.links, room_beside(shown.links))
@@ -62,7 +69,7 @@ def card_blocks(subject: Subject, to: str = "", origin: str = "", minimal: bool 
     budget = Budget(room)
     budget.left_out += sum(len(link.label) for link in shown.links if not links)
     title = budget.take(shown.title, 1600)
-    ending = _ending(request, budget)
+    ending = _ending(subject, budget)
     parts = body(shown, budget)
     if why := wording.unstated_reason(subject):
         parts.insert(0, line(f"{WHY}: ", why))
@@ -73,7 +80,7 @@ def card_blocks(subject: Subject, to: str = "", origin: str = "", minimal: bool 
         *ending,
         byline,
         rich(*parts),
-        *_foot(subject, links, budget.left_out, origin),
+        *_foot(subject, links, budget.left_out, origin, confirm),
     ]
 
 
@@ -81,17 +88,34 @@ def masks_note(count: int) -> str | None:
     return f"🔒 {count:,} secret{'s' * (count != 1)} masked" if count else None
 
 
+def _masks_advice(subject: Subject) -> str | None:
+    request, note = subject.request, masks_note(subject.shown.masks)
+    return (
+        f"{note}. Approve first shows you what is behind."
+        if request.is_open and request.needs_reveal
+        else note
+    )
+
+
 def link_buttons(links: tuple[Link, ...]) -> list[kit.Element]:
     return [button(plain(link.label, 75), f"{Action.LINK}:{n}", url=link.url) for n, link in enumerate(links)]
 
 
-def _foot(subject: Subject, links: tuple[Link, ...], left_out: int, origin: str) -> Blocks:
-    request = subject.request
+def _foot(
+    subject: Subject, links: tuple[Link, ...], left_out: int, origin: str, confirm: str | None
+) -> Blocks:
+    request, shown = subject.request, subject.shown
+    more = [view_all_button()] if left_out else []
+    if request.is_open and shown.revealable:
+        more.append(reveal_button())
     return [
-        context(_left_out(request, left_out), masks_note(subject.shown.masks)),
-        section(f"{wording.deciders(subject)}\n{wording.deadline(subject)}") if request.is_open else None,
-        about(request, decision_buttons(request, whole=not left_out), origin),
-        about(request, [*[view_all_button()] * bool(left_out), *link_buttons(links)]),
+        context(_left_out(request, left_out), _masks_advice(subject)),
+        # Slack may fold a section, and this one says when silence approves.
+        section(f"{wording.deciders(subject)}\n{wording.deadline(subject)}", expand=True)
+        if request.is_open
+        else None,
+        about(request, decision_buttons(request, not left_out, confirm), origin),
+        about(request, [*more, *link_buttons(links)]),
         context(
             " · ".join(
                 filter(
@@ -110,8 +134,12 @@ def _foot(subject: Subject, links: tuple[Link, ...], left_out: int, origin: str)
 
 def _notification(subject: Subject, to: str) -> str:
     request = subject.request
-    text = f"{wording.heading(request)}: {escape(clip(subject.shown.title, 300))}"
-    called = mentions(wording.awaited(subject)) if request.is_open and not USER_ID.fullmatch(to) else ""
+    text = f"{wording.heading(request)}: {escape(subject.shown.name(300))}"
+    called = (
+        mentions(wording.to_call(subject, bool(request.revises)))
+        if request.is_open and not USER_ID.fullmatch(to)
+        else ""
+    )
     return f"{text} {called}".rstrip()
 
 
@@ -131,10 +159,11 @@ def _byline(subject: Subject, to: str) -> str:
     return "📭 Sent to you because the channel cannot be reached.\n" * bool(USER_ID.fullmatch(to)) + byline
 
 
-def _ending(request: Request, budget: Budget) -> Blocks:
+def _ending(subject: Subject, budget: Budget) -> Blocks:
+    request = subject.request
     if request.outcome is None:
         return []
-    outcome = section(wording.outcome(request))
+    outcome = section("\n".join(filter(None, [wording.outcome(request), wording.revision_pointer(subject)])))
     budget.room -= weight([outcome])
     comment = budget.take(safe(request.outcome.comment or ""), 1200, most_lines=15)
     result = budget.take(safe(request.result.text), 600, most_lines=10) if request.result else ""

@@ -66,8 +66,15 @@ def is_plain(text: str, most: int) -> bool:
     return len(text.encode("utf-16-le")) <= 2 * most and not _NOT_PLAIN.search(text)
 
 
-def section(mrkdwn: str) -> kit.Block:
-    return kit.SectionBlock(kit.Markdown(mrkdwn, verbatim=True))
+class _ExpandedSection(kit.SectionBlock):
+    """slackblocks has no parameter for `expand`."""
+
+    def _resolve(self) -> Json:
+        return {**super()._resolve(), "expand": True}
+
+
+def section(mrkdwn: str, expand: bool = False) -> kit.Block:
+    return (_ExpandedSection if expand else kit.SectionBlock)(kit.Markdown(mrkdwn, verbatim=True))
 
 
 def context(*lines: str | None) -> kit.Block | None:

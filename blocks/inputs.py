@@ -67,7 +67,7 @@ def _element(field: Field, focus: bool) -> kit.Element:
     if field.type == "date":
         return kit.DatePicker(_ACTION_ID, initial_date=None if initial is None else str(initial))
     if field.type == "person":
-        return kit.UserSelectMenu(_ACTION_ID)
+        return kit.UserSelectMenu(_ACTION_ID, initial_user=None if initial is None else str(initial))
     text = str(initial) if initial else None
     one_line = text is not None and len(text) < _LONG_TEXT and "\n" not in text
     return kit.PlainTextInput(

@@ -17,6 +17,7 @@ from blocks.elements import (
     finish,
     line,
     numbered,
+    quote,
     rich,
     section,
     weight,
@@ -30,7 +31,7 @@ from hitl.display import safe
 from hitl.vocabulary import Status, format_duration
 
 ROWS_IN_A_MESSAGE, ROWS_IN_A_VIEW = 5, 15
-_MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1800, 4500
+_MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1750, 5500
 # A row with more buttons than fit gets one that shows its card.
 _LEAST_ROOM = 330
 
@@ -62,8 +63,20 @@ class Page:
     cut_short: bool = False
 
 
-def notice(mrkdwn: str) -> Message:
-    return Message(mrkdwn, finish([section(mrkdwn)], "n"))
+@dataclass(frozen=True)
+class Note:
+    """What came of a person's own click, in our words, with the name of the request that it was about."""
+
+    mrkdwn: str
+    name: str = ""
+
+    @property
+    def blocks(self) -> Blocks:
+        return [section(self.mrkdwn), rich(quote(self.name))]
+
+
+def notice(mrkdwn: str, name: str = "") -> Message:
+    return Message(mrkdwn, finish(Note(mrkdwn, name).blocks, "n"))
 
 
 def sign_in(url: str, seconds: float) -> Message:
@@ -73,19 +86,20 @@ def sign_in(url: str, seconds: float) -> Message:
     return Message(words, finish([section(words), actions([link])], "n"))
 
 
-def list_message(page: Page) -> Message:
-    return Message(_count(page), finish(_list(page, _MESSAGE_ROW_BYTES), "l"))
+def list_message(page: Page, note: Note | None = None) -> Message:
+    blocks = [*(note.blocks if note else []), *_list(page, _MESSAGE_ROW_BYTES)]
+    return Message(_count(page), finish(blocks, "l"))
 
 
-def inbox_modal(page: Page, note: str | None) -> Json:
-    return modal("Inbox", [section(note) if note else None, *_list(page, _VIEW_ROW_BYTES)])
+def inbox_modal(page: Page, note: Note | None) -> Json:
+    return modal("Inbox", [*(note.blocks if note else []), *_list(page, _VIEW_ROW_BYTES)])
 
 
-def home_view(waiting: Page, asked: Page, recent: Page, note: str | None) -> Json:
+def home_view(waiting: Page, asked: Page, recent: Page, note: Note | None) -> Json:
     blocks = [
-        section(note) if note else None,
+        *(note.blocks if note else []),
         kit.HeaderBlock(kit.PlainText("Waiting for you")),
-        *_list(waiting, _VIEW_ROW_BYTES, moves=True),
+        *_list(waiting, _VIEW_ROW_BYTES),
         kit.HeaderBlock(kit.PlainText("What you asked for")),
         *_brief_list(asked, "Nothing that was asked for you is open.", "pending mine"),
         kit.HeaderBlock(kit.PlainText("Recent decisions")),
@@ -111,7 +125,7 @@ def _count(page: Page) -> str:
     )
 
 
-def _list(page: Page, row_bytes: int, moves: bool = False) -> Blocks:
+def _list(page: Page, row_bytes: int) -> Blocks:
     query = page.query
     decidable = query.verb != "history" and not query.mine
     turns = [("Previous", query.page - 1)] * (query.page > 1) + [("Next", query.page + 1)] * (
@@ -129,7 +143,7 @@ def _list(page: Page, row_bytes: int, moves: bool = False) -> Blocks:
         *(
             block
             for each in page.rows
-            for block in (_row(each, page, row_bytes, moves) if decidable else _brief(each, page))
+            for block in (_row(each, page, row_bytes) if decidable else _brief(each, page))
         ),
         actions(buttons),
         context("Older ones are in `hitl audit export`.")
@@ -138,12 +152,14 @@ def _list(page: Page, row_bytes: int, moves: bool = False) -> Blocks:
     ]
 
 
-def _row(subject: Subject, page: Page, most_bytes: int, moves: bool) -> Blocks:
+def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
     request, shown, origin = subject.request, subject.shown, str(page.query)
     facts = [_time_left(request, page.now), *[wording.heading(request)] * (request.kind != "approval")]
     facts += [wording.asked_by(request), wording.card_link(request, page.workspace_url)]
     frame = weight([context(" · ".join(facts))]) + 330
-    room = most_bytes - frame - weight([about(request, decision_buttons(request, True), origin)])
+    # Rows move when the list is redrawn, so every button that acts at once names its request and asks.
+    name = shown.name(120)
+    room = most_bytes - frame - weight([about(request, decision_buttons(request, True, name), origin)])
     budget = Budget(max(room, _LEAST_ROOM))
     title = budget.take(shown.title, 250)
     parts = body(shown, budget, most_lines=5)
@@ -152,11 +168,7 @@ def _row(subject: Subject, page: Page, most_bytes: int, moves: bool) -> Blocks:
     elif shown.masks:
         facts.append(f"🔒 {shown.masks} masked")
     show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
-    buttons = (
-        decision_buttons(request, not budget.left_out, title if moves else None)
-        if room >= _LEAST_ROOM
-        else [show]
-    )
+    buttons = decision_buttons(request, not budget.left_out, name) if room >= _LEAST_ROOM else [show]
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),
@@ -178,7 +190,7 @@ def _brief(subject: Subject, page: Page) -> Blocks:
     words = clip(safe(request.outcome.comment or ""), 200, most_lines=2) if request.outcome else ""
     state = wording.outcome(request, most_people=3) if request.outcome else _time_left(request, page.now)
     return [
-        rich(line(clip(subject.shown.title, 250), words and f"\n{words}")),
+        rich(line(subject.shown.name(250), words and f"\n{words}")),
         context(
             " · ".join([state, wording.asked_by(request), wording.card_link(request, page.workspace_url)])
         ),

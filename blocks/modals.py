@@ -1,11 +1,26 @@
 """Modals about one request: a form, its whole text, and a notice."""
 
+from collections.abc import Sequence
+
 import slackblocks as kit
 
 from blocks import wording
-from blocks.buttons import Action
+from blocks.buttons import Action, reveal_button
 from blocks.card import link_buttons, masks_note
-from blocks.elements import Json, actions, button, code, context, line, numbered, plain, quote, rich, section
+from blocks.elements import (
+    Json,
+    actions,
+    button,
+    code,
+    context,
+    line,
+    mentions,
+    numbered,
+    plain,
+    quote,
+    rich,
+    section,
+)
 from blocks.fitting import chunks, clip
 from blocks.inputs import input_block
 from blocks.wording import Subject
@@ -15,6 +30,11 @@ from hitl.display import safe
 
 CALLBACK_ID = "hitl"
 _TO_THE_TASK = "The task gets your words, and the card shows them."
+_EDITED_MEANWHILE = (
+    "⚠️ *Not recorded yet:* {who} edited this request meanwhile, so it is no longer what you saw. "
+    "What you wrote is still below. Check it against the edit, and submit again."
+)
+_PRIVATE = "👁 Only you see the values that the card masks. The audit log records that you did."
 
 
 def form_of(option: Option) -> tuple[Field, ...]:
@@ -25,29 +45,41 @@ def form_of(option: Option) -> tuple[Field, ...]:
     return (*option.form, Field("", option.prompt, required=option.needs_text, hint=hint))
 
 
-def input_id(number: int) -> str:
-    return f"field{number}"
+def input_id(number: int, redrawn: int = 0) -> str:
+    """Slack keeps what was typed for as long as an input's id stays, so new values need a new id."""
+    return f"field{number}.{redrawn}" if redrawn else f"field{number}"
 
 
 def form_modal(
-    subject: Subject, verb: str, form: tuple[Field, ...], state: str, note: str | None = None
+    subject: Subject,
+    verb: str,
+    form: tuple[Field, ...],
+    state: str,
+    note: str | None = None,
+    redrawn: int = 0,
 ) -> Json:
+    inputs = (input_block(field, input_id(n, redrawn), focus=not n) for n, field in enumerate(form))
     blocks = [
-        rich(line(clip(subject.shown.title, 1600))),
+        section(_EDITED_MEANWHILE.format(who=mentions(subject.request.edited_by))) if redrawn else None,
+        rich(line(subject.shown.name(1600))),
         context(wording.asked_by(subject.request), note),
-        *(input_block(field, input_id(number), focus=not number) for number, field in enumerate(form)),
+        *inputs,
     ]
     return modal(verb, blocks, state, submit=verb if form else None)
 
 
-def edit_modal(subject: Subject, form: tuple[Field, ...], editable: int, state: str) -> Json:
+def edit_modal(
+    subject: Subject, form: tuple[Field, ...], editable: int, state: str, redrawn: int = 0
+) -> Json:
     note = "Saving does not approve. The card will show the change, and earlier approvals no longer count."
     if too_long := editable - len(form):
         note += f"\n{too_long} more can be edited only with `hitl edit`, being too long for Slack."
-    return form_modal(subject, "Save changes", form, state, note)
+    return form_modal(subject, "Save changes", form, state, note, redrawn)
 
 
-def review_modal(subject: Subject, page: int, option: Option | None, state: str) -> Json:
+def review_modal(
+    subject: Subject, page: int, option: Option | None, state: str, revealed: bool = False
+) -> Json:
     """One page of everything. `option`, if any, can be chosen only from the last page."""
     request, pages = subject.request, subject.shown.pages
     page = min(max(page, 0), len(pages) - 1)
@@ -57,7 +89,8 @@ def review_modal(subject: Subject, page: int, option: Option | None, state: str)
         f" · {option.label} is on the last page" if option else ""
     )
     blocks = [
-        context(wording.asked_by(request), masks_note(subject.shown.masks)),
+        context(wording.asked_by(request), masks_note(subject.shown.masks), _PRIVATE if revealed else None),
+        actions([reveal_button()]) if request.is_open and subject.shown.revealable else None,
         *(rich(line(heading), code(text)) for heading, text in pages[page]),
         *(_ending(subject) if last else []),
         context(position) if turns else None,
@@ -66,8 +99,10 @@ def review_modal(subject: Subject, page: int, option: Option | None, state: str)
     return modal("Review", blocks, state, option.label if option and last else None)
 
 
-def notice_modal(mrkdwn: str, title: str = "Not recorded") -> Json:
-    return modal(title, [section(mrkdwn)])
+def notice_modal(mrkdwn: str, title: str = "Not recorded", typed: Sequence[str] = ()) -> Json:
+    """`typed` is what the person had written, which they may want to send another way."""
+    words = [rich(quote(piece)) for text in typed for piece in chunks(text)]
+    return modal(title, [section(mrkdwn), context("What you wrote:") if words else None, *words])
 
 
 def modal(

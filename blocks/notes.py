@@ -33,16 +33,18 @@ _NUDGES: dict[NudgeReason, str] = {
 
 
 def nudge(subject: Subject, why: NudgeReason, to: str, marker: str) -> Message:
-    who = mentions([to] if USER_ID.fullmatch(to) else wording.awaited(subject)) or "Approvers"
+    who = (
+        mentions([to] if USER_ID.fullmatch(to) else wording.to_call(subject, in_a_thread=True)) or "Approvers"
+    )
     text = f"{_NUDGES[why].format(who=who)}\n{wording.deadline(subject)}"
     # The card above it may have been deleted, and a notification shows nothing else.
-    title = clip(subject.shown.title, 300)
-    blocks = [section(text), rich(line(text=f"{title} ({subject.request.id})"))]
+    title = subject.shown.name(300)
+    blocks = [section(text, expand=True), rich(line(text=f"{title} ({subject.request.id})"))]
     return Message(f"{escape(title)}\n{text}", finish(blocks, marker))
 
 
 def outcome_note(subject: Subject, workspace_url: str, marker: str) -> Message:
-    request, title = subject.request, clip(subject.shown.title, 600)
+    request, title = subject.request, subject.shown.name(600)
     assert request.outcome is not None
     blocks = [
         rich(line(title)),
@@ -50,7 +52,24 @@ def outcome_note(subject: Subject, workspace_url: str, marker: str) -> Message:
         rich(quote(clip(safe(request.outcome.comment or ""), 2500))),
         context(f"{wording.asked_by(request)} · {wording.card_link(request, workspace_url)}"),
     ]
-    return Message(f"{wording.heading(request)}: {escape(clip(title, 300))}", finish(blocks, marker))
+    return Message(f"{wording.heading(request)}: {escape(subject.shown.name(300))}", finish(blocks, marker))
+
+
+def vote_reset_note(subject: Subject, workspace_url: str, marker: str) -> Message:
+    request = subject.request
+    words = f"✏️ {mentions(request.edited_by)} edited this after you approved. Your approval no longer counts."
+    blocks = [
+        section(words),
+        rich(line(subject.shown.name(1200))),
+        context(wording.card_link(request, workspace_url)),
+    ]
+    return Message(f"Edited after you approved: {escape(subject.shown.name(300))}", finish(blocks, marker))
+
+
+def last_call(marker: str) -> Message:
+    """Slack's echo of it proves that an objection would have been heard."""
+    words = "⏰ Last call: the deadline has passed. If nobody has objected, this is approved now."
+    return Message(words, finish([section(words)], marker))
 
 
 def burst_summary(owed: int, called: Iterable[str]) -> Message:

@@ -35,7 +35,8 @@ class Query:
         if verb in ("show", "approve"):
             if len(words) != 1:
                 raise ValueError(f"{verb} takes one id")
-            return cls(verb, id=words[0])
+            # Only a button approves, so for a request's id this shows the card that has one.
+            return cls("show" if words[0].startswith("req_") else verb, id=words[0])
         query = cls(verb)
         for word in words:
             query = query._with(word)

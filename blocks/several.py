@@ -20,6 +20,8 @@ from engine.kinds import APPROVE, REJECT
 MOST = 20
 THE_REST, REASON = "rest", "reason"
 FOR_THE_REST = (APPROVE, REJECT)
+_ONLY_FOR_THE_REST = "Only for the requests that this menu rejects. Every other answer has its own box."
+_WORDS_FOR = "words:"
 # No option can have this id.
 LEAVE_OPEN = "*"
 _ROOM_EACH = 2200
@@ -32,10 +34,9 @@ def several_modal(page: Page, state: str) -> Json:
     if not entries:
         return modal(
             "Decide several",
-            [section(f"None of the {len(page.rows)} most urgent is short enough to decide here.")],
+            [section(f"None of these {len(page.rows)} can be shown whole here. Decide each from its card.")],
         )
     others = f" {total - len(entries):,} more are not in this list." if total > len(entries) else ""
-    hint = "Goes with every answer that needs words, such as Reject."
     blocks = [
         section(f"Each is checked and recorded by itself.{others}"),
         *(block for entry in entries for block in entry),
@@ -45,9 +46,13 @@ def several_modal(page: Page, state: str) -> Json:
             THE_REST,
             {each.id: each.label for each in FOR_THE_REST},
         ),
-        input_block(Field("", "Reason", required=False, hint=hint), REASON),
+        input_block(Field("", "Reason", required=False, hint=_ONLY_FOR_THE_REST), REASON),
     ]
     return modal("Decide several", blocks, state, submit="Decide")
+
+
+def words_input_id(request_id: str) -> str:
+    return _WORDS_FOR + request_id
 
 
 def several_outcome(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
@@ -62,10 +67,12 @@ def _entry(subject: Subject, workspace_url: str) -> list[kit.Block | None]:
     parts = body(subject.shown, budget)
     labelled = zip(request.options, option_labels(request.options), strict=True)
     options = {option.id: label for option, label in labelled if option.status and not option.form}
-    if budget.left_out or not 0 < len(options) <= _OPTIONS_EACH:
+    if budget.left_out or request.needs_reveal or not 0 < len(options) <= _OPTIONS_EACH:
         return []
+    wordy = [option.label for option in request.options if option.id in options and option.prompt]
+    words = Field("", f"Your words, for {' or '.join(wordy)}", required=False)
+    # A view holds 100 blocks, which leaves no room for a divider.
     return [
-        kit.DividerBlock(),
         rich(line(title), *parts),
         context(
             " · ".join(
@@ -78,4 +85,5 @@ def _entry(subject: Subject, workspace_url: str) -> list[kit.Block | None]:
             masks_note(subject.shown.masks),
         ),
         menu("Answer", str(Seen(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
+        input_block(words, words_input_id(request.id)) if wordy else None,
     ]

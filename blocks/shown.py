@@ -1,19 +1,21 @@
 """A request's content as people see it: secrets masked, invisible characters spelled out."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple, Self
 
 from blocks.facts import described, listed_choices
-from blocks.fitting import chunks
+from blocks.fitting import chunks, clip, size
 from engine.content import Content, Link
-from hitl.display import args_text, one_line, visible
-from hitl.masking import Masker
+from hitl.display import args_text, one_line, safe, visible
+from hitl.masking import Masker, Secrecy, mask
 
 WHY, ARGUMENTS, DETAILS, CHANGES = "Why", "Arguments", "Details", "What changed"
+FEEDBACK = "Feedback on the version before"
+_MAX_FEEDBACK = 10
 # difflib is quadratic at worst, and a longer difference would not be read anyway.
 _MOST_LINES_COMPARED = 300
 _CHUNKS_PER_PAGE = 20
@@ -35,17 +37,22 @@ class Shown:
     parts: tuple[Part, ...]
     links: tuple[Link, ...]
     masks: int
+    # How many of the masks an approver may look behind.
+    revealable: int = 0
+    # Each edited argument, before and after, on one line.
+    edits: str = ""
 
     @classmethod
-    def of(cls, content: Content, before: Content | None = None) -> Self:
-        """`before` is what it revises, or what it was until it was edited."""
-        masker = Masker()
-        title = one_line(visible(masker.text(content.title)))
-        parts = [
-            Part(label, visible(text), boxed)
-            for label, text, boxed in _parts(content, masker)
-            if text.strip()
-        ]
+    def of(
+        cls,
+        content: Content,
+        before: Content | None = None,
+        reveal: Secrecy | None = None,
+        feedback: Sequence[str] = (),
+    ) -> Self:
+        """`before` is what it revises, or what it was until it was edited. A revision answers `feedback`."""
+        masker = Masker(reveal)
+        title, parts = _title(content, masker), _parts(content, masker)
         # A masked address would lead nowhere, so such a link is counted and left out.
         links = tuple(
             Link(one_line(visible(masker.text(link.label))), link.url)
@@ -53,8 +60,19 @@ class Shown:
             if masker.text(link.url) == link.url
         )
         if before is not None:
-            parts.append(Part(CHANGES, _changes(cls.of(before), cls(title, tuple(parts), (), 0)), True))
-        return cls(title, tuple(parts), links, masker.count)
+            parts.append(Part(CHANGES, _changes(before, content, reveal), True))
+        if feedback:
+            # Cut here, since it is not part of the action and must not hold up Approve.
+            said = "\n".join(f"• {one_line(safe(text))}" for text in feedback[-_MAX_FEEDBACK:])
+            parts.append(Part(FEEDBACK, clip(said, 1200), True))
+        return cls(title, tuple(parts), links, masker.count, masker.count - masker.counts[Secrecy.CERTAIN])
+
+    def name(self, max_bytes: int) -> str:
+        """For wherever the request is named and not shown. The title alone may no longer be true."""
+        if not self.edits:
+            return clip(self.title, max_bytes)
+        title = clip(self.title, max(max_bytes // 2, max_bytes - size(self.edits) - 12))
+        return clip(f"{title} (edited: {self.edits})", max_bytes)
 
     @property
     def length(self) -> int:
@@ -71,7 +89,17 @@ class Shown:
         return [pieces[start : start + _CHUNKS_PER_PAGE] for start in range(0, len(pieces), _CHUNKS_PER_PAGE)]
 
 
-def _parts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
+def _title(content: Content, masker: Masker) -> str:
+    return one_line(visible(masker.text(content.title)))
+
+
+def _parts(content: Content, masker: Masker) -> list[Part]:
+    return [
+        Part(label, visible(text), boxed) for label, text, boxed in _texts(content, masker) if text.strip()
+    ]
+
+
+def _texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
     yield WHY, one_line(masker.text(content.reason.strip())), False
     # Triggers quote the facts, whose masks are counted below.
     yield from (("⚡ Trigger", one_line(Masker().text(each.reason)), False) for each in content.triggers)
@@ -93,6 +121,7 @@ def _parts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
         or each.cons
         or each.recommended
         or len(each.label.encode()) > _SHORT_LABEL_BYTES
+        or mask(each.label) != each.label
         for each in content.choices
     ):
         plain = [{**vars(each), "pros": list(each.pros), "cons": list(each.cons)} for each in content.choices]
@@ -100,17 +129,23 @@ def _parts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
     yield "Asks for", one_line(masker.text(", ".join(field.label for field in content.form))), False
 
 
-def _changes(was: Shown, now: Shown) -> str:
-    def by_label(shown: Shown) -> dict[str, list[str]]:
-        lines = {"": [shown.title]}
-        for part in shown.parts:
+def _changes(was: Content, now: Content, reveal: Secrecy | None) -> str:
+    # Each secret has its own number, so that a change behind a mask shows as a change.
+    masker = Masker(reveal, numbered=True)
+
+    def by_label(content: Content) -> dict[str, list[str]]:
+        lines = {"": [_title(content, masker)]}
+        for part in _parts(content, masker):
             text = part.text if part.boxed else f"{part.label}: {part.text}"
             lines.setdefault(part.label, []).extend(text.splitlines())
+        lines["Links"] = [
+            one_line(visible(masker.text(f"{link.label}: {link.url}"))) for link in content.links
+        ]
         return lines
 
     old, new = by_label(was), by_label(now)
     lines = (line for label in new | old for line in _difference(old.get(label, []), new.get(label, [])))
-    return "\n".join(lines) or "(nothing in view)"
+    return "\n".join(lines) or "(nothing that is shown)"
 
 
 def _difference(old: list[str], new: list[str]) -> Iterator[str]:

@@ -5,12 +5,13 @@ from urllib.parse import urlsplit
 
 from blocks.elements import escape, mention, mentions, plain, when
 from blocks.shown import WHY, Shown
-from engine.authority import Roster, has_a_say
+from engine.authority import Roster, approvals_needed, has_a_say
 from engine.content import Link
 from engine.kinds import ANSWER, KINDS
 from engine.policy import Policy
 from engine.request import Card, Request
-from engine.transition import Refusal
+from engine.timers import timeout_action
+from engine.transition import Refusal, Transition
 from hitl.vocabulary import Code, Status
 
 NOT_RECORDED = "Something went wrong on our side, and your answer was not recorded. Please try again."
@@ -33,6 +34,8 @@ class Subject:
     shown: Shown
     policy: Policy | None
     roster: Roster
+    # Its newest revision, if it has one.
+    revision: Request | None = None
 
 
 def heading(request: Request) -> str:
@@ -66,10 +69,45 @@ def outcome(request: Request, most_people: int = 25) -> str:
     return f"{icon} *{words}{by} · {when(request.outcome.at)}"
 
 
+def revision_pointer(subject: Subject) -> str | None:
+    """A revision is decided in the thread, where the channel does not see it."""
+    revision = subject.revision
+    if revision is None:
+        return None
+    state = outcome(revision, most_people=3) if revision.outcome else "✋ *Waiting for a decision*"
+    return f"↪️ *Revised.* The latest version, `{revision.id}`, is in the thread: {state}"
+
+
+def to_call(subject: Subject, in_a_thread: bool) -> list[str]:
+    """Whom a message mentions. Inside a thread, a mention of the whole channel notifies nobody."""
+    request, policy = subject.request, subject.policy
+    called = subject.roster.mentions_in_a_thread if in_a_thread else subject.roster.mentions
+    return [id for id in called if policy and has_a_say(id, request, policy)]
+
+
 def refused(request: Request, refusal: Refusal) -> str:
     if refusal.code == Code.TOO_LATE and not request.is_open:
         return f"This request had already ended, so your answer did not count.\n{outcome(request)}"
     return not_recorded(refusal)
+
+
+def recorded(request: Request, person: str, choice: str) -> str:
+    """Tells a person what their own answer did."""
+    if request.outcome:
+        return outcome(request, most_people=3)
+    if person in request.votes:
+        return "✅ *Your approval is recorded.* It waits for other people."
+    option = request.option(choice)
+    return f"☑️ *Recorded:* {option.label}" if option else "☑️ *Saved.* It has not been approved."
+
+
+def about_a_reply(step: Transition) -> str | None:
+    """What to tell its author in private."""
+    if step.refusal:
+        return refused(step.request, step.refusal)
+    if step.hint and step.request.outcome and not step.ended:
+        return f"{step.hint}\n{outcome(step.request)}"
+    return step.hint
 
 
 def not_recorded(refusal: Refusal) -> str:
@@ -84,8 +122,7 @@ def asked_by(request: Request) -> str:
 
 def awaited(subject: Subject) -> list[str]:
     """The approvers, in the form in which they are mentioned, without those who have nothing left to do."""
-    request, policy = subject.request, subject.policy
-    return [id for id in subject.roster.mentions if policy and has_a_say(id, request, policy)]
+    return to_call(subject, in_a_thread=False)
 
 
 def deciders(subject: Subject) -> str:
@@ -95,9 +132,9 @@ def deciders(subject: Subject) -> str:
         lines.append(f"*Escalated to:* {mentions(sorted(leads), most=10)}")
     if request.assignees:
         lines.append(f"*Assigned to:* {mentions(request.assignees)}")
-    if policy and policy.quorum > 1 and request.approves:
+    if (needed := approvals_needed(request, policy)) > 1:
         voters = f" ({mentions(request.votes)})" if request.votes else ""
-        lines.append(f"*Approvals:* {len(request.votes)} of {policy.quorum}{voters}")
+        lines.append(f"*Approvals:* {len(request.votes)} of {needed}{voters}")
     return "\n".join(lines)
 
 
@@ -108,17 +145,15 @@ def deadline(subject: Subject) -> str:
             f"*Paused* by {mention(request.paused_by)}"
             if request.paused_by
             else "*Paused:* no decision came in time"
+            if awaited(subject)
+            else "*Paused:* nobody is left to decide"
         )
         return f"⏸️ {why}. The task is still waiting." + (f" Expires {when(moment)}." if moment else "")
     assert moment is not None
-    if moment == request.expires_at or request.schedule.action == "reject":
+    action = timeout_action(request, subject.policy)
+    if moment == request.expires_at or action == "reject":
         return f"⏳ Expires {when(moment)} if nobody decides"
-    if (
-        request.schedule.action == "approve"
-        and not request.doubted
-        and subject.policy
-        and subject.policy.quorum == 1
-    ):
+    if action == "approve":
         return f"⚠️ *Approved automatically* {when(moment)} unless somebody objects"
     return f"⏳ Pauses {when(moment)} if nobody decides"
 

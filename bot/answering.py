@@ -1,6 +1,8 @@
 """A filled-in form becomes a command, the same way from a Slack modal and from the dashboard."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from blocks import inputs, modals
@@ -8,7 +10,7 @@ from bot.service import Service
 from engine import editing
 from engine.authority import Actor
 from engine.commands import Command, Decide, Edit
-from engine.forms import Field
+from engine.forms import Field, typed
 from engine.request import Request
 from engine.transition import Refusal
 
@@ -17,10 +19,10 @@ Entered = Mapping[str, str | None]
 Form = tuple[Field, ...]
 
 
-async def form_for(service: Service, request: Request, choice: str | None) -> Form:
-    """With no `choice`, the form that edits its args."""
+async def form_for(service: Service, request: Request, choice: str | None, digest: str | None = None) -> Form:
+    """With no `choice`, the form that edits its args. With `digest`, as it was drawn for that version."""
     if choice is None:
-        return editing.form_of(await service.content_of(request))
+        return editing.form_of(await service.content_of(request, digest))
     option = request.option(choice)
     return modals.form_of(option) if option else ()
 
@@ -31,7 +33,8 @@ async def command_for(
     values = values_of(await form_for(service, request, choice), entered)
     if choice is None:
         content = await service.content_of(request)
-        return Edit(actor, content, values if digest == request.digest else {}, digest)
+        values = {name: editing.as_in_original(content.args[name], each) for name, each in values.items()}
+        return Edit(actor, content, values, digest)
     comment = values.pop("", None)
     return Decide(actor, choice, comment, digest, values or None)
 
@@ -41,10 +44,22 @@ def values_of(form: Form, entered: Entered) -> dict[str, Any]:
     return {field.name: inputs.value_of(field, entered[id]) for id, field in by_id.items() if id in entered}
 
 
-def problems_of(form: Form, refusal: Refusal) -> dict[str, str]:
+def refilled(form: Form, before: Form, entered: Entered) -> Form:
+    """`form`, holding what the person had changed in `before`. The other fields keep their newer values."""
+    values, changed = values_of(before, entered), {}
+    for field in before:
+        value = values.get(field.name, "")
+        with suppress(ValueError):
+            value = value if field.type in ("list", "object") else typed(field, value)
+            if value not in ("", field.initial):
+                changed[field.name] = value
+    return tuple(replace(field, initial=changed.get(field.name, field.initial)) for field in form)
+
+
+def problems_of(form: Form, refusal: Refusal, redrawn: int = 0) -> dict[str, str]:
     """As sentences, by the id of the input beside which each belongs."""
     return {
-        modals.input_id(number): problem if problem[0].isupper() else f"This {problem}."
+        modals.input_id(number, redrawn): problem if problem[0].isupper() else f"This {problem}."
         for number, field in enumerate(form)
         if (problem := refusal.fields.get(field.name))
     }

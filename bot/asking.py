@@ -11,10 +11,10 @@ from bot.work import Work, new_id
 from engine import opening, repeats
 from engine.authority import Actor
 from engine.content import Content, Trigger
+from engine.kinds import KINDS
 from engine.request import Request
 from engine.transition import Context, Event, Refusal
 from engine.triggers import Facts, fired
-from hitl.masking import Masker
 from hitl.vocabulary import Code
 from storage import audit, requests, tasks
 from storage.statement import Session
@@ -58,6 +58,9 @@ async def ask(service: Service, caps: Caps, question: Question) -> Asked:
         triggers = await asyncio.to_thread(read) if len(str(content.facts)) > _MOST_READ_AT_ONCE else read()
         content = replace(content, triggers=triggers)
         question = replace(question, content=content)
+    if KINDS[content.kind].approves and len(content.encoded) > _MOST_READ_AT_ONCE:
+        # The property keeps its result, so the transaction does not have to scan megabytes.
+        await asyncio.to_thread(lambda: content.needs_reveal)
     requester = None
     # A repeat must find its request even when Slack is away or the requester has since left.
     if content.requested_by and not await service.store.read(partial(_by_key, question)):
@@ -122,4 +125,4 @@ def _adds_an_open_request(ask: opening.Ask, context: Context, work: Work) -> boo
 def _passed(question: Question, now: float) -> Event:
     content = question.content
     sent = {name: getattr(content, name) for name in ("title", "facts", "policy", "workflow_id", "packet_id")}
-    return Event.by(question.actor, "check_passed", now, digest=content.digest, **Masker().value(sent))
+    return Event.by(question.actor, "check_passed", now, digest=content.digest, **sent)

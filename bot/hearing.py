@@ -14,6 +14,7 @@ from functools import partial
 from bot import supervising
 from bot.replicas import Replicas
 from bot.service import Clock, Service
+from bot.slack.gateway import Gateway
 from bot.slack.link import Link
 from engine.commands import Outage
 from storage import DatabaseAway, listing, marks, outbox, tasks
@@ -37,8 +38,9 @@ def _probe(session: Session) -> None:
 
 
 class Hearing:
-    def __init__(self, store: Store, link: Link, replicas: Replicas, clock: Clock) -> None:
+    def __init__(self, store: Store, gateway: Gateway, link: Link, replicas: Replicas, clock: Clock) -> None:
         self._store = store
+        self._gateway = gateway
         self._link = link
         self._replicas = replicas
         self._clock = clock
@@ -57,6 +59,11 @@ class Hearing:
     def deaf_since(self) -> float | None:
         unbroken = self._connection is not None and self._connection == self._connected()
         return None if unbroken and self._clock() - self.heard_at <= _MOST_SILENCE else self.heard_at
+
+    def problem(self) -> str | None:
+        if error := self._gateway.token_error:
+            return f"Slack refuses the bot's token ({error})"
+        return "Slack cannot be heard" if self.deaf_since() is not None else self._link.problem()
 
     async def others_heard_until(self) -> float:
         """Until then, a click that Slack handed to another replica has been recorded."""
@@ -133,9 +140,9 @@ class Hearing:
             await self._store.write(lambda session: outbox.hasten(session, outbox.lanes(session)))
 
     def _connected(self) -> object:
-        """A click that cannot be recorded has not been heard."""
+        """A click counts as heard only if it can be recorded, and its form be opened with the bot's token."""
         both = self._link.connection(), self._replicas.connection()
-        return None if None in both else both
+        return None if None in both or self._gateway.token_error else both
 
     def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
         """All of them, and those that were left behind: by a replica, or by an earlier run of this one."""

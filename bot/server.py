@@ -1,8 +1,9 @@
 """Puts the parts together, and starts and stops them in a safe order."""
 
+import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -16,13 +17,16 @@ from bot.hearing import Hearing
 from bot.metrics import mount_metrics
 from bot.notifying.checkup import require_notifications
 from bot.notifying.notifier import Notifier
+from bot.problem import Problem
 from bot.replicas import Replicas
 from bot.restoring import distrust_a_backup
+from bot.roster_monitor import RosterMonitor
 from bot.service import Clock, Service
 from bot.settings import Settings
 from bot.slack.assembly import SlackSide
 from bot.slack.directory import Directory
-from bot.slack.gateway import Gateway
+from bot.slack.echoes import Echoes
+from bot.slack.gateway import Gateway, SlackUnreachable
 from bot.slack.link import HttpLink, Link, SocketLink
 from bot.slack.manifest import SCOPES
 from bot.slack.pacing import Pacing
@@ -45,6 +49,7 @@ _SEAL_SECONDS = 2
 _LISTEN_SECONDS = 0.25
 # A large workspace goes on loading while the server runs.
 _FIRST_LOOKUP_SECONDS = 20
+_CONNECT_AGAIN_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,9 @@ class Server:
     waiters: Waiters[Request]
     audit_chores: AuditChores
     pacing: Pacing
+    rosters: RosterMonitor
+    # Raises if the server must stop: Slack was down at the start, and has refused a token since.
+    failed: asyncio.Future[None]
 
 
 @asynccontextmanager
@@ -70,7 +78,7 @@ async def running(
     require_notifications(config, settings)
     async with AsyncExitStack() as stack:
         gateway = await stack.enter_async_context(Gateway(settings, pacing))
-        identity = await gateway.identify()
+        identity, reached_slack = gateway.identity, await _reach(gateway.identify)
         database = Database(settings.hitl_database_url)
         stack.enter_context(database.backend.serving())
         store = Store(database)
@@ -79,21 +87,20 @@ async def running(
         stack.push_async_callback(replicas.leave)
         await replicas.join()
         gateway.pacing.store = store if store.shared else None
-        if missing := identity.scopes is not None and SCOPES.keys() - identity.scopes:
-            log.warning("the Slack app lacks the scopes %s; run `hitl doctor`", ", ".join(sorted(missing)))
         if not config.enabled:
             log.warning("`enabled: false`: every request will be approved without asking anybody")
 
+        echoes = Echoes(store, replicas, identity)
         link: Link = (
-            SocketLink(gateway, replicas, settings.slack_app_token)
+            SocketLink(gateway, store, replicas, echoes, clock, settings.slack_app_token)
             if settings.slack_app_token
-            else HttpLink(store, replicas, identity)
+            else HttpLink(gateway, echoes)
         )
         directory = Directory(gateway, identity, config, clock)
-        hearing = Hearing(store, link, replicas, clock)
+        hearing = Hearing(store, gateway, link, replicas, clock)
         service = Service(store, config, directory, clock, hearing.deaf_since)
         subjects = Subjects(service)
-        slack = SlackSide(service, subjects, gateway, identity, link, hearing)
+        slack = SlackSide(service, subjects, gateway, identity, link, echoes, hearing)
         messenger, screens, bursts = slack.messenger, slack.screens, slack.bursts
         notifier = await stack.enter_async_context(Notifier(service, settings, identity))
         audit_chores = AuditChores(service, gateway, messenger, identity)
@@ -122,6 +129,28 @@ async def running(
 
         async def listen() -> None:
             await hearing.check(service, recovered)
+            await rosters.check()
+
+        async def connect() -> None:
+            await gateway.identify()
+            await link.start()
+            if missing := identity.scopes is not None and SCOPES.keys() - identity.scopes:
+                log.warning(
+                    "the Slack app lacks the scopes %s; run `hitl doctor`", ", ".join(sorted(missing))
+                )
+
+        async def connect_when_slack_is_back() -> None:
+            try:
+                while not await _reach(connect):
+                    await gateway.pacing.sleep(_CONNECT_AGAIN_SECONDS)
+            except Problem as refusal:
+                failed.set_exception(refusal)
+                return
+            await directory.refresh()
+
+        rosters = RosterMonitor(service, recovered)
+        service.readiness_checks += [hearing.problem, directory.problem]
+        failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
         stack.push_async_callback(attempt, service.seal)
         stack.push_async_callback(attempt, service.store_doubts)
@@ -130,16 +159,19 @@ async def running(
         await hearing.load()
         stack.push_async_callback(attempt, partial(hearing.leave, service))
         stack.push_async_callback(link.stop)
+        stack.push_async_callback(attempt, rosters.leave)
         stack.push_async_callback(chores.stop)
         chores.spawn(directory.keep_fresh())
-        await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS)
+        await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
         await distrust_a_backup(service)
+        await rosters.check()
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
         url = await http_server.serve(app, settings, stack)
         service.public_url = settings.hitl_public_url or url
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)
-        await link.start()
+        if not (reached_slack and await _reach(connect)):
+            chores.spawn(connect_when_slack_is_back())
         timers.start()
         stack.push_async_callback(timers.stop)
         await listen()
@@ -164,4 +196,16 @@ async def running(
             waiters,
             audit_chores,
             gateway.pacing,
+            rosters,
+            failed,
         )
+
+
+async def _reach(call_slack: Callable[[], Awaitable[object]]) -> bool:
+    """False while Slack is down. If it answers and refuses a token, that is raised."""
+    try:
+        await call_slack()
+    except SlackUnreachable as problem:
+        log.warning("%s; serving callers meanwhile", problem)
+        return False
+    return True

@@ -59,6 +59,10 @@ class Service:
         self.people = people
         self.clock = clock
         self.deaf_since = deaf_since
+        # By policy, for as long as Slack has not said who its people are.
+        self.roster_unknown_since: dict[str, float] = {}
+        # Each says why the server is not ready, if it is not.
+        self.readiness_checks: list[Callable[[], str | None]] = []
         # Where people's browsers reach this server. It is set once the port is known.
         self.public_url = ""
         self.claims = StandingClaims()
@@ -197,7 +201,11 @@ class Service:
 
     def context(self, policy: str) -> Context:
         return Context(
-            self.clock(), self.config.policies.get(policy), self.people.roster(policy), self.deaf_since()
+            self.clock(),
+            self.config.policies.get(policy),
+            self.people.roster(policy),
+            self.deaf_since(),
+            self.roster_unknown_since.get(policy),
         )
 
     def _announce(self, work: Work) -> None:

@@ -1,13 +1,18 @@
 """Gathers what the renderers need of a request."""
 
 import asyncio
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
 
 from cachetools import LRUCache
 
 from blocks.shown import Shown
 from blocks.wording import Subject
 from bot.service import Service
+from engine import editing
 from engine.request import Request
+from hitl.masking import Secrecy
 
 MOST_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
@@ -16,24 +21,36 @@ _CACHED_CHARACTERS = 16_000_000
 class Subjects:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._shown: LRUCache[tuple[str, str, str | None], Shown] = LRUCache(
+        self._shown: LRUCache[Hashable, Shown] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
         )
 
-    async def of(self, request: Request) -> Subject:
-        service, key = self._service, (request.id, request.digest, request.first_digest)
+    async def of(self, request: Request, reveal: Secrecy | None = None) -> Subject:
+        """`reveal` is only for one person's eyes, after the engine has recorded a `Reveal` of theirs."""
+        service = self._service
+        feedback = (await service.get(request.revises)).feedback if request.revises else ()
+        key = (request.id, request.digest, request.first_digest, reveal, feedback)
         shown = self._shown.get(key)
         if shown is None:
-            content = await service.content_of(request)
-            before = None
-            if request.first_digest:
-                before = await service.content_of(request, request.first_digest)
-            elif request.revises:
-                before = await service.content_of(await service.get(request.revises))
-            # Masking megabytes would hold up everybody's clicks.
-            slow = before is not None or len(content.encoded) > MOST_MASKED_AT_ONCE
-            shown = await asyncio.to_thread(Shown.of, content, before) if slow else Shown.of(content)
-            self._shown[key] = shown
-        return Subject(
-            request, shown, service.config.policies.get(request.policy), service.people.roster(request.policy)
-        )
+            shown = self._shown[key] = await self._draw(request, reveal, [each.text for each in feedback])
+        policy, roster = service.config.policies.get(request.policy), service.people.roster(request.policy)
+        return Subject(request, shown, policy, roster, await self._latest_revision(request))
+
+    async def _latest_revision(self, request: Request) -> Request | None:
+        revision = None
+        while id := (revision or request).latest_revision:
+            revision = await self._service.get(id)
+        return revision
+
+    async def _draw(self, request: Request, reveal: Secrecy | None, feedback: list[str]) -> Shown:
+        service = self._service
+        content, before, edits = await service.content_of(request), None, ""
+        if request.first_digest:
+            before = await service.content_of(request, request.first_digest)
+            edits = await asyncio.to_thread(editing.summary, before, content)
+        elif request.revises:
+            before = await service.content_of(await service.get(request.revises))
+        draw = partial(Shown.of, content, before, reveal, feedback)
+        # Masking megabytes would hold up everybody's clicks.
+        slow = before is not None or len(content.encoded) > MOST_MASKED_AT_ONCE
+        return replace(await asyncio.to_thread(draw) if slow else draw(), edits=edits)

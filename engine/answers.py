@@ -3,8 +3,8 @@
 from typing import Any
 
 from engine import forms, timers
-from engine.authority import Actor, may_approve, role_of
-from engine.commands import Consider, Decide
+from engine.authority import Actor, approvals_needed, may_approve, role_of
+from engine.commands import Consider, Decide, Reveal
 from engine.kinds import Option
 from engine.policy import Policy
 from engine.posting import send_card_to
@@ -17,6 +17,9 @@ MOST_ASSIGNEES = 10
 
 
 def decide(step: Transition, command: Decide) -> None:
+    if _is_a_repeat(step, command):
+        step.repeated = True
+        return
     option, role, policy = _check(step, command)
     request, actor = step.request, command.actor
     if command.caught_up is None and (
@@ -24,22 +27,15 @@ def decide(step: Transition, command: Decide) -> None:
     ):
         step.deferred = True
         return
-    comment = (command.comment or "").strip() or option.if_blank
-    if option.prompt and not comment:
-        problem = "Write a few words, so that whoever asked knows what to do."
-        raise Refusal(
-            Code.INVALID, f"comment: {option.label} needs a few words for whoever asked", {"": problem}
-        )
-    values = _values(option, command)
-    if values and not comment:
-        comment = _in_words(option, values)
-
+    comment, values = _words_and_values(option, command)
     if option.status == Status.APPROVED:
+        if request.needs_reveal and actor.id not in request.revealed_to:
+            raise Refusal(Code.NOT_SHOWN, "part of this request is masked; reveal it before you approve")
         if request.unread_since is not None and not command.caught_up:
             raise Refusal(
                 Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
             )
-        _vote(step, actor, role, option, comment, policy.quorum)
+        _vote(step, actor, role, option, comment, approvals_needed(request, policy))
     elif option.status:
         if option.status == Status.CHANGES_REQUESTED and comment:
             request.feedback += (Feedback(actor.id, comment),)
@@ -55,6 +51,15 @@ def decide(step: Transition, command: Decide) -> None:
 def consider(step: Transition, command: Consider) -> None:
     option, _, _ = _check(step, command)
     step.record("considered", command.actor, option=option.id)
+    if option.status == Status.APPROVED and step.request.needs_reveal:
+        reveal(step, Reveal(command.actor, command.digest))
+
+
+def reveal(step: Transition, command: Reveal) -> None:
+    request, actor = step.request, command.actor
+    check_may_answer(step, actor, command.digest, objects=False)
+    request.revealed_to = tuple(dict.fromkeys([*request.revealed_to, actor.id]))
+    step.record("revealed", actor, digest=request.digest, passwords=command.passwords)
 
 
 def too_late(request: Request) -> Refusal:
@@ -90,6 +95,26 @@ def check_may_answer(
     return role, context.policy
 
 
+def _is_a_repeat(step: Transition, command: Decide) -> bool:
+    """Whether it has ended with this very answer from this person. Other words make another answer."""
+    request, actor, outcome = step.request, command.actor, step.request.outcome
+    option = request.option(command.choice)
+    if not (outcome and option and option.id == outcome.choice and command.digest in (None, request.digest)):
+        return False
+    if role_of(actor, request, step.context.roster) is None:
+        return False
+    if option.status == Status.APPROVED:
+        return actor.id in request.votes
+    try:
+        return (actor.id, *_words_and_values(option, command)) == (
+            outcome.by,
+            outcome.comment,
+            outcome.values,
+        )
+    except Refusal:
+        return False
+
+
 def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, Policy]:
     request, actor = step.request, command.actor
     option = request.option(command.choice)
@@ -101,6 +126,20 @@ def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, 
     if option.status == Status.APPROVED and not may_approve(actor.id, request.requested_by, policy):
         raise Refusal(Code.FORBIDDEN, "you asked for this, so somebody else must approve it")
     return option, role, policy
+
+
+def _words_and_values(option: Option, command: Decide) -> tuple[str | None, dict[str, Any] | None]:
+    comment = (command.comment or "").strip() or option.if_blank
+    if option.prompt and not comment:
+        problem = "Write a few words, so that whoever asked knows what to do."
+        raise Refusal(
+            Code.INVALID, f"comment: {option.label} needs a few words for whoever asked", {"": problem}
+        )
+    values = _values(option, command)
+    if values and not comment:
+        comment = _in_words(option, values)
+
+    return comment, values
 
 
 def _values(option: Option, command: Decide) -> dict[str, Any] | None:
@@ -146,7 +185,8 @@ def _vote(
     repeated = actor.id in request.votes
     votes = tuple(voter for voter in request.votes if still_counts(voter)) + (() if repeated else (actor.id,))
     if repeated and len(votes) < quorum:
-        raise Refusal(Code.TOO_LATE, "you have already approved; it waits for other people")
+        step.repeated = True
+        return
     request.votes = votes
     if len(votes) >= quorum:
         step.end(Status.APPROVED, comment, actor, option.id, role)

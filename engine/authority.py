@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from engine.kinds import KINDS
-from engine.policy import Policy
+from engine.policy import EVERYONE_IN_CHANNEL, Policy
 from engine.request import Request, Role
 
 
@@ -39,8 +39,19 @@ class Roster:
     in_channel: frozenset[str] = frozenset()
     # False until Slack has answered for every name.
     complete: bool = True
+    # False if the last look-up of a name failed, so that what is known of it is older.
+    current: bool = True
     # The same for every policy, and for one that has left the config. It gives no role.
     auditors: frozenset[str] = frozenset()
+
+    @property
+    def mentions_in_a_thread(self) -> tuple[str, ...]:
+        return tuple(sorted(self.approvers)) if EVERYONE_IN_CHANNEL in self.mentions else self.mentions
+
+    @property
+    def is_known(self) -> bool:
+        """Whether everybody who may decide would be recognised."""
+        return self.complete and not self.unverified
 
     def is_unsure_of(self, person: str) -> bool:
         """For somebody who has no role: whether Slack may yet say otherwise."""
@@ -132,3 +143,17 @@ def possible_approvers(request: Request, policy: Policy, roster: Roster) -> froz
     if request.requested_by in roster.approvers and request.approves and not policy.self_approval:
         return roster.approvers - {request.requested_by}
     return roster.approvers
+
+
+def possible_deciders(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
+    """The approvers, and whoever else the request has been sent to."""
+    others = roster.leads_of(request).union(request.assignees)
+    allowed = (
+        each for each in others if not request.approves or may_approve(each, request.requested_by, policy)
+    )
+    return possible_approvers(request, policy, roster).union(allowed)
+
+
+def approvals_needed(request: Request, policy: Policy | None) -> int:
+    """A policy that is changed can raise this for an open request, but never lower it."""
+    return max(request.quorum, policy.quorum if policy else 1) if request.approves else 1

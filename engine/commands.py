@@ -31,6 +31,16 @@ class Consider:
 
 
 @dataclass(frozen=True)
+class Reveal:
+    """A person is about to be shown, in private, what the card masks."""
+
+    actor: Actor
+    digest: str | None
+    # Also the arguments that are named as passwords.
+    passwords: bool = False
+
+
+@dataclass(frozen=True)
 class Edit:
     """With no `values`, a person asked for the modal."""
 
@@ -38,6 +48,8 @@ class Edit:
     content: Content
     values: dict[str, Any] | None
     digest: str | None
+    # The paths that its task may touch.
+    scope: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +122,28 @@ class CardFailed:
 
 
 @dataclass(frozen=True)
+class CardLost:
+    """A card was deleted, or else its channel was archived or closed to the bot."""
+
+    channel: str
+    ts: str
+    error: str
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class PeopleChanged:
+    """Slack has said something new about who is behind the policy's names."""
+
+
+@dataclass(frozen=True)
+class ShowRevision:
+    """There is news of a revision, or of the feedback that it answers, for the cards to show."""
+
+    latest: str | None = None
+
+
+@dataclass(frozen=True)
 class Outage:
     """The bot was down or could not hear Slack."""
 
@@ -123,6 +157,8 @@ class ThreadsRead:
 
     as_of: float
     complete: bool
+    # Why silence cannot be believed, if that was found out.
+    why: str | None = None
 
 
 @dataclass(frozen=True)
@@ -143,6 +179,7 @@ class Restored:
 Command = (
     Decide
     | Consider
+    | Reveal
     | Edit
     | Reply
     | Cancel
@@ -151,6 +188,9 @@ Command = (
     | Tick
     | CardPosted
     | CardFailed
+    | CardLost
+    | PeopleChanged
+    | ShowRevision
     | Outage
     | ThreadsRead
     | Reread

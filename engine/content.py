@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from engine.forms import Field
+from hitl.masking import Masker, Secrecy
 
 ACTION_FACTS = ("commands", "deletes", "paths")
 
@@ -72,6 +73,14 @@ class Content:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.encoded.encode()).hexdigest()
+
+    @cached_property
+    def needs_reveal(self) -> bool:
+        """Whether its card masks something on a guess, which may be the very thing that is being approved."""
+        masker = Masker()
+        for part in (self.title, self.reason, self.details, self.args, self.facts):
+            masker.value(part)
+        return Secrecy.GUESSED in masker.counts
 
     @cached_property
     def fingerprint(self) -> str:

@@ -44,6 +44,14 @@ class TellOutcome:
 
 
 @dataclass(frozen=True)
+class TellVoteReset:
+    """A DM to somebody whose approval an edit has undone."""
+
+    to: str
+    type: Literal["vote_reset"] = "vote_reset"
+
+
+@dataclass(frozen=True)
 class PostTaskCard:
     to: str
     type: Literal["task"] = "task"
@@ -93,5 +101,14 @@ class Notify:
 
 
 Delivery = (
-    TellOutcome | PostCard | Nudge | Redraw | ReadThreads | PostTaskCard | RedrawTask | TaskNote | Notify
+    TellOutcome
+    | TellVoteReset
+    | PostCard
+    | Nudge
+    | Redraw
+    | ReadThreads
+    | PostTaskCard
+    | RedrawTask
+    | TaskNote
+    | Notify
 )

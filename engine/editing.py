@@ -1,21 +1,17 @@
 """Edit, then approve: people change the args that the caller marked as editable."""
 
 import json
-from contextlib import suppress
-from dataclasses import replace
+import re
 from typing import Any
-
-from pydantic import ValidationError
 
 from engine import answers, timers
 from engine.commands import Edit
-from engine.content import ACTION_FACTS, Content
+from engine.content import Content
+from engine.deliveries import TellVoteReset
+from engine.edited_facts import with_changes
 from engine.forms import MOST_TEXT, Field, FieldType, FormError, typed
-from engine.policy import Policy
 from engine.transition import Refusal, Transition
-from engine.triggers import Facts, fired
-from engine.validation import listed
-from hitl.display import visible
+from hitl.display import one_line, visible
 from hitl.masking import MASK, Masker
 from hitl.vocabulary import Code, unknown
 
@@ -28,6 +24,7 @@ _TYPES: dict[type, FieldType] = {
     dict: "object",
 }
 _STAND_INS = (MASK, "⟨U+")
+_MAX_SUMMARY_VALUE = 60
 
 
 def form_of(content: Content) -> tuple[Field, ...]:
@@ -38,16 +35,54 @@ def form_of(content: Content) -> tuple[Field, ...]:
 
 def edit(step: Transition, command: Edit) -> None:
     request, content = step.request, command.content
-    _, policy = answers.check_may_answer(step, command.actor, command.digest, objects=True)
-    if content.digest != request.digest:
-        raise answers.stale()
+    _, policy = answers.check_may_answer(step, command.actor, None, objects=True)
+    is_stale = content.digest != request.digest or command.digest not in (None, request.digest)
     if not content.editable:
         raise Refusal(Code.INVALID, "args: the caller marked nothing as editable")
+    changes, problems = _changes(content, command.values or {})
+    if is_stale:
+        # The second submit of a double click finds the request as its first left it.
+        step.repeated = bool(
+            command.values and content.digest == request.digest and not (changes or problems)
+        )
+        if not step.repeated:
+            raise answers.stale()
+    if problems:
+        raise Refusal(Code.INVALID, f"args.{FormError(problems)}", problems)
     if command.values is None:
         step.record("considered", command.actor, option="edit")
+    if not changes:
         return
+    step.content = with_changes(content, changes, policy, command.scope)
+    step.deliveries += [TellVoteReset(voter) for voter in request.votes if voter != command.actor.id]
+    request.triggers = tuple(trigger.name for trigger in step.content.triggers)
+    request.first_digest = request.first_digest or request.digest
+    request.digest, request.votes = step.content.digest, ()
+    request.needs_reveal, request.revealed_to = step.content.needs_reveal, ()
+    request.edited_by = tuple(dict.fromkeys([*request.edited_by, command.actor.id]))
+    before = {name: content.args[name] for name in changes}
+    step.record("edited", command.actor, digest=request.digest, before=before, after=changes)
+    timers.doubt(step)
+    step.redraw()
+
+
+def summary(first: Content, now: Content) -> str:
+    """What people have changed since it was asked, masked and on one line."""
+    masker = Masker(numbered=True)
+
+    def shown(name: str, value: Any) -> str:
+        text = json.dumps(masker.value(value, name), ensure_ascii=False)
+        return text if len(text) <= _MAX_SUMMARY_VALUE else text[:_MAX_SUMMARY_VALUE] + "…"
+
+    changed = (name for name in now.editable if now.args[name] != first.args[name])
+    edits = (f"{masker.text(n)} {shown(n, first.args[n])} → {shown(n, now.args[n])}" for n in changed)
+    return one_line(visible(", ".join(edits)))
+
+
+def _changes(content: Content, values: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The new values, and what is wrong with the others."""
     changes, problems = {}, {}
-    for name, value in command.values.items():
+    for name, value in values.items():
         try:
             if name not in content.editable:
                 raise ValueError(unknown("editable field", name, content.editable))
@@ -55,64 +90,42 @@ def edit(step: Transition, command: Edit) -> None:
                 changes[name] = new
         except ValueError as error:
             problems[name] = str(error)
-    if problems:
-        raise Refusal(Code.INVALID, f"args.{FormError(problems)}", problems)
-    if not changes:
-        return
-    step.content = _with_changes(content, changes, policy)
-    request.triggers = tuple(trigger.name for trigger in step.content.triggers)
-    request.first_digest = request.first_digest or request.digest
-    request.digest, request.votes = step.content.digest, ()
-    request.edited_by = tuple(dict.fromkeys([*request.edited_by, command.actor.id]))
-    before = {name: content.args[name] for name in changes}
-    step.record(
-        "edited", command.actor, digest=request.digest, **Masker().value({"before": before, "after": changes})
-    )
-    timers.doubt(step)
-    step.redraw()
-
-
-def _with_changes(content: Content, changes: dict[str, Any], policy: Policy) -> Content:
-    """A fact that repeats an edited text follows it, so that the next approver sees true triggers."""
-    texts = {content.args[name]: new for name, new in changes.items() if isinstance(new, str)}
-    facts = {
-        name: [texts.get(item, item) for item in listed(value)] if name in ACTION_FACTS else value
-        for name, value in content.facts.items()
-    }
-    edited = replace(content, args=content.args | changes)
-    if all(listed(facts[name]) == listed(value) for name, value in content.facts.items()):
-        return edited
-    with suppress(ValidationError):
-        return replace(edited, facts=facts, triggers=tuple(fired(Facts.model_validate(facts), policy)))
-    return edited
+    return changes, problems
 
 
 def _field(name: str, value: Any) -> Field:
     kind, masked = _TYPES[type(value)], Masker().value(value, name)
-    initial = json.dumps(masked, indent=2, ensure_ascii=False) if kind in ("list", "object") else masked
-    return Field(
-        name,
-        name,
-        kind,
-        required=kind != "text",
-        initial=visible(initial) if isinstance(initial, str) else initial,
-    )
+    if isinstance(masked, str):
+        # Whatever its type, a value that is masked whole can only be offered as text.
+        return Field(name, name, "text", required=kind != "text", initial=visible(masked))
+    if kind in ("list", "object"):
+        masked = visible(json.dumps(masked, indent=2, ensure_ascii=False))
+    return Field(name, name, kind, initial=masked)
+
+
+def as_in_original(original: Any, entered: Any) -> Any:
+    """Undoes what a form's text box does to line breaks: it has one kind only, and Enter adds one."""
+    if not (isinstance(original, str) and isinstance(entered, str)):
+        return entered
+    entered = entered.replace("\r\n", "\n")
+    if "\n" not in original:
+        return entered.rstrip("\n")
+    endings = dict(re.findall(r"(?m)^(.*?)(\r?\n)", original))
+    usual = "\r\n" if original.count("\r\n") * 2 > original.count("\n") else "\n"
+    *lines, last = entered.split("\n")
+    return "".join(line + endings.get(line, usual) for line in lines) + last
 
 
 def _edited(name: str, old: Any, given: Any) -> Any:
     """The new value, or None if the person left it as it was shown to them."""
-    field = _field(name, old)
-    if (
-        isinstance(given, str)
-        and isinstance(field.initial, str)
-        and visible(given).strip() == field.initial.strip()
-    ):
+    shown = _field(name, old).initial
+    if isinstance(given, str) and visible(given) == shown:
         return None
-    new = typed(field, given)
-    new = float(new) if field.type == "number" else new
+    new = typed(Field(name, name, _TYPES[type(old)]), given)
+    new = float(new) if isinstance(old, float) else new
     if json.dumps(new) in (json.dumps(old), json.dumps(Masker().value(old, name))):
         return None
-    if any(each in json.dumps(new, ensure_ascii=False) and each in str(field.initial) for each in _STAND_INS):
+    if any(each in json.dumps(new, ensure_ascii=False) and each in str(shown) for each in _STAND_INS):
         raise ValueError(
             f"holds a stand-in such as {MASK}; type the real value, or leave the field as it was"
         )

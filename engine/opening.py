@@ -4,16 +4,15 @@ import copy
 from dataclasses import dataclass
 
 from engine import timers
-from engine.authority import Actor, possible_approvers
+from engine.authority import SYSTEM, Actor, role_of
 from engine.content import Content
 from engine.kinds import APPROVE, KINDS
 from engine.offers import own_options
 from engine.policy import Policy
-from engine.posting import post_first_cards
+from engine.posting import post_cards, post_first_cards, shortage_of_approvers
 from engine.request import Request, Schedule
 from engine.transition import Context, Refusal, Transition
 from engine.triggers import Facts, is_guarded, qualifies
-from hitl.masking import mask
 from hitl.vocabulary import MAX_DURATION, Code, Status
 
 
@@ -67,7 +66,7 @@ def open_request(
     opened.record(
         "created",
         ask.actor,
-        title=mask(content.title),
+        title=content.title,
         kind=content.kind,
         policy=content.policy,
         digest=request.digest,
@@ -87,8 +86,11 @@ def open_request(
     elif rule and ask.facts and qualifies(ask.facts, rule):
         opened.end(Status.APPROVED, "It meets the policy's auto_approve rule.", choice=APPROVE.id)
     else:
-        _check_enough_approvers(opened, policy)
+        if context.roster.complete and (shortage := shortage_of_approvers(opened)):
+            raise Refusal(Code.INVALID, shortage)
         post_first_cards(opened)
+        if predecessor:
+            _return_to_whoever_answered(opened, predecessor)
     return [opened, _supersede(predecessor, ask, context)] if predecessor else [opened]
 
 
@@ -123,6 +125,7 @@ def _new_request(
         own_options=own_options(content),
         quorum=policy.quorum,
         editable=bool(content.editable),
+        needs_reveal=KINDS[content.kind].approves and content.needs_reveal,
         triggers=tuple(trigger.name for trigger in content.triggers),
         requested_by=ask.requester,
         workflow_id=content.workflow_id,
@@ -138,18 +141,13 @@ def _new_request(
     )
 
 
-def _check_enough_approvers(opened: Transition, policy: Policy) -> None:
-    request, roster = opened.request, opened.context.roster
-    count, quorum = len(possible_approvers(request, policy, roster)), policy.quorum if request.approves else 1
-    if not roster.complete and (count < quorum or roster.channel is None):
-        raise Refusal(Code.UNAVAILABLE, "Slack has not yet said who is behind the policy's names; try again")
-    if count < quorum:
-        excluded = " (requested_by cannot approve)" if count < len(roster.approvers) else ""
-        raise Refusal(
-            Code.INVALID,
-            f"policy {request.policy!r} needs {quorum} to approve, and {count} of its approvers "
-            f"could{excluded}; `hitl doctor` checks them",
-        )
+def _return_to_whoever_answered(opened: Transition, predecessor: Request) -> None:
+    """A lead or an assignee who asked for changes gets the revision, with no wait for an escalation."""
+    request, by = opened.request, predecessor.outcome and predecessor.outcome.by
+    role = by and role_of(Actor("user", by, SYSTEM.surface), predecessor, opened.context.roster)
+    if by and role in ("lead", "assignee"):
+        request.escalated, request.assignees = predecessor.escalated, predecessor.assignees
+        post_cards(opened, [by])
 
 
 def _supersede(predecessor: Request, ask: Ask, context: Context) -> Transition:

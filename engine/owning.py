@@ -6,7 +6,6 @@ from engine.authority import Actor, owns
 from engine.commands import Cancel, Claim, ReportResult, Restored, Withdraw
 from engine.request import Request, Result
 from engine.transition import Refusal, Transition
-from hitl.masking import mask
 from hitl.vocabulary import Code, Status
 
 
@@ -69,7 +68,7 @@ def report_result(step: Transition, command: ReportResult) -> None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is still open, so it can have no result")
     if request.result != result:
         request.result = result
-        step.record("result", command.actor, ok=result.ok, text=mask(result.text))
+        step.record("result", command.actor, ok=result.ok, text=result.text)
         step.redraw()
 
 

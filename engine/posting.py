@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Iterable
 
-from engine.commands import CardFailed, CardPosted
+from engine.authority import approvals_needed, possible_approvers
+from engine.commands import CardFailed, CardLost, CardPosted, ShowRevision
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.policy import USER_ID
 from engine.request import Request
@@ -28,9 +29,29 @@ def send_card_to(step: Transition, people: list[str], why: NudgeReason) -> None:
     post_cards(step, people)
 
 
+def shortage_of_approvers(step: Transition) -> str | None:
+    request, policy, roster = step.request, step.context.policy, step.context.roster
+    assert policy is not None
+    count, needed = len(possible_approvers(request, policy, roster)), approvals_needed(request, policy)
+    if count >= needed:
+        return None
+    excluded = " (requested_by cannot approve)" if count < len(roster.approvers) else ""
+    return (
+        f"policy {request.policy!r} needs {needed} to approve, and {count} of its approvers "
+        f"could{excluded}; `hitl doctor` checks them"
+    )
+
+
 def post_first_cards(step: Transition) -> None:
-    if channel := step.context.roster.channel:
-        post_cards(step, [channel])
+    """Posts nothing while Slack has yet to say where the card goes and whom it should call."""
+    roster, shortage = step.context.roster, shortage_of_approvers(step)
+    if not roster.complete and (shortage or roster.channel is None):
+        return
+    step.request.mentions = roster.mentions
+    if shortage:
+        step.end(Status.UNDELIVERABLE, f"The {shortage}.")
+    elif roster.channel:
+        post_cards(step, [roster.channel])
     else:
         _fall_back_to_dms(step)
 
@@ -48,7 +69,7 @@ def as_posted(request: Request, at: float) -> Request:
 
 def card_posted(step: Transition, command: CardPosted) -> None:
     card = command.card
-    if card in step.request.cards:
+    if card in (*step.request.cards, *step.request.lost_cards):
         return
     # The threads were read after an outage, but not this one, which was not known yet.
     overlooked = command.version is None or step.request.excused_until > command.at
@@ -74,10 +95,38 @@ def card_failed(step: Transition, command: CardFailed) -> None:
         return
     if not USER_ID.fullmatch(command.to):
         _fall_back_to_dms(step)
-    if not request.cards and not request.posting:
-        step.end(
-            Status.UNDELIVERABLE, f"Neither the channel nor any approver could be reached ({command.error})."
-        )
+    _end_if_unreachable(step, command.error)
+
+
+def card_lost(step: Transition, command: CardLost) -> bool:
+    """Puts the request in front of people again. False if that is no news, or it has ended."""
+    request = step.request
+    card = next((c for c in request.cards if (c.channel, c.ts) == (command.channel, command.ts)), None)
+    if card is None or not request.is_open:
+        return False
+    request.cards = tuple(each for each in request.cards if each != card)
+    request.lost_cards += (card,)
+    step.record("not_posted", to=card.to, error=command.error)
+    if command.deleted:
+        post_cards(step, [card.to])
+    elif not USER_ID.fullmatch(card.to):
+        _fall_back_to_dms(step)
+    _end_if_unreachable(step, command.error)
+    return True
+
+
+def show_revision(step: Transition, command: ShowRevision) -> None:
+    request = step.request
+    # Ids sort by age.
+    request.latest_revision = max(filter(None, [request.latest_revision, command.latest]), default=None)
+    step.redraw()
+
+
+def _end_if_unreachable(step: Transition, error: str) -> None:
+    request = step.request
+    # With the approvers unknown, the DMs are sent once Slack has said who they are.
+    if not (request.cards or request.posting) and step.context.roster.complete:
+        step.end(Status.UNDELIVERABLE, f"Neither the channel nor any approver could be reached ({error}).")
 
 
 def read_threads(step: Transition) -> None:

@@ -71,7 +71,10 @@ class Request:
     action: str | None = None
     own_options: tuple[Option, ...] = ()
     editable: bool = False
-    # The policy's at the time, for the caller's information only.
+    # Approve counts only from the people in `revealed_to`. It is None in a row that 0.2.0 stored.
+    needs_reveal: bool | None = None
+    revealed_to: tuple[str, ...] = ()
+    # The highest that its policy has asked for while it was open.
     quorum: int = 1
     triggers: tuple[str, ...] = ()
     requested_by: str | None = None
@@ -81,6 +84,8 @@ class Request:
     revises: str | None = None
     # The first request of a line of revisions, which share their threads.
     lineage: str = ""
+    # The newest revision. It is kept up to date on the first request and on the one last revised.
+    latest_revision: str | None = None
 
     status: Status = Status.PENDING
     votes: tuple[str, ...] = ()
@@ -97,7 +102,6 @@ class Request:
     claimed_at: float | None = None
     claim_nonce: str | None = None
     result: Result | None = None
-    told_too_late: tuple[str, ...] = ()
 
     # The caller's own timeout, which nothing moves.
     expires_at: float | None = None
@@ -113,6 +117,10 @@ class Request:
     read_at: float = 0
 
     cards: tuple[Card, ...] = ()
+    # Cards that were deleted, or whose channel can no longer be used.
+    lost_cards: tuple[Card, ...] = ()
+    # The approvers as its cards name them. It is None in a row that 0.2.0 stored.
+    mentions: tuple[str, ...] | None = None
     posting: tuple[str, ...] = ()
     posts_failing: bool = False
     # Rises whenever the cards would look different.

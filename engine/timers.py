@@ -4,13 +4,14 @@ There are two clocks. A caller's `timeout` is wall time and always expires the r
 count only time during which people could answer and the bot could hear them.
 """
 
-from engine.authority import possible_approvers
+from engine.authority import approvals_needed, possible_deciders
 from engine.commands import Doubt, Outage, ThreadsRead
 from engine.deliveries import Nudge, NudgeReason
 from engine.kinds import APPROVE
+from engine.policy import Policy, TimeoutAction
 from engine.posting import MOST_DMS, read_threads, send_card_to
-from engine.request import Request
-from engine.transition import Transition
+from engine.request import Card, Request
+from engine.transition import Context, Transition
 from hitl.vocabulary import Status, format_duration
 
 DAY = 86400
@@ -73,20 +74,21 @@ def tick(step: Transition) -> None:
         if not timed_out:
             remind(step, "reminder")
     for after in schedule.escalate[request.escalated :]:
-        if request.counted_from + after <= now and _leads_are_known(step):
-            _escalate(step)
+        if request.counted_from + after <= now and step.context.roster.is_known:
+            escalate(step)
     if timed_out:
         _time_out(step)
 
 
 def give_back(step: Transition, outage: Outage) -> None:
     request = step.request
-    lost = outage.until - max(outage.since, request.excused_until)
+    since = min(outage.since, step.context.roster_unknown_since or outage.since)
+    lost = outage.until - max(since, request.excused_until)
     if not request.is_open:
         return
     if lost <= 0:
         # A clock that was set back has given it time already, but replies may have been missed.
-        if request.cards and max(outage.since, request.excused_until) > step.context.now:
+        if request.cards and max(since, request.excused_until) > step.context.now:
             read_threads(step)
         return
     request.counted_from += lost
@@ -104,7 +106,7 @@ def threads_read(step: Transition, command: ThreadsRead) -> None:
         return
     request.unread_since = None
     request.read_at = command.as_of
-    step.record("threads_read", complete=command.complete)
+    step.record("threads_read", complete=command.complete, why=command.why)
     if not command.complete:
         doubt(step)
     tick(step)
@@ -142,12 +144,7 @@ def remind(step: Transition, why: NudgeReason) -> None:
     step.deliveries += [Nudge(card, why) for card in step.request.cards]
 
 
-def _leads_are_known(step: Transition) -> bool:
-    roster = step.context.roster
-    return roster.complete and not any(leads & roster.unverified for leads in roster.leads)
-
-
-def _escalate(step: Transition) -> None:
+def escalate(step: Transition) -> None:
     request, roster = step.request, step.context.roster
     index = request.escalated
     leads = sorted(roster.leads[index])[:MOST_DMS] if index < len(roster.leads) else []
@@ -157,13 +154,41 @@ def _escalate(step: Transition) -> None:
     send_card_to(step, leads, "escalated")
 
 
+def pause_unanswered(step: Transition, why: str) -> None:
+    pause(step)
+    step.record("paused", why=why)
+    step.deliveries += [Nudge(card, "paused") for card in step.request.cards]
+
+
+def timeout_action(request: Request, policy: Policy | None) -> TimeoutAction:
+    """What the policy's timeout will do. The card's promise and the timer both come from here."""
+    if request.schedule.action == "approve" and _why_silence_cannot_approve(request, policy):
+        return "pause"
+    return request.schedule.action
+
+
+def policy_still_approves(request: Request, policy: Policy) -> bool:
+    """Whether the policy as it is now would let silence approve as soon as this request's schedule does."""
+    return policy.timeout.action == "approve" and policy.timeout.after <= request.schedule.timeout
+
+
+def cards_in_view(request: Request, context: Context) -> list[Card]:
+    """The cards that somebody who may decide can see."""
+    roster = context.roster
+    people = possible_deciders(request, context.policy, roster) if context.policy else frozenset()
+    return [
+        card
+        for card in request.cards
+        if card.to in people or (card.to == roster.channel and people & roster.in_channel)
+    ]
+
+
 def _time_out(step: Transition) -> None:
-    request = step.request
-    objection = _why_silence_is_not_consent(step) if request.schedule.action == "approve" else "timeout"
-    if objection:
-        pause(step)
-        step.record("paused", why=objection)
-        step.deliveries += [Nudge(card, "paused") for card in request.cards]
+    request, context = step.request, step.context
+    if request.schedule.action != "approve":
+        pause_unanswered(step, "timeout")
+    elif why := _why_silence_cannot_approve(request, context.policy) or _missing_proof(request, context):
+        pause_unanswered(step, why)
     elif request.read_at < request.timeout_at:
         # Slack can drop an event without a trace, so look before believing that nobody spoke.
         read_threads(step)
@@ -172,26 +197,23 @@ def _time_out(step: Transition) -> None:
         step.end(Status.APPROVED, f"Nobody objected within {silence}.", choice=APPROVE.id)
 
 
-def _why_silence_is_not_consent(step: Transition) -> str | None:
-    request, policy, roster = step.request, step.context.policy, step.context.roster
-    if (
-        policy is None
-        or policy.timeout.action != "approve"
-        or policy.timeout.after > request.schedule.timeout
-    ):
+def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str | None:
+    if policy is None or not policy_still_approves(request, policy):
         return "the policy has changed"
-    if policy.quorum > 1:
+    if approvals_needed(request, policy) > 1:
         return "the policy needs more than one approval"
+    if request.needs_reveal:
+        return "its card masks part of it"
+    if request.doubted:
+        return "somebody showed doubt, or may not have been heard"
+    return None
+
+
+def _missing_proof(request: Request, context: Context) -> str | None:
     if request.escalated < len(request.schedule.escalate):
         return "the leads could not be told"
-    if request.doubted:
-        return "somebody showed doubt, or a thread could not be read"
-    could_answer = (
-        possible_approvers(request, policy, roster) | roster.leads_of(request)
-    ) - roster.unverified
-    if not any(
-        card.to in could_answer or (card.to == roster.channel and could_answer & roster.in_channel)
-        for card in request.cards
-    ):
+    if not (context.roster.is_known and context.roster.current):
+        return "Slack has not confirmed who the approvers are"
+    if not cards_in_view(request, context):
         return "no approver could see a card"
     return None

@@ -8,7 +8,7 @@ from engine.content import Content
 from engine.deliveries import Delivery, Redraw, TellOutcome
 from engine.policy import Policy
 from engine.request import Feedback, Outcome, Request, Role
-from hitl.masking import Masker, mask
+from hitl.masking import Masker
 from hitl.vocabulary import Code, Status
 
 
@@ -30,11 +30,13 @@ class Context:
     roster: Roster
     # Set while the bot cannot hear Slack, or has yet to give that time back.
     deaf_since: float | None = None
+    # Set while Slack has not said who the policy's people are, and until that time has been given back.
+    roster_unknown_since: float | None = None
 
     @property
     def heard_until(self) -> float:
         """The time by which the policy's timers go."""
-        return self.now if self.deaf_since is None else min(self.now, self.deaf_since)
+        return min(at for at in (self.now, self.deaf_since, self.roster_unknown_since) if at is not None)
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,17 @@ class Event:
 
     @classmethod
     def by(cls, actor: Actor, type: str, at: float, **facts: Any) -> "Event":
+        """Every fact is masked here, so that no record can hold a secret by oversight."""
+        masker = Masker()
+        masked = {name: masker.value(value) for name, value in facts.items()}
         return cls(
-            type, at, {"actor": {"type": actor.type, "id": actor.id}, "surface": actor.surface, **facts}
+            type, at, {"actor": {"type": actor.type, "id": actor.id}, "surface": actor.surface, **masked}
         )
 
     @classmethod
     def refused(cls, actor: Actor, attempt: str, refusal: Refusal, at: float, **facts: Any) -> "Event":
         return cls.by(
-            actor, "refused", at, attempt=attempt, code=refusal.code, message=mask(refusal.message), **facts
+            actor, "refused", at, attempt=attempt, code=refusal.code, message=refusal.message, **facts
         )
 
 
@@ -71,6 +76,8 @@ class Transition:
     hint: str | None = None
     # A reply that adds to an answer already given. Its text is empty if the reply has been deleted.
     follow_up: Feedback | None = None
+    # The person had already done this, as with a double click. It changes nothing, and is no error.
+    repeated: bool = False
     # The command is to be given again when more is known.
     deferred: bool = False
     ended: bool = False
@@ -83,7 +90,7 @@ class Transition:
         if not self.redrawn:
             self.redrawn = True
             self.request.version += 1
-            self.deliveries += [Redraw(card) for card in self.request.cards]
+            self.deliveries += [Redraw(card) for card in (*self.request.cards, *self.request.lost_cards)]
 
     def end(
         self,
@@ -121,11 +128,7 @@ class Transition:
             operator_id=actor.id,
             operator_role=role,
             decision=choice,
-            rationale=comment and mask(comment),
+            rationale=comment,
             digest=request.digest,
-            **(
-                {"values": Masker().value(values)}
-                if request.outcome and (values := request.outcome.values)
-                else {}
-            ),
+            **({"values": values} if request.outcome and (values := request.outcome.values) else {}),
         )

@@ -20,6 +20,7 @@ from engine.deliveries import (
     RedrawTask,
     TaskNote,
     TellOutcome,
+    TellVoteReset,
 )
 from engine.tasks.step import TaskStep
 from engine.transition import Transition
@@ -84,7 +85,13 @@ def delivery_in(body: str) -> Delivery:
 def lane_of(delivery: Delivery) -> str:
     """Each lane is worked through one row at a time, and no lane waits for another."""
     match delivery:
-        case PostCard(to=to) | TellOutcome(to=to) | PostTaskCard(to=to) | TaskNote(to=to):
+        case (
+            PostCard(to=to)
+            | TellOutcome(to=to)
+            | TellVoteReset(to=to)
+            | PostTaskCard(to=to)
+            | TaskNote(to=to)
+        ):
             return f"post:{to}"
         case Nudge(card=card):
             return f"post:{card.to}"
@@ -201,7 +208,8 @@ def _rank(delivery: Delivery, step: Transition) -> int:
     if isinstance(delivery, ReadThreads):
         return int((step.request.deadline or step.context.now + MAX_DURATION) - step.context.now)
     return int(
-        isinstance(delivery, Nudge | TellOutcome) or (isinstance(delivery, Redraw) and step.request.is_open)
+        isinstance(delivery, Nudge | TellOutcome | TellVoteReset)
+        or (isinstance(delivery, Redraw) and step.request.is_open)
     )
 
 

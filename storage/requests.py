@@ -29,6 +29,7 @@ _BY_ACTION = Locking(_stored.where(_r.action == bindparam("action")).order_by(_r
 _UNFINISHED = Statement(
     select(_r.state).where(_IS_OPEN | ((_r.status == "approved") & _r.state.like('%"claimed_at":null%')))
 )
+_OPEN_UNDER = Statement(select(_r.id).where(_IS_OPEN, _r.policy == bindparam("policy")))
 _INSERT = insert_into(_requests)
 _UPDATE = Statement(
     update(_requests).where(_r.id == bindparam("which")).values(placeholders(*_CHANGING.split()))
@@ -74,7 +75,10 @@ class Stored:
 
 def load(session: Session, id: str, unless_busy: bool = False) -> Stored | None:
     """With `unless_busy`, None if another replica is at work on it."""
-    return _stored_from(session.one(_UNLESS_BUSY if unless_busy else _BY_ID, id=id))
+    stored = _stored_from(session.one(_UNLESS_BUSY if unless_busy else _BY_ID, id=id))
+    if stored and (request := stored.request).is_open and request.needs_reveal is None:
+        request.needs_reveal = request.approves and content_of(session, id, request.digest).needs_reveal
+    return stored
 
 
 def get(session: Session, id: str) -> Request | None:
@@ -127,8 +131,9 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
         return before
     chain = audit.append(session, before.chain, step.events)
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
-    for card in request.cards[len(before.request.cards) :]:
-        threads.add_card(session, request, card)
+    for card in request.cards:
+        if card not in before.request.cards:
+            threads.add_card(session, request, card)
     # An edit may bring back an earlier content.
     if step.content and not session.one(_CONTENT_BODY, id=request.id, digest=request.digest):
         _add_content(session, step)
@@ -142,6 +147,10 @@ def page(session: Session, only_open: bool, caller: str | None, after: str, most
     """Oldest first."""
     rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, most=most)
     return [_STATE.validate_json(state) for (state,) in rows]
+
+
+def open_under(session: Session, policy: str) -> list[str]:
+    return [id for (id,) in session.all(_OPEN_UNDER, policy=policy)]
 
 
 def unfinished(session: Session, now: float) -> list[str]:

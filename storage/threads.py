@@ -17,9 +17,13 @@ _in_channel = (
     .where(_c.channel == bindparam("channel"))
 )
 _IN_THREAD = Statement(_in_channel.where(_c.thread_ts == bindparam("thread_ts")))
+_CARD_AT = Statement(_in_channel.where(_c.ts == bindparam("ts")))
 _OPEN_IN_CHANNEL = Statement(_in_channel.where(_requests.c.ended_at.is_(None)))
 _THREAD_OF = Statement(
-    select(_c.thread_ts).where(_c.lineage == bindparam("lineage"), _c.target == bindparam("target")).limit(1)
+    select(_c.thread_ts)
+    .where(_c.lineage == bindparam("lineage"), _c.target == bindparam("target"))
+    .order_by(_c.ts.desc())
+    .limit(1)
 )
 _SEEN = Statement(select(_replies.c.about, _replies.c.edited_at).where(*_this_reply))
 _ADD_REPLY = insert_into(_replies)
@@ -57,6 +61,12 @@ def addressee(session: Session, channel: str, thread_ts: str, ts: str) -> tuple[
         return None
     is_open, _, id = max(cards)
     return id, is_open
+
+
+def card_at(session: Session, channel: str, ts: str) -> str | None:
+    """The request whose card that message is."""
+    row = session.one(_CARD_AT, channel=channel, ts=ts)
+    return row[0] if row else None
 
 
 def open_in_channel(session: Session, channel: str) -> list[str]:

@@ -198,6 +198,7 @@ class World:
         await self.settle()
         self.tick_unnoticed(seconds)
         await self.server.directory.refresh()
+        await self.server.rosters.check()
         await self.look_at_the_clock()
 
     async def look_at_the_clock(self):

@@ -202,6 +202,11 @@ class EditBody(KnownKeys):
     digest: Identifier | None = None
 
 
+class RevealBody(KnownKeys):
+    passwords: StrictBool = False
+    digest: Identifier | None = None
+
+
 class CancelBody(KnownKeys):
     reason: Comment | None = None
 

@@ -13,6 +13,7 @@ from engine.offers import REPORT
 from engine.triggers import Facts
 from engine.validation import KnownKeys, explain, listed, not_blank
 from hitl.display import safe
+from hitl.masking import mask
 from hitl.vocabulary import unknown
 
 MOST_FIELDS = 20
@@ -54,7 +55,7 @@ Options = Annotated[
 
 
 def choices_of(options: list[OptionBody]) -> tuple[Choice, ...]:
-    names = [_snake_case(each.label) for each in options]
+    names = [_snake_case(mask(each.label)) for each in options]
     # Labels such as C++ and C# differ only in what an id leaves out.
     ids = [
         name if name and names.count(name) == 1 else f"{name[:9] or 'option'}_{n}"
@@ -70,6 +71,8 @@ def choices_of(options: list[OptionBody]) -> tuple[Choice, ...]:
         values = [getattr(choice, name).strip() for choice in choices]
         if repeated := next((value for value in values if values.count(value) > 1), None):
             raise ValueError(f"options: two have the {name} {repeated!r}; give each its own")
+    if any(mask(choice.id) != choice.id for choice in choices):
+        raise ValueError("options: an id looks like a secret, and ids cannot be masked")
     if sum(choice.recommended for choice in choices) > 1:
         raise ValueError("options: only one can be recommended")
     return choices

@@ -36,12 +36,13 @@ from bot.standing_claims import StandingClaim
 from bot.subjects import MOST_MASKED_AT_ONCE
 from bot.waiters import Waiters
 from engine.authority import Actor
-from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult
+from engine.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
 from engine.content import Content
 from engine.owning import not_approved
 from engine.request import Request
 from engine.tasks.task import Task
 from engine.transition import Refusal
+from hitl.masking import Secrecy
 from hitl.vocabulary import MAX_CALL_BYTES, OPEN, Code, Status, unknown
 from storage import audit, marks, requests
 from storage.tokens import Token
@@ -67,6 +68,7 @@ def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters
             web.post("/v1/requests/{id}/result", guarded(routes.result)),
             web.get("/v1/requests/{id}/events", guarded(routes.events)),
             web.post("/v1/requests/{id}/edit", guarded(routes.edit)),
+            web.post("/v1/requests/{id}/reveal", guarded(routes.reveal)),
             web.post("/v1/checks", guarded(routes.check)),
             web.get("/healthz", routes.alive),
             web.get("/readyz", routes.ready),
@@ -147,6 +149,12 @@ class _Routes:
         content = await self._service.content_of(await self._service.get(call.match_info["id"]))
         return await self._apply(call, token, Edit(token.actor, content, body.args, body.digest))
 
+    @operation("See masked values, with a person's token", shapes.RequestView, bodies.RevealBody)
+    async def reveal(self, call: web.Request, token: Token) -> web.Response:
+        body = bodies.parse(bodies.RevealBody, await read_body(call))
+        level = Secrecy.PASSWORD if body.passwords else Secrecy.GUESSED
+        return await self._apply(call, token, Reveal(token.actor, body.digest, body.passwords), level)
+
     @operation("Withdraw a request", shapes.RequestView, bodies.CancelBody)
     async def cancel(self, call: web.Request, token: Token) -> web.Response:
         body = bodies.parse(bodies.CancelBody, await read_body(call))
@@ -202,8 +210,8 @@ class _Routes:
     @operation("Whether the database answers and Slack is heard", shapes.Health, token=None, errors=[503])
     async def ready(self, _: web.Request) -> web.Response:
         await self._service.store.read(partial(marks.get, name="heard"))
-        if self._service.deaf_since() is not None:
-            return error_response(Code.UNAVAILABLE, "Slack cannot be heard", 503)
+        if problems := [problem for check in self._service.readiness_checks if (problem := check())]:
+            return error_response(Code.UNAVAILABLE, "; ".join(problems), 503)
         return json_response(shapes.Health(ok=True))
 
     async def _ask(self, call: web.Request, token: Token, is_check: bool) -> Asked:
@@ -227,21 +235,28 @@ class _Routes:
             raise Refusal(Code.FORBIDDEN, f"requested_by: this token asks only for {pinned}")
         return pinned or given
 
-    async def _apply(self, call: web.Request, token: Token, command: Command) -> web.Response:
+    async def _apply(
+        self, call: web.Request, token: Token, command: Command, reveal: Secrecy | None = None
+    ) -> web.Response:
         step = await self._service.apply(call.match_info["id"], command)
         if step.refusal:
             return refusal_response(step.refusal)
-        return raw_json_response(await self._view(step.request, token.actor))
+        return raw_json_response(await self._view(step.request, token.actor, reveal=reveal))
 
     async def _view(
-        self, request: Request, reader: Actor, content: Content | None = None, repeated: bool = False
+        self,
+        request: Request,
+        reader: Actor,
+        content: Content | None = None,
+        repeated: bool = False,
+        reveal: Secrecy | None = None,
     ) -> bytes:
         # Retention changes `first_digest`.
         key = request.id, request.digest, request.first_digest
         content = content or self._contents.get(key) or await self._service.content_of(request)
         if request.is_open and len(content.encoded) < _MOST_KEPT_CHARACTERS:
             self._contents[key] = content
-        view = partial(request_view, request, content, reader, self._service.clock(), repeated)
+        view = partial(request_view, request, content, reader, self._service.clock(), repeated, reveal)
         # Masking a lot would hold up everybody else.
         slow = reader.type == "user" and len(content.encoded) > MOST_MASKED_AT_ONCE
         return to_json(await asyncio.to_thread(view) if slow else view())

@@ -9,7 +9,7 @@ from engine.content import Content
 from engine.forms import Field
 from engine.offers import actions_of, report_of
 from engine.request import Request
-from hitl.masking import Masker
+from hitl.masking import Masker, Secrecy
 from hitl.vocabulary import Status
 from storage.audit import timestamp
 
@@ -17,7 +17,12 @@ _STOP = "This was already rejected, so nobody was asked again. Stop, or send a r
 
 
 def request_view(
-    request: Request, content: Content, reader: Actor, now: float, repeated: bool = False
+    request: Request,
+    content: Content,
+    reader: Actor,
+    now: float,
+    repeated: bool = False,
+    reveal: Secrecy | None = None,
 ) -> RequestView:
     """The caller gets its own content whole. People get it with secrets masked."""
     outcome, result = request.outcome, request.result
@@ -39,7 +44,7 @@ def request_view(
         "result": {"ok": result.ok, "text": result.text} if result else None,
     }
     is_own = owns(reader, request)
-    shown: Written = written if is_own else Masker().value(written)
+    shown: Written = written if is_own else Masker(reveal).value(written)
     private: Private = {"key": request.key, "metadata": content.metadata} if is_own else {}
     return {
         "id": request.id,

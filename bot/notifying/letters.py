@@ -21,7 +21,7 @@ _HEADINGS = {
     "task.ended": ("Task {status}", "A task has ended: {status}."),
 }
 _LINES = {"id": "Id", "policy": "Policy", "caller": "Caller", "choice": "Choice", "response": "Policy says"}
-_QUOTED = {"title": "Title", "reason": "Why", "comment": "Comment"}
+_QUOTED = {"title": "Title", "edits": "Edited", "reason": "Why", "comment": "Comment"}
 _SUBJECT_CHARACTERS = 150
 _QUOTED_CHARACTERS = 3000
 
@@ -34,6 +34,8 @@ def letter(notice: Notify, data: dict[str, Any], links: dict[str, str], sender: 
     domain = parseaddr(sender)[1].rpartition("@")[2]
     # A mail reader would decode =?...?= into text that nobody has masked, line breaks included.
     title = _cut(one_line(safe(data["title"])), _SUBJECT_CHARACTERS).replace("=?", "= ?")
+    if "edits" in data:
+        title += " (edited)"
     message = EmailMessage()
     message["From"] = sender
     message["To"] = notice.to

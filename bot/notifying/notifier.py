@@ -16,12 +16,13 @@ from bot.service import Service
 from bot.settings import Settings
 from bot.slack.gateway import Identity
 from bot.web.words import path_of
+from engine import editing
 from engine.content import Content
 from engine.deliveries import Notify
 from engine.notifications import destination_of
 from engine.policy import USER_ID
 from engine.request import Card
-from hitl.masking import mask
+from hitl.masking import Masker, mask
 from storage import outbox
 from storage.audit import timestamp
 
@@ -51,17 +52,27 @@ class Notifier:
         if destination is None:
             raise Undelivered("the policy no longer sends this event there", for_good=True)
         content = await self._content(notice)
+        facts = Masker().value(notice.facts) | await self._edits(notice, content)
         if notice.type == "webhook":
             written = {"title": mask(content.title), "metadata": content.metadata} if content else {}
-            data: dict[str, Any] = {**notice.facts, "metadata": {}, **written, "url": self._page(notice)}
+            data: dict[str, Any] = {**facts, "metadata": {}, **written, "url": self._page(notice)}
             body = to_json({"type": notice.name, "timestamp": timestamp(notice.at), "data": data})
             await self._webhooks.post(destination, notice.id, body)
         else:
             assert self._smtp is not None
-            data = notice.facts | ({"title": content.title, "reason": content.reason} if content else {})
+            data = facts | ({"title": content.title, "reason": content.reason} if content else {})
             await self._smtp.send(
                 letter(notice, data, await self._links(notice), self._smtp.sender), notice.to
             )
+
+    async def _edits(self, notice: Notify, content: Content | None) -> dict[str, str]:
+        """The title of an edited request may no longer be true."""
+        if content and content.editable:
+            request = await self._service.get(notice.facts["id"])
+            first = await self._service.content_of(request, request.first_digest)
+            if edits := editing.summary(first, content):
+                return {"edits": edits}
+        return {}
 
     async def _content(self, notice: Notify) -> Content | None:
         """As it was at the event, whatever has been edited since. A task has none."""

@@ -9,8 +9,10 @@ from bot.slack.bursts import Bursts
 from bot.slack.cards import Cards
 from bot.slack.catching_up import CatchingUp
 from bot.slack.clicks import Clicks
+from bot.slack.echoes import Echoes
 from bot.slack.gateway import Gateway, Identity
 from bot.slack.inbox import Inbox
+from bot.slack.last_call import LastCall
 from bot.slack.link import Link
 from bot.slack.messenger import Messenger
 from bot.slack.poster import Poster
@@ -28,6 +30,7 @@ from engine.deliveries import (
     RedrawTask,
     TaskNote,
     TellOutcome,
+    TellVoteReset,
 )
 from engine.tasks.task import PREFIX
 from storage import outbox
@@ -41,6 +44,7 @@ class SlackSide:
         gateway: Gateway,
         identity: Identity,
         link: Link,
+        echoes: Echoes,
         hearing: Hearing,
     ) -> None:
         messenger = self.messenger = Messenger(gateway)
@@ -48,7 +52,8 @@ class SlackSide:
         self._cards = Cards(service, subjects, poster, messenger, identity)
         self._task_cards = TaskCards(service, subjects, gateway, messenger, poster, identity)
         replies = Replies(service, messenger, identity, self._task_cards)
-        self._catching_up = CatchingUp(service, gateway, messenger, identity, link, replies, hearing)
+        last_call = LastCall(service, gateway, messenger, link, echoes)
+        self._catching_up = CatchingUp(service, gateway, identity, last_call, replies, hearing)
         service.catch_up = self._catching_up.before_an_answer
         self.screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
         self.bursts = Bursts(service, messenger, poster, gateway.pacing)
@@ -57,7 +62,7 @@ class SlackSide:
             gateway,
             identity,
             clicks=Clicks(service, subjects, messenger, self.screens),
-            submissions=Submissions(service, messenger, self.screens),
+            submissions=Submissions(service, subjects, messenger, self.screens),
             replies=replies,
             screens=self.screens,
         )
@@ -70,6 +75,8 @@ class SlackSide:
                 await self._cards.nudge(job, delivery)
             case TellOutcome():
                 await self._cards.tell_outcome(job, delivery)
+            case TellVoteReset():
+                await self._cards.tell_vote_reset(job, delivery)
             case Redraw():
                 await self._cards.redraw(job, delivery)
             case PostTaskCard():

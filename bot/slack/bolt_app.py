@@ -29,16 +29,15 @@ def build_bolt_app(
     # With these set, Bolt turns to OAuth and drops our token.
     for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
         os.environ.pop(name, None)
-    authorized = AuthorizeResult(
-        enterprise_id=identity.enterprise_id,
-        team_id=identity.team_id,
-        bot_user_id=identity.user_id,
-        bot_id=identity.bot_id,
-        bot_token=gateway.client.token,
-    )
 
     async def authorize() -> AuthorizeResult:
-        return authorized
+        return AuthorizeResult(
+            enterprise_id=identity.enterprise_id,
+            team_id=identity.team_id,
+            bot_user_id=identity.user_id,
+            bot_id=identity.bot_id,
+            bot_token=gateway.client.token,
+        )
 
     app = AsyncApp(
         name="hitl",

@@ -8,15 +8,15 @@ from typing import TypeVar
 
 from blocks.card import card, card_marker
 from blocks.elements import Message
-from blocks.notes import nudge, outcome_note
+from blocks.notes import nudge, outcome_note, vote_reset_note
 from blocks.wording import Subject
 from bot.service import Service
 from bot.slack.gateway import Identity, SlackFailure
 from bot.slack.messenger import Messenger
-from bot.slack.poster import Poster
+from bot.slack.poster import Poster, note_if_lost
 from bot.subjects import Subjects
 from engine.commands import CardFailed, CardPosted
-from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome
+from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
 from engine.posting import as_posted
 from engine.request import Card
 from storage import outbox, threads
@@ -54,7 +54,12 @@ class Cards:
         under, request = delivery.card, await self._service.get(job.about)
         if request.is_open:
             draw = partial(nudge, await self._subjects.of(request), delivery.why, under.to)
-            await self._poster.note(job, under.to, under.thread_ts, draw)
+            failure = await self._poster.note(job, under.to, under.thread_ts, draw)
+            await note_if_lost(self._service, request.id, under, failure)
+
+    async def tell_vote_reset(self, job: outbox.Job, delivery: TellVoteReset) -> None:
+        subject = await self._subjects.of(await self._service.get(job.about))
+        await self._poster.note(job, delivery.to, None, partial(vote_reset_note, subject, self._identity.url))
 
     async def tell_outcome(self, job: outbox.Job, delivery: TellOutcome) -> None:
         subject = await self._subjects.of(await self._service.get(job.about))
@@ -63,9 +68,10 @@ class Cards:
     async def redraw(self, job: outbox.Job, delivery: Redraw) -> None:
         copy = delivery.card
         subject = await self._subjects.of(await self._service.get(job.about))
-        await self._poster.update(
+        failure = await self._poster.update(
             job, _drawn(subject, copy.to, partial(self._messenger.update, copy.channel, copy.ts))
         )
+        await note_if_lost(self._service, job.about, copy, failure)
 
     async def _post(self, job: outbox.Job, to: str, channel: str) -> None:
         service = self._service
@@ -73,6 +79,8 @@ class Cards:
         if to not in request.posting:
             return
         thread_ts = await service.store.read(partial(threads.thread_of, lineage=request.lineage, target=to))
+        if any(lost.ts == thread_ts for lost in request.lost_cards):
+            thread_ts = None  # Under a deleted message, the channel would not see it.
         if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
             await service.apply(request.id, CardPosted(copy, service.clock(), version=None))
@@ -92,7 +100,5 @@ async def _drawn(subject: Subject, to: str, send: Callable[[Message], Awaitable[
     except SlackFailure as failure:
         if failure.error not in _REFUSED_AS_DRAWN:
             raise
-        log.warning(
-            "Slack refused the card of %s (%s); sending a minimal one", subject.request.id, failure.error
-        )
+        log.warning("Slack refused the card of %s (%s); sending a minimal one", subject.request.id, failure)
         return await send(card(subject, to, minimal=True))

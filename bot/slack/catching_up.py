@@ -5,21 +5,21 @@ import logging
 import re
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from blocks.lists import notice
 from bot import supervising
 from bot.courier import NotYet
 from bot.hearing import Hearing
 from bot.service import Said, Service
 from bot.slack.gateway import Gateway, Identity, SlackFailure
-from bot.slack.link import Link
-from bot.slack.messenger import Messenger
+from bot.slack.last_call import LastCall
+from bot.slack.poster import note_if_lost
 from bot.slack.replies import Replies
 from bot.slack.reply_text import said_in_message
-from engine.commands import CardPosted, ThreadsRead
+from engine.commands import CardLost, CardPosted, ThreadsRead
 from engine.request import Card, Request
+from engine.timers import timeout_action
 from engine.transition import Refusal
+from hitl.vocabulary import Status
 from storage import outbox
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 _PATIENCE = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
 _REJOINING_SECONDS = 5
+_LOOKUP_SECONDS = 10
 _MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 
@@ -35,17 +36,15 @@ class CatchingUp:
         self,
         service: Service,
         gateway: Gateway,
-        messenger: Messenger,
         identity: Identity,
-        link: Link,
+        last_call: LastCall,
         replies: Replies,
         hearing: Hearing,
     ) -> None:
         self._service = service
         self._gateway = gateway
-        self._messenger = messenger
         self._identity = identity
-        self._link = link
+        self._last_call = last_call
         self._replies = replies
         self._hearing = hearing
         replies.recognise = self._recognise
@@ -54,24 +53,28 @@ class CatchingUp:
         service = self._service
         request = await service.get(job.about)
         as_of = max(service.clock(), request.unread_since or 0)
-        if _silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
+        if self._silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
             raise NotYet(1)
         try:
-            complete = await self._read(request)
-            if complete and _silence_would_approve(request, as_of):
-                complete = await self._silence_is_real(request)
-        except SlackFailure:
-            if job.failures + 1 >= _PATIENCE:
-                await service.apply(request.id, ThreadsRead(as_of, complete=False))
+            doubt = None if await self._read(request) else "a card or its thread could not be read"
+            # Reading may have turned up a reply.
+            if not doubt and self._silence_would_approve(request := await service.get(request.id), as_of):
+                doubt = await self._doubt_in_earlier_versions(request)
+                doubt = doubt or await self._last_call.missing_proof(request)
+        except SlackFailure as failure:
+            # With the token refused the timers stand still anyway, and the replies can wait.
+            if job.failures + 1 >= _PATIENCE and not failure.token_refused:
+                await service.apply(request.id, ThreadsRead(as_of, False, failure.error))
             raise
-        await service.apply(request.id, ThreadsRead(as_of, complete and request.id not in service.unrecorded))
+        complete = not doubt and request.id not in service.unrecorded
+        await service.apply(request.id, ThreadsRead(as_of, complete, doubt))
 
     async def before_an_answer(self, request: Request) -> bool:
         """An earlier reply that has not been heard must not be overtaken, nor the click kept waiting."""
         try:
             async with asyncio.timeout(_BEFORE_AN_ANSWER_SECONDS):
                 await self._read(request)
-        except (SlackFailure, TimeoutError):
+        except (SlackFailure, NotYet, TimeoutError):
             return False
         return True
 
@@ -101,25 +104,27 @@ class CatchingUp:
                 if card.to in (await service.get(marked["id"])).posting:
                     await service.apply(marked["id"], CardPosted(card, service.clock(), None))
 
-    async def _silence_is_real(self, request: Request) -> bool:
+    def _silence_would_approve(self, request: Request, now: float) -> bool:
+        policy = self._service.config.policies.get(request.policy)
+        is_due = request.status == Status.PENDING and request.timeout_at <= now
+        return is_due and timeout_action(request, policy) == "approve"
+
+    async def _doubt_in_earlier_versions(self, request: Request) -> str | None:
         """An objection under an earlier version counts, however late it came."""
         service, earlier = self._service, request
         while earlier.revises:
             earlier = await service.get(earlier.revises)
             read = await self._read(earlier)
             if not read or earlier.id in service.unrecorded or (await service.get(earlier.id)).doubted:
-                return False
-        return await self._link.hears(partial(self._say_time_is_up, request.cards[0]))
-
-    async def _say_time_is_up(self, card: Card) -> None:
-        await self._gateway.pacing.turn("chat.postMessage", card.to)
-        await self._messenger.post(card.channel, card.thread_ts, notice("⏰ The deadline has passed."))
+                return "somebody may have objected to an earlier version"
+        return None
 
     async def _read(self, request: Request) -> bool:
         """Whether every card is still there, and its thread could be read."""
-        return all([await self._read_under(card) for card in request.cards])
+        cards = (*request.cards, *request.lost_cards)
+        return all([await self._read_under(request.id, card) for card in cards])
 
-    async def _read_under(self, card: Card) -> bool:
+    async def _read_under(self, id: str, card: Card) -> bool:
         try:
             messages = await self._gateway.every(
                 "conversations.replies", "messages", channel=card.channel, ts=card.thread_ts
@@ -128,18 +133,14 @@ class CatchingUp:
             if failure.passing:
                 raise
             log.warning("cannot read the thread %s in %s (%s)", card.thread_ts, card.channel, failure)
+            await note_if_lost(self._service, id, card, failure)
             return False
         for message in messages:
             said = said_in_message(message, card.channel, self._identity)
             if said and said.ts != card.thread_ts and await self._replies.hear(said):
-                raise SlackFailure("users.info", "service_unavailable")  # Its author has yet to be looked up.
-        return any(each["ts"] == card.ts and each.get("bot_id") == self._identity.bot_id for each in messages)
-
-
-def _silence_would_approve(request: Request, now: float) -> bool:
-    return (
-        request.is_open
-        and request.schedule.action == "approve"
-        and request.timeout_at <= now
-        and not request.doubted
-    )
+                # Slack has yet to say whether its author may decide, and nothing may overtake it.
+                raise NotYet(_LOOKUP_SECONDS)
+        if any(each["ts"] == card.ts and each.get("bot_id") == self._identity.bot_id for each in messages):
+            return True
+        await self._service.apply(id, CardLost(card.channel, card.ts, "message_not_found", deleted=True))
+        return False

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import Any
 
 from blocks import modals, wording
 from blocks.buttons import Action, Seen
 from blocks.elements import CARRIES
+from blocks.lists import Note
 from bot.service import Service
 from bot.slack import task_controls
 from bot.slack.gateway import Json
@@ -16,10 +18,12 @@ from bot.slack.screens import Screens
 from bot.subjects import Subjects
 from engine import editing
 from engine.authority import Actor
-from engine.commands import Command, Consider, Decide, Edit
+from engine.commands import Command, Consider, Decide, Edit, Reveal
 from engine.content import Content
 from engine.request import Request
-from engine.transition import Refusal
+from engine.transition import Refusal, Transition
+from hitl.masking import Secrecy
+from hitl.vocabulary import Status
 
 log = logging.getLogger(__name__)
 _UNKNOWN = "This server does not know that request."
@@ -55,6 +59,14 @@ class Clicks:
             case Action.DECIDE | Action.REVIEW:
                 state = ModalState("decide", place, Seen.parse(pressed["block_id"]), detail)
                 await self._choose(state, trigger_id, review=action == Action.REVIEW)
+            case Action.REVEAL if CARRIES in pressed["block_id"]:
+                state = ModalState("decide", place, Seen.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD)
+                if request := await self._reveal(state):
+                    self._open(state, trigger_id, self._page(request, state, 0))
+            case Action.REVEAL:
+                state = replace(read_state(body["view"]), reveal=Secrecy.PASSWORD)
+                if await self._reveal(state):
+                    self._later(self._turn(body["view"]["id"], state, 0))
             case Action.EDIT:
                 await self._edit(ModalState("edit", place, Seen.parse(pressed["block_id"])), trigger_id)
             case Action.STEER:
@@ -62,8 +74,8 @@ class Clicks:
                     ModalState("abort", place, Seen.parse(pressed["block_id"])), detail, trigger_id
                 )
             case Action.TURN:
-                self._later(self._turn(body["view"], int(detail)))
-            case Action.INBOX if not place.view_id and not place.response_url:
+                self._later(self._turn(body["view"]["id"], read_state(body["view"]), int(detail)))
+            case Action.INBOX if not place.view_id:
                 self._later(screens.open_inbox(place, trigger_id, query))
             case Action.INBOX | Action.LIST:
                 self._later(screens.redraw(place, query))
@@ -75,18 +87,27 @@ class Clicks:
         seen, actor = state.seen, Actor("user", state.place.user, "slack")
         request = await self._service.get(seen.request_id)
         option = request.option(state.choice)
+        # A card that an earlier release drew may offer Approve without showing what is masked.
+        reveals = bool(option and option.status == Status.APPROVED and request.needs_reveal)
         if not state.choice:
             self._open(state, trigger_id, self._page(request, state, 0))
-        elif review or (option and option.takes_input):
+        elif review or reveals:
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
-                self._open(
-                    state, trigger_id, self._page(request, state, 0) if review else self._form(request, state)
-                )
-        elif await self._allowed(state, Decide(actor, state.choice, digest=seen.digest)):
+                state = replace(state, reveal=Secrecy.GUESSED if reveals else None)
+                self._open(state, trigger_id, self._page(request, state, 0))
+        elif option and option.takes_input:
+            if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
+                self._open(state, trigger_id, self._form(request, state))
+        elif step := await self._allowed(state, Decide(actor, state.choice, digest=seen.digest)):
             if option and option.effect == "review":
                 self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
             else:
-                self._later(self._screens.redraw(state.place, seen.origin))
+                self._later(self._screens.confirm(state, step))
+
+    async def _reveal(self, state: ModalState) -> Request | None:
+        """Returns the request if the person may see behind its masks."""
+        command = Reveal(Actor("user", state.place.user, "slack"), state.seen.digest, passwords=True)
+        return await self._service.get(state.seen.request_id) if await self._allowed(state, command) else None
 
     async def _edit(self, state: ModalState, trigger_id: str) -> None:
         request = await self._service.get(state.seen.request_id)
@@ -100,12 +121,12 @@ class Clicks:
         if view := await task_controls.on_click(self._service, self._messenger, state, action):
             self._open(state, trigger_id, _ready(view))
 
-    async def _allowed(self, state: ModalState, command: Command) -> bool:
+    async def _allowed(self, state: ModalState, command: Command) -> Transition | None:
         step = await self._service.apply(state.seen.request_id, command)
         if step.refusal:
-            note = wording.refused(step.request, step.refusal)
+            note = Note(wording.refused(step.request, step.refusal))
             self._later(self._screens.redraw(state.place, state.seen.origin, note))
-        return step.refusal is None
+        return None if step.refusal else step
 
     def _open(self, state: ModalState, trigger_id: str, draw: Coroutine[Any, Any, Json]) -> None:
         self._later(self._screens.open(state.place, trigger_id, draw))
@@ -122,19 +143,18 @@ class Clicks:
             await self._subjects.of(request), editing.form_of(content), len(content.editable), str(state)
         )
 
-    async def _turn(self, view: Json, page: int) -> None:
-        state = read_state(view)
-        await self._screens.replace(
-            view["id"], await self._page(await self._service.get(state.seen.request_id), state, page)
-        )
+    async def _turn(self, view_id: str, state: ModalState, page: int) -> None:
+        request = await self._service.get(state.seen.request_id)
+        await self._screens.replace(view_id, await self._page(request, state, page))
 
     async def _page(self, request: Request, state: ModalState, page: int) -> Json:
-        if state.choice and request.digest != state.seen.digest:
+        if (state.choice or state.reveal) and request.digest != state.seen.digest:
             return modals.notice_modal(
                 "Somebody has edited this request while you were reading. Start again from its card."
             )
+        subject = await self._subjects.of(request, state.reveal)
         return modals.review_modal(
-            await self._subjects.of(request), page, request.option(state.choice), str(state)
+            subject, page, request.option(state.choice), str(state), bool(state.reveal)
         )
 
 

@@ -48,6 +48,8 @@ class Directory:
         self._rosters: dict[str, tuple[Roster, Roster, float]] = {}
         self._requesters: TTLCache[str, str] = TTLCache(10_000, _TRUSTED_SECONDS)
         self._refreshing = asyncio.Lock()
+        # The names whose last look-up failed, each with Slack's error.
+        self._failing: dict[tuple[str, str], str] = {}
         self.problems: dict[tuple[str, str], str] = {}
         self.loaded = asyncio.Event()
         self.names = Names(gateway, clock)
@@ -62,6 +64,12 @@ class Directory:
             return roster
         fresh, stale, trusted_until = self._rosters[_AUDITORS]
         return replace(roster, auditors=(fresh if self._clock() < trusted_until else stale).auditors)
+
+    def problem(self) -> str | None:
+        if errors := sorted(set(self._failing.values())):
+            return f"Slack would not say who some approvers are ({', '.join(errors)}); the log names them"
+        known = all(self.roster(name).is_known for name in self._config.policies)
+        return None if known else "Slack has not yet said who the approvers are"
 
     def handle_of(self, group: str) -> str:
         """As the config names it."""
@@ -136,16 +144,16 @@ class Directory:
         try:
             self._known[key] = _Known(await ask(), self._clock())
             self.problems.pop(key, None)
+            self._failing.pop(key, None)
             return True
         except Unknown as unknown:
             problem, answered = str(unknown), True
-        except SlackFailure as failure:
-            problem, answered = (
-                f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({failure})",
-                not failure.passing,
-            )
-        if answered:
             self._known[key] = _Known(Found(frozenset(), ""), self._clock())
+            self._failing.pop(key, None)
+        except SlackFailure as failure:
+            # A failure says nothing about who is there, so what was known stays.
+            problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({failure})"
+            self._failing[key], answered = failure.error, False
         if self.problems.get(key) != problem:
             log.warning("%s: %s", "auditors" if policy == _AUDITORS else f"policy {policy}", problem)
         self.problems[key] = problem
@@ -180,6 +188,7 @@ class Directory:
             leads=tuple(people(*step.to) for step in policy.escalate),
             mentions=tuple(dict.fromkeys(found.mention for found in approving if found.people)),
             in_channel=people(_IN_CHANNEL),
+            current=all(failed != name for failed, _ in self._failing),
             complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
         )
         groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]

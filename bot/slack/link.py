@@ -3,9 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Protocol
 
 from aiohttp import web
@@ -16,20 +14,23 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.background import Background, wait_for
+from bot.background import Background
 from bot.courier import NotYet
 from bot.replicas import Replicas
-from bot.slack.gateway import Gateway, Identity, Json
+from bot.service import Clock
+from bot.slack.echoes import Echoes
+from bot.slack.gateway import Gateway, Json
 from bot.slack.manifest import EVENTS_PATH
-from storage import DatabaseAway, marks
+from bot.slack.socket_count import EXTRA_SOCKETS, SocketCount
+from storage import DatabaseAway
 from storage.store import Store
 
 log = logging.getLogger(__name__)
 _PING_SECONDS = 5
 _CONNECT_SECONDS = 10
 _PONG_SECONDS = 3
-_ECHOED = "echoed"
-_ANOTHER_SOCKET = "this Slack app has another socket open; a program on it would take our clicks"
+_MAX_RECONNECT_PAUSE = 15
+_BAD_SIGNATURE_LOG_SECONDS = 60
 
 
 class Link(Protocol):
@@ -43,20 +44,21 @@ class Link(Protocol):
     def silence(self) -> float:
         """Seconds since the connection last proved to be alive."""
 
-    async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
-        """Whether a click made now would reach us. `provoke` posts a message, which Slack echoes."""
+    def problem(self) -> str | None:
+        """Why some clicks do not arrive, although it is connected."""
+
+    async def got_every_click(self, since: float, until: float) -> bool:
+        """False if Slack may have handed a click from that time to somebody else."""
 
 
 class HttpLink:
     """Nothing shows that Slack has stopped reaching us, so listening counts as hearing."""
 
-    def __init__(self, store: Store, replicas: Replicas, identity: Identity) -> None:
-        replicas.listeners.append(self._on_news)
-        self._store = store
-        self._identity = identity
+    def __init__(self, gateway: Gateway, echoes: Echoes) -> None:
+        self._gateway = gateway
+        self._echoes = echoes
         self._listening = False
-        self._reached = asyncio.Event()
-        self._echoes = False
+        self._warned_at = -float("inf")
 
     def mount(self, bolt: AsyncApp, app: web.Application) -> None:
         async def events(request: web.Request) -> web.Response:
@@ -64,10 +66,14 @@ class HttpLink:
                 parsed = await to_bolt_request(request)
             except (ValueError, LookupError, AttributeError, TypeError):
                 return web.Response(status=400)
+            if not self._gateway.identity.user_id:
+                return web.Response(status=503)  # Slack has not yet said which messages are the bot's own.
             # Slack hangs up after three seconds, and the click must still be dealt with.
             response = await asyncio.shield(bolt.async_dispatch(parsed))
-            if response.status == 200 and "event" in parsed.body and not parsed.body.get("ssl_check"):
-                await self._note(parsed.body["event"])
+            if response.status == 401:
+                self._warn_of_a_bad_signature()
+            elif response.status == 200 and "event" in parsed.body and not parsed.body.get("ssl_check"):
+                await self._echoes.on_event(parsed.body["event"])
             return await to_aiohttp_response(response)
 
         app.router.add_post(EVENTS_PATH, events)
@@ -84,35 +90,35 @@ class HttpLink:
     def silence(self) -> float:
         return 0
 
-    async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
-        # Slack does not promise to echo a bot's own posts, so we count on it only once it has.
-        if await self._store.read(partial(marks.get, name=_ECHOED)) is None:
-            return True
-        self._reached.clear()
-        await provoke()
-        return await wait_for(self._reached, _PONG_SECONDS)
+    def problem(self) -> str | None:
+        return None
 
-    async def _note(self, event: Json) -> None:
-        self._reached.set()
-        if event.get("user") == self._identity.user_id:
-            await self._store.announce(_ECHOED)  # It may be another replica that waits for it.
-            if not self._echoes:
-                self._echoes = True
-                await self._store.write(partial(marks.put, name=_ECHOED, at=time.time()))
+    async def got_every_click(self, since: float, until: float) -> bool:
+        return True
 
-    def _on_news(self, news: str | None) -> None:
-        if news == _ECHOED:
-            self._reached.set()
+    def _warn_of_a_bad_signature(self) -> None:
+        # Anybody who can reach the port can cause this, and must not be able to fill the log.
+        if time.monotonic() - self._warned_at > _BAD_SIGNATURE_LOG_SECONDS:
+            self._warned_at = time.monotonic()
+            log.warning(
+                "refused a call to %s for its signature; if it came from Slack, "
+                "SLACK_SIGNING_SECRET or this machine's clock is wrong",
+                EVENTS_PATH,
+            )
 
 
 class SocketLink:
-    def __init__(self, gateway: Gateway, replicas: Replicas, app_token: str) -> None:
+    def __init__(
+        self, gateway: Gateway, store: Store, replicas: Replicas, echoes: Echoes, clock: Clock, app_token: str
+    ) -> None:
         self._replicas = replicas
         self._gateway = gateway
+        self._echoes = echoes
         # We reconnect ourselves: the SDK waits a ping interval, then retries one spent URL for ever.
         self._client = SocketModeClient(
             app_token, web_client=gateway.client, ping_interval=_PING_SECONDS, auto_reconnect_enabled=False
         )
+        self._count = SocketCount(gateway, store, replicas, clock, self._client.enqueue_message)
         self._watching = Background()
         self._handling = Background()
 
@@ -122,15 +128,16 @@ class SocketLink:
             # If the socket has gone, the work is stored all the same, and a repeat changes nothing.
             with suppress(ConnectionError):
                 await send_async_response(client, request, response, time.time())
+            if request.type == "events_api":
+                await self._echoes.on_event(request.payload.get("event") or {})
 
         async def receive(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
             self._handling.spawn(handle(client, request))
 
         async def greeted(client: AsyncBaseSocketModeClient, message: Json, raw: str | None) -> None:
-            with suppress(DatabaseAway):
-                sockets = message.get("num_connections", 1)
-                if message.get("type") == "hello" and sockets > await self._replicas.count():
-                    log.warning(_ANOTHER_SOCKET)
+            if message.get("type") == "hello":
+                with suppress(DatabaseAway):
+                    await self._count.on_hello(message.get("num_connections", 1))
 
         self._client.message_listeners.append(greeted)
         self._client.socket_mode_request_listeners.append(receive)
@@ -143,6 +150,7 @@ class SocketLink:
         except TimeoutError:
             log.warning("Slack's socket did not open; trying again in the background")
         self._watching.spawn(self._keep_connected())
+        self._watching.spawn(self._count.watch())
 
     async def stop(self) -> None:
         await self._watching.stop()
@@ -157,10 +165,13 @@ class SocketLink:
         # A pong from before the clock was set back proves nothing.
         return abs(time.time() - (self._client.last_ping_pong_time or 0))
 
-    async def hears(self, provoke: Callable[[], Awaitable[None]]) -> bool:
+    def problem(self) -> str | None:
+        return EXTRA_SOCKETS if self._count.has_extra else None
+
+    async def got_every_click(self, since: float, until: float) -> bool:
         if not await self._answers_ping():
             raise NotYet(1)  # The break will be noticed, and its time given back.
-        return True
+        return await self._count.only_ours(since, until)
 
     async def _answers_ping(self) -> bool:
         """A socket can be dead without being closed."""
@@ -196,4 +207,4 @@ class SocketLink:
                 await self._answers_ping()
             except Exception as error:
                 log.warning("could not reconnect to Slack (%s)", type(error).__name__)
-            pause = min(pause * 2, 15)
+            pause = min(pause * 2, _MAX_RECONNECT_PAUSE)

@@ -9,6 +9,7 @@ from engine.policy import CHANNEL_ID, EVERYONE_IN_CHANNEL, GROUP_ID, USER_ID
 # Past this many people, listing the workspace takes fewer calls than asking about each.
 _MOST_SINGLE_LOOKUPS = 40
 _NOBODY = {"user_not_found", "users_not_found", "user_not_visible"}
+_NO_SUCH_GROUP = {"no_such_subteam", "plan_upgrade_required"}
 
 
 class Unknown(Exception):
@@ -64,7 +65,7 @@ class Lookup:
         id = name if GROUP_ID.fullmatch(name) else await self._group(name)
         if id not in self._members:
             self._members[id] = frozenset(
-                (await self._gateway.call("usergroups.users.list", usergroup=id))["users"]
+                (await self._about_groups("usergroups.users.list", usergroup=id))["users"]
             )
         return Found(await self._full_members(self._members[id]), id)
 
@@ -92,17 +93,28 @@ class Lookup:
 
     async def _group(self, handle: str) -> str:
         if self._groups is None:
-            listed = (await self._gateway.call("usergroups.list"))["usergroups"]
+            listed = (await self._about_groups("usergroups.list"))["usergroups"]
             self._groups = {f"@{group['handle'].lower()}": group["id"] for group in listed}
         if handle not in self._groups:
             raise Unknown(f"there is no user group {handle}; name a person by member id or email")
         return self._groups[handle]
 
+    async def _about_groups(self, method: str, **args: str) -> Json:
+        try:
+            return await self._gateway.call(method, **args)
+        except SlackFailure as failure:
+            if failure.error in _NO_SUCH_GROUP:
+                raise Unknown(
+                    f"Slack has no such user group ({failure.error}); name people by member id"
+                ) from None
+            raise
+
     async def _full_members(self, ids: frozenset[str]) -> frozenset[str]:
         """Guests, bots and outside users decide only where they are named one by one."""
         await self.expect(ids)
-        # The workspace's list holds every full member, so there is no need to ask about the rest.
-        users = [self._users.get(id) if self._listed else await self._user(id) for id in ids]
+        # The workspace's list holds every full member, except those of a sister workspace on Enterprise Grid.
+        is_whole = self._listed and self._identity.enterprise_id is None
+        users = [self._users.get(id) if is_whole else await self._user(id) for id in ids]
         return frozenset(user["id"] for user in users if user and self._is_full_member(user))
 
     def _is_full_member(self, user: Json) -> bool:

@@ -62,9 +62,9 @@ class Messenger:
     async def answer(self, response_url: str, message: Message, replace: bool) -> None:
         await self._gateway.respond(response_url, replace_original=replace, **private(message))
 
-    def tell(self, place: Place, mrkdwn: str) -> None:
+    def tell(self, place: Place, mrkdwn: str, name: str = "") -> None:
         """Speaks to one person. It bypasses the outbox, as it must work when the database does not."""
-        self.background.spawn(self._tell(place, notice(mrkdwn)))
+        self.background.spawn(self._tell(place, notice(mrkdwn, name)))
 
     async def _tell(self, place: Place, message: Message) -> None:
         try:

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from blocks.buttons import Seen
 from bot.slack.gateway import Json
 from bot.slack.messenger import Place
+from hitl.masking import Secrecy
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class ModalState:
     place: Place
     seen: Seen
     choice: str = ""
+    # What this person has been shown of the masked values.
+    reveal: Secrecy | None = None
+    # How often the form has been drawn again with other values.
+    redrawn: int = 0
 
     def __str__(self) -> str:
         return _ADAPTER.dump_json(self).decode()

@@ -12,9 +12,11 @@ from storage.statement import Session
 from storage.store import Store
 
 BACKGROUND_READS = "background reads"
+SOCKET_COUNTS = "socket counts"
 # Calls a minute that Slack promises to allow.
 _PER_MINUTE = {
     BACKGROUND_READS: 35,  # Leaves room to read a thread at once when somebody clicks.
+    SOCKET_COUNTS: 6,  # Leaves room to open a socket again after a break.
     "chat.postMessage": 300,
     "chat.postEphemeral": 100,
     "views.open": 100,

@@ -11,6 +11,8 @@ from bot.courier import NotYet, Overtaken
 from bot.service import Service
 from bot.slack.gateway import Gateway, Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger
+from engine.commands import CardLost
+from engine.request import Card
 from storage import outbox
 from storage.statement import Session
 
@@ -34,6 +36,14 @@ _CLOCK_SKEW = 120
 _LATEST = 30
 _STALL_SECONDS = 2
 _MOST_REDRAW_FAILURES = 1500  # About a day.
+_DELETED = {"message_not_found", "thread_not_found"}
+_OUT_OF_REACH = {"is_archived", "is_inactive", "channel_not_found", "not_in_channel"}
+
+
+async def note_if_lost(service: Service, id: str, card: Card, failure: SlackFailure | None) -> None:
+    """Some failures show that people can no longer use a request's card."""
+    if failure and failure.error in _DELETED | _OUT_OF_REACH:
+        await service.apply(id, CardLost(card.channel, card.ts, failure.error, failure.error in _DELETED))
 
 
 class Poster:
@@ -43,7 +53,8 @@ class Poster:
         self._messenger = messenger
         self._identity = identity
 
-    async def update(self, job: outbox.Job, updating: Awaitable[None]) -> None:
+    async def update(self, job: outbox.Job, updating: Awaitable[None]) -> SlackFailure | None:
+        """Returns the failure if it is one that trying again would not mend."""
         try:
             await updating
         except SlackFailure as failure:
@@ -53,10 +64,13 @@ class Poster:
             if failure.error not in _CARD_GONE and job.failures < _MOST_REDRAW_FAILURES:
                 raise
             log.warning("cannot update a card of %s (%s)", job.about, failure)
+            return failure
+        return None
 
     async def note(
         self, job: outbox.Job, to: str, thread_ts: str | None, draw: Callable[[str], Message]
-    ) -> None:
+    ) -> SlackFailure | None:
+        """Returns the failure if it is one that trying again would not mend."""
         marker = f"{job.about}:note:{job.id}:"
         try:
             channel = await self._messenger.channel_of(to)
@@ -66,6 +80,8 @@ class Poster:
             if failure.passing:
                 raise
             log.warning("could not write to %s about %s (%s)", to, job.about, failure)
+            return failure
+        return None
 
     async def send(self, job: outbox.Job, channel: str, thread_ts: str | None, message: Message) -> Json:
         store, began = self._service.store, time.monotonic()

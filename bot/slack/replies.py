@@ -9,14 +9,18 @@ from blocks import wording
 from bot.service import Said, Service
 from bot.slack.gateway import Identity, Json, SlackFailure
 from bot.slack.messenger import Messenger, Place
-from bot.slack.reply_text import said_in_event
+from bot.slack.reply_text import deleted_ts, said_in_event
 from bot.slack.task_cards import TaskCards
-from engine.commands import Reread
+from engine.commands import CardLost, Reread
 from storage import outbox, tasks, threads
 from storage.statement import Session
 
 _LOOSE_DM = (
     "That did not reach any task. Use a card's buttons, or reply in its thread. `/hitl pending` lists them."
+)
+_WAITS = (
+    "That has not reached the task yet, as Slack has not confirmed that you may decide. "
+    "It is kept, and nobody can approve until it has been dealt with."
 )
 _PROMPT_POST_SECONDS = 0.5
 # Longer than a call to Slack may take.
@@ -40,6 +44,8 @@ class Replies:
 
     async def on_message(self, event: Json) -> None:
         """Raises if the reply could not be stored, so that Slack sends it again."""
+        if ts := deleted_ts(event):
+            await self._notice_deletion(event["channel"], ts)
         said = said_in_event(event, self._identity)
         if said is None:
             return
@@ -62,7 +68,7 @@ class Replies:
         """Returns the requests for which it must be read again, once its author's rights are known."""
         steps = await self._service.hear(said)
         for step in steps:
-            if words := wording.refused(step.request, step.refusal) if step.refusal else step.hint:
+            if words := wording.about_a_reply(step):
                 self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
         return [step.request.id for step in steps if step.deferred]
 
@@ -91,6 +97,11 @@ class Replies:
     async def _hear_live(self, said: Said) -> None:
         for id in await self.hear(said):
             await self._service.apply(id, Reread())
+            self._messenger.tell(Place(said.user, said.channel, said.thread_ts), _WAITS)
+
+    async def _notice_deletion(self, channel: str, ts: str) -> None:
+        if id := await self._service.store.read(partial(threads.card_at, channel=channel, ts=ts)):
+            await self._service.apply(id, CardLost(channel, ts, "message_not_found", deleted=True))
 
     async def _hear_for_a_task(self, said: Said) -> bool:
         id = await self._service.store.read(partial(tasks.in_thread, channel=said.channel, ts=said.thread_ts))

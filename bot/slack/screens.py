@@ -8,10 +8,11 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from blocks import lists, modals, several
+from blocks import lists, modals, several, wording
 from blocks.buttons import Action
 from blocks.card import card, card_blocks
 from blocks.elements import Json, Message, actions, button, escape, section
+from blocks.lists import Note
 from blocks.query import Query
 from blocks.tasks import task_list
 from bot import signing_in, supervising
@@ -21,6 +22,7 @@ from bot.slack.gateway import Gateway, SlackFailure
 from bot.slack.inbox import Inbox
 from bot.slack.manifest import COMMAND
 from bot.slack.messenger import Messenger, Place, private
+from bot.slack.modal_state import ModalState
 from engine.authority import Actor
 from engine.request import Request
 from engine.transition import Refusal, Transition
@@ -32,6 +34,7 @@ _ACK_SECONDS = 1.5
 _DRAW_SECONDS = 0.7
 # Slack does not say when somebody leaves App Home, so it is kept up to date for this long.
 _WATCHING_SECONDS = 900
+_NOTE_SECONDS = 30
 _HOME = "home:"
 _NO_MODAL = "Slack did not open the form in time, and nothing was decided. Please click again."
 _NOT_YOURS = "There is no request with that id that you may see."
@@ -44,6 +47,8 @@ class Screens:
         self._gateway = gateway
         self._messenger = messenger
         self._at_home: TTLCache[str, Query] = TTLCache(1000, _WATCHING_SECONDS)
+        # A decision also outdates its maker's Home, and that redraw must not wipe out the note about it.
+        self._notes_at_home: TTLCache[str, Note | None] = TTLCache(1000, _NOTE_SECONDS)
         self._outdated: set[str] = set()
         self._changed_elsewhere: set[str] = set()
 
@@ -86,29 +91,43 @@ class Screens:
         while self._outdated:
             user = self._outdated.pop()
             if query := self._at_home.get(user):
-                with suppress(SlackFailure):
-                    await self._publish_home(user, query, None)
+                try:
+                    await self._publish_home(user, query, self._notes_at_home.get(user))
+                except SlackFailure as failure:
+                    log.warning("could not redraw App Home for %s (%s)", user, failure)
 
-    async def redraw(self, place: Place, query: str, note: str | None = None) -> None:
+    async def redraw(self, place: Place, query: str, note: Note | None = None) -> None:
         """Shows the query's answer where the person is looking, and tells them `note`."""
         try:
             if place.home:
                 self._at_home[place.user] = parsed = Query.parse(query)
+                self._notes_at_home[place.user] = note
                 await self._service.store.announce(_HOME + place.user)
                 await self._publish_home(place.user, parsed, note)
             elif place.view_id:
                 view = await self._inbox_modal(place.user, Query.parse(query), note)
                 await self._gateway.call("views.update", view_id=place.view_id, view=view)
             elif place.response_url and query:
-                await self._messenger.answer(
-                    place.response_url, await self._answer(place.user, query), replace=True
-                )
-            if place.home or place.view_id:
+                answer = await self._answer(place.user, query, note=note)
+                await self._messenger.answer(place.response_url, answer, replace=True)
+            # A card may fill its message, which leaves no room for the note.
+            if place.home or place.view_id or (place.response_url and query and not query.startswith("show")):
                 return
         except SlackFailure as failure:
-            log.info("could not redraw a list for %s (%s)", place.user, failure)
+            log.warning("could not redraw a list for %s (%s)", place.user, failure)
         if note:
-            self._messenger.tell(place, note)
+            self._messenger.tell(place, note.mrkdwn, note.name)
+
+    async def confirm(self, state: ModalState, step: Transition) -> None:
+        """Tells a person what they have just done. The first time, a channel's card shows that itself."""
+        place, request = state.place, step.request
+        if state.seen.origin or step.repeated:
+            subject = await self._inbox.one(place.user, request.id)
+            note = Note(
+                wording.recorded(request, place.user, state.choice),
+                subject.shown.name(200) if subject else "",
+            )
+            await self.redraw(place, state.seen.origin, note)
 
     async def open_inbox(self, place: Place, trigger_id: str, query: str) -> None:
         await self.open(place, trigger_id, self._inbox_modal(place.user, Query.parse(query), None))
@@ -132,7 +151,10 @@ class Screens:
             )
         except SlackFailure as failure:
             log.warning("could not open a modal for %s (%s)", place.user, failure)
-            self._messenger.tell(place, _NO_MODAL)
+            worth_repeating = failure.passing or "trigger" in failure.error
+            self._messenger.tell(
+                place, _NO_MODAL if worth_repeating and not failure.token_refused else _refused(failure)
+            )
             return
         if not ready:
             await self.replace(opened["view"]["id"], await drawing)
@@ -141,7 +163,12 @@ class Screens:
         try:
             await self._gateway.call("views.update", view_id=view_id, view=view)
         except SlackFailure as failure:
-            log.info("could not update a modal (%s)", failure)
+            log.warning("could not update a modal (%s)", failure)
+            # Otherwise it would say "Loading" for ever.
+            with suppress(SlackFailure):
+                await self._gateway.call(
+                    "views.update", view_id=view_id, view=modals.notice_modal(_refused(failure))
+                )
 
     def _outdate(self, request: Request) -> None:
         for user in list(self._at_home):
@@ -157,7 +184,9 @@ class Screens:
             return await self._answer(user, text, command)
         return await task_controls.on_command(self._service, user, action, rest, command)
 
-    async def _answer(self, user: str, text: str, command: str = COMMAND) -> Message:
+    async def _answer(
+        self, user: str, text: str, command: str = COMMAND, note: Note | None = None
+    ) -> Message:
         try:
             query = Query.parse(text)
         except ValueError as error:
@@ -169,19 +198,21 @@ class Screens:
             running = await supervising.running(self._service, Actor("user", user, "slack"))
             return task_list(running, query, self._service.clock(), self._inbox.workspace_url)
         if query.verb != "show":
-            return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE))
+            return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE), note)
         subject = await self._inbox.one(user, query.id)
         return card(subject, origin=str(query)) if subject else lists.notice(_NOT_YOURS)
 
-    async def _inbox_modal(self, user: str, query: Query, note: str | None) -> Json:
+    async def _inbox_modal(self, user: str, query: Query, note: Note | None) -> Json:
         if query.verb != "show":
             return lists.inbox_modal(await self._inbox.page(user, query, lists.ROWS_IN_A_VIEW), note)
         subject = await self._inbox.one(user, query.id)
-        blocks = card_blocks(subject, origin=str(query)) if subject else [section(_NOT_YOURS)]
+        blocks = (
+            card_blocks(subject, origin=str(query), in_a_modal=True) if subject else [section(_NOT_YOURS)]
+        )
         back = actions([button("Back to the list", f"{Action.LIST}:1", value="pending")])
-        return modals.modal("Inbox", [section(note) if note else None, *blocks, back])
+        return modals.modal("Inbox", [*(note.blocks if note else []), *blocks, back])
 
-    async def _publish_home(self, user: str, query: Query, note: str | None) -> None:
+    async def _publish_home(self, user: str, query: Query, note: Note | None) -> None:
         await self._gateway.pacing.turn("views.publish")
         waiting = await self._inbox.page(user, query, lists.ROWS_IN_A_VIEW)
         asked = await self._inbox.page(user, Query(mine=True), lists.ROWS_IN_A_MESSAGE)
@@ -189,3 +220,10 @@ class Screens:
         await self._gateway.send(
             "views.publish", user_id=user, view=lists.home_view(waiting, asked, recent, note)
         )
+
+
+def _refused(failure: SlackFailure) -> str:
+    return (
+        f"Slack refused the form (`{escape(failure.error)}`), and nothing was decided. "
+        "Reply in the card's thread or use the dashboard. Tell whoever runs hitl: its log has the details."
+    )

@@ -2,27 +2,32 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
 from blocks import inputs, modals, several, wording
 from blocks.buttons import Seen
 from blocks.elements import CARRIES
 from bot import answering
-from bot.answering import Entered
+from bot.answering import Entered, Form
 from bot.service import Service
 from bot.slack import task_controls
 from bot.slack.gateway import Json
 from bot.slack.messenger import Messenger
 from bot.slack.modal_state import ModalState, read_state
 from bot.slack.screens import Screens
+from bot.subjects import Subjects
 from engine.authority import Actor
 from engine.commands import Decide
 from engine.kinds import Option
+from engine.request import Request
+from hitl.vocabulary import Code
 
 log = logging.getLogger(__name__)
 
 
 class Submissions:
-    def __init__(self, service: Service, messenger: Messenger, screens: Screens) -> None:
+    def __init__(self, service: Service, subjects: Subjects, messenger: Messenger, screens: Screens) -> None:
+        self._subjects = subjects
         self._service = service
         self._screens = screens
         self._later = messenger.background.spawn
@@ -31,7 +36,7 @@ class Submissions:
         state, entered = read_state(body["view"]), inputs.entered(body["view"])
         actor = Actor("user", body["user"]["id"], "slack")
         try:
-            answer = await {"several": self._several, "abort": self._abort}.get(state.purpose, self._one)(
+            return await {"several": self._several, "abort": self._abort}.get(state.purpose, self._one)(
                 actor, state, entered
             )
         except Exception:
@@ -45,53 +50,72 @@ class Submissions:
                 if last
                 else _instead(modals.notice_modal(wording.NOT_RECORDED))
             )
-        if answer.get("response_action") != "errors":
-            self._later(self._screens.redraw(state.place, state.seen.origin))
-        return answer
 
     async def _one(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         request, digest = await self._service.get(state.seen.request_id), state.seen.digest
         service, choice = self._service, None if state.purpose == "edit" else state.choice
+        entered = {id.partition(".")[0]: value for id, value in entered.items()}
         command = await answering.command_for(service, actor, request, digest, choice, entered)
         step = await service.apply(request.id, command)
         if step.refusal is None:
+            self._later(self._screens.confirm(state, step))
             return {}
-        beside = answering.problems_of(await answering.form_for(service, request, choice), step.refusal)
-        return (
-            _errors(beside)
-            if beside
-            else _instead(modals.notice_modal(wording.refused(step.request, step.refusal)))
-        )
+        form = await answering.form_for(service, request, choice, digest)
+        if beside := answering.problems_of(form, step.refusal, state.redrawn):
+            return _errors(beside)
+        self._later(self._screens.redraw(state.place, state.seen.origin))
+        if step.refusal.code == Code.STALE and form:
+            return _instead(await self._form_again(step.request, state, form, entered))
+        values = answering.values_of(form, entered)
+        typed = [
+            f"{values.get(field.name, '')}" for field in form if field.type == "text" and not field.initial
+        ]
+        return _instead(modals.notice_modal(wording.refused(step.request, step.refusal), typed=typed))
+
+    async def _form_again(self, request: Request, state: ModalState, before: Form, entered: Entered) -> Json:
+        """For the request as it now is, with what the person had typed."""
+        state = replace(state, seen=replace(state.seen, digest=request.digest), redrawn=state.redrawn + 1)
+        option, subject = request.option(state.choice), await self._subjects.of(request)
+        form = await answering.form_for(self._service, request, option.id if option else None)
+        form = answering.refilled(form, before, entered)
+        if option:
+            return modals.form_modal(subject, option.label, form, str(state), redrawn=state.redrawn)
+        editable = (await self._service.content_of(request)).editable
+        return modals.edit_modal(subject, form, len(editable), str(state), state.redrawn)
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         view = await task_controls.on_submit(self._service, actor, state, entered)
         return _instead(view) if view else {}
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
-        chosen: list[tuple[Seen, Option]] = []
-        passed_over = []
+        chosen: list[tuple[Seen, Option, str]] = []
+        passed_over, missing = [], {}
         for block_id, choice in entered.items():
-            if block_id.startswith(CARRIES):
-                seen = Seen.parse(block_id)
-                option = (await self._service.get(seen.request_id)).option(
-                    choice or entered.get(several.THE_REST)
+            if not block_id.startswith(CARRIES):
+                continue
+            seen = Seen.parse(block_id)
+            option = (await self._service.get(seen.request_id)).option(
+                choice or entered.get(several.THE_REST)
+            )
+            own_box = several.words_input_id(seen.request_id)
+            words = (entered.get(own_box) or "").strip()
+            if words and not (option and option.prompt):
+                missing[own_box] = (
+                    "These words would go nowhere. Choose an answer that takes them, or clear them."
                 )
-                # A caller's own option may be called approve, but the answer for the rest does not mean it.
-                if option and (choice or option in several.FOR_THE_REST):
-                    chosen.append((seen, option))
-                elif not choice and entered.get(several.THE_REST):
-                    passed_over.append((seen.request_id, "has no such option, and is still open."))
-        reason = (entered.get(several.REASON) or "").strip()
-        if not chosen:
-            return _errors({several.THE_REST: "Choose an answer for at least one request."})
-        if not reason and (wordy := next((option for _, option in chosen if option.needs_text), None)):
-            return _errors({several.REASON: f"{wordy.label} needs a few words."})
-        refusals = await asyncio.gather(
-            *(self._decide(actor, seen, option, reason) for seen, option in chosen)
-        )
-        failed = [
-            (seen.request_id, words) for (seen, _), words in zip(chosen, refusals, strict=True) if words
-        ]
+            # A caller's own option may be called approve, but the answer for the rest does not mean it.
+            elif option and (choice or option in several.FOR_THE_REST):
+                words = words or ("" if choice else (entered.get(several.REASON) or "").strip())
+                chosen.append((seen, option, words))
+                if option.needs_text and not words:
+                    missing[own_box if choice else several.REASON] = f"{option.label} needs a few words."
+            elif not choice and entered.get(several.THE_REST):
+                passed_over.append((seen.request_id, "has no such option, and is still open."))
+        if missing or not chosen:
+            return _errors(missing or {several.THE_REST: "Choose an answer for at least one request."})
+        refusals = await asyncio.gather(*(self._decide(actor, *each) for each in chosen))
+        failed = [(seen.request_id, why) for (seen, _, _), why in zip(chosen, refusals, strict=True) if why]
+        self._later(self._screens.redraw(state.place, state.seen.origin))
         return _instead(several.several_outcome(len(chosen) - len(failed), failed + passed_over))
 
     async def _decide(self, actor: Actor, seen: Seen, option: Option, reason: str) -> str | None:

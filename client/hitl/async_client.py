@@ -61,6 +61,9 @@ class AsyncClient(Endpoint):
     async def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
         return await self._run(self._flows.edit(id, args, digest))
 
+    async def reveal(self, id: str, passwords: bool = False, digest: str | None = None) -> Decision:
+        return await self._run(self._flows.reveal(id, passwords, digest))
+
     async def pending(self) -> list[Decision]:
         return await self._run(self._flows.pending())
 

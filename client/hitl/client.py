@@ -64,6 +64,10 @@ class Client(Endpoint):
         """Changes editable args, without approving. Needs a person's token."""
         return self._run(self._flows.edit(id, args, digest))
 
+    def reveal(self, id: str, passwords: bool = False, digest: str | None = None) -> Decision:
+        """The request with its masked values in view. It is audited, and needs a person's token."""
+        return self._run(self._flows.reveal(id, passwords, digest))
+
     def pending(self) -> list[Decision]:
         return self._run(self._flows.pending())
 

@@ -189,6 +189,9 @@ class Flows(Exchanges):
     def edit(self, id: str, args: Values, digest: str | None) -> Flow[Decision]:
         return self._about(id, "POST", "/edit", {"args": args, "digest": digest})
 
+    def reveal(self, id: str, passwords: bool, digest: str | None) -> Flow[Decision]:
+        return self._about(id, "POST", "/reveal", {"passwords": passwords, "digest": digest})
+
     def events(self, id: str) -> Flow[list[dict[str, Any]]]:
         return self.exchange("GET", path_of(id) + "/events", None, lambda page: list(page["items"]))
 

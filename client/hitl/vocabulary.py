@@ -51,6 +51,7 @@ class Code(StrEnum):
     KEY_CONFLICT = "key_conflict"
     TOO_LATE = "too_late"
     STALE = "stale"
+    NOT_SHOWN = "not_shown"
     NOT_APPROVED = "not_approved"
     STILL_OPEN = "still_open"
     SPENT = "spent"

@@ -176,10 +176,16 @@ def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
         )
     return content, Subject(
         request,
-        Shown.of(content, before),
+        replace(
+            Shown.of(content, before, feedback=["日" * 900] * bool(before)), edits="日" * 900, revealable=1
+        ),
         policy,
         Roster("C0X", frozenset(people), (frozenset(people),), people),
+        request if request.outcome else None,
     )
+
+
+NOTE = lists.Note("x" * 200, "x" * 200)
 
 
 def check_message(message):
@@ -205,7 +211,7 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     content, subject = drawn
     request = subject.request
     messages = [card(subject), card(subject, PEOPLE[1]), card(subject, minimal=True)]
-    messages.append(lists.list_message(page_of(subject, lists.ROWS_IN_A_MESSAGE)))
+    messages.append(lists.list_message(page_of(subject, lists.ROWS_IN_A_MESSAGE), NOTE))
     messages.append(
         nudge(subject, "paused", "C0X", "n") if request.is_open else outcome_note(subject, URL, "n")
     )
@@ -235,11 +241,11 @@ def test_every_view_of_a_full_list_fits(drawn):
         for number in range(several.MOST)
     ]
     for view in (
-        lists.inbox_modal(in_a_view, "note"),
+        lists.inbox_modal(in_a_view, NOTE),
         several.several_modal(replace(in_a_view, rows=copies), "s"),
     ):
         Inspector().modal(Arguments({"view": view}))
-    Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, "note")}))
+    Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, NOTE)}))
 
 
 @settings(max_examples=40)

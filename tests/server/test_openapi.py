@@ -56,6 +56,7 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
         "requests_create", title="Pay?", args={"n": 1}, editable="n", links=links, timeout="1h"
     )
     await call("requests_edit", asked["id"], ana, args={"n": 2})
+    await call("requests_reveal", asked["id"], ana, passwords=True)
     await call("requests_decide", asked["id"], ana, choice=1)
     for name, body in [("claim", {}), ("result", {"text": "Paid"}), ("get", {}), ("events", {})]:
         await call(f"requests_{name}", asked["id"], **body)

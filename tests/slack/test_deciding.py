@@ -99,7 +99,7 @@ async def test_racing_clicks_give_one_outcome_however_slow_slack_is(world):
     assert all(ack.ok for ack in acks)
     assert (await resumed).by == ANA
     assert len(await world.events(id, "decided")) == 1
-    assert len(await world.events(id, "refused")) == 2
+    assert len(await world.events(id, "refused")) == 1
     await world.slack.until(lambda: "Approved by @Ana" in world.told(ANA))
     assert "Approved by @Ana" in world.slack.modal(BEN).visible_text
 

@@ -6,7 +6,7 @@ import pytest
 import hitl
 from tests.world import ANA, BEN, CAL
 
-SECRET = "d41d8cd98f00b204e9800998ecf8427e"
+SECRET = "ghp_d41d8cd98f00b204e9800998ecf8427e"
 ARGS = {"order": "42", "amount": 80, "notify": True, "tags": ["a"], "note": f"Bearer {SECRET}\r\nthanks"}
 EDITABLE = ["amount", "notify", "tags", "note"]
 
@@ -69,7 +69,7 @@ async def test_saving_without_a_change_keeps_the_votes(world):
     assert (world.slack.modal(ANA), (await world.client.get(id)).request["votes"]) == (None, [BEN])
 
 
-async def test_of_two_edits_at_once_the_second_is_refused(world):
+async def test_of_two_edits_at_once_the_second_is_offered_again_on_top_of_the_first(world):
     await world.start()
     id, card = await world.ask(args=ARGS, editable=EDITABLE)
     await world.click(BEN, card, "Edit")
@@ -77,6 +77,8 @@ async def test_of_two_edits_at_once_the_second_is_refused(world):
     await world.submit(BEN, values={"notify": "No"})
     assert "no longer what you saw" in world.slack.modal(BEN).visible_text
     assert (await world.client.get(id)).args == ARGS | {"amount": 1}
+    await world.submit(BEN)
+    assert (await world.client.get(id)).args == ARGS | {"amount": 1, "notify": False}
 
 
 async def test_an_edit_while_somebody_reads_the_whole_text_stops_their_approval(world):
@@ -130,3 +132,66 @@ async def test_an_edited_command_fires_its_own_triggers(world):
     )
     await edit(world, ANA, card, {"command": "rm -rf data"})
     assert "Trigger: Destructive: rm -rf data" in card.visible_text
+
+
+async def test_every_place_that_names_an_edited_request_shows_the_edit(world):
+    await world.start(quorum=2)
+    args = {"amount": 80, "to": "Jane"}
+    id, card = await world.ask("Refund 80 EUR to Jane?", args=args, editable=list(args), requested_by=CAL)
+    await world.click(BEN, card, "Approve")
+    await edit(world, ANA, card, {"amount": "8000", "to": "Bob"})
+    await world.advance(900)
+    for person in (ANA, BEN):
+        await world.click(person, card, "Approve")
+    (reset,), (outcome,), (reminder,) = world.slack.dms(BEN), world.slack.dms(CAL), world.under(card)
+    assert "Your approval no longer counts" in reset.visible_text
+    for place in (reset, outcome, reminder, await world.command(ANA, "history")):
+        assert 'amount 80 → 8000, to "Jane" → "Bob"' in place.visible_text
+    assert await world.status(id) == "approved"
+
+
+@pytest.mark.parametrize(
+    ("old", "typed", "new"),
+    [
+        ("prod ", "prod", "prod"),
+        ("prod", "prod ", "prod "),
+        ("x" * 100, "y" * 100 + "\n", "y" * 100),
+        ("a\r\nb\r\n", "a\nB\nc\n", "a\r\nB\r\nc\r\n"),
+        ("a\r\nb\nc\n", "a\nb\nC\n", "a\r\nb\nC\n"),
+    ],
+)
+async def test_an_edit_keeps_spaces_and_the_texts_own_line_endings(world, old, typed, new):
+    await world.start()
+    id, card = await world.ask(args={"text": old}, editable=["text"])
+    await edit(world, ANA, card, {"text": typed})
+    assert (await world.client.get(id)).args == {"text": new}
+
+
+async def test_a_masked_number_can_be_left_alone_or_retyped(world):
+    await world.start()
+    id, card = await world.ask(args={"password": 1234, "n": 1}, editable=["password", "n"])
+    await edit(world, ANA, card, {"n": "2"})
+    await edit(world, ANA, card, {"password": "5678"})
+    assert (await world.client.get(id)).args == {"password": 5678, "n": 2}
+
+
+@pytest.mark.parametrize(
+    ("args", "facts", "values", "triggers"),
+    [
+        ({"command": "ls src"}, {}, {"command": "rm -rf src"}, ["destructive"]),
+        ({"argv": ["ls", "src"]}, {"commands": ["ls src"]}, {"argv": ["rm", "-r", "src"]}, ["destructive"]),
+        ({"dir": "/tmp/x"}, {"commands": ["rm -r /tmp/x"]}, {"dir": "/srv"}, ["destructive"]),
+        (
+            {"files": ["a"]},
+            {"paths": ["a"], "in_scope_paths": ["a"]},
+            {"files": ["a", "b"]},
+            ["scope_expansion"],
+        ),
+        ({"amount": 5}, {"cost": 5}, {"amount": 5000}, ["cost"]),
+        ({"command": "rm -rf src"}, {"commands": ["rm -rf src"]}, {"command": "ls src"}, []),
+    ],
+)
+async def test_facts_and_triggers_follow_an_edit(world, args, facts, values, triggers):
+    await world.start()
+    id, _ = await world.ask(args=args, editable=list(args), facts=facts)
+    assert list((await world.as_person(ANA).edit(id, values)).triggers) == triggers

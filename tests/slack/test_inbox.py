@@ -121,7 +121,7 @@ async def test_several_are_decided_at_once_each_shown_checked_and_audited_by_its
 
     await world.client.cancel(ids[1])
     await world.as_person(BEN).edit(ids[2], {"n": 2000})
-    await world.submit(ANA, values=chosen | {"Reason": "Not this one"})
+    await world.submit(ANA, values=chosen | {f"words:{ids[0]}": "Not this one"})
     statuses = [await world.status(id) for id in (*ids, long, choice)]
     assert statuses == ["rejected", "cancelled", "pending", "approved", "pending", "pending", "pending"]
     assert [(await world.events(id, "decided"))[0]["rationale"] for id in (ids[0], ids[3])] == [

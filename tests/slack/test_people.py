@@ -116,13 +116,15 @@ async def test_a_request_that_could_never_be_approved_is_refused_at_once(world, 
     assert words in body["error"]["message"]
 
 
-async def test_asking_before_slack_has_named_the_approvers_is_a_reason_to_try_again(world):
+async def test_a_request_made_before_slack_has_named_the_approvers_gets_its_card_afterwards(world):
     world.slack.fail("users.info", "service_unavailable", times=None)
-    await world.start()
-    assert (await world.http("POST", "/v1/requests", json={"title": "Deploy?"}))[0] == 503
+    await world.start(timeout={"after": "1m", "action": "reject"})
+    id, card = await world.ask()
+    await world.advance(600)
+    assert (card, await world.status(id)) == (None, "pending")
     world.slack.heal()
     await world.advance(10)
-    assert (await world.http("POST", "/v1/requests", json={"title": "Deploy?"}))[0] == 201
+    assert world.card_of(id).notified == {ANA, BEN}
 
 
 async def test_a_quorum_takes_different_people_and_one_rejection_ends_it(world):

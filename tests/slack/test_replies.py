@@ -59,7 +59,7 @@ async def test_a_lead_replies_in_the_dm(world):
     id, card = await world.ask()
     await world.reply(LEE, card, "too early for my word to count")
     await world.advance(1800)
-    await world.reply(LEE, world.slack.dms(LEE)[0], "Wait for Monday")
+    await world.reply(LEE, world.slack.dms(LEE)[-1], "Wait for Monday")
     (decided,) = await world.events(id, "decided")
     assert (decided["operator_role"], decided["rationale"], decided["surface"]) == (
         "lead",
@@ -111,14 +111,14 @@ async def test_a_revision_goes_to_the_channel_when_the_thread_is_locked(world):
     assert await world.status(second) == "changes_requested"
 
 
-async def test_a_late_reply_is_told_who_decided_once(world):
+async def test_every_reply_that_comes_after_an_approval_is_told_who_decided(world):
     await world.start()
     id, card = await world.ask()
     await world.click(ANA, card, "Approve")
     await world.reply(BEN, card, "wait, no")
     await world.reply(BEN, card, "oh well")
     assert await world.status(id) == "approved"
-    assert world.told(BEN).count("Approved by @Ana") == 1
+    assert world.told(BEN).count("Approved by @Ana") == 2
 
 
 async def test_a_reply_sent_while_the_bot_was_down_is_read_afterwards(world):

@@ -27,7 +27,10 @@ async def test_deciding_from_the_list_closes_the_card_and_redraws_the_list(world
     (first, card), (second, _) = await world.ask("Job 1"), await world.ask("Job 2")
     await world.click(ANA, await world.command(ANA, ""), "Approve")
     assert (await world.status(first), card.buttons) == ("approved", [])
-    assert titles(world.slack.ephemerals(ANA)[-1]) == ["Job 2"]
+    assert titles(world.slack.ephemerals(ANA)[-1]) == ["Job 1", "Job 2"]
+    assert re.match(
+        r"✅ Approved by @Ana .*\nJob 1\n1 request is", world.slack.ephemerals(ANA)[-1].visible_text
+    )
     await world.answer(ANA, world.slack.ephemerals(ANA)[-1], "Reject", "No")
     assert await world.status(second) == "rejected"
     assert "Nothing is waiting" in world.slack.ephemerals(ANA)[-1].visible_text

@@ -303,18 +303,6 @@ async def test_an_objection_under_the_card_that_a_revision_replaced_stops_approv
     assert await world.status(second) == "paused"
 
 
-@pytest.mark.parametrize(("reachable", "status"), [(True, "approved"), (False, "paused")])
-async def test_over_http_silence_approves_only_if_slack_still_reaches_the_server(world, reachable, status):
-    await world.start(timeout=APPROVE, http=True)
-    id, _ = await world.ask()
-    await world.slack.until(lambda: world.sql("SELECT 1 FROM marks WHERE name = 'echoed'"))
-    await world.restart()
-    if not reachable:
-        world.slack.request_url = world.url + "/elsewhere"
-    await world.advance(3600)
-    assert await world.status(id) == status
-
-
 async def test_an_escalation_waits_until_slack_has_said_who_the_leads_are(world):
     await world.start(escalate=[{"after": "30m", "to": "lee@example.com"}])
     await world.ask()
@@ -323,6 +311,8 @@ async def test_an_escalation_waits_until_slack_has_said_who_the_leads_are(world)
     await world.advance(1800)
     world.slack.heal()
     await world.advance(10)
+    assert world.slack.dms(LEE) == []
+    await world.advance(1800)
     assert len(world.slack.dms(LEE)) == 1
 
 

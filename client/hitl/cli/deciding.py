@@ -1,6 +1,8 @@
 """`hitl approve`, `reject`, `modify`, `resolve` and `edit`, which need a person's token."""
 
 import json
+import sys
+from functools import partial
 
 import click
 
@@ -8,6 +10,7 @@ from hitl.cli.options import pairs_of
 from hitl.cli.output import describe, json_option, print_outcome
 from hitl.client import Client
 from hitl.errors import Refused
+from hitl.vocabulary import Code
 
 _digest_option = click.option("--digest", help="Refuse unless the request still has this digest.")
 
@@ -33,9 +36,21 @@ def _decide(
         choice = click.prompt("Option", err=True).strip()
     ids = [option["id"] for option in shown.request["options"]]
     choice = choice if choice in ids else choice.lower()
-    print_outcome(
-        client.decide(id, choice, comment, digest or shown.request["digest"], values or None), as_json
-    )
+    digest = digest or shown.request["digest"]
+    decide = partial(client.decide, id, choice, comment, digest, values or None)
+    try:
+        decision = decide()
+    except Refused as refusal:
+        if refusal.code != Code.NOT_SHOWN:
+            raise
+        if not sys.stdin.isatty():
+            advice = f"part of this request is masked; read it with `hitl show {id} --reveal`, then approve"
+            raise Refused(refusal.code, advice) from None
+        revealed = describe(client.reveal(id, digest=digest), revealed=True)
+        click.echo(f"With its masked values:\n\n{revealed}\n", err=True)
+        click.confirm("Approve this?", abort=True, err=True)
+        decision = decide()
+    print_outcome(decision, as_json)
 
 
 @click.command()

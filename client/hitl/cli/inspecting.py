@@ -35,18 +35,21 @@ def _row(each: Decision) -> tuple[str, ...]:
     options = "/".join(option["id"] for option in request["options"])
     cut = [
         text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
-        for text in (safe(request["title"]), options, about)
+        for text in (("(edited) " if request["edited_by"] else "") + safe(request["title"]), options, about)
     ]
     return each.id, each.status, time_left(each), *cut
 
 
 @click.command()
 @click.argument("id")
+@click.option(
+    "--reveal", is_flag=True, help="Show masked values too. It is audited, and needs a person's token."
+)
 @json_option
-def show(id: str, as_json: bool) -> None:
+def show(id: str, reveal: bool, as_json: bool) -> None:
     """Print one request in full."""
-    decision = Client().get(id)
-    click.echo(json.dumps(decision.request) if as_json else describe(decision))
+    decision = Client().reveal(id, passwords=True) if reveal else Client().get(id)
+    click.echo(json.dumps(decision.request) if as_json else describe(decision, reveal))
 
 
 @click.command()

@@ -11,8 +11,8 @@ from typing import Any, Self
 import click
 
 from hitl.decision import Decision
-from hitl.display import args_text, one_line, safe
-from hitl.masking import Masker
+from hitl.display import args_text, one_line, safe, visible
+from hitl.masking import Masker, Secrecy
 from hitl.vocabulary import Status, format_duration
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print what HTTP gives.")
@@ -51,9 +51,13 @@ def time_left(decision: Decision) -> str:
     return format_duration((datetime.fromisoformat(deadline) - datetime.now(UTC)).total_seconds())
 
 
-def describe(decision: Decision) -> str:
-    """Everything that a decision would cover."""
-    request = decision.request
+def describe(decision: Decision, revealed: bool = False) -> str:
+    """Everything that a decision would cover. With `revealed`, only what the server masked stays masked."""
+    request, masker = decision.request, Masker(Secrecy.PASSWORD if revealed else None)
+
+    def shown(text: str) -> str:
+        return visible(masker.text(text))
+
     facts = {
         "Id": decision.id,
         "Status": str(decision),
@@ -61,6 +65,7 @@ def describe(decision: Decision) -> str:
         "Asked by": " for ".join(filter(None, (request.get("caller"), request.get("requested_by")))),
         "Kind": request.get("kind"),
         "Editable": ", ".join(request.get("editable", ())),
+        "Edited by": ", ".join(request.get("edited_by", ())),
         "Policy": request.get("policy"),
         "Time left": time_left(decision) if request.get("deadline") else None,
         "Revises": request.get("revises"),
@@ -71,11 +76,11 @@ def describe(decision: Decision) -> str:
     rows += [("Link", f"{link['label']} {link['url']}") for link in request.get("links", ())]
     rows += [("Feedback", f"{entry['by']}: {entry['text']}") for entry in decision.feedback]
     parts = [
-        one_line(safe(request.get("title", ""))),
-        "\n".join(f"  {name + ':':<11}{one_line(safe(value))}" for name, value in rows),
-        safe(request.get("details", "")),
+        one_line(shown(request.get("title", ""))),
+        "\n".join(f"  {name + ':':<11}{one_line(shown(value))}" for name, value in rows),
+        shown(request.get("details", "")),
         *(
-            f"{heading}:\n{args_text(Masker().value(values))}"
+            f"{heading}:\n{args_text(masker.value(values))}"
             for heading, values in (("Arguments", decision.args), ("Facts", request.get("facts")))
             if values
         ),
