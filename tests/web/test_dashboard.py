@@ -89,7 +89,7 @@ async def test_an_answer_covers_what_was_shown_and_a_refusal_keeps_the_words(wor
 
 
 async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(world):
-    await world.start()
+    await world.start(policies={"payments-" + "x" * 55: {"channel": "#approvals", "approvers": [ANA]}})
     first, _ = await world.ask("First")
     second, _ = await world.ask("Second")
     async with chromium_page(390, 1200) as page:
@@ -100,6 +100,8 @@ async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(w
         approve = page.locator(f"#{second}").get_by_role("button", name="Approve")
         before = await approve.bounding_box()
         await page.wait_for_load_state()
+        # A long policy name leaves room for the other filter on a phone.
+        assert (await page.get_by_label("Kind").bounding_box())["width"] > 100
         await world.client.cancel(first)
         third, _ = await world.ask("Third", args={"amount": 80}, editable=["amount"])
         # As long as it takes to go and check on something.
