@@ -35,7 +35,7 @@ from engine.kinds import KINDS
 from engine.policy import USER_ID
 from engine.tasks.task import Task
 from hitl.display import one_line, safe
-from hitl.vocabulary import format_duration
+from hitl.vocabulary import format_amount, format_duration
 
 TASKS_PER_PAGE = 10
 ABORT_FORM = (
@@ -60,10 +60,11 @@ def task_marker(task: Task) -> str:
 def task_card(task: Task, now: float) -> Message:
     why = task.stop or task.held_by
     last_error = task.errors[-1][1] if task.alike and not task.ending else ""
-    pause_or_resume = (
-        button("Resume", f"{Action.STEER}:resume") if task.pause else button("Pause", f"{Action.STEER}:pause")
-    )
-    buttons = [pause_or_resume, button("Abort", f"{Action.STEER}:abort", style="danger")]
+    # Each button keeps its place, so that the second half of a double click cannot land on another.
+    buttons = [] if task.ending else [button("Pause", f"{Action.STEER}:pause")]
+    buttons.append(button("Abort", f"{Action.STEER}:abort", style="danger"))
+    if task.pause and not task.ending:
+        buttons.append(button("Resume", f"{Action.STEER}:resume", style="primary"))
     footer = [f"`{task.id}`", *[f"part of `{task.parent}`"] * bool(task.parent)]
     blocks = [
         rich(line(_title(task, 1600))),
@@ -73,10 +74,10 @@ def task_card(task: Task, now: float) -> Message:
             *(line(f"{label}: ", text) for label, text in figures_of(task, now)),
             code(clip(safe(last_error), 500, most_lines=4)),
         ),
-        None if task.is_over else kit.ActionsBlock(buttons[bool(task.ending) :], str(Seen(task.id, "-"))),
+        None if task.is_over else kit.ActionsBlock(buttons, str(Seen(task.id, "-"))),
         context(" · ".join([*footer, *["A reply in the thread is feedback"] * (not task.is_over)])),
     ]
-    text = f"Task {task.status}: {escape(_title(task, 300))}"
+    text = f"Task {'incomplete' if task.incomplete else task.status}: {escape(_title(task, 300))}"
     return Message(text, finish(blocks, f"{task_marker(task)}{task.version}:"))
 
 
@@ -139,6 +140,8 @@ def _title(task: Task, most_bytes: int) -> str:
 
 
 def _status(task: Task) -> str:
+    if task.incomplete:
+        return "⚠️ *Incomplete*"
     why = task.stop or task.held_by
     words = "Waiting for a person" if task.status == "waiting" else task.status.title()
     return f"{_ICONS[task.status]} *{words}*" + (f" by {who(why.by)}" if why else "")
@@ -151,26 +154,23 @@ def who(by: str) -> str:
 
 
 def figures_of(task: Task, now: float) -> list[tuple[str, str]]:
-    limits, worked = task.limits, task.elapsed(now)
-    figures = [
-        ("Phase", clip(one_line(safe(task.phases[-1])), 200) if task.phases else ""),
-        (
-            "Iteration",
-            f"{task.iteration:,}" + (f" of {limits.max_iterations:,}" if limits.max_iterations else ""),
-        ),
-        (
-            "Worked",
-            format_duration(worked)
-            + (f" of {format_duration(limits.max_duration)}" if limits.max_duration else ""),
-        ),
-        (
-            "Cost",
-            f"{progress_bar(task.cost, limits.budget)}{task.cost:,.2f} of {limits.budget:,.2f}"
-            if limits.budget
-            else f"{task.cost:,.2f}" * bool(task.cost),
-        ),
-    ]
-    return [(label, text) for label, text in figures if text]
+    limits, figures = task.limits, []
+    if task.summary:
+        figures.append(("Outcome", clip(one_line(safe(task.summary)), 600)))
+    if task.phases and task.ending != "finished":
+        figures.append(("Phase", clip(one_line(safe(task.phases[-1])), 200)))
+    # A workflow or a bridge reports no iterations.
+    if task.iteration:
+        of = f" of {limits.max_iterations:,}" if limits.max_iterations else ""
+        figures.append(("Iteration", f"{task.iteration:,}{of}"))
+    of = f" of {format_duration(limits.max_duration)}" if limits.max_duration else ""
+    figures.append(("Worked", format_duration(task.elapsed(now)) + of))
+    if limits.budget:
+        bar = progress_bar(task.cost, limits.budget)
+        figures.append(("Cost", f"{bar}{format_amount(task.cost)} of {format_amount(limits.budget)}"))
+    elif task.cost:
+        figures.append(("Cost", format_amount(task.cost)))
+    return figures
 
 
 def _link(task: Task, url: str) -> str:

@@ -10,7 +10,7 @@ from engine.authority import Actor
 from engine.opening import check_may_ask
 from engine.owning import not_found
 from engine.tasks import lifecycle
-from engine.tasks.commands import Restart, Steer, Take, TaskCommand
+from engine.tasks.commands import Message, Restart, Take, TaskCommand
 from engine.tasks.step import TaskStep
 from engine.tasks.task import PREFIX, Instruction, Task
 from engine.transition import Refusal
@@ -24,6 +24,8 @@ class Applied:
     task: Task
     refusal: Refusal | None
     instructions: list[Instruction]
+    # For the person behind the command.
+    hint: str | None
 
 
 async def start(service: Service, caps: Caps, command: lifecycle.Start) -> tuple[Task, bool]:
@@ -40,9 +42,11 @@ async def start(service: Service, caps: Caps, command: lifecycle.Start) -> tuple
                 raise Refusal(
                     Code.KEY_CONFLICT, f"this key belongs to {existing.id}, of another policy or parent"
                 )
+            if not existing.is_over:
+                lifecycle.check_parents_run(work.ancestors(existing.parent))
             return _applied(work, existing.id, work.on_task(existing.id, Restart(command.call))).task, False
-        parent = tasks.get(work.session, command.parent) if command.parent else None
-        step = lifecycle.begin(new_id(PREFIX), command, work.context(command.policy), parent)
+        above = work.ancestors(command.parent)
+        step = lifecycle.begin(new_id(PREFIX), command, work.context(command.policy), above)
         if capped:
             raise capped
         work.save_task(None, step)
@@ -62,20 +66,24 @@ async def apply(service: Service, id: str, command: TaskCommand, then: Take | No
     return await service.transact(run)
 
 
-async def hear(service: Service, id: str, said: Said) -> Refusal | None:
-    """A reply in a task's thread is feedback, once. An edit cannot call back what the task may have read."""
-    if said.aside or said.text.strip().startswith("//") or not said.text.strip():
-        return None
+async def hear(service: Service, id: str, said: Said) -> Applied | None:
+    """Applies a message in a task's thread once, however often Slack sends it, and each later edit once."""
 
-    def run(work: Work) -> Refusal | None:
-        if threads.seen_reply(work.session, said.channel, said.ts):
+    def run(work: Work) -> Applied | None:
+        seen = threads.seen_reply(work.session, said.channel, said.ts)
+        if seen and said.edited_at <= seen[1]:
             return None
-        refusal = _applied(
-            work, id, work.on_task(id, Steer(Actor("user", said.user, "thread"), "feedback", said.text))
-        ).refusal
-        if not (refusal and refusal.code == Code.UNAVAILABLE):
+        message = Message(
+            Actor("user", said.user, "thread"),
+            said.text,
+            ref=f"{said.channel}/{said.ts}",
+            edit=seen is not None,
+            aside=said.aside,
+        )
+        applied = _applied(work, id, work.on_task(id, message))
+        if not (applied.refusal and applied.refusal.code == Code.UNAVAILABLE):
             threads.remember_reply(work.session, said.channel, said.ts, id, said.edited_at)
-        return refusal
+        return applied
 
     return await service.transact(run)
 
@@ -94,5 +102,4 @@ async def running(service: Service, reader: Actor) -> list[Task]:
 def _applied(work: Work, id: str, step: TaskStep | None) -> Applied:
     if step is None:
         raise not_found(id)
-    latest = next(each.task for each in reversed(work.task_steps) if each.task.id == id)
-    return Applied(latest, step.refusal, step.instructions)
+    return Applied(work.latest[id], step.refusal, step.instructions, step.hint)

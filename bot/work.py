@@ -8,14 +8,23 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.standing_claims import StandingClaims
-from engine import machine, notifications, opening
+from engine import machine, notifications, opening, refreshing
 from engine.authority import SYSTEM, Actor
 from engine.commands import Claim, Command, Remind, Tick, Withdraw
 from engine.content import Content
 from engine.tasks import machine as task_machine
-from engine.tasks.commands import CannotAsk, RequestEnded, RequestOpened, TaskCommand
+from engine.tasks.commands import (
+    AncestorChanged,
+    CannotAsk,
+    ChildWaiting,
+    Message,
+    RequestEnded,
+    RequestOpened,
+    TaskCommand,
+)
 from engine.tasks.limits import Condition
 from engine.tasks.step import TaskStep
+from engine.tasks.task import Task
 from engine.transition import Context, Refusal, Transition
 from engine.triggers import Facts
 from hitl.vocabulary import Status
@@ -39,7 +48,18 @@ class Work:
     claims: StandingClaims = field(default_factory=StandingClaims)
     # In the order in which they were saved.
     steps: list[Transition] = field(default_factory=list)
-    task_steps: list[TaskStep] = field(default_factory=list)
+    _task_steps: list[TaskStep] = field(default_factory=list)
+    # Each task that has been saved, as it is now.
+    latest: dict[str, Task] = field(default_factory=dict)
+
+    @property
+    def task_steps(self) -> list[TaskStep]:
+        """For listeners, each with its task's final state.
+
+        A task that goes straight from one card to the next is unblocked in between. A caller that waits
+        for it must not be woken by that.
+        """
+        return [replace(step, task=self.latest[step.task.id]) for step in self._task_steps]
 
     def on_request(self, id: str, command: Command) -> Transition | None:
         stored = requests.load(self.session, id, unless_busy=isinstance(command, Tick))
@@ -86,9 +106,19 @@ class Work:
 
     def on_task(self, id: str, command: TaskCommand) -> TaskStep | None:
         stored = tasks.load(self.session, id, unless_busy=isinstance(command, Tick))
-        if stored is None:
-            return None
-        step = task_machine.apply(stored.task, command, self.context(stored.task.policy))
+        return self._apply_to_task(stored, command) if stored else None
+
+    def ancestors(self, parent: str | None) -> list[Task]:
+        """Beginning with that parent."""
+        found = []
+        while parent and (task := tasks.get(self.session, parent)):
+            found.append(task)
+            parent = task.parent
+        return found
+
+    def _apply_to_task(self, stored: tasks.StoredTask, command: TaskCommand) -> TaskStep:
+        task = stored.task
+        step = task_machine.apply(task, command, self.context(task.policy), self.ancestors(task.parent))
         self.save_task(stored, step)
         return step
 
@@ -96,7 +126,8 @@ class Work:
         task = step.task
         step.deliveries += notifications.of_task(step, before.task if before else None, _message_id)
         tasks.save(self.session, before, step)
-        self.task_steps.append(step)
+        self._task_steps.append(step)
+        self.latest[task.id] = task
         for id in step.withdraws:
             self.on_request(
                 id, Withdraw(f"Its task has {'finished' if task.ending == 'finished' else 'been aborted'}.")
@@ -105,11 +136,16 @@ class Work:
             self.on_request(id, Remind())
         if step.raises:
             self._raise(*step.raises)
-        if step.for_children:
+        if step.refreshes:
+            self._refresh(*step.refreshes)
+        if step.affects_children:
             for id in tasks.children(self.session, task.id):
-                self.on_task(id, step.for_children)
-        if step.for_parent and task.parent:
+                if (child := tasks.load(self.session, id)) and not child.task.is_over:
+                    self._apply_to_task(child, AncestorChanged())
+        if task.parent and step.for_parent:
             self.on_task(task.parent, step.for_parent)
+        if task.parent and before and before.task.waits_for_people != task.waits_for_people:
+            self.on_task(task.parent, ChildWaiting(task.id, self.latest[task.id].waits_for_people))
 
     def _raise(self, condition: Condition, content: Content) -> None:
         assert content.task_id is not None
@@ -119,6 +155,10 @@ class Work:
         except Refusal as refusal:
             self.on_task(content.task_id, CannotAsk(refusal.message))
 
+    def _refresh(self, id: str, content: Content) -> None:
+        if stored := requests.load(self.session, id):
+            self.save(stored, refreshing.refresh(stored.request, content, self.context(content.policy)))
+
     def _saved(self, step: Transition) -> None:
         self.steps.append(step)
         request = step.request
@@ -127,3 +167,9 @@ class Work:
             if "scope_expansion" in request.triggers:
                 shown = Facts.paths_in(requests.content_of(self.session, request.id, request.digest).facts)
             self.on_task(request.task_id, RequestEnded(request, shown))
+        if step.follow_up and request.task_id:
+            said = step.follow_up
+            message = Message(Actor("user", said.by, "thread"), said.text, said.ref or "", request=request.id)
+            if heard := self.on_task(request.task_id, message):
+                step.hint = heard.hint or step.hint
+                step.refusal = step.refusal or heard.refusal

@@ -7,6 +7,7 @@ from engine.authority import SYSTEM
 from engine.deliveries import Delivery, Notify
 from engine.destinations import Destination, EventName
 from engine.policy import Policy
+from engine.tasks.detectors import has_spent
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Task
 from engine.transition import Transition
@@ -22,6 +23,7 @@ _OF_CONDITION: dict[str, EventName] = {
 }
 _ENDINGS = ("task_finished", "task_failed", "task_halted", "task_aborted")
 _COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "workflow_id", "packet_id", "task_id")
+_CALLERS_OWN = ("workflow_id", "packet_id")
 _MOST_CHARACTERS = 3000
 
 Happening = tuple[EventName, dict[str, Any]]
@@ -34,6 +36,7 @@ def of_request(step: Transition, new_id: Callable[[], str], by_a_detector: bool 
     told: list[Delivery] = []
     for name, particulars in _request_events(step, by_a_detector):
         facts = {field: getattr(request, field) for field in _COPIED} | particulars
+        facts |= {field: facts[field] and mask(facts[field]) for field in _CALLERS_OWN}
         told += _addressed(policy, "request", name, facts, step.context.now, new_id)
     return told
 
@@ -102,7 +105,7 @@ def _task_events(step: TaskStep, before: Task) -> Iterator[Happening]:
             if said["response"] in ("pause", "cancel") or said["condition"] not in before.waved_through:
                 yield name, {field: said[field] for field in ("condition", "reason", "response")}
         elif event.type == "over_budget":
-            reason = f"It has spent {said['cost']:,.2f} of its budget of {said['budget']:,.2f}."
+            reason = f"It {has_spent(said['cost'], said['budget'])}"
             yield "escalated", {"condition": "cost", "reason": reason, "to": said["to"]}
         elif event.type in _ENDINGS:
             yield "ended", {"by": said["by"], "reason": said["text"][:_MOST_CHARACTERS]}

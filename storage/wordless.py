@@ -57,6 +57,7 @@ def task(whole: Task) -> Task:
     return replace(
         whole,
         title=TITLE,
+        summary="",
         in_scope_paths=whole.in_scope_paths and (),
         stop=_instruction(whole.stop),
         pause=_instruction(whole.pause),

@@ -172,6 +172,7 @@ class WaitingInstruction(TypedDict):
 
 
 class InstructionView(WaitingInstruction):
+    request: Annotated[str | None, Field(description="The request under whose card it was given.")]
     checkpoint: Annotated[CheckpointWithState | None, Field(description="The state to return to.")]
 
 
@@ -189,6 +190,10 @@ class TaskView(TypedDict):
     open_requests: tuple[str, ...]
     key: str | None
     blocked: Annotated[bool, Field(description="While true, wait and then poll.")]
+    delay: Annotated[
+        str | None, Field(description="In words, what must happen before it takes instructions.")
+    ]
+    incomplete: Annotated[bool, Field(description="It finished with some of its work undone.")]
     phase: str | None
     elapsed: float
     limits: Limits

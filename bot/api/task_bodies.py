@@ -7,7 +7,7 @@ from pydantic_core import to_json
 
 from bot.api.bodies import MOST_TITLE, Comment, Identifier, JsonObject
 from engine.authority import Actor
-from engine.tasks.commands import Call, Report
+from engine.tasks.commands import Call, Heartbeat, Report
 from engine.tasks.lifecycle import Start
 from engine.tasks.limits import Thresholds
 from engine.tasks.task import CheckpointType, Figures
@@ -19,7 +19,7 @@ from hitl.vocabulary import STEERING, unknown
 MOST_STATE_BYTES = 1024 * 1024
 # An error's start and end tell it from another; a task's row holds the last twenty.
 _ERROR_ENDS = 500
-_MASKED_ENDS = 20_000
+_MAX_RECEIPTS = 1000
 
 
 def _small(state: dict[str, Any]) -> dict[str, Any]:
@@ -43,11 +43,9 @@ State = Annotated[JsonObject, AfterValidator(_small)]
 # People read these, and the task never gets them back, so they are stored masked.
 Name = Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank), AfterValidator(mask)]
 # Masked before it is cut, as half a secret would get past the masks.
-Error = Annotated[
-    str, AfterValidator(lambda text: _ends(mask(_ends(text.strip(), _MASKED_ENDS)), _ERROR_ENDS))
-]
+Error = Annotated[str, AfterValidator(lambda text: _ends(mask(text.strip()), _ERROR_ENDS))]
 # A report is never refused for the length of its words.
-Remark = Annotated[str, AfterValidator(lambda text: _ends(mask(_ends(text.strip(), _MASKED_ENDS)), 200))]
+Remark = Annotated[str, AfterValidator(lambda text: _ends(mask(text.strip()), 200))]
 Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
 
 
@@ -55,9 +53,27 @@ class CallBody(KnownKeys):
     id: Annotated[Identifier, Field(max_length=100)] | None = None
     attempt: Count | None = None
     seen: Count | None = None
+    received: Annotated[list[Count], Field(max_length=_MAX_RECEIPTS)] | None = None
 
     def call(self, actor: Actor) -> Call:
-        return Call(actor, self.id, self.attempt, self.seen)
+        received = None if self.received is None else tuple(self.received)
+        return Call(actor, self.id, self.attempt, self.seen, received)
+
+
+class HeartbeatBody(CallBody):
+    phase: Remark | None = None
+    rollback_error: Error | None = None
+
+    def heartbeat(self, actor: Actor) -> Heartbeat:
+        return Heartbeat(self.call(actor), self.phase, self.rollback_error)
+
+
+class TakingBody(CallBody):
+    control_only: StrictBool = False
+
+
+class PollBody(HeartbeatBody, TakingBody):
+    pass
 
 
 class StartBody(KnownKeys):
@@ -84,7 +100,7 @@ class StartBody(KnownKeys):
         )
 
 
-class ReportBody(CallBody):
+class ReportBody(TakingBody):
     error: Error | None = None
     cost: Annotated[float, Field(ge=0, lt=1e12, strict=True)] = 0
     files_changed: (
@@ -109,7 +125,7 @@ class ReportBody(CallBody):
         return Report(
             self.call(actor),
             self.error,
-            self.cost,
+            round(self.cost, 9),
             self.files_changed,
             self.tests_added,
             Figures(self.tests_passing, self.error_count, self.coverage),
@@ -120,7 +136,7 @@ class ReportBody(CallBody):
         )
 
 
-class CheckpointBody(CallBody):
+class CheckpointBody(TakingBody):
     name: Name
     type: CheckpointType = "phase"
     state: State = Field(default_factory=dict)
@@ -129,6 +145,7 @@ class CheckpointBody(CallBody):
 class FinishBody(CallBody):
     status: Literal["finished", "failed", "halted"] = "finished"
     text: Comment = ""
+    incomplete: StrictBool = False
 
 
 class SteerBody(KnownKeys):

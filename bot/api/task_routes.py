@@ -15,11 +15,12 @@ from bot.caps import Caps
 from bot.service import Service
 from bot.waiters import Waiters
 from engine.authority import Actor, owns
-from engine.tasks.commands import Call, Finish, Heartbeat, SaveCheckpoint, Steer, Take, TaskCommand
+from engine.tasks.commands import Finish, SaveCheckpoint, Steer, Take, TaskCommand
+from engine.tasks.steering import delay_of
 from engine.tasks.step import Checkpoint
 from engine.tasks.task import Instruction, Task
 from engine.transition import Refusal
-from hitl.masking import Masker
+from hitl.masking import Masker, mask
 from hitl.vocabulary import Code
 from storage import audit, tasks
 from storage.audit import timestamp
@@ -78,33 +79,30 @@ class _Routes:
 
     @operation("Report an iteration", shapes.TaskReply, bodies.ReportBody)
     async def report(self, call: web.Request, token: Token) -> web.Response:
-        report = parse(bodies.ReportBody, await read_body(call)).report(token.actor)
-        return await self._reply(call, report, report.call, "report")
+        body = parse(bodies.ReportBody, await read_body(call))
+        return await self._reply(call, token, body, body.report(token.actor), "report")
 
     @operation("Save a checkpoint", shapes.TaskReply, bodies.CheckpointBody)
     async def checkpoint(self, call: web.Request, token: Token) -> web.Response:
         body = parse(bodies.CheckpointBody, await read_body(call))
-        made = body.call(token.actor)
-        return await self._reply(
-            call, SaveCheckpoint(made, body.name, body.type, body.state), made, body.name
-        )
+        command = SaveCheckpoint(body.call(token.actor), body.name, body.type, body.state)
+        return await self._reply(call, token, body, command, body.name)
 
-    @operation("Take instructions", shapes.TaskReply, bodies.CallBody)
+    @operation("Take instructions", shapes.TaskReply, bodies.PollBody)
     async def poll(self, call: web.Request, token: Token) -> web.Response:
-        made = parse(bodies.CallBody, await read_body(call)).call(token.actor)
-        return await self._reply(call, Heartbeat(made), made, "poll")
+        body = parse(bodies.PollBody, await read_body(call))
+        return await self._reply(call, token, body, body.heartbeat(token.actor), "poll")
 
-    @operation("Say that the task is alive", shapes.TaskView, bodies.CallBody)
+    @operation("Say that the task is alive", shapes.TaskView, bodies.HeartbeatBody)
     async def heartbeat(self, call: web.Request, token: Token) -> web.Response:
-        made = parse(bodies.CallBody, await read_body(call)).call(token.actor)
-        return await self._apply(call.match_info["id"], token, Heartbeat(made))
+        body = parse(bodies.HeartbeatBody, await read_body(call))
+        return await self._apply(call.match_info["id"], token, body.heartbeat(token.actor))
 
     @operation("End a task", shapes.TaskView, bodies.FinishBody)
     async def finish(self, call: web.Request, token: Token) -> web.Response:
         body = parse(bodies.FinishBody, await read_body(call))
-        return await self._apply(
-            call.match_info["id"], token, Finish(body.call(token.actor), body.status, body.text)
-        )
+        command = Finish(body.call(token.actor), body.status, body.text, body.incomplete)
+        return await self._apply(call.match_info["id"], token, command)
 
     @operation("Steer a task", shapes.TaskView, bodies.SteerBody)
     async def steer(self, call: web.Request, token: Token) -> web.Response:
@@ -143,14 +141,17 @@ class _Routes:
             else json_response(self._view(applied.task, token.actor))
         )
 
-    async def _reply(self, call: web.Request, command: TaskCommand, made: Call, at: str) -> web.Response:
-        service = self._service
-        applied = await supervising.apply(service, call.match_info["id"], command, then=Take(made, at))
+    async def _reply(
+        self, call: web.Request, token: Token, body: bodies.TakingBody, command: TaskCommand, at: str
+    ) -> web.Response:
+        service, made = self._service, body.call(token.actor)
+        take = Take(made, at, body.control_only)
+        applied = await supervising.apply(service, call.match_info["id"], command, then=take)
         if applied.refusal:
             return refusal_response(applied.refusal)
         task, request = applied.task, None
         if task.raised:
-            raised = await service.get(task.raised[0])
+            raised = await service.get(task.raised[-1][0])
             request = request_view(raised, await service.content_of(raised), made.actor, service.clock())
         instructions = [await self._instruction(each) for each in applied.instructions]
         return json_response(
@@ -165,6 +166,7 @@ class _Routes:
     async def _instruction(self, instruction: Instruction) -> shapes.InstructionView:
         return {
             **_instruction_view(instruction),
+            "request": instruction.request,
             "checkpoint": await self._with_state(instruction.checkpoint),
         }
 
@@ -173,7 +175,8 @@ class _Routes:
         return {**_checkpoint_view(found[0]), "state": found[0].state} if found else None
 
     def _view(self, task: Task, reader: Actor) -> shapes.TaskView:
-        waiting = [each for each in (task.stop, task.held_by, *task.instructions) if each and not each.number]
+        waiting = [each for each in (task.stop, task.held_by, *task.instructions) if each and each.is_pending]
+        scope = task.in_scope_paths
         return {
             "id": task.id,
             "title": task.title,
@@ -184,10 +187,12 @@ class _Routes:
             "attempt": task.attempt,
             "iteration": task.iteration,
             "cost": task.cost,
-            "in_scope_paths": task.in_scope_paths,
+            "in_scope_paths": scope if owns(reader, task) else scope and tuple(map(mask, scope)),
             "open_requests": task.open_requests,
             "key": task.key if owns(reader, task) else None,
             "blocked": task.is_blocked,
+            "delay": delay_of(task),
+            "incomplete": task.incomplete,
             "phase": task.phases[-1] if task.phases else None,
             "elapsed": round(task.elapsed(self._service.clock()), 3),
             "limits": task.limits,

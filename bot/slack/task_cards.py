@@ -3,7 +3,7 @@
 import logging
 from functools import partial
 
-from blocks import wording
+from blocks.elements import escape
 from blocks.tasks import task_card, task_marker, task_note
 from bot import supervising
 from bot.courier import NotYet
@@ -17,6 +17,7 @@ from engine.commands import CardPosted
 from engine.deliveries import PostTaskCard, RedrawTask, TaskNote
 from engine.policy import USER_ID
 from engine.request import Card
+from engine.tasks.task import Instruction
 from hitl.vocabulary import Code
 from storage import outbox
 
@@ -79,7 +80,8 @@ class TaskCards:
         await self._poster.note(job, note.to, None if direct or not task.card else task.card.ts, draw)
 
     async def read_thread(self, job: outbox.Job) -> None:
-        card = (await supervising.get(self._service, job.about)).card
+        task = await supervising.get(self._service, job.about)
+        card = task.card
         assert card is not None
         try:
             messages = await self._gateway.every(
@@ -92,13 +94,27 @@ class TaskCards:
         for message in messages:
             if (said := said_in_message(message, card.channel, self._identity)) and said.ts != card.ts:
                 await self.hear(job.about, said)
+        # A reply that was deleted while the bot was away is simply no longer there.
+        present = {message["ts"] for message in messages}
+        for instruction in task.instructions:
+            if (ts := _ts_of_waiting_reply(instruction, card)) and ts not in present:
+                deleted = Said(instruction.by, "", card.channel, card.ts, ts, edited_at=self._service.clock())
+                await self.hear(job.about, deleted)
 
     async def hear(self, id: str, said: Said) -> None:
-        refusal = await supervising.hear(self._service, id, said)
-        if refusal and refusal.code == Code.UNAVAILABLE:
+        heard = await supervising.hear(self._service, id, said)
+        if heard is None:
+            return
+        if heard.refusal and heard.refusal.code == Code.UNAVAILABLE:
             raise SlackFailure("users.info", "service_unavailable")  # Its author has yet to be looked up.
-        # People go on talking under a task that is over.
-        if refusal and refusal.code != Code.TOO_LATE:
-            self._messenger.tell(
-                Place(said.user, said.channel, said.thread_ts), wording.not_recorded(refusal)
-            )
+        words = (
+            f"That did not reach the task: {escape(heard.refusal.message)}." if heard.refusal else heard.hint
+        )
+        if words:
+            self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
+
+
+def _ts_of_waiting_reply(instruction: Instruction, card: Card) -> str | None:
+    """If it was written in the task's own thread, and has not been handed over."""
+    channel, _, ts = (instruction.ref or "").partition("/")
+    return ts if channel == card.channel and not (instruction.number or instruction.request) else None

@@ -1,6 +1,7 @@
 """Steering a task from Slack: by slash command, by the buttons on its card, and by their modal."""
 
 import re
+from difflib import get_close_matches
 
 from blocks import lists, modals, wording
 from blocks.elements import Json, Message
@@ -12,23 +13,25 @@ from bot.slack.modal_state import ModalState
 from engine.authority import Actor
 from engine.tasks.commands import Steer
 from engine.transition import Refusal
+from hitl.vocabulary import Code
 
 # Phones turn two hyphens into a dash.
-_ROLLBACK = re.compile(r"(?:^|\s)(?:--|[\u2013\u2014])rollback\b|^rollback\s*$", re.IGNORECASE)
+_FLAG = re.compile(r"(?<!\S)[-\u2013\u2014]{1,2}(?P<name>[a-z][a-z-]*)\b", re.IGNORECASE)
+_ROLLBACK = "rollback"
 
 
 async def on_command(service: Service, user: str, action: str, rest: str, command: str) -> Message:
-    id, words = [*rest.split(None, 1), "", ""][:2]
-    if not id:
-        return lists.notice(f"Say which task: `{command} {action} TASK_ID`. `{command} tasks` lists them.")
-    words, rollback = _ROLLBACK.subn("", words) if action == "abort" else (words, 0)
-    steer = Steer(Actor("user", user, "slack"), action, words, bool(rollback))
     try:
-        refusal = (await supervising.apply(service, id.strip("`").lower(), steer)).refusal
-    except Refusal as unknown_task:
-        refusal = unknown_task
-    sent = f"Sent *{action}*. The task's thread will say when it has been picked up."
-    return lists.notice(wording.not_recorded(refusal) if refusal else sent)
+        rest, rollback = _without_rollback_flag(rest) if action == "abort" else (rest, False)
+        id, words = [*rest.split(None, 1), "", ""][:2]
+        if not id:
+            return lists.notice(
+                f"Say which task: `{command} {action} TASK_ID`. `{command} tasks` lists them."
+            )
+        steer = Steer(Actor("user", user, "slack"), action, words, rollback)
+        return lists.notice(_answer(await supervising.apply(service, id.strip("`").lower(), steer)))
+    except Refusal as refusal:
+        return lists.notice(wording.not_recorded(refusal))
 
 
 async def on_click(service: Service, messenger: Messenger, state: ModalState, action: str) -> Json | None:
@@ -38,16 +41,39 @@ async def on_click(service: Service, messenger: Messenger, state: ModalState, ac
     # Somebody who may not abort goes straight to the refusal.
     if action == "abort" and not task.is_over and service.may_act(actor, task):
         return abort_modal(task, str(state))
-    if refusal := (await supervising.apply(service, id, Steer(actor, action))).refusal:
-        messenger.tell(state.place, wording.not_recorded(refusal))
+    applied = await supervising.apply(service, id, Steer(actor, action, by_button=True))
+    messenger.tell(state.place, _answer(applied))
     return None
 
 
 async def on_submit(
     service: Service, actor: Actor, state: ModalState, entered: answering.Entered
 ) -> Json | None:
-    """Returns the modal to show in this one's place, if there is one."""
+    """Returns the modal to show in this one's place."""
     values = answering.values_of(ABORT_FORM, entered)
     command = Steer(actor, "abort", values.get("text", ""), values.get("rollback") is True)
-    refusal = (await supervising.apply(service, state.seen.request_id, command)).refusal
-    return modals.notice_modal(wording.not_recorded(refusal)) if refusal else None
+    applied = await supervising.apply(service, state.seen.request_id, command)
+    return modals.notice_modal(_answer(applied), "Not recorded" if applied.refusal else "Aborted")
+
+
+def _answer(applied: supervising.Applied) -> str:
+    return wording.not_recorded(applied.refusal) if applied.refusal else applied.hint or "Done."
+
+
+def _without_rollback_flag(text: str) -> tuple[str, bool]:
+    """The flag may stand anywhere. Other flags are part of the reason, as in "it ran push --force"."""
+    words = text.split()
+    if len(words) == 2 and _ROLLBACK in map(str.lower, words):
+        return " ".join(word for word in words if word.lower() != _ROLLBACK), True
+
+    def removed(flag: re.Match[str]) -> str:
+        name = flag["name"].lower().replace("-", "")
+        if name == _ROLLBACK:
+            return ""
+        # An abort is final, so one that was meant to roll back must not go ahead without.
+        if get_close_matches(name, [_ROLLBACK], cutoff=0.8):
+            raise Refusal(Code.INVALID, f"there is no flag --{name}; did you mean --rollback?")
+        return flag[0]
+
+    rest = _FLAG.sub(removed, text)
+    return rest, rest != text

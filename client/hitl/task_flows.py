@@ -1,18 +1,23 @@
 """A task's exchanges with the server, free of I/O like `flows.py`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict
 
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import Aborted, HitlError, Refused, Unreachable
 from hitl.exchanges import Flow, T
 from hitl.flows import POLL_SECONDS, Duration, Fields, Flows, encode, nonce, path_of, seconds_of
+from hitl.masking import mask
 from hitl.vocabulary import Code
 
 TASKS = "/v1/tasks"
 DEFAULT_OUTAGE = 300
 _ERROR_ENDS = 50_000
+_MAX_CHECKPOINT_NAME = 200
+_MAX_REASON = 1000
 CheckpointType = Literal["auto", "phase", "hitl", "error"]
 Json = dict[str, Any]
 
@@ -30,6 +35,8 @@ class TaskFields(TypedDict, total=False):
     outage: Duration
     # False enters the block even while the task is paused or asked about, for a caller that polls.
     wait: bool
+    # False is for a caller that only passes instructions on, and calls `confirm` for each when it has.
+    confirm: bool
     budget: float | None
     complexity: str | None
     max_iterations: int | None
@@ -59,6 +66,9 @@ class Instruction:
     by: str
     # The state to return to, with `restore`.
     state: Json | None = None
+    number: int = field(default=0, compare=False)
+    # The request under whose card it was given.
+    request: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -66,9 +76,17 @@ class Step:
     """What the task is to do next."""
 
     advice: str
-    instructions: list[Instruction] = field(default_factory=list)
+    _instructions: list[Instruction] = field(default_factory=list)
     # Only with `wait=False`: the task is paused, or a person is being asked about it.
     blocked: bool = False
+    _on_read: Callable[[list[Instruction]], None] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        """They count as picked up once this is read. If it never is, the next step has them again."""
+        if self._on_read:
+            self._on_read(self._instructions)
+        return self._instructions
 
     @property
     def guidance(self) -> str:
@@ -76,14 +94,20 @@ class Step:
         return "\n".join(each.text for each in self.instructions if each.text)
 
 
-class TaskFlows:
+class TaskFlows(ABC):
     def __init__(self, flows: Flows, title: str, fields: TaskFields) -> None:
         self._flows = Flows(
             flows.url, flows.patience, seconds_of(fields.get("outage", DEFAULT_OUTAGE), "outage")
         )
         self._title = title
         self._fields = fields
+        self._confirms = fields.get("confirm", True)
         self._attempt = self._seen = self._restored = 0
+        # The numbers of the instructions that have reached the caller's code, and those still to be reported.
+        self._confirmed: set[int] = set()
+        self._receipts: set[int] = set()
+        self._stop_number = 0
+        self._undone = ""
         self.id = ""
         self.policy = ""
         self.resumed = False
@@ -92,11 +116,21 @@ class TaskFlows:
         # Sent with every report, and replaced when the task resumes or is restored.
         self.state: Json = dict(fields.get("state") or {})
 
+    def confirm(self, number: int) -> None:
+        """With `confirm=False`: at the next call, that instruction's author is told that it was picked up."""
+        if number not in self._confirmed:
+            self._confirmed.add(number)
+            self._receipts.add(number)
+
+    def mark_incomplete(self, undone: str) -> None:
+        """When the task finishes, its card will read Incomplete, and say what was left undone."""
+        self._undone = undone
+
     def _start(self) -> Flow[None]:
         given: Json = {
             name: value
             for name, value in self._fields.items()
-            if value is not None and name not in ("outage", "wait")
+            if value is not None and name not in ("outage", "wait", "confirm")
         }
         short = ("budget", "complexity", "max_iterations", "max_duration", "no_escalation")
         limits = {**given.pop("limits", {}), **{name: given.pop(name) for name in short if name in given}}
@@ -116,7 +150,7 @@ class TaskFlows:
 
         started = yield from self._flows.exchange("POST", TASKS, encode(body), read)
         if started["stop"]:
-            raise self._stopped(started["stop"])
+            raise self._stopped(_instruction(started["stop"]))
         if started["blocked"] and self._fields.get("wait", True):
             yield from self._step("/poll", {}, keep=True)
 
@@ -126,14 +160,17 @@ class TaskFlows:
             return
         failed = isinstance(error, Exception) and not isinstance(error, Aborted)
         status = "finished" if error is None else "failed" if failed else "halted"
-        # An error's message may hold data that the channel should not see.
-        text = (
-            type(error).__name__
-            if failed
-            else getattr(error, "reason", "It was interrupted." if error else "")
-        )
-        body = encode({"status": status, "text": text[:1000], "attempt": self._attempt})
+        if error is None:
+            text = self._undone
+        elif failed:
+            text = type(error).__name__  # Its message may hold data that the channel should not see.
+        else:
+            text = getattr(error, "reason", "It was interrupted.")
+        if isinstance(error, Aborted) and self._stop_number:
+            self.confirm(self._stop_number)
+        ending = {"status": status, "text": shortened(text, _MAX_REASON), "incomplete": bool(self._undone)}
         while True:
+            body = encode(ending | self._standing())
             try:
                 task = yield from self._flows.exchange(
                     "POST", path_of(self.id, TASKS) + "/finish", body, dict
@@ -150,12 +187,11 @@ class TaskFlows:
         if isinstance(error, BaseException):
             error = f"{type(error).__name__}: {error}"
         # A tool's output may be of any length, and hold bytes that are not text.
-        body["error"] = (
-            error
-            and (error if len(error) < 2 * _ERROR_ENDS else error[:_ERROR_ENDS] + error[-_ERROR_ENDS:])
-            .encode(errors="replace")
-            .decode()
-        )
+        if error and len(error) > 2 * _ERROR_ENDS:
+            error = mask(error)  # Half of a secret would get past the server's masks.
+        if error and len(error) > 2 * _ERROR_ENDS:
+            error = error[:_ERROR_ENDS] + error[-_ERROR_ENDS:]
+        body["error"] = error and error.encode(errors="replace").decode()
         if isinstance(files := body.get("files_changed"), Sized):
             body["files_changed"] = 1 if isinstance(files, str) and files else len(files)
         return self._step("/reports", body, wait, keep)
@@ -174,7 +210,7 @@ class TaskFlows:
 
     def _ask(self, title: str, fields: Fields, is_check: bool) -> Flow[Decision]:
         if not is_check:
-            yield from self._checkpoint(title[:200], None, "hitl", keep=True)
+            yield from self._checkpoint(shortened(title, _MAX_CHECKPOINT_NAME), None, "hitl", keep=True)
         linked: Fields = {"policy": self.policy, **fields, "task_id": self.id}
         try:
             decision = yield from self._flows.ask(title, None, linked, is_check)
@@ -188,26 +224,62 @@ class TaskFlows:
         yield from self._step("/poll", {}, keep=True)
         return decision
 
+    def _rollback_failed(self, why: str) -> Flow[None]:
+        body = {"attempt": self._attempt, "rollback_error": why}
+        yield from self._call("POST", "/heartbeat", body, dict)
+
     def _step(self, suffix: str, body: Json, wait: bool = True, keep: bool = False) -> Flow[Step]:
-        """Instructions count as received only once they are returned; with `keep`, they come again later."""
+        """With `keep`, the caller's code will not see the result, so instructions stay on the server."""
         while True:
-            said = {"id": nonce(), "attempt": self._attempt, "seen": self._seen}
-            step, task, raw = yield from self._call("POST", suffix, body | said, _read_reply)
+            said = {"id": nonce(), "control_only": keep, **self._standing()}
+            step, task = yield from self._call("POST", suffix, body | said, _read_reply)
+            self._receipts.difference_update(said["received"])
             if task["status"] in ("aborted", "halted"):
-                raise self._stopped(raw[0])
+                stop = step.instructions[0]
+                self._stop_number = stop.number
+                if self._confirms:
+                    self.confirm(stop.number)
+                    yield from self._send_receipts()
+                raise self._stopped(stop)
             self._attempt = task["attempt"]
             if not (step.blocked and wait):
                 break
+            # While it is blocked, the only instruction is a pause, and waiting is all that this asks for.
+            for pause in step.instructions:
+                self.confirm(pause.number)
+            yield from self._send_receipts()
             while (yield from self._call("GET", f"?wait={POLL_SECONDS}", None, _is_blocked)):
                 yield 0.05
             suffix, body = "/poll", {}
-        numbers = [each["number"] for each in raw if each["action"] != "pause"]
-        for instruction, each in zip(step.instructions, raw, strict=True):
-            if instruction.state is not None and each["number"] > self._restored:
-                self.state, self._restored = dict(instruction.state), each["number"]
-        if not keep:
-            self._seen = max([self._seen, *numbers])
-        return step
+        for each in step.instructions:
+            if each.state is not None and each.number > self._restored:
+                self.state, self._restored = dict(each.state), each.number
+        return replace(step, _on_read=self._on_read)
+
+    def _standing(self) -> Json:
+        return {"attempt": self._attempt, "seen": self._seen, "received": sorted(self._receipts)}
+
+    def _on_read(self, instructions: list[Instruction]) -> None:
+        # A pause overtakes the instructions that wait, so its number says nothing about them.
+        self._seen = max([self._seen, *(each.number for each in instructions if each.action != "pause")])
+        new = [each.number for each in instructions if each.number not in self._confirmed]
+        if self._confirms and new:
+            for number in new:
+                self.confirm(number)
+            self._send_receipts_soon()
+
+    @abstractmethod
+    def _send_receipts_soon(self) -> None:
+        """The next call would carry them, but it may be a long iteration away."""
+
+    def _send_receipts(self) -> Flow[None]:
+        """It tries once. If that fails, the next call carries them."""
+        if receipts := sorted(self._receipts):
+            body = encode({"attempt": self._attempt, "received": receipts})
+            with suppress(HitlError):
+                hurried = Flows(self._flows.url, patience=0)
+                yield from hurried.exchange("POST", path_of(self.id, TASKS) + "/heartbeat", body, dict)
+                self._receipts.difference_update(receipts)
 
     def _call(self, method: str, suffix: str, body: Json | None, read: Callable[[Any], T]) -> Flow[T]:
         flows, poll = self._flows, POLL_SECONDS if method == "GET" else 0
@@ -225,17 +297,22 @@ class TaskFlows:
                 raise Aborted("replaced", refusal.message) from None
             raise
 
-    def _stopped(self, stop: Json) -> Aborted:
-        instruction = _instruction(stop)
+    def _stopped(self, instruction: Instruction) -> Aborted:
         if instruction.state is not None:
             self.state = dict(instruction.state)
         status = "aborted" if instruction.action == "abort" else "halted"
         return Aborted(status, instruction.text, instruction.by, instruction.state)
 
 
+def shortened(text: str, length: int) -> str:
+    """Masks it first, as half of a secret would get past the server's masks."""
+    return mask(text)[:length]
+
+
 def _instruction(raw: Json) -> Instruction:
+    state = (raw["checkpoint"] or {}).get("state")
     return Instruction(
-        str(raw["action"]), str(raw["text"]), str(raw["by"]), (raw["checkpoint"] or {}).get("state")
+        str(raw["action"]), str(raw["text"]), str(raw["by"]), state, int(raw["number"]), raw.get("request")
     )
 
 
@@ -248,10 +325,9 @@ def _is_blocked(task: Any) -> bool:
     return bool(task["blocked"])
 
 
-def _read_reply(answer: Any) -> tuple[Step, Json, list[Json]]:
-    raw = list(answer["instructions"])
-    step = Step(str(answer["advice"]), list(map(_instruction, raw)), _is_blocked(answer["task"]))
-    return step, answer["task"], raw
+def _read_reply(answer: Any) -> tuple[Step, Json]:
+    instructions = list(map(_instruction, answer["instructions"]))
+    return Step(str(answer["advice"]), instructions, _is_blocked(answer["task"])), answer["task"]
 
 
 def running(flows: Flows) -> Flow[list[Json]]:

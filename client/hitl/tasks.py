@@ -1,14 +1,17 @@
 """A supervised task, blocking and async. Make one with `hitl.task` or a client's `task`."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any, Self, Unpack
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from hitl.decision import Decision
 from hitl.errors import Aborted
 from hitl.exchanges import Flow
 from hitl.flows import Fields, Flows
 from hitl.task_flows import CheckpointType, Figures, Json, Step, TaskFields, TaskFlows
+
+if TYPE_CHECKING:
+    import asyncio
 
 
 class Task(TaskFlows):
@@ -34,14 +37,18 @@ class Task(TaskFlows):
         step: Step = self._run(self._checkpoint(name, state, type))
         return step
 
-    def poll(self, wait: bool = True) -> Step:
-        """Takes the instructions without counting an iteration."""
-        step: Step = self._run(self._step("/poll", {}, wait))
+    def poll(self, wait: bool = True, phase: str | None = None) -> Step:
+        """Takes the instructions without counting an iteration. `phase` says what it is doing now."""
+        step: Step = self._run(self._step("/poll", {"phase": phase}, wait))
         return step
 
     def heartbeat(self) -> None:
         """Says that it is alive, during a long iteration. It neither waits nor takes instructions."""
         self._run(self._heartbeat())
+
+    def rollback_failed(self, why: str) -> None:
+        """Tells whoever asked for a rollback or a restore that it was not done, even after an abort."""
+        self._run(self._rollback_failed(why))
 
     def ask(self, title: str, **fields: Unpack[Fields]) -> Decision:
         decision: Decision = self._run(self._ask(title, fields, is_check=False))
@@ -67,6 +74,9 @@ class Task(TaskFlows):
             raise
         self._run(self._checkpoint(f"after {name}", None, "auto", keep=True))
 
+    def _send_receipts_soon(self) -> None:
+        self._run(self._send_receipts())
+
 
 class AsyncTask(TaskFlows):
     """Each call is described on `Task`."""
@@ -76,12 +86,15 @@ class AsyncTask(TaskFlows):
     ) -> None:
         super().__init__(flows, title, fields)
         self._run = run
+        self._sending: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
         await self._run(self._start())
         return self
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        for sending in self._sending:
+            sending.cancel()  # Finishing carries the same receipts.
         await self._run(self._finish(error))
 
     async def report(self, **figures: Unpack[Figures]) -> Step:
@@ -92,12 +105,15 @@ class AsyncTask(TaskFlows):
         step: Step = await self._run(self._checkpoint(name, state, type))
         return step
 
-    async def poll(self, wait: bool = True) -> Step:
-        step: Step = await self._run(self._step("/poll", {}, wait))
+    async def poll(self, wait: bool = True, phase: str | None = None) -> Step:
+        step: Step = await self._run(self._step("/poll", {"phase": phase}, wait))
         return step
 
     async def heartbeat(self) -> None:
         await self._run(self._heartbeat())
+
+    async def rollback_failed(self, why: str) -> None:
+        await self._run(self._rollback_failed(why))
 
     async def ask(self, title: str, **fields: Unpack[Fields]) -> Decision:
         decision: Decision = await self._run(self._ask(title, fields, is_check=False))
@@ -121,3 +137,15 @@ class AsyncTask(TaskFlows):
             await self._run(self._report({"error": error}, keep=True))
             raise
         await self._run(self._checkpoint(f"after {name}", None, "auto", keep=True))
+
+    def _send_receipts_soon(self) -> None:
+        import asyncio  # Only async callers should pay for loading it.
+
+        async def send() -> None:
+            with suppress(RuntimeError):  # The client has been closed meanwhile.
+                await self._run(self._send_receipts())
+
+        with suppress(RuntimeError):  # The step is being read outside the event loop.
+            sending = asyncio.get_running_loop().create_task(send())
+            self._sending.add(sending)
+            sending.add_done_callback(self._sending.discard)

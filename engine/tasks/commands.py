@@ -7,7 +7,7 @@ from engine.authority import Actor
 from engine.commands import CardPosted, Outage, Tick
 from engine.request import Request
 from engine.tasks.limits import Condition
-from engine.tasks.task import CheckpointType, Figures, Instruction
+from engine.tasks.task import CheckpointType, Figures
 
 State = dict[str, Any]
 
@@ -22,6 +22,8 @@ class Call:
     attempt: int | None = None
     # The number of the last instruction that it has received.
     seen: int | None = None
+    # The instructions that have reached its code. If this is not given, `seen` stands for it.
+    received: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ class SaveCheckpoint:
 @dataclass(frozen=True)
 class Heartbeat:
     call: Call
+    phase: str | None = None
+    # Why it could not carry out the rollback that it was sent.
+    rollback_error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,8 @@ class Take:
 
     call: Call
     at: str
+    # The caller cannot pass anything to the task's code here, and takes only what it obeys itself.
+    control_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,7 @@ class Finish:
     call: Call
     ending: Literal["finished", "failed", "halted"]
     text: str = ""
+    incomplete: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,13 +91,27 @@ class Steer:
     # Set when the task's own token passes on what it found in a file.
     file: str | None = None
     id: str | None = None
+    # A button may have been drawn before the task ended.
+    by_button: bool = False
 
 
 @dataclass(frozen=True)
-class Inherit:
-    """A parent's pause, resume or abort."""
+class Message:
+    """A person's message in a thread. A deleted message is an edit to no text."""
 
-    instruction: Instruction
+    actor: Actor
+    text: str
+    ref: str
+    edit: bool = False
+    # Meant for other people rather than for the task.
+    aside: bool = False
+    # Set if it was written under this request's card, by somebody who may answer that request.
+    request: str | None = None
+
+
+@dataclass(frozen=True)
+class AncestorChanged:
+    """It carries no news. Like every command, it makes the task look at the state of its ancestors."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +122,13 @@ class ChildFinished:
 @dataclass(frozen=True)
 class ChildWorked:
     cost: float = 0
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class ChildWaiting:
+    id: str
+    waits: bool
 
 
 @dataclass(frozen=True)
@@ -128,9 +157,11 @@ TaskCommand = (
     | Take
     | Finish
     | Steer
-    | Inherit
+    | Message
+    | AncestorChanged
     | ChildFinished
     | ChildWorked
+    | ChildWaiting
     | RequestOpened
     | RequestEnded
     | CannotAsk

@@ -11,13 +11,23 @@ from engine.tasks import queue
 from engine.tasks.limits import Condition, Response
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Figures, Instruction, Task
-from hitl.vocabulary import format_duration
+from hitl.vocabulary import format_amount, format_duration
 
 # Sums of floats fall a hair short of the moment that was worked out from them.
 _HAIR = 1e-3
+# The kind of request that each condition raises.
+KIND_OF: dict[Condition, str] = {
+    "stuck": "stuck",
+    "iterations": "escalation",
+    "no_progress": "escalation",
+    "duration": "duration",
+    "cost": "cost",
+    "silence": "anomaly",
+}
 
 
-def after_report(step: TaskStep) -> None:
+def check(step: TaskStep) -> None:
+    """After a report, and whenever the task is about to go on."""
     task, limits = step.task, step.task.limits
     mind_the_budget(step)
     found: dict[Condition, object] = {
@@ -43,17 +53,21 @@ def tick(step: TaskStep) -> None:
     task, now = step.task, step.context.now
     if task.redraw_at is not None and task.redraw_at <= now:
         step.redraw()
-    if task.status == "running" and step.context.deaf_since is None:
+    if task.is_timed and step.context.deaf_since is None:
         if task.limits.silence and now >= task.heard_at + task.limits.silence:
             _respond(step, "silence")
-        if _is_overtime(task):
-            _respond(step, "duration")
+        mind_the_time(step)
+
+
+def mind_the_time(step: TaskStep) -> None:
+    if _is_overtime(step.task):
+        _respond(step, "duration")
 
 
 def give_back(step: TaskStep, outage: Outage) -> None:
     """A task cannot report to a server that is down, and spends that time trying."""
     task = step.task
-    if task.status == "running":
+    if task.is_timed:
         task.worked = max(0.0, task.worked - max(0.0, outage.until - max(outage.since, task.heard_at)))
         task.heard_at = max(task.heard_at, outage.until)
     step.deliveries += [ReadThreads()] if task.card else []
@@ -85,18 +99,18 @@ def _is_overtime(task: Task) -> bool:
 
 def _respond(step: TaskStep, condition: Condition) -> None:
     task = step.task
-    if task.ending or task.raised or step.raises:
+    # Sub-tasks may spend under a card that is about something else, so the budget does not wait its turn.
+    is_being_asked = task.raised_for("cost") if condition == "cost" else task.raised
+    if task.ending or is_being_asked or step.raises:
         return
     response: Response = (
         "cancel" if task.limits.no_escalation else getattr(step.rules.actions, condition, "pause")
     )
-    kind, reason, facts = _describe(task, condition, step.context.now)
+    content = _content(task, condition, step.context.now)
+    reason = content.reason
     step.record("detected", condition=condition, reason=reason, response=response, iteration=task.iteration)
     if response == "pause":
-        step.raises = (
-            condition,
-            Content(task.caller, task.policy, task.title, kind, reason, facts=facts, task_id=task.id),
-        )
+        step.raises = (condition, content)
     elif response == "cancel":
         queue.stop(step, Instruction("abort", reason, SYSTEM.id))
     else:
@@ -108,32 +122,37 @@ def _respond(step: TaskStep, condition: Condition) -> None:
             step.note(f"⚠️ {reason} The policy says: {response.replace('_', ' ')}.")
 
 
-def _describe(task: Task, condition: Condition, now: float) -> tuple[str, str, dict[str, Any]]:
-    """The kind of request, why a person is needed, and its facts."""
+def _content(task: Task, condition: Condition, now: float) -> Content:
+    reason, facts = _describe(task, condition, now)
+    return Content(
+        task.caller, task.policy, task.title, KIND_OF[condition], reason, facts=facts, task_id=task.id
+    )
+
+
+def _describe(task: Task, condition: Condition, now: float) -> tuple[str, dict[str, Any]]:
+    """Why a person is needed, and the facts for the card."""
     limits, errors = task.limits, [f"iteration {number}: {error}" for number, error in task.errors]
     phases = dict.fromkeys(task.phases[:-1], "done") | dict.fromkeys(task.phases[-1:], "in progress")
     match condition:
         case "stuck":
             facts = {"errors": errors[-task.alike :], "similarity": round(task.likeness, 3)}
-            return "stuck", f"The same error came {task.alike} times in a row.", facts
+            return f"The same error came {task.alike} times in a row.", facts
         case "cost":
             left = (limits.max_iterations or task.iteration) - task.iteration
-            estimate = round(
-                task.cost + task.cost / max(1, task.iteration) * max(1, min(left, task.iteration)), 6
-            )
+            estimate = task.cost + task.cost / max(1, task.iteration) * max(1, min(left, task.iteration))
+            # A guess needs no more than cents, or three digits if it is smaller than that.
+            estimate = round(estimate, 2) if estimate >= 1 else float(f"{estimate:.3g}")
             facts = {"spent": task.cost, "limit": limits.budget, "estimate": estimate}
-            return "cost", f"It has spent {task.cost:,.2f} of its budget of {limits.budget:,.2f}.", facts
+            return f"It {has_spent(task.cost, limits.budget or 0)}", facts
         case "duration":
             facts = {"elapsed": round(task.worked), "expected": limits.max_duration, "phases": phases or None}
-            return "duration", f"It has worked for {format_duration(task.worked)}.", _present(facts)
+            return f"It has worked for {format_duration(task.worked)}.", _present(facts)
         case "silence":
             what = f"Nothing has been heard from it for {format_duration(now - task.heard_at)}."
             facts = {"task": task.id, "phase": next(reversed(phases), None), "classification": "stalled"}
             assessment = "It may have crashed, hung or lost its network."
-            return (
-                "anomaly",
-                what,
-                _present(facts | {"what_happened": "No report or heartbeat", "assessment": assessment}),
+            return what, _present(
+                facts | {"what_happened": "No report or heartbeat", "assessment": assessment}
             )
     facts = {
         "iteration": task.iteration,
@@ -150,18 +169,22 @@ def _describe(task: Task, condition: Condition, now: float) -> tuple[str, str, d
         if condition == "no_progress"
         else f"It has used its {limits.max_iterations} iterations."
     )
-    return "escalation", why, _present(facts)
+    return why, _present(facts)
 
 
 def _present(facts: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in facts.items() if value not in (None, [], {})}
 
 
+def has_spent(cost: float, budget: float) -> str:
+    return f"has spent {format_amount(cost)} of its budget of {format_amount(budget)}."
+
+
 def mind_the_budget(step: TaskStep) -> None:
     task, budget = step.task, step.task.limits.budget
-    if budget is None:
+    if budget is None or task.is_over:
         return
-    spent = f"has spent {task.cost:,.2f} of its budget of {budget:,.2f}."
+    spent = has_spent(task.cost, budget)
     if task.cost >= round(budget * task.limits.warn_at, 9) and not task.warned:
         task.warned = True
         step.record("cost_warning", cost=task.cost, budget=budget)
@@ -172,5 +195,8 @@ def mind_the_budget(step: TaskStep) -> None:
         task.lead_told_at_budget, task.escalated = budget, 1
         step.record("over_budget", cost=task.cost, budget=budget, to=leads)
         step.deliveries += [TaskNote(lead, f"💸 A task {spent}", quote=task.title) for lead in leads]
-    if task.cost >= (task.halt_cost or round(budget * task.limits.halt_at, 9)):
+    if open_card := task.raised_for("cost"):
+        # Iterations that were under way when it was raised have reported since.
+        step.refreshes = (open_card, _content(task, "cost", step.context.now))
+    elif task.cost >= (task.halt_cost or round(budget * task.limits.halt_at, 9)):
         _respond(step, "cost")

@@ -5,10 +5,12 @@ from typing import Literal
 
 from engine import paths
 from engine.authority import SYSTEM
+from engine.request import Request
 from engine.tasks import detectors, queue
 from engine.tasks.commands import CannotAsk, RequestEnded, RequestOpened
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Instruction
+from hitl.masking import mask
 from hitl.vocabulary import Status
 
 Effect = Literal[
@@ -67,7 +69,7 @@ def request_opened(step: TaskStep, command: RequestOpened) -> None:
     task.open_requests += (command.id,)
     task.heard_at = step.context.now
     if command.raised_for:
-        task.raised = (command.id, command.raised_for)
+        task.raised += ((command.id, command.raised_for),)
     step.record("asked", request=command.id, condition=command.raised_for)
     step.note("✋ It asks:", request=command.id)
     step.redraw()
@@ -81,11 +83,18 @@ def cannot_ask(step: TaskStep, command: CannotAsk) -> None:
 
 def request_ended(step: TaskStep, command: RequestEnded) -> None:
     task, request = step.task, command.request
+    if task.is_over:
+        for comment in _comments_on(request):
+            queue.missed(step, comment)
     if request.id not in task.open_requests or request.outcome is None:
         return
-    condition = task.raised[1] if task.raised and task.raised[0] == request.id else None
+    condition = dict(task.raised).get(request.id)
     task.open_requests = tuple(id for id in task.open_requests if id != request.id)
-    task.raised = None if condition else task.raised
+    task.raised = tuple(each for each in task.raised if each[0] != request.id)
+    # Nobody reads the decision on a detector's request, so the words under it must travel as instructions.
+    in_decision = condition is None
+    for comment in _comments_on(request):
+        queue.send(step, replace(comment, in_decision=in_decision))
     choice, by, words = request.outcome.choice, request.outcome.by or SYSTEM.id, request.outcome.comment or ""
     options = EFFECTS.get(request.kind, {})
     effect = options.get(choice or "", options.get("*") if choice else None)
@@ -94,6 +103,8 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     step.record("answered", request=request.id, choice=choice, by=by, effect=effect)
     step.note("", request=request.id)
     step.redraw()
+    ref = next((each.ref for each in request.feedback if (each.by, each.text) == (by, words)), None)
+    answer = Instruction(choice or "", words, by, ref=ref, request=request.id, in_decision=in_decision)
 
     match effect:
         case "halt" | "abort" | "roll_back":
@@ -106,7 +117,7 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
             queue.stop(step, Instruction("halt" if effect == "halt" else "abort", why, by, start))
             return
         case "restore":
-            queue.send(step, Instruction("restore", words, by, task.last_sound_checkpoint))
+            queue.send(step, replace(answer, action="restore", checkpoint=task.last_sound_checkpoint))
         case "raise_limit":
             budget = (request.outcome.values or {})["limit"]
             task.limits, task.halt_cost = replace(task.limits, budget=budget), None
@@ -127,10 +138,20 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     if effect in ("tell", "retry", "different_approach", "partial_completion"):
         task.attempt += effect == "retry"
         task.advice = effect if effect in ("different_approach", "partial_completion") else task.advice
-        queue.send(step, Instruction(choice or "", words, by))
+        queue.send(step, answer)
     if request.status == Status.APPROVED and "scope_expansion" in request.triggers and task.in_scope_paths:
         added = paths.outside(dict.fromkeys(command.paths), list(task.in_scope_paths))
         task.in_scope_paths += tuple(added)
-        step.record("scope_widened", request=request.id, paths=added)
-    # It may have gone on spending while this was open.
-    detectors.mind_the_budget(step)
+        step.record("scope_widened", request=request.id, paths=[mask(path) for path in added])
+    # It may have reached other limits with this one, or while this one was open.
+    detectors.check(step)
+
+
+def _comments_on(request: Request) -> list[Instruction]:
+    """What people wrote under its card, other than the reply that became its answer."""
+    outcome = request.outcome
+    return [
+        Instruction("feedback", each.text, each.by, ref=each.ref, request=request.id)
+        for each in request.feedback
+        if not (outcome and (each.by, each.text) == (outcome.by, outcome.comment))
+    ]

@@ -1,6 +1,7 @@
 """A task's own calls, other than reports: starting, checkpoints, heartbeats and finishing."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from engine import paths
 from engine.authority import owns
@@ -8,7 +9,7 @@ from engine.commands import CardPosted
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
 from engine.opening import check_may_ask
 from engine.owning import not_found
-from engine.tasks import detectors, queue
+from engine.tasks import ancestors, detectors, handover, queue
 from engine.tasks.commands import (
     Call,
     ChildFinished,
@@ -23,6 +24,7 @@ from engine.tasks.limits import Thresholds, resolve
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Instruction, Task
 from engine.transition import Context, Refusal
+from hitl.masking import mask
 from hitl.vocabulary import Code
 
 MOST_DEPTH = 8
@@ -42,7 +44,8 @@ class Start:
     in_scope_paths: tuple[str, ...] | None = None
 
 
-def begin(id: str, start: Start, context: Context, parent: Task | None) -> TaskStep:
+def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> TaskStep:
+    """`above` holds its ancestors, beginning with its parent."""
     actor, now = start.call.actor, context.now
     policy = check_may_ask(actor, start.policy, context.policy)
     if not context.roster.complete and context.roster.channel is None:
@@ -54,7 +57,9 @@ def begin(id: str, start: Start, context: Context, parent: Task | None) -> TaskS
     task = Task(id, actor.id, start.policy, start.title, now, limits, limits, start.key, start.parent)
     task.in_scope_paths, task.channel = start.in_scope_paths, context.roster.channel
     if start.parent:
-        _adopt(task, parent)
+        _adopt(task, above[0] if above else None)
+        check_parents_run(above)
+        task.inherited_pause = ancestors.inherited_pause(above)
     task.heard_at = task.drawn_at = now
     task.working_since = None if task.held_by else now
     is_new_call(task, start.call.id and f"start {start.call.id}")
@@ -66,7 +71,7 @@ def begin(id: str, start: Start, context: Context, parent: Task | None) -> TaskS
         policy=task.policy,
         parent=task.parent,
         limits=vars(limits),
-        in_scope_paths=task.in_scope_paths,
+        in_scope_paths=task.in_scope_paths and [mask(path) for path in task.in_scope_paths],
     )
     step.checkpoint("phase", "start", start.state)
     return step
@@ -75,15 +80,19 @@ def begin(id: str, start: Start, context: Context, parent: Task | None) -> TaskS
 def _adopt(task: Task, parent: Task | None) -> None:
     if parent is None or (parent.caller, parent.policy) != (task.caller, task.policy):
         raise Refusal(Code.INVALID, f"parent: this token has no task {task.parent!r} under this policy")
-    if parent.ending:
-        raise Refusal(Code.TOO_LATE, f"parent: {parent.id} is {parent.ending}")
     if parent.depth >= MOST_DEPTH:
         raise Refusal(Code.INVALID, f"parent: the limit is {MOST_DEPTH} levels of sub-task")
     own, scope = task.in_scope_paths, parent.in_scope_paths
     if own and scope and (wider := paths.outside(own, list(scope))):
         raise Refusal(Code.FORBIDDEN, f"in_scope_paths: {wider[0]!r} is outside the parent's scope")
     task.depth, task.in_scope_paths = parent.depth + 1, own or scope
-    task.inherited_pause = parent.hold_on_children and replace(parent.hold_on_children, number=0, call=None)
+
+
+def check_parents_run(above: Sequence[Task]) -> None:
+    """Under a task that has stopped, nobody would be asked about the budget."""
+    for ancestor in above:
+        if ancestor.ending:
+            raise Refusal(Code.TOO_LATE, f"parent: {ancestor.id} is {ancestor.ending}")
 
 
 def is_new_call(task: Task, id: str | None) -> bool:
@@ -100,27 +109,41 @@ def check_owner(step: TaskStep, call: Call) -> None:
         raise Refusal(Code.FORBIDDEN, "only the token that started the task can do this")
     if not owns(call.actor, task):
         raise not_found(task.id)
-    if call.attempt is not None and call.attempt < task.started_as:
-        raise Refusal(Code.STALE, f"{task.id} has been started again with its key, by another process")
 
 
-def counts(step: TaskStep, call: Call, what: str) -> bool:
-    """Whether a report or checkpoint is to be acted on. Its sender gets its instructions either way."""
+def accept(step: TaskStep, call: Call) -> None:
+    """Every call from a running task begins here."""
     task = step.task
     check_owner(step, call)
+    if call.attempt is not None and call.attempt < task.started_as:
+        raise Refusal(Code.STALE, f"{task.id} has been started again with its key, by another process")
+    handover.confirm(step, call)
+
+
+def is_first_try(task: Task, call: Call, what: str) -> bool:
+    """A restarted process may use the ids of the one before, so an id holds within its attempt."""
+    return is_new_call(task, call.id and f"{what} {call.attempt or task.started_as} {call.id}")
+
+
+def counts(step: TaskStep, call: Call, is_new: bool) -> bool:
+    """Whether a report or checkpoint is to be acted on. Its sender gets its instructions either way."""
+    task = step.task
     if task.ending and not task.stop:
         raise Refusal(Code.TOO_LATE, f"{task.id} is already {task.ending}")
-    if task.ending or not is_new_call(task, call.id and f"{what} {task.started_as} {call.id}"):
+    if task.ending or not is_new:
         return False
     if call.attempt is not None and call.attempt < task.attempt:
         step.record("report_ignored", call.actor, attempt=call.attempt)
         return False
-    if task.status == "waiting" and not task.raised and what == "report":
-        task.worked += max(
-            0.0, step.context.now - task.heard_at
-        )  # It was working while its question was open.
-    task.heard_at = step.context.now
     return True
+
+
+def hear_from(step: TaskStep) -> float:
+    """Gives the seconds since the task was last heard from, or none if it was blocked meanwhile."""
+    task, now = step.task, step.context.now
+    seconds = 0.0 if task.is_blocked or task.ending else max(0.0, now - task.heard_at)
+    task.heard_at = now
+    return seconds
 
 
 def restart(step: TaskStep, command: Restart) -> None:
@@ -130,7 +153,7 @@ def restart(step: TaskStep, command: Restart) -> None:
         return
     task.attempt = task.started_as = task.attempt + 1
     task.ending = task.ended_at = task.stop = task.recovering_from = None
-    task.heard_at = step.context.now
+    task.heard_at, task.summary = step.context.now, ""
     step.record("task_restarted", command.call.actor, attempt=task.attempt, checkpoint=task.last_checkpoint)
     step.note(f"🔁 Started again, from checkpoint `{task.last_checkpoint}`.")
     step.redraw()
@@ -142,12 +165,16 @@ def restart(step: TaskStep, command: Restart) -> None:
     )
     # Nobody read the thread while it was stopped, and starting again does not answer what stopped it.
     step.deliveries += [ReadThreads()] if task.card else []
-    detectors.after_report(step)
+    detectors.check(step)
 
 
 def save_checkpoint(step: TaskStep, command: SaveCheckpoint) -> None:
+    accept(step, command.call)
+    if not counts(step, command.call, is_first_try(step.task, command.call, "checkpoint")):
+        return
+    hear_from(step)
     # State that a waiting restore is about to replace must not become the last checkpoint.
-    if counts(step, command.call, "checkpoint") and not step.task.awaits_restore:
+    if not step.task.awaits_restore:
         id = step.checkpoint(command.type, command.name, command.state)
         if command.type != "hitl":
             step.task.recovering_from = id if command.type == "error" else None
@@ -165,27 +192,40 @@ def enter_phase(step: TaskStep, name: str) -> bool:
 
 
 def heartbeat(step: TaskStep, command: Heartbeat) -> None:
-    check_owner(step, command.call)
-    step.task.heard_at = step.context.now
-    step.for_parent = ChildWorked()
+    task = step.task
+    accept(step, command.call)
+    seconds = hear_from(step)
+    if task.is_timed:
+        step.for_parent = ChildWorked(seconds=seconds)
+    if command.phase and not task.ending:
+        enter_phase(step, command.phase)
+    if command.rollback_error and task.rollback_by:
+        step.record("rollback_failed", command.call.actor, text=command.rollback_error)
+        step.note("⚠️ {by}: the task could not roll back.", task.rollback_by, command.rollback_error)
+        task.rollback_by = None
+        if task.ending:
+            task.summary = f"It could not roll back: {command.rollback_error}"
+            step.redraw()
 
 
 def finish(step: TaskStep, command: Finish) -> None:
-    task = step.task
-    check_owner(step, command.call)
+    task, call = step.task, command.call
+    accept(step, call)
     # Or finishing and starting afresh would be a way out of a pause.
     if task.ending or (task.held_by and command.ending == "finished"):
         return
-    if command.ending == "finished":
-        for unread in task.instructions:
-            if not unread.number:
-                step.record("instruction_missed", action=unread.action, by=unread.by)
-                step.note(f"⚠️ {{by}}: the task finished without picking up your {unread.action}.", unread.by)
-        step.for_parent = ChildFinished(task.title)
+    by = f"caller:{task.caller}"
     if command.ending == "halted":
-        queue.stop(step, Instruction("halt", command.text, f"caller:{task.caller}", number=task.taken + 1))
-    else:
-        queue.end(step, command.ending, f"caller:{task.caller}", command.text)
+        queue.stop(step, Instruction("halt", command.text, by, number=task.taken + 1))
+        return
+    task.summary, task.incomplete = mask(command.text), command.incomplete and command.ending == "finished"
+    queue.end(step, command.ending, by, command.text)
+    if command.ending == "finished":
+        step.for_parent = ChildFinished(task.title)
+        says_what_it_had = call.seen is not None or call.received is not None
+        for each in task.instructions:
+            if each.is_pending:
+                queue.missed(step, each, for_certain=says_what_it_had or not each.number)
 
 
 def card_posted(step: TaskStep, command: CardPosted) -> None:

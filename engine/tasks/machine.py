@@ -1,14 +1,24 @@
 """The one entry for a task that exists."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine.authority import SYSTEM
 from engine.commands import CardPosted, Outage, Tick
-from engine.tasks import commands, detectors, effects, lifecycle, queue, reports, steering
+from engine.tasks import (
+    ancestors,
+    commands,
+    detectors,
+    effects,
+    handover,
+    lifecycle,
+    messages,
+    reports,
+    steering,
+)
 from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction, Task
+from engine.tasks.task import Task
 from engine.transition import Context, Event, Refusal
 
 _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
@@ -16,12 +26,14 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     commands.Report: reports.report,
     commands.SaveCheckpoint: lifecycle.save_checkpoint,
     commands.Heartbeat: lifecycle.heartbeat,
-    commands.Take: queue.take,
+    commands.Take: handover.take,
     commands.Finish: lifecycle.finish,
     commands.Steer: steering.steer,
-    commands.Inherit: steering.inherit,
+    commands.Message: messages.hear,
+    commands.AncestorChanged: lambda step, _: None,
     commands.ChildFinished: reports.subtask_finished,
     commands.ChildWorked: reports.subtask_worked,
+    commands.ChildWaiting: reports.subtask_waiting,
     commands.RequestOpened: effects.request_opened,
     commands.RequestEnded: effects.request_ended,
     commands.CannotAsk: effects.cannot_ask,
@@ -31,11 +43,15 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
 }
 
 
-def apply(before: Task, command: commands.TaskCommand, context: Context) -> TaskStep:
-    """Leaves `before` as it is. A rule that refuses does so before it changes anything."""
+def apply(before: Task, command: commands.TaskCommand, context: Context, above: Sequence[Task]) -> TaskStep:
+    """Leaves `before` as it is. `above` holds its ancestors, beginning with its parent.
+
+    A refused command changes nothing, except that the cost of a refused report still counts.
+    """
     task, now = copy.copy(before), context.now
     step = TaskStep(task, context)
     task.worked = task.elapsed(now)
+    ancestors.follow(step, above)
     try:
         _RULES[type(command)](step, command)
     except Refusal as refusal:
@@ -44,11 +60,11 @@ def apply(before: Task, command: commands.TaskCommand, context: Context) -> Task
         step.events.append(
             Event.refused(actor, getattr(command, "action", type(command).__name__.lower()), refusal, now)
         )
-    hold = task.hold_on_children
-    if step.for_children is None and bool(hold) != bool(before.hold_on_children):
-        step.for_children = commands.Inherit(hold or Instruction("resume", "", SYSTEM.id))
+    step.affects_children = isinstance(command, commands.AncestorChanged) or ancestors.affects_children(
+        before, task
+    )
     # Neither its duration nor its silence counts while it waits for people.
-    if task.status == "running" and before.working_since is None:
+    if (task.is_timed and before.working_since is None) or (before.is_blocked and not task.is_blocked):
         task.heard_at = now
-    task.working_since = now if task.status == "running" else None
+    task.working_since = now if task.is_timed else None
     return step

@@ -1,24 +1,15 @@
-"""Instructions on their way to a task: what overrides what, and handing them over without loss."""
+"""Instructions on their way to a task: what overrides what, and what becomes of them when it ends."""
 
-from dataclasses import replace
+from typing import Any
 
 from engine.authority import SYSTEM
-from engine.tasks.commands import Inherit, Take
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Ending, Instruction
 from hitl.masking import mask
 
 # Of these, only the latest can hold.
 _EXCLUSIVE = {"redirect", "priority", "restore", "resume"}
-# For a task that does not say what it has seen, so that a repeated call gets the same reply.
-_TAKEN_KEPT = 50
-_EFFECTS = {
-    "abort": "the task stops",
-    "halt": "the task stops, and keeps its state",
-    "pause": "the task waits",
-    "resume": "the task goes on",
-    "restore": "the task returns to the checkpoint",
-}
+_ICONS = {"finished": "✅", "failed": "💥", "halted": "⏹️", "aborted": "🛑"}
 
 
 def send(step: TaskStep, instruction: Instruction) -> None:
@@ -27,7 +18,7 @@ def send(step: TaskStep, instruction: Instruction) -> None:
         override(step, {instruction.action}, instruction)
     if instruction.action == "restore":
         task.last_checkpoint = task.last_sound_checkpoint = instruction.checkpoint
-        task.recovering_from = None
+        task.recovering_from, task.rollback_by = None, instruction.by
     task.instructions += (instruction,)
 
 
@@ -35,7 +26,7 @@ def override(step: TaskStep, actions: set[str] | None, winner: Instruction) -> N
     """Drops the waiting instructions with these actions, or all of them."""
     task = step.task
     losers = [
-        each for each in task.instructions if not each.number and (actions is None or each.action in actions)
+        each for each in task.instructions if each.is_pending and (actions is None or each.action in actions)
     ]
     if actions and winner.from_the_agent:
         # What an agent can write must not erase what a person said.
@@ -47,21 +38,34 @@ def override(step: TaskStep, actions: set[str] | None, winner: Instruction) -> N
 
 def log_conflict(step: TaskStep, loser: Instruction, winner: Instruction) -> None:
     effect = f"overridden by {winner.action} from {winner.by}"
-    step.record(
-        "instruction_conflict", action=loser.action, by=loser.by, text=mask(loser.text), effect=effect
-    )
-    step.note(f"↪️ {{by}}: your {loser.action} was overridden by a later {winner.action}.", loser.by)
+    step.record("instruction_conflict", effect=effect, **facts_of(loser))
+    if _has_an_author_to_tell(loser):
+        step.note(f"↪️ {{by}}: your {name_of(loser)} was overridden by a later {winner.action}.", loser.by)
+
+
+def facts_of(instruction: Instruction) -> dict[str, Any]:
+    """For the audit log."""
+    return {
+        "action": instruction.action,
+        "by": instruction.by,
+        "text": mask(instruction.text),
+        "ref": instruction.ref,
+    }
+
+
+def name_of(instruction: Instruction) -> str:
+    return instruction.action.replace("_", " ")
 
 
 def stop(step: TaskStep, instruction: Instruction) -> None:
-    """It reaches the sub-tasks too. After `halt`, unlike `abort`, a task can be started again."""
+    """After `halt`, unlike `abort`, a task can be started again."""
     task = step.task
     if task.is_over or (task.ending and instruction.action == "halt"):
         return
-    task.stop = instruction
+    task.stop, task.summary = instruction, ""
+    task.rollback_by = instruction.by if instruction.checkpoint else None
     if instruction.action == "abort":
         override(step, None, instruction)
-    step.for_children = Inherit(instruction)
     end(step, "aborted" if instruction.action == "abort" else "halted", instruction.by, instruction.text)
 
 
@@ -69,51 +73,31 @@ def end(step: TaskStep, ending: Ending, by: str, text: str) -> None:
     task = step.task
     task.ending, task.ended_at = ending, step.context.now
     if task.is_over:
-        step.withdraws, task.open_requests, task.raised = task.open_requests, (), None
-    step.record(f"task_{ending}", by=by, text=mask(text), iterations=task.iteration, cost=task.cost)
-    icon = {"finished": "✅", "failed": "💥", "halted": "⏹️", "aborted": "🛑"}[ending]
-    step.note(f"{icon} *{ending.title()}*" + " by {by}" * bool(task.stop), by, text)
+        step.withdraws, task.open_requests, task.raised = task.open_requests, (), ()
+    facts: dict[str, Any] = {"incomplete": True} if task.incomplete else {}
+    step.record(f"task_{ending}", by=by, text=mask(text), iterations=task.iteration, cost=task.cost, **facts)
+    heading = "⚠️ *Incomplete*" if task.incomplete else f"{_ICONS[ending]} *{ending.title()}*"
+    step.note(f"{heading} by {{by}}" if task.stop else heading, by, text)
+    if not task.is_over:
+        for each in task.instructions:
+            if not each.number and _has_an_author_to_tell(each):
+                words = f"stopped before picking up your {name_of(each)}, and gets it if it is started again"
+                step.note(f"⚠️ {{by}}: the task {words}.", each.by, each.text)
     step.redraw()
 
 
-def take(step: TaskStep, command: Take) -> None:
-    """Abort and pause beat all: while either holds, it is all that the task is told."""
-    task, call = step.task, command.call
-    if call.seen is not None:
-        task.instructions = tuple(each for each in task.instructions if not 0 < each.number <= call.seen)
-    if task.stop:
-        task.stop = _hand_over(step, task.stop, command)
-        step.instructions = [task.stop]
-    elif task.pause:
-        task.pause = _hand_over(step, task.pause, command)
-        step.instructions = [task.pause]
-    elif task.inherited_pause:
-        task.inherited_pause = _hand_over(step, task.inherited_pause, command)
-        step.instructions = [task.inherited_pause]
-    else:
-        earlier = [each for each in task.instructions if each.number]
-        new = [_hand_over(step, each, command) for each in task.instructions if not each.number]
-        again = [each for each in earlier if call.seen is not None or (call.id and each.call == call.id)]
-        step.instructions = [*again, *new]
-        task.instructions = (*(earlier if again else earlier[-_TAKEN_KEPT:]), *new)
+def missed(step: TaskStep, instruction: Instruction, for_certain: bool = True) -> None:
+    """The task is over, and its code has not had this."""
+    if _has_an_author_to_tell(instruction):
+        step.record("instruction_missed", **facts_of(instruction))
+        ended = "finished" if step.task.ending == "finished" else "was aborted"
+        without = "picking up" if for_certain else "confirming that it had"
+        words = f"⚠️ {{by}}: the task {ended} without {without} your {name_of(instruction)}."
+        step.note(words, instruction.by, instruction.text)
 
 
-def _hand_over(step: TaskStep, instruction: Instruction, command: Take) -> Instruction:
-    if instruction.number:
-        return instruction
-    step.task.taken += 1
-    effect = _EFFECTS.get(instruction.action, "the task has it, and goes on")
-    step.record(
-        "instruction_taken",
-        command.call.actor,
-        checkpoint=command.at,
-        action=instruction.action,
-        by=instruction.by,
-        text=mask(instruction.text),
-        effect=effect,
-    )
-    if instruction.by != SYSTEM.id:
-        step.note(
-            f"📬 {{by}}: the task picked up your {instruction.action.replace('_', ' ')}.", instruction.by
-        )
-    return replace(instruction, number=step.task.taken, call=command.call.id)
+def _has_an_author_to_tell(instruction: Instruction) -> bool:
+    """A resume works without being picked up, and so does an answer that the task has in its decision."""
+    has_it_anyway = instruction.in_decision and not instruction.number
+    is_a_bare_resume = instruction.action == "resume" and not instruction.text
+    return instruction.by != SYSTEM.id and not (has_it_anyway or is_a_bare_resume)

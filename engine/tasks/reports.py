@@ -6,9 +6,10 @@ from rapidfuzz import fuzz
 
 from engine.authority import SYSTEM
 from engine.tasks import detectors, lifecycle, queue
-from engine.tasks.commands import ChildFinished, ChildWorked, Report
+from engine.tasks.commands import ChildFinished, ChildWaiting, ChildWorked, Report
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Advice, Figures, Instruction, Task
+from engine.transition import Refusal
 
 _KEPT = 20
 # What differs between two runs into the same error.
@@ -23,12 +24,22 @@ _INCIDENTAL = re.compile(
 
 
 def report(step: TaskStep, command: Report) -> None:
-    task = step.task
-    if not lifecycle.counts(step, command.call, "report"):
+    task, call = step.task, command.call
+    lifecycle.check_owner(step, call)
+    is_new = lifecycle.is_first_try(task, call, "report")
+    try:
+        lifecycle.accept(step, call)
+        counts = lifecycle.counts(step, call, is_new)
+    except Refusal:
+        _count_only_the_cost(step, command, is_new)
+        raise
+    if not counts:
+        _count_only_the_cost(step, command, is_new)
         return
+    seconds = lifecycle.hear_from(step)
+    _add_work(task, command.cost, seconds)
     task.iteration += 1
-    task.cost = round(task.cost + command.cost, 9)
-    task.advice, step.for_parent = _advice(task), ChildWorked(command.cost)
+    task.advice, step.for_parent = _advice(task), ChildWorked(command.cost, seconds)
     _note_error(task, command.error)
     _note_progress(task, command)
     if command.note:
@@ -48,7 +59,7 @@ def report(step: TaskStep, command: Report) -> None:
     task.recovering_from = None
     if failed_recovery:
         queue.send(step, Instruction("restore", "The recovery attempt failed.", SYSTEM.id, failed_recovery))
-    detectors.after_report(step)
+    detectors.check(step)
     if command.state is not None and not (failed_recovery or task.ending):
         _checkpoint_if_due(step, command, new_phase)
     step.redraw_soon()
@@ -62,11 +73,36 @@ def subtask_finished(step: TaskStep, command: ChildFinished) -> None:
 
 
 def subtask_worked(step: TaskStep, command: ChildWorked) -> None:
-    task = step.task
-    task.heard_at, step.for_parent = step.context.now, command
+    # Sub-tasks that work side by side use the same seconds.
+    _add_work(step.task, command.cost, min(command.seconds, lifecycle.hear_from(step)))
+    step.for_parent = command
     if command.cost:
-        task.cost = round(task.cost + command.cost, 9)
         step.record("subtask_spent", cost=command.cost)
+        detectors.mind_the_budget(step)
+        step.redraw_soon()
+    detectors.mind_the_time(step)
+
+
+def subtask_waiting(step: TaskStep, command: ChildWaiting) -> None:
+    task = step.task
+    others = tuple(id for id in task.waiting_subtasks if id != command.id)
+    task.waiting_subtasks = (*others, command.id) if command.waits else others
+    task.heard_at = step.context.now
+
+
+def _add_work(task: Task, cost: float, seconds: float) -> None:
+    task.cost = round(task.cost + cost, 9)
+    # Its clock stands still while it or a sub-task has a question open, and yet work was done.
+    if task.working_since is None:
+        task.worked += seconds
+
+
+def _count_only_the_cost(step: TaskStep, command: Report, is_new: bool) -> None:
+    """A report that comes too late is no iteration, but its money has been spent."""
+    if is_new and command.cost:
+        _add_work(step.task, command.cost, 0)
+        step.record("spent", command.call.actor, cost=command.cost)
+        step.for_parent = ChildWorked(command.cost)
         detectors.mind_the_budget(step)
         step.redraw_soon()
 

@@ -1,13 +1,13 @@
 """What people tell a task unasked."""
 
-from dataclasses import replace
-
-from engine.authority import owns, role_of
+from engine.authority import SYSTEM, Actor, owns, role_of
+from engine.kinds import KINDS
 from engine.tasks import queue
-from engine.tasks.commands import Inherit, Steer
+from engine.tasks.commands import Steer
+from engine.tasks.detectors import KIND_OF
 from engine.tasks.lifecycle import is_new_call
 from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction
+from engine.tasks.task import Instruction, Task
 from engine.transition import Refusal
 from hitl.masking import mask
 from hitl.vocabulary import STEERING, Code
@@ -22,66 +22,26 @@ def steer(step: TaskStep, command: Steer) -> None:
     call_id = command.id and f"steer {command.actor.id} {command.id}"
     if call_id in task.recent_calls:
         return
-    if task.ending == "aborted" and action == "resume" and command.actor.type == "user":
+    by = command.actor.id if command.actor.type == "user" else f"caller:{command.actor.id}"
+    by = f"file:{mask(command.file)}" if command.file else by
+    checkpoint = task.checkpoint_id(1) if command.rollback else command.checkpoint
+    instruction = Instruction(action, text, by, checkpoint, ref=command.id and mask(command.id))
+    if _releases_the_key(task, command):
         task.released = True
         step.record("key_released", command.actor)
         step.note("🔓 {by} let its key begin a new run.", command.actor.id)
+        step.hint = "The task stays aborted, and its key may now begin a new run."
         return
-    if task.is_over:
-        raise Refusal(Code.TOO_LATE, f"{task.id} is already {task.ending}")
-    if STEERING.get(action) and not text:
-        raise Refusal(Code.INVALID, f"text: {action} needs a few words")
-    if command.rollback and action != "abort":
-        raise Refusal(Code.INVALID, "rollback: goes only with abort")
-    by = command.actor.id if command.actor.type == "user" else f"caller:{command.actor.id}"
-    by = f"file:{command.file}" if command.file else by
-    instruction = Instruction(
-        action, text, by, task.checkpoint_id(1) if command.rollback else command.checkpoint
-    )
-    if action == "resume":
-        _check_may_resume(step, instruction)
-    elif (
-        action not in ("abort", "pause")
-        and sum(not each.number for each in task.instructions) >= MOST_WAITING
-    ):
-        raise Refusal(Code.TOO_LARGE, f"{MOST_WAITING} instructions are already waiting for this task")
-
-    is_new_call(task, call_id)
-    step.record(
-        "steered", command.actor, action=action, by=by, text=mask(text), checkpoint=instruction.checkpoint
-    )
-    if action == "abort":
-        queue.stop(step, instruction)
-    elif action == "approve":
-        _bring_up_cards(step)
-    else:
-        if command.actor.surface != "thread":
-            step.note(f"🧭 {{by}} sent *{action}*.", by, text)
-        if action in ("pause", "resume"):
-            _hold(step, instruction, inherited=False)
-        else:
-            queue.send(step, instruction)
+    if not _is_a_repeat(task, instruction):
+        _check(step, command, instruction)
+        is_new_call(task, call_id)
+        step.record("steered", command.actor, action=action, by=by, text=mask(text), checkpoint=checkpoint)
+        _carry_out(step, instruction)
+    step.hint = _what_happened(task, instruction)
 
 
-def inherit(step: TaskStep, command: Inherit) -> None:
-    instruction = replace(command.instruction, number=0, call=None)
-    if step.task.is_over:
-        step.for_children = command
-    elif instruction.action in ("abort", "halt"):
-        queue.stop(
-            step, replace(instruction, checkpoint=instruction.checkpoint and step.task.checkpoint_id(1))
-        )
-    else:
-        step.record("inherited", action=instruction.action, by=instruction.by)
-        _hold(step, instruction, inherited=True)
-
-
-def _check_authority(step: TaskStep, command: Steer) -> None:
-    actor, roster = command.actor, step.context.roster
-    if owns(actor, step.task) and (command.file or command.action == "restore"):
-        return
-    if actor.type != "user" or command.file:
-        raise Refusal(Code.FORBIDDEN, "steering takes a person's token")
+def check_may_steer(step: TaskStep, actor: Actor) -> None:
+    roster = step.context.roster
     if role_of(actor, step.task, roster) is None:
         if roster.is_unsure_of(actor.id):
             raise Refusal(
@@ -90,30 +50,114 @@ def _check_authority(step: TaskStep, command: Steer) -> None:
         raise Refusal(Code.FORBIDDEN, "you are not among the people who may steer this task")
 
 
-def _check_may_resume(step: TaskStep, instruction: Instruction) -> None:
-    task = step.task
+def check_room(task: Task) -> None:
+    if sum(not each.number for each in task.instructions) >= MOST_WAITING:
+        raise Refusal(Code.TOO_LARGE, f"{MOST_WAITING} instructions are already waiting for this task")
+
+
+def delay_of(task: Task) -> str | None:
+    """A sentence on what must happen before the task takes instructions, if anything must."""
+    if task.is_over:
+        return None
+    conditions = []
+    if task.ending:
+        conditions.append("it is started again")
+    if task.pause:
+        conditions.append("it is resumed")
+    if task.inherited_pause:
+        why = "paused" if task.inherited_pause.by != SYSTEM.id else "waiting for an answer to a card"
+        conditions.append(f"its parent, which is {why}, goes on")
+    conditions += [f"its {KINDS[KIND_OF[each]].heading} card is answered" for _, each in task.raised]
+    if conditions:
+        return f"The task waits, and picks up nothing, until {' and '.join(conditions)}."
+    if task.open_requests or task.waiting_subtasks:
+        whose = "The task" if task.open_requests else "A sub-task"
+        return f"{whose} is waiting for a person, so nothing may be picked up until its card is answered."
+    return None
+
+
+def _check_authority(step: TaskStep, command: Steer) -> None:
+    actor = command.actor
+    if owns(actor, step.task) and (command.file or command.action == "restore"):
+        return
+    if actor.type != "user" or command.file:
+        raise Refusal(Code.FORBIDDEN, "steering takes a person's token")
+    check_may_steer(step, actor)
+
+
+def _releases_the_key(task: Task, command: Steer) -> bool:
+    """Only a typed `resume` does. A Resume button was drawn for a task that was merely paused."""
+    is_typed = command.actor.type == "user" and not command.by_button and command.actor.surface != "dashboard"
+    return task.ending == "aborted" and command.action == "resume" and is_typed
+
+
+def _is_a_repeat(task: Task, new: Instruction) -> bool:
+    """The same person asks for what they have already done, as with a double click."""
+    if new.from_the_agent:
+        return False
+    if new.action == "resume":
+        return task.resumed_by == new.by and not (task.is_over or new.text)
+    old = task.stop if task.is_over else task.pause
+    return bool(
+        old
+        and (old.action, old.by) == (new.action, new.by)
+        and new.text in ("", old.text)
+        and new.checkpoint in (None, old.checkpoint)
+    )
+
+
+def _check(step: TaskStep, command: Steer, instruction: Instruction) -> None:
+    task, action = step.task, command.action
+    if task.is_over:
+        raise Refusal(Code.TOO_LATE, f"{task.id} is already {task.ending}")
+    if STEERING.get(action) and not instruction.text:
+        raise Refusal(Code.INVALID, f"text: {action} needs a few words")
+    if command.rollback and action != "abort":
+        raise Refusal(Code.INVALID, "rollback: goes only with abort")
+    if action == "resume":
+        _check_may_resume(task, instruction)
+    elif action not in ("abort", "pause"):
+        check_room(task)
+
+
+def _check_may_resume(task: Task, instruction: Instruction) -> None:
     if task.pause is None:
-        why = "was paused through its parent; resume that" if task.inherited_pause else "is not paused"
+        why = "has already been resumed" if task.resumed_by else "is not paused"
+        if task.inherited_pause:
+            why = "is held through its parent; resume that, or answer its card"
         raise Refusal(Code.INVALID, f"{task.id} {why}")
     # An agent can write its own files.
     if instruction.from_a_file and not task.pause.from_a_file:
         raise Refusal(Code.FORBIDDEN, "a person paused this task, so a file cannot resume it")
 
 
-def _hold(step: TaskStep, instruction: Instruction, inherited: bool) -> None:
-    task, before = step.task, step.task.held_by
-    pause = instruction if instruction.action == "pause" else None
-    if inherited:
-        task.inherited_pause = pause
-    elif not (pause and pause.from_a_file and task.pause):
-        task.pause = pause
-    if pause:
-        queue.override(step, {"resume"}, pause)
-    elif before and not task.held_by:
-        if before.number:
-            queue.send(step, instruction)
-        else:
-            queue.log_conflict(step, before, instruction)
+def _carry_out(step: TaskStep, instruction: Instruction) -> None:
+    action = instruction.action
+    if action == "abort":
+        queue.stop(step, instruction)
+    elif action == "approve":
+        _bring_up_cards(step)
+    else:
+        step.note(f"🧭 {{by}} sent *{action}*.", instruction.by, instruction.text)
+        {"pause": _pause, "resume": _resume}.get(action, queue.send)(step, instruction)
+
+
+def _pause(step: TaskStep, instruction: Instruction) -> None:
+    task = step.task
+    if not (instruction.from_a_file and task.pause):
+        task.pause, task.resumed_by = instruction, None
+    queue.override(step, {"resume"}, instruction)
+    step.redraw()
+
+
+def _resume(step: TaskStep, instruction: Instruction) -> None:
+    task, pause = step.task, step.task.pause
+    assert pause is not None
+    task.pause, task.resumed_by = None, instruction.by
+    if not pause.number:
+        queue.log_conflict(step, pause, instruction)
+    if pause.number or instruction.text:
+        queue.send(step, instruction)
     step.redraw()
 
 
@@ -122,3 +166,23 @@ def _bring_up_cards(step: TaskStep) -> None:
     task, now = step.task, step.context.now
     if task.open_requests and now >= task.nudged_at + _BETWEEN_NUDGES:
         task.nudged_at, step.brings_up = now, task.open_requests
+
+
+def _what_happened(task: Task, instruction: Instruction) -> str:
+    match instruction.action:
+        case "pause":
+            return "You paused the task. It stops at its next call, and so do its sub-tasks."
+        case "abort":
+            rollback = (
+                "and told it to roll back" if task.stop and task.stop.checkpoint else "without a rollback"
+            )
+            return f"You aborted the task, {rollback}."
+        case "resume":
+            sentences = ["You resumed the task.", delay_of(task)]
+        case action:
+            sentences = [
+                f"Sent *{action}*.",
+                delay_of(task),
+                "The task's thread will say when it has been picked up.",
+            ]
+    return " ".join(filter(None, sentences))

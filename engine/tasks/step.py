@@ -10,6 +10,7 @@ from engine.tasks.commands import State, TaskCommand
 from engine.tasks.limits import Condition, TaskRules
 from engine.tasks.task import CheckpointType, Instruction, Task
 from engine.transition import Context, Event, Refusal
+from hitl.masking import mask
 
 # Updates are scarce, and an agent may report many times a second.
 _REDRAW_SECONDS = 15
@@ -33,12 +34,16 @@ class TaskStep:
     deliveries: list[Delivery] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
     refusal: Refusal | None = None
+    # Said privately to the person behind the command.
+    hint: str | None = None
     # What the task is told in reply.
     instructions: list[Instruction] = field(default_factory=list)
     raises: tuple[Condition, Content] | None = None
+    # An open request whose figures have changed, and its new content.
+    refreshes: tuple[str, Content] | None = None
     withdraws: tuple[str, ...] = ()
     brings_up: tuple[str, ...] = ()
-    for_children: TaskCommand | None = None
+    affects_children: bool = False
     for_parent: TaskCommand | None = None
     redrawn: bool = False
 
@@ -54,7 +59,7 @@ class TaskStep:
     ) -> None:
         """A line of the task's story. `words` are our own, with `{by}` for a person; `quote` is anybody's."""
         if self.task.channel:
-            self.deliveries.append(TaskNote(self.task.channel, words, by, quote[:3000], request, calls))
+            self.deliveries.append(TaskNote(self.task.channel, words, by, mask(quote)[:3000], request, calls))
 
     def redraw(self) -> None:
         task = self.task

@@ -1,7 +1,9 @@
 """A running piece of work, and where it stands."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from engine.request import Card
 from engine.tasks.limits import Condition, Limits
@@ -25,6 +27,19 @@ class Instruction:
     number: int = 0
     # The call that took it.
     call: str | None = None
+    # It has been handed over, and the task has yet to confirm that its code received it.
+    unconfirmed: bool = False
+    # The Slack message or the API call that it came from.
+    ref: str | None = None
+    # The request that it answers, or under whose card it was written.
+    request: str | None = None
+    # The task asked that request itself, so it also has these words in the decision.
+    in_decision: bool = False
+
+    @property
+    def is_pending(self) -> bool:
+        """As far as we know, the task's code has not had it."""
+        return not self.number or self.unconfirmed
 
     @property
     def from_a_file(self) -> bool:
@@ -42,6 +57,13 @@ class Figures:
     tests_passing: int | None = None
     error_count: int | None = None
     coverage: float | None = None
+
+
+def _as_several(stored: Any) -> Any:
+    """Version 0.2.0 stored one pair, or null."""
+    if not stored:
+        return ()
+    return [stored] if isinstance(stored[0], str) else stored
 
 
 @dataclass
@@ -65,13 +87,23 @@ class Task:
     ended_at: float | None = None
     # Why it was halted or aborted.
     stop: Instruction | None = None
+    # What it said when it finished or failed, or why it could not roll back.
+    summary: str = ""
+    # It finished with some of its work undone.
+    incomplete: bool = False
+    # Who asked for the latest rollback, and is to be told if it fails.
+    rollback_by: str | None = None
     # A person has let the key of this aborted task begin a new run.
     released: bool = False
     pause: Instruction | None = None
+    resumed_by: str | None = None
+    # Worked out afresh from its ancestors before every command.
     inherited_pause: Instruction | None = None
     open_requests: tuple[str, ...] = ()
-    # The open request that a detector raised, and for what.
-    raised: tuple[str, Condition] | None = None
+    # The open requests that detectors raised, each with its condition.
+    raised: Annotated[tuple[tuple[str, Condition], ...], BeforeValidator(_as_several)] = ()
+    # The sub-tasks that wait for a person.
+    waiting_subtasks: tuple[str, ...] = ()
 
     attempt: int = 1
     # The attempt with which the newest process began; an older process has been replaced.
@@ -79,6 +111,8 @@ class Task:
     recent_calls: tuple[str, ...] = ()
     instructions: tuple[Instruction, ...] = ()
     taken: int = 0
+    # The refs of the latest messages that were handed over, by which an edit is known to be a correction.
+    sent_refs: tuple[str, ...] = ()
 
     iteration: int = 0
     # Where the advice began to climb.
@@ -131,15 +165,20 @@ class Task:
 
     @property
     def held_by(self) -> Instruction | None:
-        return self.pause or self.inherited_pause
+        """A pause outlasts a halt or a failure, and holds again once the task is restarted."""
+        return None if self.ending else self.pause or self.inherited_pause
+
+    def raised_for(self, condition: Condition) -> str | None:
+        return next((id for id, each in self.raised if each == condition), None)
 
     @property
-    def hold_on_children(self) -> Instruction | None:
-        """They spend its budget, so they wait with it when that has run out."""
-        out_of_money = self.raised is not None and self.raised[1] == "cost"
-        return self.held_by or (
-            Instruction("pause", "Its parent is out of budget.", "hitl") if out_of_money else None
-        )
+    def waits_for_people(self) -> bool:
+        return self.ending is None and bool(self.pause or self.open_requests or self.waiting_subtasks)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its duration and its silence count at present."""
+        return self.status == "running" and not self.waiting_subtasks
 
     @property
     def status(self) -> str:

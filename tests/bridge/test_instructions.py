@@ -34,7 +34,7 @@ async def test_files_reach_the_task_in_name_order_and_are_moved_and_logged(desk,
     ]
     assert desk.waiting() == []
     assert re.fullmatch(r"\d{8}-\d{6}-01\.md", desk.processed()[0])
-    assert desk.log()[0][1:] == [f"cp_{task.id[5:]}_1", "01.md", "redirect", "passed to the task"]
+    assert desk.log()[0][1:] == [f"cp_{task.id[5:]}_1", "01.md", "redirect", "queued for the task"]
 
 
 async def test_a_file_is_read_only_once_it_has_stopped_changing(desk, task):
@@ -166,3 +166,20 @@ async def test_a_second_bridge_takes_over_without_stopping_the_agent(desk):
     with pytest.raises(hitl.Aborted, match="replaced"):
         await asyncio.to_thread(first.look)
     assert desk.waiting() == []
+
+
+async def test_an_instruction_is_picked_up_once_the_agent_removes_its_file_and_is_written_once(world, desk):
+    def picked_up():
+        return sum("picked up your redirect" in each.visible_text for each in world.under(card))
+
+    await desk.look()
+    card = world.task_card(desk.task.id)
+    await desk.steer(ANA, "redirect", "Use v2")
+    await desk.look()
+    desk.open()
+    await desk.look()
+    assert (desk.for_agent(), picked_up()) == (["redirect"], 0)
+    (desk.folder.instructions / desk.waiting()[0]).unlink()
+    desk.open()
+    await desk.look()
+    assert (desk.for_agent(), picked_up()) == ([], 1)

@@ -134,7 +134,7 @@ async def test_cost_warns_then_halts_then_tells_the_lead_and_a_raised_limit_hold
         assert (await world.client.task_status(task.id))["limits"]["budget"] == 50
 
 
-async def test_silence_raises_a_stalled_anomaly_and_retry_abandons_the_attempt(world):
+async def test_silence_raises_a_stalled_anomaly_and_retry_abandons_the_attempt_but_not_its_cost(world):
     await world.start(tasks={"actions": dict.fromkeys(["stuck", "duration"], "continue")})
     id, report = await raw_task(world)
     await world.advance(599)
@@ -146,7 +146,7 @@ async def test_silence_raises_a_stalled_anomaly_and_retry_abandons_the_attempt(w
     assert "Classification: stalled" in card.visible_text
     await world.click(ANA, card, "Retry")
     late = await report(attempt=1, cost=5)
-    assert ([each["action"] for each in late["instructions"]], late["task"]["cost"]) == (["retry"], 0)
+    assert ([each["action"] for each in late["instructions"]], late["task"]["cost"]) == (["retry"], 5)
     assert (await report(attempt=2, cost=1))["task"]["iteration"] == 1
 
 

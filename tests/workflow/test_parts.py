@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from hitl.cli import main
 from hitl.workflow.definition import read_workflow
 from hitl.workflow.reaper import running_reaper
-from hitl.workflow.shell import run_command
+from hitl.workflow.shell import _Listener, run_command
 from hitl.workflow.snapshots import Snapshots, work_tree_of
 
 
@@ -83,3 +83,10 @@ async def test_a_folder_that_git_ignores_counts_as_outside_git(project):
     for name in ("source", "cache"):
         (top / name).mkdir()
     assert (work_tree_of(top / "source"), work_tree_of(top / "cache")) == (top, None)
+
+
+def test_no_half_of_a_secret_is_left_where_a_commands_output_was_cut():
+    # The tokens shrink so much when masked that the start of what was kept would come into view.
+    listener, token = _Listener("draft"), "ghp_" + "a1B2" * 50
+    listener.pipe_data_received(1, f"{token}\n".encode() * 400 + b"done")
+    assert ("a1B2" in listener.output(), listener.output().endswith("[masked]\ndone")) == (False, True)

@@ -81,9 +81,15 @@ async def test_an_abort_while_the_runner_was_away_holds_and_outside_git_the_roll
     await world.next_card()
     killed.kill()
     await finish(killed)
-    await world.as_person(ANA).steer(await project.task_id(), "abort", rollback=True)
+    id = await project.task_id()
+    await world.as_person(ANA).steer(id, "abort", rollback=True)
     ended = await project.run()
     assert (ended.code, "the files were not rolled back" in ended.err) == (13, True)
+    await world.settle()
+    card = world.task_card(id)
+    note = world.under(card)[-1]
+    assert ("git does not keep this folder" in note.visible_text, note.pings) == (True, {ANA})
+    assert "It could not roll back" in card.visible_text
     await project.said(await project.start(), "started spec")
 
 
@@ -98,3 +104,44 @@ async def test_an_approval_given_during_a_pause_starts_nothing_and_abort_still_g
     await project.said(running, "draft: done")
     await ana.steer(id, "abort")
     assert ((await finish(running)).code, project.log) == (13, [])
+
+
+async def test_the_card_names_the_running_task_and_says_what_was_left_undone_or_never_heard(world, project):
+    await world.start()
+    project.write(
+        first={"run": "true"},
+        build={"run": WAITS_FOR_GO + "; false", "needs": ["first"]},
+        publish=noting("publish", needs=["build"]),
+    )
+    running = await project.start()
+    await project.logged("waiting")
+    id = await project.task_id()
+    await world.as_person(ANA).steer(id, "redirect", "use v2")
+    await project.said(running, "use v2")
+    await world.advance(15)
+    card = world.task_card(id)
+    assert ("Phase: build" in card.visible_text, "Iteration" in card.visible_text) == (True, False)
+    (world.folder / "log.go").touch()
+    await world.click(ANA, await world.next_card(), "Skip")
+    assert (await finish(running)).code == 15
+    await world.settle()
+    assert "Incomplete" in card.visible_text and "Finished" not in card.visible_text
+    assert "1 of 3 tasks are done. Skipped: build. Blocked: publish." in card.visible_text
+    story = "\n".join(each.visible_text for each in world.under(card))
+    assert "without picking up your redirect" in story and "picked up your redirect" not in story
+    assert "without picking up your skip" not in story
+
+
+async def test_a_reply_under_a_report_of_several_failures_reaches_the_tasks_that_run_again(world, project):
+    await world.start()
+    failing = {"run": 'echo "[$HITL_FEEDBACK][$HITL_INSTRUCTIONS]" >> "$LOG"; test -n "$HITL_FEEDBACK"'}
+    project.write(a=failing, b=failing)
+    running = await project.start()
+    card = await world.next_card()
+    id = await project.task_id()
+    await world.reply(ANA, card, "The mirror is back")
+    await world.click(ANA, card, "Same action for all")
+    await world.submit(ANA, values={"Action": "retry"})
+    assert ((await finish(running)).code, project.log[2:]) == (0, ["[The mirror is back][]"] * 2)
+    await world.settle()
+    assert any("picked up your feedback" in each.visible_text for each in world.under(world.task_card(id)))

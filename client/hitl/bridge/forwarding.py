@@ -59,4 +59,4 @@ class Forwarder:
 def _effect_of(order: instruction_file.Order) -> str:
     if order.action == "approve":
         return "approved nothing; the approvers are reminded of any open cards"
-    return "passed to the task" + ", with rollback" * order.rollback
+    return "queued for the task" + ", with rollback" * order.rollback

@@ -13,6 +13,8 @@ from hitl.flows import nonce
 from hitl.task_flows import Instruction, Step, TaskFields
 
 _MEMORY = "task.json"
+# The server keeps no more for a task that does not confirm them.
+_MAX_UNREAD = 200
 _WAIT = Instruction("pause", "A person is being asked about this task.", "hitl")
 _GO_ON = Instruction("resume", "", "hitl")
 
@@ -23,6 +25,8 @@ class _Memory:
     files_written: int = 0
     # The agent's last word was a pause.
     is_held: bool = False
+    # The files that the agent has yet to remove, each with the number of its instruction.
+    unread: dict[str, int] = field(default_factory=dict)
 
 
 class OwnTask:
@@ -32,7 +36,7 @@ class OwnTask:
         # Saved before the task exists, so that no crash can strand one.
         folder.remember(_MEMORY, self._memory)
         resumable: TaskFields = {**fields, "key": self._memory.key, "outage": 0}
-        self._task = client.task(title, **resumable | {"wait": False})
+        self._task = client.task(title, **resumable | {"wait": False, "confirm": False})
         self._unwritten: list[Instruction] = []
 
     @property
@@ -43,6 +47,8 @@ class OwnTask:
         """Starts it if need be, and gives its policy. Raises `Aborted` if it has stopped."""
         if not self.id:
             self._task.__enter__()
+            if not self._task.resumed:
+                self._memory.unread = {}
             self._folder.tell(f"{'resumed' if self._task.resumed else 'started'} {self.id}")
         return self._task.policy
 
@@ -50,13 +56,25 @@ class OwnTask:
         """Whether anything new came."""
         # A poll acknowledges what the one before it brought, so that must be on disk first.
         self._write_unwritten()
+        # Only by removing a file does the agent show that it has read it.
+        unread = self._memory.unread
+        read = [name for name in unread if not (self._folder.instructions / name).exists()]
+        for name in read:
+            self._task.confirm(unread[name])
         try:
             step = self._task.poll(wait=False)
         except Aborted as stop:
             if stop.code == UNREACHABLE:
                 raise Unreachable(stop.reason) from None
             raise
-        self._unwritten = self._news_in(step)
+        # After a restart, the server sends again whatever has not been confirmed.
+        written = set(unread.values())
+        self._unwritten = [
+            each for each in self._news_in(step) if each.action == "pause" or each.number not in written
+        ]
+        if read:
+            self._memory.unread = {name: number for name, number in unread.items() if name not in read}
+            self._folder.remember(_MEMORY, self._memory)
         has_news = bool(self._unwritten)
         self._write_unwritten()
         return has_news
@@ -102,5 +120,7 @@ class OwnTask:
         write_atomically(self._folder.instructions / name, agent_file.text_of(instruction))
         if instruction.action in ("pause", "resume", "halt"):
             memory.is_held = instruction.action == "pause"
-            self._folder.remember(_MEMORY, memory)
+        if instruction.number:
+            memory.unread = dict([*memory.unread.items(), (name, instruction.number)][-_MAX_UNREAD:])
+        self._folder.remember(_MEMORY, memory)
         self._folder.log(name, instruction.action, f"written for the agent, from {instruction.by}", "poll")

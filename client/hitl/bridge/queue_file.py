@@ -9,7 +9,7 @@ from typing import Any
 
 from hitl.bridge.files import Unusable, read_start, read_whole
 from hitl.decision import Decision
-from hitl.task_flows import Json
+from hitl.task_flows import Json, shortened
 from hitl.vocabulary import Status, unknown
 
 PENDING, APPROVED = "PENDING", "APPROVED"
@@ -18,6 +18,8 @@ _STATUSES = [PENDING, APPROVED, "REJECTED", "ANSWERED", "EXPIRED", "CANCELLED", 
 _STATUSES += ["LAPSED", "SPENT"]
 # At four bytes each, this leaves room for the summary in a request's 1 MiB of details.
 _MOST_CONTEXT_CHARACTERS = 200_000
+# Read beyond the cut, so that a secret which lies across it is still recognised.
+_LONGEST_SECRET = 20_000
 _MOST_DEPTH = 32
 _MOST_VALUES = 100_000
 
@@ -153,12 +155,12 @@ def _context(root: Path, given: str) -> str:
         path = (root / given).resolve()
         if not path.is_relative_to(root):
             raise Unusable("is outside the bridge's folder")
-        text = read_start(path, _MOST_CONTEXT_CHARACTERS + 1)
+        text = read_start(path, _MOST_CONTEXT_CHARACTERS + _LONGEST_SECRET)
     except Unusable as problem:
         return f"The full context is not shown: {given} {problem}."
     except (OSError, ValueError, RuntimeError):
         return f"The full context is not shown: {given} is not a usable path."
     if len(text) > _MOST_CONTEXT_CHARACTERS:
         cut = f"The full context is cut: these are the first {_MOST_CONTEXT_CHARACTERS:,} characters of"
-        return f"{cut} {given}.\n{text[:-1]}"
+        return f"{cut} {given}.\n{shortened(text, _MOST_CONTEXT_CHARACTERS)}"
     return f"From {given}:\n{text}"

@@ -10,9 +10,14 @@ import click
 
 from hitl.cli.output import json_option, print_table, tell
 from hitl.client import Client
-from hitl.vocabulary import STEERING, format_duration
+from hitl.flows import nonce
+from hitl.vocabulary import STEERING, format_amount, format_duration
 
 _LOOK_SECONDS = 0.5
+_FAILURES = {
+    "instruction_missed": "the task finished without picking it up",
+    "instruction_conflict": "a later instruction overrode it before the task picked it up",
+}
 
 
 def limit_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -52,7 +57,7 @@ def tasks(id: str | None, as_json: bool) -> None:
 
 def _task_row(task: dict[str, Any]) -> tuple[object, ...]:
     worked = format_duration(task["elapsed"])
-    return task["id"], task["status"], task["iteration"], worked, f"{task['cost']:,.2f}", task["title"]
+    return task["id"], task["status"], task["iteration"], worked, format_amount(task["cost"]), task["title"]
 
 
 def _log_row(event: dict[str, Any]) -> tuple[object, ...]:
@@ -80,23 +85,33 @@ def steer(first: str, second: str, text: tuple[str, ...], rollback: bool, wait: 
     """
     # In Slack the action comes first, and people will type it so here too.
     id, action = (second, first) if first.replace("_", "-") in STEERING else (first, second)
-    client = Client()
-    task = client.steer(id, action, " ".join(text), rollback)
+    client, ref = Client(), nonce()
+    task = client.steer(id, action, " ".join(text), rollback, call_id=ref)
     if action == "approve":
         tell("only a decision on a request approves; the task's open requests are:")
         click.echo("\n".join(task["open_requests"]) or "none")
+        return
+    if task["delay"] and action != "pause":
+        tell(task["delay"])
+    if not wait:
+        click.echo("sent")
         return
 
     def is_waiting() -> bool:
         return any(each["action"] == action.replace("_", "-") for each in task["waiting_instructions"])
 
-    while wait and is_waiting():
-        if task["status"] == "finished":
-            tell("the task finished without picking it up")
-            sys.exit(1)
+    while is_waiting() and task["status"] != "finished":
         time.sleep(_LOOK_SECONDS)
         task = client.task_status(id)
-    click.echo("sent" if is_waiting() or not wait else "picked up")
+    # It also stops waiting when it is dropped, and only the log can tell the two apart.
+    events = [event for event in client.task_events(id) if event.get("ref") == ref]
+    if any(event["type"] == "instruction_received" or event.get("received") for event in events):
+        click.echo("picked up")
+    elif failures := [_FAILURES[event["type"]] for event in events if event["type"] in _FAILURES]:
+        tell(failures[0])
+        sys.exit(1)
+    else:
+        click.echo("sent")
 
 
 @click.group()

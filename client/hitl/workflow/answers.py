@@ -60,7 +60,7 @@ def after_anomaly(progress: Progress, decision: Decision, position: int | None) 
     if own["choice"] == "skip":
         progress.phase = "skipped"
     elif own["choice"] in ("retry", "replan"):
-        progress.add_feedback(own["comment"])
+        progress.add_feedback(*(entry["text"] for entry in decision.feedback), own["comment"])
         progress.phase = "ready"
     # A Halt for any task of a report holds back the others too.
     return all(each["choice"] in ("skip", "retry", "replan") for each in actions)

@@ -9,6 +9,7 @@ from hitl.workflow.journal import Journal
 from hitl.workflow.questions import Questions
 from hitl.workflow.reaper import Reaper
 from hitl.workflow.slots import Slots
+from hitl.workflow.unread import Unread
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,4 @@ class Context:
     questions: Questions
     anomalies: Anomalies
     reaper: Reaper
+    unread: Unread

@@ -66,9 +66,10 @@ class Questions:
             facts={"anomalies": [each.anomaly for each in failed]},
         )
 
-    async def ask(self, question: Question) -> Reply:
-        """An approval comes back claimed, or else false."""
+    async def ask(self, question: Question, on_created: Callable[[str], None]) -> Reply:
+        """An approval comes back claimed, or else false. `on_created` is given the request's id."""
         decision = await self._create(question)
+        on_created(decision.id)
         is_old = not decision.is_open and question.fields["key"] not in self._written_here
         id = decision.id
         if decision.is_open:

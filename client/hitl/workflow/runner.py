@@ -13,6 +13,7 @@ from hitl.cli.exits import ANOTHER_ANSWER, STILL_OPEN, exit_code, exit_code_of_e
 from hitl.cli.output import tell
 from hitl.display import safe
 from hitl.errors import Aborted, HitlError
+from hitl.tasks import AsyncTask
 from hitl.vocabulary import Status
 from hitl.workflow.context import Options
 from hitl.workflow.definition import Workflow
@@ -38,7 +39,7 @@ class _Runner:
     ) -> None:
         self._workflow, self._options, self._journal = workflow, options, journal
         self._client, self._files = client, files
-        self._task_id = ""
+        self._task: AsyncTask | None = None
         self._is_interrupted = False
 
     async def run(self) -> int:
@@ -55,8 +56,7 @@ class _Runner:
         except Aborted as stop:
             return self._results(await self._stopped(stop), "unfinished")
         self._journal.forget()
-        all_done = len(self._journal.names_in("done")) == len(self._workflow.tasks)
-        return self._results(0 if all_done else ANOTHER_ANSWER, "blocked")
+        return self._results(ANOTHER_ANSWER if self._undone() else 0, "blocked")
 
     def _interrupt(self, running: asyncio.Task[None]) -> None:
         # A second signal must not cut short the ending of the commands.
@@ -66,7 +66,7 @@ class _Runner:
 
     async def _run_as_a_task(self) -> None:
         workflow, options = self._workflow, self._options
-        task = self._client.task(
+        task = self._task = self._client.task(
             workflow.name,
             key=f"workflow:{self._journal.run.id}",
             policy=options.policy or workflow.policy,
@@ -74,24 +74,37 @@ class _Runner:
             max_duration=options.max_duration,
             no_escalation=options.no_escalation,
             wait=False,
+            confirm=False,
         )
         async with task:
-            self._task_id = task.id
             tell(f"{'continuing' if task.resumed else 'started'} {workflow.name} as {task.id}")
             with running_reaper() as reaper:
                 supervisor = Supervisor(
                     workflow, options, self._journal, self._client, task, self._files, reaper
                 )
                 await supervisor.supervise()
+            if undone := self._undone():
+                task.mark_incomplete(undone)
+
+    def _undone(self) -> str | None:
+        tasks, done = self._journal.tasks, self._journal.names_in("done")
+        if len(done) == len(tasks):
+            return None
+        groups = {
+            "Skipped": self._journal.names_in("skipped"),
+            "Blocked": [name for name, progress in tasks.items() if not progress.has_ended],
+        }
+        listed = [f"{label}: {', '.join(names)}." for label, names in groups.items() if names]
+        return " ".join([f"{len(done):,} of {len(tasks):,} tasks are done.", *listed])
 
     async def _stopped(self, stop: Aborted) -> int:
         if stop.code != "aborted":
             tell(f"{stop}; {_STATE_IS_KEPT}")
             return await self._code_of_halt(stop)
         tell(str(stop))
-        if stop.state is not None:
+        if stop.state is not None and self._task:
             try:
-                await self._files.restore(stop.state.get("commit"))
+                await self._files.restore(stop.state.get("commit"), self._task)
             except Aborted as failure:
                 tell(failure.reason)
         self._journal.forget()
@@ -99,9 +112,9 @@ class _Runner:
 
     async def _code_of_halt(self, stop: Aborted) -> int:
         """The server halts a task alike for Halt and for a request that nobody answered."""
-        if stop.code == "halted" and self._task_id:
+        if stop.code == "halted" and self._task and self._task.id:
             with suppress(HitlError):
-                for event in reversed(await self._client.task_events(self._task_id)):
+                for event in reversed(await self._client.task_events(self._task.id)):
                     if event["type"] == "task_restarted":
                         break
                     if event["type"] == "answered" and event["effect"] == "halt":

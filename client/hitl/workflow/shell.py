@@ -15,6 +15,7 @@ from hitl.endpoint import child_environment
 from hitl.workflow.reaper import GRACE_SECONDS, Reaper, signal_group
 
 _KEPT = 40_000
+_LEFT_OUT = "[earlier output left out]\n"
 # Something that it left in the background may hold the pipe open for good.
 _DRAIN_SECONDS = 1
 _CANNOT_START = 126
@@ -29,13 +30,14 @@ class Result:
 
 
 def tail(text: str, length: int) -> str:
-    return text if len(text) <= length else "[earlier output left out]\n" + text[-length:]
+    return text if len(text) <= length else _LEFT_OUT + text[-length:]
 
 
 class _Listener(asyncio.SubprocessProtocol):
     def __init__(self, label: str) -> None:
         self.exited, self.drained = asyncio.Event(), asyncio.Event()
-        self.kept = ""
+        self._kept = ""
+        self._was_cut = False
         self._label = label
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._unfinished_line = ""
@@ -43,7 +45,8 @@ class _Listener(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert isinstance(data, bytes)
         text = self._decoder.decode(data)
-        self.kept = tail(self.kept + text, _KEPT)
+        self._was_cut = self._was_cut or len(self._kept) + len(text) > _KEPT
+        self._kept = (self._kept + text)[-_KEPT:]
         lines, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
         if newline:
             self._show(lines + newline)
@@ -55,6 +58,15 @@ class _Listener(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.exited.set()
+
+    def output(self) -> str:
+        """Its end, masked before it is cut, as half a secret would get past the masks."""
+        masked = safe(self._kept)
+        if not self._was_cut:
+            return tail(masked.rstrip(), _KEPT // 2)
+        # What was kept may itself begin in the middle of a secret, so its first half is never shown.
+        second_half = masked[len(safe(self._kept[: _KEPT // 2])) :]
+        return _LEFT_OUT + second_half.rstrip()[-_KEPT // 2 :]
 
     def flush(self) -> None:
         if self._unfinished_line:
@@ -100,8 +112,7 @@ async def run_command(
     assert code is not None
     process.close()
     listener.flush()
-    # Masked before it is cut, as half a secret would get past the masks.
-    return Result(code, tail(safe(listener.kept).rstrip(), _KEPT // 2))
+    return Result(code, listener.output())
 
 
 async def _end(process: asyncio.SubprocessTransport, listener: _Listener) -> None:

@@ -17,6 +17,10 @@ class Slots:
     def are_idle(self) -> bool:
         return not (self._running or self._waiting)
 
+    @property
+    def running(self) -> list[str]:
+        return sorted(self._running)
+
     @asynccontextmanager
     async def turn(self, name: str, is_under_way: bool) -> AsyncIterator[None]:
         granted = self._waiting[name] = asyncio.Event()

@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 from hitl.async_client import AsyncClient
 from hitl.cli.output import tell
 from hitl.errors import Aborted
-from hitl.task_flows import Instruction, Json, Step
+from hitl.masking import mask
+from hitl.task_flows import Instruction, Json, Step, shortened
 from hitl.tasks import AsyncTask
 from hitl.vocabulary import unknown
 from hitl.workflow.anomalies import Anomalies
@@ -19,10 +21,13 @@ from hitl.workflow.journal import Journal, Progress
 from hitl.workflow.questions import Questions
 from hitl.workflow.reaper import Reaper
 from hitl.workflow.slots import Slots
+from hitl.workflow.unread import Unread
 from hitl.workflow.worker import Worker
 
 _POLL_SECONDS = 0.5
 _LONGEST_CHECKPOINT_NAME = 200
+_NAMES_IN_A_PHASE = 5
+_WAITS = {"review": "in review", "failed": "failed", "deadlock": "at its limit"}
 
 
 class Supervisor:
@@ -41,8 +46,17 @@ class Supervisor:
         self._slots = Slots(options.jobs, self._woken.set)
         self._questions = Questions(client, task, workflow.name, journal.run.id)
         self._anomalies = Anomalies(journal, self._questions)
+        self._unread = Unread(task)
         self._context = Context(
-            workflow, options, journal, task, self._slots, self._questions, self._anomalies, reaper
+            workflow,
+            options,
+            journal,
+            task,
+            self._slots,
+            self._questions,
+            self._anomalies,
+            reaper,
+            self._unread,
         )
         self._workers: dict[str, tuple[Worker, asyncio.Task[None]]] = {}
         self._dependents: dict[str, list[str]] = {name: [] for name in workflow.tasks}
@@ -61,10 +75,17 @@ class Supervisor:
         try:
             await self._obey(await self._task.poll(wait=False))
             self._start_all_that_can()
-            while self._workers or self._just_done or self._failure or self._was_blocked:
+            # One more round after the last worker has ended takes what came with the answer to its card.
+            was_busy = True
+            while was_busy or self._is_busy:
+                was_busy = self._is_busy
                 await self._round()
         finally:
             await self._stop(list(self._workers))
+
+    @property
+    def _is_busy(self) -> bool:
+        return bool(self._workers or self._just_done or self._failure or self._was_blocked)
 
     async def _round(self) -> None:
         self._woken.clear()
@@ -75,7 +96,7 @@ class Supervisor:
         if self._just_done:
             await self._checkpoint()
         else:
-            await self._obey(await self._task.poll(wait=False))
+            await self._obey(await self._task.poll(wait=False, phase=self._phase()))
         if self._failure:
             return
         # New workers queue up first, so that `priority` can choose among them.
@@ -88,10 +109,22 @@ class Supervisor:
                 async with asyncio.timeout(_POLL_SECONDS):
                     await self._woken.wait()
 
+    def _phase(self) -> str:
+        """For the run's card: the tasks whose commands run, or else those that wait for a person."""
+        tasks = self._journal.tasks
+        if running := self._slots.running:
+            names = (f"{name} (run {n})" if (n := tasks[name].iteration) > 1 else name for name in running)
+        else:
+            asking = (tasks[name] for name in islice(self._workers, _NAMES_IN_A_PHASE))
+            names = (f"{each.name} ({_WAITS[each.phase]})" for each in asking if each.phase in _WAITS)
+        return ", ".join(islice(names, _NAMES_IN_A_PHASE))
+
     async def _checkpoint(self) -> None:
         names, done = list(self._just_done), self._journal.names_in("done")
         state = {"commit": await self._files.snapshot(), "done": done}
-        step = await self._task.checkpoint(", ".join(names)[:_LONGEST_CHECKPOINT_NAME], state)
+        step = await self._task.checkpoint(
+            shortened(", ".join(names), _LONGEST_CHECKPOINT_NAME), state, "auto"
+        )
         # Retry on any card begins a new attempt, and the server drops a checkpoint from the old one.
         if all(each.action != "retry" for each in step.instructions):
             del self._just_done[: len(names)]
@@ -115,28 +148,43 @@ class Supervisor:
                 self._failure = self._failure or stop
 
     async def _follow(self, instruction: Instruction) -> None:
-        """The server also echoes answers to our own cards. The workers have those from the cards."""
-        run, action, text = self._journal.run, instruction.action, instruction.text
+        action, text = instruction.action, instruction.text
         name = text.strip("` ")
-        if action == "restore":
-            await self._restore(instruction.state or {})
-        elif action == "skip-phase":
-            await self._skip(name)
-        elif action == "priority" and name in self._workflow.tasks:
-            run.priority = name
-        elif action in ("redirect", "feedback", "context", "priority"):
+        names_a_task = action == "priority" and name in self._workflow.tasks
+        if action in ("redirect", "feedback", "context", "priority") and not names_a_task:
+            self._keep_for_commands(instruction)
+        else:
+            self._task.confirm(instruction.number)
+            if action == "restore":
+                await self._restore(instruction.state or {})
+            elif action == "skip-phase":
+                await self._skip(name)
+            elif names_a_task:
+                self._journal.run.priority = name
+                self._journal.save(self._journal.run)
+            else:
+                # The server also echoes answers to our own cards. The workers have those from the cards.
+                return
+        tell(f"{action} from {instruction.by}" + f": {text}" * bool(text))
+
+    def _keep_for_commands(self, instruction: Instruction) -> None:
+        """Words under a task's own card are for that task, and any others for the whole run."""
+        run, action, text = self._journal.run, instruction.action, instruction.text
+        about = [each for each in self._journal.tasks.values() if instruction.request in each.requests]
+        for progress in about:
+            progress.add_feedback(text)
+            self._unread.add(instruction, progress.name)
+        if not about:
             overridden = action if action in ("redirect", "priority") else None
             kept = [each for each in run.steering if each[0] != overridden and each != [action, text]]
             run.steering = [*kept, [action, text]]
-        else:
-            return
-        self._journal.save(run)
-        tell(f"{action} from {instruction.by}" + f": {text}" * bool(text))
+            self._unread.add(instruction)
+        self._journal.save(run, *about)
 
     async def _skip(self, name: str) -> None:
         if name not in self._workflow.tasks:
             # Going on would run the very task that somebody tried to hold back.
-            raise Aborted("halted", f"skip-phase: {unknown('task', name, self._workflow.tasks)}")
+            raise Aborted("halted", f"skip-phase: {unknown('task', mask(name), self._workflow.tasks)}")
         progress = self._journal.tasks[name]
         if progress.has_ended:
             tell(f"{name} is already {progress.phase}")
@@ -149,11 +197,13 @@ class Supervisor:
     async def _restore(self, state: Json) -> None:
         tasks, done = self._journal.tasks, set(state.get("done", ()))
         await self._drop(list(tasks), "The workflow returned to a checkpoint.")
-        await self._files.restore(state.get("commit"))
+        await self._files.restore(state.get("commit"), self._task)
         for name, old in tasks.items():
             # What people said still holds: their notes, and their skips.
             if old.phase != "skipped":
-                tasks[name] = Progress(name, feedback=old.feedback, last_review=old.last_review)
+                tasks[name] = Progress(
+                    name, feedback=old.feedback, last_review=old.last_review, requests=old.requests
+                )
                 tasks[name].phase = "done" if name in done else "ready"
         self._journal.save(*tasks.values())
         self._just_done.clear()

@@ -16,6 +16,7 @@ from hitl.workflow.shell import Result, run_command, tail
 DEFAULT_ITERATIONS = 10
 _HEARTBEAT_SECONDS = 10
 _OUTPUT_IN_HISTORY = 300
+_REQUESTS_KEPT = 20
 _SHELL_CANNOT_RUN = (126, 127)
 
 
@@ -60,7 +61,12 @@ class Worker:
                 self._fail(stage, f"`{stage}` {ending}.", _classification(stage, result))
             break
         else:
-            answers.work_is_over(progress, spec)
+            if spec.requires_human and self._context.unread.waits_for(progress.name):
+                # A reviewer has added to their notes since it began, and would only have to ask again.
+                tell(f"{progress.name}: more feedback has come, so it runs again")
+                progress.phase = "ready"
+            else:
+                answers.work_is_over(progress, spec)
         self._save()
         return error if progress.phase == "ready" else None
 
@@ -71,6 +77,7 @@ class Worker:
                 progress.phase, progress.output = "running", ""
                 progress.iteration += 1
                 self._save()
+                context.unread.on_start(progress.name, progress.feedback)
             tell(
                 f"{progress.name}: {stage}" + f" (iteration {progress.iteration})" * (progress.iteration > 1)
             )
@@ -105,7 +112,7 @@ class Worker:
             self._save()
         question = progress.question
         assert question is not None
-        reply = await questions.ask(question)
+        reply = await questions.ask(question, self._remember_request)
         decision = reply.decision
         if phase == "review":
             may_go_on = answers.after_review(progress, decision, self._limit)
@@ -123,6 +130,12 @@ class Worker:
         if not (may_go_on or reply.is_old):
             unanswered = decision.status in (Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
             raise Aborted(decision.status if unanswered else "halted", f"the request about {progress.name}")
+
+    def _remember_request(self, id: str) -> None:
+        progress = self._progress
+        if id not in progress.requests:
+            progress.requests = [*progress.requests[1 - _REQUESTS_KEPT :], id]
+            self._save()
 
     async def _watched_loop(self) -> None:
         """Each failing `until` goes to a sub-task, so that the server can tell when it is stuck."""
@@ -155,9 +168,12 @@ class Worker:
             while True:
                 answers.after_watch(self._progress, step, self._spec)
                 self._save()
-                if self._progress.phase != "ready" or not (error := await self._iterate()):
+                if self._progress.phase != "ready":
                     return
-                step = await watch.report(error=error)
+                error = await self._iterate()
+                if self._progress.phase != "ready":
+                    return
+                step = await (watch.report(error=error) if error else watch.poll())
         except asyncio.CancelledError:
             # Leaving quietly finishes the sub-task, which closes its cards.
             if not self.is_dropped:
