@@ -1,12 +1,15 @@
 """Finds what would keep a request from reaching people, and says how to put it right."""
 
 import asyncio
+import json
 import stat
 import sys
+import time
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from blocks.samples import samples
 from bot.config_file import load_config
 from bot.notifying.checkup import check_notifications
 from bot.problem import Problem
@@ -57,6 +60,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding("ok", f"SLACK_BOT_TOKEN works in the workspace {identity.team}")
         yield await _transport(settings, gateway)
         yield _scopes(identity)
+        async for finding in _surfaces(gateway, identity):
+            yield finding
         lookup = Lookup(gateway, identity)
         for name, policy in policies.items():
             async for finding in _policy(policy, gateway, lookup):
@@ -93,6 +98,21 @@ async def _transport(settings: Settings, gateway: Gateway) -> Finding:
     except Problem as problem:
         return Finding("error", str(problem))
     return Finding("ok", "SLACK_APP_TOKEN can open a socket")
+
+
+async def _surfaces(gateway: Gateway, identity: Identity) -> AsyncIterator[Finding]:
+    refused = False
+    for name, argument, payload in samples(identity.user_id, identity.url, time.time()):
+        try:
+            await gateway.call("blocks.validate", **{argument: json.dumps(payload)})
+        except SlackFailure as failure:
+            if failure.error not in ("invalid_blocks", "invalid_message", "invalid_view"):
+                yield Finding("warning", f"Slack would not check the cards and forms ({failure})")
+                return
+            refused = True
+            yield Finding("error", f"Slack refuses {name} ({failure}); this is a fault in hitl, so report it")
+    if not refused:
+        yield Finding("ok", "Slack accepts a sample of each card, form and view")
 
 
 def _scopes(identity: Identity) -> Finding:

@@ -1,13 +1,18 @@
 """What a log record may say.
 
-Other people's code quotes its input in messages and exceptions, in more shapes than masks could know.
-So only words that this project wrote are kept.
+Libraries quote their input in messages and exceptions, in more shapes than masks could know. So a library's
+message is kept up to where it starts to quote, and an exception's text only if it is known to quote nothing.
 """
 
 import logging
 import os
 import re
+import ssl
 import traceback
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from engine.forms import FormError
 from engine.transition import Refusal
@@ -16,18 +21,32 @@ from hitl.masking import mask
 _OURS = ("bot.", "storage.", "engine.", "blocks.")
 # These tell callers what was wrong with what they sent.
 _QUOTING = (Refusal, FormError)
-_OPENING_WORDS = re.compile(r"[A-Za-z]+(?: [a-z]+\b){1,11}")
+_UNQUOTED = re.compile(r"""(?:[^\n"'`{\[<?]|\[masked]|(?<=\w\w)'(?=[st]\b)){0,300}""")
+# These name only a host and what went wrong with the connection.
+_NETWORK_ERRORS = (aiohttp.ClientConnectorError, ssl.SSLError)
+_MAX_READ = 2000
 _MOST_CAUSES = 10
 
 
 def message_of(record: logging.LogRecord) -> str:
     if not record.name.startswith(_OURS):
-        opening = _OPENING_WORDS.match(record.msg) if isinstance(record.msg, str) else None
-        return f"{opening[0] if opening else 'a library reported'} ({record.filename}:{record.lineno})"
+        return f"{_library_message(record)} ({record.filename}:{record.lineno})"
     args = record.args
     if isinstance(args, tuple):
         args = tuple(_name(each) if isinstance(each, BaseException) else each for each in args)
     return mask(str(record.msg) % args if args else str(record.msg))
+
+
+def _library_message(record: logging.LogRecord) -> str:
+    message = record.getMessage()
+    given = [record.exc_info[1] if record.exc_info else None, *(record.args or ())]
+    for error in given:
+        if isinstance(error, BaseException) and str(error):
+            message = message.replace(str(error), _name(error))
+    masked = mask(message[:_MAX_READ])
+    unquoted = _UNQUOTED.match(masked)
+    assert unquoted is not None
+    return masked if unquoted[0] == masked else unquoted[0] + "…"
 
 
 def describe(error: BaseException) -> str:
@@ -61,8 +80,12 @@ def _kind(error: BaseException) -> str:
 
 def _detail(error: BaseException) -> str:
     """A code says why without quoting anything."""
-    if _is_safe(error):
+    if _is_safe(error) or isinstance(error, _NETWORK_ERRORS):
         return f": {error}"
+    if isinstance(error, SlackApiError):
+        return f": {error.response.get('error')}" if isinstance(error.response, AsyncSlackResponse) else ""
+    if isinstance(error, aiohttp.ClientResponseError):
+        return f": HTTP {error.status}"
     if isinstance(error, OSError) and isinstance(error.errno, int):
         return f": {os.strerror(error.errno)}"
     code = error.code if isinstance(error, Refusal) else None

@@ -206,5 +206,5 @@ class SocketLink:
                 await asyncio.wait_for(self._client.connect_to_new_endpoint(force=True), 2 * _CONNECT_SECONDS)
                 await self._answers_ping()
             except Exception as error:
-                log.warning("could not reconnect to Slack (%s)", type(error).__name__)
+                log.warning("could not reconnect to Slack (%s)", error)
             pause = min(pause * 2, _MAX_RECONNECT_PAUSE)

@@ -84,6 +84,12 @@ async def test_no_exception_brings_its_input_into_the_log(world, as_json):
             assert type(error).__name__ in written
 
 
+def test_a_librarys_message_is_kept_masked_up_to_where_it_quotes():
+    said = f"Can't connect with xapp-1234567890abc: HTTP 407 (body: {{'text': '{PRIVATE}'}})"
+    written = line(said, logger="slack_sdk", as_json=False)
+    assert written.endswith("Can't connect with [masked]: HTTP 407 (body: … (any.py:1)")
+
+
 def test_our_own_words_stay_masked_and_on_one_line():
     failure = SlackFailure("chat.update", "cant_update_message")
     written = line("%s: %s (%s)", ID, "xoxb-1234567890abc\nINFO forged", failure, as_json=False)

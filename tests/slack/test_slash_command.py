@@ -22,6 +22,13 @@ async def test_pending_lists_what_waits_for_me_most_urgent_first_and_in_pages(wo
     assert "Nothing is waiting" in (await world.command(CAL, "pending")).visible_text
 
 
+async def test_approve_with_a_requests_id_shows_its_card_and_decides_nothing(world):
+    await world.start()
+    id, _ = await world.ask()
+    shown = await world.command(ANA, f"approve {id}")
+    assert ("Approve" in shown.buttons, await world.status(id)) == (True, "pending")
+
+
 async def test_deciding_from_the_list_closes_the_card_and_redraws_the_list(world):
     await world.start()
     (first, card), (second, _) = await world.ask("Job 1"), await world.ask("Job 2")
