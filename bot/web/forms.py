@@ -43,12 +43,6 @@ def inputs_of(form: Form, entered: Mapping[str, str], problems: Mapping[str, str
     return inputs
 
 
-def without_stray_line_breaks(form: Form, entered: Mapping[str, str]) -> dict[str, str]:
-    """Without the script, Enter at the end of a one-line text types a line break that nobody can see."""
-    one_line = {each.id for each in inputs_of(form, entered, {}) if each.is_one_line}
-    return {id: text.rstrip("\n") if id in one_line else text for id, text in entered.items()}
-
-
 def changed_inputs(form: Form, entered: Mapping[str, str]) -> list[Input]:
     """Those that the person did not leave as they were drawn."""
     pairs = zip(inputs_of(form, entered, {}), inputs_of(form, {}, {}), strict=True)

@@ -40,10 +40,10 @@ async def requests(visit: Visit) -> web.Response:
     )
     if view == "history":
         titles = await service.store.read(partial(overview.titles, ids=[each.id for each in rows]))
-        edits = {
-            each.id: Offer(await visit.site.subjects.of(each), actor).edit for each in rows if each.edited_by
-        }
-        return await show(ended=rows, titles=titles, edits=edits)
+        for request in rows:
+            if request.edited_by:
+                titles[request.id] = Offer(await visit.site.subjects.of(request), actor).name
+        return await show(ended=rows, titles=titles)
     offers = [Offer(await visit.site.subjects.of(each), actor) for each in rows]
     return await show(offers=offers, kinds=KINDS)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from bot.web.words import excerpt, label, sentence
+from bot.web.words import label, sentence
 from engine.request import Request
 from engine.tasks.task import Task
 from engine.transition import Refusal
@@ -44,13 +44,11 @@ def fixed_notice(done: Done | None) -> str | None:
     return _FIXED.get(done.what) if done else None
 
 
-def answer_notice(done: Done | None, request: Request, title: str) -> str | Markup | None:
+def answer_notice(done: Done | None, request: Request, name: str) -> str | Markup | None:
     if done is None or done.what != "answered" or done.option >= len(request.options):
         return fixed_notice(done)
     option = request.options[done.option]
-    subject = Markup("“<bdi>{}</bdi>”").format(excerpt(title, 200))
-    if request.edited_by:
-        subject += " as edited"
+    subject = Markup("“<bdi>{}</bdi>”").format(name)
     if option.status not in _VERBS:
         return Markup("You chose “<bdi>{}</bdi>” for {}.").format(label(option.label), subject)
     notice = Markup("You {} {}.").format(_VERBS[option.status], subject)

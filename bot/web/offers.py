@@ -6,7 +6,7 @@ from typing import NamedTuple
 from blocks import wording
 from blocks.buttons import is_offered, style_of
 from blocks.card import masks_note
-from blocks.shown import CHANGES, WHY, Part
+from blocks.shown import WHY, Part
 from blocks.wording import Subject
 from bot.web.words import label
 from engine.authority import Actor, may_approve, role_of
@@ -15,6 +15,7 @@ from storage import wordless
 
 # Of a request that a list shows whole. A longer one is approved on its own page.
 _MOST_CHARACTERS, _MOST_LINES = 900, 14
+_MAX_NAME_BYTES = 200
 
 
 class Button(NamedTuple):
@@ -35,17 +36,17 @@ class Offer:
         return wording.heading(self.subject.request)
 
     @property
+    def name(self) -> str:
+        """The title, with any edit, since the title alone may no longer be true."""
+        return self.subject.shown.name(_MAX_NAME_BYTES)
+
+    @property
     def parts(self) -> tuple[Part, ...]:
         request, title = self.subject.request, self.subject.shown.title
         if not request.is_open and request.first_digest == request.digest and title == wordless.TITLE:
             return ()  # Retention has taken the reason too, and what it revised.
         why = wording.unstated_reason(self.subject)
         return (*([Part(WHY, why)] if why else []), *self.subject.shown.parts)
-
-    @property
-    def edit(self) -> str:
-        """What people have changed, which the title may no longer match."""
-        return next((part.text for part in self.parts if part.label == CHANGES), "")
 
     @property
     def masks(self) -> str | None:

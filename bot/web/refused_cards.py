@@ -13,10 +13,13 @@ _MAX_CARDS = 30
 # Steps of the search. The page is fetched again every few seconds, and no index finds records by type.
 MAX_STEPS = 5
 _INVITE = "Type `/invite @hitl` in that channel."
+_UNARCHIVE = "Unarchive that channel, or name another in the policy."
 _ADVICE = {
     "not_in_channel": _INVITE,
     "channel_not_found": f"{_INVITE} If it is gone, name another in the policy.",
-    "is_archived": "Unarchive that channel, or name another in the policy.",
+    "is_archived": _UNARCHIVE,
+    "is_inactive": _UNARCHIVE,
+    "message_not_found": "Somebody deleted the card.",
     "user_disabled": "That account is deactivated, so take it out of the policy.",
 }
 

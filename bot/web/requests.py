@@ -10,12 +10,11 @@ from blocks import wording
 from bot import answering
 from bot.answering import Form
 from bot.web import notices
-from bot.web.forms import Input, carry_over, changed_inputs, inputs_of, without_stray_line_breaks
+from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done
 from bot.web.offers import Offer
 from bot.web.visit import Visit, redirect, status_of
 from bot.web.words import path_of
-from engine import editing
 from engine.commands import Command, Consider, Edit
 from engine.request import Request
 from engine.transition import Refusal
@@ -42,8 +41,7 @@ async def answer(visit: Visit) -> web.Response:
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
     if not opens_form:
-        entered = without_stray_line_breaks(await _form_as_sent(visit, request, choice), form)
-        command = await answering.command_for(service, actor, request, digest, choice, entered)
+        command = await answering.command_for(service, actor, request, digest, choice, form)
     elif choice is None:
         command = Edit(actor, await service.content_of(request), None, digest)
     else:
@@ -90,7 +88,7 @@ async def _page(
     return await visit.page(
         "request",
         status_of(refusal) if refusal else 200,
-        done=notices.answer_notice(visit.just_done, request, offer.subject.shown.title),
+        done=notices.answer_notice(visit.just_done, request, offer.name),
         problem=refusal and notices.request_refusal(request, refusal, problems),
         offer=offer,
         request=request,
@@ -111,7 +109,7 @@ async def _form_as_sent(visit: Visit, request: Request, choice: str | None) -> F
     digest = visit.form.get("digest", "")
     if choice is None and _DIGEST.fullmatch(digest):
         with suppress(ValueError):  # The request never had that version.
-            return editing.form_of(await visit.service.content_of(request, digest))
+            return await answering.form_for(visit.service, request, None, digest)
     return await answering.form_for(visit.service, request, choice)
 
 

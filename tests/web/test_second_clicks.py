@@ -118,11 +118,15 @@ async def test_without_scripts_over_a_slow_link_a_double_click_reads_as_success(
         await devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
         await page.goto(f"{world.url}/dashboard/deliveries")
         await send_twice("Send again", then="It will be sent again")
-        await page.goto(f"{world.url}/dashboard/requests/{id}")
+        await page.goto(f"{world.url}/dashboard/requests/{id}?edit=1")
+        await page.get_by_label("amount").fill("60")
+        await send_twice("Save changes", then="Your changes are saved.")
 
         posts.clear()
         await double_click(page, "Approve")
         assert posts == []
+        await send_twice("Approve", then="You approved “Refund (edited: amount 80 → 60)”.")
+        assert len(posts) == 2
         await world.look_at_the_clock()
         assert len(receiver.calls) == 2
-    assert await world.status(id) == "pending"
+    assert (await world.status(id), len(await world.events(id, "edited"))) == ("approved", 1)

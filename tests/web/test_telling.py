@@ -35,11 +35,24 @@ async def test_an_edit_keeps_what_was_typed_through_a_colleagues_edit_and_the_en
     assert await ana.go(path, **late) == 409
     assert "had already ended. What you typed note in cash urgent Yes ←" in ana.words
     await ana.go("?view=history")
-    assert "edited by Ben, Ana" in ana.words.replace(" ,", ",") and '+ to: "Bob"' in ana.words
+    assert "edited by Ben, Ana" in ana.words.replace(" ,", ",") and 'to "Jane" → "Bob"' in ana.words
 
     del ana.cookies["hitl_session"]
     assert await ana.go(path, field1="in cash", field3="0", menus="field3") == 401
     assert "What you typed in cash That" in ana.words
+
+
+async def test_an_edit_keeps_trailing_spaces_and_line_endings_and_adds_no_line_break(world):
+    await world.start()
+    args = {"prefix": "Re:", "name": "Jane", "body": "one\r\ntwo\r\n", "unix": "\none \n"}
+    id, _ = await world.ask(args=args, editable=list(args))
+    ana = await signed_in(world, ANA)
+    await ana.go(f"/requests/{id}?edit=1")
+    typed = boxes(ana) | {"field0": "Re: ", "field1": "Bob\n", "field2": "one\nthree\n"}
+    # A browser sends every line break as CR LF.
+    await ana.go(f"/requests/{id}", **{name: text.replace("\n", "\r\n") for name, text in typed.items()})
+    edited = {"prefix": "Re: ", "name": "Bob", "body": "one\r\nthree\r\n"}
+    assert (await world.client.get(id)).args == args | edited
 
 
 async def test_a_person_is_told_what_they_decided_and_the_way_back_keeps_their_filter(world):
