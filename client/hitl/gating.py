@@ -1,12 +1,12 @@
 """The `gate` decorator."""
 
-import dataclasses
 import functools
+import hashlib
 import inspect
-import math
+import json
 import re
 import string
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, overload
 
@@ -14,6 +14,10 @@ from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError, NotApproved
 from hitl.flows import Fields
+from hitl.option_types import check_options
+from hitl.pauses import wait_for_task
+from hitl.snapshot import Snapshot, Unreadable, without_indexes
+from hitl.vocabulary import Code
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
@@ -25,56 +29,73 @@ F = TypeVar("F", bound=Callable[..., Any])
 def gate(title: F, /) -> F: ...
 @overload
 def gate(
-    title: str | None = None, *, client: "Client | AsyncClient | None" = None, **fields: Unpack[Fields]
+    title: str | None = None,
+    *,
+    client: "Client | AsyncClient | None" = None,
+    ignore: Collection[str] = (),
+    **fields: Unpack[Fields],
 ) -> Callable[[F], F]: ...
-def gate(title: Any = None, *, client: Any = None, **fields: Unpack[Fields]) -> Any:
+def gate(
+    title: Any = None, *, client: Any = None, ignore: Collection[str] = (), **fields: Unpack[Fields]
+) -> Any:
     """Runs the function only once a person approves the call; otherwise raises `NotApproved`.
 
     The card shows the call's arguments. `title` and `key` can name them, as in `"refund:{order}"`.
+    `ignore` names arguments, or parts such as `self.db`, that are neither shown nor checked for changes.
     """
     if callable(title):
-        return gate()(title)
+        return gate(client=client, ignore=ignore, **fields)(title)
     if "args" in fields:
         raise TypeError("gate shows the call's own arguments, so it takes no `args`")
+    check_options({"title": title, "ignore": ignore, **fields})
 
     def decorate(function: F) -> F:
         if inspect.isasyncgenfunction(function):
             raise TypeError("gate cannot wrap an async generator; gate the coroutine that consumes it")
         for template in (title, fields.get("key")):
             _check_template(template or "", function)
+        _check_ignored(ignore, function)
         is_async = inspect.iscoroutinefunction(function)
         if client is not None and isinstance(client, Client) == is_async:
             raise TypeError("gate needs an AsyncClient for an async function, and a Client for any other")
 
         @functools.wraps(function)
         def gated(*args: Any, **kwargs: Any) -> Any:
-            call = _GatedCall(function, args, kwargs, title, fields)
+            call = _GatedCall(function, args, kwargs, title, ignore, fields)
             with nullcontext(client) if client else Client() as asker:
-                id = call.permit(asker.ask(call.title, **call.fields))
+                decision = asker.ask(call.title, **call.fields)
+                decision = asker._run(wait_for_task(asker._flows, decision, fields.get("task_id")))
+                if not decision:
+                    raise NotApproved(decision)
                 try:
+                    call.prepare(decision)
                     return call.finished(function(*call.bound.args, **call.bound.kwargs))
                 except BaseException as error:
                     call.raised(error)
                     raise
                 finally:
                     with suppress(HitlError):
-                        asker.result(id, *call.result)
+                        asker.result(decision.id, *call.result)
 
         @functools.wraps(function)
         async def gated_async(*args: Any, **kwargs: Any) -> Any:
             from hitl.async_client import AsyncClient
 
-            call = _GatedCall(function, args, kwargs, title, fields)
+            call = _GatedCall(function, args, kwargs, title, ignore, fields)
             async with nullcontext(client) if client else AsyncClient() as asker:
-                id = call.permit(await asker.ask(call.title, **call.fields))
+                decision = await asker.ask(call.title, **call.fields)
+                decision = await asker._run(wait_for_task(asker._flows, decision, fields.get("task_id")))
+                if not decision:
+                    raise NotApproved(decision)
                 try:
+                    call.prepare(decision)
                     return call.finished(await function(*call.bound.args, **call.bound.kwargs))
                 except BaseException as error:
                     call.raised(error)
                     raise
                 finally:
                     with suppress(HitlError):
-                        await asker.result(id, *call.result)
+                        await asker.result(decision.id, *call.result)
 
         return cast(F, gated_async if is_async else gated)
 
@@ -89,6 +110,12 @@ def _check_template(template: str, function: Callable[..., Any]) -> None:
             )
 
 
+def _check_ignored(ignore: Collection[str], function: Callable[..., Any]) -> None:
+    for path in ignore:
+        if path.partition(".")[0] not in inspect.signature(function).parameters:
+            raise TypeError(f"gate: ignore names {path}, which is not an argument of the function")
+
+
 class _GatedCall:
     def __init__(
         self,
@@ -96,66 +123,66 @@ class _GatedCall:
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
         title: str | None,
+        ignore: Collection[str],
         fields: Fields,
     ) -> None:
         self.bound = inspect.signature(function).bind(*args, **kwargs)
         self.bound.apply_defaults()
         self.arguments = self.bound.arguments
         self.name = getattr(function, "__name__", type(function).__name__)
-        self.title = title.format_map(self.arguments) if title else f"Run {self.name}?"
+        self._title_template = title
+        self._ignore = ignore
+        self.title = self._title()
+        try:
+            self._snapshot = Snapshot(self.arguments, ignore)
+        except Unreadable as error:
+            raise TypeError(
+                f"gate cannot show the call to {self.name}: {error}. Pass plain data, or if the action does "
+                f"not depend on it, add ignore=[{_suggested_path(error.path)!r}]"
+            ) from None
         self.fields = fields.copy()
-        self.fields["args"] = self.shown = self._picture()
+        self.fields["args"] = shown = self._snapshot.shown
         for name in fields.get("editable") or ():
-            if name in self.shown and repr(self.shown[name]) != repr(self.arguments[name]):
+            if name in shown and repr(shown[name]) != repr(self.arguments[name]):
                 raise TypeError(f"gate: {name} cannot be editable, as it is not plain JSON data")
         if key := fields.get("key"):
             self.fields["key"] = key.format_map(self.arguments)
+            if self._snapshot.private:
+                # Otherwise a call that differs only in private state could use this call's approval.
+                state = hashlib.sha256(json.dumps(self._snapshot.private).encode()).hexdigest()
+                self.fields["metadata"] = {**(fields.get("metadata") or {}), "hitl_private_state": state}
         self.result = ("", False)
 
-    def permit(self, decision: Decision) -> str:
-        if not decision:
-            raise NotApproved(decision)
-        # The function gets the original objects, which other code may have changed during the wait.
-        if self._picture() != self.shown:
-            raise NotApproved(decision.failed("stale", "the arguments changed after they were shown"))
-        self.arguments.update({name: decision.args[name] for name in self.fields.get("editable") or ()})
-        return decision.id
+    def _title(self) -> str:
+        return (
+            self._title_template.format_map(self.arguments) if self._title_template else f"Run {self.name}?"
+        )
 
-    def _picture(self) -> dict[str, Any]:
-        # A method's own object is mostly machinery, which changes during a wait.
-        return {name: _shown(value, name not in ("self", "cls")) for name, value in self.arguments.items()}
+    def prepare(self, decision: Decision) -> None:
+        """Applies the edits. Raises `NotApproved` if other code changed an argument during the wait."""
+        try:
+            changed = Snapshot(self.arguments, self._ignore).difference_from(self._snapshot)
+        except Unreadable as error:
+            changed = error.path
+        # The title may name a part of an ignored argument.
+        if not changed and self._title() != self.title:
+            changed = "the title"
+        if changed:
+            problem = f"the arguments changed after they were shown ({changed})"
+            self.result = (f"{self.name} was not run: {problem}.", False)
+            raise NotApproved(decision.failed(Code.STALE, problem))
+        self.arguments.update({name: decision.args[name] for name in self.fields.get("editable") or ()})
 
     def finished(self, value: Any) -> Any:
         self.result = (f"{self.name} finished.", True)
         return value
 
     def raised(self, error: BaseException) -> None:
-        # The message may hold data that the channel should not see.
-        self.result = (f"{self.name} raised {type(error).__name__}.", False)
+        if not self.result[0]:
+            # The message may hold data that the channel should not see.
+            self.result = (f"{self.name} raised {type(error).__name__}.", False)
 
 
-def _shown(value: Any, open_objects: bool) -> Any:
-    """A JSON picture of any value. Plain objects are opened one level deep."""
-    if value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
-        return value
-    if isinstance(value, Mapping):
-        if all(type(key) is str for key in value):
-            return {key: _shown(item, open_objects) for key, item in value.items()}
-        return [[_shown(key, open_objects), _shown(item, open_objects)] for key, item in value.items()]
-    if isinstance(value, list | tuple):
-        return [_shown(item, open_objects) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted((_shown(item, open_objects) for item in value), key=repr)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {
-            field.name: _shown(getattr(value, field.name), open_objects)
-            for field in dataclasses.fields(value)
-            if field.repr
-        }
-    text = repr(value)
-    if text != object.__repr__(value):
-        return text
-    # The default repr says nothing of which object it is, and its address differs at every retry.
-    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())] if open_objects else []
-    public = {name: _shown(getattr(value, name, None), False) for name in names if not name.startswith("_")}
-    return {f"<{type(value).__name__}>": public} if public else f"<{type(value).__name__}>"
+def _suggested_path(path: str) -> str:
+    """An argument or one of its attributes. What lies deeper is usually the inside of a library."""
+    return ".".join(without_indexes(path).split(".")[:2])

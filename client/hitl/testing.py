@@ -186,11 +186,11 @@ class People:
             start = {"name": "start", "state": body.get("state", {})}
             return 201, self._tasks[id] | {"resumed": False, "stop": None, "checkpoint": start}
         task, action = self._tasks.get("".join(rest[:1])), "".join(rest[1:])
-        if task is None or action not in ("reports", "checkpoints", "poll", "heartbeat", "finish"):
+        if task is None or action not in ("", "reports", "checkpoints", "poll", "heartbeat", "finish"):
             raise Unscripted(f"the fake does not answer {method} /v1/tasks/{'/'.join(rest)}")
         abort = [each for each in self._instructions if each["action"] == "abort"]
         task["status"] = "aborted" if abort else body.get("status", task["status"])
-        if action in ("heartbeat", "finish"):
+        if action in ("", "heartbeat", "finish"):
             return 200, task
         self.reports += [body] * (action == "reports")
         return 200, {

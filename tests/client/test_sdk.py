@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import hitl
+from hitl.endpoint import child_environment
 from hitl.exchanges import Answer
 from hitl.flows import Flows
 from tests.world import ANA
@@ -149,7 +150,7 @@ async def test_a_gate_shows_which_object_it_would_act_on(world):
         pytest.fail("it ran")
 
     calling, card = asyncio.create_task(delete(User("test"))), await world.next_card()
-    assert 'user: {"<User>": {"name": "test", "me": "<User>"}}' in card.visible_text
+    assert 'user: {"<User>": {"name": "test", "me": "<the same as user>"}}' in card.visible_text
     with pytest.raises(hitl.Refused, match="other content"):
         await delete(User("everybody"))
     calling.cancel()
@@ -175,3 +176,41 @@ def test_polls_grow_longer_and_shrink_again_behind_a_proxy_that_cuts_them(monkey
 async def test_a_key_that_is_not_text_is_refused_and_not_rewritten(world, args):
     with pytest.raises(hitl.Refused, match="is not text"):
         await world.client.create("Deploy?", args=args)
+
+
+async def test_the_token_can_come_from_a_file_which_a_child_does_not_get_if_it_is_a_persons(
+    world, monkeypatch
+):
+    file = world.folder / "token"
+    monkeypatch.setenv("HITL_TOKEN_FILE", str(file))
+    hitl.Client()  # HITL_TOKEN comes first, so the missing file is not read.
+    monkeypatch.delenv("HITL_TOKEN")
+    with pytest.raises(hitl.Refused, match=r"cannot read a token from .*token: No such file"):
+        hitl.Client()
+    file.write_text(f"export HITL_TOKEN={world.token}")
+    with pytest.raises(hitl.Refused, match="a token and nothing else"):
+        hitl.Client()
+    file.write_bytes(f"\ufeff{world.token}\r\n".encode())
+    async with hitl.AsyncClient() as client:
+        assert (await client.create("Deploy?")).request["caller"] == "shop"
+    assert "HITL_TOKEN_FILE" in child_environment()
+    file.write_text(world.make_token("ana", person=ANA))
+    assert "HITL_TOKEN_FILE" not in child_environment()
+
+
+async def test_a_gate_waits_while_its_task_is_paused_and_does_not_run_once_it_is_aborted(world):
+    ana = world.as_person(ANA)
+    _, task = await world.http("POST", "/v1/tasks", json={"title": "Release"})
+
+    @hitl.gate(task_id=task["id"])
+    async def deploy():
+        pytest.fail("it ran")
+
+    calling, card = asyncio.create_task(deploy()), await world.next_card()
+    await ana.steer(task["id"], "pause")
+    await world.click(ANA, card, "Approve")
+    while not await world.events(card.blocks[0]["block_id"].partition(":")[0], "claimed"):
+        await asyncio.sleep(0.01)
+    await ana.steer(task["id"], "abort")
+    with pytest.raises(hitl.NotApproved, match="aborted"):
+        await calling

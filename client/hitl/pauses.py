@@ -1,0 +1,46 @@
+"""Holds back an approved action while the task that it belongs to is paused."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hitl.decision import UNREACHABLE, Decision
+from hitl.errors import Unreachable
+from hitl.exchanges import Flow
+from hitl.flows import POLL_SECONDS, Flows, path_of
+from hitl.task_flows import DEFAULT_OUTAGE, TASKS
+from hitl.vocabulary import Status
+
+_ACTIVE = ("running", "waiting", "paused")
+
+
+def wait_for_task(
+    flows: Flows, decision: Decision, task_id: str | None, on_pause: Callable[[], None] | None = None
+) -> Flow[Decision]:
+    """Gives a yes back once its task may go on, or a no if the task has ended meanwhile."""
+    if not (decision and task_id):
+        return decision
+    poll = 0
+    while True:
+        try:
+            status, blocked = yield from flows.exchange(
+                "GET", f"{path_of(task_id, TASKS)}?wait={poll}", None, _read_task, poll, DEFAULT_OUTAGE
+            )
+        except Unreachable as error:
+            return decision.failed(UNREACHABLE, error.message)
+        if status not in _ACTIVE:
+            ending = status if status in ("aborted", "halted") else Status.CANCELLED
+            return decision.failed(ending, f"its task {task_id} has ended as {status}")
+        if not blocked:
+            return decision
+        if poll:
+            yield 0.2  # A draining server answers at once.
+        elif on_pause:
+            on_pause()
+        poll = POLL_SECONDS
+
+
+def _read_task(task: Any) -> tuple[str, bool]:
+    match task:
+        case {"status": str(status), "blocked": bool(blocked)}:
+            return status, blocked
+    raise ValueError("not a task")
