@@ -20,7 +20,7 @@ async def call(client: Client, tool: str, **arguments: Any) -> dict[str, Any]:
 
 async def main() -> None:
     # A stdio server inherits almost no variables, so these are passed on.
-    env = {name: value for name, value in os.environ.items() if name in ("HITL_URL", "HITL_TOKEN")}
+    env = {name: value for name, value in os.environ.items() if name.startswith("HITL_")}
     server = StdioServerParameters(command=sys.executable, args=["-m", "hitl", "mcp"], env=env)
     async with Client(server) as client:
         # With a key, running this again while the card is open finds the same card.

@@ -10,6 +10,8 @@ import operator
 import uuid
 from typing import Annotated, TypedDict
 
+THREAD = {"configurable": {"thread_id": "one"}}
+
 
 class Driver:
     # What the framework raises for a turn in which an id repeats, if it does.
@@ -74,6 +76,16 @@ class Mailing(TypedDict):
     told: Annotated[list, operator.add]
 
 
+def graph_of(*nodes):
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, StateGraph
+
+    builder = StateGraph(Mailing)
+    for number, node in enumerate(nodes):
+        builder.add_node(f"node{number}", node).add_edge(START, f"node{number}")
+    return builder.compile(InMemorySaver())
+
+
 class LangGraph(Driver):
     """It has no model: a node makes each turn's calls, and keeps what it would tell one."""
 
@@ -132,7 +144,8 @@ class OpenAIAgents(Driver):
 
         replies = [[function_call("mail", args, call_id=id) for id, args in turn] for turn in self.turns]
         model = ScriptedModel([*replies, [assistant_message("done")]])
-        agent = Agent("Mailer", model=model, tools=[function_tool(self.mail, **self.tool_options)])
+        tool = function_tool(self.mail, **self.tool_options) if callable(self.mail) else self.mail
+        agent = Agent("Mailer", model=model, tools=[tool])
         await Runner.run(gate_agent(agent, scope=self.scope, **self.settings), "go", max_turns=20)
         return [
             each["output"] for each in model.last_call.input if each.get("type") == "function_call_output"

@@ -13,13 +13,21 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 import hitl.testing
-from tests.adapters.drivers import DRIVERS, LangChain, LangGraph, Mailing, OpenAIAgents, PydanticAI
+from tests.adapters.drivers import (
+    DRIVERS,
+    THREAD,
+    LangChain,
+    LangGraph,
+    Mailing,
+    OpenAIAgents,
+    PydanticAI,
+    graph_of,
+)
 from tests.world import ANA, clean_environment, finish
 
 pytestmark = pytest.mark.xdist_group("frameworks")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-THREAD = {"configurable": {"thread_id": "one"}}
 TO_KIM = ("call-1", {"to": "kim", "copies": 1})
 PEOPLE = ["kim", "lou", "moe"]
 # For what the sync and async paths do with the same code.
@@ -194,16 +202,6 @@ async def test_langchain_tells_of_an_edit_when_the_tool_returns_a_command(world)
     await approve(world, copies="3")
     (told,) = await running
     assert "edited" in told and "sent 3" in told
-
-
-def graph_of(*nodes):
-    from langgraph.checkpoint.memory import InMemorySaver
-    from langgraph.graph import START, StateGraph
-
-    builder = StateGraph(Mailing)
-    for number, node in enumerate(nodes):
-        builder.add_node(f"node{number}", node).add_edge(START, f"node{number}")
-    return builder.compile(InMemorySaver())
 
 
 async def test_langgraph_takes_no_repeated_or_made_up_resume_for_the_answer_to_another_question(world):

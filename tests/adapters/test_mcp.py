@@ -70,6 +70,20 @@ async def test_an_approval_is_said_once_and_the_same_words_are_then_a_new_questi
     assert (second["status"], len(world.cards())) == ("pending", 2)
 
 
+async def test_an_approval_is_kept_back_while_its_task_is_paused(world):
+    await world.start()
+    ana = world.as_person(ANA)
+    async with connected(world) as call:
+        task = await call("task_start", title="Refresh")
+        asked = await call("ask", **REFRESH, task_id=task["id"])
+        await ana.steer(task["id"], "pause")
+        await world.click(ANA, await card_of(world, asked), "Approve")
+        held = await call("wait", id=asked["id"], seconds=0)
+        assert (held["status"], held["approved"], "is paused" in held["message"]) == ("pending", False, True)
+        await ana.steer(task["id"], "resume")
+        assert (await call("wait", id=asked["id"]))["approved"]
+
+
 async def test_parallel_questions_each_get_their_own_outcome_in_the_persons_words(world):
     await world.start()
     async with connected(world, timeout=60) as call:

@@ -1,5 +1,6 @@
 """What every adapter shares: the key, the question, the claim, and how an outcome is put to a model."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -11,12 +12,14 @@ from hitl.client import Client
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused
 from hitl.flows import Duration, Fields
+from hitl.option_types import check_options
 from hitl.vocabulary import Code, Status
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
 
 _MOST_EDITABLE = 20
+_MAX_NAME_IN_TITLE = 200
 _NOT_RUN = "The tool was not run."
 _DO_NOT_REPEAT = "Do not ask for the same call again."
 
@@ -25,6 +28,7 @@ class Settings(TypedDict, total=False):
     """What a user can set on any adapter."""
 
     # Which tools need a person: their names, or a test of a name and its arguments. The default is all.
+    # Only False from the test lets a call run unasked.
     tools: Collection[str] | Callable[[str, dict[str, Any]], bool] | None
     policy: str | None
     timeout: Duration | None
@@ -69,18 +73,23 @@ class Approvals:
     """Asking never raises: whatever goes wrong is a no that says so."""
 
     def __init__(self, framework: str, **settings: Unpack[Settings]) -> None:
-        for name in ("tools", "editable"):
-            # A lone name would be read letter by letter, and match no tool.
-            if isinstance(settings.get(name), str):
-                raise TypeError(f"{name} takes a list of names, not one name")
         if stray := settings.keys() - Settings.__annotations__.keys():
             raise TypeError(f"unknown settings: {', '.join(sorted(stray))}")
+        check_options(settings)
         self._framework = framework
         self.settings = settings
 
+    def may_cover(self, name: str) -> bool:
+        """False for a tool that never needs a person, whose arguments therefore need not be read."""
+        tools = self.settings.get("tools")
+        return tools is None or callable(tools) or name in tools
+
     def covers(self, name: str, args: dict[str, Any]) -> bool:
         tools = self.settings.get("tools")
-        return tools is None or (tools(name, args) if callable(tools) else name in tools)
+        if not callable(tools):
+            return self.may_cover(name)
+        # The test gets a copy, so that it cannot change what the card shows.
+        return tools(name, copy.deepcopy(args)) is not False
 
     def check_names(self, known: Collection[str]) -> None:
         """Raises ValueError for a misspelt name, which would leave its tool to run unasked."""
@@ -94,7 +103,10 @@ class Approvals:
         """The same call gives the same key, so a replayed step finds its card and its one approval."""
         settings, editable = self.settings, self.settings.get("editable", False)
         names = [name for name, value in call.args.items() if value is not None and name.strip()]
-        return f"Run {call.name[:200]}?", {
+        # The name is never cut, as the server's masks would miss half a secret.
+        fits = len(call.name) <= _MAX_NAME_IN_TITLE
+        return f"Run {call.name if fits else 'this tool'}?", {
+            "details": None if fits else call.name,
             "args": call.args,
             "key": f"{self._framework}:{digest([call.scope, call.id, call.name, call.args])}",
             "workflow_id": identifier(call.scope),

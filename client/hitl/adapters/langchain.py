@@ -1,7 +1,8 @@
 """A middleware that holds a LangChain agent's tool calls until a person answers."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -11,7 +12,13 @@ from hitl.flows import nonce
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
     from langchain_core.messages import AIMessage, ToolMessage
+    from langchain_core.messages import ToolCall as ModelToolCall
+    from langchain_core.tools import BaseTool
+    from langgraph.prebuilt import ToolNode
     from langgraph.types import Command
+
+    from hitl.adapters.arguments import InvalidArguments
+    from hitl.adapters.langchain_tools import ValidatedCall
 
 Result = ToolMessage | Command[Any]
 
@@ -27,40 +34,66 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]
     ) -> Result:
-        if not self._covers(request):
+        if not self._may_cover(request):
             return handler(request)
+        try:
+            call = _validated(request, request.tool_call, request.tool)
+        except InvalidArguments as error:
+            return _refusal(request, str(error))
+        if not self._approvals.covers(request.tool_call["name"], call.arguments.shown):
+            return handler(_to_run(request, call, call.arguments.shown))
         turn = _Turn(request)
-        if calls := self._unposted(turn):
+        if calls := self._unposted(turn, request):
             self._approvals.post(calls)
-        verdict = self._approvals.decide(turn.call(request.tool_call))
-        if not verdict:
-            return _refusal(request, verdict)
-        return _with_notice(handler(_as_approved(request, verdict)), request, verdict)
+        verdict = self._approvals.decide(turn.call(request.tool_call, call))
+        approved = _as_approved(request, call, verdict)
+        if isinstance(approved, ToolMessage):
+            return approved
+        return _with_notice(handler(approved), request, verdict)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        if not self._covers(request):
+        if not self._may_cover(request):
             return await handler(request)
+        try:
+            call = _validated(request, request.tool_call, request.tool)
+        except InvalidArguments as error:
+            return _refusal(request, str(error))
+        if not self._approvals.covers(request.tool_call["name"], call.arguments.shown):
+            return await handler(_to_run(request, call, call.arguments.shown))
         turn = _Turn(request)
-        if calls := self._unposted(turn):
+        if calls := self._unposted(turn, request):
             await self._approvals.post_async(calls)
-        verdict = await self._approvals.decide_async(turn.call(request.tool_call))
-        if not verdict:
-            return _refusal(request, verdict)
-        return _with_notice(await handler(_as_approved(request, verdict)), request, verdict)
+        verdict = await self._approvals.decide_async(turn.call(request.tool_call, call))
+        approved = _as_approved(request, call, verdict)
+        if isinstance(approved, ToolMessage):
+            return approved
+        return _with_notice(await handler(approved), request, verdict)
 
-    def _covers(self, request: ToolCallRequest) -> bool:
+    def _may_cover(self, request: ToolCallRequest) -> bool:
         self._approvals.check_names([tool.name for tool in request.runtime.tools])
-        return self._approvals.covers(request.tool_call["name"], request.tool_call["args"])
+        return self._approvals.may_cover(request.tool_call["name"])
 
-    def _unposted(self, turn: "_Turn") -> list[ToolCall]:
+    def _unposted(self, turn: "_Turn", request: ToolCallRequest) -> list[ToolCall]:
         """A waiting call holds its worker, so the first posts for those that may be queued behind it."""
         if turn.id in self._posted_turns:
             return []
         self._posted_turns.append(turn.id)
-        calls = [call for call in turn.open_calls() if self._approvals.covers(call.name, call.args)]
-        return calls if len(calls) > 1 else []
+        tools = {tool.name: tool for tool in request.runtime.tools}
+        open_calls, calls = turn.open_calls(), []
+        if len(open_calls) < 2:
+            return []
+        for each in open_calls:
+            name = each["name"]
+            if name not in tools or not self._approvals.may_cover(name):
+                continue
+            with suppress(InvalidArguments):
+                call = _validated(request, each, tools[name])
+                # If validation gives other values next time, nobody would wait for this card.
+                if call.is_repeatable() and self._approvals.covers(name, call.arguments.shown):
+                    calls.append(turn.call(each, call))
+        return calls
 
 
 class _Turn:
@@ -74,10 +107,11 @@ class _Turn:
         self.id = step.checkpoint_id if step else nonce()
         self._scope = str((step and step.thread_id) or self._messages[0].id or self.id)
 
-    def call(self, tool_call: Mapping[str, Any]) -> ToolCall:
-        return ToolCall(tool_call["name"], tool_call["args"], f"{self.id}/{tool_call['id']}", self._scope)
+    def call(self, tool_call: ModelToolCall, validated: ValidatedCall) -> ToolCall:
+        id = f"{self.id}/{tool_call['id']}"
+        return ToolCall(tool_call["name"], validated.arguments.shown, id, self._scope)
 
-    def open_calls(self) -> list[ToolCall]:
+    def open_calls(self) -> list[ModelToolCall]:
         answered = set()
         for message in reversed(self._messages):
             if isinstance(message, ToolMessage):
@@ -86,17 +120,37 @@ class _Turn:
                 # If a middleware rewrites calls, cards for them as the model wrote them would be orphans.
                 if self._request.tool_call not in message.tool_calls:
                     break
-                return [self.call(each) for each in message.tool_calls if each["id"] not in answered]
+                return [each for each in message.tool_calls if each["id"] not in answered]
         return []
 
 
-def _as_approved(request: ToolCallRequest, verdict: Verdict) -> ToolCallRequest:
-    return request.override(tool_call={**request.tool_call, "args": verdict.args})
+def _validated(request: ToolCallRequest, tool_call: ModelToolCall, tool: BaseTool | None) -> ValidatedCall:
+    sent = tool_call["args"]
+    # A tool's schema can require the state, the store or the runtime, which the tool node adds.
+    args = ToolNode([])._inject_tool_args(tool_call, request.runtime, tool)["args"]
+    injected = [name for name, value in args.items() if name not in sent or sent[name] is not value]
+    return ValidatedCall(tool, args, tool_call["id"], injected)
 
 
-def _refusal(request: ToolCallRequest, verdict: Verdict) -> ToolMessage:
+def _as_approved(
+    request: ToolCallRequest, call: ValidatedCall, verdict: Verdict
+) -> ToolCallRequest | ToolMessage:
+    if not verdict:
+        return _refusal(request, verdict.message)
+    try:
+        return _to_run(request, call, verdict.args)
+    except InvalidArguments as error:
+        return _refusal(request, str(error))
+
+
+def _to_run(request: ToolCallRequest, call: ValidatedCall, approved: dict[str, Any]) -> ToolCallRequest:
+    args = request.tool_call["args"] | call.arguments.edits_in(approved)
+    return replace(request, tool_call={**request.tool_call, "args": args}, tool=call.tool_to_run(approved))
+
+
+def _refusal(request: ToolCallRequest, text: str) -> ToolMessage:
     call = request.tool_call
-    return ToolMessage(verdict.message, tool_call_id=call["id"], name=call["name"], status="error")
+    return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")
 
 
 def _with_notice(result: Result, request: ToolCallRequest, verdict: Verdict) -> Result:

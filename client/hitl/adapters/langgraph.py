@@ -6,25 +6,48 @@ outcome from the server and claims it, in the process where the action runs.
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from hitl.adapters.core import Approvals, Settings, ToolCall, Verdict, failure, needs_extra, verdict
 from hitl.decision import PASSED, Decision
-from hitl.errors import HitlError, Unreachable
-from hitl.flows import Fields
+from hitl.errors import HitlError, Refused, Unreachable
+from hitl.flows import Fields, encode
+from hitl.vocabulary import Code
 
 with needs_extra("langchain"):
     from langchain_core.runnables import RunnableConfig
+    from langchain_core.tools import BaseTool
     from langgraph.pregel import Pregel
     from langgraph.runtime import get_runtime
     from langgraph.types import Command, GraphOutput, Interrupt, StateSnapshot, interrupt
 
-Action = tuple[str, dict[str, Any]]
+    from hitl.adapters.arguments import InvalidArguments
+    from hitl.adapters.langchain_tools import ValidatedCall
+
+Action = tuple[str | BaseTool, dict[str, Any]]
 Graph = Pregel[Any, Any, Any, Any]
 # By request key.
 Questions = dict[str, tuple[str, Fields]]
 # Marks our interrupts and our answers among a graph's others.
 _MARK = "hitl"
+
+
+@dataclass(frozen=True)
+class _Asked:
+    call: ToolCall
+    # As the node gave them.
+    args: dict[str, Any]
+    validated: ValidatedCall | None
+
+    def to_act_on(self, outcome: Verdict) -> Verdict:
+        """For a tool, the verdict's `args` are its input, which it will validate to what was approved."""
+        if self.validated is None or not outcome:
+            return outcome
+        try:
+            return replace(outcome, args=self.validated.input_for(outcome.args))
+        except InvalidArguments as error:
+            return Verdict(False, self.args, str(error), outcome.decision)
 
 
 class GraphApprovals:
@@ -33,21 +56,28 @@ class GraphApprovals:
     def __init__(self, **settings: Unpack[Settings]) -> None:
         self._approvals = Approvals("langgraph", **settings)
 
-    def ask(self, name: str, args: dict[str, Any]) -> Verdict:
-        """Pauses the node. A true verdict means: act now, once, with its `args`."""
+    def ask(self, name: str | BaseTool, args: dict[str, Any]) -> Verdict:
+        """Pauses the node. A true verdict means: act now, once, with its `args`.
+
+        With a tool in place of a name, people see what the tool will make of `args`.
+        """
         return self.ask_all([(name, args)])[0]
 
-    async def ask_async(self, name: str, args: dict[str, Any]) -> Verdict:
+    async def ask_async(self, name: str | BaseTool, args: dict[str, Any]) -> Verdict:
         return (await self.ask_all_async([(name, args)]))[0]
 
     def ask_all(self, actions: Iterable[Action]) -> list[Verdict]:
         """One pause, with a card and a verdict for each action."""
-        paused = self._pause(actions)
-        return [each if isinstance(each, Verdict) else self._approvals.decide(each) for each in paused]
+        return [
+            each if isinstance(each, Verdict) else each.to_act_on(self._approvals.decide(each.call))
+            for each in self._pause(actions)
+        ]
 
     async def ask_all_async(self, actions: Iterable[Action]) -> list[Verdict]:
         return [
-            each if isinstance(each, Verdict) else await self._approvals.decide_async(each)
+            each
+            if isinstance(each, Verdict)
+            else each.to_act_on(await self._approvals.decide_async(each.call))
             for each in self._pause(actions)
         ]
 
@@ -72,27 +102,45 @@ class GraphApprovals:
             output = await graph.ainvoke(resume, config, version="v2") if resume else _as_output(state)
         return output
 
-    def _pause(self, actions: Iterable[Action]) -> list[Verdict | ToolCall]:
+    def _pause(self, actions: Iterable[Action]) -> list[Verdict | _Asked]:
         """For each action its verdict, or else the call whose outcome is now to be claimed."""
         step = get_runtime().execution_info
         if not (step and step.thread_id):
             raise ValueError("a graph that asks needs a checkpointer, and a thread_id in its config")
-        outcomes: list[Verdict | ToolCall] = []
+        outcomes: list[Verdict | _Asked] = []
         questions: Questions = {}
         asked: dict[str, tuple[int, ToolCall]] = {}
-        for place, (name, args) in enumerate(actions):
-            if not self._approvals.covers(name, args):
-                outcomes.append(Verdict(True, args, "", Decision(PASSED, args=args)))
+        for place, (tool, args) in enumerate(actions):
+            name = tool if isinstance(tool, str) else tool.name
+            passed = Verdict(True, args, "", Decision(PASSED, args=args))
+            if not self._approvals.may_cover(name):
+                outcomes.append(passed)
                 continue
-            call = ToolCall(name, args, f"{step.task_id}/{place}", str(step.thread_id))
+            try:
+                validated = None if isinstance(tool, str) else _validated(tool, args)
+                shown = validated.arguments.shown if validated else args
+                if not self._approvals.covers(name, shown):
+                    outcomes.append(passed)
+                    continue
+                # Checked here, as a checkpointer may rewrite keys and values that JSON cannot hold.
+                encode(shown)
+            except (InvalidArguments, Refused) as error:
+                outcomes.append(_invalid(args, error))
+                continue
+            if validated and not validated.is_repeatable():
+                raise ValueError(
+                    f"{name} gets other arguments at each validation, so the node could never be resumed. "
+                    "Put the values of such defaults in the graph's state, and pass them in `args`."
+                )
+            call = ToolCall(name, shown, f"{step.task_id}/{place}", str(step.thread_id))
             title, fields = self._approvals.question(call)
             key = str(fields["key"])
             questions[key], asked[key] = (title, fields), (place, call)
-            outcomes.append(call)
-        for key, error in _answer_to(questions).items():
-            if error is not None:
+            outcomes.append(_Asked(call, args, validated))
+        for key, problem in _answer_to(questions).items():
+            if problem is not None:
                 place, call = asked[key]
-                outcomes[place] = verdict(call, failure(Unreachable(error)))
+                outcomes[place] = verdict(call, failure(Unreachable(problem)))
         return outcomes
 
     def _wait(self, questions: Questions) -> dict[str, str]:
@@ -124,6 +172,15 @@ class GraphApprovals:
 
         await asyncio.gather(*(post_and_wait(key, *question) for key, question in questions.items()))
         return errors
+
+
+def _validated(tool: BaseTool, args: dict[str, Any]) -> ValidatedCall:
+    # A tool that takes its call's id needs one to validate. The id is not shown, and the node gives its own.
+    return ValidatedCall(tool, args, call_id="")
+
+
+def _invalid(args: dict[str, Any], error: Exception) -> Verdict:
+    return Verdict(False, args, str(error), Decision(Code.INVALID, error=str(error)))
 
 
 def _answer_to(questions: Questions) -> dict[str, str | None]:

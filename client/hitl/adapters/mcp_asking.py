@@ -1,5 +1,6 @@
 """Requests as an MCP tool needs them: short calls, each safe to repeat or to cancel."""
 
+import asyncio
 import time
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,7 @@ from hitl.vocabulary import Code, Status
 
 # Nobody said no, and no yes is left: the same words may be put to people again.
 _USED_UP = (Code.SPENT, Code.LAPSED, Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
+_BLOCKED = "blocked"
 
 
 class Asking:
@@ -39,7 +41,11 @@ class Asking:
             self._rounds[question] = max(number + 1, self._rounds.get(question, 0))
 
     async def wait(self, id: str, seconds: float) -> dict[str, Any]:
-        return _result(await self._claimed(await self._client.wait(id, seconds)))
+        until = time.monotonic() + seconds
+        decision = await self._claimed(await self._client.wait(id, seconds))
+        if decision.status == _BLOCKED:
+            await asyncio.sleep(until - time.monotonic())  # Or else the model would call again at once.
+        return _result(decision)
 
     async def cancel(self, id: str, reason: str) -> dict[str, Any]:
         return _result(await self._client.cancel(id, reason or None))
@@ -47,6 +53,10 @@ class Asking:
     async def _claimed(self, decision: Decision) -> Decision:
         if decision.status != Status.APPROVED:
             return decision
+        # The model acts as soon as it reads a yes, so the approval is kept until the task may go on.
+        task_id = decision.request.get("task_id")
+        if task_id and not decision.unusable and (await self._client.task_status(task_id))["blocked"]:
+            return decision.failed(_BLOCKED, f"{task_id} is paused, or a person is being asked about it")
         first_tried = self._first_claimed_at.setdefault(decision.id, time.monotonic())
         claimed = await self._client.claim(decision.id, self._nonce)
         # Nothing is awaited from here on, so exactly one call hands the approval over.
@@ -72,11 +82,12 @@ def _result(decision: Decision) -> dict[str, Any]:
     result = {"status": str(decision.status), "id": decision.id, "approved": approved}
     if decision.feedback:
         result["replies"] = [each["text"] for each in decision.feedback]
-    if decision.is_open:
+    if decision.is_open or decision.status == _BLOCKED:
+        why = decision.error or "Nobody has decided yet, which is normal"
         how = (
             f'Call wait with id "{decision.id}", as often as it takes. Do not act yet, and do not ask again.'
         )
-        return result | {"status": "pending", "message": f"Nobody has decided yet, which is normal. {how}"}
+        return result | {"status": "pending", "message": f"{why}. {how}"}
     if approved:
         edited = " A person edited the arguments: use `args` as given here." * bool(
             decision.request.get("edited_by")

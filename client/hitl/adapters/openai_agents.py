@@ -1,18 +1,24 @@
 """Holds an OpenAI Agents SDK agent's function tools until a person answers."""
 
 import copy
+import inspect
 import json
 import weakref
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Any, TypeVar, Unpack
 
 from hitl.adapters.core import Approvals, Settings, ToolCall, needs_extra
 from hitl.flows import nonce
+from hitl.option_types import check_options
 
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText
+    from agents.exceptions import ModelBehaviorError
     from agents.tool import invoke_function_tool
     from agents.tool_context import ToolContext
+
+    from hitl.adapters.arguments import Arguments, InvalidArguments, validate_by_schema
 
 Context = TypeVar("Context")
 Scope = str | Callable[[ToolContext[Any]], str]
@@ -29,6 +35,7 @@ def gate_agent(
     `scope` names one run, so that a replay of it finds its cards. By default every run asks afresh.
     """
     approvals = Approvals("openai-agents", **settings)
+    check_options({"scope": scope})
     tools = settings.get("tools")
     names = None if tools is None or callable(tools) else tools
     for source in ("mcp_servers", "capabilities"):
@@ -80,16 +87,26 @@ def _gated(tool: Tool, approvals: Approvals, scope: Scope) -> FunctionTool:
         args = _parsed(arguments)
         if args is None:
             return "The arguments are not a JSON object. The tool was not run."
-        if not approvals.covers(name, args):
-            return await invoke_function_tool(function_tool=tool, context=context, arguments=arguments)
-        run = scope(context) if callable(scope) else scope
-        verdict = await approvals.decide_async(ToolCall(name, args, context.tool_call_id, run))
-        if not verdict:
-            # Returned, since the SDK hides the text of an exception from the model.
-            return verdict.message
-        context.tool_arguments = approved = json.dumps(verdict.args, ensure_ascii=False)
-        output = await invoke_function_tool(function_tool=tool, context=context, arguments=approved)
-        return _with_notice(output, verdict.message) if verdict.edited else output
+        call = _ValidatedCall(tool, args) if _has_validator(tool) else _SchemaCall(tool, args)
+        notice = ""
+        try:
+            validated = Arguments(call.validate)
+            values = validated.values
+            if approvals.covers(name, validated.shown):
+                run = scope(context) if callable(scope) else scope
+                asked = ToolCall(name, validated.shown, context.tool_call_id, run)
+                verdict = await approvals.decide_async(asked)
+                if not verdict:
+                    # Returned, since the SDK hides the text of an exception from the model.
+                    return verdict.message
+                values, notice = validated.as_approved(verdict.args), verdict.message
+        except InvalidArguments as error:
+            return str(error)
+        call.prepare(context, values)
+        output = await invoke_function_tool(
+            function_tool=tool, context=context, arguments=context.tool_arguments
+        )
+        return _with_notice(output, notice) if notice else output
 
     _gates.add(ask_first)
     gated = copy.copy(tool)
@@ -97,6 +114,53 @@ def _gated(tool: Tool, approvals: Approvals, scope: Scope) -> FunctionTool:
     # The original keeps its time limit, which so starts after the wait for a person.
     gated.timeout_seconds = None
     return gated
+
+
+class _SchemaCall:
+    """A call to a tool that reads its own JSON, such as an MCP server's."""
+
+    def __init__(self, tool: FunctionTool, args: dict[str, Any]) -> None:
+        self._tool = tool
+        self._args = args
+
+    def validate(self, edits: dict[str, Any]) -> dict[str, Any]:
+        return validate_by_schema(self._tool.params_json_schema, self._args | edits)
+
+    def prepare(self, context: ToolContext[Any], values: dict[str, Any]) -> None:
+        context.tool_arguments = json.dumps(values, ensure_ascii=False)
+
+
+class _ValidatedCall:
+    """A call to a tool made by `function_tool`.
+
+    The SDK has no public way to validate a call without running it, so this uses its own two steps.
+    """
+
+    def __init__(self, tool: Any, args: dict[str, Any]) -> None:
+        self._name = tool.name
+        self._args = args
+        self._parse = tool.on_invoke_tool.prepare_arguments("", tool.name).owner
+        schema = inspect.getclosurevars(self._parse).nonlocals["schema"]
+        parameters = list(schema.signature.parameters.values())
+        self._signature = inspect.Signature(parameters[1:] if schema.takes_context else parameters)
+
+    def validate(self, edits: dict[str, Any]) -> dict[str, Any]:
+        try:
+            self._prepared = self._parse(json.dumps(self._args | edits, ensure_ascii=False), self._name)
+        except ModelBehaviorError as error:
+            raise ValueError(error.message) from None
+        return dict(self._signature.bind(*self._prepared.args, **self._prepared.kwargs).arguments)
+
+    def prepare(self, context: ToolContext[Any], values: dict[str, Any]) -> None:
+        """The tool gets the objects that were shown. Validating again could give others, such as a new id."""
+        bound = self._signature.bind_partial()
+        bound.arguments.update(values)
+        context.tool_arguments = self._prepared.arguments
+        context._function_tool_arguments = replace(self._prepared, args=list(bound.args), kwargs=bound.kwargs)
+
+
+def _has_validator(tool: FunctionTool) -> bool:
+    return hasattr(tool, "__wrapped__") and hasattr(tool.on_invoke_tool, "prepare_arguments")
 
 
 def _name_of(tool: Tool) -> str:

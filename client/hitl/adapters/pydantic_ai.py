@@ -1,8 +1,8 @@
 """A capability that holds a Pydantic AI agent's tool calls until a person answers."""
 
 import inspect
-import json
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Unpack
 
 from hitl.adapters.core import Approvals, Settings, ToolCall, needs_extra
@@ -15,6 +15,17 @@ with needs_extra("pydantic-ai"):
     from pydantic_ai.exceptions import ModelRetry, ToolFailed
     from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
     from pydantic_core import to_json
+
+    from hitl.adapters.arguments import (
+        Arguments,
+        InvalidArguments,
+        bad_edit_text,
+        validate_by_schema,
+        with_lists,
+    )
+
+# The titles of the validators that MCP tools and `Tool.from_schema` get.
+_ACCEPTS_ANYTHING = ("any", "dict[str,any]")
 
 
 class ApprovalCapability(AbstractCapability[Any]):
@@ -46,17 +57,22 @@ class _GatedToolset(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        shown = _as_data(tool_args)
-        if not self.approvals.covers(name, shown):
+        if not self.approvals.may_cover(name):
             return await super().call_tool(name, tool_args, ctx, tool)
+        try:
+            arguments = Arguments(partial(_validate, dict(tool_args), ctx, tool))
+        except InvalidArguments as error:
+            raise ModelRetry(str(error)) from None
+        if not self.approvals.covers(name, arguments.shown):
+            return await super().call_tool(name, arguments.values, ctx, tool)
         scope = ctx.conversation_id or ctx.run_id or nonce()
-        verdict = await self.approvals.decide_async(ToolCall(name, shown, _call_id(ctx), scope))
+        verdict = await self.approvals.decide_async(ToolCall(name, arguments.shown, _call_id(ctx), scope))
         if not verdict:
             # Unlike ModelRetry, this neither urges the model to try again nor ends the run when repeated.
             raise ToolFailed(verdict.message)
         if not verdict.edited:
-            return await super().call_tool(name, tool_args, ctx, tool)
-        edited = await _validated_edit(tool_args, verdict.args, ctx, tool)
+            return await super().call_tool(name, arguments.values, ctx, tool)
+        edited = await _validated_edit(arguments, verdict.args, ctx, tool)
         try:
             result = await super().call_tool(name, edited, ctx, tool)
         except (ModelRetry, ToolFailed) as error:
@@ -67,9 +83,18 @@ class _GatedToolset(WrapperToolset[Any]):
         return _with_notice(result, verdict.message)
 
 
-def _as_data(args: dict[str, Any]) -> dict[str, Any]:
-    data: dict[str, Any] = json.loads(to_json(args, fallback=repr, inf_nan_mode="strings"))
-    return data
+def _validate(
+    args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any], edits: dict[str, Any]
+) -> dict[str, Any]:
+    """`args` have been through the tool's validator already."""
+    if getattr(tool.args_validator, "title", None) in _ACCEPTS_ANYTHING:
+        return validate_by_schema(tool.tool_def.parameters_json_schema, args | edits)
+    if not edits:
+        args.update(with_lists(args))  # An edit reads them a second time.
+        return args
+    text = to_json(args | edits, bytes_mode="base64", fallback=repr)
+    validated: dict[str, Any] = tool.args_validator.validate_json(text, context=ctx.validation_context)
+    return validated
 
 
 def _call_id(ctx: RunContext[Any]) -> str:
@@ -80,29 +105,17 @@ def _call_id(ctx: RunContext[Any]) -> str:
 
 
 async def _validated_edit(
-    original: dict[str, Any], approved: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    arguments: Arguments, approved: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
 ) -> dict[str, Any]:
-    """Unedited values stay the objects that they were, since validating twice can change them."""
-    shown = _as_data(original)
-    edits = {name: value for name, value in approved.items() if value != shown[name]}
     try:
-        validated = tool.args_validator.validate_json(json.dumps(approved), context=ctx.validation_context)
-        args = original | {name: validated[name] for name in edits}
+        args = arguments.as_approved(approved)
         if tool.args_validator_func and inspect.isawaitable(checked := tool.args_validator_func(ctx, **args)):
             await checked
+    except InvalidArguments as error:
+        raise ToolFailed(str(error)) from error
     except (ValidationError, ModelRetry, ToolFailed) as error:
-        raise _bad_edit(edits, str(error)) from error
-    # A mistyped key in an object would be dropped, and the tool would run with a default that nobody saw.
-    if _as_data(args) != approved:
-        raise _bad_edit(edits, "Validation would change what was approved.")
+        raise ToolFailed(bad_edit_text(arguments.edits_in(approved), str(error))) from error
     return args
-
-
-def _bad_edit(edits: dict[str, Any], why: str) -> ToolFailed:
-    return ToolFailed(
-        f"A person edited the arguments to {json.dumps(edits, ensure_ascii=False)}, "
-        f"which the tool does not accept. The tool was not run.\n{why}"
-    )
 
 
 def _with_notice(result: Any, notice: str) -> Any:

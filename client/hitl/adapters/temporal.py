@@ -19,6 +19,7 @@ from hitl.adapters.core import digest, identifier, needs_extra
 from hitl.decision import Decision
 from hitl.errors import Refused
 from hitl.flows import Duration, Fields, encode, seconds_of
+from hitl.option_types import check_options
 from hitl.vocabulary import Code
 
 with needs_extra("temporal"):
@@ -43,6 +44,7 @@ class HitlPlugin(SimplePlugin):
     """Gives a worker the activities behind `ask`. `url` and `token` default to HITL_URL and HITL_TOKEN."""
 
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        check_options({"url": url, "token": token})
         super().__init__(
             "hitl",
             # Made only for a worker, so that a replayer needs no token.
