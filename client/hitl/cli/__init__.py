@@ -11,7 +11,7 @@ from hitl.cli.exits import USAGE, exit_code_of_error
 from hitl.errors import HitlError
 
 # Each has `COMMANDS`. They are imported in turn until the command is found, so the most hurried come first.
-_MODULES = ("agents", "asking", "inspecting", "deciding", "supervising", "bridging", "workflows")
+_MODULES = ("agents", "asking", "running", "inspecting", "deciding", "supervising", "bridging", "workflows")
 
 
 class _Group(click.Group):
@@ -44,7 +44,7 @@ class _Group(click.Group):
 @click.version_option(__version__, prog_name="hitl")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """Ask people in Slack before acting. Reads HITL_URL and HITL_TOKEN."""
+    """Ask people in Slack before acting. Reads HITL_URL, and HITL_TOKEN or HITL_TOKEN_FILE."""
     if ctx.invoked_subcommand is None:
         # `hitl $UNSET && deploy` must not look like a yes.
         click.echo(ctx.get_help(), err=True)

@@ -1,14 +1,9 @@
-"""`hitl ask`, `check` and `run`."""
+"""`hitl ask` and `hitl check`, and what `hitl run` shares with them."""
 
-import os
-import shlex
-import shutil
 import signal
-import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any
 
 import click
@@ -18,21 +13,19 @@ from hitl.cli.options import json_object, pairs_of, policy_option, requested_by_
 from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
 from hitl.client import Client
 from hitl.decision import Decision
-from hitl.endpoint import child_environment
 from hitl.errors import HitlError
+from hitl.pauses import wait_for_task
 from hitl.vocabulary import MAX_CALL_BYTES, Status
 
-NOT_RUNNABLE = 127
-_TITLE_COMMAND_WIDTH = 100
 # Windows has no SIGHUP, and nohup asks for it to be ignored.
-_ENDINGS = [
+ENDING_SIGNALS = [
     each
     for each in signal.Signals
     if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN
 ]
 
 
-def _request_options(command: Callable[..., None]) -> Callable[..., None]:
+def request_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--details", help="Text to show on the card."),
         click.option(
@@ -61,17 +54,19 @@ def _request_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _ask(
-    asking: Callable[..., Decision], title: str, details_file: IO[str] | None, withdraw: bool, **fields: Any
-) -> Decision:
-    if details_file:
-        if fields["details"] is not None:
-            raise click.UsageError("give --details or --details-file, not both")
-        try:
-            fields["details"] = details_file.read(MAX_CALL_BYTES + 1)
-        except UnicodeDecodeError:
-            raise click.UsageError(f"{details_file.name} is not UTF-8 text; save it as UTF-8") from None
-    for ending in _ENDINGS:
+def read_details(details: str | None, details_file: IO[str] | None) -> str | None:
+    if not details_file:
+        return details
+    if details is not None:
+        raise click.UsageError("give --details or --details-file, not both")
+    try:
+        return details_file.read(MAX_CALL_BYTES + 1)
+    except UnicodeDecodeError:
+        raise click.UsageError(f"{details_file.name} is not UTF-8 text; save it as UTF-8") from None
+
+
+def ask_and_wait(asking: Callable[..., Decision], title: str, withdraw: bool, **fields: Any) -> Decision:
+    for ending in ENDING_SIGNALS:
         signal.signal(ending, signal.default_int_handler)
     waiting = WaitingLine()
     try:
@@ -88,6 +83,16 @@ def _ask(
         sys.exit(STILL_OPEN)
 
 
+def wait_out_pause(client: Client, decision: Decision, task_id: str | None) -> Decision:
+    def say_so() -> None:
+        tell(f"{decision}, but {task_id} is paused or waits for an answer; waiting until it may go on")
+
+    try:
+        return client._run(wait_for_task(client._flows, decision, task_id, say_so))
+    except KeyboardInterrupt:
+        return decision.failed(Status.CANCELLED, f"it was interrupted while {task_id} was paused")
+
+
 def _question_options(command: Callable[..., None]) -> Callable[..., None]:
     options: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
         click.argument("title"),
@@ -100,7 +105,7 @@ def _question_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--editable", multiple=True, metavar="NAME", help="An argument that people may edit."),
         click.option("--kind", help="Such as spec_review or anomaly."),
         click.option("--facts", callback=json_object, metavar="JSON", help="Facts, as an object or @FILE."),
-        _request_options,
+        request_options,
         json_option,
     ]
     for option in reversed(options):
@@ -109,12 +114,13 @@ def _question_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _ask_and_exit(
-    asking: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
+    client: Client, asking: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
 ) -> None:
     if fields["editable"] and not as_json:
         raise click.UsageError("--editable needs --json, or the script could not see the edited args")
     fields["args"] = (fields["args"] or {}) | pairs
-    decision = _ask(asking, **fields)
+    fields["details"] = read_details(fields["details"], fields.pop("details_file"))
+    decision = wait_out_pause(client, ask_and_wait(asking, **fields), fields["task_id"])
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
 
@@ -131,57 +137,16 @@ def _ask_and_exit(
 def ask(context: click.Context, /, options: tuple[str, ...], **fields: Any) -> None:
     """Ask, and wait for the answer. Exits 0 only if it is approved."""
     offered = [json_object(context, None, each) if each.startswith("{") else each for each in options]
-    _ask_and_exit(Client().ask, options=offered or None, **fields)
+    client = Client()
+    _ask_and_exit(client, client.ask, options=offered or None, **fields)
 
 
 @click.command()
 @_question_options
 def check(**fields: Any) -> None:
     """Ask only if the facts fire a trigger. Exits 0 if none does, or if it is approved."""
-    _ask_and_exit(Client().check, **fields)
-
-
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--title", help="The card's title.  [default: the command]")
-@_request_options
-@click.argument("command", nargs=-1, required=True)
-def run(title: str | None, command: tuple[str, ...], **fields: Any) -> None:
-    """Show COMMAND, run it once if it is approved, and pass on its exit code."""
-    if not shutil.which(command[0]):
-        tell(f"{command[0]} is not a command that can be run, so nobody was asked")
-        sys.exit(NOT_RUNNABLE)
-    line = shlex.join(command)
-    title = title or (f"Run {line}" if len(line) <= _TITLE_COMMAND_WIDTH else f"Run {Path(command[0]).name}")
     client = Client()
-    decision = _ask(
-        client.ask,
-        title,
-        args={"command": line, "directory": str(Path.cwd())},
-        facts={"commands": [line]},
-        **fields,
-    )
-    if not decision:
-        tell(f"{decision}; the command was not run")
-        sys.exit(exit_code(decision))
-    tell(f"{decision}; running {line}")
-    code, ending = _execute(command)
-    tell(f"the command {ending}")
-    with suppress(HitlError):
-        client.result(decision.id, f"The command {ending}.", ok=code == 0)
-    sys.exit(code)
+    _ask_and_exit(client, client.check, **fields)
 
 
-def _execute(command: tuple[str, ...]) -> tuple[int, str]:
-    try:
-        child = subprocess.Popen(command, env=child_environment(), close_fds=False)
-    except OSError as error:
-        return NOT_RUNNABLE, f"could not start: {error.strerror}"
-    for ending in _ENDINGS:
-        signal.signal(ending, lambda number, _: child.send_signal(number))
-    # A terminal sends Ctrl-C to the child itself, and a second one makes many tools quit uncleanly.
-    signal.signal(signal.SIGINT, lambda number, _: None if os.isatty(0) else child.send_signal(number))
-    code = child.wait()
-    return (code, f"exited with {code}") if code >= 0 else (128 - code, f"was ended by signal {-code}")
-
-
-COMMANDS = (ask, check, run)
+COMMANDS = (ask, check)

@@ -7,6 +7,8 @@ from hitl.vocabulary import Code, Status
 USAGE = 2
 STILL_OPEN = 14
 ANOTHER_ANSWER = 15
+# The approval does not cover what would run now.
+CHANGED = 16
 
 _CODES: dict[str, int] = {
     Status.APPROVED: 0,
