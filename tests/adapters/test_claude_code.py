@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shlex
 import signal
 import sys
@@ -12,10 +13,13 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from hitl.adapters.claude_code_cards import cards_for
 from hitl.adapters.claude_code_config import hook_config
 from hitl.adapters.claude_code_diff import diff_of
+from hitl.adapters.claude_code_protocol import read_input
+from hitl.adapters.core import Approvals
 from hitl.errors import Refused
-from tests.world import ANA, clean_environment, finish
+from tests.world import ANA, CHANNEL, clean_environment, finish
 
 PRE, PERMISSION = "PreToolUse", "PermissionRequest"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "claude_code_call.py"
@@ -89,6 +93,7 @@ async def test_every_failure_is_a_denial_in_the_shape_of_its_event(world):
             (PRE, event(), ["--host-timeout", "soon"], {}, "not a duration"),
             (PRE, event(tool="AskUserQuestion", questions=[{}]), [], {}, "each question"),
             (PRE, event(), [], {"HITL_TOKEN": ""}, "HITL_TOKEN"),
+            (PRE, event(), ["--token-file", "gone"], {}, "cannot read a token from gone"),
             (
                 PERMISSION,
                 event(PERMISSION),
@@ -198,17 +203,53 @@ async def test_questions_are_all_posted_first_and_a_multi_select_keeps_every_pic
 
 
 def test_a_diff_leaves_nothing_out():
-    assert diff_of("Write", {"content": "a\r\nb"})[0].endswith("\n+ a⟨U+000D⟩\n+ b")
+    assert diff_of("Edit", {"old_string": "", "new_string": "a\r\nb"}).endswith("\n+ a⟨U+000D⟩\n+ b")
     edit = {"old_string": "a", "new_string": "a\n", "replace_all": True}
-    assert diff_of("MultiEdit", {"edits": [edit]})[0] == "@@ every occurrence @@\n  a\n+ "
-    assert diff_of("MultiEdit", {"edits": [edit | {"mode": "regex"}]}) == ("", ())
+    assert diff_of("MultiEdit", {"edits": [edit]}) == "@@ every occurrence @@\n  a\n+ "
+    assert diff_of("MultiEdit", {"edits": [edit | {"mode": "regex"}]}) == ""
 
 
-def test_a_changed_secret_shows_as_a_change_but_not_as_itself():
-    old, new = (f"-----BEGIN PRIVATE KEY-----\n{letter * 64}" for letter in "AB")
-    diff, _ = diff_of("Edit", {"old_string": old, "new_string": new})
-    assert [line[0] for line in diff.split("\n") if "[masked]" in line] == ["-", "+"]
-    assert "AAAA" not in diff and "BBBB" not in diff
+async def test_the_server_gets_real_arguments_whole_and_the_channel_no_part_of_a_secret(world):
+    await world.start()
+    first, second = (f"-----BEGIN PRIVATE KEY-----\n{letter * 64}" for letter in "AB")
+    token = "ghp_" + "C" * 36
+    options = [{"label": f"{'x' * 60} {token}"}, {"label": "No"}]
+    calls = [
+        ("Write", {"file_path": "key.pem", "content": first}),
+        ("Write", {"file_path": "key.pem", "content": second}),
+        ("Edit", {"file_path": "key.pem", "old_string": first, "new_string": second}),
+        ("AskUserQuestion", {"questions": [{"question": f"{'x' * 385} {token}?", "options": options}]}),
+    ]
+    requests = []
+    for tool, args in calls:
+        ((title, fields),) = cards_for(Approvals("claude-code"), read_input(event(tool=tool, **args)))
+        requests.append(await world.client.create(title, **fields))
+    await world.settle()
+    assert [each.args for each in requests[:3]] == [args for _, args in calls[:3]]
+    assert requests[0].request["digest"] != requests[1].request["digest"]
+    assert len(world.cards()) == 4
+    posted = " ".join(each.visible_text + each.text for each in world.slack.messages(CHANNEL))
+    assert not re.search("AAAA|BBBB|CCCC", posted)
+
+
+async def test_the_printed_settings_cover_unknown_tools_and_take_the_token_from_a_file(world):
+    await world.start()
+    (world.folder / "token").write_text(f"{world.token}\n")
+    printed = await world.cli("hook", "claude-code", "--print-config", HITL_TOKEN_FILE="token")
+    config = json.loads(printed.out)
+    (entry,) = config["hooks"][PRE]
+    covered = ["Bash", "Write", "AskUserQuestion", "mcp__db__drop", "mcp__hitl__other", "ReadAndDelete"]
+    tools = [*covered, "Read", "TodoWrite", "mcp__hitl__wait"]
+    assert [tool for tool in tools if re.search(entry["matcher"], tool)] == covered
+    assert config["permissions"] == {"deny": [f"Read(/{world.folder.resolve()}/token)"]}
+    assert world.token not in printed.out
+
+    elsewhere = piped(world) | {"cwd": "/", "env": clean_environment(HITL_URL=world.url)}
+    process = await asyncio.create_subprocess_shell(entry["hooks"][0]["command"], **elsewhere)
+    process.stdin.write(event(tool="mcp__db__drop", table="users").encode())
+    process.stdin.close()
+    await world.click(ANA, await world.next_card(), "Approve")
+    assert await answer_of(process) == {"permissionDecision": "allow"}
 
 
 async def test_the_printed_settings_are_absolute_quoted_and_without_the_token(world):

@@ -18,6 +18,7 @@ from hitl.adapters.claude_code_protocol import Reply, event_named_in, read_input
 from hitl.adapters.core import Approvals, Settings, refusal_text
 from hitl.client import Client
 from hitl.decision import Decision
+from hitl.endpoint import read_token_file
 from hitl.errors import HitlError, Refused
 from hitl.vocabulary import MAX_CALL_BYTES, Code, Status, parse_duration
 
@@ -37,14 +38,15 @@ class Hook:
         self._heard_at = time.monotonic()
         self._deadline = self._heard_at + host_timeout - self._margin
         self._patience = _MOST_PATIENCE
+        self._token: str | None = None
         self._awaited = "its input"
         self._replies: SimpleQueue[Reply] = SimpleQueue()
         self._replied = False
         # Each card that may exist, with the request as last seen; None until the server has answered.
         self._posted: list[tuple[Card, Decision | None]] = []
 
-    def ask(self, settings: Settings) -> None:
-        self._reply_with(partial(self._ask, settings))
+    def ask(self, settings: Settings, token_file: str | None = None) -> None:
+        self._reply_with(partial(self._ask, settings, token_file))
 
     def refuse(self, problem: str) -> None:
         def denial() -> Reply:
@@ -98,11 +100,12 @@ class Hook:
                 raise Refused(Code.TOO_LARGE, f"its input is over the limit of {_MOST_INPUT_BYTES >> 20} MiB")
         return bytes(raw)
 
-    def _ask(self, settings: Settings) -> Reply:
+    def _ask(self, settings: Settings, token_file: str | None) -> Reply:
         sent = read_input(self._receive())
         self._event = sent.event
         self._patience = _patience()
-        client = Client(patience=self._patience)
+        self._token = read_token_file(token_file) if token_file else None
+        client = Client(token=self._token, patience=self._patience)
         self._awaited = f"an answer from {client.url}"
         # Just before the watchdog, so that the card closes even if this process is killed.
         expiry = max(0.1, self._deadline - time.monotonic() - self._margin / 5)
@@ -142,7 +145,7 @@ class Hook:
             thread.join(max(0, until - time.monotonic()))
 
     def _withdraw(self, card: Card, seen: Decision | None) -> None:
-        with suppress(HitlError), Client(patience=self._patience) as client:
+        with suppress(HitlError), Client(token=self._token, patience=self._patience) as client:
             # If the answer to its creation never came, only repeating that call can tell the id.
             request = client.create(card[0], **card[1]) if seen is None else seen
             client.cancel(request.id, "Claude Code stopped waiting, and the tool was not run.")

@@ -48,15 +48,18 @@ def _approval_card(approvals: Approvals, sent: HookInput) -> Card:
         # Only PreToolUse can tell the model about an edit.
         fields["editable"] = None
     details = [f"Claude Code, in {sent.directory}" if sent.directory else "Claude Code"]
+    if long_name := fields.get("details"):
+        details.append(long_name)
     if call.name in RUN_COMMANDS and isinstance(command := call.args.get("command"), str):
         title, fields["facts"] = "Run this command?", {"commands": [command]}
-    diff, in_diff = diff_of(call.name, call.args)
-    if diff:
-        title = f"{'Write' if call.name == 'Write' else 'Edit'} this file?"
+    if call.name == "Write":
+        title = "Write this file?"
+        details.append("The content replaces any file that exists.")
+    elif call.name in ("Edit", "MultiEdit"):
+        title = "Edit this file?"
+    if diff := diff_of(call.name, call.args):
         if fields["editable"]:
             details.append("The change as first proposed. If the arguments are edited, they are what runs.")
-        else:
-            fields["args"] = {name: value for name, value in call.args.items() if name not in in_diff}
         details.append(diff)
     fields["details"] = "\n".join(details)
     return title, fields
@@ -83,14 +86,18 @@ def _is_question(question: object) -> bool:
 def _question_card(approvals: Approvals, call: ToolCall, question: dict[str, Any]) -> Card:
     _, fields = approvals.question(replace(call, args=question))
     text, options = question["question"], _options(question)
-    details = [text] if len(text) > _TITLE_WIDTH else []
-    for option in options.values():
-        details.append(
-            ": ".join(str(option[part]) for part in ("label", "description", "preview") if option.get(part))
+    # What is too long goes into the details whole, as the server's masks would miss half a secret.
+    title, details = (text, []) if len(text) <= _TITLE_WIDTH else ("Claude Code has a question", [text])
+    numbered = any(len(option["label"]) > _LABEL_WIDTH for option in options.values())
+    labels = {}
+    for number, (id, option) in enumerate(options.items(), 1):
+        labels[id] = f"Option {number}" if numbered else option["label"]
+        line = ": ".join(
+            str(option[part]) for part in ("label", "description", "preview") if option.get(part)
         )
+        details.append(f"{labels[id]}. {line}" if numbered else line)
     fields["args"] = fields["editable"] = None
     fields["details"] = "\n".join(details)
-    labels = {id: option["label"][:_LABEL_WIDTH] for id, option in options.items()}
     if question.get("multiSelect"):
         fields["kind"] = "question"
         fields["schema"] = {
@@ -99,7 +106,7 @@ def _question_card(approvals: Approvals, call: ToolCall, question: dict[str, Any
     else:
         fields["kind"] = "choice"
         fields["options"] = [{"id": id, "label": label} for id, label in labels.items()]
-    return text[:_TITLE_WIDTH], fields
+    return title, fields
 
 
 def _options(question: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -4,26 +4,42 @@ import json
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hitl.adapters.claude_code_cards import ASKS_THE_USER, RUN_COMMANDS
 from hitl.adapters.claude_code_protocol import MALFORMED, PRE_TOOL_USE
 from hitl.adapters.core import Settings
+from hitl.endpoint import read_token_file
 from hitl.errors import Refused
-from hitl.vocabulary import Code
+from hitl.vocabulary import PERSON_TOKEN_PREFIX, Code
 
-_CHANGING_TOOLS = "|".join((*RUN_COMMANDS, "Edit", "MultiEdit", "Write", "NotebookEdit", ASKS_THE_USER))
+# These only read, keep the agent's own notes, or lead to calls that the hook sees in their turn.
+_HARMLESS_TOOLS = (
+    "Read|Glob|Grep|LSP|WebFetch|WebSearch|ToolSearch|ListMcpResourcesTool|ReadMcpResource(Dir)?Tool",
+    "TodoWrite|Task(Create|Get|List|Output|Stop|Update)|(Enter|Exit)PlanMode|ScheduleWakeup|CronList",
+    "Agent|Task|Skill|ListAgents|SendMessage|ReportFindings|StructuredOutput",
+    "mcp__hitl__(ask|wait|cancel|task_(start|report|wait|finish))",
+)
+# Every other tool, so that those of MCP servers and of later releases are covered too.
+_DEFAULT_MATCHER = f"^(?!({'|'.join(_HARMLESS_TOOLS)})$).+"
 _CHECK_SECONDS = 20
 
 
-def hook_config(event: str, host_timeout: int, matcher: str | None, settings: Settings) -> dict[str, Any]:
+def hook_config(
+    event: str, host_timeout: int, matcher: str | None, settings: Settings, token_file: str | None = None
+) -> dict[str, Any]:
+    if token_file:
+        if read_token_file(token_file).startswith(PERSON_TOKEN_PREFIX):
+            raise Refused(Code.FORBIDDEN, "the hook needs a token made without --person")
+        token_file = str(Path(token_file).expanduser().parent.resolve() / Path(token_file).name)
     # Without -P, a hitl.py that the agent wrote into its project would run in place of the hook.
     words = [sys.executable, "-P", "-m", "hitl", "hook", "claude-code"]
     words += ["--event", event, "--host-timeout", str(host_timeout)]
     for option, value in (
         ("--policy", settings.get("policy")),
         ("--requested-by", settings.get("requested_by")),
+        ("--token-file", token_file),
     ):
         if value:
             words += [option, value]
@@ -34,8 +50,12 @@ def hook_config(event: str, host_timeout: int, matcher: str | None, settings: Se
     _check_it_runs(command)
     hook = {"type": "command", "command": command, "timeout": host_timeout, "onFailure": "block"}
     # PermissionRequest fires only where Claude Code would prompt, so it can take every tool.
-    matcher = matcher or (_CHANGING_TOOLS if event == PRE_TOOL_USE else "*")
-    return {"hooks": {event: [{"matcher": matcher, "hooks": [hook]}]}}
+    matcher = matcher or (_DEFAULT_MATCHER if event == PRE_TOOL_USE else "*")
+    config: dict[str, Any] = {"hooks": {event: [{"matcher": matcher, "hooks": [hook]}]}}
+    if token_file:
+        # Reading gets no card. In a rule, an absolute path starts with two slashes.
+        config["permissions"] = {"deny": [f"Read(/{token_file})"]}
+    return config
 
 
 def _check_it_runs(command: str) -> None:
@@ -58,5 +78,5 @@ def _check_it_runs(command: str) -> None:
     except ValueError:
         denied = False
     if not denied:
-        said = (ran.stderr or ran.stdout).strip()[-300:]
+        said = (ran.stderr or ran.stdout).strip().rpartition("\n")[2]
         raise Refused(Code.INVALID, f"the hook's command does not run: {command} gave {said!r}")

@@ -1,4 +1,4 @@
-"""Claude Code's changes to a file, as a diff that leaves out no line."""
+"""Claude Code's edits to a file, as a diff that leaves out no line."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -8,20 +8,24 @@ from hitl.masking import mask
 
 # Matching lines is quadratic at worst.
 _MOST_LINES_MATCHED = 1000
+# With its marks, the diff must stay within the 1 MiB that details can hold.
+_MAX_CHARACTERS = 50_000
 
 
-def diff_of(tool: str, args: dict[str, Any]) -> tuple[str, tuple[str, ...]]:
-    """The diff, and the arguments that it shows in full. Both are empty for any other shape of call."""
+def diff_of(tool: str, args: dict[str, Any]) -> str:
+    """A reading aid beside the arguments. It is empty where the arguments are better shown alone."""
     match tool, args:
-        case "Write", {"content": str(content)}:
-            return "\n".join(["@@ the whole file, replacing any that exists @@", *_lines("", content)]), (
-                "content",
-            )
         case "Edit", {"old_string": str(), "new_string": str()}:
-            return _hunk(args), ("old_string", "new_string")
-        case "MultiEdit", {"edits": list(edits)} if edits and all(map(_is_plain_edit, edits)):
-            return "\n".join(map(_hunk, edits)), ("edits",)
-    return "", ()
+            edits = [args]
+        case "MultiEdit", {"edits": list(edits)} if all(map(_is_plain_edit, edits)):
+            pass
+        case _:
+            return ""
+    texts = [edit[name] for edit in edits for name in ("old_string", "new_string")]
+    # A diff can part a secret from the name or the heading by which the server knows to mask it.
+    if sum(map(len, texts)) > _MAX_CHARACTERS or any(mask(text) != text for text in texts):
+        return ""
+    return "\n".join(map(_hunk, edits))
 
 
 def _is_plain_edit(edit: object) -> bool:
@@ -37,11 +41,8 @@ def _hunk(edit: dict[str, Any]) -> str:
 
 
 def _lines(old: str, new: str) -> Iterator[str]:
-    # Masked first: a diff can part a private key's lines from the heading by which the server knows them.
-    masked = mask(old), mask(new)
-    before, after = (text.replace("\r", "⟨U+000D⟩").split("\n") if text else [] for text in masked)
-    # Two different secrets mask alike, and would pass for an unchanged line.
-    if masked != (old, new) or max(len(before), len(after)) > _MOST_LINES_MATCHED:
+    before, after = (text.replace("\r", "⟨U+000D⟩").split("\n") if text else [] for text in (old, new))
+    if max(len(before), len(after)) > _MOST_LINES_MATCHED:
         yield from (f"- {line}" for line in before)
         yield from (f"+ {line}" for line in after)
         return

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -71,6 +72,11 @@ def _host_seconds(context: click.Context, parameter: click.Parameter, given: str
     help="The hook's timeout in Claude Code. The call is denied before then.",
 )
 @click.option("--editable", is_flag=True, help="Let people edit the arguments. PreToolUse only.")
+@click.option(
+    "--token-file",
+    metavar="PATH",
+    help="A file that holds the token. --print-config takes HITL_TOKEN_FILE if this is left out.",
+)
 @policy_option
 @requested_by_option
 def hook(
@@ -79,6 +85,7 @@ def hook(
     event: str,
     host_timeout: int,
     editable: bool,
+    token_file: str | None,
     policy: str | None,
     requested_by: str | None,
 ) -> None:
@@ -87,13 +94,17 @@ def hook(
     if not print_config:
         from hitl.adapters.claude_code import Hook
 
-        Hook(event, host_timeout).ask(settings)
+        Hook(event, host_timeout).ask(settings, token_file)
         return
     from hitl.adapters.claude_code_config import hook_config
+    from hitl.cli.output import tell
 
     if editable and event != _EVENTS[0]:
         raise click.UsageError(f"--editable needs {_EVENTS[0]}, as {event} cannot tell the model of an edit")
-    click.echo(json.dumps(hook_config(event, host_timeout, matcher, settings), indent=2))
+    token_file = token_file or os.environ.get("HITL_TOKEN_FILE")
+    click.echo(json.dumps(hook_config(event, host_timeout, matcher, settings, token_file), indent=2))
+    if not token_file:
+        tell("every command that the agent runs can read HITL_TOKEN; --token-file keeps the token from them")
 
 
 @click.command()
