@@ -13,6 +13,8 @@ inputs:
     required: true
   details:
     description: Text to show on the card.
+  details-file:
+    description: A UTF-8 file to show in place of `details`, such as a plan. At most 1 MiB.
   policy:
     description: Whose rules apply.
     default: default
@@ -50,7 +52,7 @@ runs:
     - name: Install the client
       shell: bash
       run: |
-        python3 -m venv "$RUNNER_TEMP/hitl"
+        python3 -P -m venv "$RUNNER_TEMP/hitl"
         "$RUNNER_TEMP/hitl/bin/pip" install -q -c "$GITHUB_ACTION_PATH/../../requirements.lock" "$GITHUB_ACTION_PATH/../../client"
     - id: ask
       name: Wait for a decision
@@ -59,11 +61,16 @@ runs:
         HITL_URL: ${{ inputs.url }}
         HITL_TOKEN: ${{ inputs.token }}
         ASK_TITLE: ${{ inputs.title }}
-        ASK_DETAILS: ${{ inputs.details }}
+        ASK_DETAILS_FILE: ${{ inputs.details-file }}
         ASK_POLICY: ${{ inputs.policy }}
         ASK_TIMEOUT: ${{ inputs.timeout }}
         ASK_REQUESTED_BY: ${{ inputs.requested-by }}
         ASK_LABEL: ${{ inputs.label }}
         ASK_FAIL: ${{ inputs.fail }}
       # With exec, the signal of a cancelled job reaches the process that can withdraw the card.
-      run: exec "$RUNNER_TEMP/hitl/bin/python" "$GITHUB_ACTION_PATH/ask.py"
+      # The details go on standard input, as Linux starts no process with a variable over 128 KiB. As JSON they
+      # are one line that starts with a quote, so they cannot end the here-document, and the shell expands nothing.
+      run: |
+        exec "$RUNNER_TEMP/hitl/bin/python" "$GITHUB_ACTION_PATH/ask.py" <<'DETAILS'
+        ${{ toJSON(inputs.details) }}
+        DETAILS

@@ -11,14 +11,36 @@ from pathlib import Path
 
 # A person said something other than yes, or nobody answered. Any other failure fails the step regardless.
 ANSWERED_NO = {10, 11, 12, 15}
+BAD_INPUT = 2
+MAX_DETAILS_BYTES = 1024 * 1024
 
 
-def command() -> list[str]:
+def read_details() -> bytes:
+    """The `details` input, which comes as JSON on standard input, or the content of `details-file`."""
+    text, path = json.load(sys.stdin.buffer) or "", os.environ["ASK_DETAILS_FILE"]
+    if not path:
+        return str(text).encode()
+    if text:
+        raise ValueError("give details or details-file, not both")
+    try:
+        with Path(path).open("rb") as file:
+            details = file.read(MAX_DETAILS_BYTES + 1)
+        if len(details) > MAX_DETAILS_BYTES:
+            raise ValueError(f"details-file: {path} is over the limit of 1 MiB")
+        details.decode()
+    except OSError as error:
+        raise ValueError(f"details-file: cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"details-file: {path} is not UTF-8 text") from None
+    return details
+
+
+def command(details: bytes) -> list[str]:
     env = os.environ
     run = [env[f"GITHUB_{name}"] for name in ("REPOSITORY", "RUN_ID", "RUN_ATTEMPT", "JOB", "ACTION")]
     # Without the attempt, a re-run would inherit the old verdict.
     step = hashlib.sha256(
-        json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"], env["ASK_DETAILS"]]).encode()
+        json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"]]).encode() + details
     ).hexdigest()
     options = {
         "key": f"github:{run[1]}:{run[2]}:{step[:32]}",
@@ -33,6 +55,7 @@ def command() -> list[str]:
     given = [f"--{name}={value}" for name, value in options.items() if value]
     return [
         sys.executable,
+        "-P",  # Or else a hitl.py in the checkout would run in place of the client.
         "-m",
         "hitl",
         "ask",
@@ -45,14 +68,25 @@ def command() -> list[str]:
     ]
 
 
-def main() -> int:
-    asking = subprocess.Popen(command(), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+def ask() -> tuple[int, bytes]:
+    """The exit code of `hitl ask`, and what it printed."""
+    try:
+        details = read_details()
+    except ValueError as error:
+        print(f"hitl: {error}", file=sys.stderr)
+        return BAD_INPUT, b""
+    asking = subprocess.Popen(command(details), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: asking.terminate())
-    printed, _ = asking.communicate(os.environ["ASK_DETAILS"].encode())
+    printed, _ = asking.communicate(details)
+    return asking.returncode, printed
+
+
+def main() -> int:
+    code, printed = ask()
     request = json.loads(printed or "{}")
     outputs = {
-        "approved": "true" if asking.returncode == 0 else "false",
+        "approved": "true" if code == 0 else "false",
         "status": request.get("status", "error"),
         "by": (request.get("decided_by") or {}).get("id", ""),
         "comment": request.get("comment") or "",
@@ -63,7 +97,7 @@ def main() -> int:
     with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as file:
         file.writelines(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items())
     print(f"hitl: {outputs['status']}")
-    return 0 if os.environ["ASK_FAIL"] == "false" and asking.returncode in ANSWERED_NO else asking.returncode
+    return 0 if os.environ["ASK_FAIL"] == "false" and code in ANSWERED_NO else code
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Runs the action's own step as a runner would. No GitHub runner is involved."""
 
 import asyncio
+import json
 import re
 import shutil
 import signal
@@ -39,13 +40,15 @@ async def step(world, attempt="1", **inputs):
     if not (world.folder / "hitl").exists():
         (world.folder / "hitl").symlink_to(sys.prefix)
     env |= {f"GITHUB_{name}": value for name, value in runner.items()} | {"RUNNER_TEMP": str(world.folder)}
+    script = world.folder / "step.sh"
+    script.write_text(asking["run"].replace("${{ toJSON(inputs.details) }}", json.dumps(given["details"])))
     pipe = asyncio.subprocess.PIPE
     return await asyncio.create_subprocess_exec(
         "bash",
         "-eo",
         "pipefail",
-        "-c",
-        asking["run"],
+        script,
+        cwd=world.folder,
         env=clean_environment(**env),
         stdin=pipe,
         stdout=pipe,
@@ -76,6 +79,27 @@ async def test_an_approval_passes_the_step_once_and_a_re_run_asks_again(world):
     await world.answer(ANA, await world.next_card(2), "Reject", "No\nEOF\napproved=true")
     assert (await finish(again)).code == 0
     assert (outputs(world)["approved"], outputs(world)["comment"]) == ("false", "No\nEOF\napproved=true")
+
+
+async def test_large_details_arrive_whole_from_the_input_or_from_a_file(world):
+    await world.start()
+    text = "DETAILS\n$(touch ran) `touch ran` \\ é'\"\n" * 5_000
+    (world.folder / "plan.txt").write_text(f"{text}from the file")
+    (world.folder / "hitl.py").write_text("print('{}')")
+    jobs = []
+    for count, inputs in enumerate([{"details": text}, {"details-file": "plan.txt"}], 1):
+        jobs.append(await step(world, **inputs))
+        await world.next_card(count)
+    requests = await world.client.pending()
+    assert {each.request["details"] for each in requests} == {text, f"{text}from the file"}
+    for request in requests:
+        await world.client.cancel(request.id)
+    assert [(await finish(job)).code for job in jobs] == [13, 13]
+    assert not (world.folder / "ran").exists()
+
+    missing = await finish(await step(world, fail="false", **{"details-file": "gone.txt"}))
+    assert (missing.code, outputs(world)["approved"]) == (2, "false")
+    assert "cannot read gone.txt" in missing.err
 
 
 async def test_a_cancelled_job_withdraws_its_card(world):
