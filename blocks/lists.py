@@ -61,6 +61,8 @@ class Page:
     workspace_url: str
     # Older requests were not looked at.
     cut_short: bool = False
+    # The cursor for the next page.
+    next: str = ""
 
 
 @dataclass(frozen=True)
@@ -128,12 +130,10 @@ def _count(page: Page) -> str:
 def _list(page: Page, row_bytes: int) -> Blocks:
     query = page.query
     decidable = query.verb != "history" and not query.mine
-    turns = [("Previous", query.page - 1)] * (query.page > 1) + [("Next", query.page + 1)] * (
-        query.page < page.pages
-    )
-    buttons = [
-        button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in turns
-    ]
+    turns = [("Previous", query.at(query.page - 1))] if query.page > 1 else []
+    if query.page < page.pages:
+        turns.append(("Next", query.at(query.page + 1, page.next)))
+    buttons = [button(label, f"{Action.LIST}:{to.page}", value=str(to)) for label, to in turns]
     several = [button("Decide several", f"{Action.SEVERAL}:", value=str(query))] * (
         decidable and page.total > 1 and not query.id
     )

@@ -1,5 +1,6 @@
 """What a list shows, in the words of the slash command. Buttons carry it in the same words."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +11,8 @@ from hitl.vocabulary import STEERING, Status, unknown
 _VERBS = ("pending", "history", "show", "help", "tasks", "approve")
 _FILTERS = ("policy", "kind", "from", "status")
 _VALUES = {"kind": tuple(KINDS), "status": tuple(status.value for status in Status)}
-# It must fit in a block id, beside a request's id and digest.
+CURSOR = re.compile(r"[0-9]{1,13}\.[0-9]{1,9}_req_[0-9a-v]{16}")
+# It must fit in a block id, beside a cursor and a request's id and digest.
 _MOST_CHARACTERS = 110
 
 
@@ -22,6 +24,8 @@ class Query:
     # Only what was asked for this person.
     mine: bool = False
     id: str = ""
+    # A cursor from the page before.
+    after: str = ""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -40,27 +44,30 @@ class Query:
         query = cls(verb)
         for word in words:
             query = query._with(word)
-        if len(str(query)) > _MOST_CHARACTERS:
+        if len(str(query.at(query.page))) > _MOST_CHARACTERS:
             raise ValueError(f"the limit is {_MOST_CHARACTERS} characters")
         return query
 
-    def at(self, page: int) -> Self:
-        return replace(self, page=page)
+    def at(self, page: int, after: str = "") -> Self:
+        return replace(self, page=page, after=after)
 
     def __str__(self) -> str:
         words = [
             self.id or str(self.page),
             *(f"{name}:{value}" for name, value in self.filters),
             *["mine"] * self.mine,
+            *([f"after:{self.after}"] if self.after else []),
         ]
         return " ".join([self.verb, *words])
 
     def _with(self, word: str) -> Self:
         if word.isascii() and word.isdecimal() and len(word) < 9:
-            return self.at(int(word))
+            return replace(self, page=int(word))
         if word == "mine":
             return replace(self, mine=True)
         name, colon, value = word.partition(":")
+        if name == "after" and CURSOR.fullmatch(value):
+            return replace(self, after=value)
         if not colon:
             name, value = next((name for name, values in _VALUES.items() if word in values), word), word
         if name not in _FILTERS:

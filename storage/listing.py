@@ -38,6 +38,8 @@ class Found(NamedTuple):
     pages: int
     # Older ones were not looked at.
     cut_short: bool = False
+    # The cursor from which the next page starts, in a list that has cursors.
+    next: str = ""
 
     @classmethod
     def without_ids(cls, total: int, number: int, size: int) -> Self:

@@ -1,10 +1,22 @@
 """One person's list of open requests. The database sorts them into lots, so that each lot is judged once."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Text, bindparam, case, cast, func, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Double,
+    Text,
+    bindparam,
+    case,
+    cast,
+    func,
+    literal_column,
+    select,
+    tuple_,
+)
 
 from storage.listing import Found, among
 from storage.statement import Session, Statement
@@ -14,6 +26,8 @@ from storage.tables import RequestRow, table_of
 _FEW = 300
 _r = table_of(RequestRow).c
 _is_open, _person = _r.ended_at.is_(None), bindparam("person", type_=Text)
+# A paused request has no deadline, and comes last.
+_deadline = func.coalesce(_r.deadline, literal_column("1e12", Double))
 _NOBODY, _SPACE = literal_column("''", Text), literal_column("' '", Text)
 
 
@@ -59,8 +73,13 @@ def page(
     number: int,
     size: int,
     only: tuple[str, ...] | None = None,
+    after: str = "",
+    limit: int | None = None,
 ) -> Found:
-    """Nearest deadline first. `only` limits it to those ids."""
+    """Nearest deadline first. `only` limits it to those ids, and `limit` gives more rows than the page's.
+
+    With `after`, a cursor, the page starts behind that row, however many before it have ended since.
+    """
     counts: dict[str, int] = dict(session.all(_counted(only), person=person))
     chosen = [name for name in counts if wanted(_from(name))]
     found = Found.without_ids(sum(counts[name] for name in chosen), number, size)
@@ -68,8 +87,16 @@ def page(
         return found
     # Where all are wanted, no row's lot need be worked out again.
     narrowed = None if len(chosen) == len(counts) else tuple(sorted(chosen))
-    rows = session.all(_soonest(narrowed, only), person=person, skip=(found.number - 1) * size, most=size)
-    return found._replace(ids=[id for (id,) in rows])
+    skip = (found.number - 1) * size
+    if after:
+        deadline, _, id = after.partition("_")
+        ((passed,),) = session.all(_up_to(narrowed, only), person=person, deadline=float(deadline), id=id)
+        if passed < found.total:
+            skip, before = passed, math.ceil(passed / size)
+            found = found._replace(number=before + 1, pages=before + math.ceil((found.total - passed) / size))
+    rows = session.all(_soonest(narrowed, only), person=person, skip=skip, most=limit or size)
+    cursor = f"{rows[-1][1]!r}_{rows[-1][0]}" if rows else ""
+    return found._replace(ids=[id for id, _ in rows], next=cursor)
 
 
 @lru_cache(maxsize=16)
@@ -81,9 +108,19 @@ def _counted(ids: tuple[str, ...] | None) -> Statement:
 
 @lru_cache(maxsize=256)
 def _soonest(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
-    limits = (among(column, values) for column, values in ((_lot, lots), (_r.id, ids)) if values is not None)
-    ordered = select(_r.id).where(_is_open, *limits).order_by(_r.deadline.nulls_last(), _r.id)
+    ordered = select(_r.id, _deadline).where(*_among(lots, ids)).order_by(_deadline, _r.id)
     return Statement(ordered.limit(bindparam("most")).offset(bindparam("skip")))
+
+
+@lru_cache(maxsize=256)
+def _up_to(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
+    cursor = tuple_(bindparam("deadline", type_=Double), bindparam("id", type_=Text))
+    return Statement(select(func.count()).where(*_among(lots, ids), tuple_(_deadline, _r.id) <= cursor))
+
+
+def _among(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> list[ColumnElement[bool]]:
+    limits = (among(column, values) for column, values in ((_lot, lots), (_r.id, ids)) if values is not None)
+    return [_is_open, *limits]
 
 
 def _from(name: str) -> Lot:

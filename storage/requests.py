@@ -9,6 +9,7 @@ from engine.content import Content
 from engine.request import Request
 from engine.timers import next_policy_timer
 from engine.transition import Transition
+from hitl.vocabulary import Status
 from storage import audit, outbox, threads
 from storage.statement import Locking, Row, Session, Statement, insert_into, placeholders
 from storage.tables import ContentRow, RequestRow, table_of
@@ -189,7 +190,7 @@ def _changing_columns(request: Request, chain: audit.Chain) -> dict[str, object]
         "escalated": request.escalated,
         "assignees": " ".join(request.assignees) or None,
         "votes": " ".join(request.votes) or None,
-        "deadline": request.deadline,
+        "deadline": _deadline_for_lists(request),
         "due_at": next_policy_timer(request),
         "expires_at": request.expires_at if request.is_open else None,
         "ended_at": request.outcome.at if request.outcome else None,
@@ -197,3 +198,11 @@ def _changing_columns(request: Request, chain: audit.Chain) -> dict[str, object]
         "chain_head": chain.head,
         "state": _STATE.dump_json(request).decode(),
     }
+
+
+def _deadline_for_lists(request: Request) -> float | None:
+    """Without the time given back for a late card or an outage, which would move rows between pages."""
+    if request.status != Status.PENDING:
+        return request.deadline
+    as_asked = request.created_at + request.schedule.timeout
+    return min(as_asked, request.expires_at or as_asked)

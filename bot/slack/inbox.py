@@ -23,22 +23,30 @@ class Inbox:
     def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
         self._service = service
         self._subjects = subjects
-        self.workspace_url = identity.url
+        self._identity = identity
 
-    async def page(self, user: str, query: Query, size: int) -> Page:
+    @property
+    def workspace_url(self) -> str:
+        return self._identity.url
+
+    async def page(self, user: str, query: Query, size: int, limit: int | None = None) -> Page:
+        """With `limit`, as many rows as that, from the start of the page."""
         service = self._service
-        ids, total, number, pages, cut_short = await self.find(Actor("user", user, "slack"), query, size)
-        rows = [await self._subjects.of(await service.get(id)) for id in ids]
-        return Page(query.at(number), rows, total, pages, service.clock(), self.workspace_url, cut_short)
+        found = await self.find(Actor("user", user, "slack"), query, size, limit)
+        rows = [await self._subjects.of(await service.get(id)) for id in found.ids]
+        query, now = query.at(found.number, query.after), service.clock()
+        return Page(
+            query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next
+        )
 
-    async def find(self, actor: Actor, query: Query, size: int) -> Found:
+    async def find(self, actor: Actor, query: Query, size: int, limit: int | None = None) -> Found:
         store = self._service.store
         if query.verb == "history":
             named = [] if query.mine else await self.policies_of(actor)
             ended, cut_short = await store.scan(partial(self._ended, actor, query, named))
             return Found.among(ended, query.page, size, cut_short)
         look = store.read if await store.read(open_requests.are_few) else store.scan
-        return await look(partial(self._open, actor, query, size))
+        return await look(partial(self._open, actor, query, size, limit))
 
     async def policies_of(self, actor: Actor) -> list[str]:
         """Those that name the person. An auditor also has those that have been renamed or removed."""
@@ -57,7 +65,7 @@ class Inbox:
         except Refusal:
             return None
 
-    def _open(self, actor: Actor, query: Query, size: int, session: Session) -> Found:
+    def _open(self, actor: Actor, query: Query, size: int, limit: int | None, session: Session) -> Found:
         policies, roster = self._service.config.policies, cache(self._service.people.roster)
 
         def wanted(lot: Lot) -> bool:
@@ -70,7 +78,7 @@ class Inbox:
         only = None
         if query.id:
             only = task.open_requests if (task := tasks.get(session, query.id)) else ()
-        return open_requests.page(session, actor.id, wanted, query.page, size, only)
+        return open_requests.page(session, actor.id, wanted, query.page, size, only, query.after, limit)
 
     def _ended(
         self, actor: Actor, query: Query, named: list[str], session: Session

@@ -135,7 +135,8 @@ class Screens:
     async def open_several(self, place: Place, trigger_id: str, query: str, state: str) -> None:
         async def draw() -> Json:
             # Some will prove too long to offer.
-            page = await self._inbox.page(place.user, Query.parse(query).at(1), 3 * several.MOST)
+            size = lists.ROWS_IN_A_VIEW if place.home or place.view_id else lists.ROWS_IN_A_MESSAGE
+            page = await self._inbox.page(place.user, Query.parse(query), size, limit=3 * several.MOST)
             return several.several_modal(page, state)
 
         await self.open(place, trigger_id, draw())

@@ -5,7 +5,7 @@ from functools import partial
 from aiohttp import web
 
 from blocks import wording
-from blocks.query import Query
+from blocks.query import CURSOR, Query
 from bot.slack.inbox import MOST_HISTORY
 from bot.web.offers import Offer
 from bot.web.visit import Visit
@@ -33,7 +33,9 @@ async def requests(visit: Visit) -> web.Response:
         filters["kind"] = visit.one_of("kind", ["", *KINDS])
     chosen = tuple((name, value.lower()) for name, value in filters.items() if value)
     size = _ROWS_PER_PAGE if view == "history" else _OPEN_PER_PAGE
-    page = await visit.site.inbox.find(actor, Query(view, visit.number("page", 1), chosen), size)
+    after = visit.call.query.get("after", "")
+    query = Query(view, visit.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
+    page = await visit.site.inbox.find(actor, query, size)
     rows = [await service.get(id) for id in page.ids]
     show = partial(
         visit.page, "requests", view=view, page=page, filters=filters, policies=policies, wording=wording

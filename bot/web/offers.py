@@ -9,7 +9,7 @@ from blocks.card import masks_note
 from blocks.shown import WHY, Part
 from blocks.wording import Subject
 from bot.web.words import label
-from engine.authority import Actor, may_approve, role_of
+from engine.authority import Actor, approvals_needed, may_approve, role_of
 from hitl.vocabulary import Status
 from storage import wordless
 
@@ -30,6 +30,8 @@ class Button(NamedTuple):
 class Offer:
     subject: Subject
     actor: Actor
+    # The page shows what the card masks.
+    revealed: bool = False
 
     @property
     def heading(self) -> str:
@@ -76,7 +78,7 @@ class Offer:
             return None
         if not may_approve(self.actor.id, request.requested_by, policy):
             return "You asked for this, so somebody else must approve it."
-        waits = self.actor.id in request.votes and len(request.votes) < policy.quorum
+        waits = self.actor.id in request.votes and len(request.votes) < approvals_needed(request, policy)
         return "You have approved. It waits for other people." if waits else None
 
     @property

@@ -15,9 +15,10 @@ from bot.web.notices import Done
 from bot.web.offers import Offer
 from bot.web.visit import Visit, redirect, status_of
 from bot.web.words import path_of
-from engine.commands import Command, Consider, Edit
+from engine.commands import Command, Consider, Edit, Reveal
 from engine.request import Request
 from engine.transition import Refusal
+from hitl.masking import Secrecy
 from storage import overview
 from storage.overview import Record
 
@@ -37,6 +38,8 @@ async def answer(visit: Visit) -> web.Response:
     service, actor, form = visit.service, visit.actor, visit.form
     request = await service.get(visit.call.match_info["id"])
     choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
+    if "reveal" in form:
+        return await _reveal(visit, request, digest, passwords=form["reveal"] == "passwords")
     option = request.option(choice)
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
@@ -66,12 +69,24 @@ async def answer(visit: Visit) -> web.Response:
     return visit.done(done, visit.with_filters(path_of(request.id)))
 
 
+async def _reveal(visit: Visit, request: Request, digest: str, passwords: bool) -> web.Response:
+    """Masked values are shown only in answer to a POST, so that every showing is audited."""
+    step = await visit.service.apply(request.id, Reveal(visit.actor, digest, passwords))
+    if step.refusal:
+        return await _page(visit, await visit.service.get_for(visit.actor, request.id), "", step.refusal)
+    return await _page(visit, step.request, "", reveal=Secrecy.PASSWORD if passwords else Secrecy.GUESSED)
+
+
 async def _page(
-    visit: Visit, request: Request, choice: str | None, refusal: Refusal | None = None
+    visit: Visit,
+    request: Request,
+    choice: str | None,
+    refusal: Refusal | None = None,
+    reveal: Secrecy | None = None,
 ) -> web.Response:
     """`choice` is the option whose form is open. With None that is the form for editing."""
     service = visit.service
-    offer = Offer(await visit.site.subjects.of(request), visit.actor)
+    offer = Offer(await visit.site.subjects.of(request, reveal), visit.actor, reveal is not None)
     option = request.option(choice)
     form = await answering.form_for(service, request, choice) if offer.may_act else ()
     problems = {**refusal.fields, **answering.problems_of(form, refusal)} if refusal else {}

@@ -32,7 +32,7 @@ HOME = "/dashboard"
 # Sent by the script when it looks for changes.
 POLL_HEADER = "X-Hitl-Poll"
 # The filters of a list, which the pages that it leads to pass on so that the way back keeps them.
-_LIST_FILTERS = ("view", "policy", "kind", "page")
+_LIST_FILTERS = ("view", "policy", "kind", "page", "after")
 _DONE = re.compile(r"([a-z]+):(\d{1,4}):(\w+)", re.ASCII)
 
 

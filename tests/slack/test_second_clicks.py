@@ -1,6 +1,7 @@
 """A click acts on what the person was looking at."""
 
 import copy
+import re
 
 import pytest
 
@@ -94,3 +95,20 @@ async def test_options_that_a_phone_may_cut_are_numbered(world):
     _, card = await world.ask(options=labels)
     assert [label[:12] for label in card.buttons] == ["1. Roll back", "2. Roll back"]
     assert f"2. {labels[1]}" in card.visible_text.partition("Who may decide")[0]
+
+
+async def test_paging_shows_each_request_once_while_cards_are_posted_and_colleagues_decide(world):
+    await world.start()
+    world.slack.fail("chat.postMessage", "service_unavailable", times=8)
+    ids = [(await world.ask(f"Job {number}"))[0] for number in range(12)]
+    listed, seen = await world.command(ANA, "pending"), []
+    for turn in range(3):
+        seen += re.findall(r"Job (\d+)", listed.visible_text)
+        await world.advance(30)
+        await world.as_person(BEN).decide(ids[turn], "approve")
+        if turn == 1:
+            await world.click(ANA, listed, "Decide several")
+            assert re.findall(r"Job (\d+)", world.slack.modal(ANA).visible_text)[0] == "5"
+        if turn < 2:
+            await world.click(ANA, listed, "Next")
+    assert seen == [str(number) for number in range(12)]

@@ -111,3 +111,18 @@ async def test_a_failed_webhook_is_listed_without_its_address_and_sent_again_by_
         assert (len(receiver.calls), "No delivery has failed" in ana.words) == (2, True)
     await cal.go("/audit?type=delivery_resent")
     assert "Delivery resent by Ana (dashboard)" in cal.words
+
+
+async def test_approve_first_reveals_what_is_masked_on_a_guess_and_no_get_does(world):
+    await world.start()
+    id, _ = await world.ask(args={"secret": "production-database", "password": "hunter two"})
+    ana, path = await signed_in(world, ANA), f"/requests/{id}"
+    await ana.go(path)
+    assert await ana.go(path, choice="approve") == 409
+    await ana.go(path, reveal="guessed")
+    assert ("production-database" in ana.words, "hunter two" in ana.words) == (True, False)
+    await ana.go(path, reveal="passwords")
+    assert "hunter two" in ana.words
+    await ana.go(path, choice="approve")
+    assert (await world.status(id), "production-database" in ana.words) == ("approved", False)
+    assert len(await world.events(id, "revealed")) == 2
