@@ -1,6 +1,7 @@
 """`/metrics`."""
 
 import hmac
+import ipaddress
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
@@ -32,13 +33,29 @@ def mount_metrics(
     service.task_listeners.append(tallies.on_task_commit)
     timers.lateness_listeners.append(tallies.lateness.observe)
     secret = settings.hitl_metrics_token.encode()
+    is_open = not secret and is_private(settings)
+    advice = (
+        "send the server's HITL_METRICS_TOKEN as Authorization: Bearer TOKEN"
+        if secret
+        else "other machines can reach this server, so set HITL_METRICS_TOKEN on it, and send that token"
+    )
 
-    @operation("Metrics for Prometheus", str, token="metrics", errors=[401] if secret else [])
+    @operation("Metrics for Prometheus", str, token="metrics", errors=[] if is_open else [401])
     async def metrics(call: web.Request) -> web.Response:
-        if secret and not hmac.compare_digest(bearer_of(call).encode(errors="replace"), secret):
-            advice = "send the server's HITL_METRICS_TOKEN as Authorization: Bearer TOKEN"
+        has_token = secret and hmac.compare_digest(bearer_of(call).encode(errors="replace"), secret)
+        if not (is_open or has_token):
             return refusal_response(Refusal(Code.UNAUTHENTICATED, advice))
         await gauges.refresh()
         return web.Response(body=generate_latest(registry), headers=_HEADERS)
 
     app.router.add_get("/metrics", metrics)
+
+
+def is_private(settings: Settings) -> bool:
+    """Whether only this machine can reach the port. A public URL means that a proxy passes calls on."""
+    if settings.hitl_public_url:
+        return False
+    try:
+        return ipaddress.ip_address(settings.hitl_host).is_loopback
+    except ValueError:
+        return settings.hitl_host.lower() == "localhost"

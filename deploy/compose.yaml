@@ -6,6 +6,7 @@ services:
     build:
       context: ..
       dockerfile: deploy/Dockerfile
+    # /metrics stays closed unless this has HITL_METRICS_TOKEN.
     env_file: .env
     environment:
       # These win over .env, which may have been written for a server outside a container.

@@ -35,6 +35,7 @@ spec:
           ports:
             - name: http
               containerPort: 8470
+          # /metrics stays closed unless the Secret has HITL_METRICS_TOKEN.
           envFrom:
             - secretRef:
                 name: hitl

@@ -7,6 +7,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from bot.metrics import is_private
+from bot.settings import Settings
 from tests.services import POSTGRES, program
 from tests.world import ANA, CHANNEL, ESCALATE
 
@@ -168,3 +170,16 @@ async def test_promtool_accepts_the_rules_their_tests_and_a_scrape(world):
     ):
         done = subprocess.run([promtool, *args], input=served, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+async def test_behind_a_public_url_metrics_are_closed_until_a_token_is_set(world):
+    await world.start(settings={"hitl_public_url": "https://hitl.example.com"})
+    for headers in ({}, {"Authorization": "Bearer "}, {"Authorization": f"Bearer {world.token}"}):
+        async with world.session.get(f"{world.url}/metrics", headers=headers) as response:
+            assert (response.status, "set HITL_METRICS_TOKEN" in await response.text()) == (401, True)
+
+
+def test_only_a_loopback_address_counts_as_private():
+    hosts = ["127.0.0.1", "::1", "localhost", "0.0.0.0", "::", "10.0.0.5", "hitl.internal", "127.example.com"]
+    private = [host for host in hosts if is_private(Settings.model_construct(hitl_host=host))]
+    assert private == ["127.0.0.1", "::1", "localhost"]
