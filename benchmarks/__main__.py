@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 
 import click
 
-from benchmarks import comparison, features, history, runners, waiting
+from benchmarks import comparison, features, history, overload, runners, waiting
 from bot.process import run_until_signalled
 
-_PARTS = ("peers", "starts", "waiting", "history", "features", "runners")
+_PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "runners")
 
 
 async def _in_ms(timings: AsyncIterator[features.Timing]) -> AsyncIterator[str]:
@@ -36,6 +36,7 @@ def main(parts: tuple[str, ...], samples: int, seconds: float, stored: int) -> N
         "peers": comparison.table(samples, seconds),
         "starts": comparison.starts(),
         "waiting": waiting.table(samples),
+        "overload": overload.table(),
         "history": history.table(stored),
         "features": _in_ms(features.timings()),
         "runners": _in_ms(runners.timings()),

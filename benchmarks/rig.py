@@ -86,6 +86,7 @@ async def rig(
     members: int = 0,
     webhook: str = "",
     slack_apart: bool = False,
+    max_files: int | None = None,
 ) -> AsyncIterator[Rig]:
     """With `members`, the approvers are everybody in a channel of that size.
 
@@ -128,7 +129,11 @@ async def rig(
         log = folder / "log"
         with log.open("w") as errors:
             server = await asyncio.create_subprocess_exec(
-                sys.executable, "-m", "bot", "serve", cwd=folder, env=environment, stderr=errors
+                *(("prlimit", f"--nofile={max_files}") if max_files else ()),
+                *(sys.executable, "-m", "bot", "serve"),
+                cwd=folder,
+                env=environment,
+                stderr=errors,
             )
         try:
             while "serving at" not in log.read_text():

@@ -1,12 +1,25 @@
 """What a long-running command needs from its process."""
 
 import asyncio
+import ctypes
 import gc
 import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
+
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def open_file_limit() -> int:
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit
 
 
 def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
@@ -37,7 +50,16 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
 
     import uvloop
 
+    _give_back_large_allocations()
     # Every waiting caller holds a connection.
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     uvloop.run(guarded())
+
+
+def _give_back_large_allocations() -> None:
+    """By default glibc keeps what a large call has freed, and in a separate heap for each thread."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 2 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)

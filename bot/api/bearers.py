@@ -10,6 +10,7 @@ from storage import tokens
 class Bearers:
     def __init__(self, service: Service) -> None:
         self._store = service.store
+        self._clock = service.clock
         self._found: dict[str, tokens.Token] = {}
         self._forget_at = 0.0
 
@@ -23,3 +24,7 @@ class Bearers:
         if token := await self._store.read(partial(tokens.find, secret=secret)):
             found[secret] = token
         return token
+
+    async def is_active(self, secret: str) -> bool:
+        token = await self.find(secret)
+        return token is not None and token.state(self._clock()) == "active"

@@ -107,9 +107,9 @@ def _allow_nulls(body: Json) -> None:
 def _operation(each: operation, path: str, schemas: dict[Any, Json]) -> Json:
     has_id = "{id}" in path
     errors = {*each.errors, 500}
-    errors |= {401, 429, 503} if each.token == "token" else set()
-    errors |= {403, 404, 409, 413, 422} if each.body else set()
-    errors |= ({404} if has_id else set()) | ({422} if each.query else set())
+    errors |= {401, 422, 429, 503} if each.token == "token" else set()
+    errors |= {403, 404, 409, 413} if each.body else set()
+    errors |= {404} if has_id else set()
     content = {"text/plain" if each.answer is str else "application/json": {"schema": schemas[each.answer]}}
     answers = {"200": "Nothing new was made.", "201": "Made."} if each.creates else {"200": "Done."}
     id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}

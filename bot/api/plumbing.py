@@ -1,7 +1,8 @@
 """Tokens in, JSON and errors out."""
 
 import logging
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Collection
 from functools import wraps
 from typing import Any
 
@@ -16,7 +17,7 @@ from bot.logs import ID
 from bot.service import Service
 from engine.transition import Refusal
 from hitl.masking import mask
-from hitl.vocabulary import MAX_CALL_BYTES, Code
+from hitl.vocabulary import Code, unknown
 from storage import DatabaseAway, tokens
 
 log = logging.getLogger(__name__)
@@ -36,8 +37,20 @@ STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAVAILABLE: 503,
 }
 MOST_WAIT = 60
+# 4 MiB of empty objects would take hundreds of megabytes each time that the request is read.
+MAX_CONTAINERS = 200_000
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
+
+
+class Busy(Refusal):
+    """The server is at one of its limits for all calls together. Nothing has been done."""
+
+    retry_after = 1
+
+    def __init__(self, cause: str = "the server is busy with other large calls") -> None:
+        super().__init__(Code.UNAVAILABLE, f"{cause}; nothing was done, so try again")
 
 
 class _Forgetful(web.Response):
@@ -65,7 +78,7 @@ def error_response(code: str, message: str, status: int) -> web.Response:
 
 def refusal_response(refusal: Refusal) -> web.Response:
     response = error_response(refusal.code, refusal.message, STATUSES[refusal.code])
-    if isinstance(refusal, Capped):
+    if isinstance(refusal, Capped | Busy):
         response.headers["Retry-After"] = str(refusal.retry_after)
     elif refusal.code == Code.UNAUTHENTICATED:
         response.headers["WWW-Authenticate"] = "Bearer"
@@ -73,15 +86,21 @@ def refusal_response(refusal: Refusal) -> web.Response:
 
 
 async def read_body(request: web.Request) -> bytes:
-    too_large = (request.content_length or 0) > MAX_CALL_BYTES
     try:
-        if not too_large:
-            return await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        pass
+        body = await request.read()
     except web.RequestPayloadError:
         raise Refusal(Code.INVALID, "the body does not match its Content-Encoding or length") from None
-    raise Refusal(Code.TOO_LARGE, "the body is too large; the limit is 4 MiB a call")
+    # The first count is quick, and includes brackets in text.
+    if _brackets(body) > MAX_CONTAINERS and _brackets(_JSON_STRING.sub(b"", body)) > MAX_CONTAINERS:
+        limit = f"the limit is {MAX_CONTAINERS:,} a call"
+        raise Refusal(
+            Code.TOO_LARGE, f"the body has too many objects and arrays; {limit}, so send them as text"
+        )
+    return body
+
+
+def _brackets(body: bytes) -> int:
+    return body.count(b"{") + body.count(b"[")
 
 
 def wait_seconds(request: web.Request) -> float:
@@ -93,6 +112,16 @@ def wait_seconds(request: web.Request) -> float:
     raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MOST_WAIT}")
 
 
+def check_query(request: web.Request, known: Collection[str]) -> None:
+    """A parameter that was ignored would look like a filter that had been applied."""
+    for name in request.query:
+        if name not in known:
+            takes_none = f"unknown query parameter {name!r:.80}; this call takes none"
+            raise Refusal(Code.INVALID, unknown("query parameter", name, known) if known else takes_none)
+        if len(set(request.query.getall(name))) > 1:
+            raise Refusal(Code.INVALID, f"{name}: is in the query twice, with different values")
+
+
 def bearer_of(request: web.Request) -> str:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
@@ -100,6 +129,7 @@ def bearer_of(request: web.Request) -> str:
 
 def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
+    parameters = vars(handler)["operation"].query
 
     @wraps(handler)
     async def handle(request: web.Request) -> web.Response:
@@ -116,6 +146,7 @@ def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handle
                 raise Refusal(
                     Code.UNAUTHENTICATED, f"this token is {state}; make another with `hitl token create`"
                 )
+            check_query(request, parameters)
             return await handler(request, token)
         except Refusal as refusal:
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE
@@ -136,6 +167,8 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         if allowed := error.headers.get("Allow"):
             response.headers["Allow"] = allowed
         return response
+    except Refusal as refusal:
+        return refusal_response(refusal)
     except DatabaseAway:
         return error_response(Code.UNAVAILABLE, "the database is away; the call is safe to repeat", 503)
     except Exception:

@@ -17,6 +17,7 @@ import yaml
 from bot.api.plumbing import MOST_WAIT
 from bot.cli.operating import serve
 from bot.config_file import load_config
+from bot.connections import IDLE_SECONDS
 from bot.settings import Settings
 from hitl.vocabulary import DEFAULT_PORT, MAX_CALL_BYTES
 from tests.hosting import free_port
@@ -123,4 +124,5 @@ def test_the_proxy_allows_the_largest_call_and_the_longest_poll():
     proxy = (DEPLOY / "nginx.conf").read_text()
     assert int(re.search(r"client_max_body_size (\d+)m;", proxy)[1]) * 2**20 > MAX_CALL_BYTES
     assert int(re.search(r"proxy_read_timeout (\d+)s;", proxy)[1]) > MOST_WAIT
+    assert int(re.search(r"keepalive_timeout (\d+)s;", proxy)[1]) < IDLE_SECONDS
     assert f"server 127.0.0.1:{DEFAULT_PORT};" in proxy
