@@ -1,5 +1,6 @@
 """`/v1/tasks` and `/v1/checkpoints`."""
 
+import asyncio
 from functools import partial
 
 from aiohttp import web
@@ -7,12 +8,13 @@ from aiohttp import web
 from bot import supervising
 from bot.api import shapes
 from bot.api import task_bodies as bodies
-from bot.api.bodies import parse
+from bot.api.bodies import B, parse
 from bot.api.operations import operation
 from bot.api.plumbing import authenticated, json_response, read_body, refusal_response, wait_seconds
 from bot.api.views import request_view
 from bot.caps import Caps
 from bot.service import Service
+from bot.subjects import MOST_MASKED_AT_ONCE
 from bot.waiters import Waiters
 from engine.authority import Actor, owns
 from engine.tasks.commands import Finish, SaveCheckpoint, Steer, Take, TaskCommand
@@ -79,7 +81,7 @@ class _Routes:
 
     @operation("Report an iteration", shapes.TaskReply, bodies.ReportBody)
     async def report(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(bodies.ReportBody, await read_body(call))
+        body = await _parse_and_mask(bodies.ReportBody, call)
         return await self._reply(call, token, body, body.report(token.actor), "report")
 
     @operation("Save a checkpoint", shapes.TaskReply, bodies.CheckpointBody)
@@ -90,12 +92,12 @@ class _Routes:
 
     @operation("Take instructions", shapes.TaskReply, bodies.PollBody)
     async def poll(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(bodies.PollBody, await read_body(call))
+        body = await _parse_and_mask(bodies.PollBody, call)
         return await self._reply(call, token, body, body.heartbeat(token.actor), "poll")
 
     @operation("Say that the task is alive", shapes.TaskView, bodies.HeartbeatBody)
     async def heartbeat(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(bodies.HeartbeatBody, await read_body(call))
+        body = await _parse_and_mask(bodies.HeartbeatBody, call)
         return await self._apply(call.match_info["id"], token, body.heartbeat(token.actor))
 
     @operation("End a task", shapes.TaskView, bodies.FinishBody)
@@ -201,6 +203,12 @@ class _Routes:
             "created_at": timestamp(task.created_at),
             "ended_at": timestamp(task.ended_at) if task.ended_at else None,
         }
+
+
+async def _parse_and_mask(model: type[B], call: web.Request) -> B:
+    """These bodies take text of any length, and masking megabytes would hold up everybody else."""
+    raw = await read_body(call)
+    return await asyncio.to_thread(parse, model, raw) if len(raw) > MOST_MASKED_AT_ONCE else parse(model, raw)
 
 
 def _instruction_view(instruction: Instruction) -> shapes.WaitingInstruction:

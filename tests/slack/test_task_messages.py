@@ -205,7 +205,7 @@ async def test_no_part_of_a_token_in_any_field_of_a_task_reaches_slack_or_the_lo
         # Masked, the key shrinks so much that whatever follows it comes into view, wherever it was cut.
         for length in (20_000, 50_000):
             key = "-----BEGIN PRIVATE KEY-----\n" + ("A1b2" * 16 + "\n") * (length // 65 - 1)
-            error = key + cut_at(length - len(key)).replace("x", ".") + " and more" * 12_000
+            error = key + cut_at(length - len(key)).replace("x", ".") + " and more" * (length // 5)
             await task.report(error=error, phase=TOKEN, note=TOKEN, finished=TOKEN)
         await task.checkpoint(TOKEN)
         waiting, card = await raised_by(world, task.ask(cut_at(200), facts={"paths": [f"infra/{TOKEN}"]}))
@@ -218,3 +218,19 @@ async def test_no_part_of_a_token_in_any_field_of_a_task_reaches_slack_or_the_lo
     errors = str(world.sql("SELECT state FROM tasks")).partition('"errors"')[2].partition('"alike"')[0]
     assert "[masked]" in errors
     assert TOKEN[:10] not in str([world.slack.calls, stored, errors, seen_by_people])
+
+
+async def test_a_follow_up_to_an_answer_reaches_the_task_or_its_author_is_told(world):
+    async with started(world, limits={"stuck_threshold": 2}) as task:
+        await task.report(error="boom")
+        waiting, card = await raised_by(world, task.report(error="boom"))
+        await world.click(BEN, world.task_card(task.id), "Pause")
+        answer = await world.reply(ANA, card, "Only 20% at first.")
+        await world.reply(ANA, card, "And not before Monday.")
+        assert "will get that as feedback. The task waits" in last_told(world, ANA)
+        await edit(world, answer, "Only 10% at first.")
+        await edit(world, await world.reply(BEN, card, "Wrong thread"), None)
+        await world.click(BEN, world.task_card(task.id), "Resume")
+        assert (await waiting).guidance == "Only 10% at first.\nAnd not before Monday."
+    await world.reply(ANA, card, "Also tell support.")
+    assert "did not reach the task, which is over" in last_told(world, ANA)

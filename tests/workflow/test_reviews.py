@@ -165,3 +165,20 @@ async def test_a_run_past_its_duration_asks_and_cancel_ends_its_command(world, p
     await world.advance(1)
     await world.click(ANA, await world.next_card(), "Cancel")
     assert ((await finish(running)).code, project.log) == (13, ["begun"])
+
+
+async def test_a_follow_up_to_a_review_reaches_that_task_before_it_is_reviewed_again(world, project):
+    await world.start()
+    second_run_waits = 'until test "$HITL_ITERATION" != 2 -o -e "$LOG.go"; do sleep 0.02; done'
+    publish = {"run": 'echo "publish [$HITL_INSTRUCTIONS]" >> "$LOG"', "needs": ["draft"]}
+    project.write(draft={"run": f"{NOTED}; {second_run_waits}", "requires_human": True}, publish=publish)
+    running = await project.start()
+    card = await world.next_card()
+    await world.reply(ANA, card, "Only 10% at first.")
+    await project.logged("draft 2 [Only 10% at first.]")
+    await world.reply(ANA, card, "And not before Monday.")
+    await project.said(running, "And not before Monday.")
+    (world.folder / "log.go").touch()
+    await world.click(ANA, await world.next_card(2), "Approve")
+    assert (await finish(running)).code == 0
+    assert project.log[2:] == ["draft 3 [Only 10% at first.", "And not before Monday.]", "publish []"]
