@@ -37,7 +37,17 @@ def parser_timings() -> Iterator[Timing]:
             "Reading an awkward command": (
                 is_destructive,
                 10**6,
-                [("", piece, "") for piece in (">", "git push ", "`", "/*", "'a ")],
+                [
+                    *(("", piece, "") for piece in (">", "a|", "a;", "git push ", "`", "$(", "'a ")),
+                    ("run '", '"a b" (', "'"),
+                    ("select ", "1,", "1"),
+                    ("select 1 from a", " join b", ""),
+                ],
+            ),
+            "Reading a command that writes a file": (
+                is_destructive,
+                500_000,
+                [("cat > log <<'E'\n", _LOG_LINE, "E")],
             ),
             "Comparing deep paths with 100 globs": (
                 lambda text: outside(text.split(), _GLOBS),
