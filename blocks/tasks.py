@@ -85,7 +85,9 @@ def task_note(
     task: Task, note: TaskNote, about: Subject | None, roster: Roster, url: str, marker: str
 ) -> Message:
     """`about` is the request that the note is on. With no words of its own, the note gives its outcome."""
-    words = note.words.replace("{by}", who(note.by)) + f" {mentions(roster.mentions)}" * note.calls
+    words = (
+        note.words.replace("{by}", who(note.by)) + f" {mentions(roster.mentions_in_a_thread)}" * note.calls
+    )
     quoted = note.quote
     if about:
         request = about.request

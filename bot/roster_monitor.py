@@ -8,9 +8,10 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 
+from bot import supervising
 from bot.service import Service
 from engine.commands import Command, Outage, PeopleChanged
-from storage import DatabaseAway, requests
+from storage import DatabaseAway, requests, tasks
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,9 @@ class RosterMonitor:
         people = (roster.channel, roster.approvers, roster.leads, roster.mentions, roster.is_known)
         if people != self._seen.get(policy):
             await self._apply(policy, PeopleChanged())
+            for task in await service.store.write(tasks.running):
+                if task.policy == policy and not task.channel:
+                    await supervising.apply(service, task.id, PeopleChanged())
             self._seen[policy] = people
 
     async def _apply(self, policy: str, command: Command) -> None:

@@ -10,8 +10,10 @@ from functools import partial
 from bot.standing_claims import StandingClaims
 from engine import machine, notifications, opening, refreshing
 from engine.authority import SYSTEM, Actor
-from engine.commands import Claim, Command, Remind, Tick, Withdraw
+from engine.commands import Claim, Command, Edit, Remind, ShowRevision, Tick, Withdraw
 from engine.content import Content
+from engine.edited_facts import approved_paths
+from engine.request import Request
 from engine.tasks import machine as task_machine
 from engine.tasks.commands import (
     AncestorChanged,
@@ -26,7 +28,6 @@ from engine.tasks.limits import Condition
 from engine.tasks.step import TaskStep
 from engine.tasks.task import Task
 from engine.transition import Context, Refusal, Transition
-from engine.triggers import Facts
 from hitl.vocabulary import Status
 from storage import requests, tasks, tokens
 from storage.statement import Session
@@ -66,9 +67,12 @@ class Work:
         return self._apply(stored, command) if stored else None
 
     def _apply(self, stored: requests.Stored, command: Command) -> Transition:
-        if isinstance(command, Claim) and stored.request.task_id:
+        if isinstance(command, Claim | Edit) and stored.request.task_id:
             task = tasks.get(self.session, stored.request.task_id)
-            command = replace(command, task_stopped=bool(task and task.stop))
+            if isinstance(command, Claim):
+                command = replace(command, task_stopped=bool(task and task.stop))
+            elif task:
+                command = replace(command, scope=task.in_scope_paths)
         step = machine.apply(stored.request, command, self.context(stored.request.policy))
         saved = self.save(stored, step)
         if step.ended and step.request.status == Status.APPROVED:
@@ -86,6 +90,10 @@ class Work:
         step.deliveries += notifications.of_request(step, _message_id)
         saved = requests.save(self.session, before, step)
         self._saved(step)
+        if step.ended:
+            self._show_on_earlier_cards(step.request)
+        if step.follow_up and step.request.latest_revision:
+            self.on_request(step.request.latest_revision, ShowRevision())
         return saved
 
     def open(self, ask: opening.Ask, context: Context, raised_for: Condition | None = None) -> Transition:
@@ -102,6 +110,7 @@ class Work:
         self._saved(opened)
         if before:
             self.save(before, replaced[0])
+            self._show_on_earlier_cards(opened.request)
         return opened
 
     def on_task(self, id: str, command: TaskCommand) -> TaskStep | None:
@@ -147,6 +156,12 @@ class Work:
         if task.parent and before and before.task.waits_for_people != task.waits_for_people:
             self.on_task(task.parent, ChildWaiting(task.id, self.latest[task.id].waits_for_people))
 
+    def _show_on_earlier_cards(self, revision: Request) -> None:
+        """The first card is the one that the channel sees, and the one before is where its answerer looks."""
+        if revision.revises:
+            for id in dict.fromkeys([revision.revises, revision.lineage]):
+                self.on_request(id, ShowRevision(revision.id))
+
     def _raise(self, condition: Condition, content: Content) -> None:
         assert content.task_id is not None
         actor = Actor("caller", content.caller, SYSTEM.surface, frozenset([content.policy]))
@@ -165,7 +180,8 @@ class Work:
         if step.ended and request.task_id:
             shown: tuple[str, ...] = ()
             if "scope_expansion" in request.triggers:
-                shown = Facts.paths_in(requests.content_of(self.session, request.id, request.digest).facts)
+                content = requests.content_of(self.session, request.id, request.digest)
+                shown = approved_paths(content, is_edited=bool(request.edited_by))
             self.on_task(request.task_id, RequestEnded(request, shown))
         if step.follow_up and request.task_id:
             said = step.follow_up

@@ -6,6 +6,7 @@ from typing import Any
 from engine.content import Content
 from engine.forms import Field, is_amount
 from engine.kinds import ANSWER, KINDS, REPLAN, Option
+from hitl.masking import mask
 
 # The fact that makes one report of several anomalies.
 REPORT = "anomalies"
@@ -53,7 +54,7 @@ def _report_options(items: list[dict[str, Any]], actions: tuple[str, ...]) -> tu
         )
 
     each = (
-        fields(f"_{number}", f"{number}. {item.get('task', '')!s:.150}")
+        fields(f"_{number}", f"{number}. {mask(str(item.get('task', ''))):.150}")
         for number, item in enumerate(items, 1)
     )
     return (

@@ -13,7 +13,7 @@ from bot.slack.messenger import Messenger, Place
 from bot.slack.poster import Poster
 from bot.slack.reply_text import said_in_message
 from bot.subjects import Subjects
-from engine.commands import CardPosted
+from engine.commands import CardFailed, CardPosted
 from engine.deliveries import PostTaskCard, RedrawTask, TaskNote
 from engine.policy import USER_ID
 from engine.request import Card
@@ -58,6 +58,7 @@ class TaskCards:
                 raise
             # Its requests find their own way to people, and `/hitl tasks` still lists it.
             log.warning("could not post the card of %s (%s)", task.id, failure)
+            await supervising.apply(service, task.id, CardFailed(to, failure.error))
 
     async def redraw(self, job: outbox.Job, delivery: RedrawTask) -> None:
         task, card = await supervising.get(self._service, job.about), delivery.card

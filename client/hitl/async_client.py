@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack
 
 import aiohttp
 
-from hitl import task_flows
+from hitl import pauses, task_flows
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
 from hitl.exchanges import Answer, Call, Flow, T
@@ -21,12 +21,12 @@ class AsyncClient(Endpoint):
     async def ask(
         self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
     ) -> Decision:
-        return await self._run(self._flows.ask(title, progress, fields))
+        return await self._run(pauses.ask(self._flows, title, progress, fields))
 
     async def check(
         self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
     ) -> Decision:
-        return await self._run(self._flows.ask(title, progress, fields, is_check=True))
+        return await self._run(pauses.ask(self._flows, title, progress, fields, is_check=True))
 
     async def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
         return await self._run(self._flows.create(title, **fields))

@@ -4,7 +4,7 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from hitl import task_flows
+from hitl import pauses, task_flows
 from hitl.decision import Decision
 from hitl.endpoint import Endpoint
 from hitl.exchanges import Answer, Call, Flow, T
@@ -21,11 +21,11 @@ class Client(Endpoint):
 
     def ask(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
         """Asks, waits and spends the approval. True means: go ahead, once."""
-        return self._run(self._flows.ask(title, progress, fields))
+        return self._run(pauses.ask(self._flows, title, progress, fields))
 
     def check(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
         """As `ask`, but only if the `facts` fire a trigger. If none does, it is true at once."""
-        return self._run(self._flows.ask(title, progress, fields, is_check=True))
+        return self._run(pauses.ask(self._flows, title, progress, fields, is_check=True))
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
         """Asks without waiting."""

@@ -15,7 +15,6 @@ from hitl.decision import Decision
 from hitl.errors import HitlError, NotApproved
 from hitl.flows import Fields
 from hitl.option_types import check_options
-from hitl.pauses import wait_for_task
 from hitl.snapshot import Snapshot, Unreadable, without_indexes
 from hitl.vocabulary import Code
 
@@ -64,7 +63,6 @@ def gate(
             call = _GatedCall(function, args, kwargs, title, ignore, fields)
             with nullcontext(client) if client else Client() as asker:
                 decision = asker.ask(call.title, **call.fields)
-                decision = asker._run(wait_for_task(asker._flows, decision, fields.get("task_id")))
                 if not decision:
                     raise NotApproved(decision)
                 try:
@@ -84,7 +82,6 @@ def gate(
             call = _GatedCall(function, args, kwargs, title, ignore, fields)
             async with nullcontext(client) if client else AsyncClient() as asker:
                 decision = await asker.ask(call.title, **call.fields)
-                decision = await asker._run(wait_for_task(asker._flows, decision, fields.get("task_id")))
                 if not decision:
                     raise NotApproved(decision)
                 try:

@@ -1,21 +1,26 @@
 """Holds back an approved action while the task that it belongs to is paused."""
 
-from collections.abc import Callable
+import logging
 from typing import Any
 
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import Unreachable
 from hitl.exchanges import Flow
-from hitl.flows import POLL_SECONDS, Flows, path_of
+from hitl.flows import POLL_SECONDS, Fields, Flows, Progress, path_of
 from hitl.task_flows import DEFAULT_OUTAGE, TASKS
 from hitl.vocabulary import Status
 
 _ACTIVE = ("running", "waiting", "paused")
 
 
-def wait_for_task(
-    flows: Flows, decision: Decision, task_id: str | None, on_pause: Callable[[], None] | None = None
+def ask(
+    flows: Flows, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
 ) -> Flow[Decision]:
+    decision = yield from flows.ask(title, progress, fields, is_check)
+    return (yield from wait_for_task(flows, decision, fields.get("task_id")))
+
+
+def wait_for_task(flows: Flows, decision: Decision, task_id: str | None) -> Flow[Decision]:
     """Gives a yes back once its task may go on, or a no if the task has ended meanwhile."""
     if not (decision and task_id):
         return decision
@@ -34,8 +39,12 @@ def wait_for_task(
             return decision
         if poll:
             yield 0.2  # A draining server answers at once.
-        elif on_pause:
-            on_pause()
+        else:
+            logging.getLogger("hitl").warning(
+                "hitl: %s, but %s is paused or waits for an answer; waiting until it may go on",
+                decision.status,
+                task_id,
+            )
         poll = POLL_SECONDS
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from engine.authority import Actor
-from engine.commands import CardPosted, Outage, Tick
+from engine.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
 from engine.request import Request
 from engine.tasks.limits import Condition
 from engine.tasks.task import CheckpointType, Figures
@@ -168,4 +168,6 @@ TaskCommand = (
     | Tick
     | Outage
     | CardPosted
+    | CardFailed
+    | PeopleChanged
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine import paths
 from engine.authority import owns
-from engine.commands import CardPosted
+from engine.commands import CardFailed, CardPosted, PeopleChanged
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
 from engine.opening import check_may_ask
 from engine.owning import not_found
@@ -48,8 +48,6 @@ def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> Tas
     """`above` holds its ancestors, beginning with its parent."""
     actor, now = start.call.actor, context.now
     policy = check_may_ask(actor, start.policy, context.policy)
-    if not context.roster.complete and context.roster.channel is None:
-        raise Refusal(Code.UNAVAILABLE, "Slack has not yet said where the policy's channel is; try again")
     try:
         limits = resolve(policy.tasks, start.limits)
     except ValueError as error:
@@ -71,7 +69,7 @@ def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> Tas
         policy=task.policy,
         parent=task.parent,
         limits=vars(limits),
-        in_scope_paths=task.in_scope_paths and [mask(path) for path in task.in_scope_paths],
+        in_scope_paths=task.in_scope_paths,
     )
     step.checkpoint("phase", "start", start.state)
     return step
@@ -234,3 +232,15 @@ def card_posted(step: TaskStep, command: CardPosted) -> None:
         task.card = command.card
         step.record("posted", channel=command.card.channel, ts=command.card.ts)
         step.deliveries += [RedrawTask(task.card)] if command.version != task.version else []
+
+
+def post_late_card(step: TaskStep, _: PeopleChanged) -> None:
+    """For a task that began before Slack had said where its policy's channel is."""
+    task, channel = step.task, step.context.roster.channel
+    if channel and not task.channel:
+        task.channel = channel
+        step.deliveries.append(PostTaskCard(channel))
+
+
+def card_failed(step: TaskStep, command: CardFailed) -> None:
+    step.record("not_posted", to=command.to, error=command.error)

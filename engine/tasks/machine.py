@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine.authority import SYSTEM
-from engine.commands import CardPosted, Outage, Tick
+from engine.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
 from engine.tasks import (
     ancestors,
     commands,
@@ -40,6 +40,8 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     Tick: lambda step, _: detectors.tick(step),
     Outage: detectors.give_back,
     CardPosted: lifecycle.card_posted,
+    CardFailed: lifecycle.card_failed,
+    PeopleChanged: lifecycle.post_late_card,
 }
 
 

@@ -4,6 +4,7 @@ import copy
 import pytest
 
 import hitl
+from tests.slack.supervised import raw_task
 from tests.world import ANA, BEN, CAL
 
 SECRET = "ghp_d41d8cd98f00b204e9800998ecf8427e"
@@ -195,3 +196,23 @@ async def test_facts_and_triggers_follow_an_edit(world, args, facts, values, tri
     await world.start()
     id, _ = await world.ask(args=args, editable=list(args), facts=facts)
     assert list((await world.as_person(ANA).edit(id, values)).triggers) == triggers
+
+
+@pytest.mark.parametrize(
+    ("shown", "edited", "scope"),
+    [
+        ("infra/prod.tf", "src/a.tf", ["src/"]),
+        ("infra/prod.tf", "infra/test.tf", ["src/", "infra/test.tf"]),
+        ("./infra/prod.tf", "src/a.tf", ["src/"]),
+    ],
+)
+async def test_a_tasks_scope_gains_only_the_path_that_was_approved_as_edited(world, shown, edited, scope):
+    await world.start()
+    task, _ = await raw_task(world, in_scope_paths=["src/"])
+    facts = {"paths": ["infra/prod.tf"], "commands": ["ls src"]}
+    args = {"path": shown, "then": "ls src"}
+    id, card = await world.ask(args=args, editable=list(args), facts=facts, task_id=task)
+    await edit(world, ANA, card, {"path": edited, "then": "rm -rf src"})
+    assert "destructive" in (await world.client.get(id)).triggers
+    await world.click(ANA, card, "Approve")
+    assert (await world.http("GET", f"/v1/tasks/{task}"))[1]["in_scope_paths"] == scope

@@ -173,12 +173,14 @@ async def test_a_server_starts_while_slack_is_down_and_connects_when_it_can(worl
     await world.slack.stop()
     await world.start(timeout=EXPIRE, http=http)
     id = (await world.client.create("Deploy?")).id
+    task = (await world.http("POST", "/v1/tasks", json={"title": "Add payments"}))[1]["id"]
     world.now += 7200
     await world.look_at_the_clock()
     assert (await world.status(id), "cannot be heard" in await readiness(world)) == ("pending", True)
     await world.slack.start(world.slack.port)
     await world.click(ANA, await world.next_card(), "Approve")
     assert (await world.status(id), await readiness(world)) == ("approved", "ready")
+    assert "Add payments" in world.task_card(task).visible_text
 
 
 async def test_a_token_that_slack_refuses_once_it_is_back_stops_the_server(world):

@@ -21,6 +21,21 @@ async def test_a_second_message_joins_the_feedback_and_is_shown_with_the_revisio
     assert await feedback(world, id) == ["Only 10% at first.", "And not before Monday."]
     _, revision = await world.ask("Deploy to 10%?", revises=id)
     assert "• Only 10% at first.\n• And not before Monday." in revision.visible_text
+    await world.slack.edit(second, "And not before Tuesday.")
+    await world.settle()
+    assert "• And not before Tuesday." in revision.visible_text
+
+
+async def test_the_card_in_the_channel_says_what_became_of_its_latest_revision(world):
+    await world.start()
+    first, card = await world.ask()
+    await world.answer(ANA, card, "Reject", "Not all at once")
+    second, revision = await world.ask("Deploy to half?", revises=first)
+    assert f"{second}, is in the thread: ✋ Waiting for a decision" in card.visible_text
+    await world.reply(ANA, revision, "Fewer")
+    third, revision = await world.ask("Deploy to 10%?", revises=second)
+    await world.click(BEN, revision, "Approve")
+    assert f"{third}, is in the thread: ✅ Approved by @Ben" in card.visible_text
 
 
 @pytest.mark.parametrize(

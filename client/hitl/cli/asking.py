@@ -84,11 +84,8 @@ def ask_and_wait(asking: Callable[..., Decision], title: str, withdraw: bool, **
 
 
 def wait_out_pause(client: Client, decision: Decision, task_id: str | None) -> Decision:
-    def say_so() -> None:
-        tell(f"{decision}, but {task_id} is paused or waits for an answer; waiting until it may go on")
-
     try:
-        return client._run(wait_for_task(client._flows, decision, task_id, say_so))
+        return client._run(wait_for_task(client._flows, decision, task_id))
     except KeyboardInterrupt:
         return decision.failed(Status.CANCELLED, f"it was interrupted while {task_id} was paused")
 
@@ -114,13 +111,13 @@ def _question_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _ask_and_exit(
-    client: Client, asking: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
+    asking: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
 ) -> None:
     if fields["editable"] and not as_json:
         raise click.UsageError("--editable needs --json, or the script could not see the edited args")
     fields["args"] = (fields["args"] or {}) | pairs
     fields["details"] = read_details(fields["details"], fields.pop("details_file"))
-    decision = wait_out_pause(client, ask_and_wait(asking, **fields), fields["task_id"])
+    decision = ask_and_wait(asking, **fields)
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
 
@@ -138,7 +135,7 @@ def ask(context: click.Context, /, options: tuple[str, ...], **fields: Any) -> N
     """Ask, and wait for the answer. Exits 0 only if it is approved."""
     offered = [json_object(context, None, each) if each.startswith("{") else each for each in options]
     client = Client()
-    _ask_and_exit(client, client.ask, options=offered or None, **fields)
+    _ask_and_exit(client.ask, options=offered or None, **fields)
 
 
 @click.command()
@@ -146,7 +143,7 @@ def ask(context: click.Context, /, options: tuple[str, ...], **fields: Any) -> N
 def check(**fields: Any) -> None:
     """Ask only if the facts fire a trigger. Exits 0 if none does, or if it is approved."""
     client = Client()
-    _ask_and_exit(client, client.check, **fields)
+    _ask_and_exit(client.check, **fields)
 
 
 COMMANDS = (ask, check)

@@ -1,6 +1,5 @@
 """`hitl bridge`."""
 
-import os
 import signal
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 from hitl.cli.output import tell
 from hitl.cli.supervising import limit_options
 from hitl.client import Client
+from hitl.endpoint import default_token
 from hitl.errors import Aborted, Refused
 from hitl.vocabulary import PERSON_TOKEN_PREFIX, Code
 
@@ -48,7 +48,7 @@ def bridge(
     if task_id is not None and (title or policy or limits):
         raise click.UsageError("--task names a task that already has its title, policy and limits")
     # The server would refuse every file, and each would be moved away.
-    if os.environ.get("HITL_TOKEN", "").strip().startswith(PERSON_TOKEN_PREFIX):
+    if default_token().startswith(PERSON_TOKEN_PREFIX):
         raise Refused(Code.FORBIDDEN, "the bridge needs a token made without --person")
     client = Client(patience=_PATIENCE)
     try:

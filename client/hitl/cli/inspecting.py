@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from hitl.cli.asking import wait_out_pause
 from hitl.cli.exits import STILL_OPEN, exit_code
 from hitl.cli.output import WaitingLine, describe, json_option, print_outcome, print_table, tell, time_left
 from hitl.client import Client
@@ -71,7 +72,7 @@ def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
     if decision.unusable:
         decision = decision.failed(decision.unusable, "it was approved, but can no longer be acted on")
     elif decision and claim:
-        decision = client.claim(id)
+        decision = wait_out_pause(client, client.claim(id), decision.request.get("task_id"))
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
 
