@@ -1,25 +1,27 @@
 """Settings from the environment and `.env`."""
 
 import difflib
+import io
 import os
 import re
 from email.utils import formataddr, parseaddr
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
-from pydantic import AfterValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from bot.problem import Problem
 from engine.destinations import address
-from engine.validation import explain
+from engine.validation import explain, normalise_keywords
 from hitl.vocabulary import DEFAULT_PORT, unknown
 from hitl.webhooks import SECRET_PREFIX
 
 ENV_FILE = Path(".env")
-_CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN", "HITL_PATIENCE")
+_CLIENT_SETTINGS = ("HITL_URL", "HITL_TOKEN", "HITL_TOKEN_FILE", "HITL_PATIENCE")
+_CURLY_QUOTES = ("\u201c", "\u2018")
 
 
 def _api_url(url: str) -> str:
@@ -59,6 +61,24 @@ def _token(prefix: str, where: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _signing_secret(secret: str) -> str:
+    """Nothing else would show that it is wrong until Slack's first click was refused."""
+    if not re.fullmatch(r"[\w-]*", secret, re.ASCII) or secret.startswith(("xoxb-", "xapp-")):
+        raise ValueError(
+            "must be only the Signing Secret's letters and digits; "
+            "copy it from the Slack app's Basic Information page"
+        )
+    return secret
+
+
+def _unquoted(value: str) -> str:
+    """`docker --env-file` and `kubectl --from-env-file` pass quotes on. Reads them as `.env` would."""
+    if not value.lstrip().startswith(("'", '"')):
+        return value
+    binding = next(parse_stream(io.StringIO(f"NAME={value}")))
+    return value if binding.value is None else binding.value
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore", str_strip_whitespace=True
@@ -66,7 +86,7 @@ class Settings(BaseSettings):
 
     slack_bot_token: Annotated[str, _token("xoxb-", "OAuth & Permissions page")] = Field("", repr=False)
     slack_app_token: Annotated[str, _token("xapp-", "Basic Information page")] = Field("", repr=False)
-    slack_signing_secret: str = Field("", repr=False)
+    slack_signing_secret: Annotated[str, AfterValidator(_signing_secret)] = Field("", repr=False)
     hitl_slack_api_url: Annotated[str, AfterValidator(_api_url)] = "https://slack.com/api/"
     hitl_database_url: str = Field("sqlite:///hitl.db", repr=False)
     hitl_host: str = Field("127.0.0.1", min_length=1)
@@ -82,6 +102,25 @@ class Settings(BaseSettings):
     hitl_smtp_from: Annotated[str, AfterValidator(_sender)] = ""
     hitl_smtp_ca_file: Path | None = None
     hitl_config: Path = Path("hitl.yaml")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        assert isinstance(env_settings, EnvSettingsSource)
+        unquoted = {name: _unquoted(value or "") for name, value in env_settings.env_vars.items()}
+        env_settings.env_vars = {name: value for name, value in unquoted.items() if value}
+        return init_settings, env_settings, dotenv_settings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_keywords_in_any_case(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return normalise_keywords(cls, given)
 
     def require_slack(self) -> None:
         if not self.slack_bot_token:
@@ -104,6 +143,8 @@ def load_settings(**overrides: str) -> Settings:
             and difflib.get_close_matches(name, _NAMES, cutoff=0.92)
         ):
             raise Problem(unknown("setting", name, _NAMES))
+        if name in _NAMES and os.environ[name].startswith(_CURLY_QUOTES):
+            raise Problem(f"{name} is in curly quotes; use straight ones, or none")
     if ENV_FILE.is_file():
         _check_env_file()
     try:
@@ -118,7 +159,7 @@ def load_settings(**overrides: str) -> Settings:
 def variable(name: str) -> str:
     """One that hitl.yaml names. As with settings, the environment wins over `.env`."""
     in_file = dotenv_values(ENV_FILE, encoding="utf-8-sig") if ENV_FILE.is_file() else {}
-    return (os.environ.get(name) or in_file.get(name) or "").strip()
+    return (_unquoted(os.environ.get(name, "")) or in_file.get(name) or "").strip()
 
 
 def _check_env_file() -> None:
@@ -144,5 +185,5 @@ def _check_env_file() -> None:
             raise Problem(f"{where}: {unknown('setting', name, _NAMES)}")
         if known and values.setdefault(name, binding.value) != binding.value:
             raise Problem(f"{where}: {name} is set twice, to different values; remove one")
-        if known and (binding.value or "").startswith(("\u201c", "\u2018")):
+        if known and (binding.value or "").startswith(_CURLY_QUOTES):
             raise Problem(f"{where}: {name} is in curly quotes; use straight ones, or none")

@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -39,7 +39,7 @@ def check_depth(value: dict[str, Any]) -> dict[str, Any]:
 
 
 class KnownKeys(BaseModel):
-    """A mistyped key must never pass for a default."""
+    """A mistyped key must never pass for a default. Keywords may be written in any letter case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -54,7 +54,37 @@ class KnownKeys(BaseModel):
         for key in given:
             if key not in known:
                 raise ValueError(unknown("key", key, known))
-        return given
+        return normalise_keywords(cls, given)
+
+
+def normalise_keywords(model: type[BaseModel], given: dict[str, Any]) -> dict[str, Any]:
+    """Spells each keyword as its field's `Literal` does. Any other value is left for the field to judge."""
+    respelled = {
+        key: _respell(given[key], keywords) for key, keywords in _keywords_of(model).items() if key in given
+    }
+    return given | respelled if respelled else given
+
+
+def _respell(value: Any, keywords: dict[str, str]) -> Any:
+    if isinstance(value, list | tuple):
+        return [_respell(item, keywords) if isinstance(item, str) else item for item in value]
+    return keywords.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+@cache
+def _keywords_of(model: type[BaseModel]) -> dict[str, dict[str, str]]:
+    """For each key that takes keywords, those keywords by their lower case."""
+    return {
+        field.alias or name: {word.lower(): word for word in words}
+        for name, field in model.model_fields.items()
+        if (words := _literals_in(field.annotation))
+    }
+
+
+def _literals_in(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [each for each in get_args(annotation) if isinstance(each, str)]
+    return [word for inner in get_args(annotation) for word in _literals_in(inner)]
 
 
 @cache

@@ -17,8 +17,6 @@ _public_url = click.option(
 @click.command()
 def serve() -> None:
     """Run the server."""
-    import asyncio
-
     from bot.config_file import load_config
     from bot.logs import start_logging
     from bot.process import run_until_signalled
@@ -33,7 +31,7 @@ def serve() -> None:
     async def run() -> None:
         async with running(settings, config) as server:
             logging.getLogger(__name__).info("serving at %s", server.url, extra={"url": server.url})
-            await asyncio.Event().wait()
+            await server.failed
 
     run_until_signalled(run())
 

@@ -1,11 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from bot.config_file import load_config
 from bot.problem import Problem
-from bot.settings import load_settings
+from bot.settings import load_settings, variable
 from bot.slack.manifest import manifest
 
 CONFIG = """\
@@ -70,10 +71,31 @@ def test_files_read_the_same_however_they_are_saved(saved):
         ('"#approvals"', "Approvals"),
         ("1h30m", "1h 30m"),
         (" 30m,", " 1800,"),
+        ("reject", "Reject"),
+        ("reject", "REJECT"),
     ],
 )
 def test_values_read_the_same_however_they_are_typed(clean, typed):
     assert config_from(CONFIG.replace(clean, typed)) == config_from(CONFIG)
+
+
+def test_every_kind_of_keyword_may_be_in_any_letter_case():
+    keywords = """\
+    replies: <comment>
+    review: [<architecture>, <validation>]
+    auto_approve: {risk: <low>, minor_fix: <true>}
+    tasks: {complexity: <simple>, actions: {stuck: <different_approach>}}
+    notify: {email: ops@example.com, events: <timed_out>}
+"""
+    lower, title, upper = (
+        config_from(CONFIG + re.sub(r"<(\w+)>", lambda word, case=case: case(word[1]), keywords))
+        for case in (str.lower, str.title, str.upper)
+    )
+    assert lower == title == upper
+    assert upper.policies["default"].notify[0].events == ("timed_out",)
+    settings = settings_from("HITL_LOG_FORMAT=JSON\nHITL_SMTP_TLS=StartTLS\nHITL_SMTP_USER=None")
+    assert (settings.hitl_log_format, settings.hitl_smtp_tls) == ("json", "starttls")
+    assert settings.hitl_smtp_user == "None"
 
 
 def test_policies_can_share_settings_through_an_anchor():
@@ -135,6 +157,47 @@ def test_a_slip_in_the_env_file_is_named(line, words):
     with pytest.raises(Problem) as problem:
         settings_from(ENV + line)
     assert words in str(problem.value)
+
+
+@pytest.mark.parametrize("quote", ["'", '"'])
+def test_quotes_that_docker_passes_on_are_read_as_in_the_file(monkeypatch, quote):
+    values = {
+        "SLACK_BOT_TOKEN": "xoxb-1",
+        "SLACK_SIGNING_SECRET": "8f742231b10e",
+        "HITL_PORT": "9000",
+        "HITL_DATABASE_URL": "postgresql://db/hitl",
+        "HITL_SMTP_PASSWORD": "two words#1",
+        "HITL_SMTP_PORT": "",
+        "HITL_TOKEN_FILE": "/run/token",
+        "HITL_WEBHOOK_SECRET": "whsec_abc",
+    }
+    from_the_file = settings_from(
+        "".join(f"{name}={quote}{value}{quote}\n" for name, value in values.items())
+    )
+    Path(".env").unlink()
+    for name, value in values.items():
+        monkeypatch.setenv(name, f"{quote}{value}{quote}")
+    assert load_settings() == from_the_file
+    assert (from_the_file.slack_signing_secret, variable("HITL_WEBHOOK_SECRET")) == (
+        "8f742231b10e",
+        "whsec_abc",
+    )
+
+
+def test_quotes_that_are_part_of_a_value_are_kept(monkeypatch):
+    monkeypatch.setenv("HITL_SMTP_FROM", '"Approvals, EU" <hitl@example.com>')
+    monkeypatch.setenv("HITL_SMTP_PASSWORD", "'tis-secret")
+    settings = load_settings()
+    assert settings.hitl_smtp_from == '"Approvals, EU" <hitl@example.com>'
+    assert settings.hitl_smtp_password == "'tis-secret"
+
+
+@pytest.mark.parametrize("secret", ["8f7422 # from Slack", '"8f7422', "“8f7422”", "xapp-8f7422"])
+def test_a_signing_secret_that_cannot_be_right_is_named_and_not_shown(monkeypatch, secret):
+    monkeypatch.setenv("SLACK_SIGNING_SECRET", secret)
+    with pytest.raises(Problem, match=r"^SLACK_SIGNING_SECRET") as problem:
+        load_settings()
+    assert "8f7422" not in str(problem.value)
 
 
 def test_a_token_in_the_wrong_place_is_named_and_not_shown():
