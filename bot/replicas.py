@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from storage.peers import Peers
 
 _JOIN_SECONDS = 10
+_RESTORE_CHECK_SECONDS = 1
 # A short break is ridden out, and people are told that their click was not recorded.
 _CUT_OFF_SECONDS = 10
 
@@ -29,6 +30,7 @@ class Replicas:
 
             self._peers = Peers(self._store.database, self._hear)
             self._background.spawn(self._peers.stay())
+            self._background.repeat(self._store.check_for_a_restore, _RESTORE_CHECK_SECONDS)
             await wait_for(self._peers.present, _JOIN_SECONDS)
 
     async def leave(self) -> None:

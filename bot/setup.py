@@ -11,6 +11,7 @@ import click
 from dotenv import set_key
 from pydantic import ValidationError
 
+from bot.cli.database import open_session
 from bot.doctor import KEEP_FILES_APART
 from bot.problem import Problem
 from bot.settings import ENV_FILE, Settings, load_settings
@@ -19,7 +20,6 @@ from bot.slack.manifest import create_link
 from engine.policy import Policy
 from engine.validation import explain
 from storage import tokens
-from storage.database import Database
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ def set_up(public_url: str | None, channel: str | None, approvers: str | None, l
     ENV_FILE.chmod(0o600)
     for name, value in secrets.items():
         set_key(ENV_FILE, name.upper(), value, quote_mode="never")
-    with Database(settings.hitl_database_url).session(writes=True) as session:
+    with open_session(writes=True, create=True) as session:
         token = tokens.create(session, "first", time.time())
     escalate = _ESCALATE.format(leads=_yaml(leads)) if leads else _NO_LEAD
     config = _CONFIG.format(channel=_yaml(channel), approvers=_yaml(people), escalate=escalate)

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,14 +9,12 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import func, select
 
-from storage import DatabaseProblem, marks, verification
+from storage import DatabaseProblem, restores, verification
 from storage.database import Database, sqlite_path
 from storage.sqlite import Sqlite
 from storage.statement import Session, Statement
 from storage.tables import DeliveryRow, EventRow, LeaseRow, TurnRow, UndeliveredRow, metadata, table_of
 
-# A mark that only a backup has.
-BACKED_UP = "backed_up"
 # These mean something only to servers that are running.
 _PASSING = (table_of(LeaseRow), table_of(TurnRow))
 _TABLES = [table for table in metadata.sorted_tables if table not in _PASSING]
@@ -44,6 +41,7 @@ def move(source: Database, target: Database) -> str:
         if any(writing.one(Statement(select(table).limit(1))) for table in _TABLES):
             raise DatabaseProblem(f"{target.backend.name} is not empty; copy into a new database")
         _copy(reading, writing)
+        restores.hand_over(writing, restores.is_a_copy(source.backend, reading))
         # A log that was damaged before must still be able to move, as evidence.
         if sorted(verification.problems(writing)) != sorted(verification.problems(reading)):
             raise DatabaseProblem("the audit log did not survive the copy, so nothing was copied")
@@ -72,7 +70,7 @@ def back_up(url: str, file: Path) -> None:
             with _explained(failed, source), source.session() as reading, target.session(True) as writing:
                 _copy(reading, writing)
         with closing((session := Sqlite(draft, create=False).connect()).connection), session.transaction():
-            marks.put(session, BACKED_UP, time.time())
+            restores.mark_as_backup(session)
         draft.rename(file)
 
 

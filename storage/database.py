@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Protocol
 from sqlalchemy import Connection, NullPool, create_engine, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from storage import DatabaseProblem
+from storage import DatabaseProblem, restores
 from storage.sqlite import Sqlite
 from storage.statement import Session
 
@@ -20,7 +21,7 @@ SCHEMAS = ("1", "2", "3", "4")
 _POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 
 
-class Backend(Protocol):
+class Backend(restores.Identified, Protocol):
     name: str
     driver: str
     # Other servers may be working on it.
@@ -61,7 +62,7 @@ class Database:
             self.engine = create_engine(
                 self.backend.driver, poolclass=NullPool, creator=lambda: self.connect().connection
             )
-            self.is_current = self._migrate(migrate)
+            self.is_current = self._migrate(migrate, create, setting)
         except (OSError, sqlite3.Error, DBAPIError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseProblem(
@@ -78,13 +79,23 @@ class Database:
         with closing(session.connection), session.transaction(writes):
             yield session
 
-    def _migrate(self, allowed: bool) -> bool:
+    def notice_a_restore(self) -> bool:
+        """If this is a restored copy, ends people's access to it. The next server does the rest."""
+        session = self.connect()
+        with closing(session.connection):
+            return restores.notice(self.backend, session, time.time())
+
+    def _migrate(self, allowed: bool, create: bool, setting: str) -> bool:
         """Whether the schema is then up to date."""
         with self.engine.connect() as connection:
             self.backend.begin_migrating(connection)
             found = None
             if inspect(connection).has_table("alembic_version"):
                 found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            if not (found or create):
+                raise DatabaseProblem(
+                    f"{self.backend.name} holds no hitl data; check {setting}, or start the server first"
+                )
             if found and found not in SCHEMAS:
                 raise DatabaseProblem(f"{self.backend.name} was written by a newer hitl; upgrade this one")
             if found == SCHEMAS[-1] or not allowed:

@@ -42,6 +42,17 @@ _IMPATIENTLY = (
 )
 _REPLICAS = """SELECT substr(application_name, %(from)s) FROM pg_stat_activity
     WHERE datname = current_database() AND starts_with(application_name, %(prefix)s)"""
+# The cluster's id and its timeline, which a failover or a point-in-time recovery changes.
+_CLUSTER = """(SELECT system_identifier FROM pg_control_system()) || '/' ||
+    left(pg_walfile_name(pg_current_wal_lsn()), 8)"""
+# For a service that withholds those functions. There, every restart has to count as a failover.
+_STARTED_AT = "extract(epoch FROM pg_postmaster_start_time())"
+# It is null on a standby.
+_PLACE = """SELECT CASE WHEN NOT pg_is_in_recovery() THEN concat_ws('/', {cluster},
+    (SELECT oid FROM pg_database WHERE datname = current_database()), 'marks'::regclass::oid) END"""
+# A dump that is loaded into the same tables changes none of those, but another transaction writes its rows.
+_TRANSACTION = "SELECT pg_current_xact_id()::xid::text"
+_WRITTEN_BY = "SELECT xmin::text FROM marks WHERE name LIKE %(name)s"
 _LOST_A_RACE = (errors.LockNotAvailable, errors.DeadlockDetected)
 
 
@@ -88,6 +99,10 @@ class PostgresSession(Session):
 
     def announce(self, news: str) -> None:
         self._news.append(news)
+
+    def value_of(self, sql: str, **values: Any) -> Any:
+        row = self._execute(sql, values).fetchone()
+        return row[0] if row else None
 
     def replicas(self) -> Iterable[str]:
         rows = self._execute(_REPLICAS, {"from": len(PRESENT) + 1, "prefix": PRESENT})
@@ -168,10 +183,15 @@ class Postgres:
         self._setting = setting
         self.options: dict[str, Any] = _DEFAULTS | _parsed(url, setting) | {"client_encoding": "UTF8"}
         self.name = f"the PostgreSQL database {self.options.get('dbname', '')}".strip()
+        # The SQL that identifies the cluster, chosen at the first connection.
+        self._cluster: str | None = None
 
     def connect(self, impatient: bool = False) -> PostgresSession:
         try:
             connection = psycopg.connect(**self.options, autocommit=True, prepare_threshold=0)
+            if self._cluster is None:
+                self._refuse_transaction_pooling(connection)
+                self._cluster = _CLUSTER if _can_read_timeline(connection) else _STARTED_AT
             for setting in (_DURABLY, *(_IMPATIENTLY if impatient else ())):
                 connection.execute(setting)
         except psycopg.OperationalError as error:
@@ -192,6 +212,58 @@ class Postgres:
 
     def serving(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def identity(self, session: Session) -> str:
+        assert isinstance(session, PostgresSession)
+        return f"{self._place(session)} {session.value_of(_TRANSACTION)}"
+
+    def is_original(self, session: Session, identity: str | None) -> bool:
+        assert isinstance(session, PostgresSession)
+        place = self._place(session)
+        return (
+            identity is None or identity == f"{place} {session.value_of(_WRITTEN_BY, name=f'%:{identity}')}"
+        )
+
+    def remember(self, session: Session) -> None:
+        """PostgreSQL's own ids are all the evidence."""
+
+    def forget(self) -> None:
+        """There is nothing outside the database."""
+
+    def _place(self, session: PostgresSession) -> str:
+        place: str | None = session.value_of(_PLACE.format(cluster=self._cluster))
+        if place is None:
+            raise DatabaseAway(f"{self.name} is a read-only standby; check {self._setting}")
+        return place
+
+    def _refuse_transaction_pooling(self, connection: psycopg.Connection[Row]) -> None:
+        """Behind such a pooler, a client's statements go to different processes, or two clients share one."""
+
+        def process_of(client: psycopg.Connection[Row]) -> int:
+            ((pid,),) = client.execute("SELECT pg_backend_pid()", prepare=False).fetchall()
+            return int(pid)
+
+        first = process_of(connection)
+        # A pooler gives its clients a made-up process id.
+        if first != connection.info.backend_pid:
+            with psycopg.connect(**self.options, autocommit=True) as other:
+                others = {process_of(other), process_of(other)}
+                is_pooled = first in others or len(others) > 1 or process_of(connection) != first
+            if is_pooled:
+                connection.close()
+                raise DatabaseProblem(
+                    f"{self.name} is behind a pooler in transaction or statement mode, where LISTEN and "
+                    f"prepared statements do not work; point {self._setting} at PostgreSQL itself, "
+                    "or give this database pool_mode=session in PgBouncer"
+                )
+
+
+def _can_read_timeline(connection: psycopg.Connection[Row]) -> bool:
+    try:
+        connection.execute(f"SELECT CASE WHEN NOT pg_is_in_recovery() THEN {_CLUSTER} END", prepare=False)
+    except (errors.InsufficientPrivilege, errors.FeatureNotSupported, errors.ObjectNotInPrerequisiteState):
+        return False
+    return True
 
 
 def _parsed(url: str, setting: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 
-from storage import DatabaseProblem
+from storage import DatabaseProblem, restores
 from storage.database import SETTING, Database, sqlite_path
 
 
@@ -16,6 +16,10 @@ def probe(url: str) -> str:
         if not os.access(path, os.R_OK | os.W_OK):
             raise DatabaseProblem(f"this user cannot read and write {path}")
     database = Database(url, migrate=False)
-    return f"{database.backend.name} can be opened" + (
-        "" if database.is_current else "; the next start will update its schema"
-    )
+    opened = f"{database.backend.name} can be opened"
+    if not database.is_current:
+        return f"{opened}; the next start will update its schema"
+    with database.session() as session:
+        if restores.is_a_copy(database.backend, session):
+            return f"{opened}; it is a restored copy, so unspent approvals and people's tokens will end"
+    return opened

@@ -11,6 +11,8 @@ from sqlalchemy import Connection, Table, insert
 from sqlalchemy.dialects import sqlite
 
 from storage import DatabaseProblem
+from storage.file_identity import file_identity
+from storage.high_water_mark import HighWaterMark
 from storage.statement import Row, Session, Statement
 
 # Without secure_delete, words that retention drops would linger in pages that were freed long before.
@@ -68,10 +70,12 @@ class Sqlite:
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
         self.name = str(path)
+        self.high_water_mark = HighWaterMark(path)
         if not path.exists():
             if not create:
                 raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
             path.touch(mode=0o600)  # It holds callers' args unmasked.
+            self.forget()
 
     def connect(self, impatient: bool = False) -> SqliteSession:
         # The driver begins no transaction itself.
@@ -82,6 +86,27 @@ class Sqlite:
 
     def begin_migrating(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def identity(self, session: Session) -> str:
+        return f"{file_identity(self.path)} {self.path.resolve()}"
+
+    def is_original(self, session: Session, identity: str | None) -> bool:
+        file, _, path = (identity or "").partition(" ")
+        if identity and file != file_identity(self.path):
+            return False
+        if self.high_water_mark.path.exists():
+            return self.high_water_mark.is_reached_by(session)
+        # Only a move leaves the mark behind. In the same place, it was cleared away for a restore.
+        return path != str(self.path.resolve())
+
+    def remember(self, session: Session) -> None:
+        try:
+            self.high_water_mark.start(session)
+        except OSError as error:
+            raise DatabaseProblem(f"cannot write {self.high_water_mark.path}: {error.strerror}") from None
+
+    def forget(self) -> None:
+        self.high_water_mark.path.unlink(missing_ok=True)
 
     @contextmanager
     def serving(self) -> Iterator[None]:

@@ -1,19 +1,24 @@
 """The server's way to the database. Writes that are queued together are committed together."""
 
 import asyncio
+import logging
+import sqlite3
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from storage import DatabaseAway
+from storage import DatabaseAway, restores
 from storage.database import Database
+from storage.sqlite import Sqlite
 from storage.statement import Session
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 _MOST_PER_COMMIT = 64
 _MOST_CONTENTION_SECONDS = 10
@@ -33,9 +38,9 @@ class _Job:
 
 class Store:
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self.database, backend = database, database.backend
         # Other replicas may be working on the same rows.
-        self.shared = database.backend.shared
+        self.shared = backend.shared
         self.replica = database.replica
         self._loop = asyncio.get_running_loop()
         self._sessions: dict[tuple[int, bool], Session] = {}
@@ -46,6 +51,27 @@ class Store:
         self._writing: asyncio.Task[None] | None = None
         self._checkpoint: asyncio.TimerHandle | None = None
         self._closed = False
+        self._high_water_mark = backend.high_water_mark if isinstance(backend, Sqlite) else None
+        self._adopt: Callable[[Session], None] | None = None
+
+    async def watch_for_restores(self, recover: restores.Recover, clock: Callable[[], float]) -> None:
+        """Calls `recover` if this is a restored copy: now, and before any later connection is used."""
+        backend = self.database.backend
+
+        def adopt(session: Session) -> None:
+            if restores.adopt(backend, session, clock(), recover):
+                log.warning(
+                    "this database has been restored, copied or failed over: unspent approvals have lapsed, "
+                    "silence approves no open request, and people's tokens and sign-ins have ended"
+                )
+
+        self._adopt = adopt
+        await self._loop.run_in_executor(self._writer, self._patiently, adopt)
+
+    async def check_for_a_restore(self) -> None:
+        """A dump can be loaded into PostgreSQL without ending any connection."""
+        with suppress(DatabaseAway):
+            await self._loop.run_in_executor(self._readers, self._patiently, self._recover_if_restored)
 
     async def read(self, work: Callable[[Session], T]) -> T:
         """For a few rows by an index."""
@@ -90,6 +116,8 @@ class Store:
             self._checkpoint.cancel()
         for threads in (self._writer, self._readers, self._scanners):
             await asyncio.to_thread(threads.shutdown)
+        if self._high_water_mark:
+            self._high_water_mark.stop(self._session())
         for session in self._sessions.values():
             session.connection.close()
 
@@ -97,8 +125,26 @@ class Store:
         """This thread's."""
         session = self._sessions.get(key := (threading.get_ident(), impatient))
         if session is None or session.is_broken:
-            session = self._sessions[key] = self.database.backend.connect(impatient)
+            session = self._sessions[key] = self._connect(impatient)
         return session
+
+    def _connect(self, impatient: bool) -> Session:
+        session = self.database.backend.connect(impatient)
+        try:
+            if self.shared:
+                # After a failover, the same address leads to another server.
+                self._recover_if_restored(session)
+        except Exception as error:
+            is_transient = session.may_try_again(error, attempts=1)
+            session.connection.close()
+            if is_transient:
+                raise DatabaseAway(f"{self.database.backend.name} is being recovered") from None
+            raise
+        return session
+
+    def _recover_if_restored(self, session: Session) -> None:
+        if self._adopt and not restores.is_fit_to_serve(self.database.backend, session):
+            self._adopt(session)
 
     def _patiently(self, work: Callable[[Session], T], impatient: bool = False) -> T:
         attempts, give_up = 0, time.monotonic() + _MOST_CONTENTION_SECONDS
@@ -122,6 +168,7 @@ class Store:
                         job.error = error
                 except Exception:
                     await self._loop.run_in_executor(self._writer, self._commit_singly, batch)
+                self._advance_high_water_mark()
                 self._finish(batch)
                 # Lets the answers go out before the next batch takes the loop.
                 await asyncio.sleep(0)
@@ -141,6 +188,14 @@ class Store:
             if len(batch) > 1:
                 await in_the_writer(session.connection.commit)
         self._checkpoint = self._checkpoint or self._loop.call_later(_CHECKPOINT_SECONDS, self._empty_the_log)
+
+    def _advance_high_water_mark(self) -> None:
+        """Before any caller hears of the commit, which stands whatever happens here."""
+        try:
+            if self._high_water_mark:
+                self._high_water_mark.advance(self._session(impatient=True))
+        except (OSError, sqlite3.Error) as error:
+            log.warning("could not note the newest audit record (%s)", error)
 
     def _empty_the_log(self) -> None:
         """SQLite would do it inside somebody's commit, and still does if this cannot keep up or fails."""

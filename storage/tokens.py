@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, select, update
 
-from engine.authority import Actor
+from engine.authority import SYSTEM, Actor
 from engine.transition import Event
 from hitl.vocabulary import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
 from storage import audit
@@ -97,8 +97,16 @@ def revoke(session: Session, name_or_id: str, now: float) -> list[Token]:
     return chosen
 
 
-def _record(session: Session, type: str, token: Token, now: float) -> None:
+def revoke_for_restore(session: Session, now: float) -> None:
+    """People's tokens can say yes. Callers keep theirs, which can only ask."""
+    for token in every(session):
+        if token.person and token.revoked_at is None:
+            session.run(_REVOKE, which=token.hash, revoked_at=now)
+            _record(session, "token_revoked", token, now, SYSTEM)
+
+
+def _record(session: Session, type: str, token: Token, now: float, actor: Actor = _OPERATOR) -> None:
     facts = {"token": token.id, "name": token.name, "person": token.person, "policies": token.policies}
-    audit.append_lone(session, Event.by(_OPERATOR, type, now, **facts))
+    audit.append_lone(session, Event.by(actor, type, now, **facts))
     # No server may be running to do it.
     audit.seal(session, now)

@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
@@ -30,6 +31,16 @@ def absent(what):
 
 def program(name):
     return shutil.which(name) or absent(f"{name} is not on the PATH")
+
+
+def postgres_program(name):
+    """Debian keeps most of them off the PATH."""
+    installed = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    return str(installed[-1]) if installed else program(name)
+
+
+# PostgreSQL and PgBouncer refuse to run as root.
+UNPRIVILEGED = {"user": "nobody"} if os.name == "posix" and os.getuid() == 0 else {}
 
 
 @contextmanager

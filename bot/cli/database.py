@@ -3,6 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from hitl.cli.output import tell
+
 if TYPE_CHECKING:
     from storage.statement import Session
 
@@ -11,4 +13,7 @@ def open_session(writes: bool = False, create: bool = False) -> AbstractContextM
     from bot.settings import load_settings
     from storage.database import Database
 
-    return Database(load_settings().hitl_database_url, create).session(writes)
+    database = Database(load_settings().hitl_database_url, create)
+    if writes and database.notice_a_restore():
+        tell("this database is a restored copy, so people's earlier tokens and sign-ins have ended")
+    return database.session(writes)

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
+from bot.cli.database import open_session
+
 
 @click.group()
 def db() -> None:
-    """Move the database, or back it up."""
+    """Move the database, back it up, or say that it has been restored."""
 
 
 @db.command()
@@ -36,3 +38,13 @@ def backup(file: Path) -> None:
 
     back_up(load_settings().hitl_database_url, file)
     click.echo(f"Wrote {file}. It holds callers' args unmasked.", err=True)
+
+
+@db.command()
+def restored() -> None:
+    """Have the database treated as a backup. Run this after going back to a snapshot of its disk."""
+    from storage import restores
+
+    with open_session(writes=True) as session:
+        restores.mark_as_backup(session)
+    click.echo("At the next start, unspent approvals lapse, and people's tokens and sign-ins end.", err=True)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from bot.cli.database import open_session
 from bot.problem import Problem
 from hitl.cli.output import print_table, tell
 from hitl.vocabulary import format_duration, parse_duration
+
+if TYPE_CHECKING:
+    from bot.settings import Settings
 
 _PERSON_LIFETIME = "30d"
 
@@ -50,13 +54,34 @@ def create(
         expires_at = now + parse_duration(lifetime) if lifetime else None
     except ValueError as error:
         raise Problem(str(error)) from None
-    with open_session(writes=True, create=True) as session:
+    settings = load_settings()
+    may_create = _may_create_the_database(settings)
+    if somebody := person or pinned:
+        from bot.cli.people import check_person
+
+        check_person(settings, "--person" if person else "--requested-by", somebody)
+    with open_session(writes=True, create=may_create) as session:
         secret = tokens.create(session, name, now, person, policies, pinned, expires_at)
     click.echo(secret)
     with suppress(Problem):  # The config may not have been written yet.
-        known = load_config(load_settings().hitl_config).policies
+        known = load_config(settings.hitl_config).policies
         for policy in set(policies or (() if person else ("default",))) - known.keys():
             tell(f"warning: {unknown('policy', policy, known)}")
+
+
+def _may_create_the_database(settings: "Settings") -> bool:
+    """Only where a server could start. A token in any other new database would be of no use."""
+    from storage.database import sqlite_path
+
+    has_config, path = settings.hitl_config.is_file(), sqlite_path(settings.hitl_database_url)
+    if path and not path.exists():
+        if not has_config:
+            raise Problem(
+                f"there is no database at {path.absolute()} and no {settings.hitl_config}, "
+                "so no token was made; run this where the server runs, or begin with `hitl init`"
+            )
+        tell(f"making a new database at {path.absolute()}")
+    return has_config
 
 
 @token.command("list")

@@ -52,5 +52,6 @@ def test_backing_up_and_verifying_leave_an_older_database_as_it_was(tmp_path):
 
 
 async def test_servers_that_start_together_migrate_once(host, postgres_url):
+    host.configure()
     starting = [host.run("token", "create", f"t{n}", HITL_DATABASE_URL=postgres_url) for n in range(3)]
     assert [(each.code, "rror" in each.err) for each in await asyncio.gather(*starting)] == [(0, False)] * 3
