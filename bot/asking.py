@@ -7,6 +7,7 @@ from functools import partial
 
 from bot.caps import Capped, Caps
 from bot.service import Service
+from bot.subjects import MOST_MASKED_AT_ONCE
 from bot.work import Work, new_id
 from engine import opening, repeats
 from engine.authority import Actor
@@ -22,7 +23,7 @@ from storage.statement import Session
 log = logging.getLogger(__name__)
 _ASKED_BEFORE = Trigger("asked_before", "People have already been asked about this")
 # Past this, reading the facts would hold up the event loop.
-_MOST_READ_AT_ONCE = 20_000
+_MOST_READ_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ async def ask(service: Service, caps: Caps, question: Question) -> Asked:
         triggers = await asyncio.to_thread(read) if len(str(content.facts)) > _MOST_READ_AT_ONCE else read()
         content = replace(content, triggers=triggers)
         question = replace(question, content=content)
-    if KINDS[content.kind].approves and len(content.encoded) > _MOST_READ_AT_ONCE:
+    if KINDS[content.kind].approves and len(content.encoded) > MOST_MASKED_AT_ONCE:
         # The property keeps its result, so the transaction does not have to scan megabytes.
         await asyncio.to_thread(lambda: content.needs_reveal)
     requester = None

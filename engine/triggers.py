@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from engine import paths
 from engine.content import Trigger
-from engine.destructive import is_destructive
+from engine.destructive import destructive_among
 from engine.forms import is_amount
 from engine.policy import AutoApprove, Phase, Policy, Risk
 from engine.validation import listed, not_blank
@@ -104,7 +104,7 @@ def fired(facts: Facts, policy: Policy) -> Iterator[Trigger]:
     if facts.in_scope_paths and (strays := paths.outside(touched, facts.in_scope_paths)):
         yield Trigger("scope_expansion", f"Outside its scope: {_some(strays)}")
     lasting = [path for path in facts.deletes or () if not paths.is_temporary(path)]
-    if harmful := [*filter(is_destructive, facts.commands or ()), *(f"deletes {path}" for path in lasting)]:
+    if harmful := [*destructive_among(facts.commands or ()), *(f"deletes {path}" for path in lasting)]:
         yield Trigger("destructive", f"Destructive: {_some(harmful)}")
     if facts.skipped_gates:
         yield Trigger("skipped_gates", f"Skips gates: {_some(facts.skipped_gates)}")
