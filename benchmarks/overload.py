@@ -31,7 +31,9 @@ async def table() -> AsyncIterator[str]:
         "280 stalled uploads to the API, with no token": partial(_stall, "/v1/requests", False),
         "280 stalled uploads to the API, with a token": partial(_stall, "/v1/requests", True),
         "24 requests of 3.4 MiB at once, of text": partial(_ask_at_once, LOGS[:1000]),
-        "24 requests of 3.4 MiB at once, of 190,000 records": partial(_ask_at_once, {"a": 1234, "b": 1234}),
+        "24 requests of 3.4 MiB at once, of 149,000 records": partial(
+            _ask_at_once, {"id": 1234, "to": "Jane"}
+        ),
         "24 requests of 3.4 MiB at once, of digits": partial(_ask_at_once, 1),
         "24 requests of 3.4 MiB at once, of empty objects": partial(_ask_at_once, {}),
         "280 callers that do not read an answer of 3.4 MiB": _read_nothing,

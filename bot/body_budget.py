@@ -7,6 +7,8 @@ from functools import partial
 from bot.api.plumbing import Busy
 
 MAX_QUEUE_SECONDS = 5
+# How many times over the waiting bodies may fill their share.
+_MAX_ROUNDS_QUEUED = 3
 _MIB = 2**20
 _MAX_SMALL_COST = 4 * _MIB
 
@@ -21,36 +23,35 @@ class BodyBudget:
     """Small bodies have a share of their own, so that clicks and ordinary calls never wait for large ones."""
 
     def __init__(self) -> None:
-        self._small = _Share(capacity=32 * _MIB, max_queued=8 * _MIB)
-        self._large = _Share(capacity=96 * _MIB, max_queued=32 * _MIB)
+        self._small = _Share(32 * _MIB)
+        self._large = _Share(96 * _MIB)
 
     async def reserve(self, body: bytes) -> Callable[[], None]:
         """Waits for room or raises `Busy`. Returns the function that gives the room back."""
         cost = cost_of(body)
         share = self._small if cost <= _MAX_SMALL_COST else self._large
-        return await share.reserve(cost, len(body))
+        return await share.reserve(cost)
 
 
 class _Share:
-    def __init__(self, capacity: int, max_queued: int) -> None:
+    def __init__(self, capacity: int) -> None:
         self._capacity = self._free = capacity
-        self._max_queued = max_queued
-        # The size of the bodies that are waiting for room, as yet unparsed.
+        # The cost of the bodies that are waiting for room. Unparsed, they take at most a tenth of it.
         self._queued = 0
         self._released = asyncio.Event()
 
-    async def reserve(self, cost: int, size: int) -> Callable[[], None]:
+    async def reserve(self, cost: int) -> Callable[[], None]:
         # A body that costs more than the whole share is handled alone.
         cost = min(cost, self._capacity)
         if cost > self._free:
-            await self._wait_for_room(cost, size)
+            await self._wait_for_room(cost)
         self._free -= cost
         return partial(self._release, cost)
 
-    async def _wait_for_room(self, cost: int, size: int) -> None:
-        if self._queued + size > self._max_queued:
+    async def _wait_for_room(self, cost: int) -> None:
+        if self._queued + cost > _MAX_ROUNDS_QUEUED * self._capacity:
             raise Busy()
-        self._queued += size
+        self._queued += cost
         try:
             async with asyncio.timeout(MAX_QUEUE_SECONDS):
                 while cost > self._free:
@@ -58,7 +59,7 @@ class _Share:
         except TimeoutError:
             raise Busy() from None
         finally:
-            self._queued -= size
+            self._queued -= cost
 
     def _release(self, cost: int) -> None:
         self._free += cost

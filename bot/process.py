@@ -61,5 +61,5 @@ def _give_back_large_allocations() -> None:
     """By default glibc keeps what a large call has freed, and in a separate heap for each thread."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, 2 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 4 * 2**20)

@@ -38,7 +38,7 @@ STATUSES = dict.fromkeys(Code, 409) | {
 }
 MOST_WAIT = 60
 # 4 MiB of empty objects would take hundreds of megabytes each time that the request is read.
-MAX_CONTAINERS = 200_000
+MAX_CONTAINERS = 150_000
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]

@@ -178,14 +178,14 @@ async def test_only_those_who_are_signed_in_may_send_much(world, net):
 async def test_large_bodies_take_turns_and_small_ones_go_past_them(monkeypatch):
     budget, heavy, small = body_budget.BodyBudget(), b"1," * 2 * MIB, b"x" * 50_000
     release = await budget.reserve(heavy)
-    queued = [asyncio.create_task(budget.reserve(heavy)) for _ in range(9)]
+    queued = [asyncio.create_task(budget.reserve(heavy)) for _ in range(4)]
     with pytest.raises(Busy):
         await queued.pop()
     await budget.reserve(small)
     queued.pop(0).cancel()
     release()
     release = await queued.pop(0)
-    assert not any(each.done() for each in queued)
+    assert [each.done() for each in queued] == [False]
     monkeypatch.setattr(body_budget, "MAX_QUEUE_SECONDS", 0)
     with pytest.raises(Busy):
         await budget.reserve(heavy)
@@ -217,6 +217,6 @@ async def test_too_many_objects_are_refused_unparsed_and_brackets_in_text_do_not
     status, answer = await world.http(
         "POST", REQUESTS, json={"title": "x", "args": {"a": [{}] * MAX_CONTAINERS}}
     )
-    assert (status, "200,000" in answer["error"]["message"]) == (413, True)
+    assert (status, "150,000" in answer["error"]["message"]) == (413, True)
     request = await world.client.create("Deploy?", metadata={"text": '\\"{[' * MAX_CONTAINERS})
     assert request.status == "pending"
