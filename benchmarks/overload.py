@@ -6,7 +6,6 @@ import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,6 +20,7 @@ from hitl.vocabulary import MAX_CALL_BYTES
 _LARGE_BYTES = int(3.4 * 2**20)
 # Longer than the server waits for a silent client.
 _WATCHED_SECONDS = 13
+_SETTLE_SECONDS = 5
 
 Load = Callable[[Rig], Awaitable[str]]
 
@@ -82,18 +82,20 @@ async def _keep_asking(ready: Rig, until: asyncio.Future[str]) -> tuple[float, i
 async def _hold(ready: Rig, count: int, data: bytes, seconds: float = _WATCHED_SECONDS) -> str:
     """Opens connections that send `data` and then neither send nor read."""
     address = urlsplit(ready.url)
-    with ExitStack() as stack:
-        for _ in range(count):
-            with suppress(ConnectionError):
-                _, writer = await asyncio.open_connection(address.hostname, address.port)
-                stack.callback(writer.transport.abort)
-                writer.write(data)
-        await asyncio.sleep(seconds)
-        still_open = sum(
-            each.laddr.port == address.port and each.status != "LISTEN"
-            for each in ready.server.net_connections()
-        )
-    return f"{still_open} open after {seconds} s"
+    # A writer that nothing refers to closes its connection.
+    writers = []
+    for _ in range(count):
+        _, writer = await asyncio.open_connection(address.hostname, address.port)
+        writer.write(data)
+        writers.append(writer)
+    counts = []
+    for pause in (_SETTLE_SECONDS, seconds - _SETTLE_SECONDS):
+        await asyncio.sleep(pause)
+        sockets = ready.server.net_connections()
+        counts.append(sum(each.laddr.port == address.port and each.status != "LISTEN" for each in sockets))
+    for writer in writers:
+        writer.transport.abort()
+    return f"{counts[0]} open after {_SETTLE_SECONDS} s, {counts[1]} after {seconds} s"
 
 
 async def _stall(path: str, with_token: bool, ready: Rig) -> str:
