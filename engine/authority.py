@@ -1,7 +1,7 @@
 """Who may do what. Every surface asks here, and the default is no."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from engine.kinds import KINDS
@@ -33,6 +33,9 @@ class Roster:
     leads: tuple[frozenset[str], ...] = ()
     # How to call the approvers: member ids, group ids, or the word for the whole channel.
     mentions: tuple[str, ...] = ()
+    # For each escalation step, its people and groups as they are mentioned; and who is in those groups.
+    lead_mentions: tuple[tuple[str, ...], ...] = ()
+    lead_groups: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # Members of a group or channel that has not been read for too long.
     unverified: frozenset[str] = frozenset()
     # Who can see the channel; looked up only where silence can approve.
@@ -57,8 +60,12 @@ class Roster:
         """For somebody who has no role: whether Slack may yet say otherwise."""
         return not self.complete or person in self.unverified
 
-    def leads_of(self, request: Request) -> frozenset[str]:
-        return frozenset().union(*self.leads[: request.escalated])
+    def leads_of(self, request: "Standing") -> frozenset[str]:
+        """Those that it was really escalated to, for as long as the policy still names them."""
+        if not request.escalated_to:
+            return frozenset()
+        sent_to = frozenset().union(*(self.lead_groups.get(each, [each]) for each in request.escalated_to))
+        return frozenset().union(*(sent_to & step for step in self.leads))
 
 
 class Standing(Protocol):
@@ -73,7 +80,7 @@ class Standing(Protocol):
     @property
     def requested_by(self) -> str | None: ...
     @property
-    def escalated(self) -> int: ...
+    def escalated_to(self) -> Sequence[str]: ...
     @property
     def assignees(self) -> Sequence[str]: ...
     @property
@@ -91,7 +98,7 @@ def role_of(actor: Actor, request: Standing, roster: Roster) -> Role | None:
     if actor.id not in roster.unverified:
         if actor.id in roster.approvers:
             return "approver"
-        if any(actor.id in leads for leads in roster.leads[: request.escalated]):
+        if actor.id in roster.leads_of(request):
             return "lead"
     return "assignee" if actor.id in request.assignees else None
 

@@ -10,7 +10,7 @@ from engine.kinds import APPROVE, KINDS
 from engine.offers import own_options
 from engine.policy import Policy
 from engine.posting import post_cards, post_first_cards, shortage_of_approvers
-from engine.request import Request, Schedule
+from engine.request import Request, Schedule, Source
 from engine.transition import Context, Refusal, Transition
 from engine.triggers import Facts, is_guarded, qualifies
 from hitl.vocabulary import MAX_DURATION, Code, Status
@@ -80,11 +80,16 @@ def open_request(
     if not enabled:
         why = "Nobody was asked: the server runs with `enabled: false`."
         if request.approves:
-            opened.end(Status.APPROVED, why, choice=APPROVE.id)
+            opened.end(Status.APPROVED, why, choice=APPROVE.id, source=Source.DISABLED)
         else:
-            opened.end(Status.UNDELIVERABLE, why)
+            opened.end(Status.UNDELIVERABLE, why, source=Source.DISABLED)
     elif rule and ask.facts and qualifies(ask.facts, rule):
-        opened.end(Status.APPROVED, "It meets the policy's auto_approve rule.", choice=APPROVE.id)
+        opened.end(
+            Status.APPROVED,
+            "It meets the policy's auto_approve rule.",
+            choice=APPROVE.id,
+            source=Source.AUTO_APPROVE,
+        )
     else:
         if context.roster.complete and (shortage := shortage_of_approvers(opened)):
             raise Refusal(Code.INVALID, shortage)
@@ -146,7 +151,8 @@ def _return_to_whoever_answered(opened: Transition, predecessor: Request) -> Non
     request, by = opened.request, predecessor.outcome and predecessor.outcome.by
     role = by and role_of(Actor("user", by, SYSTEM.surface), predecessor, opened.context.roster)
     if by and role in ("lead", "assignee"):
-        request.escalated, request.assignees = predecessor.escalated, predecessor.assignees
+        request.escalated, request.escalated_to = predecessor.escalated, predecessor.escalated_to
+        request.assignees = predecessor.assignees
         post_cards(opened, [by])
 
 

@@ -1,6 +1,7 @@
 """A request: what was asked, and where it stands. Times are seconds since the epoch."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Literal
 
 from engine.kinds import KINDS, Option
@@ -37,6 +38,19 @@ class Feedback:
     ref: str | None = None
 
 
+class Source(StrEnum):
+    """What ended a request."""
+
+    PERSON = "person"
+    AUTO_APPROVE = "auto_approve"
+    TIMEOUT = "timeout"
+    DISABLED = "disabled"
+    # It was withdrawn or revised.
+    CALLER = "caller"
+    # It could not be delivered, or its task is over.
+    SYSTEM = "system"
+
+
 @dataclass(frozen=True)
 class Outcome:
     at: float
@@ -46,6 +60,7 @@ class Outcome:
     comment: str | None = None
     # What was filled in, where the option has a form.
     values: dict[str, Any] | None = None
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,7 +124,9 @@ class Request:
     counted_from: float = 0
     excused_until: float = 0
     reminded: bool = False
+    # How many of the schedule's escalations have happened, and the member and group ids that they went to.
     escalated: int = 0
+    escalated_to: tuple[str, ...] = ()
     daily_reminder_at: float | None = None
     doubted: bool = False
     # While set, the policy's timers wait for the threads to be read from this time on.

@@ -10,7 +10,7 @@ from engine.deliveries import Nudge, NudgeReason
 from engine.kinds import APPROVE
 from engine.policy import Policy, TimeoutAction
 from engine.posting import MOST_DMS, read_threads, send_card_to
-from engine.request import Card, Request
+from engine.request import Card, Request, Source
 from engine.transition import Context, Transition
 from hitl.vocabulary import Status, format_duration
 
@@ -39,7 +39,9 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
     policy_time = context.heard_until if answered_at is None else min(answered_at, context.heard_until)
     if request.expires_at is not None and request.expires_at <= context.now:
         waited = format_duration(request.expires_at - request.created_at)
-        step.end(Status.EXPIRED, f"No decision within the caller's timeout of {waited}.")
+        step.end(
+            Status.EXPIRED, f"No decision within the caller's timeout of {waited}.", source=Source.TIMEOUT
+        )
     elif (
         request.status == Status.PENDING
         and request.schedule.action == "reject"
@@ -49,7 +51,7 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
         if request.posts_failing and not request.cards:
             step.end(Status.UNDELIVERABLE, f"Slack took no card within {waited}.")
         else:
-            step.end(Status.EXPIRED, f"No decision within {waited}.")
+            step.end(Status.EXPIRED, f"No decision within {waited}.", source=Source.TIMEOUT)
 
 
 def tick(step: Transition) -> None:
@@ -146,12 +148,24 @@ def remind(step: Transition, why: NudgeReason) -> None:
 
 def escalate(step: Transition) -> None:
     request, roster = step.request, step.context.roster
-    index = request.escalated
-    leads = sorted(roster.leads[index])[:MOST_DMS] if index < len(roster.leads) else []
+    steps = _steps_due(request, step.context.policy)
+    leads = sorted(frozenset().union(*(roster.leads[number] for number in steps)))[:MOST_DMS]
+    mentions = (each for number in steps for each in roster.lead_mentions[number])
+    request.escalated_to = tuple(dict.fromkeys([*request.escalated_to, *mentions]))
     request.escalated += 1
     step.record("escalated", step_number=request.escalated, to=leads)
     step.redraw()
     send_card_to(step, leads, "escalated")
+
+
+def _steps_due(request: Request, policy: Policy | None) -> list[int]:
+    """Which of the policy's steps its next escalation stands for. Steps may have been added or moved."""
+    afters, index = [each.after for each in policy.escalate] if policy else [], request.escalated
+    if tuple(afters) == request.schedule.escalate:
+        return [index]
+    since, until = (0, *request.schedule.escalate)[index : index + 2]
+    due = [number for number, after in enumerate(afters) if since < after <= until]
+    return due or ([index] if index < len(afters) else [])
 
 
 def pause_unanswered(step: Transition, why: str) -> None:
@@ -194,7 +208,9 @@ def _time_out(step: Transition) -> None:
         read_threads(step)
     else:
         silence = format_duration(request.schedule.timeout)
-        step.end(Status.APPROVED, f"Nobody objected within {silence}.", choice=APPROVE.id)
+        step.end(
+            Status.APPROVED, f"Nobody objected within {silence}.", choice=APPROVE.id, source=Source.TIMEOUT
+        )
 
 
 def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str | None:

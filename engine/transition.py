@@ -7,9 +7,11 @@ from engine.authority import SYSTEM, Actor, Roster
 from engine.content import Content
 from engine.deliveries import Delivery, Redraw, TellOutcome
 from engine.policy import Policy
-from engine.request import Feedback, Outcome, Request, Role
+from engine.request import Feedback, Outcome, Request, Role, Source
 from hitl.masking import Masker
 from hitl.vocabulary import Code, Status
+
+_SOURCES = {"user": Source.PERSON, "caller": Source.CALLER, "system": Source.SYSTEM}
 
 
 class Refusal(Exception):
@@ -101,12 +103,14 @@ class Transition:
         role: Role | None = "system",
         values: dict[str, Any] | None = None,
         tell_requester: bool = True,
+        source: str | None = None,
     ) -> None:
         request, now, policy = self.request, self.context.now, self.context.policy
         if not request.is_open:
             raise AssertionError(f"{request.id} has already ended")
         request.status = status
-        request.outcome = Outcome(now, actor.id if actor.type == "user" else None, choice, comment, values)
+        by = actor.id if actor.type == "user" else None
+        request.outcome = Outcome(now, by, choice, comment, values, source or _SOURCES[actor.type])
         if status == Status.APPROVED and policy:
             request.valid_until = now + policy.valid_for
         if tell_requester and request.requested_by and request.requested_by != request.outcome.by:

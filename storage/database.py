@@ -17,7 +17,7 @@ from storage.statement import Session
 
 SETTING = "HITL_DATABASE_URL"
 # The revisions in migrations/versions.
-SCHEMAS = ("1", "2", "3", "4")
+SCHEMAS = ("1", "2", "3", "4", "5")
 _POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 
 

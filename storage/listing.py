@@ -7,8 +7,9 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 
-from sqlalchemy import ColumnElement, bindparam, func, literal, or_, select
+from sqlalchemy import ColumnElement, bindparam, func, or_, select
 
+from storage import participants
 from storage.statement import Row, Session, Statement
 from storage.tables import RequestRow, TaskRow, table_of
 
@@ -22,11 +23,10 @@ class Listed(NamedTuple):
     caller: str
     status: str
     requested_by: str | None
-    escalated: int
-    deadline: float | None
     ended_at: float | None
     assignees: list[str]
     votes: list[str]
+    escalated_to: list[str]
 
 
 class Found(NamedTuple):
@@ -53,7 +53,8 @@ class Found(NamedTuple):
 
 
 FILTERS = ("kind", "caller", "status")
-_listed = select(*(_r[name] for name in Listed._fields))
+_PARTS = (participants.ASSIGNEE, participants.VOTER, participants.LEAD)
+_listed = select(*(_r[name] for name in Listed._fields[: -len(_PARTS)]), *map(participants.joined, _PARTS))
 
 
 def _latest(*conditions: ColumnElement[bool]) -> Statement:
@@ -69,18 +70,13 @@ _OPEN = Statement(select(_r.id).where(_r.ended_at.is_(None)))
 _BY_ID = Statement(_listed.where(_r.id == bindparam("id")))
 _OF_POLICY = _latest(_r.policy == bindparam("policy"))
 _REQUESTED = _latest(_r.requested_by == bindparam("person"))
-_ASSIGNED = _latest(_r.assignees.is_not(None))
+_ASSIGNED = _latest(_r.id.in_(participants.requests_of(participants.ASSIGNEE, bindparam("person"))))
 _NEXT_POLICY = [
     Statement(
         select(func.min(each.policy)).where(each.ended_at.is_not(None), each.policy > bindparam("after"))
     )
     for each in (_r, table_of(TaskRow).c)
 ]
-
-
-def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
-    """IN, in a form that needs no expanding when it is run."""
-    return column.in_([literal(each) for each in values] or [literal("")])
 
 
 def with_ids(session: Session, ids: Iterable[str]) -> list[Listed]:
@@ -105,11 +101,11 @@ def policies_with_history(session: Session) -> set[str]:
 def latest_ended(
     session: Session, person: str, policies: Iterable[str], only: Mapping[str, str], most: int
 ) -> Iterator[Iterator[Listed]]:
-    """Newest first: the last `most` of each policy, of the person's own, and of those assigned to anybody."""
+    """Newest first: the last `most` of each policy, of the person's own, and of those assigned to them."""
     values = {"most": most, **{f"only_{name}": only.get(name, "") for name in FILTERS}}
     sources = [
         (_REQUESTED, {"person": person}),
-        (_ASSIGNED, {}),
+        (_ASSIGNED, {"person": person}),
         *((_OF_POLICY, {"policy": each}) for each in policies),
     ]
     with ExitStack() as stack:
@@ -123,4 +119,4 @@ def latest_ended(
 
 
 def _from(row: Row) -> Listed:
-    return Listed._make([*row[:-2], (row[-2] or "").split(), (row[-1] or "").split()])
+    return Listed._make([*row[: -len(_PARTS)], *((people or "").split() for people in row[-len(_PARTS) :])])

@@ -11,15 +11,15 @@ from sqlalchemy import (
     Text,
     bindparam,
     case,
-    cast,
     func,
     literal_column,
     select,
     tuple_,
 )
 
-from storage.listing import Found, among
-from storage.statement import Session, Statement
+from storage import participants
+from storage.listing import Found
+from storage.statement import Session, Statement, among
 from storage.tables import RequestRow, table_of
 
 # So many take less time to read than a hop to another thread.
@@ -37,28 +37,41 @@ class Lot(NamedTuple):
     policy: str
     kind: str
     status: str
-    escalated: int
     requested_by: str | None
     assignees: list[str]
     votes: list[str]
+    escalated_to: list[str]
     caller: str
 
 
-def _if_listed(people: ColumnElement[str]) -> ColumnElement[str]:
-    return case(((_SPACE + people + _SPACE).contains(_SPACE + _person + _SPACE), _person), else_=_NOBODY)
+class Viewer(NamedTuple):
+    person: str
+    # The groups of leads that the person is in.
+    groups: tuple[str, ...]
 
 
-_traits: list[ColumnElement[str]] = [
-    _r.policy,
-    _r.kind,
-    _r.status,
-    cast(_r.escalated, Text),
-    case((_r.requested_by == _person, _person), else_=_NOBODY),
-    _if_listed(_r.assignees),
-    _if_listed(_r.votes),
-    _r.caller,
-]
-_lot = reduce(lambda left, right: left + _SPACE + right, _traits)
+def _lot(groups: tuple[str, ...]) -> ColumnElement[str]:
+    def person_if(condition: ColumnElement[bool]) -> ColumnElement[str]:
+        return case((condition, _person), else_=_NOBODY)
+
+    def has(part: str, who: ColumnElement[str] | tuple[str, ...] = _person) -> ColumnElement[bool]:
+        return _r.id.in_(participants.requests_of(part, who))
+
+    traits = [
+        _r.policy,
+        _r.kind,
+        _r.status,
+        person_if(_r.requested_by == _person),
+        person_if(has(participants.ASSIGNEE)),
+        person_if(has(participants.VOTER)),
+        person_if(
+            has(participants.LEAD) | has(participants.LEAD, groups) if groups else has(participants.LEAD)
+        ),
+        _r.caller,
+    ]
+    return reduce(lambda left, right: left + _SPACE + right, traits)
+
+
 _BEYOND_FEW = Statement(select(_r.id).where(_is_open).order_by(_r.id).limit(1).offset(_FEW))
 
 
@@ -68,7 +81,7 @@ def are_few(session: Session) -> bool:
 
 def page(
     session: Session,
-    person: str,
+    viewer: Viewer,
     wanted: Callable[[Lot], bool],
     number: int,
     size: int,
@@ -80,7 +93,8 @@ def page(
 
     With `after`, a cursor, the page starts behind that row, however many before it have ended since.
     """
-    counts: dict[str, int] = dict(session.all(_counted(only), person=person))
+    person, groups = viewer
+    counts: dict[str, int] = dict(session.all(_counted(groups, only), person=person))
     chosen = [name for name in counts if wanted(_from(name))]
     found = Found.without_ids(sum(counts[name] for name in chosen), number, size)
     if not chosen:
@@ -90,41 +104,49 @@ def page(
     skip = (found.number - 1) * size
     if after:
         deadline, _, id = after.partition("_")
-        ((passed,),) = session.all(_up_to(narrowed, only), person=person, deadline=float(deadline), id=id)
+        ((passed,),) = session.all(
+            _up_to(groups, narrowed, only), person=person, deadline=float(deadline), id=id
+        )
         if passed < found.total:
             skip, before = passed, math.ceil(passed / size)
             found = found._replace(number=before + 1, pages=before + math.ceil((found.total - passed) / size))
-    rows = session.all(_soonest(narrowed, only), person=person, skip=skip, most=limit or size)
+    rows = session.all(_soonest(groups, narrowed, only), person=person, skip=skip, most=limit or size)
     cursor = f"{rows[-1][1]!r}_{rows[-1][0]}" if rows else ""
     return found._replace(ids=[id for id, _ in rows], next=cursor)
 
 
 @lru_cache(maxsize=16)
-def _counted(ids: tuple[str, ...] | None) -> Statement:
+def _counted(groups: tuple[str, ...], ids: tuple[str, ...] | None) -> Statement:
     limits = [] if ids is None else [among(_r.id, ids)]
-    lots = select(_lot.label("lot")).where(_is_open, *limits).subquery()
+    lots = select(_lot(groups).label("lot")).where(_is_open, *limits).subquery()
     return Statement(select(lots.c.lot, func.count()).group_by(lots.c.lot))
 
 
 @lru_cache(maxsize=256)
-def _soonest(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
-    ordered = select(_r.id, _deadline).where(*_among(lots, ids)).order_by(_deadline, _r.id)
+def _soonest(groups: tuple[str, ...], lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
+    ordered = select(_r.id, _deadline).where(*_among(groups, lots, ids)).order_by(_deadline, _r.id)
     return Statement(ordered.limit(bindparam("most")).offset(bindparam("skip")))
 
 
 @lru_cache(maxsize=256)
-def _up_to(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
+def _up_to(groups: tuple[str, ...], lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
     cursor = tuple_(bindparam("deadline", type_=Double), bindparam("id", type_=Text))
-    return Statement(select(func.count()).where(*_among(lots, ids), tuple_(_deadline, _r.id) <= cursor))
+    return Statement(
+        select(func.count()).where(*_among(groups, lots, ids), tuple_(_deadline, _r.id) <= cursor)
+    )
 
 
-def _among(lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> list[ColumnElement[bool]]:
-    limits = (among(column, values) for column, values in ((_lot, lots), (_r.id, ids)) if values is not None)
+def _among(
+    groups: tuple[str, ...], lots: tuple[str, ...] | None, ids: tuple[str, ...] | None
+) -> list[ColumnElement[bool]]:
+    limits = (
+        among(column, values) for column, values in ((_lot(groups), lots), (_r.id, ids)) if values is not None
+    )
     return [_is_open, *limits]
 
 
 def _from(name: str) -> Lot:
-    policy, kind, status, escalated, requested_by, assignee, vote, caller = name.split(" ", 7)
+    policy, kind, status, requested_by, assignee, voter, lead, caller = name.split(" ", 7)
     return Lot(
-        policy, kind, status, int(escalated), requested_by or None, assignee.split(), vote.split(), caller
+        policy, kind, status, requested_by or None, assignee.split(), voter.split(), lead.split(), caller
     )

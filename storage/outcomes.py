@@ -3,10 +3,9 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Double, Text, bindparam, cast, func, literal_column, select
+from sqlalchemy import BigInteger, Double, Text, bindparam, cast, literal_column, select
 
-from storage.listing import among
-from storage.statement import Session, Statement
+from storage.statement import Joined, Session, Statement, among
 from storage.tables import RequestRow, table_of
 
 _r = table_of(RequestRow).c
@@ -23,8 +22,7 @@ class Alike(NamedTuple):
     kind: str
     triggers: str | None
     went_to_a_lead: bool
-    has_votes: bool
-    ended_at_once: bool
+    source: str
     # How many seconds each was open.
     waits: list[float]
 
@@ -40,7 +38,7 @@ def reach(session: Session, policies: tuple[str, ...], since: float, most: int) 
 
 def ended_since(session: Session, policies: tuple[str, ...], since: float, stretch: float) -> list[Alike]:
     """`stretch` is in seconds, and the first one is number 0."""
-    rows = session.all(_counted(policies, session.dialect.name), since=since, stretch=stretch)
+    rows = session.all(_counted(policies), since=since, stretch=stretch)
     return [Alike._make([*row[:-1], [int(each) / 1000 for each in row[-1].split()]]) for row in rows]
 
 
@@ -51,7 +49,7 @@ def _edge(policies: tuple[str, ...]) -> Statement:
 
 
 @lru_cache(maxsize=256)
-def _counted(policies: tuple[str, ...], dialect: str) -> Statement:
+def _counted(policies: tuple[str, ...]) -> Statement:
     # One database's cast rounds and the other's cuts off, so the whole part is taken by dividing.
     place = (_r.ended_at - _since) / bindparam("stretch", type_=Double) * _MILLION
     traits = [
@@ -60,12 +58,10 @@ def _counted(policies: tuple[str, ...], dialect: str) -> Statement:
         _r.kind,
         _r.triggers,
         _r.escalated > 0,
-        _r.votes.is_not(None),
-        _r.ended_at <= _r.created_at,
+        _r.source,
         cast(cast((_r.ended_at - _r.created_at) * 1000, BigInteger), Text),
     ]
     named = (each.label(name) for each, name in zip(traits, Alike._fields, strict=True))
     *alike, wait = select(*named).where(among(_r.policy, policies), *_in_the_period).subquery().c
     # As one text, since a thread that fetches many rows queues for the GIL at each.
-    joined = func.group_concat if dialect == "sqlite" else func.string_agg
-    return Statement(select(*alike, joined(wait, literal_column("' '"))).group_by(*alike))
+    return Statement(select(*alike, Joined(wait)).group_by(*alike))

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, bindparam, select
 from engine.tasks.step import Checkpoint
 from engine.tasks.task import PREFIX, Task
 from storage import audit, listing, tasks, wordless
-from storage.listing import Listed, among
-from storage.statement import Session, Statement
+from storage.listing import Listed
+from storage.statement import Session, Statement, among
 from storage.tables import CheckpointRow, EventRow, TaskRow, table_of
 
 Record = dict[str, Any]

@@ -1,6 +1,6 @@
 """Loading and saving requests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, bindparam, func, select, update
@@ -10,7 +10,7 @@ from engine.request import Request
 from engine.timers import next_policy_timer
 from engine.transition import Transition
 from hitl.vocabulary import Status
-from storage import audit, outbox, threads
+from storage import audit, outbox, participants, threads
 from storage.statement import Locking, Row, Session, Statement, insert_into, placeholders
 from storage.tables import ContentRow, RequestRow, table_of
 
@@ -18,11 +18,9 @@ _requests, _contents = table_of(RequestRow), table_of(ContentRow)
 _r = _requests.c
 _STATE = TypeAdapter(Request)
 _IS_OPEN = _r.ended_at.is_(None)
-_CHANGING = (
-    "status escalated assignees votes deadline due_at expires_at ended_at chain_length chain_head state"
-)
+_CHANGING = "status source escalated deadline due_at expires_at ended_at chain_length chain_head state"
 
-_stored = select(_r.state, _r.chain_length, _r.chain_head)
+_stored = select(_r.state, _r.source, _r.chain_length, _r.chain_head)
 _by_id = _stored.where(_r.id == bindparam("id"))
 _BY_ID, _UNLESS_BUSY = Locking(_by_id), Locking(_by_id, skip_locked=True)
 _BY_KEY = Statement(_stored.where(_r.caller == bindparam("caller"), _r.key == bindparam("key")))
@@ -55,7 +53,9 @@ _NEXT_DUE = {
 
 def _page(*conditions: ColumnElement[bool]) -> Statement:
     newer = _r.id > bindparam("after")
-    return Statement(select(_r.state).where(newer, *conditions).order_by(_r.id).limit(bindparam("most")))
+    return Statement(
+        select(_r.state, _r.source).where(newer, *conditions).order_by(_r.id).limit(bindparam("most"))
+    )
 
 
 _PAGES = {
@@ -122,6 +122,7 @@ def insert(session: Session, step: Transition) -> None:
         **_changing_columns(request, chain),
     )
     _add_content(session, step)
+    participants.save(session, None, request)
     outbox.add(session, step)
     session.announce(request.id)
 
@@ -132,6 +133,7 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
         return before
     chain = audit.append(session, before.chain, step.events)
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
+    participants.save(session, before.request, request)
     for card in request.cards:
         if card not in before.request.cards:
             threads.add_card(session, request, card)
@@ -147,7 +149,7 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
 def page(session: Session, only_open: bool, caller: str | None, after: str, most: int) -> list[Request]:
     """Oldest first."""
     rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, most=most)
-    return [_STATE.validate_json(state) for (state,) in rows]
+    return [_request_from(*row) for row in rows]
 
 
 def open_under(session: Session, policy: str) -> list[str]:
@@ -180,16 +182,23 @@ def _add_content(session: Session, step: Transition) -> None:
 def _stored_from(row: Row | None) -> Stored | None:
     if row is None:
         return None
-    request = _STATE.validate_json(row[0])
-    return Stored(request, audit.Chain(request.id, row[1], row[2]))
+    request = _request_from(row[0], row[1])
+    return Stored(request, audit.Chain(request.id, row[2], row[3]))
+
+
+def _request_from(state: str, source: str | None) -> Request:
+    request = _STATE.validate_json(state)
+    # For a request that ended under schema 4, only the column has the source.
+    if request.outcome and source and not request.outcome.source:
+        request.outcome = replace(request.outcome, source=source)
+    return request
 
 
 def _changing_columns(request: Request, chain: audit.Chain) -> dict[str, object]:
     return {
         "status": request.status.value,
+        "source": request.outcome and str(request.outcome.source),
         "escalated": request.escalated,
-        "assignees": " ".join(request.assignees) or None,
-        "votes": " ".join(request.votes) or None,
         "deadline": _deadline_for_lists(request),
         "due_at": next_policy_timer(request),
         "expires_at": request.expires_at if request.is_open else None,

@@ -7,10 +7,9 @@ from functools import cached_property
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, bindparam, func, literal_column, or_, select
 
-from storage import audit
-from storage.listing import among
+from storage import audit, participants
 from storage.overview import Record
-from storage.statement import Session, Statement
+from storage.statement import Session, Statement, among
 from storage.tables import EventRow, RequestRow, TaskRow, table_of
 
 _STRETCH = 10_000
@@ -75,7 +74,8 @@ class Search:
             conditions.append(or_(*(_holds(to_json(each).decode()[1:-1]) for each in actors)))
         if self.near:
             person, policies = self.near
-            theirs = or_(among(_r.policy, policies), _r.requested_by == person, _r.assignees.is_not(None))
+            assigned = participants.requests_of(participants.ASSIGNEE, [person])
+            theirs = or_(among(_r.policy, policies), _r.requested_by == person, _r.id.in_(assigned))
             # Not EXISTS, for which PostgreSQL may read the whole of the other table.
             request = select(_r.id).where(_r.id == _e.chain, theirs).scalar_subquery()
             task = select(_t.id).where(_t.id == _e.chain, among(_t.policy, policies)).scalar_subquery()

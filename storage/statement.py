@@ -8,7 +8,20 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from sqlalchemy import ClauseElement, Dialect, Select, Table, bindparam, insert
+from sqlalchemy import (
+    ClauseElement,
+    ColumnElement,
+    Dialect,
+    FunctionElement,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    insert,
+    literal,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 Row = tuple[Any, ...]
 
@@ -37,6 +50,24 @@ class Locking(Statement):
 
 def placeholders(*names: str) -> dict[str, Any]:
     return {name: bindparam(name) for name in names}
+
+
+class Joined(FunctionElement[str]):
+    """Texts joined by spaces. SQLAlchemy's own function leaves its separator to a step that we skip."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(Joined)
+def _compile_joined(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
+    name = "group_concat" if compiler.dialect.name == "sqlite" else "string_agg"
+    return f"{name}({compiler.process(element.clauses, **options)}, ' ')"
+
+
+def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
+    """IN, in a form that needs no expanding when it is run."""
+    return column.in_([literal(each) for each in values] or [literal("")])
 
 
 def insert_into(table: Table) -> Statement:

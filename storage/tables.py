@@ -24,7 +24,6 @@ class RequestRow(SQLModel, table=True):
         _partial_index("requests_by_action", "action", "id", where="action IS NOT NULL"),
         _partial_index("requests_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
         _partial_index("requests_by_requester", "requested_by", "ended_at", where="requested_by IS NOT NULL"),
-        _partial_index("requests_assigned", "ended_at", where="assignees IS NOT NULL"),
         _partial_index("requests_due", "due_at", where="due_at IS NOT NULL"),
         _partial_index("requests_expiring", "expires_at", where="expires_at IS NOT NULL"),
     )
@@ -40,10 +39,8 @@ class RequestRow(SQLModel, table=True):
     # Separated by spaces.
     triggers: str | None
     status: str
+    source: str | None
     escalated: int
-    # Member ids, separated by spaces.
-    assignees: str | None
-    votes: str | None
     deadline: float | None = Field(sa_type=Double)
     due_at: float | None = Field(sa_type=Double)
     expires_at: float | None = Field(sa_type=Double)
@@ -51,6 +48,19 @@ class RequestRow(SQLModel, table=True):
     chain_length: int
     chain_head: str
     state: str = Field(sa_type=Text)
+
+
+class ParticipantRow(SQLModel, table=True):
+    """So that a person's lists can be made without parsing any request's state."""
+
+    __tablename__ = "participants"
+    __table_args__ = (Index("participants_by_person", "who", "part"),)
+
+    request_id: str = Field(primary_key=True, foreign_key="requests.id")
+    # `voter`, only while the request is open; `assignee`; or `lead`.
+    part: str = Field(primary_key=True)
+    # A member id. A lead may also be a group.
+    who: str = Field(primary_key=True)
 
 
 class ContentRow(SQLModel, table=True):

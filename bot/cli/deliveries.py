@@ -40,7 +40,7 @@ def list_(limit: int, as_json: bool) -> None:
         columns = ("id", "since", "about", "what", "to", "state", "attempts", "error")
         print_table(tuple(map(str.upper, columns)), [tuple(str(view[c]) for c in columns) for view in views])
     else:
-        tell("no delivery has failed")
+        tell("none is being retried or was given up; the dashboard also lists cards that Slack refused")
     if len(failures) > limit:
         tell("there are more; raise --limit")
 

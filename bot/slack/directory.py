@@ -181,12 +181,18 @@ class Directory:
         def people(*entries: str) -> frozenset[str]:
             return frozenset().union(*(known[entry].found.people for entry in entries if entry in known))
 
-        approving = (known[entry].found for entry in policy.approvers if entry in known)
+        def mentions(*entries: str) -> tuple[str, ...]:
+            found = (known[entry].found for entry in entries if entry in known)
+            return tuple(dict.fromkeys(each.mention for each in found if each.people))
+
+        lead_groups = [entry for step in policy.escalate for entry in step.to if not names_one_person(entry)]
         roster = Roster(
             channel=self._channels.get(policy.channel),
             approvers=people(*policy.approvers),
             leads=tuple(people(*step.to) for step in policy.escalate),
-            mentions=tuple(dict.fromkeys(found.mention for found in approving if found.people)),
+            mentions=mentions(*policy.approvers),
+            lead_mentions=tuple(mentions(*step.to) for step in policy.escalate),
+            lead_groups={id: people(entry) for entry in lead_groups for id in mentions(entry)},
             in_channel=people(_IN_CHANNEL),
             current=all(failed != name for failed, _ in self._failing),
             complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),

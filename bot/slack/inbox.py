@@ -78,7 +78,11 @@ class Inbox:
         only = None
         if query.id:
             only = task.open_requests if (task := tasks.get(session, query.id)) else ()
-        return open_requests.page(session, actor.id, wanted, query.page, size, only, query.after, limit)
+        groups = {
+            id for name in policies for id, people in roster(name).lead_groups.items() if actor.id in people
+        }
+        viewer = open_requests.Viewer(actor.id, tuple(sorted(groups)))
+        return open_requests.page(session, viewer, wanted, query.page, size, only, query.after, limit)
 
     def _ended(
         self, actor: Actor, query: Query, named: list[str], session: Session

@@ -14,6 +14,7 @@ from bot.web.visit import Visit
 from bot.web.words import spaced
 from engine.authority import sees_all_of
 from engine.kinds import KINDS
+from engine.request import Source
 from engine.timers import DAY
 from hitl.vocabulary import Status
 from storage import outcomes
@@ -94,12 +95,12 @@ def _figures(policies: tuple[str, ...], start: float, now: float, session: Sessi
 
 
 def _outcome(ended: Alike) -> str:
-    return _AUTOMATIC if ended.status == Status.APPROVED and not ended.has_votes else ended.status
+    return _AUTOMATIC if ended.status == Status.APPROVED and ended.source != Source.PERSON else ended.status
 
 
 def _reasons(ended: Alike) -> list[str]:
     """Why they came before people. One that a rule approved at once never did."""
-    if ended.ended_at_once and _outcome(ended) == _AUTOMATIC:
+    if ended.source in (Source.AUTO_APPROVE, Source.DISABLED):
         return []
     usual = "The policy asks" if ended.kind == "approval" else KINDS[ended.kind].heading
     reasons = list(map(spaced, ended.triggers.split())) if ended.triggers else [usual]

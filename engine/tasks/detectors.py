@@ -192,7 +192,8 @@ def mind_the_budget(step: TaskStep) -> None:
     if task.cost >= budget and task.lead_told_at_budget != budget:
         roster = step.context.roster
         leads = sorted(roster.leads[0] - roster.unverified) if roster.leads else []
-        task.lead_told_at_budget, task.escalated = budget, 1
+        task.lead_told_at_budget = budget
+        task.escalated_to = roster.lead_mentions[0] if roster.lead_mentions else ()
         step.record("over_budget", cost=task.cost, budget=budget, to=leads)
         step.deliveries += [TaskNote(lead, f"💸 A task {spent}", quote=task.title) for lead in leads]
     if open_card := task.raised_for("cost"):

@@ -121,8 +121,8 @@ class Task:
     cost: float = 0
     halt_cost: float | None = None
     warned: bool = False
-    # 1 once the leads have been told of it, and may steer it.
-    escalated: int = 0
+    # The leads that have been told of it, and may steer it.
+    escalated_to: tuple[str, ...] = ()
     lead_told_at_budget: float | None = None
     errors: tuple[tuple[int, str], ...] = ()
     # How many of the last errors are alike, and how alike the least are.

@@ -160,6 +160,7 @@ def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
         votes=people[1:25],
         counted_from=1.8e9,
         escalated=1,
+        escalated_to=people,
         cards=(Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000100"),),
     )
     if status not in OPEN:

@@ -61,7 +61,7 @@ class Run:
         return Context(
             self.now,
             self.policy,
-            Roster("C0X", people, (frozenset({LEE}),), in_channel=people),
+            Roster("C0X", people, (frozenset({LEE}),), lead_mentions=((LEE,),), in_channel=people),
             self.deaf_since,
         )
 

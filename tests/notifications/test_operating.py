@@ -104,7 +104,7 @@ async def test_the_command_line_lists_failures_and_sends_them_again_audited(worl
         assert (await run("resend", *args)).exit_code == 0
         await world.look_at_the_clock()
         assert sorted(id for _, id in receiver.told("id")) == sent
-    assert "no delivery has failed" in (await run("list")).output
+    assert "none is being retried" in (await run("list")).output
     with world.database.session() as session:
         resent = [each for each in audit.all_records(session) if each["type"] == "delivery_resent"]
     assert sorted((each["about"], each["surface"]) for each in resent) == [(id, "cli") for id in ids]

@@ -10,7 +10,7 @@ from bot.cli.audit import audit
 from storage import copying
 from storage.database import SCHEMAS, Database
 from storage.tables import metadata
-from tests.world import ANA, BEN, START
+from tests.world import ANA, BEN, ESCALATE, LEE, START
 
 
 def written_by(schema, file):
@@ -19,7 +19,7 @@ def written_by(schema, file):
     return f"sqlite:///{file}"
 
 
-@pytest.mark.parametrize("schema", SCHEMAS)
+@pytest.mark.parametrize("schema", SCHEMAS[:-1])
 async def test_a_database_of_each_schema_opens_whole_and_can_be_moved(world, schema):
     for table in reversed(metadata.sorted_tables):
         world.sql(f"DELETE FROM {table.name}")
@@ -28,6 +28,7 @@ async def test_a_database_of_each_schema_opens_whole_and_can_be_moved(world, sch
     await world.start(quorum=2)
     assert world.audit_problems() == []
     assert world.sql("SELECT DISTINCT created_at FROM requests") == [(START,)]
+    assert world.sql("SELECT source FROM requests WHERE status = 'rejected'") == [("person",)]
     half = await world.client.create("Half approved", key="half", args={"n": 1})
     assert half.request["votes"] == [ANA]
     assert "Nothing is waiting" in (await world.command(ANA, "pending")).visible_text
@@ -55,3 +56,25 @@ async def test_servers_that_start_together_migrate_once(host, postgres_url):
     host.configure()
     starting = [host.run("token", "create", f"t{n}", HITL_DATABASE_URL=postgres_url) for n in range(3)]
     assert [(each.code, "rror" in each.err) for each in await asyncio.gather(*starting)] == [(0, False)] * 3
+
+
+async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(world):
+    await world.start(escalate=ESCALATE)
+    id, _ = await world.ask()
+    await world.advance(1800)
+    await world.stop()
+    ((state,),) = world.sql("SELECT state FROM requests")
+    world.sql("UPDATE requests SET state = ?", state.replace(f'"escalated_to":["{LEE}"],', ""))
+    for statement in (
+        "DROP TABLE participants",
+        "ALTER TABLE requests DROP COLUMN source",
+        "ALTER TABLE requests ADD COLUMN assignees VARCHAR",
+        "ALTER TABLE requests ADD COLUMN votes VARCHAR",
+        "CREATE INDEX requests_assigned ON requests (ended_at)",
+        "UPDATE alembic_version SET version_num = '4'",
+    ):
+        world.sql(statement)
+    assert "escalated_to" not in str(world.sql("SELECT state FROM requests"))
+    await world.restart()
+    await world.click(LEE, await world.command(LEE, "pending"), "Approve")
+    assert await world.status(id) == "approved"
