@@ -11,16 +11,20 @@ from blocks.shown import Shown
 from blocks.wording import Subject
 from bot.service import Service
 from engine import editing
+from engine.content import Content
 from engine.request import Request
 from hitl.masking import Secrecy
 
 MOST_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
+# Parsed and masked, a larger content can take tens of megabytes, so only one is drawn at a time.
+_MAX_CONCURRENT_CHARACTERS = 250_000
 
 
 class Subjects:
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._drawing_large = asyncio.Lock()
         self._shown: LRUCache[Hashable, Shown] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
         )
@@ -43,8 +47,18 @@ class Subjects:
         return revision
 
     async def _draw(self, request: Request, reveal: Secrecy | None, feedback: list[str]) -> Shown:
-        service = self._service
-        content, before, edits = await service.content_of(request), None, ""
+        content = await self._service.content_of(request)
+        if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS:
+            return await self._draw_content(request, content, reveal, feedback)
+        del content  # It must not stay in memory while it waits for its turn.
+        async with self._drawing_large:
+            content = await self._service.content_of(request)
+            return await self._draw_content(request, content, reveal, feedback)
+
+    async def _draw_content(
+        self, request: Request, content: Content, reveal: Secrecy | None, feedback: list[str]
+    ) -> Shown:
+        service, before, edits = self._service, None, ""
         if request.first_digest:
             before = await service.content_of(request, request.first_digest)
             edits = await asyncio.to_thread(editing.summary, before, content)

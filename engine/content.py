@@ -74,13 +74,17 @@ class Content:
     def digest(self) -> str:
         return hashlib.sha256(self.encoded.encode()).hexdigest()
 
-    @cached_property
+    @property
     def needs_reveal(self) -> bool:
         """Whether its card masks something on a guess, which may be the very thing that is being approved."""
-        masker = Masker()
-        for part in (self.title, self.reason, self.details, self.args, self.facts):
-            masker.value(part)
-        return Secrecy.GUESSED in masker.counts
+        # Not a cached_property: on Python 3.11 all instances share its lock, so a thread that scans
+        # a large content would block the event loop on every small one.
+        if "_needs_reveal" not in self.__dict__:
+            masker = Masker()
+            for part in (self.title, self.reason, self.details, self.args, self.facts):
+                masker.value(part)
+            self.__dict__["_needs_reveal"] = Secrecy.GUESSED in masker.counts
+        return bool(self.__dict__["_needs_reveal"])
 
     @cached_property
     def fingerprint(self) -> str:

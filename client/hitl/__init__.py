@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
     from hitl.webhooks import verify_webhook
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Aborted",
     "AsyncClient",
