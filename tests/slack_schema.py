@@ -4,7 +4,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-import jsonschema
+import jsonschema_rs
 
 SCHEMA = Path(__file__).parents[2] / "shared" / "blockkit.schema.json"
 
@@ -12,7 +12,7 @@ SCHEMA = Path(__file__).parents[2] / "shared" / "blockkit.schema.json"
 @cache
 def _validator(name):
     definitions = json.loads(SCHEMA.read_text())["definitions"]
-    return jsonschema.Draft7Validator({"definitions": definitions, "$ref": f"#/definitions/{name}"})
+    return jsonschema_rs.Draft7Validator({"definitions": definitions, "$ref": f"#/definitions/{name}"})
 
 
 def check_shape(kind, payload):

@@ -15,7 +15,7 @@ images:
   # Before a release that migrates the database, scale the Deployment to 0.
   - name: hitl
     newName: registry.example.com/hitl
-    newTag: 0.2.0
+    newTag: 0.3.0
 configMapGenerator:
   # Its name holds a hash of the file, so a change of policy replaces every replica.
   - name: hitl
