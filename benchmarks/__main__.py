@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 import click
 
 from benchmarks import comparison, features, history, overload, runners, waiting
-from bot.process import run_until_signalled
+from bot.runtime.process import run_until_signalled
 
 _PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "runners")
 

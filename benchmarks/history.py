@@ -15,17 +15,17 @@ import hitl
 from benchmarks.measures import LANES, median_ms
 from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig
 from benchmarks.screens import as_the_approver, home_opened
-from bot.work import Work, new_id
-from engine.authority import Actor, Roster
-from engine.commands import Claim, Decide
-from engine.config import Config
-from engine.content import Content
-from engine.opening import Ask
-from engine.transition import Context
-from storage import audit
-from storage.database import Database
-from storage.statement import Row, Session, Statement
-from storage.tables import ContentRow, EventRow, RequestRow, table_of
+from bot.services.unit_of_work import Work, new_id
+from engine.config.root import Config
+from engine.content.model import Content
+from engine.permissions import Actor, Roster
+from engine.requests.commands import Claim, Decide
+from engine.requests.creation import Ask
+from engine.requests.transition import Context
+from storage.audit import audit_log
+from storage.db.database import Database
+from storage.db.session import Row, Session, Statement
+from storage.db.tables import ContentRow, EventRow, RequestRow, table_of
 
 FEW = 1000
 _YEAR = 365 * 86400
@@ -107,10 +107,10 @@ def _fill(count: int, database: Database, config: Config) -> None:
         for number in range(start, min(start + _AT_ONCE, count)):
             (request,), (content,), records = originals[number % LANES]
             id, at = f"req_{number:016x}", now - _YEAR * (1 - number / count)
-            chain = audit.Chain(id)
+            chain = audit_log.Chain(id)
             for record in records:
                 chain, last_event = (
-                    audit.extend(chain, at, record["type"], record["payload_hash"]),
+                    audit_log.extend(chain, at, record["type"], record["payload_hash"]),
                     last_event + 1,
                 )
                 copies[events].append(
@@ -129,7 +129,7 @@ def _fill(count: int, database: Database, config: Config) -> None:
         with database.session(writes=True) as session:
             for table, rows in copies.items():
                 session.load(table, rows)
-            audit.seal(session, now)
+            audit_log.seal(session, now)
 
 
 def _live_one(session: Session, config: Config, policy: str, now: float) -> str:

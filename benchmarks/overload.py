@@ -15,7 +15,7 @@ import aiohttp
 import hitl
 from benchmarks.measures import LOGS
 from benchmarks.rig import Rig, policy_of, rig
-from hitl.vocabulary import MAX_CALL_BYTES
+from hitl.shared.constants import MAX_CALL_BYTES
 
 _LARGE_BYTES = int(3.4 * 2**20)
 # Longer than the server waits for a silent client.

@@ -9,13 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.features import Timing
-from bot.slack.reply_text import as_typed
-from engine.destructive import is_destructive
-from engine.paths import outside
+from bot.slack.listeners.message_parsing import as_typed
+from engine.risk.destructive_commands import is_destructive
+from engine.risk.path_scope import outside
 from hitl.bridge import instruction_file, queue_file
 from hitl.bridge.files import Unusable
-from hitl.display import visible
-from hitl.masking import mask
+from hitl.shared.masking import mask
+from hitl.shared.safe_text import visible
 from hitl.workflow.definition import read_workflow
 
 _LOG_LINE = "2027-01-02T10:00:00Z step 7: applied migration add_refund_key to shard eu-3 in 41 ms\n"

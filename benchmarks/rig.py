@@ -20,9 +20,9 @@ from benchmarks.measures import LANES
 from bot.sandbox import Sandbox
 from bot.slack.manifest import SCOPES
 from chaos.rig import ROOT, free_port
-from engine.config import Config
+from engine.config.root import Config
 from storage import tokens
-from storage.database import Database
+from storage.db.database import Database
 
 APPROVER = "U0ANA"
 

@@ -17,7 +17,7 @@ from benchmarks.parsers import parser_timings
 from benchmarks.rig import Rig, policy_of, rig
 from hitl.bridge.bridge import Bridge
 from hitl.bridge.folder import Folder
-from hitl.bridge.own_task import OwnTask
+from hitl.bridge.managed_task import OwnTask
 
 _TOOL_CALL = {
     "hook_event_name": "PreToolUse",

@@ -25,7 +25,7 @@ async def table(samples: int) -> AsyncIterator[str]:
     async with rig(slack_apart=True) as ready:
         yield await _row(ready, 0, samples, 10)
         crowd = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "benchmarks.crowd", str(CROWD)),
+            *(sys.executable, "-m", "benchmarks.waiting_callers", str(CROWD)),
             cwd=ROOT,
             env=ready.environment,
             stdout=asyncio.subprocess.PIPE,

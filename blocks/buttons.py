@@ -7,11 +7,11 @@ from typing import Self
 
 import slackblocks as kit
 
-from blocks.elements import CARRIES, button, plain
-from blocks.fitting import clip
-from engine.kinds import Option
-from engine.request import Request
-from hitl.vocabulary import Status
+from blocks.kit.elements import CARRIES, button, plain
+from blocks.kit.size_limits import clip
+from engine.content.kinds import Option
+from engine.requests.model import Request
+from hitl.shared.constants import Status
 
 _STYLES = {Status.APPROVED: "primary", Status.REJECTED: "danger"}
 _FEW_OPTIONS = 6

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import slackblocks as kit
 
-from blocks import wording
-from blocks.body import body
+from blocks import status_text
 from blocks.buttons import Action, about, decision_buttons
-from blocks.elements import (
+from blocks.kit.elements import (
     Json,
     Message,
     actions,
@@ -22,13 +21,14 @@ from blocks.elements import (
     section,
     weight,
 )
-from blocks.fitting import Budget, clip
+from blocks.kit.size_limits import Budget, clip
 from blocks.modals import modal
-from blocks.query import Query
-from blocks.wording import Subject
-from engine.request import Request
-from hitl.display import safe
-from hitl.vocabulary import Status, format_duration
+from blocks.request_body import body
+from blocks.status_text import Subject
+from blocks.viewmodel.list_query import Query
+from engine.requests.model import Request
+from hitl.shared.constants import Status, format_duration
+from hitl.shared.safe_text import safe
 
 ROWS_IN_A_MESSAGE, ROWS_IN_A_VIEW = 5, 15
 _MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1750, 5500
@@ -154,8 +154,8 @@ def _list(page: Page, row_bytes: int) -> Blocks:
 
 def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
     request, shown, origin = subject.request, subject.shown, str(page.query)
-    facts = [_time_left(request, page.now), *[wording.heading(request)] * (request.kind != "approval")]
-    facts += [wording.asked_by(request), wording.card_link(request, page.workspace_url)]
+    facts = [_time_left(request, page.now), *[status_text.heading(request)] * (request.kind != "approval")]
+    facts += [status_text.asked_by(request), status_text.card_link(request, page.workspace_url)]
     frame = weight([context(" · ".join(facts))]) + 330
     # Rows move when the list is redrawn, so every button that acts at once names its request and asks.
     name = shown.name(120)
@@ -188,11 +188,13 @@ def _brief_list(page: Page, if_empty: str, command: str) -> Blocks:
 def _brief(subject: Subject, page: Page) -> Blocks:
     request = subject.request
     words = clip(safe(request.outcome.comment or ""), 200, most_lines=2) if request.outcome else ""
-    state = wording.outcome(request, most_people=3) if request.outcome else _time_left(request, page.now)
+    state = status_text.outcome(request, most_people=3) if request.outcome else _time_left(request, page.now)
     return [
         rich(line(subject.shown.name(250), words and f"\n{words}")),
         context(
-            " · ".join([state, wording.asked_by(request), wording.card_link(request, page.workspace_url)])
+            " · ".join(
+                [state, status_text.asked_by(request), status_text.card_link(request, page.workspace_url)]
+            )
         ),
     ]
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import slackblocks as kit
 
-from blocks import wording
+from blocks import status_text
 from blocks.buttons import Action, reveal_button
-from blocks.card import link_buttons, masks_note
-from blocks.elements import (
+from blocks.kit.elements import (
     Json,
     actions,
     button,
@@ -21,12 +20,13 @@ from blocks.elements import (
     rich,
     section,
 )
-from blocks.fitting import chunks, clip
-from blocks.inputs import input_block
-from blocks.wording import Subject
-from engine.forms import Field
-from engine.kinds import Option
-from hitl.display import safe
+from blocks.kit.form_inputs import input_block
+from blocks.kit.size_limits import chunks, clip
+from blocks.request_card import link_buttons, masks_note
+from blocks.status_text import Subject
+from engine.content.forms import Field
+from engine.content.kinds import Option
+from hitl.shared.safe_text import safe
 
 CALLBACK_ID = "hitl"
 _TO_THE_TASK = "The task gets your words, and the card shows them."
@@ -62,7 +62,7 @@ def form_modal(
     blocks = [
         section(_EDITED_MEANWHILE.format(who=mentions(subject.request.edited_by))) if redrawn else None,
         rich(line(subject.shown.name(1600))),
-        context(wording.asked_by(subject.request), note),
+        context(status_text.asked_by(subject.request), note),
         *inputs,
     ]
     return modal(verb, blocks, state, submit=verb if form else None)
@@ -89,7 +89,9 @@ def review_modal(
         f" · {option.label} is on the last page" if option else ""
     )
     blocks = [
-        context(wording.asked_by(request), masks_note(subject.shown.masks), _PRIVATE if revealed else None),
+        context(
+            status_text.asked_by(request), masks_note(subject.shown.masks), _PRIVATE if revealed else None
+        ),
         actions([reveal_button()]) if request.is_open and subject.shown.revealable else None,
         *(rich(line(heading), code(text)) for heading, text in pages[page]),
         *(_ending(subject) if last else []),
@@ -120,9 +122,9 @@ def modal(
 
 def _ending(subject: Subject) -> list[kit.Block | None]:
     request, links = subject.request, subject.shown.links
-    blocks = [actions(link_buttons(links)), context(wording.link_hosts(links))]
+    blocks = [actions(link_buttons(links)), context(status_text.link_hosts(links))]
     if request.outcome is None:
         return blocks
     words = [request.outcome.comment or "", request.result.text if request.result else ""]
     pieces = [piece for text in words for piece in chunks(clip(safe(text), 9000))]
-    return [*blocks, section(wording.outcome(request)), *(rich(quote(piece)) for piece in pieces)]
+    return [*blocks, section(status_text.outcome(request)), *(rich(quote(piece)) for piece in pieces)]

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from blocks import lists, modals, several
-from blocks.card import card
-from blocks.elements import Json
-from blocks.query import Query
-from blocks.shown import Shown
-from blocks.tasks import task_card
-from blocks.wording import Subject
-from engine import editing
-from engine.authority import Roster
-from engine.content import Content, Link
-from engine.kinds import APPROVE, REJECT
-from engine.policy import Policy
-from engine.request import Outcome, Request, Schedule
-from engine.tasks.limits import Limits
-from engine.tasks.task import Task
-from hitl.vocabulary import Status
+from blocks import bulk_decision_modal, lists, modals
+from blocks.kit.elements import Json
+from blocks.request_card import card
+from blocks.status_text import Subject
+from blocks.task_card import task_card
+from blocks.viewmodel.content import Shown
+from blocks.viewmodel.list_query import Query
+from engine.config.policy import Policy
+from engine.config.task_limits import Limits
+from engine.content.kinds import APPROVE, REJECT
+from engine.content.model import Content, Link
+from engine.permissions import Roster
+from engine.requests import edits
+from engine.requests.model import Outcome, Request, Schedule
+from engine.tasks.model import Task
+from hitl.shared.constants import Status
 
 
 def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, str, Json]]:
@@ -49,7 +49,7 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
         "view",
         modals.form_modal(subject, REJECT.label, modals.form_of(REJECT), "-"),
     )
-    yield "the form for an edit", "view", modals.edit_modal(subject, editing.form_of(content), len(args), "-")
+    yield "the form for an edit", "view", modals.edit_modal(subject, edits.form_of(content), len(args), "-")
     yield "the review", "view", modals.review_modal(subject, 0, APPROVE, "-")
-    yield "Decide several", "view", several.several_modal(page, "-")
+    yield "Decide several", "view", bulk_decision_modal.several_modal(page, "-")
     yield "App Home", "view", lists.home_view(page, page, page, None)

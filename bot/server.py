@@ -8,41 +8,42 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from bot import http_server, logs
-from bot.api.routes import build_api
-from bot.audit_chores import AUDIT_CHORES_SECONDS, AuditChores
-from bot.background import Background, attempt, wait_for
-from bot.courier import SWEEP_SECONDS, Courier
-from bot.hearing import Hearing
-from bot.metrics import mount_metrics
-from bot.notifying.checkup import require_notifications
-from bot.notifying.notifier import Notifier
-from bot.problem import Problem
-from bot.replicas import Replicas
-from bot.restoring import distrust_a_backup
-from bot.roster_monitor import RosterMonitor
-from bot.service import Clock, Service
-from bot.settings import Settings
-from bot.slack.assembly import SlackSide
-from bot.slack.directory import Directory
-from bot.slack.echoes import Echoes
-from bot.slack.gateway import Gateway, SlackUnreachable
-from bot.slack.link import HttpLink, Link, SocketLink
+from bot.api.metrics import mount_metrics
+from bot.api.requests.routes import build_api
+from bot.audit.maintenance import AUDIT_CHORES_SECONDS, AuditChores
+from bot.config.settings import Settings
+from bot.errors import Problem
+from bot.http import listener
+from bot.notifications.config_checks import require_notifications
+from bot.notifications.notifier import Notifier
+from bot.observability import logs
+from bot.runtime.background import Background, attempt, wait_for
+from bot.runtime.replicas import Replicas
+from bot.services.backup_recovery import distrust_a_backup
+from bot.services.core import Clock, Service
+from bot.services.view_cache import Subjects
+from bot.services.waiters import Waiters
+from bot.slack.client.connection import HttpLink, Link, SocketLink
+from bot.slack.client.echoes import Echoes
+from bot.slack.client.rate_limiter import Pacing
+from bot.slack.client.web_api import Gateway, SlackUnreachable
+from bot.slack.directory.rosters import Directory
+from bot.slack.listeners.private_views import HOME_REFRESH_SECONDS
 from bot.slack.manifest import SCOPES
-from bot.slack.pacing import Pacing
-from bot.slack.screens import HOME_REFRESH_SECONDS
-from bot.subjects import Subjects
-from bot.timers import Timers
-from bot.waiters import Waiters
+from bot.slack.wiring import SlackSide
 from bot.web.app import mount_dashboard
-from engine.config import Config
+from bot.workers.deadlines import Timers
+from bot.workers.outage_monitor import Hearing
+from bot.workers.outbox import SWEEP_SECONDS, Courier
+from bot.workers.roster_monitor import RosterMonitor
+from engine.config.root import Config
 from engine.deliveries import (
     Notify,
 )
-from engine.request import Request
-from engine.tasks.task import Task
-from storage.database import Database
-from storage.store import Store
+from engine.requests.model import Request
+from engine.tasks.model import Task
+from storage.db.database import Database
+from storage.db.store import Store
 
 log = logging.getLogger(__name__)
 _SEAL_SECONDS = 2
@@ -166,7 +167,7 @@ async def running(
         await distrust_a_backup(service)
         await rosters.check()
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
-        url = await http_server.serve(app, settings, stack)
+        url = await listener.serve(app, settings, stack)
         service.public_url = settings.hitl_public_url or url
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)

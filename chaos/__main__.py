@@ -11,11 +11,11 @@ from tempfile import mkdtemp
 
 import click
 
-from bot.process import run_until_signalled
-from chaos import tally
+from bot.runtime.process import run_until_signalled
+from chaos import coverage
 from chaos.checker import Breach, Promise, check
 from chaos.history import AS_JSON, History
-from chaos.plants import PLANTS
+from chaos.injected_bugs import PLANTS
 from chaos.run import Plan, run
 
 _DATABASES = ("sqlite", "postgresql")
@@ -97,9 +97,9 @@ async def _carry_out(plan: Plan, keep: bool) -> bool:
 def _report(plan: Plan, history: History, did: Counter[str], breaches: list[Breach]) -> bool:
     counts = {
         "faults": +did,
-        "answers": tally.answers(history),
-        "outcomes": tally.outcomes(history),
-        "requests with": tally.races(history),
+        "answers": coverage.answers(history),
+        "outcomes": coverage.outcomes(history),
+        "requests with": coverage.races(history),
     }
     for title, counted in counts.items():
         click.echo(f"  {title}")
@@ -112,7 +112,7 @@ def _report(plan: Plan, history: History, did: Counter[str], breaches: list[Brea
             click.echo(f"          {_line(breach)}")
         if len(broken) > _MOST_SHOWN:
             click.echo(f"          and {len(broken) - _MOST_SHOWN:,} more")
-    shortfalls = list(tally.shortfalls(plan, history, did))
+    shortfalls = list(coverage.shortfalls(plan, history, did))
     for words in shortfalls:
         click.echo(f"  FAILED  the run is not what it claims: {words}")
     return not breaches and not shortfalls

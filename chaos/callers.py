@@ -7,10 +7,10 @@ from contextlib import suppress
 from random import Random
 
 import hitl
-from chaos.cast import TIMEOUT
 from chaos.history import Act, Case, View, Wait
-from chaos.watching import title_of
-from hitl.flows import Fields
+from chaos.slack_observer import title_of
+from chaos.workspace import TIMEOUT
+from hitl._http.request_calls import Fields
 
 
 async def through_the_api(act: Act, call: Awaitable[hitl.Decision]) -> None:

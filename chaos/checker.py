@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from chaos.cast import APPROVERS, LEAD, POLICIES, TIMEOUT
 from chaos.history import Act, Case, History, View
+from chaos.workspace import APPROVERS, LEAD, POLICIES, TIMEOUT
 
 STATUS_OF = {
     "approve": "approved",

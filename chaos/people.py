@@ -11,10 +11,10 @@ from typing import NamedTuple
 import hitl
 from bot.sandbox import Ack
 from chaos.callers import through_the_api
-from chaos.cast import APPROVERS, CHANNELS, LEAD, OUTSIDERS, POLICIES, TIMEOUT
 from chaos.history import Act, Case, Choice, Way
 from chaos.rig import Rig
-from chaos.watching import Sighting, Watcher, heading_of
+from chaos.slack_observer import Sighting, Watcher, heading_of
+from chaos.workspace import APPROVERS, CHANNELS, LEAD, OUTSIDERS, POLICIES, TIMEOUT
 
 _BUTTONS = {"approve": "Approve", "reject": "Reject", "modify": "Request changes", "doubt": "Reject"}
 _MOVES: dict[tuple[Way, Choice], int] = {

@@ -17,11 +17,11 @@ from tempfile import TemporaryDirectory
 import aiohttp
 import psycopg
 
-from bot.background import Background
+from bot.runtime.background import Background
 from bot.sandbox import Sandbox
-from chaos import cast
+from chaos import workspace
 from storage import tokens
-from storage.database import Database
+from storage.db.database import Database
 
 ROOT = Path(__file__).parent.parent
 CALLER = "caller"
@@ -55,7 +55,7 @@ class Server:
         with self._log.open("ab") as log:
             while True:
                 self._process = process = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-m", "chaos.hurried", "serve"),
+                    *(sys.executable, "-m", "chaos.fast_server", "serve"),
                     cwd=self._log.parent,
                     env=self._environment,
                     stdout=log,
@@ -164,10 +164,10 @@ async def rigged(folder: Path, on_postgres: bool, plant: str | None) -> AsyncIte
         database_url = postgres.url if postgres else f"sqlite:///{folder}/hitl.db"
         with Database(database_url).session(writes=True) as session:
             now = time.time()
-            secrets = {id: tokens.create(session, id, now, person=id) for id in cast.EVERYBODY}
-            secrets[CALLER] = tokens.create(session, CALLER, now, policies=tuple(cast.POLICIES))
-        (folder / "hitl.yaml").write_text(json.dumps(cast.config()))
-        slack = cast.workspace()
+            secrets = {id: tokens.create(session, id, now, person=id) for id in workspace.EVERYBODY}
+            secrets[CALLER] = tokens.create(session, CALLER, now, policies=tuple(workspace.POLICIES))
+        (folder / "hitl.yaml").write_text(json.dumps(workspace.config()))
+        slack = workspace.workspace()
         await slack.start()
         stack.push_async_callback(slack.stop)
         environment = {

@@ -10,14 +10,14 @@ from pathlib import Path
 from random import Random
 
 import hitl
-from bot.background import Background
+from bot.runtime.background import Background
 from chaos.callers import Caller, read_back
-from chaos.cast import APPROVERS, POLICIES, TIMEOUT
-from chaos.havoc import Havoc
+from chaos.faults import Havoc
 from chaos.history import Case, History
 from chaos.people import People
 from chaos.rig import CALLER, Rig, rigged
-from chaos.watching import Watcher
+from chaos.slack_observer import Watcher
+from chaos.workspace import APPROVERS, POLICIES, TIMEOUT
 
 _MOST_AT_ONCE = 400
 _MOST_BACKLOG_SECONDS = 40

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from engine.policy import EVERYONE_IN_CHANNEL, People
+from engine.config.policy import EVERYONE_IN_CHANNEL, People
 
 
 def _named(people: tuple[str, ...]) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from engine.destinations import EventName
-from engine.request import Card
+from engine.config.notify import EventName
+from engine.requests.model import Card
 
 NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused"]
 

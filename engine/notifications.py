@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from engine.authority import SYSTEM
+from engine.config.notify import Destination, EventName
+from engine.config.policy import Policy
 from engine.deliveries import Delivery, Notify
-from engine.destinations import Destination, EventName
-from engine.policy import Policy
+from engine.permissions import SYSTEM
+from engine.requests.transition import Transition
 from engine.tasks.detectors import has_spent
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Task
-from engine.transition import Transition
-from hitl.masking import mask
-from hitl.vocabulary import Status
+from engine.tasks.model import Task
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import Status
+from hitl.shared.masking import mask
 
 _OF_CONDITION: dict[str, EventName] = {
     "stuck": "stuck",

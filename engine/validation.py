@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from hitl.vocabulary import parse_duration, unknown
+from hitl.shared.constants import parse_duration, unknown
 
 MOST_DEPTH = 32
 _MOST_PROBLEMS = 3

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, literal, select
 
-from engine.request import Request
-from storage.statement import Joined, Session, Statement, among, insert_into
-from storage.tables import ParticipantRow, RequestRow, table_of
+from engine.requests.model import Request
+from storage.db.session import Joined, Session, Statement, among, insert_into
+from storage.db.tables import ParticipantRow, RequestRow, table_of
 
 VOTER, ASSIGNEE, LEAD = "voter", "assignee", "lead"
 _table = table_of(ParticipantRow)

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
-from engine.content import Content
-from engine.request import Request
-from engine.timers import next_policy_timer
-from engine.transition import Transition
-from hitl.vocabulary import Status
-from storage import audit, outbox, participants, threads
-from storage.statement import Locking, Row, Session, Statement, insert_into, placeholders
-from storage.tables import ContentRow, RequestRow, table_of
+from engine.content.model import Content
+from engine.requests.model import Request
+from engine.requests.timeouts import next_policy_timer
+from engine.requests.transition import Transition
+from hitl.shared.constants import Status
+from storage import participants, slack_threads
+from storage.audit import audit_log
+from storage.db.session import Locking, Row, Session, Statement, insert_into, placeholders
+from storage.db.tables import ContentRow, RequestRow, table_of
+from storage.outbox import jobs
 
 _requests, _contents = table_of(RequestRow), table_of(ContentRow)
 _r = _requests.c
@@ -71,7 +73,7 @@ _PAGES = {
 @dataclass(frozen=True)
 class Stored:
     request: Request
-    chain: audit.Chain
+    chain: audit_log.Chain
 
 
 def load(session: Session, id: str, unless_busy: bool = False) -> Stored | None:
@@ -107,7 +109,7 @@ def content_of(session: Session, id: str, digest: str) -> Content:
 
 def insert(session: Session, step: Transition) -> None:
     request = step.request
-    chain = audit.append(session, audit.Chain(request.id), step.events)
+    chain = audit_log.append(session, audit_log.Chain(request.id), step.events)
     session.run(
         _INSERT,
         id=request.id,
@@ -123,7 +125,7 @@ def insert(session: Session, step: Transition) -> None:
     )
     _add_content(session, step)
     participants.save(session, None, request)
-    outbox.add(session, step)
+    jobs.add(session, step)
     session.announce(request.id)
 
 
@@ -131,16 +133,16 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
     request = step.request
     if not step.events and not step.deliveries and request == before.request:
         return before
-    chain = audit.append(session, before.chain, step.events)
+    chain = audit_log.append(session, before.chain, step.events)
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
     participants.save(session, before.request, request)
     for card in request.cards:
         if card not in before.request.cards:
-            threads.add_card(session, request, card)
+            slack_threads.add_card(session, request, card)
     # An edit may bring back an earlier content.
     if step.content and not session.one(_CONTENT_BODY, id=request.id, digest=request.digest):
         _add_content(session, step)
-    outbox.replace(session, step)
+    jobs.replace(session, step)
     if step.redrawn:
         session.announce(request.id)
     return Stored(request, chain)
@@ -183,7 +185,7 @@ def _stored_from(row: Row | None) -> Stored | None:
     if row is None:
         return None
     request = _request_from(row[0], row[1])
-    return Stored(request, audit.Chain(request.id, row[2], row[3]))
+    return Stored(request, audit_log.Chain(request.id, row[2], row[3]))
 
 
 def _request_from(state: str, source: str | None) -> Request:
@@ -194,7 +196,7 @@ def _request_from(state: str, source: str | None) -> Request:
     return request
 
 
-def _changing_columns(request: Request, chain: audit.Chain) -> dict[str, object]:
+def _changing_columns(request: Request, chain: audit_log.Chain) -> dict[str, object]:
     return {
         "status": request.status.value,
         "source": request.outcome and str(request.outcome.source),

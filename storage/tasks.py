@@ -8,11 +8,12 @@ from pydantic_core import to_json
 from sqlalchemy import bindparam, func, select, update
 
 from engine.tasks.detectors import next_timer
-from engine.tasks.step import Checkpoint, TaskStep
-from engine.tasks.task import Task
-from storage import audit, outbox
-from storage.statement import Locking, Row, Session, Statement, insert_into, placeholders
-from storage.tables import CheckpointRow, TaskRow, table_of
+from engine.tasks.model import Task
+from engine.tasks.transition import Checkpoint, TaskStep
+from storage.audit import audit_log
+from storage.db.session import Locking, Row, Session, Statement, insert_into, placeholders
+from storage.db.tables import CheckpointRow, TaskRow, table_of
+from storage.outbox import jobs
 
 _tasks, _checkpoints = table_of(TaskRow), table_of(CheckpointRow)
 _t, _c = _tasks.c, _checkpoints.c
@@ -45,7 +46,7 @@ _CHECKPOINTS = Statement(select(*_described).where(_c.task_id == bindparam("id")
 @dataclass(frozen=True)
 class StoredTask:
     task: Task
-    chain: audit.Chain
+    chain: audit_log.Chain
 
 
 def load(session: Session, id: str, unless_busy: bool = False) -> StoredTask | None:
@@ -91,7 +92,7 @@ def next_due(session: Session, after: float) -> float | None:
 
 def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
     task = step.task
-    chain = audit.append(session, before.chain if before else audit.Chain(task.id), step.events)
+    chain = audit_log.append(session, before.chain if before else audit_log.Chain(task.id), step.events)
     columns = {
         "ended_at": task.ended_at,
         "due_at": next_timer(task),
@@ -110,7 +111,7 @@ def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
         session.run(
             _ADD_CHECKPOINT, **vars(each) | {"task_id": task.id, "state": to_json(each.state).decode()}
         )
-    outbox.add_for_task(session, step)
+    jobs.add_for_task(session, step)
     if before and before.task.is_blocked and not task.is_blocked:
         session.announce(task.id)
 
@@ -132,4 +133,4 @@ def _stored_from(row: Row | None) -> StoredTask | None:
     if row is None:
         return None
     task = _STATE.validate_json(row[0])
-    return StoredTask(task, audit.Chain(task.id, row[1], row[2]))
+    return StoredTask(task, audit_log.Chain(task.id, row[1], row[2]))

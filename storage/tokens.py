@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, select, update
 
-from engine.authority import SYSTEM, Actor
-from engine.transition import Event
-from hitl.vocabulary import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
-from storage import audit
-from storage.statement import Session, Statement, insert_into, placeholders
-from storage.tables import TokenRow, table_of
+from engine.permissions import SYSTEM, Actor
+from engine.requests.transition import Event
+from hitl.shared.constants import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
+from storage.audit import audit_log
+from storage.db.session import Session, Statement, insert_into, placeholders
+from storage.db.tables import TokenRow, table_of
 
 # A server goes by what it read of a token for up to this long.
 REMEMBERED_SECONDS = 0.5
@@ -68,14 +68,14 @@ def create(
 ) -> str:
     secret = (PERSON_TOKEN_PREFIX if person else CALLER_TOKEN_PREFIX) + secrets.token_hex(24)
     scope = " ".join(policies) or (None if person else "default")
-    token = Token(audit.sha256(secret), name, person, scope, requested_by, now, expires_at, None)
+    token = Token(audit_log.sha256(secret), name, person, scope, requested_by, now, expires_at, None)
     session.run(_ADD, **token._asdict())
     _record(session, "token_created", token, now)
     return secret
 
 
 def find(session: Session, secret: str) -> Token | None:
-    return with_hash(session, audit.sha256(secret))
+    return with_hash(session, audit_log.sha256(secret))
 
 
 def with_hash(session: Session, hash: str) -> Token | None:
@@ -107,6 +107,6 @@ def revoke_for_restore(session: Session, now: float) -> None:
 
 def _record(session: Session, type: str, token: Token, now: float, actor: Actor = _OPERATOR) -> None:
     facts = {"token": token.id, "name": token.name, "person": token.person, "policies": token.policies}
-    audit.append_lone(session, Event.by(actor, type, now, **facts))
+    audit_log.append_lone(session, Event.by(actor, type, now, **facts))
     # No server may be running to do it.
-    audit.seal(session, now)
+    audit_log.seal(session, now)

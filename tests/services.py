@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from storage.database import Database
+from storage.db.database import Database
 
 # A superuser's URL, on a server in which the tests may make and drop databases.
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")

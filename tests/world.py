@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import aiohttp
 
 import hitl
+from bot.config.settings import Settings
 from bot.sandbox import Sandbox
 from bot.server import running
-from bot.settings import Settings
+from bot.slack.client.rate_limiter import Pacing
 from bot.slack.manifest import EVENTS_PATH, SCOPES
-from bot.slack.pacing import Pacing
-from engine.config import Config
-from storage import tokens, verification
-from storage.database import Database
+from engine.config.root import Config
+from storage import tokens
+from storage.audit import verification
+from storage.db.database import Database
 
 ANA, BEN, CAL, LEE, MAX = "U0ANA", "U0BEN", "U0CAL", "U0LEE", "U0MAX"
 CHANNEL = "C0APPROVALS"
@@ -50,7 +51,7 @@ class Finished:
 
 async def spawn_hitl(*args, cwd, env, stdin=asyncio.subprocess.PIPE, hurried=False):
     pipe = asyncio.subprocess.PIPE
-    program = ["-m", "chaos.hurried" if hurried else "bot"]
+    program = ["-m", "chaos.fast_server" if hurried else "bot"]
     return await asyncio.create_subprocess_exec(
         sys.executable, *program, *args, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe
     )

@@ -6,15 +6,15 @@ The server's modules are imported inside its commands, so that `hitl ask` starts
 import sys
 
 import hitl.cli
-from bot.cli import audit, db, deliveries, operating, token
-from bot.problem import Problem
-from hitl.cli.exits import USAGE
+from bot.cli import audit, db, deliveries, serve, token
+from bot.errors import Problem
+from hitl.cli.exit_codes import USAGE
 from hitl.cli.output import tell
 from storage import DatabaseProblem
 
 
 def main() -> None:
-    for command in (*operating.COMMANDS, token.token, audit.audit, db.db, deliveries.deliveries):
+    for command in (*serve.COMMANDS, token.token, audit.audit, db.db, deliveries.deliveries):
         hitl.cli.main.add_command(command)
     try:
         hitl.cli.main(prog_name="hitl")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hitl.display import one_line, visible
+from hitl.shared.safe_text import one_line, visible
 
 if TYPE_CHECKING:
-    from storage.statement import Session
+    from storage.db.session import Session
 
 
 @click.group()
@@ -25,8 +25,8 @@ def audit() -> None:
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
 def export(form: str) -> None:
     """Write every record to standard output, oldest first."""
-    from bot.audit_export import write_csv, write_jsonl
-    from storage.audit import all_records, provable_records
+    from bot.audit.export import write_csv, write_jsonl
+    from storage.audit.audit_log import all_records, provable_records
 
     with _database() as session, io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as out:
         if form == "csv":
@@ -45,7 +45,7 @@ def _head(_context: click.Context, _option: click.Parameter, pasted: str | None)
 
 
 def _period(text: str) -> float:
-    from engine.audit_rules import period
+    from engine.config.audit import period
 
     return period(text)
 
@@ -61,9 +61,9 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
 
     Checks the database, or else FILE, an export in JSON Lines (- for standard input).
     """
-    from bot.audit_import import load
-    from storage.scratch_log import scratch_log
-    from storage.verification import Verification
+    from bot.audit.read_export import load
+    from storage.audit.temp_database import scratch_log
+    from storage.audit.verification import Verification
 
     with scratch_log() if file else _database() as session:
         if file and _print(load(file, session)):
@@ -79,8 +79,8 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
 
 
 def _database() -> AbstractContextManager["Session"]:
-    from bot.settings import load_settings
-    from storage.copying import left_as_it_is
+    from bot.config.settings import load_settings
+    from storage.backup.copying import left_as_it_is
 
     return left_as_it_is(load_settings().hitl_database_url)
 

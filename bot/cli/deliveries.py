@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bot.cli.database import open_session
-from bot.problem import Problem
+from bot.cli.db_session import open_session
+from bot.errors import Problem
 from hitl.cli.output import print_table, tell
 
 if TYPE_CHECKING:
-    from storage.undelivered import Failure
+    from storage.outbox.dead_letters import Failure
 
 _MOST_ID = 2**63 - 1
 # A running server waits for each of these transactions.
@@ -28,10 +28,10 @@ def deliveries() -> None:
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 def list_(limit: int, as_json: bool) -> None:
     """List those that are being retried or were given up, newest first."""
-    from storage import undelivered
+    from storage.outbox import dead_letters
 
     with open_session() as session:
-        failures = undelivered.newest(session, limit + 1)
+        failures = dead_letters.newest(session, limit + 1)
     views = [_view(each) for each in failures[:limit]]
     if as_json:
         for view in views:
@@ -50,13 +50,13 @@ def list_(limit: int, as_json: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Every failed delivery.")
 def resend(ids: tuple[int, ...], everything: bool) -> None:
     """Send them again. A running server takes them up within ten seconds."""
-    from storage import undelivered
+    from storage.outbox import dead_letters
 
     if bool(ids) == everything:
         raise click.UsageError("give ids from `hitl deliveries list`, or else --all")
     with open_session() as session:
-        chosen = undelivered.every_id(session) if everything else sorted(set(ids))
-        if missing := [id for id in ids if undelivered.get(session, id) is None]:
+        chosen = dead_letters.every_id(session) if everything else sorted(set(ids))
+        if missing := [id for id in ids if dead_letters.get(session, id) is None]:
             raise Problem(
                 f"no failed delivery has the id {missing[0]}, so none was sent; see `hitl deliveries list`"
             )
@@ -64,12 +64,12 @@ def resend(ids: tuple[int, ...], everything: bool) -> None:
     for start in range(0, len(chosen), _AT_ONCE):
         with open_session(writes=True) as session:
             batch = chosen[start : start + _AT_ONCE]
-            sent += sum(undelivered.send_again(session, id, time.time()) for id in batch)
+            sent += sum(dead_letters.send_again(session, id, time.time()) for id in batch)
     tell(f"{sent} will be sent again")
 
 
 def _view(failure: "Failure") -> dict[str, Any]:
-    from storage.audit import timestamp
+    from storage.audit.audit_log import timestamp
 
     return {
         "id": failure.id,

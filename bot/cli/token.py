@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.database import open_session
-from bot.problem import Problem
+from bot.cli.db_session import open_session
+from bot.errors import Problem
 from hitl.cli.output import print_table, tell
-from hitl.vocabulary import format_duration, parse_duration
+from hitl.shared.constants import format_duration, parse_duration
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.config.settings import Settings
 
 _PERSON_LIFETIME = "30d"
 
@@ -36,10 +36,10 @@ def create(
     name: str, person: str | None, policies: tuple[str, ...], requested_by: str | None, expires: str | None
 ) -> None:
     """Print a new token. Tokens with one NAME share their requests, which is how to rotate."""
-    from bot.config_file import load_config
-    from bot.settings import load_settings
-    from engine.policy import USER_ID, one_person, valid_name
-    from hitl.vocabulary import unknown
+    from bot.config.loader import load_config
+    from bot.config.settings import load_settings
+    from engine.config.policy import USER_ID, one_person, valid_name
+    from hitl.shared.constants import unknown
     from storage import tokens
 
     if person is not None and not USER_ID.fullmatch(person):
@@ -57,7 +57,7 @@ def create(
     settings = load_settings()
     may_create = _may_create_the_database(settings)
     if somebody := person or pinned:
-        from bot.cli.people import check_person
+        from bot.cli.person_check import check_person
 
         check_person(settings, "--person" if person else "--requested-by", somebody)
     with open_session(writes=True, create=may_create) as session:
@@ -71,7 +71,7 @@ def create(
 
 def _may_create_the_database(settings: "Settings") -> bool:
     """Only where a server could start. A token in any other new database would be of no use."""
-    from storage.database import sqlite_path
+    from storage.db.database import sqlite_path
 
     has_config, path = settings.hitl_config.is_file(), sqlite_path(settings.hitl_database_url)
     if path and not path.exists():

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from bot.demo.cast import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
-from bot.problem import Problem
+from bot.demo.sample_workspace import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
+from bot.errors import Problem
 from bot.sandbox import Message, Sandbox
 
 Tell = Callable[[str], None]

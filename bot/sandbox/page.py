@@ -10,16 +10,16 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel
 
-from bot.sandbox.clicking import Clicking
-from bot.sandbox.directory import User
-from bot.sandbox.events import Events
-from bot.sandbox.inputs import Value
-from bot.sandbox.records import Ack, Message, View
-from bot.sandbox.snapshot import channels_of, people, snapshot
-from bot.sandbox.sockets import Sockets
-from bot.sandbox.talking import Talking
-from bot.sandbox.wire import Impossible
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.errors_and_limits import Impossible
+from bot.sandbox.page_state import channels_of, people, snapshot
+from bot.sandbox.state.directory import User
+from bot.sandbox.state.records import Ack, Message, View
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.events import Events
+from bot.sandbox.transport.sockets import Sockets
+from bot.sandbox.user.input_values import Value
+from bot.sandbox.user.interactions import Clicking
+from bot.sandbox.user.messages import Talking
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable
 
 from aiohttp import web
 
-from bot.sandbox.clicking import Clicking
-from bot.sandbox.delivery import Delivery
-from bot.sandbox.events import Events
-from bot.sandbox.faults import Faults
 from bot.sandbox.methods import method_table
 from bot.sandbox.page import Page, only_from_this_machine
-from bot.sandbox.publisher import Publisher
-from bot.sandbox.responses import Responses
-from bot.sandbox.sockets import Sockets
-from bot.sandbox.talking import Talking
-from bot.sandbox.throttle import Throttle
-from bot.sandbox.web_api import WebApi
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.delivery import Delivery
+from bot.sandbox.transport.events import Events
+from bot.sandbox.transport.faults import Faults
+from bot.sandbox.transport.publisher import Publisher
+from bot.sandbox.transport.responses import Responses
+from bot.sandbox.transport.sockets import Sockets
+from bot.sandbox.transport.throttle import Throttle
+from bot.sandbox.transport.web_api import WebApi
+from bot.sandbox.user.interactions import Clicking
+from bot.sandbox.user.messages import Talking
 
 # Oversized payloads should meet Slack's error codes, not aiohttp's.
 MAX_REQUEST_BYTES = 16 * 1024 * 1024

@@ -8,11 +8,11 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from blocks.modals import CALLBACK_ID
-from bot.slack.clicks import Clicks
-from bot.slack.gateway import Gateway, Identity, Json
-from bot.slack.replies import Replies
-from bot.slack.screens import Screens
-from bot.slack.submissions import Submissions
+from bot.slack.client.web_api import Gateway, Identity, Json
+from bot.slack.listeners.clicks import Clicks
+from bot.slack.listeners.messages import Replies
+from bot.slack.listeners.private_views import Screens
+from bot.slack.listeners.view_submissions import Submissions
 
 _ANY = re.compile("")
 

@@ -3,15 +3,15 @@
 from aiohttp import web
 from cachetools import TTLCache
 
-from bot.service import Service
-from bot.slack.directory import Directory
-from bot.slack.gateway import Identity
-from bot.slack.inbox import Inbox
-from bot.subjects import Subjects
-from bot.web import audit, charts, deliveries, lists, requests, sign_in, tasks
+from bot.services.core import Service
+from bot.services.inbox import Inbox
+from bot.services.view_cache import Subjects
+from bot.slack.client.web_api import Identity
+from bot.slack.directory.rosters import Directory
 from bot.web.assets import serve_asset
-from bot.web.guard import add_headers, guard
-from bot.web.visit import HOME, SITE, Site, redirect, signed_in
+from bot.web.middleware import add_headers, guard
+from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
+from bot.web.pages import audit, charts, deliveries, lists, login, request, task
 
 
 def mount_dashboard(
@@ -26,19 +26,19 @@ def mount_dashboard(
         [
             web.get("", signed_in(lists.requests)),
             web.get("/", _to_home),
-            web.get("/requests/{id}", signed_in(requests.show)),
-            web.post("/requests/{id}", signed_in(requests.answer)),
+            web.get("/requests/{id}", signed_in(request.show)),
+            web.post("/requests/{id}", signed_in(request.answer)),
             web.get("/tasks", signed_in(lists.tasks)),
-            web.get("/tasks/{id}", signed_in(tasks.show)),
-            web.post("/tasks/{id}", signed_in(tasks.steer)),
+            web.get("/tasks/{id}", signed_in(task.show)),
+            web.post("/tasks/{id}", signed_in(task.steer)),
             web.get("/audit", signed_in(audit.search)),
             web.get("/audit.{format:jsonl|csv}", signed_in(audit.export), allow_head=False),
             web.get("/charts", signed_in(charts.show)),
             web.get("/deliveries", signed_in(deliveries.show)),
             web.post("/deliveries", signed_in(deliveries.send_again)),
-            web.get("/login", sign_in.show),
-            web.post("/login", sign_in.enter),
-            web.post("/logout", sign_in.leave),
+            web.get("/login", login.show),
+            web.post("/login", login.enter),
+            web.post("/logout", login.leave),
             web.get("/static/{name}", serve_asset),
         ]
     )

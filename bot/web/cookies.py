@@ -7,7 +7,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from storage.audit import sha256
+from storage.audit.audit_log import sha256
 
 # `entry` is the browser's own secret, `next` is where to go after signing in, and `done` is the last action.
 Name = Literal["session", "entry", "next", "done"]

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from blocks import modals
-from blocks.inputs import choices_of
-from bot.answering import Form
-from bot.web.words import excerpt, label
-from engine.forms import Field
+from blocks.kit.form_inputs import choices_of
+from bot.services.forms import Form
+from bot.web.template_filters import excerpt, label
+from engine.content.forms import Field
 
 
 class Input(NamedTuple):

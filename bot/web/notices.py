@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from bot.web.words import label, sentence
-from engine.request import Request
-from engine.tasks.task import Task
-from engine.transition import Refusal
-from hitl.vocabulary import Code, Status
+from bot.web.template_filters import label, sentence
+from engine.requests.model import Request
+from engine.requests.transition import Refusal
+from engine.tasks.model import Task
+from hitl.shared.constants import Code, Status
 
 _FIXED = {
     "edited": "Your changes are saved. That is not an approval, and earlier approvals no longer count.",

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
+from hitl._gate.decorator import gate
+from hitl._http.request_calls import Fields
+from hitl._http.task_calls import Instruction, Step, TaskFields
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import Aborted, BadWebhook, HitlError, NotApproved, Refused, Unreachable
-from hitl.flows import Fields
-from hitl.gating import gate
-from hitl.task_flows import Instruction, Step, TaskFields
+from hitl.shared.constants import Status
 from hitl.tasks import AsyncTask, Task
-from hitl.vocabulary import Status
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient

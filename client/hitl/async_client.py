@@ -6,12 +6,12 @@ from typing import Any, Self, Unpack
 
 import aiohttp
 
-from hitl import pauses, task_flows
+from hitl._http import task_calls, task_pauses
+from hitl._http.base_client import Endpoint
+from hitl._http.request_calls import Duration, Fields, Progress, Values
+from hitl._http.retry import Answer, Call, Flow, T
+from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
-from hitl.endpoint import Endpoint
-from hitl.exchanges import Answer, Call, Flow, T
-from hitl.flows import Duration, Fields, Progress, Values
-from hitl.task_flows import Json, TaskFields
 from hitl.tasks import AsyncTask
 
 
@@ -21,12 +21,12 @@ class AsyncClient(Endpoint):
     async def ask(
         self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
     ) -> Decision:
-        return await self._run(pauses.ask(self._flows, title, progress, fields))
+        return await self._run(task_pauses.ask(self._flows, title, progress, fields))
 
     async def check(
         self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
     ) -> Decision:
-        return await self._run(pauses.ask(self._flows, title, progress, fields, is_check=True))
+        return await self._run(task_pauses.ask(self._flows, title, progress, fields, is_check=True))
 
     async def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
         return await self._run(self._flows.create(title, **fields))
@@ -74,19 +74,19 @@ class AsyncClient(Endpoint):
         return AsyncTask(self._flows, self._run, title, fields)
 
     async def tasks(self) -> list[Json]:
-        return await self._run(task_flows.running(self._flows))
+        return await self._run(task_calls.running(self._flows))
 
     async def task_status(self, id: str) -> Json:
-        return await self._run(task_flows.status(self._flows, id))
+        return await self._run(task_calls.status(self._flows, id))
 
     async def task_events(self, id: str) -> list[Json]:
-        return await self._run(task_flows.listed(self._flows, id, "events"))
+        return await self._run(task_calls.listed(self._flows, id, "events"))
 
     async def checkpoints(self, task_id: str) -> list[Json]:
-        return await self._run(task_flows.listed(self._flows, task_id, "checkpoints"))
+        return await self._run(task_calls.listed(self._flows, task_id, "checkpoints"))
 
     async def restore(self, checkpoint_id: str, reason: str = "") -> Json:
-        return await self._run(task_flows.restore(self._flows, checkpoint_id, reason))
+        return await self._run(task_calls.restore(self._flows, checkpoint_id, reason))
 
     async def steer(
         self,
@@ -98,7 +98,7 @@ class AsyncClient(Endpoint):
         file: str | None = None,
         call_id: str | None = None,
     ) -> Json:
-        return await self._run(task_flows.steer(self._flows, id, action, text, rollback, file, call_id))
+        return await self._run(task_calls.steer(self._flows, id, action, text, rollback, file, call_id))
 
     async def close(self) -> None:
         if session := self.__dict__.pop("_session", None):

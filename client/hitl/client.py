@@ -4,12 +4,12 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from hitl import pauses, task_flows
+from hitl._http import task_calls, task_pauses
+from hitl._http.base_client import Endpoint
+from hitl._http.request_calls import Duration, Fields, Progress, Values
+from hitl._http.retry import Answer, Call, Flow, T
+from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
-from hitl.endpoint import Endpoint
-from hitl.exchanges import Answer, Call, Flow, T
-from hitl.flows import Duration, Fields, Progress, Values
-from hitl.task_flows import Json, TaskFields
 from hitl.tasks import Task
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ class Client(Endpoint):
 
     def ask(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
         """Asks, waits and spends the approval. True means: go ahead, once."""
-        return self._run(pauses.ask(self._flows, title, progress, fields))
+        return self._run(task_pauses.ask(self._flows, title, progress, fields))
 
     def check(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
         """As `ask`, but only if the `facts` fire a trigger. If none does, it is true at once."""
-        return self._run(pauses.ask(self._flows, title, progress, fields, is_check=True))
+        return self._run(task_pauses.ask(self._flows, title, progress, fields, is_check=True))
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Decision:
         """Asks without waiting."""
@@ -79,19 +79,19 @@ class Client(Endpoint):
         return Task(self._flows, self._run, title, fields)
 
     def tasks(self) -> list[Json]:
-        return self._run(task_flows.running(self._flows))
+        return self._run(task_calls.running(self._flows))
 
     def task_status(self, id: str) -> Json:
-        return self._run(task_flows.status(self._flows, id))
+        return self._run(task_calls.status(self._flows, id))
 
     def task_events(self, id: str) -> list[Json]:
-        return self._run(task_flows.listed(self._flows, id, "events"))
+        return self._run(task_calls.listed(self._flows, id, "events"))
 
     def checkpoints(self, task_id: str) -> list[Json]:
-        return self._run(task_flows.listed(self._flows, task_id, "checkpoints"))
+        return self._run(task_calls.listed(self._flows, task_id, "checkpoints"))
 
     def restore(self, checkpoint_id: str, reason: str = "") -> Json:
-        return self._run(task_flows.restore(self._flows, checkpoint_id, reason))
+        return self._run(task_calls.restore(self._flows, checkpoint_id, reason))
 
     def steer(
         self,
@@ -104,7 +104,7 @@ class Client(Endpoint):
         call_id: str | None = None,
     ) -> Json:
         """Needs a person's token, unless the task's own token passes on what it found in a `file`."""
-        return self._run(task_flows.steer(self._flows, id, action, text, rollback, file, call_id))
+        return self._run(task_calls.steer(self._flows, id, action, text, rollback, file, call_id))
 
     def close(self) -> None:
         self._pool.clear()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from hitl.vocabulary import OPEN, Code, Status
+from hitl.shared.constants import OPEN, Code, Status
 
 UNREACHABLE = "unreachable"
 # A check in which no trigger fired, so that nobody was asked.

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from hitl._http.request_calls import Fields, Flows
+from hitl._http.retry import Flow
+from hitl._http.task_calls import CheckpointType, Figures, Json, Step, TaskFields, TaskFlows
 from hitl.decision import Decision
 from hitl.errors import Aborted
-from hitl.exchanges import Flow
-from hitl.flows import Fields, Flows
-from hitl.task_flows import CheckpointType, Figures, Json, Step, TaskFields, TaskFlows
 
 if TYPE_CHECKING:
     import asyncio

@@ -17,10 +17,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from hitl.endpoint import Endpoint
-from hitl.exchanges import Answer, Call
-from hitl.flows import Fields
-from hitl.vocabulary import Code, Status, unknown
+from hitl._http.base_client import Endpoint
+from hitl._http.request_calls import Fields
+from hitl._http.retry import Answer, Call
+from hitl.shared.constants import Code, Status, unknown
 
 PERSON = "U0TESTER"
 Json = dict[str, Any]

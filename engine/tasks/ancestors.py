@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from engine.authority import SYSTEM
-from engine.tasks import queue
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction, Task
+from engine.permissions import SYSTEM
+from engine.tasks import instructions
+from engine.tasks.model import Instruction, Task
+from engine.tasks.transition import TaskStep
 
 
 def pause_imposed_by(task: Task) -> Instruction | None:
@@ -32,7 +32,7 @@ def follow(step: TaskStep, ancestors: Sequence[Task]) -> None:
     task = step.task
     for ancestor in ancestors:
         if stop := _stop_imposed_by(ancestor, task):
-            queue.stop(step, stop)
+            instructions.stop(step, stop)
     if task.is_over:
         return
     old, new = task.inherited_pause, inherited_pause(ancestors)
@@ -41,9 +41,9 @@ def follow(step: TaskStep, ancestors: Sequence[Task]) -> None:
     task.inherited_pause = new
     step.record("inherited", action="pause" if new else "resume", by=new.by if new else SYSTEM.id)
     if new:
-        queue.override(step, {"resume"}, new)
+        instructions.override(step, {"resume"}, new)
     elif old and old.number and not task.pause:
-        queue.send(step, Instruction("resume", "", SYSTEM.id))
+        instructions.send(step, Instruction("resume", "", SYSTEM.id))
     step.redraw()
 
 

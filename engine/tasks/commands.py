@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from engine.authority import Actor
-from engine.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
-from engine.request import Request
-from engine.tasks.limits import Condition
-from engine.tasks.task import CheckpointType, Figures
+from engine.config.task_limits import Condition
+from engine.permissions import Actor
+from engine.requests.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
+from engine.requests.model import Request
+from engine.tasks.model import CheckpointType, Figures
 
 State = dict[str, Any]
 

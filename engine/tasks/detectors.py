@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from engine.authority import SYSTEM
-from engine.commands import Outage
-from engine.content import Content
+from engine.config.task_limits import Condition, Response
+from engine.content.model import Content
 from engine.deliveries import ReadThreads, TaskNote
-from engine.tasks import queue
-from engine.tasks.limits import Condition, Response
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Figures, Instruction, Task
-from hitl.vocabulary import format_amount, format_duration
+from engine.permissions import SYSTEM
+from engine.requests.commands import Outage
+from engine.tasks import instructions
+from engine.tasks.model import Figures, Instruction, Task
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import format_amount, format_duration
 
 # Sums of floats fall a hair short of the moment that was worked out from them.
 _HAIR = 1e-3
@@ -112,7 +112,7 @@ def _respond(step: TaskStep, condition: Condition) -> None:
     if response == "pause":
         step.raises = (condition, content)
     elif response == "cancel":
-        queue.stop(step, Instruction("abort", reason, SYSTEM.id))
+        instructions.stop(step, Instruction("abort", reason, SYSTEM.id))
     else:
         settle(task, condition)
         if response == "different_approach":

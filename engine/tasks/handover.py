@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from engine.authority import SYSTEM
-from engine.tasks import queue
+from engine.permissions import SYSTEM
+from engine.tasks import instructions
 from engine.tasks.commands import Call, Take
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction
+from engine.tasks.model import Instruction
+from engine.tasks.transition import TaskStep
 
 # How many are kept for a task that does not say what it has seen, or never confirms them.
 _MAX_KEPT = 100
@@ -90,7 +90,7 @@ def _hand_over(step: TaskStep, instruction: Instruction, command: Take) -> Instr
         checkpoint=command.at,
         effect=_EFFECTS.get(instruction.action, "it is sent to the task"),
         received=not will_confirm,
-        **queue.facts_of(instruction),
+        **instructions.facts_of(instruction),
     )
     if not will_confirm:
         _announce(step, instruction)
@@ -99,4 +99,4 @@ def _hand_over(step: TaskStep, instruction: Instruction, command: Take) -> Instr
 
 def _announce(step: TaskStep, instruction: Instruction) -> None:
     if instruction.by != SYSTEM.id:
-        step.note(f"📬 {{by}}: the task picked up your {queue.name_of(instruction)}.", instruction.by)
+        step.note(f"📬 {{by}}: the task picked up your {instructions.name_of(instruction)}.", instruction.by)

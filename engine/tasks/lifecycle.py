@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine import paths
-from engine.authority import owns
-from engine.commands import CardFailed, CardPosted, PeopleChanged
+from engine.config.task_limits import Thresholds, resolve
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
-from engine.opening import check_may_ask
-from engine.owning import not_found
-from engine.tasks import ancestors, detectors, handover, queue
+from engine.permissions import owns
+from engine.requests.claims import not_found
+from engine.requests.commands import CardFailed, CardPosted, PeopleChanged
+from engine.requests.creation import check_may_ask
+from engine.requests.transition import Context, Refusal
+from engine.risk import path_scope
+from engine.tasks import ancestors, detectors, handover, instructions
 from engine.tasks.commands import (
     Call,
     ChildFinished,
@@ -20,12 +22,10 @@ from engine.tasks.commands import (
     SaveCheckpoint,
     State,
 )
-from engine.tasks.limits import Thresholds, resolve
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction, Task
-from engine.transition import Context, Refusal
-from hitl.masking import mask
-from hitl.vocabulary import Code
+from engine.tasks.model import Instruction, Task
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import Code
+from hitl.shared.masking import mask
 
 MOST_DEPTH = 8
 _CALLS_REMEMBERED = 50
@@ -81,7 +81,7 @@ def _adopt(task: Task, parent: Task | None) -> None:
     if parent.depth >= MOST_DEPTH:
         raise Refusal(Code.INVALID, f"parent: the limit is {MOST_DEPTH} levels of sub-task")
     own, scope = task.in_scope_paths, parent.in_scope_paths
-    if own and scope and (wider := paths.outside(own, list(scope))):
+    if own and scope and (wider := path_scope.outside(own, list(scope))):
         raise Refusal(Code.FORBIDDEN, f"in_scope_paths: {wider[0]!r} is outside the parent's scope")
     task.depth, task.in_scope_paths = parent.depth + 1, own or scope
 
@@ -214,16 +214,16 @@ def finish(step: TaskStep, command: Finish) -> None:
         return
     by = f"caller:{task.caller}"
     if command.ending == "halted":
-        queue.stop(step, Instruction("halt", command.text, by, number=task.taken + 1))
+        instructions.stop(step, Instruction("halt", command.text, by, number=task.taken + 1))
         return
     task.summary, task.incomplete = mask(command.text), command.incomplete and command.ending == "finished"
-    queue.end(step, command.ending, by, command.text)
+    instructions.end(step, command.ending, by, command.text)
     if command.ending == "finished":
         step.for_parent = ChildFinished(task.title)
         says_what_it_had = call.seen is not None or call.received is not None
         for each in task.instructions:
             if each.is_pending:
-                queue.missed(step, each, for_certain=says_what_it_had or not each.number)
+                instructions.missed(step, each, for_certain=says_what_it_had or not each.number)
 
 
 def card_posted(step: TaskStep, command: CardPosted) -> None:

@@ -4,22 +4,22 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from engine.authority import SYSTEM
-from engine.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
+from engine.permissions import SYSTEM
+from engine.requests.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
+from engine.requests.transition import Context, Event, Refusal
 from engine.tasks import (
     ancestors,
     commands,
     detectors,
-    effects,
     handover,
     lifecycle,
     messages,
     reports,
+    request_outcomes,
     steering,
 )
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Task
-from engine.transition import Context, Event, Refusal
+from engine.tasks.model import Task
+from engine.tasks.transition import TaskStep
 
 _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     commands.Restart: lifecycle.restart,
@@ -34,9 +34,9 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     commands.ChildFinished: reports.subtask_finished,
     commands.ChildWorked: reports.subtask_worked,
     commands.ChildWaiting: reports.subtask_waiting,
-    commands.RequestOpened: effects.request_opened,
-    commands.RequestEnded: effects.request_ended,
-    commands.CannotAsk: effects.cannot_ask,
+    commands.RequestOpened: request_outcomes.request_opened,
+    commands.RequestEnded: request_outcomes.request_ended,
+    commands.CannotAsk: request_outcomes.cannot_ask,
     Tick: lambda step, _: detectors.tick(step),
     Outage: detectors.give_back,
     CardPosted: lifecycle.card_posted,

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from engine.tasks import queue, steering
+from engine.tasks import instructions, steering
 from engine.tasks.commands import Message
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction
+from engine.tasks.model import Instruction
+from engine.tasks.transition import TaskStep
 
 CORRECTION = "Correction to an earlier message, which now reads: "
 _ASIDE = "That was not sent to the task, as it starts with `//` or mentions somebody else first."
@@ -38,11 +38,11 @@ def hear(step: TaskStep, message: Message) -> None:
         instruction = Instruction(
             "feedback", words, message.actor.id, ref=message.ref, request=message.request
         )
-        queue.send(step, instruction)
+        instructions.send(step, instruction)
         said = (
             "The task will get that as a correction." if was_sent else "The task will get that as feedback."
         )
-    step.record("steered", message.actor, **queue.facts_of(instruction))
+    step.record("steered", message.actor, **instructions.facts_of(instruction))
     delay = steering.delay_of(task)
     # In the task's own thread, the note that it has been picked up is answer enough.
     if delay or message.edit or message.request:
@@ -57,7 +57,7 @@ def _withdraw(step: TaskStep, message: Message, waiting: Instruction | None, was
         left = () if waiting.action == "feedback" else (replace(waiting, text=""),)
         place = task.instructions.index(waiting)
         task.instructions = (*task.instructions[:place], *left, *task.instructions[place + 1 :])
-        step.record("instruction_withdrawn", message.actor, **queue.facts_of(waiting))
+        step.record("instruction_withdrawn", message.actor, **instructions.facts_of(waiting))
     if was_sent or (waiting and waiting.in_decision):
         step.hint = _ALREADY_SENT
     elif waiting:

@@ -4,12 +4,12 @@ import re
 
 from rapidfuzz import fuzz
 
-from engine.authority import SYSTEM
-from engine.tasks import detectors, lifecycle, queue
+from engine.permissions import SYSTEM
+from engine.requests.transition import Refusal
+from engine.tasks import detectors, instructions, lifecycle
 from engine.tasks.commands import ChildFinished, ChildWaiting, ChildWorked, Report
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Advice, Figures, Instruction, Task
-from engine.transition import Refusal
+from engine.tasks.model import Advice, Figures, Instruction, Task
+from engine.tasks.transition import TaskStep
 
 _KEPT = 20
 # What differs between two runs into the same error.
@@ -58,7 +58,9 @@ def report(step: TaskStep, command: Report) -> None:
     failed_recovery = task.recovering_from if command.error else None
     task.recovering_from = None
     if failed_recovery:
-        queue.send(step, Instruction("restore", "The recovery attempt failed.", SYSTEM.id, failed_recovery))
+        instructions.send(
+            step, Instruction("restore", "The recovery attempt failed.", SYSTEM.id, failed_recovery)
+        )
     detectors.check(step)
     if command.state is not None and not (failed_recovery or task.ending):
         _checkpoint_if_due(step, command, new_phase)

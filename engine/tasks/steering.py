@@ -1,16 +1,16 @@
 """What people tell a task unasked."""
 
-from engine.authority import SYSTEM, Actor, owns, role_of
-from engine.kinds import KINDS
-from engine.tasks import queue
+from engine.content.kinds import KINDS
+from engine.permissions import SYSTEM, Actor, owns, role_of
+from engine.requests.transition import Refusal
+from engine.tasks import instructions
 from engine.tasks.commands import Steer
 from engine.tasks.detectors import KIND_OF
 from engine.tasks.lifecycle import is_new_call
-from engine.tasks.step import TaskStep
-from engine.tasks.task import Instruction, Task
-from engine.transition import Refusal
-from hitl.masking import mask
-from hitl.vocabulary import STEERING, Code
+from engine.tasks.model import Instruction, Task
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import STEERING, Code
+from hitl.shared.masking import mask
 
 MOST_WAITING = 100
 _BETWEEN_NUDGES = 60
@@ -134,19 +134,19 @@ def _check_may_resume(task: Task, instruction: Instruction) -> None:
 def _carry_out(step: TaskStep, instruction: Instruction) -> None:
     action = instruction.action
     if action == "abort":
-        queue.stop(step, instruction)
+        instructions.stop(step, instruction)
     elif action == "approve":
         _bring_up_cards(step)
     else:
         step.note(f"🧭 {{by}} sent *{action}*.", instruction.by, instruction.text)
-        {"pause": _pause, "resume": _resume}.get(action, queue.send)(step, instruction)
+        {"pause": _pause, "resume": _resume}.get(action, instructions.send)(step, instruction)
 
 
 def _pause(step: TaskStep, instruction: Instruction) -> None:
     task = step.task
     if not (instruction.from_a_file and task.pause):
         task.pause, task.resumed_by = instruction, None
-    queue.override(step, {"resume"}, instruction)
+    instructions.override(step, {"resume"}, instruction)
     step.redraw()
 
 
@@ -155,9 +155,9 @@ def _resume(step: TaskStep, instruction: Instruction) -> None:
     assert pause is not None
     task.pause, task.resumed_by = None, instruction.by
     if not pause.number:
-        queue.log_conflict(step, pause, instruction)
+        instructions.log_conflict(step, pause, instruction)
     if pause.number or instruction.text:
-        queue.send(step, instruction)
+        instructions.send(step, instruction)
     step.redraw()
 
 

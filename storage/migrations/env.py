@@ -1,4 +1,4 @@
-"""Run by `storage.database`, inside the transaction that it has begun."""
+"""Run by `storage.db.database`, inside the transaction that it has begun."""
 
 from alembic import context
 

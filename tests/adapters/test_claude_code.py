@@ -13,10 +13,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from hitl.adapters.claude_code_cards import cards_for
-from hitl.adapters.claude_code_config import hook_config
-from hitl.adapters.claude_code_diff import diff_of
-from hitl.adapters.claude_code_protocol import read_input
+from hitl.adapters.claude_code.config import hook_config
+from hitl.adapters.claude_code.diff import diff_of
+from hitl.adapters.claude_code.protocol import read_input
+from hitl.adapters.claude_code.requests import cards_for
 from hitl.adapters.core import Approvals
 from hitl.errors import Refused
 from tests.world import ANA, CHANNEL, clean_environment, finish

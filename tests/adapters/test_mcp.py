@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from click.testing import CliRunner
 
-from hitl.adapters.mcp_tasks import PollingClient
+from hitl.adapters.mcp.task_tools import PollingClient
 from hitl.cli import main
 from tests.world import ANA, clean_environment, finish
 
@@ -21,7 +21,7 @@ REFRESH = {"title": "Refresh record 17?"}
 async def connected(world, client=None, **defaults):
     from mcp import Client
 
-    from hitl.adapters.mcp_server import build_server
+    from hitl.adapters.mcp.server import build_server
 
     async with (
         client or PollingClient(world.url, world.token) as asker,
@@ -164,7 +164,7 @@ async def test_errors_reach_the_model_with_their_cause(world, monkeypatch):
         url = str(server.make_url(""))
         assert "not an answer from hitl" in await error_from(url)
         with monkeypatch.context() as patch:
-            patch.setattr("hitl.adapters.mcp_server._CALL_SECONDS", 0.1)
+            patch.setattr("hitl.adapters.mcp.server._CALL_SECONDS", 0.1)
             assert "did not answer in time" in await error_from(url + "/silent")
         released.set()
     assert "unreachable" in await error_from(url)
@@ -205,7 +205,7 @@ async def test_a_task_resumes_by_its_key_and_stops_when_aborted(world):
 
 
 def test_a_missing_extra_is_one_clear_line(monkeypatch):
-    monkeypatch.delitem(sys.modules, "hitl.adapters.mcp_server", raising=False)
+    monkeypatch.delitem(sys.modules, "hitl.adapters.mcp.server", raising=False)
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
     result = CliRunner().invoke(main, ["mcp"])
     assert result.exit_code != 0

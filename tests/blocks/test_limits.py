@@ -6,29 +6,29 @@ from dataclasses import replace
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from blocks import lists, modals, several, tasks
-from blocks.card import card
-from blocks.fitting import chunks
-from blocks.notes import nudge, outcome_note
-from blocks.query import Query
-from blocks.shown import Shown
-from blocks.wording import Subject
-from bot.api.bodies import AskBody, parse
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.content import Inspector
-from engine import editing
-from engine.authority import Actor, Roster
-from engine.content import Content
+from blocks import bulk_decision_modal, lists, modals, task_card
+from blocks.kit.size_limits import chunks
+from blocks.notices import nudge, outcome_note
+from blocks.request_card import card
+from blocks.status_text import Subject
+from blocks.viewmodel.content import Shown
+from blocks.viewmodel.list_query import Query
+from bot.api.requests.schemas import AskBody, parse
+from bot.sandbox.transport.arguments import Arguments
+from bot.sandbox.validation.payloads import Inspector
+from engine.config.policy import Policy
+from engine.config.task_limits import Limits
+from engine.content.kinds import KINDS
+from engine.content.model import Content
+from engine.content.options import own_options
 from engine.deliveries import TaskNote
-from engine.kinds import KINDS
-from engine.offers import own_options
-from engine.policy import Policy
-from engine.request import Card, Outcome, Request, Result, Schedule
-from engine.tasks.limits import Limits
-from engine.tasks.task import Instruction, Task
-from engine.transition import Refusal
-from engine.triggers import Facts, fired
-from hitl.vocabulary import OPEN, Status
+from engine.permissions import Actor, Roster
+from engine.requests import edits
+from engine.requests.model import Card, Outcome, Request, Result, Schedule
+from engine.requests.transition import Refusal
+from engine.risk.triggers import Facts, fired
+from engine.tasks.model import Instruction, Task
+from hitl.shared.constants import OPEN, Status
 from tests.slack_schema import check_shape
 
 PEOPLE = tuple(f"U0{number:09}" for number in range(60))
@@ -227,7 +227,7 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     views += [
         modals.form_modal(subject, o.label, modals.form_of(o), "s") for o in request.options if o.takes_input
     ]
-    for view in [*views, modals.edit_modal(subject, editing.form_of(content), 3, "s")]:
+    for view in [*views, modals.edit_modal(subject, edits.form_of(content), 3, "s")]:
         Inspector().modal(Arguments({"view": view}))
 
 
@@ -239,11 +239,11 @@ def test_every_view_of_a_full_list_fits(drawn):
     in_a_view, brief = page_of(subject, lists.ROWS_IN_A_VIEW), page_of(subject, lists.ROWS_IN_A_MESSAGE)
     copies = [
         replace(subject, request=replace(subject.request, id=f"req_{number:016}"))
-        for number in range(several.MOST)
+        for number in range(bulk_decision_modal.MOST)
     ]
     for view in (
         lists.inbox_modal(in_a_view, NOTE),
-        several.several_modal(replace(in_a_view, rows=copies), "s"),
+        bulk_decision_modal.several_modal(replace(in_a_view, rows=copies), "s"),
     ):
         Inspector().modal(Arguments({"view": view}))
     Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, NOTE)}))
@@ -260,7 +260,7 @@ def test_one_click_approves_only_what_is_shown_whole(drawn):
             assert all(text in words for text in texts)
         else:
             assert "more character" in words or "Show" in words
-    together = several.several_modal(page_of(subject, 1), "s")
+    together = bulk_decision_modal.several_modal(page_of(subject, 1), "s")
     assert "submit" not in together or all(text in "\n".join(words_of(together)) for text in texts)
 
 
@@ -280,7 +280,7 @@ def test_a_tasks_card_notes_and_list_fit(title, words, ending):
     task.pause, task.phases, task.errors, task.alike, task.cost = said, (title,), ((1, words),), 1, 1e11
     task.card = Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000200")
     note = TaskNote(PEOPLE[0], "{by}", "file:<!channel>", words, calls=True)
-    check_message(tasks.task_card(task, 1.8e9))
-    check_message(tasks.task_note(task, note, None, Roster(mentions=PEOPLE), URL, "n"))
-    check_message(tasks.task_list([task] * 100, Query("tasks", 2), 1.8e9, URL))
-    Inspector().modal(Arguments({"view": tasks.abort_modal(task, "s")}))
+    check_message(task_card.task_card(task, 1.8e9))
+    check_message(task_card.task_note(task, note, None, Roster(mentions=PEOPLE), URL, "n"))
+    check_message(task_card.task_list([task] * 100, Query("tasks", 2), 1.8e9, URL))
+    Inspector().modal(Arguments({"view": task_card.abort_modal(task, "s")}))

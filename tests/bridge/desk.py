@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 import hitl
-from hitl.bridge.agents_task import AgentsTask
+from hitl.bridge.attached_task import AgentsTask
 from hitl.bridge.bridge import Bridge
 from hitl.bridge.folder import Folder
-from hitl.bridge.own_task import OwnTask
+from hitl.bridge.managed_task import OwnTask
 
 REQUEST = {
     "request_id": "r-1",

@@ -3,7 +3,7 @@ import pytest
 from hitl.bridge import templates
 from hitl.bridge.files import Unusable
 from hitl.bridge.instruction_file import Order, parse
-from hitl.vocabulary import STEERING
+from hitl.shared.constants import STEERING
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import hitl
-from hitl.bridge import own_task
+from hitl.bridge import managed_task
 from tests.world import ANA
 
 
@@ -118,7 +118,7 @@ async def test_an_instruction_that_cannot_be_written_is_not_acknowledged(desk, m
     await desk.look()
     await desk.steer(ANA, "feedback", "Slower")
     with monkeypatch.context() as patch:
-        patch.setattr(own_task, "write_atomically", fail)
+        patch.setattr(managed_task, "write_atomically", fail)
         await desk.look(3)
     desk.open()
     await desk.look()

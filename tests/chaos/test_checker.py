@@ -7,12 +7,12 @@ from pkgutil import resolve_name
 
 import pytest
 
-from chaos import tally
-from chaos.cast import APPROVERS, LEAD, OUTSIDERS
+from chaos import coverage
 from chaos.checker import Promise, check
 from chaos.history import AS_JSON, Act, Wait
-from chaos.plants import PLANTS
+from chaos.injected_bugs import PLANTS
 from chaos.run import Plan
+from chaos.workspace import APPROVERS, LEAD, OUTSIDERS
 
 CLICKED, QUORUM, SILENCE, REJECTED, EXPIRED = range(5)
 
@@ -123,7 +123,7 @@ def test_a_click_may_be_lost_only_if_its_author_was_told_then(history):
 
 
 def test_a_run_without_its_faults_and_races_fails(history):
-    lacks = list(tally.shortfalls(Plan("postgresql", 5, 50, 1), history, Counter(kills=49, crashes=1)))
+    lacks = list(coverage.shortfalls(Plan("postgresql", 5, 50, 1), history, Counter(kills=49, crashes=1)))
     for words in ("49 kills of 50", "stopped by itself", "PostgreSQL restarts", "429", "raced a timer"):
         assert words in str(lacks)
     assert "quorum" not in str(lacks)

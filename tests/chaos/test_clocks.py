@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from bot import timers
+from bot.workers import deadlines
 from tests.world import ANA, CHANNEL
 
 APPROVE = {"after": "1h", "action": "approve"}
@@ -66,8 +66,8 @@ async def test_a_clock_ahead_of_slacks_posts_no_card_twice(world, jump):
 
 
 async def test_timers_are_swept_though_the_scheduler_waits_for_a_clock_that_was_set_back(world, monkeypatch):
-    monkeypatch.setattr(timers, "_SWEEP_SECONDS", 0.05)
-    monkeypatch.setattr(timers.AsyncIOScheduler, "wakeup", lambda _: None)
+    monkeypatch.setattr(deadlines, "_SWEEP_SECONDS", 0.05)
+    monkeypatch.setattr(deadlines.AsyncIOScheduler, "wakeup", lambda _: None)
     await world.start()
     id, _ = await world.ask(timeout=60)
     world.tick_unnoticed(60)

@@ -5,17 +5,18 @@ import asyncio
 import pytest
 
 import hitl
-from bot.slack import poster, replies
-from bot.slack.gateway import SlackFailure
-from engine.commands import Outage
-from storage import outbox
+from bot.slack.client.web_api import SlackFailure
+from bot.slack.delivery import idempotent_post
+from bot.slack.listeners import messages
+from engine.requests.commands import Outage
+from storage.outbox import jobs
 from tests.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
 
 
 @pytest.fixture(autouse=True)
 def without_waiting(monkeypatch):
-    monkeypatch.setattr(replies, "_PROMPT_POST_SECONDS", 0)
-    monkeypatch.setattr(replies, "_POSTING_SECONDS", 0)
+    monkeypatch.setattr(messages, "_PROMPT_POST_SECONDS", 0)
+    monkeypatch.setattr(messages, "_POSTING_SECONDS", 0)
 
 
 @pytest.mark.parametrize("who", [ANA, LEE], ids=["in the channel", "in a DM"])
@@ -78,15 +79,15 @@ async def test_a_card_is_found_behind_many_later_messages(world):
 
 
 async def test_a_server_that_froze_before_a_post_looks_whether_it_is_still_owed(world, monkeypatch):
-    monkeypatch.setattr(poster, "_STALL_SECONDS", 0)
-    real = outbox.begin_attempt
+    monkeypatch.setattr(idempotent_post, "_STALL_SECONDS", 0)
+    real = jobs.begin_attempt
 
     def and_another_replica_does_it(session, job, at):
         began = real(session, job, at)
-        outbox.remove(session, job)
+        jobs.remove(session, job)
         return began
 
-    monkeypatch.setattr(outbox, "begin_attempt", and_another_replica_does_it)
+    monkeypatch.setattr(jobs, "begin_attempt", and_another_replica_does_it)
     await world.start()
     await world.ask()
     assert world.calls("chat.postMessage") == []

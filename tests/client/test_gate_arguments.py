@@ -23,8 +23,8 @@ import pytest
 
 import hitl
 import hitl.testing
-from hitl.endpoint import Endpoint
-from hitl.snapshot import NOT_SHOWN, Snapshot
+from hitl._gate.argument_snapshot import NOT_SHOWN, Snapshot
+from hitl._http.base_client import Endpoint
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 import hitl
-from hitl.endpoint import child_environment
-from hitl.exchanges import Answer
-from hitl.flows import Flows
+from hitl._http.base_client import child_environment
+from hitl._http.request_calls import Flows
+from hitl._http.retry import Answer
 from tests.world import ANA
 
 
@@ -163,7 +163,7 @@ def test_polls_grow_longer_and_shrink_again_behind_a_proxy_that_cuts_them(monkey
     still_open = Answer(
         200, json.dumps(pending | dict.fromkeys(("choice", "decided_by", "comment"))).encode()
     )
-    monkeypatch.setattr("hitl.flows.time", SimpleNamespace(monotonic=count(step=2).__next__))
+    monkeypatch.setattr("hitl._http.request_calls.time", SimpleNamespace(monotonic=count(step=2).__next__))
     waiting, polls = Flows("", patience=1, outage=1).wait("r"), []
     call = next(waiting)
     for _ in range(24):

@@ -1,8 +1,8 @@
 import pytest
 
-from hitl.display import args_text, visible
-from hitl.masking import MASK, Masker, Secrecy, mask
-from hitl.vocabulary import format_duration, parse_duration
+from hitl.shared.constants import format_duration, parse_duration
+from hitl.shared.masking import MASK, Masker, Secrecy, mask
+from hitl.shared.safe_text import args_text, visible
 
 FAKE = "a1B2c3D4e5F6g7H8i9J0k1L2"
 

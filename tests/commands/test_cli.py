@@ -24,7 +24,7 @@ async def world(world):
 def cli(world, monkeypatch):
     """As `world.cli`, without the cost of a process. For commands that end at once."""
     monkeypatch.chdir(world.folder)
-    monkeypatch.setattr("hitl.cli.asking.signal", Mock(signal))
+    monkeypatch.setattr("hitl.cli.ask.signal", Mock(signal))
     reach = {"HITL_URL": world.url, "HITL_TOKEN": world.token, "HITL_DATABASE_URL": world.database_url}
     entry_point = click.Command("hitl", callback=bot.cli.main)
     # They share this process's arguments, environment and streams.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from hitl.cli import bound_files
-from hitl.cli.bound_files import BoundFiles
+from hitl.cli.run import bound_files
+from hitl.cli.run.bound_files import BoundFiles
 from hitl.errors import Refused
 from tests.world import ANA, clean_environment, finish, spawn_hitl
 

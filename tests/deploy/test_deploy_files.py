@@ -14,12 +14,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.api.plumbing import MOST_WAIT
-from bot.cli.operating import serve
-from bot.config_file import load_config
-from bot.connections import IDLE_SECONDS
-from bot.settings import Settings
-from hitl.vocabulary import DEFAULT_PORT, MAX_CALL_BYTES
+from bot.api.middleware import MOST_WAIT
+from bot.cli.serve import serve
+from bot.config.loader import load_config
+from bot.config.settings import Settings
+from bot.http.connections import IDLE_SECONDS
+from hitl.shared.constants import DEFAULT_PORT, MAX_CALL_BYTES
 from tests.hosting import free_port
 from tests.services import program
 

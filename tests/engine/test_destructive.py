@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.destructive import destructive_among, is_destructive
+from engine.risk.destructive_commands import destructive_among, is_destructive
 
 
 def sections(name):
@@ -110,7 +110,7 @@ def test_sql_that_cannot_be_parsed_is_not_logged(caplog):
 
 def test_sqlglot_is_imported_only_when_there_is_sql():
     program = (
-        "import sys; from engine.destructive import is_destructive\n"
+        "import sys; from engine.risk.destructive_commands import is_destructive\n"
         "for command in ('git status', 'select 1'): is_destructive(command); print('sqlglot' in sys.modules)"
     )
     root = Path(__file__).parents[2]

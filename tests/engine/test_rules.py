@@ -5,16 +5,16 @@ from collections import Counter
 
 import pytest
 
-from engine import commands as c
-from engine.authority import Actor, Roster
-from engine.content import Content
+from engine.config.policy import Policy
+from engine.content.model import Content
 from engine.deliveries import PostCard, ReadThreads
-from engine.machine import apply
-from engine.opening import Ask, open_request
-from engine.policy import Policy
-from engine.request import Card
-from engine.transition import Context
-from engine.triggers import Facts
+from engine.permissions import Actor, Roster
+from engine.requests import commands as c
+from engine.requests.creation import Ask, open_request
+from engine.requests.machine import apply
+from engine.requests.model import Card
+from engine.requests.transition import Context
+from engine.risk.triggers import Facts
 
 ANA, BEN, CAL, LEE, DEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE", "U0DEE"
 OWNER = Actor("caller", "shop", "api", frozenset({"default"}))

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bot.work import Work, new_id
-from engine import refreshing
-from engine.authority import Actor, Roster
-from engine.commands import Decide, Tick
-from engine.policy import Policy
+from bot.services.unit_of_work import Work, new_id
+from engine.config.policy import Policy
+from engine.config.task_limits import Thresholds
+from engine.permissions import Actor, Roster
+from engine.requests import refreshing
+from engine.requests.commands import Decide, Tick
+from engine.requests.transition import Context
 from engine.tasks import ancestors, detectors, lifecycle, reports
 from engine.tasks.commands import Call, Finish, Heartbeat, Report, Restart, Steer
-from engine.tasks.limits import Thresholds
-from engine.transition import Context
 from storage import requests, tasks
-from storage.database import Database
+from storage.db.database import Database
 
 AGENT = Actor("caller", "shop", "api", frozenset({"default"}))
 ANA = Actor("user", "U0ANA", "slack")

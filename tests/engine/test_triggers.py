@@ -1,9 +1,9 @@
 import pytest
 
-from engine.destructive import is_destructive
-from engine.paths import outside
-from engine.policy import Policy
-from engine.triggers import Facts, fired
+from engine.config.policy import Policy
+from engine.risk.destructive_commands import is_destructive
+from engine.risk.path_scope import outside
+from engine.risk.triggers import Facts, fired
 
 
 def names(facts, **policy):

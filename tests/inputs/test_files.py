@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.config_file import load_config
-from bot.problem import Problem
+from bot.config.loader import load_config
+from bot.errors import Problem
 from hitl.bridge import instruction_file, queue_file, templates
-from hitl.bridge.asked import Asked, Ledger
 from hitl.bridge.files import Unusable, read_whole
 from hitl.bridge.instruction_file import Order
+from hitl.bridge.request_state import Asked, Ledger
 from hitl.errors import Refused
+from hitl.shared.yaml_file import read_yaml
 from hitl.workflow.definition import read_workflow
-from hitl.yaml_file import read_yaml
 from tests.inputs.pieces import damaged, texts
 
 

@@ -7,14 +7,14 @@ from posixpath import normpath
 
 import pytest
 
-from blocks.query import Query
-from bot.slack.reply_text import as_typed
-from engine.destructive import is_destructive
-from engine.paths import is_temporary, outside
-from hitl import display, secret_patterns
-from hitl.display import visible
-from hitl.masking import MASK, Masker, Secrecy, mask
-from hitl.vocabulary import MAX_DURATION, format_duration, parse_duration
+from blocks.viewmodel.list_query import Query
+from bot.slack.listeners.message_parsing import as_typed
+from engine.risk.destructive_commands import is_destructive
+from engine.risk.path_scope import is_temporary, outside
+from hitl.shared import safe_text, secret_patterns
+from hitl.shared.constants import MAX_DURATION, format_duration, parse_duration
+from hitl.shared.masking import MASK, Masker, Secrecy, mask
+from hitl.shared.safe_text import visible
 from tests.inputs.pieces import texts
 
 FAKE = "a1B2c3D4e5F6g7H8i9J0k1L2"
@@ -114,7 +114,7 @@ def test_the_quick_scan_masks_what_trying_every_start_would(monkeypatch):
 def test_what_is_spelled_out_does_not_depend_on_how_much_plain_text_follows():
     pieces = "a1\n\r\x1b\x00\xad\u200b\u200d\u202e\ufe0f\u20e3\u180b\u1820\u0645日👩é\ud800\U000e0100"
     for text in texts(pieces, 3000):
-        plainly = re.sub(display._ONE_HIDDEN, lambda c: f"⟨U+{ord(c[0]):04X}⟩", text.replace("\r\n", "\n"))
+        plainly = re.sub(safe_text._ONE_HIDDEN, lambda c: f"⟨U+{ord(c[0]):04X}⟩", text.replace("\r\n", "\n"))
         assert (visible(text), visible(text + " " * 100)) == (plainly, plainly + " " * 100)
 
 

@@ -11,7 +11,7 @@ from aiohttp.test_utils import RawTestServer
 from aiosmtpd.smtp import SMTP, AuthResult
 
 import hitl
-from storage import undelivered
+from storage.outbox import dead_letters
 
 SECRET = "whsec_" + base64.b64encode(b"\xfb\xff" * 16).decode()
 OTHER_SECRET = "whsec_" + base64.b64encode(b"another secret of 24 bytes").decode()
@@ -108,4 +108,4 @@ class MailServer:
 
 def failures(world):
     with world.database.session() as session:
-        return undelivered.newest(session, 1000)
+        return dead_letters.newest(session, 1000)

@@ -1,10 +1,10 @@
 import pytest
 import trustme
 
-from bot.notifying.checkup import check_notifications
-from bot.notifying.letters import letter
-from bot.settings import Settings
-from engine.config import Config
+from bot.config.settings import Settings
+from bot.notifications.config_checks import check_notifications
+from bot.notifications.email_content import letter
+from engine.config.root import Config
 from engine.deliveries import Notify
 from tests.notifications.receivers import PASSWORD, TOKEN, MailServer, failures
 from tests.world import ANA, CHANNEL

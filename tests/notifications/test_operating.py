@@ -5,16 +5,17 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.deliveries import deliveries
-from bot.config_file import load_config
-from bot.doctor import examine
-from bot.notifying.checkup import require_notifications
-from bot.notifying.webhooks import signers_of
-from bot.problem import Problem
-from bot.settings import Settings, load_settings
-from engine.config import Config
-from storage import DatabaseProblem, audit
-from storage.database import Database, sqlite_path
-from storage.probe import probe
+from bot.cli.doctor import examine
+from bot.config.loader import load_config
+from bot.config.settings import Settings, load_settings
+from bot.errors import Problem
+from bot.notifications.config_checks import require_notifications
+from bot.notifications.webhooks import signers_of
+from engine.config.root import Config
+from storage import DatabaseProblem
+from storage.audit import audit_log
+from storage.db.database import Database, sqlite_path
+from storage.db.health_check import probe
 from tests.hosting import CONFIG, free_port
 from tests.notifications.receivers import SECRET
 from tests.world import ANA
@@ -106,7 +107,7 @@ async def test_the_command_line_lists_failures_and_sends_them_again_audited(worl
         assert sorted(id for _, id in receiver.told("id")) == sent
     assert "none is being retried" in (await run("list")).output
     with world.database.session() as session:
-        resent = [each for each in audit.all_records(session) if each["type"] == "delivery_resent"]
+        resent = [each for each in audit_log.all_records(session) if each["type"] == "delivery_resent"]
     assert sorted((each["about"], each["surface"]) for each in resent) == [(id, "cli") for id in ids]
 
 

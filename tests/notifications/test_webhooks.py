@@ -5,9 +5,9 @@ import pytest
 from standardwebhooks import Webhook
 
 import hitl
-from bot.notifying import webhooks
-from bot.notifying.failure import LONGEST_PAUSE, PATIENCE_SECONDS
-from storage import undelivered
+from bot.notifications import webhooks
+from bot.notifications.retry import LONGEST_PAUSE, PATIENCE_SECONDS
+from storage.outbox import dead_letters
 from tests.hosting import free_port
 from tests.notifications.receivers import OTHER_SECRET, SECRET, SECRET_PATH, TOKEN, Receiver, failures
 from tests.world import ANA
@@ -113,7 +113,7 @@ async def test_it_backs_off_for_three_days_is_then_kept_and_can_be_sent_again(wo
 
     receiver.status = 200
     with world.database.session(writes=True) as session:
-        assert [undelivered.send_again(session, failure.id, world.now) for _ in range(2)] == [True, False]
+        assert [dead_letters.send_again(session, failure.id, world.now) for _ in range(2)] == [True, False]
     await world.look_at_the_clock()
     assert (len(receiver.calls), len({call.headers["webhook-id"] for call in receiver.calls})) == (14, 1)
     assert failures(world) == []

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 import hitl
-from engine.commands import Doubt
+from engine.requests.commands import Doubt
 from storage import requests
 from tests.world import ANA, BEN, CHANNEL, ESCALATE, LEE
 

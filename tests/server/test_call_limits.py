@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot import body_budget, connections, http_server
-from bot.api.plumbing import MAX_CONTAINERS, Busy
-from bot.call_limits import MAX_ANONYMOUS_BYTES, MAX_SLACK_BYTES
-from bot.connections import IDLE_SECONDS, READ_SECONDS, WRITE_SECONDS, Connections
+from bot.api.middleware import MAX_CONTAINERS, Busy
+from bot.http import body_budget, connections, listener
+from bot.http.call_limits import MAX_ANONYMOUS_BYTES, MAX_SLACK_BYTES
+from bot.http.connections import IDLE_SECONDS, READ_SECONDS, WRITE_SECONDS, Connections
 from bot.slack.manifest import EVENTS_PATH
-from hitl.vocabulary import MAX_CALL_BYTES
+from hitl.shared.constants import MAX_CALL_BYTES
 from tests.web.visitor import Visitor, signed_in
 from tests.world import ANA
 
@@ -50,7 +50,7 @@ async def net(world, monkeypatch):
         headers = f"Host: hitl\r\nAuthorization: Bearer {world.token}\r\nContent-Length: {length}"
         return f"{line} HTTP/1.1\r\n{headers}\r\n\r\n".encode()
 
-    monkeypatch.setattr(http_server, "Connections", make_connections)
+    monkeypatch.setattr(listener, "Connections", make_connections)
     net.connect, net.arrived, net.advance, net.head = connect, arrived, advance, head
     yield net
     for writer in writers:

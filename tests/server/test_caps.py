@@ -3,10 +3,11 @@ import asyncio
 import pytest
 
 import hitl
-from bot.config_file import load_config
-from bot.problem import Problem
-from hitl.cli.exits import exit_code, exit_code_of_error
-from storage import counts, tokens
+from bot.config.loader import load_config
+from bot.errors import Problem
+from hitl.cli.exit_codes import exit_code, exit_code_of_error
+from storage import tokens
+from storage.queries import counts
 from tests.hosting import CONFIG
 from tests.world import ANA
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from bot.config_file import load_config
-from bot.problem import Problem
-from bot.settings import load_settings, variable
+from bot.config.loader import load_config
+from bot.config.settings import load_settings, variable
+from bot.errors import Problem
 from bot.slack.manifest import manifest
 
 CONFIG = """\

@@ -6,11 +6,11 @@ import os
 import pytest
 from slack_sdk.errors import SlackApiError
 
-from bot import logs
-from bot.api.bodies import AskBody
-from bot.slack.gateway import SlackFailure
-from engine.transition import Refusal
-from hitl.vocabulary import Code
+from bot.api.requests.schemas import AskBody
+from bot.observability import logs
+from bot.slack.client.web_api import SlackFailure
+from engine.requests.transition import Refusal
+from hitl.shared.constants import Code
 from tests.world import ANA, finish
 
 PRIVATE = "zebra"
@@ -37,12 +37,12 @@ async def test_a_servers_log_tells_each_requests_story_and_holds_no_token_or_pay
     assert [word for word in (PRIVATE, ana, world.token, *host.slack_settings.values()) if word in log] == []
     lines = [json.loads(line) for line in log.splitlines()]
     # The courier may have met the full disk too.
-    story = [line for line in lines if line["logger"] in ("bot.logs", "bot.api.plumbing")]
+    story = [line for line in lines if line["logger"] in ("bot.observability.logs", "bot.api.middleware")]
     created, failed, ended = story
     assert {line["request_id"] for line in story} == {id}
     assert (created["caller"], created["policy"], created["level"]) == ("shop", "default", "info")
     assert ("53100" if world.on_postgres else "SQLITE_CONSTRAINT_TRIGGER") in failed["error"]
-    assert "storage/store.py" in failed["error"]
+    assert "storage/db/store.py" in failed["error"]
     assert (ended["status"], ended["by"]) == ("rejected", ANA)
     assert any(line["logger"] == "aiohttp.server" for line in lines)
 

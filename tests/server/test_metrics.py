@@ -7,8 +7,8 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot.metrics import is_private
-from bot.settings import Settings
+from bot.api.metrics import is_private
+from bot.config.settings import Settings
 from tests.services import POSTGRES, program
 from tests.world import ANA, CHANNEL, ESCALATE
 

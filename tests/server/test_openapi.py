@@ -6,7 +6,7 @@ import os
 import pytest
 from hypothesis import given, settings
 
-from bot.api.routes import build_api
+from bot.api.requests.routes import build_api
 from tests.world import ANA
 
 # So that only one worker imports schemathesis.
@@ -86,7 +86,7 @@ async def test_generated_calls_get_described_answers_and_what_the_schema_forbids
 ):
     from schemathesis import GenerationMode
 
-    monkeypatch.setattr("bot.api.plumbing.MOST_WAIT", 0)
+    monkeypatch.setattr("bot.api.middleware.MOST_WAIT", 0)
     await world.start()
     _, operations = await load(world)
     ana = world.make_token("ana", person=ANA)

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hitl.exchanges import Answer
-from hitl.flows import Flows
+from hitl._http.request_calls import Flows
+from hitl._http.retry import Answer
 from storage import tokens
 from tests.services import program
 from tests.world import ANA, BEN
@@ -118,6 +118,7 @@ async def test_a_process_that_slept_on_its_answer_asks_again_whether_it_still_ho
     next(asking)
     waiting = asking.send(Answer(201, json.dumps(created).encode()))
     monkeypatch.setattr(
-        "hitl.flows.time", SimpleNamespace(time=lambda: time.time() + 3601, monotonic=time.monotonic)
+        "hitl._http.request_calls.time",
+        SimpleNamespace(time=lambda: time.time() + 3601, monotonic=time.monotonic),
     )
     assert asking.send(granted) == waiting

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from bot.slack.pacing import Pacing
+from bot.slack.client.rate_limiter import Pacing
 from tests.world import ANA, BEN, CHANNEL
 
 

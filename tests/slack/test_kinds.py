@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 import hitl
-from engine.kinds import KINDS, Fact, Kind, Option
+from engine.content.kinds import KINDS, Fact, Kind, Option
 from examples.every_kind import TOUR
 from tests.world import ANA, BEN, CAL, LEE
 

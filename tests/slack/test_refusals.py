@@ -5,8 +5,8 @@ import ssl
 import trustme
 from aiohttp import web
 
-from bot.doctor import examine
-from bot.settings import Settings
+from bot.cli.doctor import examine
+from bot.config.settings import Settings
 from tests.world import ANA
 
 DETAIL = "must be less than 3001 characters, not xoxb-1234567890abc [json-pointer:/blocks/2/text]"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.slack.reply_text import as_typed
+from bot.slack.listeners.message_parsing import as_typed
 from tests.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
 
 

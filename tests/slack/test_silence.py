@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.problem import Problem
-from bot.slack import echoes
+from bot.errors import Problem
+from bot.slack.client import echoes
 from tests.world import ANA, BEN, CHANNEL, ESCALATE, LEE
 
 APPROVE = {"after": "1h", "action": "approve"}

@@ -6,8 +6,8 @@ import pytest
 from pydantic import TypeAdapter
 
 import hitl
-from engine.tasks.limits import Limits
-from engine.tasks.task import Task
+from engine.config.task_limits import Limits
+from engine.tasks.model import Task
 from tests.slack.supervised import raised_by, raw_task, started
 from tests.world import ANA
 

@@ -1,8 +1,8 @@
 import pytest
 
 import hitl
-from engine.kinds import KINDS
-from engine.tasks.effects import EFFECTS
+from engine.content.kinds import KINDS
+from engine.tasks.request_outcomes import EFFECTS
 from tests.slack.supervised import raised_by, raw_task, started
 from tests.world import ANA
 

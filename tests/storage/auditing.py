@@ -5,11 +5,11 @@ import json
 
 from click.testing import CliRunner
 
-from bot.audit_export import write_jsonl
+from bot.audit.export import write_jsonl
 from bot.cli.audit import audit
-from bot.problem import Problem
-from storage import anchors
-from storage.audit import provable_records
+from bot.errors import Problem
+from storage.audit import anchors
+from storage.audit.audit_log import provable_records
 
 DAY = 86400
 

@@ -6,10 +6,10 @@ import re
 
 import pytest
 
-from bot.audit_export import write_csv
-from engine.authority import SYSTEM
-from engine.transition import Event
-from storage import audit
+from bot.audit.export import write_csv
+from engine.permissions import SYSTEM
+from engine.requests.transition import Event
+from storage.audit import audit_log
 from tests.storage.auditing import DAY, as_export, exported, head_of, records_in, verify
 from tests.world import ANA, CHANNEL
 
@@ -29,13 +29,13 @@ async def chores(world, after=0):
 def write(world, *rationales):
     """A chain of decisions, sealed."""
     with world.database.session(writes=True) as session:
-        chain = audit.Chain(audit.LONE + "-".join(rationales).encode().hex()[:20])
+        chain = audit_log.Chain(audit_log.LONE + "-".join(rationales).encode().hex()[:20])
         facts = {"decision": "reject", "values": {"ok": True, "cost": 1e21, "n": 1.0}}
         events = [
             Event.by(SYSTEM, "decided", world.now + 0.1234565, rationale=each, **facts) for each in rationales
         ]
-        audit.append(session, chain, events)
-        audit.seal(session, world.now + 0.7654321)
+        audit_log.append(session, chain, events)
+        audit_log.seal(session, world.now + 0.7654321)
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ async def test_a_file_that_is_not_the_whole_export_is_named_for_what_it_is(log):
     lines = export.splitlines(keepends=True)
     write_csv(records_in(export), table)
     with log.database.session() as session:
-        searched = as_export(audit.all_records(session))
+        searched = as_export(audit_log.all_records(session))
     for saved, code, words in [
         ("", 2, "empty"),
         (table.getvalue(), 2, "is CSV"),
@@ -152,7 +152,7 @@ async def test_no_field_of_an_export_can_be_changed_removed_or_added(log):
 async def test_a_payloads_keys_do_not_replace_a_records_own(world):
     theirs = dict.fromkeys(("id", "type", "timestamp", "seq", "hash", "seal", "payload", "export_size"), "x")
     with world.database.session(writes=True) as session:
-        audit.append_lone(session, Event("odd", world.now, theirs))
+        audit_log.append_lone(session, Event("odd", world.now, theirs))
     record = records_in(export := exported(world))[-1]
     assert (record["id"], record["type"], json.loads(record["payload"])) == (2, "odd", theirs)
     assert verify(world, export=export)[0] == 0

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from bot.audit_export import write_csv
+from bot.audit.export import write_csv
 from tests.storage.auditing import records_in, verify
 from tests.world import ANA, CAL
 

@@ -6,15 +6,17 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.db import db
-from storage import DatabaseProblem, audit, copying, verification
-from storage.database import Database
-from storage.tables import metadata
+from storage import DatabaseProblem
+from storage.audit import audit_log, verification
+from storage.backup import copying
+from storage.db.database import Database
+from storage.db.tables import metadata
 from tests.world import ANA, BEN
 
 
 def records(url):
     with Database(url).session() as session:
-        return list(verification.problems(session)), list(audit.all_records(session))
+        return list(verification.problems(session)), list(audit_log.all_records(session))
 
 
 @pytest.mark.only_on("sqlite")

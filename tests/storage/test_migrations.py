@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.audit import audit
-from storage import copying
-from storage.database import SCHEMAS, Database
-from storage.tables import metadata
+from storage.backup import copying
+from storage.db.database import SCHEMAS, Database
+from storage.db.tables import metadata
 from tests.world import ANA, BEN, ESCALATE, LEE, START
 
 

@@ -12,8 +12,8 @@ import pytest
 
 from chaos.rig import free_port
 from storage import DatabaseProblem
-from storage.database import Database
-from storage.probe import probe
+from storage.db.database import Database
+from storage.db.health_check import probe
 from tests.services import UNPRIVILEGED, program
 from tests.world import ANA
 

@@ -12,10 +12,10 @@ from click.testing import CliRunner
 
 from bot.cli.db import db
 from bot.cli.token import token
-from storage import copying
-from storage.database import Database
-from storage.probe import probe
-from storage.store import Store
+from storage.backup import copying
+from storage.db.database import Database
+from storage.db.health_check import probe
+from storage.db.store import Store
 from storage.tokens import create
 from tests.services import postgres_program
 from tests.web.visitor import Visitor, link_for

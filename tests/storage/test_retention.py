@@ -6,11 +6,12 @@ import pytest
 from pydantic import ValidationError
 
 import hitl
-from engine.audit_rules import AuditRules
-from engine.transition import Event
-from storage import audit, dropping
-from storage.tables import metadata
-from storage.wordless import TITLE
+from engine.config.audit import AuditRules
+from engine.requests.transition import Event
+from storage.audit import audit_log
+from storage.db.tables import metadata
+from storage.retention import purge
+from storage.retention.redact import TITLE
 from tests.slack.supervised import raw_task
 from tests.storage.auditing import DAY, exported, head_of, records_in, verify
 from tests.world import ANA, BEN, CHANNEL
@@ -57,8 +58,8 @@ def test_the_period_is_in_days_or_years_and_a_slip_is_refused():
 
 
 async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
-    monkeypatch.setattr(dropping, "_RECORDS_AT_ONCE", 3)
-    monkeypatch.setattr(dropping, "_CHECKPOINTS_AT_ONCE", 1)
+    monkeypatch.setattr(purge, "_RECORDS_AT_ONCE", 3)
+    monkeypatch.setattr(purge, "_CHECKPOINTS_AT_ONCE", 1)
     await world.start(replies="comment")
     words = {"details": WORD * 5000, "args": {"a": WORD}, "metadata": {WORD: 1}, "editable": ["a"]}
     id, card = await world.ask(WORD, **words)
@@ -104,7 +105,7 @@ async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     assert (await on_task(world, task, "poll"))["instructions"][0]["checkpoint"] is None
     await retain(world, 500)
     assert tables_with(world, "retention:again") == set()
-    assert exported(world).count(audit.DROP) == export.count(audit.DROP)
+    assert exported(world).count(audit_log.DROP) == export.count(audit_log.DROP)
 
 
 async def test_an_anchors_own_command_accepts_what_retention_has_dropped_since(world, monkeypatch):
@@ -207,9 +208,9 @@ async def test_only_what_retention_dropped_is_accepted(world):
     rows = world.sql("SELECT seq, payload, hash FROM events WHERE chain = ? ORDER BY seq", old)
     said = json.loads(rows[-1][1]) | {"remains": ""}
     for seq, payload, _ in rows:
-        if audit.DROPPED in payload:
-            said["remains"] = audit.remains_hash(said["remains"], seq, payload)
+        if audit_log.DROPPED in payload:
+            said["remains"] = audit_log.remains_hash(said["remains"], seq, payload)
     with world.database.session(writes=True) as session:
-        chain = audit.Chain(old, len(rows), rows[-1][2])
-        audit.append(session, chain, [Event(audit.DROP, world.now, said)])
+        chain = audit_log.Chain(old, len(rows), rows[-1][2])
+        audit_log.append(session, chain, [Event(audit_log.DROP, world.now, said)])
     assert f"{old}: a payload has been blanked" in verify(world, export=exported(world))[1]

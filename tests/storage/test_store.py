@@ -6,10 +6,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from storage import DatabaseProblem, marks
-from storage.database import Database
-from storage.store import Store
-from storage.tables import metadata
+from storage import DatabaseProblem
+from storage.cluster import timestamps
+from storage.db.database import Database
+from storage.db.store import Store
+from storage.db.tables import metadata
 from tests.hosting import free_port
 
 
@@ -68,23 +69,29 @@ async def test_one_failing_job_fails_alone_and_leaves_nothing_behind(database):
     store = Store(database)
 
     def fail_halfway(session):
-        marks.put(session, "bad", 1)
+        timestamps.put(session, "bad", 1)
         raise ValueError("halfway")
 
     jobs = [
-        partial(marks.put, name="a", at=1),
+        partial(timestamps.put, name="a", at=1),
         fail_halfway,
-        partial(marks.put, name="b", at=2),
+        partial(timestamps.put, name="b", at=2),
     ]
     writes = asyncio.gather(*map(store.write, jobs), return_exceptions=True)
     assert [isinstance(outcome, ValueError) for outcome in await writes] == [False, True, False]
-    assert [await store.read(partial(marks.get, name=name)) for name in ("a", "bad", "b")] == [1, None, 2]
+    assert [await store.read(partial(timestamps.get, name=name)) for name in ("a", "bad", "b")] == [
+        1,
+        None,
+        2,
+    ]
     await store.close()
 
 
 async def test_what_follows_a_commit_happens_even_if_its_caller_is_cancelled(database):
     store, followed = Store(database), asyncio.Event()
-    writing = asyncio.create_task(store.write(partial(marks.put, name="a", at=1), lambda _: followed.set()))
+    writing = asyncio.create_task(
+        store.write(partial(timestamps.put, name="a", at=1), lambda _: followed.set())
+    )
     await asyncio.sleep(0)
     writing.cancel()
     assert not followed.is_set()
@@ -94,13 +101,13 @@ async def test_what_follows_a_commit_happens_even_if_its_caller_is_cancelled(dat
 
 async def test_a_write_waits_for_another_process_without_holding_up_the_server(database):
     store = Store(database)
-    await store.write(partial(marks.put, name="a", at=1))
+    await store.write(partial(timestamps.put, name="a", at=1))
     with database.session(writes=True) as session:
-        marks.put(session, "a", 2)
-        marks.get(session, "a")
-        writing = asyncio.create_task(store.write(partial(marks.put, name="a", at=3)))
+        timestamps.put(session, "a", 2)
+        timestamps.get(session, "a")
+        writing = asyncio.create_task(store.write(partial(timestamps.put, name="a", at=3)))
         assert not (await asyncio.wait([writing], timeout=0.15))[0]
-        assert await store.read(partial(marks.get, name="a")) == 1
+        assert await store.read(partial(timestamps.get, name="a")) == 1
     await writing
-    assert await store.read(partial(marks.get, name="a")) == 3
+    assert await store.read(partial(timestamps.get, name="a")) == 3
     await store.close()

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from bot.web import audit, charts
-from engine.timers import DAY
-from storage import open_requests, searching
-from storage.wordless import TITLE
+from bot.web.pages import audit, charts
+from engine.requests.timeouts import DAY
+from storage.audit import search
+from storage.queries import open_requests
+from storage.retention.redact import TITLE
 from tests.slack.supervised import raw_task
 from tests.web.visitor import signed_in
 from tests.world import ANA, BEN, CAL, ESCALATE, LEE, MAX
@@ -29,7 +30,7 @@ def bars(visitor, heading):
 
 async def test_a_list_holds_what_waits_for_each_person_by_deadline(world, monkeypatch):
     monkeypatch.setattr(open_requests, "_FEW", 3)
-    monkeypatch.setattr("bot.web.lists._OPEN_PER_PAGE", 2)
+    monkeypatch.setattr("bot.web.pages.lists._OPEN_PER_PAGE", 2)
     await world.start(quorum=2, approvers=[ANA, BEN, CAL], policies=OTHER)
     asked = [
         {"requested_by": ANA},
@@ -59,7 +60,7 @@ async def test_a_list_holds_what_waits_for_each_person_by_deadline(world, monkey
 
 
 async def test_a_lead_is_told_when_their_history_does_not_reach_back(world, monkeypatch):
-    monkeypatch.setattr("bot.slack.inbox.MOST_HISTORY", 1)
+    monkeypatch.setattr("bot.services.inbox.MOST_HISTORY", 1)
     await world.start(escalate=ESCALATE)
     await world.client.cancel((await world.ask())[0])
     lee = await signed_in(world, LEE)
@@ -110,7 +111,7 @@ async def test_the_charts_count_what_happened_and_say_when_they_are_partial_or_k
 
 async def test_an_export_of_many_steps_holds_each_record_once_under_one_heading(world, monkeypatch):
     monkeypatch.setattr(audit, "_RECORDS_PER_WRITE", 2)
-    monkeypatch.setattr(searching, "_STRETCH", 5)
+    monkeypatch.setattr(search, "_STRETCH", 5)
     await world.start(policies=OTHER)
     for policy in ["default", "other", "other", "other", "default"] * 2:
         await world.client.cancel((await world.client.create("=1+1", policy=policy)).id)

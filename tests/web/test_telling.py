@@ -3,8 +3,8 @@
 import html
 import re
 
-from bot.web import refused_cards
-from storage import searching
+from bot.web.pages import refused_cards
+from storage.audit import search
 from tests.slack.supervised import raw_task
 from tests.web.visitor import Visitor, link_for, signed_in
 from tests.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
@@ -117,7 +117,7 @@ async def test_cards_that_slack_refused_are_listed_for_those_who_may_see_them(wo
     await cal.go("/deliveries")
     assert "Refund" not in cal.words
 
-    monkeypatch.setattr(searching, "_STRETCH", 1)
+    monkeypatch.setattr(search, "_STRETCH", 1)
     monkeypatch.setattr(refused_cards, "MAX_STEPS", 1)
     await ana.go("/deliveries")
     assert "Nothing so far" in ana.words and "are in the audit log" in ana.words

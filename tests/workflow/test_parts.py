@@ -5,9 +5,9 @@ from click.testing import CliRunner
 
 from hitl.cli import main
 from hitl.workflow.definition import read_workflow
+from hitl.workflow.git_snapshots import Snapshots, work_tree_of
 from hitl.workflow.reaper import running_reaper
 from hitl.workflow.shell import _Listener, run_command
-from hitl.workflow.snapshots import Snapshots, work_tree_of
 
 
 @pytest.mark.parametrize(

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.directory import BOT_ID, BOT_NAME, BOT_USER_ID, TEAM_ID
+from bot.sandbox.errors_and_limits import Json, without_none
 from bot.sandbox.methods.chat import Chat
 from bot.sandbox.methods.conversations import Conversations
 from bot.sandbox.methods.users import Users
 from bot.sandbox.methods.validation import validate
 from bot.sandbox.methods.views import Views
-from bot.sandbox.publisher import Publisher
-from bot.sandbox.sockets import Sockets
-from bot.sandbox.throttle import SEVERAL_HUNDRED, TIER_2, TIER_3, TIER_4
-from bot.sandbox.wire import Json, without_none
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.state.directory import BOT_ID, BOT_NAME, BOT_USER_ID, TEAM_ID
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.arguments import Arguments
+from bot.sandbox.transport.publisher import Publisher
+from bot.sandbox.transport.sockets import Sockets
+from bot.sandbox.transport.throttle import SEVERAL_HUNDRED, TIER_2, TIER_3, TIER_4
 
 
 @dataclass(frozen=True)

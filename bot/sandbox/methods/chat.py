@@ -1,12 +1,12 @@
 """The chat.* methods."""
 
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.directory import BOT_USER_ID, Channel
+from bot.sandbox.errors_and_limits import Json, Refusal
 from bot.sandbox.methods.lookup import dm_with, visible_channel
-from bot.sandbox.publisher import Publisher
-from bot.sandbox.records import Message
-from bot.sandbox.wire import Json, Refusal
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.state.directory import BOT_USER_ID, Channel
+from bot.sandbox.state.records import Message
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.arguments import Arguments
+from bot.sandbox.transport.publisher import Publisher
 
 
 class Chat:

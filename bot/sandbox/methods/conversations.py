@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from operator import attrgetter
 
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.directory import Channel
+from bot.sandbox.errors_and_limits import Json, Refusal, Violation
 from bot.sandbox.methods.lookup import dm_with, visible_channel
-from bot.sandbox.records import Message
-from bot.sandbox.wire import Json, Refusal, Violation
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.state.directory import Channel
+from bot.sandbox.state.records import Message
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.arguments import Arguments
 
 LISTING_SCOPES = {
     "public_channel": "channels:read",

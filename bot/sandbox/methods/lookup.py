@@ -1,8 +1,8 @@
 """Finds what an argument names, as far as the bot is allowed to know of it."""
 
-from bot.sandbox.directory import Channel
-from bot.sandbox.wire import Refusal
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.errors_and_limits import Refusal
+from bot.sandbox.state.directory import Channel
+from bot.sandbox.state.workspace import Workspace
 
 
 def visible_channel(workspace: Workspace, channel_id: str) -> Channel:

@@ -2,10 +2,10 @@
 
 from operator import attrgetter
 
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.directory import TEAM_ID, User
-from bot.sandbox.wire import Json, Refusal, without_none
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.errors_and_limits import Json, Refusal, without_none
+from bot.sandbox.state.directory import TEAM_ID, User
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.arguments import Arguments
 
 
 class Users:

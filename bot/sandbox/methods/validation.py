@@ -1,9 +1,9 @@
 """The blocks.validate method, which checks a payload and posts nothing."""
 
-from bot.sandbox import block_kit
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.shapes import by_type
-from bot.sandbox.wire import FailedValidation, Json, Violation
+from bot.sandbox.errors_and_limits import FailedValidation, Json, Violation
+from bot.sandbox.transport.arguments import Arguments
+from bot.sandbox.validation import block_kit
+from bot.sandbox.validation.schema_dsl import by_type
 
 VIEW = by_type({"modal": block_kit.MODAL, "home": block_kit.HOME})
 

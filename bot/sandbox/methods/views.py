@@ -1,9 +1,9 @@
 """The views.* methods."""
 
-from bot.sandbox.arguments import Arguments
-from bot.sandbox.records import View
-from bot.sandbox.wire import Json, Refusal
-from bot.sandbox.workspace import Workspace
+from bot.sandbox.errors_and_limits import Json, Refusal
+from bot.sandbox.state.records import View
+from bot.sandbox.state.workspace import Workspace
+from bot.sandbox.transport.arguments import Arguments
 
 
 class Views:

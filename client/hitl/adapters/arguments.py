@@ -9,7 +9,14 @@ from pydantic import BaseModel, RootModel, ValidationError
 from pydantic.v1 import BaseModel as BaseModelV1
 from pydantic_core import to_json
 
-from hitl.snapshot import Snapshot, Unreadable, as_pairs, describe_bytes, is_json_scalar, text_of
+from hitl._gate.argument_snapshot import (
+    Snapshot,
+    Unreadable,
+    as_pairs,
+    describe_bytes,
+    is_json_scalar,
+    text_of,
+)
 
 Values = dict[str, Any]
 

@@ -8,12 +8,12 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from hitl._gate.option_types import check_options
+from hitl._http.request_calls import Duration, Fields
 from hitl.client import Client
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused
-from hitl.flows import Duration, Fields
-from hitl.option_types import check_options
-from hitl.vocabulary import Code, Status
+from hitl.shared.constants import Code, Status
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
+from hitl._http.request_calls import nonce
 from hitl.adapters.core import Approvals, Settings, ToolCall, Verdict, needs_extra
-from hitl.flows import nonce
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest

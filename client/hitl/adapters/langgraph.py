@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+from hitl._http.request_calls import Fields, encode
 from hitl.adapters.core import Approvals, Settings, ToolCall, Verdict, failure, needs_extra, verdict
 from hitl.decision import PASSED, Decision
 from hitl.errors import HitlError, Refused, Unreachable
-from hitl.flows import Fields, encode
-from hitl.vocabulary import Code
+from hitl.shared.constants import Code
 
 with needs_extra("langchain"):
     from langchain_core.runnables import RunnableConfig

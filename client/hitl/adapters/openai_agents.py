@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar, Unpack
 
+from hitl._gate.option_types import check_options
+from hitl._http.request_calls import nonce
 from hitl.adapters.core import Approvals, Settings, ToolCall, needs_extra
-from hitl.flows import nonce
-from hitl.option_types import check_options
 
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
+from hitl._http.request_calls import nonce
 from hitl.adapters.core import Approvals, Settings, ToolCall, needs_extra
-from hitl.flows import nonce
 
 with needs_extra("pydantic-ai"):
     from pydantic import ValidationError

@@ -15,12 +15,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, Unpack
 
+from hitl._gate.option_types import check_options
+from hitl._http.request_calls import Duration, Fields, encode, seconds_of
 from hitl.adapters.core import digest, identifier, needs_extra
 from hitl.decision import Decision
 from hitl.errors import Refused
-from hitl.flows import Duration, Fields, encode, seconds_of
-from hitl.option_types import check_options
-from hitl.vocabulary import Code
+from hitl.shared.constants import Code
 
 with needs_extra("temporal"):
     from temporalio import workflow

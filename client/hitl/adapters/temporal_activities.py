@@ -16,7 +16,7 @@ from hitl.adapters.core import digest, failure
 from hitl.async_client import AsyncClient
 from hitl.decision import Decision
 from hitl.errors import HitlError, Refused
-from hitl.vocabulary import Code, Status
+from hitl.shared.constants import Code, Status
 
 # Temporal refuses a payload over 2 MiB, and a codec may add to it.
 MOST_PAYLOAD_BYTES = 1_500_000

@@ -15,7 +15,7 @@ from aiohttp import web
 import hitl
 from hitl.adapters.core import needs_extra
 from hitl.adapters.temporal import ADDRESS, SIGNAL
-from hitl.vocabulary import MAX_CALL_BYTES
+from hitl.shared.constants import MAX_CALL_BYTES
 from hitl.webhooks import keys_in
 
 with needs_extra("temporal"):

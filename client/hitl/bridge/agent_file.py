@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from hitl.task_flows import Instruction
+from hitl._http.task_calls import Instruction
 
 _NAME = re.compile(r"hitl-[0-9]{8}-[\w-]+\.md")
 

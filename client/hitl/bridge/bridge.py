@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from hitl.bridge import templates
-from hitl.bridge.agents_task import AgentsTask
+from hitl.bridge.attached_task import AgentsTask
 from hitl.bridge.folder import Folder
-from hitl.bridge.forwarding import Forwarder
-from hitl.bridge.own_task import OwnTask
+from hitl.bridge.instructions import Forwarder
+from hitl.bridge.managed_task import OwnTask
 from hitl.bridge.queue import Asker, Queue
 from hitl.client import Client
 from hitl.errors import Aborted, Unreachable

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hitl.flows import nonce
-from hitl.vocabulary import MAX_CALL_BYTES
+from hitl._http.request_calls import nonce
+from hitl.shared.constants import MAX_CALL_BYTES
 
 
 class Unusable(Exception):

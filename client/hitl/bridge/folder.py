@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hitl.bridge.files import Unusable, read_whole, write_atomically
-from hitl.display import one_line, safe
 from hitl.errors import Refused
-from hitl.vocabulary import Code
+from hitl.shared.constants import Code
+from hitl.shared.safe_text import one_line, safe
 
 T = TypeVar("T")
 

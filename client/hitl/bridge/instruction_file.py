@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hitl.bridge.files import Unusable
 from hitl.bridge.templates import own_words
-from hitl.vocabulary import STEERING, unknown
+from hitl.shared.constants import STEERING, unknown
 
 MOST_CHARACTERS = 200_000
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from hitl._http.task_calls import Json
 from hitl.bridge import queue_file
-from hitl.bridge.asked import Asked, Ledger
 from hitl.bridge.files import Unusable, Version, Watcher, draft_of, version_of
 from hitl.bridge.folder import Folder
 from hitl.bridge.queue_file import PENDING, Question
+from hitl.bridge.request_state import Asked, Ledger
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import Refused
-from hitl.task_flows import Json
-from hitl.vocabulary import Code, Status
+from hitl.shared.constants import Code, Status
 
 
 class Asker(NamedTuple):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hitl._http.task_calls import Json, shortened
 from hitl.bridge.files import Unusable, read_start, read_whole
 from hitl.decision import Decision
-from hitl.task_flows import Json, shortened
-from hitl.vocabulary import Status, unknown
+from hitl.shared.constants import Status, unknown
 
 PENDING, APPROVED = "PENDING", "APPROVED"
 APPROVE, REJECT = "APPROVE", "REJECT"

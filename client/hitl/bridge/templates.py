@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hitl.bridge.files import Unusable, read_whole, version_of, write_atomically
-from hitl.vocabulary import STEERING
+from hitl.shared.constants import STEERING
 
 # What it does, its field, and its boxes.
 _FORMS = {

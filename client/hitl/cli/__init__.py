@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from hitl import __version__
-from hitl.cli.exits import USAGE, exit_code_of_error
+from hitl.cli.exit_codes import USAGE, exit_code_of_error
 from hitl.errors import HitlError
 
 # Each has `COMMANDS`. They are imported in turn until the command is found, so the most hurried come first.
-_MODULES = ("agents", "asking", "running", "inspecting", "deciding", "supervising", "bridging", "workflows")
+_MODULES = ("hook_and_mcp", "ask", "run.command", "requests", "decide", "tasks", "bridge", "workflows")
 
 
 class _Group(click.Group):

@@ -11,9 +11,9 @@ from typing import Any, Self
 import click
 
 from hitl.decision import Decision
-from hitl.display import args_text, one_line, safe, visible
-from hitl.masking import Masker, Secrecy
-from hitl.vocabulary import Status, format_duration
+from hitl.shared.constants import Status, format_duration
+from hitl.shared.masking import Masker, Secrecy
+from hitl.shared.safe_text import args_text, one_line, safe, visible
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print what HTTP gives.")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from hitl.cli.exits import USAGE
+from hitl.cli.exit_codes import USAGE
 from hitl.cli.output import tell
-from hitl.cli.supervising import limit_options
+from hitl.cli.tasks import limit_options
 
 
 @click.group()

@@ -1,8 +1,8 @@
 """What a person's answer does to one task. Whatever is not named here stops the run."""
 
+from hitl._http.task_calls import Step
 from hitl.decision import Decision
-from hitl.task_flows import Step
-from hitl.vocabulary import Code, Status
+from hitl.shared.constants import Code, Status
 from hitl.workflow.definition import TaskSpec
 from hitl.workflow.journal import Progress
 

@@ -6,10 +6,10 @@ from hitl.tasks import AsyncTask
 from hitl.workflow.anomalies import Anomalies
 from hitl.workflow.definition import Workflow
 from hitl.workflow.journal import Journal
+from hitl.workflow.pending_feedback import Unread
 from hitl.workflow.questions import Questions
 from hitl.workflow.reaper import Reaper
 from hitl.workflow.slots import Slots
-from hitl.workflow.unread import Unread
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from hitl.vocabulary import unknown
-from hitl.yaml_file import read_yaml
+from hitl.shared.constants import unknown
+from hitl.shared.yaml_file import read_yaml
 
 _LONGEST_NAME = 100
 # Linux allows an argument 128 KiB.

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from hitl._http.request_calls import Fields, nonce
 from hitl.errors import Refused
-from hitl.flows import Fields, nonce
-from hitl.vocabulary import Code
+from hitl.shared.constants import Code
 from hitl.workflow.definition import Workflow
 
 Phase = Literal["ready", "running", "failed", "review", "deadlock", "done", "skipped"]

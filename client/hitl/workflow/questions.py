@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Unpack
 
+from hitl._http.request_calls import Fields, nonce
 from hitl.async_client import AsyncClient
 from hitl.cli.output import tell
 from hitl.decision import Decision
 from hitl.errors import Refused, Unreachable
-from hitl.flows import Fields, nonce
+from hitl.shared.constants import Status
 from hitl.tasks import AsyncTask
-from hitl.vocabulary import Status
 from hitl.workflow.journal import Progress, Question
 from hitl.workflow.shell import tail
 

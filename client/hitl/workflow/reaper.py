@@ -32,7 +32,7 @@ def running_reaper() -> Iterator[Reaper]:
     # Not at the top: as a program, this starts without the package.
     import subprocess
 
-    from hitl.endpoint import child_environment
+    from hitl._http.base_client import child_environment
 
     reading, writing = os.pipe()
     # With this, and our copy of the other end, commands still run if somebody kills the reaper.

@@ -9,17 +9,17 @@ from tempfile import TemporaryDirectory
 import click
 
 from hitl.async_client import AsyncClient
-from hitl.cli.exits import ANOTHER_ANSWER, STILL_OPEN, exit_code, exit_code_of_error
+from hitl.cli.exit_codes import ANOTHER_ANSWER, STILL_OPEN, exit_code, exit_code_of_error
 from hitl.cli.output import tell
-from hitl.display import safe
 from hitl.errors import Aborted, HitlError
+from hitl.shared.constants import Status
+from hitl.shared.safe_text import safe
 from hitl.tasks import AsyncTask
-from hitl.vocabulary import Status
 from hitl.workflow.context import Options
 from hitl.workflow.definition import Workflow
-from hitl.workflow.files import Files
 from hitl.workflow.journal import Journal, open_journal
 from hitl.workflow.reaper import running_reaper
+from hitl.workflow.rollback import Files
 from hitl.workflow.supervisor import Supervisor
 
 _STATE_IS_KEPT = "start it again to go on from here"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
-from hitl.display import safe
-from hitl.endpoint import child_environment
+from hitl._http.base_client import child_environment
+from hitl.shared.safe_text import safe
 from hitl.workflow.reaper import GRACE_SECONDS, Reaper, signal_group
 
 _KEPT = 40_000

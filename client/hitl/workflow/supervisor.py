@@ -6,22 +6,22 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from hitl._http.task_calls import Instruction, Json, Step, shortened
 from hitl.async_client import AsyncClient
 from hitl.cli.output import tell
 from hitl.errors import Aborted
-from hitl.masking import mask
-from hitl.task_flows import Instruction, Json, Step, shortened
+from hitl.shared.constants import unknown
+from hitl.shared.masking import mask
 from hitl.tasks import AsyncTask
-from hitl.vocabulary import unknown
 from hitl.workflow.anomalies import Anomalies
 from hitl.workflow.context import Context, Options
 from hitl.workflow.definition import Workflow
-from hitl.workflow.files import Files
 from hitl.workflow.journal import Journal, Progress
+from hitl.workflow.pending_feedback import Unread
 from hitl.workflow.questions import Questions
 from hitl.workflow.reaper import Reaper
+from hitl.workflow.rollback import Files
 from hitl.workflow.slots import Slots
-from hitl.workflow.unread import Unread
 from hitl.workflow.worker import Worker
 
 _POLL_SECONDS = 0.5

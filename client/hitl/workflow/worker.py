@@ -3,12 +3,12 @@
 import asyncio
 from contextlib import suppress
 
+from hitl._http.request_calls import nonce
 from hitl.cli.output import tell
-from hitl.display import safe
 from hitl.errors import Aborted, HitlError
-from hitl.flows import nonce
+from hitl.shared.constants import Status
+from hitl.shared.safe_text import safe
 from hitl.tasks import AsyncTask
-from hitl.vocabulary import Status
 from hitl.workflow import answers
 from hitl.workflow.context import Context
 from hitl.workflow.shell import Result, run_command, tail

@@ -1,0 +1,1 @@
+"""Block Kit's elements and size limits."""

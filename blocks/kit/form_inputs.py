@@ -1,0 +1,79 @@
+"""A form's fields as Slack inputs, and what Slack sends back for them."""
+
+from decimal import Decimal
+from typing import Any
+
+import slackblocks as kit
+
+from blocks.kit.elements import Json, plain
+from engine.content.forms import MOST_TEXT, Field, Scalar
+
+_ACTION_ID = "value"
+_LONG_TEXT = 60
+
+
+def input_block(field: Field, block_id: str, focus: bool = False) -> kit.Block:
+    return kit.InputBlock(
+        kit.PlainText(plain(field.label, 200)),
+        _element(field, focus),
+        block_id=block_id,
+        hint=kit.PlainText(plain(field.hint, 500)) if field.hint.strip() else None,
+        optional=not field.required,
+    )
+
+
+def menu(label: str, block_id: str, options: dict[str, str]) -> kit.Block:
+    """An optional choice; `options` are values with their labels."""
+    offered = [kit.Option(kit.PlainText(text), value) for value, text in options.items()]
+    element = kit.StaticSelectMenu(_ACTION_ID, options=offered, placeholder="Choose")
+    return kit.InputBlock(kit.PlainText(label), element, block_id=block_id, optional=True)
+
+
+def entered(view: Json) -> dict[str, str | None]:
+    """What is in each input of a submitted modal, by block id."""
+    found = {}
+    for block_id, elements in view.get("state", {}).get("values", {}).items():
+        state = elements.get(_ACTION_ID, {})
+        chosen = (state.get("selected_option") or {}).get("value")
+        found[block_id] = (
+            state.get("value") or chosen or state.get("selected_date") or state.get("selected_user")
+        )
+    return found
+
+
+def value_of(field: Field, text: str | None) -> Any:
+    """A choice comes back as its number in the list."""
+    numbered = {str(number): choice for number, choice in enumerate(choices_of(field))}
+    return numbered.get(text or "", text or "")
+
+
+def choices_of(field: Field) -> tuple[Scalar, ...]:
+    return (True, False) if field.type == "boolean" else field.choices
+
+
+def _element(field: Field, focus: bool) -> kit.Element:
+    initial = field.initial
+    if choices := choices_of(field):
+        options = [
+            kit.Option(kit.PlainText(_label(each)), str(number)) for number, each in enumerate(choices)
+        ]
+        chosen = options[choices.index(initial)] if initial in choices else None
+        if field.type == "boolean":
+            return kit.RadioButtonGroup(_ACTION_ID, options, initial_option=chosen)
+        return kit.StaticSelectMenu(_ACTION_ID, options=options, initial_option=chosen, placeholder="Choose")
+    if field.type in ("number", "integer"):
+        digits = None if initial is None else format(Decimal(str(initial)), "f")
+        return kit.NumberInput(field.type == "number", _ACTION_ID, initial_value=digits, focus_on_load=focus)
+    if field.type == "date":
+        return kit.DatePicker(_ACTION_ID, initial_date=None if initial is None else str(initial))
+    if field.type == "person":
+        return kit.UserSelectMenu(_ACTION_ID, initial_user=None if initial is None else str(initial))
+    text = str(initial) if initial else None
+    one_line = text is not None and len(text) < _LONG_TEXT and "\n" not in text
+    return kit.PlainTextInput(
+        _ACTION_ID, text, multiline=not one_line, max_length=MOST_TEXT, focus_on_load=focus
+    )
+
+
+def _label(choice: Scalar) -> str:
+    return ("No", "Yes")[choice] if isinstance(choice, bool) else plain(str(choice), 75)

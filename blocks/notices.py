@@ -1,0 +1,85 @@
+"""Short messages beside the cards: nudges, an outcome for whoever asked, and the summary of a burst."""
+
+from collections.abc import Iterable
+
+from blocks import status_text
+from blocks.buttons import Action
+from blocks.kit.elements import (
+    Message,
+    actions,
+    button,
+    context,
+    escape,
+    finish,
+    line,
+    mentions,
+    quote,
+    rich,
+    section,
+)
+from blocks.kit.size_limits import clip
+from blocks.status_text import Subject
+from engine.config.policy import USER_ID
+from engine.deliveries import NudgeReason
+from hitl.shared.safe_text import safe
+
+_NUDGES: dict[NudgeReason, str] = {
+    "reminder": "🔔 {who}: this still needs a decision.",
+    "escalated": "🔺 {who}: this has been escalated to you.",
+    "assigned": "👤 {who}: this has been assigned to you.",
+    "paused": "{who}: this needs you.",
+    "still_paused": "🔔 {who}: this still needs you.",
+}
+
+
+def nudge(subject: Subject, why: NudgeReason, to: str, marker: str) -> Message:
+    who = (
+        mentions([to] if USER_ID.fullmatch(to) else status_text.to_call(subject, in_a_thread=True))
+        or "Approvers"
+    )
+    text = f"{_NUDGES[why].format(who=who)}\n{status_text.deadline(subject)}"
+    # The card above it may have been deleted, and a notification shows nothing else.
+    title = subject.shown.name(300)
+    blocks = [section(text, expand=True), rich(line(text=f"{title} ({subject.request.id})"))]
+    return Message(f"{escape(title)}\n{text}", finish(blocks, marker))
+
+
+def outcome_note(subject: Subject, workspace_url: str, marker: str) -> Message:
+    request, title = subject.request, subject.shown.name(600)
+    assert request.outcome is not None
+    blocks = [
+        rich(line(title)),
+        section(status_text.outcome(request)),
+        rich(quote(clip(safe(request.outcome.comment or ""), 2500))),
+        context(f"{status_text.asked_by(request)} · {status_text.card_link(request, workspace_url)}"),
+    ]
+    return Message(
+        f"{status_text.heading(request)}: {escape(subject.shown.name(300))}", finish(blocks, marker)
+    )
+
+
+def vote_reset_note(subject: Subject, workspace_url: str, marker: str) -> Message:
+    request = subject.request
+    words = f"✏️ {mentions(request.edited_by)} edited this after you approved. Your approval no longer counts."
+    blocks = [
+        section(words),
+        rich(line(subject.shown.name(1200))),
+        context(status_text.card_link(request, workspace_url)),
+    ]
+    return Message(f"Edited after you approved: {escape(subject.shown.name(300))}", finish(blocks, marker))
+
+
+def last_call(marker: str) -> Message:
+    """Slack's echo of it proves that an objection would have been heard."""
+    words = "⏰ Last call: the deadline has passed. If nobody has objected, this is approved now."
+    return Message(words, finish([section(words)], marker))
+
+
+def burst_summary(owed: int, called: Iterable[str]) -> Message:
+    if owed:
+        count = f"📥 *{owed:,} request{'s are' if owed > 1 else ' is'} waiting* {mentions(called)}".rstrip()
+        text = f"{count}\nSlack takes one card a second, so theirs will follow. You can decide them all now."
+    else:
+        text = "📥 Many requests came at once. Each that is still open now has its card."
+    review = button("Review", f"{Action.INBOX}:", value="pending", style="primary" if owed else None)
+    return Message(text, finish([section(text), actions([review])], f"burst:{owed}:"))

@@ -1,0 +1,190 @@
+"""The card. It reads top down on a phone: what, why, the facts, the buttons."""
+
+import slackblocks as kit
+
+from blocks import status_text
+from blocks.buttons import Action, about, decision_buttons, reveal_button, view_all_button
+from blocks.kit.elements import (
+    Message,
+    button,
+    context,
+    escape,
+    finish,
+    is_plain,
+    line,
+    mentions,
+    plain,
+    quote,
+    rich,
+    section,
+    weight,
+)
+from blocks.kit.size_limits import Budget
+from blocks.request_body import body
+from blocks.status_text import Subject
+from blocks.viewmodel.content import WHY
+from engine.config.policy import USER_ID
+from engine.content.kinds import KINDS
+from engine.content.model import Link
+from engine.requests.model import Request
+from hitl.shared.constants import Status
+from hitl.shared.safe_text import safe
+
+# Slack has refused messages of a little over 10,000 bytes. The rest is for the wrapping of title and outcome.
+_MOST_BYTES = 8700
+_MAX_BYTES_IN_A_MODAL = 24_000
+_LEAST_ROOM = 1200
+_MINIMAL_ROOM = 200
+
+Blocks = list[kit.Block | None]
+
+
+def card_marker(request: Request) -> str:
+    return f"{request.id}:card:"
+
+
+def card(subject: Subject, to: str = "", origin: str = "", minimal: bool = False) -> Message:
+    """`to` is whom this copy is for. A `minimal` card is for when Slack refuses the full one."""
+    request = subject.request
+    blocks = card_blocks(subject, to, origin, minimal)
+    return Message(_notification(subject, to), finish(blocks, f"{card_marker(request)}{request.version}:"))
+
+
+def card_blocks(
+    subject: Subject, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
+) -> Blocks:
+    shown, byline = subject.shown, context(_byline(subject, to))
+
+    # An edit changes what the buttons stand for, and in a modal the card takes the place of a list's rows.
+    confirm = shown.name(120) if subject.request.edited_by or in_a_modal else None
+
+    def room_beside(links: tuple[Link, ...]) -> int:
+        limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MOST_BYTES
+        return limit - weight([byline, *_foot(subject, links, 1, origin, confirm)])
+
+    # Links that crowd out the content move to the modal with the whole text.
+    links, room = ((), _MINIMAL_ROOM) if minimal else (shown.links, room_beside(shown.links))
+    if links and room < _LEAST_ROOM:
+        links, room = (), room_beside(())
+    budget = Budget(room)
+    budget.left_out += sum(len(link.label) for link in shown.links if not links)
+    title = budget.take(shown.title, 1600)
+    ending = _ending(subject, budget)
+    parts = body(shown, budget)
+    if why := status_text.unstated_reason(subject):
+        parts.insert(0, line(f"{WHY}: ", why))
+    # Slack may refuse an update that drops a message's rich text, so every version has some.
+    in_header = is_plain(title, 150) and any(parts)
+    return [
+        kit.HeaderBlock(kit.PlainText(title)) if in_header else rich(line(title)),
+        *ending,
+        byline,
+        rich(*parts),
+        *_foot(subject, links, budget.left_out, origin, confirm),
+    ]
+
+
+def masks_note(count: int) -> str | None:
+    return f"🔒 {count:,} secret{'s' * (count != 1)} masked" if count else None
+
+
+def _masks_advice(subject: Subject) -> str | None:
+    request, note = subject.request, masks_note(subject.shown.masks)
+    return (
+        f"{note}. Approve first shows you what is behind."
+        if request.is_open and request.needs_reveal
+        else note
+    )
+
+
+def link_buttons(links: tuple[Link, ...]) -> list[kit.Element]:
+    return [button(plain(link.label, 75), f"{Action.LINK}:{n}", url=link.url) for n, link in enumerate(links)]
+
+
+def _foot(
+    subject: Subject, links: tuple[Link, ...], left_out: int, origin: str, confirm: str | None
+) -> Blocks:
+    request, shown = subject.request, subject.shown
+    more = [view_all_button()] if left_out else []
+    if request.is_open and shown.revealable:
+        more.append(reveal_button())
+    return [
+        context(_left_out(request, left_out), _masks_advice(subject)),
+        # Slack may fold a section, and this one says when silence approves.
+        section(f"{status_text.deciders(subject)}\n{status_text.deadline(subject)}", expand=True)
+        if request.is_open
+        else None,
+        about(request, decision_buttons(request, not left_out, confirm), origin),
+        about(request, [*more, *link_buttons(links)]),
+        context(
+            " · ".join(
+                filter(
+                    None,
+                    [
+                        f"`{request.id}`",
+                        request.task_id and f"of `{request.task_id}`",
+                        _reply_hint(subject),
+                        status_text.link_hosts(links),
+                    ],
+                )
+            )
+        ),
+    ]
+
+
+def _notification(subject: Subject, to: str) -> str:
+    request = subject.request
+    text = f"{status_text.heading(request)}: {escape(subject.shown.name(300))}"
+    called = (
+        mentions(status_text.to_call(subject, bool(request.revises)))
+        if request.is_open and not USER_ID.fullmatch(to)
+        else ""
+    )
+    return f"{text} {called}".rstrip()
+
+
+def _byline(subject: Subject, to: str) -> str:
+    request = subject.request
+    parts = [status_text.asked_by(request), *["revision"] * bool(request.revises)]
+    if request.edited_by:
+        parts.append(f"edited by {mentions(request.edited_by, most=3)}")
+    if not request.is_open:
+        return " · ".join(parts)
+    icon = "⏸️" if request.status == Status.PAUSED else "✋"
+    byline = " · ".join([f"{icon} *{KINDS[request.kind].heading}*", *parts])
+    if to in request.assignees:
+        return f"👤 *Assigned to you*\n{byline}"
+    if to in subject.roster.leads_of(request):
+        return f"🔺 *Escalated to you:* no decision has come yet.\n{byline}"
+    return "📭 Sent to you because the channel cannot be reached.\n" * bool(USER_ID.fullmatch(to)) + byline
+
+
+def _ending(subject: Subject, budget: Budget) -> Blocks:
+    request = subject.request
+    if request.outcome is None:
+        return []
+    outcome = section(
+        "\n".join(filter(None, [status_text.outcome(request), status_text.revision_pointer(subject)]))
+    )
+    budget.room -= weight([outcome])
+    comment = budget.take(safe(request.outcome.comment or ""), 1200, most_lines=15)
+    result = budget.take(safe(request.result.text), 600, most_lines=10) if request.result else ""
+    label = "" if request.result is None else "Result: " if request.result.ok else "Failed: "
+    return [outcome, rich(quote(comment), line(label, result))]
+
+
+def _left_out(request: Request, count: int) -> str | None:
+    if not count:
+        return None
+    advice = " Approve opens the whole text first." if request.is_open and request.approves else ""
+    return f"✂️ {count:,} more character{'s' * (count != 1)} not shown here.{advice}"
+
+
+def _reply_hint(subject: Subject) -> str | None:
+    request, policy = subject.request, subject.policy
+    if not (request.is_open and policy):
+        return None
+    option = request.option(KINDS[request.kind].on_reply)
+    if option and option.prompt and policy.replies == "modify":
+        return f"A reply in the thread counts as {option.label}"
+    return "Reply in the thread to comment"

@@ -1,0 +1,161 @@
+"""A request's content as people see it: secrets masked, invisible characters spelled out."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple, Self
+
+from blocks.kit.size_limits import chunks, clip, size
+from blocks.viewmodel.facts import described, listed_choices
+from engine.content.model import Content, Link
+from hitl.shared.masking import Masker, Secrecy, mask
+from hitl.shared.safe_text import args_text, one_line, safe, visible
+
+WHY, ARGUMENTS, DETAILS, CHANGES = "Why", "Arguments", "Details", "What changed"
+FEEDBACK = "Feedback on the version before"
+_MAX_FEEDBACK = 10
+# difflib is quadratic at worst, and a longer difference would not be read anyway.
+_MOST_LINES_COMPARED = 300
+_CHUNKS_PER_PAGE = 20
+# A longer label may not fit on its button.
+_SHORT_LABEL_BYTES = 24
+
+
+class Part(NamedTuple):
+    label: str
+    text: str
+    # Set apart in a box, rather than run in after its label.
+    boxed: bool = False
+
+
+@dataclass(frozen=True)
+class Shown:
+    title: str
+    # In reading order.
+    parts: tuple[Part, ...]
+    links: tuple[Link, ...]
+    masks: int
+    # How many of the masks an approver may look behind.
+    revealable: int = 0
+    # Each edited argument, before and after, on one line.
+    edits: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        content: Content,
+        before: Content | None = None,
+        reveal: Secrecy | None = None,
+        feedback: Sequence[str] = (),
+    ) -> Self:
+        """`before` is what it revises, or what it was until it was edited. A revision answers `feedback`."""
+        masker = Masker(reveal)
+        title, parts = _title(content, masker), _parts(content, masker)
+        # A masked address would lead nowhere, so such a link is counted and left out.
+        links = tuple(
+            Link(one_line(visible(masker.text(link.label))), link.url)
+            for link in content.links
+            if masker.text(link.url) == link.url
+        )
+        if before is not None:
+            parts.append(Part(CHANGES, _changes(before, content, reveal), True))
+        if feedback:
+            # Cut here, since it is not part of the action and must not hold up Approve.
+            said = "\n".join(f"• {one_line(safe(text))}" for text in feedback[-_MAX_FEEDBACK:])
+            parts.append(Part(FEEDBACK, clip(said, 1200), True))
+        return cls(title, tuple(parts), links, masker.count, masker.count - masker.counts[Secrecy.CERTAIN])
+
+    def name(self, max_bytes: int) -> str:
+        """For wherever the request is named and not shown. The title alone may no longer be true."""
+        if not self.edits:
+            return clip(self.title, max_bytes)
+        title = clip(self.title, max(max_bytes // 2, max_bytes - size(self.edits) - 12))
+        return clip(f"{title} (edited: {self.edits})", max_bytes)
+
+    @property
+    def length(self) -> int:
+        return len(self.title) + sum(len(part.text) for part in self.parts)
+
+    @cached_property
+    def pages(self) -> list[list[tuple[str, str]]]:
+        """All of it, as (heading, text) pieces. Only the first piece of a part has its heading."""
+        pieces = [
+            ("" if number else part.label, chunk)
+            for part in (Part("Title", self.title), *self.parts)
+            for number, chunk in enumerate(chunks(part.text))
+        ]
+        return [pieces[start : start + _CHUNKS_PER_PAGE] for start in range(0, len(pieces), _CHUNKS_PER_PAGE)]
+
+
+def _title(content: Content, masker: Masker) -> str:
+    return one_line(visible(masker.text(content.title)))
+
+
+def _parts(content: Content, masker: Masker) -> list[Part]:
+    return [
+        Part(label, visible(text), boxed) for label, text, boxed in _texts(content, masker) if text.strip()
+    ]
+
+
+def _texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
+    yield WHY, one_line(masker.text(content.reason.strip())), False
+    # Triggers quote the facts, whose masks are counted below.
+    yield from (("⚡ Trigger", one_line(Masker().text(each.reason)), False) for each in content.triggers)
+    in_args = [value for value in content.args.values() if isinstance(value, str)]
+    facts = masker.value(
+        {
+            name: value
+            for name, value in content.facts.items()
+            if name != "commands" or value not in [[v] for v in in_args]
+        }
+    )
+    yield from described(content.kind, facts)
+    yield DETAILS, masker.text(content.details).strip("\r\n"), True
+    yield ARGUMENTS, args_text(masker.value(content.args)), True
+    yield "Facts", args_text(facts), True
+    if any(
+        each.description
+        or each.pros
+        or each.cons
+        or each.recommended
+        or len(each.label.encode()) > _SHORT_LABEL_BYTES
+        or mask(each.label) != each.label
+        for each in content.choices
+    ):
+        plain = [{**vars(each), "pros": list(each.pros), "cons": list(each.cons)} for each in content.choices]
+        yield "Options", listed_choices(masker.value(plain)), True
+    yield "Asks for", one_line(masker.text(", ".join(field.label for field in content.form))), False
+
+
+def _changes(was: Content, now: Content, reveal: Secrecy | None) -> str:
+    # Each secret has its own number, so that a change behind a mask shows as a change.
+    masker = Masker(reveal, numbered=True)
+
+    def by_label(content: Content) -> dict[str, list[str]]:
+        lines = {"": [_title(content, masker)]}
+        for part in _parts(content, masker):
+            text = part.text if part.boxed else f"{part.label}: {part.text}"
+            lines.setdefault(part.label, []).extend(text.splitlines())
+        lines["Links"] = [
+            one_line(visible(masker.text(f"{link.label}: {link.url}"))) for link in content.links
+        ]
+        return lines
+
+    old, new = by_label(was), by_label(now)
+    lines = (line for label in new | old for line in _difference(old.get(label, []), new.get(label, [])))
+    return "\n".join(lines) or "(nothing that is shown)"
+
+
+def _difference(old: list[str], new: list[str]) -> Iterator[str]:
+    for _ in range(2):  # Sets aside the lines that both start with, then those that both end with.
+        same = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+        old, new = old[same:][::-1], new[same:][::-1]
+    if max(len(old), len(new)) > _MOST_LINES_COMPARED:
+        yield f"({len(old):,} lines were rewritten as {len(new):,}; read the whole text)"
+        return
+    for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            yield from (f"- {line}" for line in old[old_start:old_end])
+            yield from (f"+ {line}" for line in new[new_start:new_end])

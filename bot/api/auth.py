@@ -1,0 +1,30 @@
+"""Whose token a call carries."""
+
+import time
+from functools import partial
+
+from bot.services.core import Service
+from storage import tokens
+
+
+class Bearers:
+    def __init__(self, service: Service) -> None:
+        self._store = service.store
+        self._clock = service.clock
+        self._found: dict[str, tokens.Token] = {}
+        self._forget_at = 0.0
+
+    async def find(self, secret: str) -> tokens.Token | None:
+        """It may be `tokens.REMEMBERED_SECONDS` out of date, which `hitl token revoke` waits out."""
+        if (now := time.monotonic()) >= self._forget_at:
+            self._found, self._forget_at = {}, now + tokens.REMEMBERED_SECONDS
+        found = self._found  # A slow read must not land among those of a later moment.
+        if secret in found or not (secret and secret.isascii()):
+            return found.get(secret)
+        if token := await self._store.read(partial(tokens.find, secret=secret)):
+            found[secret] = token
+        return token
+
+    async def is_active(self, secret: str) -> bool:
+        token = await self.find(secret)
+        return token is not None and token.state(self._clock()) == "active"

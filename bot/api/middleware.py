@@ -1,0 +1,181 @@
+"""Tokens in, JSON and errors out."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable, Collection
+from functools import wraps
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic_core import to_json
+
+from bot.api.auth import Bearers
+from bot.api.response_types import ErrorView
+from bot.observability.logs import ID
+from bot.services.core import Service
+from bot.services.rate_limits import Capped, Caps
+from engine.requests.transition import Refusal
+from hitl.shared.constants import Code, unknown
+from hitl.shared.masking import mask
+from storage import DatabaseAway, tokens
+
+log = logging.getLogger(__name__)
+BEARERS = web.AppKey("bearers", Bearers)
+CAPS = web.AppKey("caps", Caps)
+STATUSES = dict.fromkeys(Code, 409) | {
+    Code.UNAUTHENTICATED: 401,
+    Code.FORBIDDEN: 403,
+    Code.NOT_FOUND: 404,
+    # `curl --retry` repeats this status, and `curl -f` fails on it.
+    Code.STILL_OPEN: 408,
+    Code.TOO_LARGE: 413,
+    Code.INVALID: 422,
+    Code.RATE_LIMITED: 429,
+    Code.TOO_MANY_OPEN: 429,
+    Code.INTERNAL: 500,
+    Code.UNAVAILABLE: 503,
+}
+MOST_WAIT = 60
+# 4 MiB of empty objects would take hundreds of megabytes each time that the request is read.
+MAX_CONTAINERS = 150_000
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+
+TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
+
+
+class Busy(Refusal):
+    """The server is at one of its limits for all calls together. Nothing has been done."""
+
+    retry_after = 1
+
+    def __init__(self, cause: str = "the server is busy with other large calls") -> None:
+        super().__init__(Code.UNAVAILABLE, f"{cause}; nothing was done, so try again")
+
+
+class _Forgetful(web.Response):
+    """aiohttp keeps a connection's last response for as long as its next call waits."""
+
+    async def write_eof(self, data: bytes = b"") -> None:
+        await super().write_eof(data)
+        self.body = None
+        self.headers.clear()
+
+
+def json_response(body: Any, status: int = 200) -> web.Response:
+    return raw_json_response(to_json(body), status)
+
+
+def raw_json_response(body: bytes, status: int = 200) -> web.Response:
+    return _Forgetful(
+        body=body, status=status, content_type="application/json", headers={"Cache-Control": "no-store"}
+    )
+
+
+def error_response(code: str, message: str, status: int) -> web.Response:
+    return json_response(ErrorView(error={"code": code, "message": mask(message)}), status)
+
+
+def refusal_response(refusal: Refusal) -> web.Response:
+    response = error_response(refusal.code, refusal.message, STATUSES[refusal.code])
+    if isinstance(refusal, Capped | Busy):
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    elif refusal.code == Code.UNAUTHENTICATED:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+async def read_body(request: web.Request) -> bytes:
+    try:
+        body = await request.read()
+    except web.RequestPayloadError:
+        raise Refusal(Code.INVALID, "the body does not match its Content-Encoding or length") from None
+    # The first count is quick, and includes brackets in text.
+    if _brackets(body) > MAX_CONTAINERS and _brackets(_JSON_STRING.sub(b"", body)) > MAX_CONTAINERS:
+        limit = f"the limit is {MAX_CONTAINERS:,} a call"
+        raise Refusal(
+            Code.TOO_LARGE, f"the body has too many objects and arrays; {limit}, so send them as text"
+        )
+    return body
+
+
+def _brackets(body: bytes) -> int:
+    return body.count(b"{") + body.count(b"[")
+
+
+def wait_seconds(request: web.Request) -> float:
+    try:
+        if (seconds := float(request.query.get("wait", "0"))) >= 0:
+            return min(seconds, MOST_WAIT)
+    except ValueError:
+        pass
+    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MOST_WAIT}")
+
+
+def check_query(request: web.Request, known: Collection[str]) -> None:
+    """A parameter that was ignored would look like a filter that had been applied."""
+    for name in request.query:
+        if name not in known:
+            takes_none = f"unknown query parameter {name!r:.80}; this call takes none"
+            raise Refusal(Code.INVALID, unknown("query parameter", name, known) if known else takes_none)
+        if len(set(request.query.getall(name))) > 1:
+            raise Refusal(Code.INVALID, f"{name}: is in the query twice, with different values")
+
+
+def bearer_of(request: web.Request) -> str:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handler:
+    """A refusal that the handler raises is audited, unless the call only reads."""
+    parameters = vars(handler)["operation"].query
+
+    @wraps(handler)
+    async def handle(request: web.Request) -> web.Response:
+        token = await request.app[BEARERS].find(bearer_of(request))
+        if token is None:
+            # Not audited, or anybody who can reach the port could fill the disk.
+            return refusal_response(
+                Refusal(Code.UNAUTHENTICATED, "send a valid token as Authorization: Bearer TOKEN")
+            )
+        try:
+            state = token.state(service.clock())
+            caps.take_call(token, active=state == "active")
+            if state != "active":
+                raise Refusal(
+                    Code.UNAUTHENTICATED, f"this token is {state}; make another with `hitl token create`"
+                )
+            check_query(request, parameters)
+            return await handler(request, token)
+        except Refusal as refusal:
+            audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE
+            is_news = not isinstance(refusal, Capped) or caps.note(token.name, refusal, audited)
+            if audited and is_news:
+                await service.audit_refusal(token.actor, handler.__name__, refusal)
+            return refusal_response(refusal)
+
+    return handle
+
+
+@web.middleware
+async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPError as error:
+        response = error_response(error.reason.lower().replace(" ", "_"), error.reason, error.status)
+        if allowed := error.headers.get("Allow"):
+            response.headers["Allow"] = allowed
+        return response
+    except Refusal as refusal:
+        return refusal_response(refusal)
+    except DatabaseAway:
+        return error_response(Code.UNAVAILABLE, "the database is away; the call is safe to repeat", 503)
+    except Exception:
+        # The path itself may hold anything, a sign-in link's secret included.
+        resource, id = request.match_info.route.resource, ID.fullmatch(request.match_info.get("id", ""))
+        route = resource.canonical if resource else ""
+        log.exception("%s %s failed", request.method, route.replace("{id}", id[0]) if id else route)
+        return error_response(
+            Code.INTERNAL, "the server failed; its log says why, and the call is safe to repeat", 500
+        )

@@ -1,0 +1,1 @@
+"""`/v1/requests` and `/v1/checks`."""

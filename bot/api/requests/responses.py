@@ -1,0 +1,116 @@
+"""A request as HTTP gives it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bot.api.response_types import Decider, FieldView, OptionView, Private, RequestView, Written
+from engine.content.forms import Field
+from engine.content.model import Content
+from engine.content.options import actions_of, report_of
+from engine.permissions import SYSTEM, Actor, owns
+from engine.requests.model import Request
+from hitl.shared.constants import Status
+from hitl.shared.masking import Masker, Secrecy
+from storage.audit.audit_log import timestamp
+
+_STOP = "This was already rejected, so nobody was asked again. Stop, or send a revision."
+
+
+def request_view(
+    request: Request,
+    content: Content,
+    reader: Actor,
+    now: float,
+    repeated: bool = False,
+    reveal: Secrecy | None = None,
+) -> RequestView:
+    """The caller gets its own content whole. People get it with secrets masked."""
+    outcome, result = request.outcome, request.result
+    decided_by: Decider | None = (
+        {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id} if outcome else None
+    )
+    written: Written = {
+        "title": content.title,
+        "reason": content.reason,
+        "details": content.details,
+        "args": content.args,
+        "facts": content.facts,
+        "triggers": {trigger.name: trigger.reason for trigger in content.triggers},
+        "options": list(_options(request, content)),
+        "answer": _answer(request, content),
+        "links": [{"label": link.label, "url": link.url} for link in content.links],
+        "comment": outcome.comment if outcome else None,
+        "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
+        "result": {"ok": result.ok, "text": result.text} if result else None,
+    }
+    is_own = owns(reader, request)
+    shown: Written = written if is_own else Masker(reveal).value(written)
+    private: Private = {"key": request.key, "metadata": content.metadata} if is_own else {}
+    return {
+        "id": request.id,
+        "kind": request.kind,
+        "status": request.status,
+        "approval": request.approval(now),
+        "choice": outcome.choice if outcome else None,
+        "decided_by": decided_by,
+        **shown,
+        **private,
+        "digest": request.digest,
+        "editable": content.editable,
+        "edited_by": request.edited_by,
+        "assignees": request.assignees,
+        "notice": _STOP if repeated else None,
+        "votes": request.votes,
+        "caller": request.caller,
+        "policy": request.policy,
+        "requested_by": request.requested_by,
+        "revises": request.revises,
+        "workflow_id": request.workflow_id,
+        "packet_id": request.packet_id,
+        "quorum": request.quorum,
+        "task_id": request.task_id,
+        "created_at": timestamp(request.created_at),
+        "deadline": _time(request.deadline),
+        "expires_at": _time(request.expires_at),
+        "decided_at": timestamp(outcome.at) if outcome else None,
+        "valid_until": _time(request.valid_until),
+        "claimed_at": _time(request.claimed_at),
+    }
+
+
+def _options(request: Request, content: Content) -> Iterator[OptionView]:
+    choices = {each.id: each for each in content.choices}
+    for option in request.options:
+        view: OptionView = {"id": option.id, "label": option.label, "needs_text": option.needs_text}
+        if choice := choices.get(option.id):
+            view["description"], view["recommended"] = choice.description, choice.recommended
+            view["pros"], view["cons"] = list(choice.pros), list(choice.cons)
+        if option.form:
+            view["form"] = list(map(_field, option.form))
+        yield view
+
+
+def _field(field: Field) -> FieldView:
+    view: FieldView = {
+        "name": field.name,
+        "label": field.label,
+        "type": field.type,
+        "required": field.required,
+    }
+    if field.choices:
+        view["choices"] = list(field.choices)
+    return view
+
+
+def _answer(request: Request, content: Content) -> Any:
+    outcome = request.outcome
+    if outcome is None or request.status != Status.ANSWERED:
+        return None
+    if outcome.values is None:
+        return outcome.comment
+    report = report_of(content)
+    return actions_of(report, outcome.choice or "", outcome.values) if report else outcome.values
+
+
+def _time(moment: float | None) -> str | None:
+    return None if moment is None else timestamp(moment)

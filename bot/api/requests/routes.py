@@ -1,0 +1,294 @@
+"""`/v1/requests`, `/v1/checks`, and the health checks."""
+
+import asyncio
+import secrets
+from functools import partial
+
+from aiohttp import web
+from cachetools import FIFOCache
+from pydantic_core import to_json
+
+from bot.api import response_types
+from bot.api.auth import Bearers
+from bot.api.middleware import (
+    BEARERS,
+    CAPS,
+    STATUSES,
+    authenticated,
+    bearer_of,
+    error_response,
+    errors_as_json,
+    json_response,
+    raw_json_response,
+    read_body,
+    refusal_response,
+    wait_seconds,
+)
+from bot.api.openapi.decorator import operation
+from bot.api.openapi.document import openapi_route
+from bot.api.requests import schemas
+from bot.api.requests.responses import request_view
+from bot.api.tasks.routes import task_routes
+from bot.services import task_service
+from bot.services.core import Service
+from bot.services.rate_limits import Caps
+from bot.services.request_service import Asked, ask
+from bot.services.view_cache import MOST_MASKED_AT_ONCE
+from bot.services.waiters import Waiters
+from bot.services.waiting_claims import StandingClaim
+from engine.content.model import Content
+from engine.permissions import Actor
+from engine.requests.claims import not_approved
+from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
+from engine.requests.model import Request
+from engine.requests.transition import Refusal
+from engine.tasks.model import Task
+from hitl.shared.constants import MAX_CALL_BYTES, OPEN, Code, Status, unknown
+from hitl.shared.masking import Secrecy
+from storage import requests
+from storage.audit import audit_log
+from storage.cluster import timestamps
+from storage.tokens import Token
+
+PAGE = 100
+_MOST_SCANNED = 2000
+_MOST_KEPT, _MOST_KEPT_CHARACTERS = 500, 10_000
+
+
+def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters[Task]) -> web.Application:
+    app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
+    app[BEARERS] = Bearers(service)
+    caps = app[CAPS] = Caps(service)
+    routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
+    app.add_routes(
+        [
+            web.post("/v1/requests", guarded(routes.create)),
+            web.get("/v1/requests", guarded(routes.list)),
+            web.get("/v1/requests/{id}", guarded(routes.get)),
+            web.post("/v1/requests/{id}/claim", guarded(routes.claim)),
+            web.post("/v1/requests/{id}/decision", guarded(routes.decide)),
+            web.post("/v1/requests/{id}/cancel", guarded(routes.cancel)),
+            web.post("/v1/requests/{id}/result", guarded(routes.result)),
+            web.get("/v1/requests/{id}/events", guarded(routes.events)),
+            web.post("/v1/requests/{id}/edit", guarded(routes.edit)),
+            web.post("/v1/requests/{id}/reveal", guarded(routes.reveal)),
+            web.post("/v1/checks", guarded(routes.check)),
+            web.get("/healthz", routes.alive),
+            web.get("/readyz", routes.ready),
+            openapi_route(app),
+            *task_routes(service, caps, task_waiters),
+        ]
+    )
+    return app
+
+
+class _Routes:
+    def __init__(self, service: Service, caps: Caps, waiters: Waiters[Request]) -> None:
+        self._service = service
+        self._caps = caps
+        self._waiters = waiters
+        # Of the newest requests, which on PostgreSQL saves two round trips in each one's life.
+        self._contents: FIFOCache[tuple[str, str, str | None], Content] = FIFOCache(_MOST_KEPT)
+
+    @operation(
+        "Ask; a repeated key gives the same request",
+        response_types.RequestView,
+        schemas.AskBody,
+        creates=True,
+    )
+    async def create(self, call: web.Request, token: Token) -> web.Response:
+        asked = await self._ask(call, token, is_check=False)
+        return raw_json_response(await self._view_asked(asked, token.actor), 201 if asked.content else 200)
+
+    @operation(
+        "Ask only if the facts fire a trigger", response_types.CheckView, schemas.AskBody, creates=True
+    )
+    async def check(self, call: web.Request, token: Token) -> web.Response:
+        asked = await self._ask(call, token, is_check=True)
+        triggers = to_json(asked.request.triggers if asked.request else ())
+        body = b'{"triggers":%b,"request":%b}' % (triggers, await self._view_asked(asked, token.actor))
+        return raw_json_response(body, 201 if asked.content else 200)
+
+    @operation("Read a request, or wait for it to end", response_types.RequestView, query=["wait"])
+    async def get(self, call: web.Request, token: Token) -> web.Response:
+        id, actor = call.match_info["id"], token.actor
+        read = partial(self._service.get_for, actor, id)
+        seconds = wait_seconds(call)
+        request = await self._waiters.wait(id, seconds, read) if seconds else await read()
+        return raw_json_response(await self._view(request, actor))
+
+    @operation("List requests, oldest first", response_types.RequestPage, query=["status", "cursor"])
+    async def list(self, call: web.Request, token: Token) -> web.Response:
+        status, cursor, actor = call.query.get("status", "open"), call.query.get("cursor", ""), token.actor
+        if status not in response_types.FILTERS:
+            raise Refusal(Code.INVALID, unknown("status", status, response_types.FILTERS))
+        page = partial(
+            requests.page,
+            only_open=status == "open" or status in OPEN,
+            caller=actor.id if actor.type == "caller" else None,
+            most=PAGE + 1,
+        )
+        items: list[bytes] = []
+        size = scanned = 0
+        while batch := await self._service.store.read(partial(page, after=cursor)):
+            for request in batch:
+                if len(items) == PAGE or size > MAX_CALL_BYTES or scanned == _MOST_SCANNED:
+                    return _page_response(items, cursor)
+                cursor, scanned = request.id, scanned + 1
+                if status in ("open", "all", request.status) and self._service.may_see(actor, request):
+                    items.append(await self._view(request, actor))
+                    size += len(items[-1])
+        return _page_response(items, None)
+
+    @operation("Decide, with a person's token", response_types.RequestView, schemas.DecisionBody)
+    async def decide(self, call: web.Request, token: Token) -> web.Response:
+        raw = await read_body(call)
+        try:
+            body = schemas.parse(schemas.DecisionBody, raw)
+        except Refusal:
+            if token.person:
+                raise
+            body = schemas.DecisionBody(choice="-")  # Whatever it sent, the answer is that it may not decide.
+        return await self._apply(
+            call, token, Decide(token.actor, body.choice, body.comment, body.digest, body.values)
+        )
+
+    @operation("Change editable args, with a person's token", response_types.RequestView, schemas.EditBody)
+    async def edit(self, call: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.EditBody, await read_body(call))
+        content = await self._service.content_of(await self._service.get(call.match_info["id"]))
+        return await self._apply(call, token, Edit(token.actor, content, body.args, body.digest))
+
+    @operation("See masked values, with a person's token", response_types.RequestView, schemas.RevealBody)
+    async def reveal(self, call: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.RevealBody, await read_body(call))
+        level = Secrecy.PASSWORD if body.passwords else Secrecy.GUESSED
+        return await self._apply(call, token, Reveal(token.actor, body.digest, body.passwords), level)
+
+    @operation("Withdraw a request", response_types.RequestView, schemas.CancelBody)
+    async def cancel(self, call: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.CancelBody, await read_body(call))
+        return await self._apply(call, token, Cancel(token.actor, body.reason))
+
+    @operation(
+        "Spend an approval, once; the same nonce may repeat it",
+        response_types.RequestView,
+        schemas.ClaimBody,
+        ["wait", "nonce"],
+        errors=[408],
+    )
+    async def claim(self, call: web.Request, token: Token) -> web.Response:
+        nonce, seconds = schemas.nonce_in(await read_body(call), call.query.get("nonce")), wait_seconds(call)
+        id, claims = call.match_info["id"], self._service.claims
+        claim = Claim(
+            token.actor, nonce or (secrets.token_hex(16) if seconds else None), waited=bool(seconds)
+        )
+        if seconds and not token.person:
+            claims.add(id, standing := StandingClaim(claim, token.hash))
+            try:
+                request = await self._waiters.wait(
+                    id, seconds, partial(self._service.get_for, claim.actor, id)
+                )
+            finally:
+                claims.remove(id, standing)
+            if standing.granted:
+                return raw_json_response(await self._view(standing.granted, claim.actor))
+            if request.status != Status.APPROVED:
+                return _not_a_yes(request, await self._view(request, claim.actor))
+            still = await call.app[BEARERS].find(bearer_of(call))
+            if not still or still.state(self._service.clock()) != "active":
+                raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
+        return await self._apply(call, token, claim)
+
+    @operation("Show on the card what the action did", response_types.RequestView, schemas.ResultBody)
+    async def result(self, call: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.ResultBody, await read_body(call))
+        return await self._apply(call, token, ReportResult(token.actor, body.ok, body.text))
+
+    @operation("A request's audit records", response_types.AuditRecords)
+    async def events(self, call: web.Request, token: Token) -> web.Response:
+        request = await self._service.get_for(token.actor, call.match_info["id"])
+        records = await self._service.store.read(partial(audit_log.records_of, chain=request.id))
+        return json_response(
+            {"items": records if token.person else [_for_the_task(record) for record in records]}
+        )
+
+    @operation("Whether the process runs", response_types.Health, token=None)
+    async def alive(self, _: web.Request) -> web.Response:
+        return json_response(response_types.Health(ok=True))
+
+    @operation(
+        "Whether the database answers and Slack is heard", response_types.Health, token=None, errors=[503]
+    )
+    async def ready(self, _: web.Request) -> web.Response:
+        await self._service.store.read(partial(timestamps.get, name="heard"))
+        if problems := [problem for check in self._service.readiness_checks if (problem := check())]:
+            return error_response(Code.UNAVAILABLE, "; ".join(problems), 503)
+        return json_response(response_types.Health(ok=True))
+
+    async def _ask(self, call: web.Request, token: Token, is_check: bool) -> Asked:
+        body = schemas.parse(schemas.AskBody, await read_body(call))
+        requested_by = await self._requester(token, body.requested_by)
+        task = await task_service.get(self._service, body.task_id, token.actor) if body.task_id else None
+        return await ask(self._service, self._caps, body.question(token.actor, requested_by, is_check, task))
+
+    async def _view_asked(self, asked: Asked, reader: Actor) -> bytes:
+        if asked.request is None:
+            return b"null"
+        return await self._view(asked.request, reader, asked.content, asked.repeated)
+
+    async def _requester(self, token: Token, given: str | None) -> str | None:
+        pinned, identify = token.requested_by, self._service.people.identify
+        if (
+            pinned
+            and given not in (None, pinned)
+            and await identify(given or pinned) != await identify(pinned)
+        ):
+            raise Refusal(Code.FORBIDDEN, f"requested_by: this token asks only for {pinned}")
+        return pinned or given
+
+    async def _apply(
+        self, call: web.Request, token: Token, command: Command, reveal: Secrecy | None = None
+    ) -> web.Response:
+        step = await self._service.apply(call.match_info["id"], command)
+        if step.refusal:
+            return refusal_response(step.refusal)
+        return raw_json_response(await self._view(step.request, token.actor, reveal=reveal))
+
+    async def _view(
+        self,
+        request: Request,
+        reader: Actor,
+        content: Content | None = None,
+        repeated: bool = False,
+        reveal: Secrecy | None = None,
+    ) -> bytes:
+        # Retention changes `first_digest`.
+        key = request.id, request.digest, request.first_digest
+        content = content or self._contents.get(key) or await self._service.content_of(request)
+        if request.is_open and len(content.encoded) < _MOST_KEPT_CHARACTERS:
+            self._contents[key] = content
+        view = partial(request_view, request, content, reader, self._service.clock(), repeated, reveal)
+        # Masking a lot would hold up everybody else.
+        slow = reader.type == "user" and len(content.encoded) > MOST_MASKED_AT_ONCE
+        return to_json(await asyncio.to_thread(view) if slow else view())
+
+
+def _for_the_task(record: dict[str, object]) -> dict[str, object]:
+    """Asides and other people's replies must not reach the task by this road either."""
+    return record | {"text": None} if record["type"] in ("replied", "reply_edited") else record
+
+
+def _not_a_yes(request: Request, view: bytes) -> web.Response:
+    """The request comes with the error, so that a caller needs no second call to learn what was said."""
+    code = Code.STILL_OPEN if request.is_open else Code.NOT_APPROVED
+    error = to_json({"code": code, "message": not_approved(request).message})
+    response = raw_json_response(b'{"error":%b,"request":%b}' % (error, view), STATUSES[code])
+    if request.is_open:
+        # Without it, curl doubles its pause at every try, up to ten minutes.
+        response.headers["Retry-After"] = "1"
+    return response
+
+
+def _page_response(items: list[bytes], cursor: str | None) -> web.Response:
+    return raw_json_response(b'{"items":[%b],"next":%b}' % (b",".join(items), to_json(cursor)))

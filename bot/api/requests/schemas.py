@@ -1,0 +1,251 @@
+"""What callers may send, and its limits."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool, ValidationError
+from pydantic_core import from_json, to_json
+
+from bot.api.requests import kind_schemas
+from bot.services.request_service import Question
+from engine.config.policy import one_person
+from engine.content.kinds import KINDS
+from engine.content.model import Content, Link
+from engine.permissions import Actor
+from engine.requests.transition import Refusal
+from engine.tasks.model import Task
+from engine.validation import MOST_DEPTH, KnownKeys, check_depth, explain, listed, not_blank
+from hitl.shared.constants import MAX_DURATION, Code, parse_duration, unknown
+
+MOST_TITLE = 500
+MOST_DETAILS_BYTES = 1024 * 1024
+MOST_LINKS = 5
+MOST_LINK_CHARACTERS = 2500
+MOST_COMMENT = 10_000
+_HOST = re.compile(r"[a-z0-9._:\[\]-]+")
+_OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option in kind.options}
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("holds a control character")
+    return text
+
+
+def _details(text: str) -> str:
+    if (size := len(text.encode())) > MOST_DETAILS_BYTES:
+        raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
+    return text
+
+
+def _kind(name: str) -> str:
+    if name not in KINDS:
+        raise ValueError(unknown("kind", name, KINDS))
+    return name
+
+
+def _timeout(value: Any) -> float | datetime:
+    if not (isinstance(value, str) and value[4:5] == "-"):
+        return parse_duration(value)
+    moment = datetime.fromisoformat(value)
+    if moment.tzinfo is None:
+        raise ValueError("a time needs its offset, as in 2030-01-31T17:00:00-08:00")
+    return moment
+
+
+def _plain_address(url: AnyHttpUrl) -> AnyHttpUrl:
+    if url.username or url.password or not _HOST.fullmatch(url.host or ""):
+        raise ValueError("must have a plain host, and no user name or password")
+    return url
+
+
+def _not_an_option(label: str) -> str:
+    if label.strip().casefold() in _OPTION_LABELS:
+        raise ValueError("would pass for a decision button")
+    return label
+
+
+class LinkBody(KnownKeys):
+    label: Annotated[str, Field(max_length=40), AfterValidator(not_blank), AfterValidator(_not_an_option)]
+    url: Annotated[AnyHttpUrl, AfterValidator(_plain_address)]
+
+
+def _as_link_list(value: Any) -> Any:
+    return (
+        [{"label": label, "url": url} for label, url in value.items()] if isinstance(value, dict) else value
+    )
+
+
+def _short_links(links: list[LinkBody]) -> list[LinkBody]:
+    if sum(len(str(link.url)) for link in links) > MOST_LINK_CHARACTERS:
+        raise ValueError(f"the limit is {MOST_LINK_CHARACTERS:,} characters of URL in all")
+    return links
+
+
+# Only for /openapi.json.
+DURATION: Any = Annotated[
+    Annotated[float, Field(gt=0, le=MAX_DURATION)] | str, Field(description="Seconds, or text such as 1h30m.")
+]
+Identifier = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_printable)]
+Comment = Annotated[str, Field(max_length=MOST_COMMENT)]
+JsonObject = Annotated[dict[str, Any], AfterValidator(check_depth)]
+_LinkList = Annotated[list[LinkBody], Field(max_length=MOST_LINKS)]
+Links = Annotated[
+    _LinkList,
+    BeforeValidator(_as_link_list, json_schema_input_type=_LinkList | dict[str, AnyHttpUrl]),
+    AfterValidator(_short_links),
+]
+
+
+def _scope_of(task: Task | None, content: Content) -> dict[str, Any]:
+    """Kept out of the content, so that a key still matches once the scope has been widened."""
+    if task and task.policy != content.policy:
+        raise ValueError(f"policy: a task's requests keep its policy, {task.policy!r}")
+    if not (task and task.in_scope_paths):
+        return {}
+    if "in_scope_paths" in content.facts:
+        raise ValueError("facts: in_scope_paths was fixed when the task began; only an approval widens it")
+    return {"in_scope_paths": list(task.in_scope_paths)}
+
+
+class AskBody(KnownKeys):
+    title: Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank)]
+    reason: Comment = ""
+    details: Annotated[str, AfterValidator(_details)] = ""
+    args: JsonObject = Field(default_factory=dict)
+    policy: Identifier = "default"
+    key: Identifier | None = None
+    timeout: Annotated[
+        float | datetime | None,
+        BeforeValidator(_timeout, json_schema_input_type=DURATION),
+        Field(description="A duration, or a time with its offset; then it expires."),
+    ] = None
+    requested_by: Annotated[str, AfterValidator(one_person)] | None = None
+    kind: Annotated[str, AfterValidator(_kind), Field(json_schema_extra={"enum": [*KINDS]})] | None = None
+    facts: JsonObject = Field(default_factory=dict)
+    options: kind_schemas.Options | None = None
+    form: kind_schemas.Schema | None = Field(None, alias="schema")
+    editable: Annotated[list[str], Field(max_length=kind_schemas.MOST_FIELDS), BeforeValidator(listed)] = (
+        Field(default_factory=list)
+    )
+    links: Links = Field(default_factory=list)
+    revises: Identifier | None = None
+    workflow_id: Identifier | None = None
+    packet_id: Identifier | None = None
+    task_id: Identifier | None = None
+    metadata: JsonObject = Field(default_factory=dict)
+
+    def question(
+        self, actor: Actor, requested_by: str | None, is_check: bool = False, task: Task | None = None
+    ) -> Question:
+        try:
+            content = self._content(actor.id, requested_by, self._kind(is_check))
+            facts, unknown_facts = kind_schemas.read_facts(
+                content.kind, content.facts | _scope_of(task, content), is_check
+            )
+        except ValueError as error:
+            raise Refusal(Code.INVALID, str(error)) from None
+        timeout, until = (
+            (None, self.timeout.timestamp()) if isinstance(self.timeout, datetime) else (self.timeout, None)
+        )
+        return Question(actor, content, self.key, timeout, until, facts, unknown_facts, is_check)
+
+    def _kind(self, is_check: bool) -> str:
+        implied = "choice" if self.options else "question" if self.form else None
+        kind = self.kind or implied or ("checkpoint" if is_check else "approval")
+        if (kind == "choice") != bool(self.options):
+            raise ValueError("options: the kind choice needs 2 to 25, and no other kind takes any")
+        if self.form and kind != "question":
+            raise ValueError("schema: only the kind question takes one")
+        if is_check and not KINDS[kind].approves:
+            raise ValueError(f"kind: a check needs a kind that can be approved, and {kind} cannot")
+        return kind
+
+    def _content(self, caller: str, requested_by: str | None, kind: str) -> Content:
+        return Content(
+            caller=caller,
+            policy=self.policy,
+            title=self.title,
+            kind=kind,
+            facts={name: value for name, value in self.facts.items() if value is not None},
+            choices=kind_schemas.choices_of(self.options or []),
+            form=kind_schemas.form_of(self.form) if self.form else (),
+            editable=kind_schemas.editable_of(self.editable, self.args, kind),
+            reason=self.reason,
+            details=self.details or (self.form.description if self.form else ""),
+            args=self.args,
+            links=tuple(Link(link.label, str(link.url)) for link in self.links),
+            requested_by=requested_by,
+            revises=self.revises,
+            workflow_id=self.workflow_id,
+            packet_id=self.packet_id,
+            task_id=self.task_id,
+            metadata=self.metadata,
+        )
+
+
+class DecisionBody(KnownKeys):
+    choice: Annotated[
+        Identifier,
+        BeforeValidator(
+            lambda given: str(given) if type(given) is int else given, json_schema_input_type=Identifier | int
+        ),
+    ]
+    comment: Comment | None = None
+    digest: Identifier | None = None
+    values: JsonObject | None = None
+
+
+class EditBody(KnownKeys):
+    args: Annotated[JsonObject, Field(min_length=1)]
+    digest: Identifier | None = None
+
+
+class RevealBody(KnownKeys):
+    passwords: StrictBool = False
+    digest: Identifier | None = None
+
+
+class CancelBody(KnownKeys):
+    reason: Comment | None = None
+
+
+class ClaimBody(KnownKeys):
+    nonce: Identifier | None = None
+
+
+class ResultBody(KnownKeys):
+    text: Annotated[Comment, AfterValidator(not_blank)]
+    ok: StrictBool = True
+
+
+B = TypeVar("B", bound=KnownKeys)
+
+
+def parse(model: type[B], raw: bytes) -> B:
+    """A field that is null counts as left out."""
+    try:
+        # Windows tools put a byte order mark before UTF-8.
+        given = from_json(raw.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False) if raw else {}
+    except ValueError as error:
+        if "recursion" in str(error):
+            raise Refusal(
+                Code.INVALID, f"args: is nested too deeply; the limit is {MOST_DEPTH} levels"
+            ) from None
+        raise Refusal(Code.INVALID, f"the body is not JSON in UTF-8: {error}") from None
+    if isinstance(given, dict):
+        given = {name: value for name, value in given.items() if value is not None}
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise Refusal(Code.INVALID, explain(error)) from None
+
+
+def nonce_in(body: bytes, query: str | None) -> str | None:
+    """A body costs the server two kilobytes for as long as its call waits, so the query may hold it."""
+    in_body = parse(ClaimBody, body).nonce if body else None
+    in_query = None if query is None else parse(ClaimBody, to_json({"nonce": query})).nonce
+    if in_body and in_query and in_body != in_query:
+        raise Refusal(Code.INVALID, "nonce: the body and the query differ; give one")
+    return in_body or in_query

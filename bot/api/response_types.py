@@ -1,0 +1,221 @@
+"""What the API answers. Mypy holds the views to these, and `/openapi.json` is made from them."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict  # Pydantic cannot read typing's before Python 3.12.
+
+from engine.config.task_limits import Limits
+from engine.content.forms import FieldType, Scalar
+from engine.tasks.model import Advice, CheckpointType
+from hitl.shared.constants import Status
+
+FILTERS = ("open", "all", *(status.value for status in Status))
+Json = dict[str, Any]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+class Fault(TypedDict):
+    code: str
+    message: str
+
+
+class ErrorView(TypedDict):
+    error: Fault
+    request: NotRequired[Annotated[Json, Field(description="From a claim that waited and got no approval.")]]
+
+
+class Health(TypedDict):
+    ok: bool
+
+
+class FieldView(TypedDict):
+    name: str
+    label: str
+    type: FieldType
+    required: bool
+    choices: NotRequired[list[Scalar]]
+
+
+class OptionView(TypedDict):
+    id: str
+    label: str
+    needs_text: bool
+    description: NotRequired[str]
+    pros: NotRequired[list[str]]
+    cons: NotRequired[list[str]]
+    recommended: NotRequired[bool]
+    form: NotRequired[list[FieldView]]
+
+
+class LinkView(TypedDict):
+    label: str
+    url: str
+
+
+class FeedbackView(TypedDict):
+    by: str
+    text: str
+
+
+class ResultView(TypedDict):
+    ok: bool
+    text: str
+
+
+class Decider(TypedDict):
+    type: Literal["user", "system"]
+    id: str
+
+
+class Written(TypedDict):
+    """The part of a request that may hold secrets."""
+
+    title: str
+    reason: str
+    details: str
+    args: Annotated[Json, Field(description="As edited.")]
+    facts: Json
+    triggers: Annotated[dict[str, str], Field(description="Each that fired, with its reason.")]
+    options: list[OptionView]
+    answer: Annotated[Any, Field(description="With `answered`: the form's values, or else the words.")]
+    links: list[LinkView]
+    comment: str | None
+    feedback: list[FeedbackView]
+    result: ResultView | None
+
+
+class Private(TypedDict, total=False):
+    key: str | None
+    metadata: Json
+
+
+class RequestView(Written, Private):
+    """A person's token gets secrets masked, and neither `key` nor `metadata`."""
+
+    id: str
+    kind: str
+    status: Status
+    approval: Literal["usable", "spent", "lapsed"] | None
+    choice: str | None
+    decided_by: Decider | None
+    digest: str
+    editable: tuple[str, ...]
+    edited_by: tuple[str, ...]
+    assignees: tuple[str, ...]
+    notice: Annotated[str | None, Field(description="Set when this is an earlier rejection of the action.")]
+    votes: tuple[str, ...]
+    caller: str
+    policy: str
+    requested_by: str | None
+    revises: str | None
+    workflow_id: str | None
+    packet_id: str | None
+    quorum: int
+    task_id: str | None
+    created_at: Time
+    deadline: Annotated[Time | None, Field(description="When it next ends or pauses by itself.")]
+    expires_at: Annotated[Time | None, Field(description="The caller's own timeout.")]
+    decided_at: Time | None
+    valid_until: Time | None
+    claimed_at: Time | None
+
+
+class RequestPage(TypedDict):
+    items: list[RequestView]
+    next: Annotated[str | None, Field(description="The next page's cursor. Only null is the end.")]
+
+
+class CheckView(TypedDict):
+    triggers: list[str]
+    request: Annotated[RequestView | None, Field(description="Null when the check passed.")]
+
+
+class AuditRecord(TypedDict):
+    """Each type of record has more fields of its own."""
+
+    id: int
+    timestamp: Time
+    type: str
+    request_id: str | None
+    task_id: str | None
+    chain: str
+    seq: int
+    payload_hash: str
+    hash: str
+
+
+class AuditRecords(TypedDict):
+    items: list[AuditRecord]
+
+
+class CheckpointView(TypedDict):
+    id: str
+    type: CheckpointType
+    name: str
+    created_at: Time
+
+
+class CheckpointWithState(CheckpointView):
+    state: Json
+
+
+class Checkpoints(TypedDict):
+    items: list[CheckpointView]
+
+
+class WaitingInstruction(TypedDict):
+    action: str
+    text: str
+    by: str
+    number: int
+
+
+class InstructionView(WaitingInstruction):
+    request: Annotated[str | None, Field(description="The request under whose card it was given.")]
+    checkpoint: Annotated[CheckpointWithState | None, Field(description="The state to return to.")]
+
+
+class TaskView(TypedDict):
+    id: str
+    title: str
+    status: str
+    caller: str
+    policy: str
+    parent: str | None
+    attempt: int
+    iteration: int
+    cost: float
+    in_scope_paths: tuple[str, ...] | None
+    open_requests: tuple[str, ...]
+    key: str | None
+    blocked: Annotated[bool, Field(description="While true, wait and then poll.")]
+    delay: Annotated[
+        str | None, Field(description="In words, what must happen before it takes instructions.")
+    ]
+    incomplete: Annotated[bool, Field(description="It finished with some of its work undone.")]
+    phase: str | None
+    elapsed: float
+    limits: Limits
+    last_checkpoint: str | None
+    waiting_instructions: list[WaitingInstruction]
+    created_at: Time
+    ended_at: Time | None
+
+
+class StartedTask(TaskView):
+    resumed: bool
+    checkpoint: CheckpointWithState | None
+    stop: InstructionView | None
+
+
+class TaskPage(TypedDict):
+    items: list[TaskView]
+    next: str | None
+
+
+class TaskReply(TypedDict):
+    advice: Advice
+    request: RequestView | None
+    instructions: list[InstructionView]
+    task: TaskView

@@ -1,0 +1,1 @@
+"""The audit log's export, daily anchor and retention."""

@@ -1,0 +1,189 @@
+"""Finds what would keep a request from reaching people, and says how to put it right."""
+
+import asyncio
+import json
+import stat
+import sys
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from blocks.samples import samples
+from bot.config.loader import load_config
+from bot.config.settings import ENV_FILE, Settings
+from bot.errors import Problem
+from bot.notifications.config_checks import check_notifications
+from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.slack.directory.lookup import Lookup, Unknown
+from bot.slack.manifest import SCOPES
+from engine.config.policy import Policy
+from storage import DatabaseProblem
+from storage.db.database import sqlite_path
+from storage.db.health_check import probe
+
+KEEP_FILES_APART = (
+    "Whoever can read the server's files (.env, the database) can mint tokens and approve anything. "
+    "Keep them out of every agent's reach: run the server as another user, or on another machine."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "error"]
+    text: str
+
+
+async def examine(settings: Settings) -> AsyncIterator[Finding]:
+    for finding in await asyncio.to_thread(list, _storage(settings.hitl_database_url)):
+        yield finding
+    policies: dict[str, Policy] = {}
+    auditors: tuple[str, ...] = ()
+    anchor = None
+    try:
+        config = load_config(settings.hitl_config)
+        policies, auditors, anchor = config.policies, config.auditors, config.audit.anchor
+        yield Finding("ok", f"{settings.hitl_config} is valid")
+        if not config.enabled:
+            yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
+        async for level, text in check_notifications(config, settings):
+            yield Finding(level, text)
+    except Problem as problem:
+        yield Finding("error", str(problem))
+    async with Gateway(settings) as gateway:
+        try:
+            settings.require_slack()
+            identity = await gateway.identify()
+        except Problem as problem:
+            yield Finding("error", str(problem))
+            return
+        yield Finding("ok", f"SLACK_BOT_TOKEN works in the workspace {identity.team}")
+        yield await _transport(settings, gateway)
+        yield _scopes(identity)
+        async for finding in _surfaces(gateway, identity):
+            yield finding
+        lookup = Lookup(gateway, identity)
+        for name, policy in policies.items():
+            async for finding in _policy(policy, gateway, lookup):
+                yield Finding(finding.level, f"policy {name}: {finding.text}")
+        if anchor:
+            for finding in (await _channel(anchor, gateway, lookup))[0]:
+                yield Finding(finding.level, f"audit.anchor: {finding.text}")
+        for name in auditors:
+            try:
+                await lookup.people(name, None)
+            except (Unknown, SlackFailure) as problem:
+                yield Finding("error", f"auditors: {problem}")
+
+
+def _storage(url: str) -> Iterator[Finding]:
+    database = None
+    try:
+        database = sqlite_path(url)
+        yield Finding("ok", probe(url))
+    except DatabaseProblem as problem:
+        yield Finding("error", str(problem))
+    for path in filter(None, (ENV_FILE, database)):
+        if sys.platform != "win32" and path.is_file() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            yield Finding("warning", f"other users can read {path}; run `chmod 600 {path}`")
+
+
+async def _transport(settings: Settings, gateway: Gateway) -> Finding:
+    if not settings.slack_app_token:
+        return Finding(
+            "warning", "HTTP mode: the signing secret and the public URL cannot be checked from here"
+        )
+    try:
+        await gateway.socket_url()
+    except Problem as problem:
+        return Finding("error", str(problem))
+    return Finding("ok", "SLACK_APP_TOKEN can open a socket")
+
+
+async def _surfaces(gateway: Gateway, identity: Identity) -> AsyncIterator[Finding]:
+    refused = False
+    for name, argument, payload in samples(identity.user_id, identity.url, time.time()):
+        try:
+            await gateway.call("blocks.validate", **{argument: json.dumps(payload)})
+        except SlackFailure as failure:
+            if failure.error not in ("invalid_blocks", "invalid_message", "invalid_view"):
+                yield Finding("warning", f"Slack would not check the cards and forms ({failure})")
+                return
+            refused = True
+            yield Finding("error", f"Slack refuses {name} ({failure}); this is a fault in hitl, so report it")
+    if not refused:
+        yield Finding("ok", "Slack accepts a sample of each card, form and view")
+
+
+def _scopes(identity: Identity) -> Finding:
+    if identity.scopes is None:
+        return Finding("warning", "Slack did not list the app's scopes; compare them with `hitl manifest`")
+    if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in identity.scopes]:
+        return Finding(
+            "error",
+            f"missing scopes: {', '.join(missing)}; add them under OAuth & Permissions, and reinstall",
+        )
+    return Finding("ok", "the app has every scope that it needs")
+
+
+async def _channel(
+    name: str, gateway: Gateway, lookup: Lookup
+) -> tuple[list[Finding], str | None, frozenset[str] | None]:
+    """With its id and its members, as far as they can be had."""
+    found, channel, members = [], None, None
+    try:
+        channel = await lookup.channel(name)
+        about = (await gateway.call("conversations.info", channel=channel))["channel"]
+        if about.get("is_archived"):
+            found.append(Finding("error", f"{name} is archived; choose another channel"))
+        elif not about.get("is_member"):
+            found.append(Finding("error", f"the bot is not in {name}; type `/invite @hitl` there"))
+        else:
+            members = await lookup.members(channel)
+            found.append(Finding("ok", f"the bot is in {name}"))
+        if about.get("is_ext_shared"):
+            found.append(Finding("warning", f"people outside the workspace can read the cards in {name}"))
+    except Unknown as unknown:
+        found.append(Finding("error", str(unknown)))
+    except SlackFailure as failure:
+        found.append(Finding("error", f"cannot see {name} ({failure}); check it, and `/invite @hitl` there"))
+    return found, channel, members
+
+
+async def _policy(policy: Policy, gateway: Gateway, lookup: Lookup) -> AsyncIterator[Finding]:
+    found, channel, members = await _channel(policy.channel, gateway, lookup)
+    for finding in found:
+        yield finding
+
+    approvers: set[str] = set()
+    leads = [name for step in policy.escalate for name in step.to]
+    for role, name in [
+        *(("approver", name) for name in policy.approvers),
+        *(("lead", name) for name in leads),
+    ]:
+        try:
+            people = (await lookup.people(name, channel)).people
+        except Unknown as unknown:
+            yield Finding("error", f"{role} {unknown}")
+            continue
+        except SlackFailure as failure:
+            yield Finding("error", f"cannot look up the {role} {name} ({failure}); name people by member id")
+            continue
+        if people:
+            who = ", ".join(sorted(people)) if len(people) < 6 else f"{len(people)} people"
+            yield Finding("ok", f"{role} {name} is {who}")
+        else:
+            yield Finding("error", f"{role} {name} has no full members; name guests and bots one by one")
+        approvers.update(people if role == "approver" else ())
+    if len(approvers) < policy.quorum:
+        yield Finding(
+            "error", f"{len(approvers)} approvers cannot make a quorum of {policy.quorum}; add some"
+        )
+    if members is not None and (absent := sorted(approvers - members)):
+        yield Finding(
+            "warning", f"{', '.join(absent[:10])} will not see cards in {policy.channel}; invite them"
+        )
+    if not leads:
+        yield Finding(
+            "warning", "no team lead is set; add `escalate: [{after: 30m, to: [lead@example.com]}]`"
+        )

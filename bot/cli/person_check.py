@@ -1,0 +1,32 @@
+"""Asking Slack whether the person named on the command line exists."""
+
+import asyncio
+
+from bot.config.settings import Settings
+from bot.errors import Problem
+from bot.slack.client.web_api import Gateway, SlackFailure
+from bot.slack.directory.lookup import Lookup, Unknown
+from hitl.cli.output import tell
+
+_SECONDS = 5
+
+
+def check_person(settings: Settings, option: str, person: str) -> None:
+    """If Slack cannot be asked, it only warns: during an outage, a token is how people decide."""
+    if not settings.slack_bot_token:
+        tell(f"warning: {person} was not looked up, because SLACK_BOT_TOKEN is not set")
+        return
+    try:
+        asyncio.run(_look_up(settings, person))
+    except Unknown:
+        raise Problem(
+            f"{option}: {person} is not an active member of the Slack workspace, so no token was made; "
+            "copy the member id from the menu of the person's profile"
+        ) from None
+    except (SlackFailure, TimeoutError) as failure:
+        tell(f"warning: Slack could not be asked about {person} ({str(failure) or 'no answer'})")
+
+
+async def _look_up(settings: Settings, person: str) -> None:
+    async with Gateway(settings) as gateway, asyncio.timeout(_SECONDS):
+        await Lookup(gateway, gateway.identity).person(person)

@@ -1,0 +1,100 @@
+"""`hitl serve`, `demo`, `init`, `doctor` and `manifest`."""
+
+import json
+import logging
+import sys
+
+import click
+
+from hitl.shared.safe_text import safe
+
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+_public_url = click.option(
+    "--public-url", help="This server's https address, to use signed HTTP and no socket."
+)
+
+
+@click.command()
+def serve() -> None:
+    """Run the server."""
+    from bot.config.loader import load_config
+    from bot.config.settings import load_settings
+    from bot.observability.logs import start_logging
+    from bot.runtime.process import run_until_signalled
+    from bot.server import running
+
+    settings = load_settings()
+    settings.require_slack()
+    config = load_config(settings.hitl_config)
+    start_logging(format=settings.hitl_log_format)
+
+    async def run() -> None:
+        async with running(settings, config) as server:
+            logging.getLogger(__name__).info("serving at %s", server.url, extra={"url": server.url})
+            await server.failed
+
+    run_until_signalled(run())
+
+
+@click.command()
+@click.option("--auto", is_flag=True, help="Play the people too, print the story and exit.")
+@click.option("--port", default=0, type=click.IntRange(0, 65535), help="For the page.  [default: a free one]")
+def demo(auto: bool, port: int) -> None:
+    """Try it without Slack: the real server, a stand-in Slack and a sample agent."""
+    from bot.demo.run import run_demo
+    from bot.observability.logs import start_logging
+    from bot.runtime.process import run_until_signalled
+
+    start_logging(logging.WARNING)
+    run_until_signalled(run_demo(auto, port))
+
+
+@click.command()
+@_public_url
+@click.option("--channel")
+@click.option("--approvers", help="Emails, member ids or @groups, with commas between.")
+@click.option("--lead", help="Who gets a DM when nobody answers.")
+def init(public_url: str | None, channel: str | None, approvers: str | None, lead: str | None) -> None:
+    """Set up a Slack app, .env, hitl.yaml and a first token."""
+    from bot.cli.init import set_up
+
+    token = set_up(public_url, channel, approvers, lead)
+    click.echo(
+        "\nNext run `hitl doctor` and `hitl serve`. Then, in another terminal, enter the line below\n"
+        '(the token is shown only now) and: hitl ask "Does this work?"\n',
+        err=True,
+    )
+    click.echo(f"export HITL_TOKEN={token}")
+
+
+@click.command()
+def doctor() -> None:
+    """Check the tokens, scopes, channels and people."""
+    import asyncio
+
+    from bot.cli.doctor import KEEP_FILES_APART, examine
+    from bot.config.settings import load_settings
+
+    async def report() -> bool:
+        failed = False
+        async for finding in examine(load_settings()):
+            mark, colour = _MARKS[finding.level]
+            click.echo(f"{click.style(mark, fg=colour)} {safe(finding.text)}")
+            failed |= finding.level == "error"
+        return failed
+
+    failed = asyncio.run(report())
+    click.echo(f"\n{KEEP_FILES_APART}")
+    sys.exit(failed)
+
+
+@click.command()
+@_public_url
+def manifest(public_url: str | None) -> None:
+    """Print the Slack app's manifest."""
+    from bot.slack.manifest import manifest
+
+    click.echo(json.dumps(manifest(public_url), indent=2))
+
+
+COMMANDS = (serve, demo, init, doctor, manifest)

@@ -1,0 +1,1 @@
+"""The HTTP server under the API, the dashboard and Slack's calls, with its limits."""

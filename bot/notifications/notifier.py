@@ -1,0 +1,104 @@
+"""Sending an outbox job that is not for Slack."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, Self
+
+from pydantic_core import to_json
+
+from blocks.status_text import url_of
+from bot.config.settings import Settings
+from bot.notifications.email_content import letter
+from bot.notifications.retry import Undelivered
+from bot.notifications.smtp import Smtp
+from bot.notifications.webhooks import Webhooks
+from bot.services import task_service
+from bot.services.core import Service
+from bot.slack.client.web_api import Identity
+from bot.web.template_filters import path_of
+from engine.config.policy import USER_ID
+from engine.content.model import Content
+from engine.deliveries import Notify
+from engine.notifications import destination_of
+from engine.requests.edits import summary_of_edits
+from engine.requests.model import Card
+from hitl.shared.masking import Masker, mask
+from storage.audit.audit_log import timestamp
+from storage.outbox import jobs
+
+# An email about a new request waits this long for a card to link to.
+CARD_SECONDS = 5
+_LOOK_AGAIN_SECONDS = 0.05
+
+
+class Notifier:
+    def __init__(self, service: Service, settings: Settings, identity: Identity) -> None:
+        """Raises a `Problem` if the config needs a secret or a setting that is missing."""
+        self._service = service
+        self._workspace_url = identity.url
+        self._smtp = Smtp(settings) if any(each.email for each in service.config.destinations) else None
+        self._webhooks = Webhooks(service.config)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._webhooks.close()
+
+    async def deliver(self, job: jobs.Job) -> None:
+        notice = job.delivery
+        assert isinstance(notice, Notify)
+        destination = destination_of(notice, self._service.config.policies.get(notice.facts["policy"]))
+        if destination is None:
+            raise Undelivered("the policy no longer sends this event there", for_good=True)
+        content = await self._content(notice)
+        facts = Masker().value(notice.facts) | await self._edits(notice, content)
+        if notice.type == "webhook":
+            written = {"title": mask(content.title), "metadata": content.metadata} if content else {}
+            data: dict[str, Any] = {**facts, "metadata": {}, **written, "url": self._page(notice)}
+            body = to_json({"type": notice.name, "timestamp": timestamp(notice.at), "data": data})
+            await self._webhooks.post(destination, notice.id, body)
+        else:
+            assert self._smtp is not None
+            data = facts | ({"title": content.title, "reason": content.reason} if content else {})
+            await self._smtp.send(
+                letter(notice, data, await self._links(notice), self._smtp.sender), notice.to
+            )
+
+    async def _edits(self, notice: Notify, content: Content | None) -> dict[str, str]:
+        """The title of an edited request may no longer be true."""
+        if content and content.editable:
+            request = await self._service.get(notice.facts["id"])
+            first = await self._service.content_of(request, request.first_digest)
+            if edits := summary_of_edits(first, content):
+                return {"edits": edits}
+        return {}
+
+    async def _content(self, notice: Notify) -> Content | None:
+        """As it was at the event, whatever has been edited since. A task has none."""
+        if notice.subject != "request":
+            return None
+        request = await self._service.get(notice.facts["id"])
+        return await self._service.content_of(request, notice.facts["digest"])
+
+    def _page(self, notice: Notify) -> str:
+        return self._service.public_url + path_of(notice.facts["id"])
+
+    async def _links(self, notice: Notify) -> dict[str, str]:
+        links = {}
+        if card := await self._card(notice):
+            links["Slack"] = url_of(card, self._workspace_url)
+        return links | {"Dashboard": self._page(notice)}
+
+    async def _card(self, notice: Notify) -> Card | None:
+        """In the channel, as nobody else can open a DM."""
+        service, id = self._service, notice.facts["id"]
+        if notice.subject != "request":
+            return (await task_service.get(service, id)).card
+        request = await service.get(id)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(notice.at + CARD_SECONDS - service.clock()):
+                while request.is_open and request.posting and not (request.cards or request.posts_failing):
+                    await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+                    request = await service.get(id)
+        return next((card for card in request.cards if not USER_ID.fullmatch(card.to)), None)

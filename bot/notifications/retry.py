@@ -1,0 +1,27 @@
+"""A notification that did not arrive, and when it is tried again."""
+
+import random
+
+from storage.outbox.jobs import Job
+
+PATIENCE_SECONDS = 3 * 86400
+LONGEST_PAUSE = 900
+_FIRST_PAUSE = 5
+_LONGEST_ASKED_FOR = 3600
+
+
+class Undelivered(Exception):
+    """Its text is stored and shown. `wait` is the pause that the other side asked for."""
+
+    def __init__(self, why: str, for_good: bool = False, wait: float = 0) -> None:
+        super().__init__(why)
+        self.for_good = for_good
+        self.wait = wait
+
+    def next_attempt(self, job: Job, now: float) -> float | None:
+        """None when it is to be given up."""
+        last = job.created_at + PATIENCE_SECONDS
+        if self.for_good or now >= last:
+            return None
+        pause = min(_FIRST_PAUSE * 2 ** min(job.failures, 10), LONGEST_PAUSE) * random.uniform(0.5, 1)
+        return min(now + max(pause, min(self.wait, _LONGEST_ASKED_FOR)), last)

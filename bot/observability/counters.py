@@ -1,0 +1,113 @@
+"""Counters and histograms of what this server has committed. No label's value comes from a caller."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple, get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+from engine.config.task_limits import Condition
+from engine.content.forms import is_amount
+from engine.permissions import SYSTEM
+from engine.requests.model import Outcome, Request
+from engine.requests.transition import Event, Transition
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import Status
+
+# Kinds by which a caller says that it cannot go on alone.
+_TROUBLE = ("stuck", "cost", "duration", "escalation", "deadlock", "anomaly", "validation_failure")
+_UNANSWERED = "unanswered"
+_REASONS = dict.fromkeys([*get_args(Condition), *_TROUBLE, _UNANSWERED])
+_WAITS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 86400, 3 * 86400, 7 * 86400)
+_ITERATIONS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 50, 100, 1000)
+_LATENESS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+_MOST_UNEXPLAINED = 1000
+
+
+class Unexplained(NamedTuple):
+    """An ended escalation whose reason is in the database, since another replica may have raised it."""
+
+    task: str
+    request: str
+    kind: str
+    seconds: float
+
+
+class Tallies:
+    def __init__(self, registry: CollectorRegistry, policies: Iterable[str]) -> None:
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"hitl_{name}", meaning, labels, registry=registry)
+
+        def histogram(name: str, meaning: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+            return Histogram(f"hitl_{name}", meaning, labels, registry=registry, buckets=buckets)
+
+        self._requests = counter("requests", "Requests made.", "kind", "policy")
+        self._triggers = counter("triggers", "Triggers that fired on a request.", "trigger")
+        self._escalations = counter(
+            "escalations", "Trouble brought to people. The task type is the policy.", "reason", "task_type"
+        )
+        self._escalation_seconds = histogram(
+            "escalation_duration_seconds", "From an escalation to the end of its request.", _WAITS, "reason"
+        )
+        self._iterations = histogram(
+            "escalation_iteration", "The iteration at which an escalation came.", _ITERATIONS, "reason"
+        )
+        self._resolutions = counter("resolutions", "Requests ended.", "action", "by")
+        self._resolution_seconds = histogram(
+            "resolution_duration_seconds", "From a request to its end.", _WAITS, "action", "by"
+        )
+        self.lateness = histogram("timer_lateness_seconds", "How late timers were carried out.", _LATENESS)
+        self.unexplained: deque[Unexplained] = deque(maxlen=_MOST_UNEXPLAINED)
+        # Prometheus sees no increase in a series that begins at one.
+        for policy in policies:
+            for reason in _REASONS:
+                self._escalations.labels(reason, policy)
+        for action in (Status.UNDELIVERABLE, Status.EXPIRED, "approve"):
+            self._resolutions.labels(action, "system")
+        for action in ("approve", "reject"):
+            self._resolutions.labels(action, "person")
+            self._resolution_seconds.labels(action, "person")
+
+    def on_commit(self, step: Transition) -> None:
+        request = step.request
+        for event in step.events:
+            if event.type == "created":
+                self._created(step, event)
+            elif event.type == "escalated" and event.payload["step_number"] == 1:
+                self._escalations.labels(_UNANSWERED, request.policy).inc()
+        if step.ended and request.outcome:
+            self._ended(request, request.outcome)
+
+    def on_task_commit(self, step: TaskStep) -> None:
+        for event in step.events:
+            if event.type == "asked" and (condition := event.payload["condition"]):
+                self._escalations.labels(condition, step.task.policy).inc()
+                self._iterations.labels(condition).observe(step.task.iteration)
+
+    def explain(self, ended: Unexplained, condition: str | None) -> None:
+        self._escalation_seconds.labels(condition or ended.kind).observe(ended.seconds)
+
+    def _created(self, step: Transition, event: Event) -> None:
+        request = step.request
+        self._requests.labels(request.kind, request.policy).inc()
+        for trigger in request.triggers:
+            self._triggers.labels(trigger).inc()
+        # One that a detector raised is counted with its task, which knows why.
+        if request.kind in _TROUBLE and event.payload["surface"] != SYSTEM.surface:
+            self._escalations.labels(request.kind, request.policy).inc()
+            if step.content and is_amount(iteration := step.content.facts.get("iteration")):
+                self._iterations.labels(request.kind).observe(max(0, iteration))
+
+    def _ended(self, request: Request, outcome: Outcome) -> None:
+        seconds = max(0.0, outcome.at - request.created_at)
+        action = "own_option" if outcome.choice and request.kind == "choice" else outcome.choice
+        labels = (action or request.status, "person" if outcome.by else "system")
+        self._resolutions.labels(*labels).inc()
+        self._resolution_seconds.labels(*labels).observe(seconds)
+        if request.escalated:
+            escalated_at = request.counted_from + request.schedule.escalate[0]
+            self._escalation_seconds.labels(_UNANSWERED).observe(max(0.0, outcome.at - escalated_at))
+        if request.kind in _TROUBLE and request.task_id:
+            self.unexplained.append(Unexplained(request.task_id, request.id, request.kind, seconds))
+        elif request.kind in _TROUBLE:
+            self._escalation_seconds.labels(request.kind).observe(seconds)

@@ -1,0 +1,132 @@
+"""Metrics that are read when Prometheus asks: from the database, and from this server's parts."""
+
+import asyncio
+import logging
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import get_args
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from bot.observability.counters import Tallies
+from bot.services.core import Service
+from bot.services.rate_limits import Caps
+from bot.slack.client.rate_limiter import Pacing
+from engine.config.token_limits import Cap
+from storage import requests, tasks
+from storage.db.session import Session
+from storage.queries import counts
+
+log = logging.getLogger(__name__)
+# Well inside Prometheus's own ten, so that it hears that the database is away.
+_DATABASE_SECONDS = 4
+_LANES = ("post", "update", "read", "email", "webhook", "other")
+
+
+class Gauges(Collector):
+    def __init__(self, service: Service, pacing: Pacing, caps: Caps, tallies: Tallies) -> None:
+        self._service = service
+        self._pacing = pacing
+        self._caps = caps
+        self._tallies = tallies
+        self._stored: list[Metric] = []
+        # However many scrape at once, they take one of the store's scanners.
+        self._reading = asyncio.Lock()
+
+    async def refresh(self) -> None:
+        """Without the database its gauges are left out: a stale figure or a zero would pass for health."""
+        try:
+            async with asyncio.timeout(_DATABASE_SECONDS), self._reading:
+                ended = list(self._tallies.unexplained)
+                self._stored, reasons = await self._service.store.scan(
+                    lambda session: (
+                        list(self._read(session)),
+                        [counts.raised_for(session, each.task, each.request) for each in ended],
+                    )
+                )
+        except Exception as error:
+            log.warning("cannot read the database's metrics (%s)", error)
+            self._stored = []
+            return
+        for each, reason in zip(ended, reasons, strict=True):
+            self._tallies.explain(each, reason)
+            if each in self._tallies.unexplained:
+                self._tallies.unexplained.remove(each)
+
+    def collect(self) -> Iterator[Metric]:
+        deaf_since, now = self._service.deaf_since(), self._service.clock()
+        yield from self._stored
+        yield _gauge("database_up", "Whether the database answered this scrape.", bool(self._stored))
+        yield _gauge("slack_connected", "Whether Slack is heard, and recorded.", deaf_since is None)
+        yield _gauge("slack_deaf_seconds", "How long it has not been.", _age(deaf_since, now))
+        throttled = {"chat.postMessage": 0, "chat.update": 0, **self._pacing.throttled}
+        yield _counter("slack_throttled", "Calls that Slack answered with 429.", "method", throttled)
+        refused = {cap: self._caps.refused[cap] for cap in get_args(Cap)}
+        yield _counter("calls_capped", "Calls that this server answered with 429.", "cap", refused)
+
+    def _read(self, session: Session) -> Iterator[Metric]:
+        now = self._service.clock()
+        idle = {name: counts.Open(name, 0, 0, now) for name in self._service.config.policies}
+        found = idle | {each.policy: each for each in counts.open_requests(session)}
+        open = GaugeMetricFamily("hitl_open_requests", "Requests not ended.", labels=["policy", "status"])
+        for each in found.values():
+            open.add_metric([each.policy, "pending"], each.requests - each.paused)
+            open.add_metric([each.policy, "paused"], each.paused)
+        yield open
+        ages = {policy: _age(each.oldest, now) for policy, each in found.items()}
+        yield _gauges("open_request_age_seconds", "Age of the oldest open request.", "policy", ages)
+        running = dict.fromkeys(idle, 0) | counts.running_tasks(session)
+        yield _gauges("running_tasks", "Tasks not ended.", "policy", running)
+        yield from _outbox(session, now)
+        due = [*requests.due(session, "caller", now, 1), *tasks.due(session, now, 1)]
+        # The policies' timers are held on purpose while Slack cannot be heard.
+        due += requests.due(session, "policy", now, 1) if self._service.deaf_since() is None else []
+        overdue = _age(min((moment for _, moment in due), default=None), now)
+        yield _gauge("timer_overdue_seconds", "How late the oldest timer that has yet to fire is.", overdue)
+
+
+def _outbox(session: Session, now: float) -> Iterator[Metric]:
+    owed = counts.owed(session)
+    depths = _by_kind((each.lane, each.deliveries) for each in owed)
+    failing = _by_kind((each.lane, each.failing) for each in owed)
+    ages = _by_kind(((each.lane, _age(each.oldest, now)) for each in owed), max)
+    given_up = _by_kind(counts.given_up(session).items())
+    yield _gauges("outbox_depth", "Deliveries owed.", "lane", depths)
+    yield _gauges("outbox_failing", "Deliveries owed whose last attempt failed.", "lane", failing)
+    yield _gauges("outbox_age_seconds", "Age of the oldest delivery owed.", "lane", ages)
+    yield _gauges("undelivered", "Deliveries given up, and not sent again.", "lane", given_up)
+
+
+def _by_kind(
+    lanes: Iterable[tuple[str, float]], combine: Callable[[float, float], float] = operator.add
+) -> dict[str, float]:
+    """A lane's own name holds a channel, a person or an address."""
+    kinds = dict.fromkeys(_LANES, 0.0)
+    for lane, value in lanes:
+        kind = prefix if (prefix := lane.partition(":")[0]) in kinds else "other"
+        kinds[kind] = combine(kinds[kind], value)
+    return kinds
+
+
+def _age(since: float | None, now: float) -> float:
+    # A row from before the schema had its time holds zero.
+    return max(0.0, now - since) if since else 0
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"hitl_{name}", meaning, value)
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    return _filled(GaugeMetricFamily(f"hitl_{name}", meaning, labels=[label]), values)
+
+
+def _counter(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    return _filled(CounterMetricFamily(f"hitl_{name}", meaning, labels=[label]), values)
+
+
+def _filled(family: GaugeMetricFamily | CounterMetricFamily, values: Mapping[str, float]) -> Metric:
+    for label, value in values.items():
+        family.add_metric([label], value)
+    return family

@@ -1,0 +1,1 @@
+"""Running as a process: signals, background work, replicas and leases."""

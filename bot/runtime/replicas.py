@@ -1,0 +1,55 @@
+"""This server among the others on its database. On SQLite there are none."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from bot.runtime.background import Background, wait_for
+from storage.db.store import Store
+
+if TYPE_CHECKING:
+    from storage.db.postgres_listener import Peers
+
+_JOIN_SECONDS = 10
+_RESTORE_CHECK_SECONDS = 1
+# A short break is ridden out, and people are told that their click was not recorded.
+_CUT_OFF_SECONDS = 10
+
+
+class Replicas:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._peers: Peers | None = None
+        self._background = Background()
+        # Each is given a word that another replica has announced, or None when some may have been missed.
+        self.listeners: list[Callable[[str | None], None]] = []
+
+    async def join(self) -> None:
+        if self._store.shared:
+            from storage.db.postgres_listener import Peers
+
+            self._peers = Peers(self._store.database, self._hear)
+            self._background.spawn(self._peers.stay())
+            self._background.repeat(self._store.check_for_a_restore, _RESTORE_CHECK_SECONDS)
+            await wait_for(self._peers.present, _JOIN_SECONDS)
+
+    async def leave(self) -> None:
+        await self._background.stop()
+
+    def connection(self) -> object:
+        """None while the database is away, and another object after every break."""
+        return self._peers.connection if self._peers else self
+
+    def is_cut_off(self) -> bool:
+        """Clicks that it cannot record had better go to another replica."""
+        peers = self._peers
+        return bool(
+            peers and peers.connection is None and time.monotonic() - peers.lost_at > _CUT_OFF_SECONDS
+        )
+
+    async def count(self) -> int:
+        return max(1, await self._store.read(lambda session: len(set(session.replicas()))))
+
+    def _hear(self, news: str | None) -> None:
+        for listener in self.listeners:
+            listener(news)

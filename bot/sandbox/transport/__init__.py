@@ -1,0 +1,1 @@
+"""How calls and events travel between the stand-in and a bot."""

@@ -1,0 +1,1 @@
+"""Checking and reading what a bot sends."""

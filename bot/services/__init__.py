@@ -1,0 +1,1 @@
+"""The use cases. The API, the dashboard and Slack all go through these."""

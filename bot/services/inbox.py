@@ -1,0 +1,112 @@
+"""What a person may see, as pages. Slack's lists and the dashboard's all read it here."""
+
+from functools import cache, partial
+
+from blocks.lists import Page
+from blocks.status_text import Subject
+from blocks.viewmodel.list_query import Query
+from bot.services.core import Service
+from bot.services.view_cache import Subjects
+from bot.slack.client.web_api import Identity
+from engine.permissions import Actor, awaits, is_named_in, may_see
+from engine.requests.transition import Refusal
+from storage import tasks
+from storage.db.session import Session
+from storage.queries import history, open_requests
+from storage.queries.history import Found, Listed
+from storage.queries.open_requests import Lot
+
+# Of each policy. It keeps a look at the history quick however long that grows.
+MOST_HISTORY = 500
+
+
+class Inbox:
+    def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._identity = identity
+
+    @property
+    def workspace_url(self) -> str:
+        return self._identity.url
+
+    async def page(self, user: str, query: Query, size: int, limit: int | None = None) -> Page:
+        """With `limit`, as many rows as that, from the start of the page."""
+        service = self._service
+        found = await self.find(Actor("user", user, "slack"), query, size, limit)
+        rows = [await self._subjects.of(await service.get(id)) for id in found.ids]
+        query, now = query.at(found.number, query.after), service.clock()
+        return Page(
+            query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next
+        )
+
+    async def find(self, actor: Actor, query: Query, size: int, limit: int | None = None) -> Found:
+        store = self._service.store
+        if query.verb == "history":
+            named = [] if query.mine else await self.policies_of(actor)
+            ended, cut_short = await store.scan(partial(self._ended, actor, query, named))
+            return Found.among(ended, query.page, size, cut_short)
+        look = store.read if await store.read(open_requests.are_few) else store.scan
+        return await look(partial(self._open, actor, query, size, limit))
+
+    async def policies_of(self, actor: Actor) -> list[str]:
+        """Those that name the person. An auditor also has those that have been renamed or removed."""
+        service = self._service
+        named = service.policies_naming(actor)
+        if actor.id not in service.people.roster("").auditors:
+            return named
+        former = await service.store.read(history.policies_with_history) - service.config.policies.keys()
+        return named + sorted(
+            each for each in former if is_named_in(actor, each, service.people.roster(each))
+        )
+
+    async def one(self, user: str, id: str) -> Subject | None:
+        try:
+            return await self._subjects.of(await self._service.get_for(Actor("user", user, "slack"), id))
+        except Refusal:
+            return None
+
+    def _open(self, actor: Actor, query: Query, size: int, limit: int | None, session: Session) -> Found:
+        policies, roster = self._service.config.policies, cache(self._service.people.roster)
+
+        def wanted(lot: Lot) -> bool:
+            if not _matches(lot, query, actor.id):
+                return False
+            if query.mine or query.verb == "open":
+                return may_see(actor, lot, roster(lot.policy))
+            return awaits(actor, lot, policies.get(lot.policy), roster(lot.policy))
+
+        only = None
+        if query.id:
+            only = task.open_requests if (task := tasks.get(session, query.id)) else ()
+        groups = {
+            id for name in policies for id, people in roster(name).lead_groups.items() if actor.id in people
+        }
+        viewer = open_requests.Viewer(actor.id, tuple(sorted(groups)))
+        return open_requests.page(session, viewer, wanted, query.page, size, only, query.after, limit)
+
+    def _ended(
+        self, actor: Actor, query: Query, named: list[str], session: Session
+    ) -> tuple[list[str], bool]:
+        only = {"caller" if name == "from" else name: value for name, value in query.filters}
+        policies = [name for name in named if only.get("policy") in (None, name.lower())]
+        roster, looked_at = cache(self._service.people.roster), 0
+        visible: list[str] = []
+        with history.latest_ended(session, actor.id, policies, only, MOST_HISTORY) as found:
+            for each in found:
+                looked_at += each.policy in policies
+                if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id):
+                    visible.append(each.id)
+                    if len(visible) == MOST_HISTORY:
+                        break
+        # A lead sees few of a policy's last requests, and may have decided older ones.
+        return visible, max(len(visible), looked_at) >= MOST_HISTORY
+
+
+def _matches(row: Listed | Lot, query: Query, user: str) -> bool:
+    if not (query.mine or query.filters):
+        return True
+    values = {"policy": row.policy, "kind": row.kind, "from": row.caller, "status": row.status}
+    return (not query.mine or row.requested_by == user) and all(
+        values[name].lower() == value for name, value in query.filters
+    )

@@ -1,0 +1,113 @@
+"""Holding each token's name to its `token_limits`."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from bot.services.core import Service
+from engine.config.token_limits import Cap, Holding
+from engine.requests.transition import Refusal, Transition
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import Code
+from storage.queries import counts
+from storage.tokens import Token
+
+log = logging.getLogger(__name__)
+# After a lull a name may make this many seconds' worth of calls at once, as its waiters do after a restart.
+_BURST_SECONDS = 5
+_RECOUNT_SECONDS = 1
+_NOTE_SECONDS = 60
+_NEVER = -float("inf")
+
+
+class Capped(Refusal):
+    def __init__(self, cap: Cap, name: str, most: int) -> None:
+        too_fast = cap == "calls_per_second"
+        super().__init__(
+            Code.RATE_LIMITED if too_fast else Code.TOO_MANY_OPEN,
+            f"{name} is at its cap of {most:,} {cap.replace('_', ' ')}; "
+            f"{'slow down' if too_fast else 'end some'}, or raise token_limits.{cap} in the server's config",
+        )
+        self.cap = cap
+        self.retry_after = 1 if too_fast else 5
+
+
+class Caps:
+    """Counts follow this server's commits, and are read afresh once a second for the other replicas'."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._quotas = service.config.token_limits
+        self._held: Counter[tuple[Holding, str]] = Counter()
+        self._admitted: Counter[tuple[Holding, str]] = Counter()
+        self._counted_at = _NEVER
+        self._counting = asyncio.Lock()
+        # Calls left, and as of when.
+        self._buckets: dict[tuple[str, str | None, bool], tuple[float, float]] = {}
+        self._noted_at: dict[tuple[Cap, str, bool], float] = {}
+        self.refused: Counter[Cap] = Counter()
+        service.listeners.append(self._on_commit)
+        service.task_listeners.append(self._on_task_commit)
+
+    def take_call(self, token: Token, active: bool) -> None:
+        """Neither a revoked token nor a person's uses up the calls of a caller with the same name."""
+        key, now = (token.name, token.person, active), self._service.clock()
+        rate = self._quotas.most("calls_per_second", token.name)
+        left, then = self._buckets.get(key, (0, _NEVER))
+        left = min(rate * _BURST_SECONDS, left + max(0.0, now - then) * rate)
+        self._buckets[key] = (left - 1 if left >= 1 else left, now)
+        if left < 1:
+            raise Capped("calls_per_second", token.name, rate)
+
+    @asynccontextmanager
+    async def room(self, cap: Holding, name: str) -> AsyncIterator[Capped | None]:
+        """Keeps a place meanwhile, or gives the refusal to raise if the call turns out to need one."""
+        if self._is_stale():
+            async with self._counting:
+                if self._is_stale():
+                    # Among the writes, so that each commit is either in the count or told after it.
+                    await self._service.store.write(counts.by_caller, self._counted)
+        key, most = (cap, name), self._quotas.most(cap, name)
+        if self._held[key] + self._admitted[key] >= most:
+            yield Capped(cap, name, most)
+            return
+        self._admitted[key] += 1
+        try:
+            yield None
+        finally:
+            self._admitted[key] -= 1
+
+    def note(self, name: str, refusal: Capped, audited: bool) -> bool:
+        """Whether it is the one refusal a minute that stands for the rest. A loop must not fill the disk."""
+        self.refused[refusal.cap] += 1
+        key, now = (refusal.cap, name, audited), self._service.clock()
+        if abs(now - self._noted_at.get(key, _NEVER)) < _NOTE_SECONDS:
+            return False
+        self._noted_at[key] = now
+        log.warning("%s", refusal.message, extra={"caller": name})
+        return True
+
+    def _is_stale(self) -> bool:
+        return abs(self._service.clock() - self._counted_at) >= _RECOUNT_SECONDS
+
+    def _counted(self, found: tuple[dict[str, int], dict[str, int]]) -> None:
+        requests, tasks = found
+        self._held = Counter({("open_requests", name): count for name, count in requests.items()})
+        self._held.update({("running_tasks", name): count for name, count in tasks.items()})
+        self._counted_at = self._service.clock()
+
+    def _on_commit(self, step: Transition) -> None:
+        if change := bool(step.events and step.events[0].type == "created") - step.ended:
+            self._held["open_requests", step.request.caller] += change
+
+    def _on_task_commit(self, step: TaskStep) -> None:
+        for event in step.events:
+            if event.type == "task_started":
+                self._held["running_tasks", step.task.caller] += 1
+            elif event.type in ("task_finished", "task_failed", "task_halted"):
+                self._held["running_tasks", step.task.caller] -= 1
+            elif event.type in ("task_restarted", "task_aborted"):
+                # It may or may not have been running before.
+                self._counted_at = _NEVER

@@ -1,0 +1,70 @@
+"""Gathers what the renderers need of a request."""
+
+import asyncio
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
+
+from cachetools import LRUCache
+
+from blocks.status_text import Subject
+from blocks.viewmodel.content import Shown
+from bot.services.core import Service
+from engine.content.model import Content
+from engine.requests.edits import summary_of_edits
+from engine.requests.model import Request
+from hitl.shared.masking import Secrecy
+
+MOST_MASKED_AT_ONCE = 20_000
+_CACHED_CHARACTERS = 16_000_000
+# Parsed and masked, a larger content can take tens of megabytes, so only one is drawn at a time.
+_MAX_CONCURRENT_CHARACTERS = 250_000
+
+
+class Subjects:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._drawing_large = asyncio.Lock()
+        self._shown: LRUCache[Hashable, Shown] = LRUCache(
+            _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
+        )
+
+    async def of(self, request: Request, reveal: Secrecy | None = None) -> Subject:
+        """`reveal` is only for one person's eyes, after the engine has recorded a `Reveal` of theirs."""
+        service = self._service
+        feedback = (await service.get(request.revises)).feedback if request.revises else ()
+        key = (request.id, request.digest, request.first_digest, reveal, feedback)
+        shown = self._shown.get(key)
+        if shown is None:
+            shown = self._shown[key] = await self._draw(request, reveal, [each.text for each in feedback])
+        policy, roster = service.config.policies.get(request.policy), service.people.roster(request.policy)
+        return Subject(request, shown, policy, roster, await self._latest_revision(request))
+
+    async def _latest_revision(self, request: Request) -> Request | None:
+        revision = None
+        while id := (revision or request).latest_revision:
+            revision = await self._service.get(id)
+        return revision
+
+    async def _draw(self, request: Request, reveal: Secrecy | None, feedback: list[str]) -> Shown:
+        content = await self._service.content_of(request)
+        if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS:
+            return await self._draw_content(request, content, reveal, feedback)
+        del content  # It must not stay in memory while it waits for its turn.
+        async with self._drawing_large:
+            content = await self._service.content_of(request)
+            return await self._draw_content(request, content, reveal, feedback)
+
+    async def _draw_content(
+        self, request: Request, content: Content, reveal: Secrecy | None, feedback: list[str]
+    ) -> Shown:
+        service, before, edits = self._service, None, ""
+        if request.first_digest:
+            before = await service.content_of(request, request.first_digest)
+            edits = await asyncio.to_thread(summary_of_edits, before, content)
+        elif request.revises:
+            before = await service.content_of(await service.get(request.revises))
+        draw = partial(Shown.of, content, before, reveal, feedback)
+        # Masking megabytes would hold up everybody's clicks.
+        slow = before is not None or len(content.encoded) > MOST_MASKED_AT_ONCE
+        return replace(await asyncio.to_thread(draw) if slow else draw(), edits=edits)

@@ -1,0 +1,43 @@
+"""Callers that are waiting to claim. An approval is spent for them in the commit that gives it."""
+
+from dataclasses import dataclass
+
+from engine.permissions import owns
+from engine.requests.commands import Claim
+from engine.requests.model import Request
+from engine.requests.transition import Transition
+
+
+@dataclass(eq=False, slots=True)
+class StandingClaim:
+    claim: Claim
+    # The hash of its token, which may be revoked while it waits.
+    token: str
+    # The request, once this claim has been committed.
+    granted: Request | None = None
+
+
+class StandingClaims:
+    def __init__(self) -> None:
+        # Tuples, since a writer's thread may be reading.
+        self._by_request: dict[str, tuple[StandingClaim, ...]] = {}
+
+    def add(self, id: str, standing: StandingClaim) -> None:
+        self._by_request[id] = (*self._by_request.get(id, ()), standing)
+
+    def remove(self, id: str, standing: StandingClaim) -> None:
+        self._by_request[id] = tuple(each for each in self._by_request[id] if each is not standing)
+        if not self._by_request[id]:
+            del self._by_request[id]
+
+    def first_for(self, request: Request) -> StandingClaim | None:
+        return next(
+            (each for each in self._by_request.get(request.id, ()) if owns(each.claim.actor, request)), None
+        )
+
+    def on_commit(self, step: Transition) -> None:
+        request = step.request
+        if step.events and step.events[0].type == "claimed":
+            for each in self._by_request.get(request.id, ()):
+                if each.claim.nonce == request.claim_nonce and owns(each.claim.actor, request):
+                    each.granted = request

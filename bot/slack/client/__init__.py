@@ -1,0 +1,1 @@
+"""Calling Slack, and staying connected to it."""

@@ -1,0 +1,136 @@
+"""Slack takes one post a second in a channel. When cards pile up, one summary lets people start at once."""
+
+import logging
+from functools import partial
+
+from blocks.notices import burst_summary
+from bot.runtime.background import Background
+from bot.runtime.leases import lease
+from bot.services.core import Service
+from bot.slack.client.messenger import Messenger
+from bot.slack.client.rate_limiter import Pacing
+from bot.slack.client.web_api import SlackFailure
+from bot.slack.delivery.idempotent_post import Poster
+from engine.deliveries import PostCard
+from engine.requests.transition import Transition
+from storage.outbox import backlog_messages, jobs
+
+log = logging.getLogger(__name__)
+MOST_OWED = 10
+_LOOK_SECONDS = 0.5
+# Updates are scarce: a count that grows is put right soon, and one that shrinks now and then.
+_AFTER_GROWING, _AFTER_SHRINKING = 2, 20
+_AFTER_FAILING = 30
+
+
+class Bursts:
+    def __init__(self, service: Service, messenger: Messenger, poster: Poster, pacing: Pacing) -> None:
+        self._service = service
+        self._store = service.store
+        self._messenger = messenger
+        self._poster = poster
+        self._pacing = pacing
+        self._watched: set[str] = set()
+        self._watching = Background()
+
+    async def start(self) -> None:
+        self._service.listeners.append(self._on_commit)
+        await self.sweep()
+
+    async def sweep(self) -> None:
+        """Takes up what a server that has stopped left behind."""
+        lanes = [lane.partition(":") for lane in await self._store.read(jobs.lanes)]
+        for target in [
+            *await self._store.read(backlog_messages.targets),
+            *(to for work, _, to in lanes if work == "post"),
+        ]:
+            self._watch(target)
+
+    async def stop(self) -> None:
+        self._service.listeners.remove(self._on_commit)
+        await self._watching.stop()
+
+    def _on_commit(self, step: Transition) -> None:
+        for delivery in step.deliveries:
+            if isinstance(delivery, PostCard):
+                self._watch(delivery.to)
+
+    def _watch(self, target: str) -> None:
+        if target not in self._watched:
+            self._watched.add(target)
+            self._watching.spawn(self._follow(target))
+
+    async def _follow(self, target: str) -> None:
+        """Until nothing is owed there, and any summary says so."""
+        try:
+            await self._pacing.sleep(_LOOK_SECONDS)
+            while (summary := await self._summary(target)) or (owed := await self._owed(target)):
+                if summary or owed > MOST_OWED:
+                    async with lease(self._store, f"summary:{target}") as ours:
+                        if ours:
+                            await self._summarise(target)
+                await self._pacing.sleep(_LOOK_SECONDS)
+        finally:
+            self._watched.discard(target)
+
+    async def _summarise(self, target: str) -> None:
+        shown, age = -1, _LOOK_SECONDS
+        while True:
+            summary, owed = await self._summary(target), await self._owed(target)
+            try:
+                if summary is None:
+                    if owed <= MOST_OWED:
+                        return
+                    shown, age = await self._post(target), 0
+                elif not owed or (
+                    owed != shown and age >= (_AFTER_GROWING if owed > shown else _AFTER_SHRINKING)
+                ):
+                    shown, age = await self._update(target, *summary), 0
+            except SlackFailure as failure:
+                log.warning("could not summarise the backlog of %s (%s)", target, failure)
+                await self._pacing.sleep(0 if failure.throttled else _AFTER_FAILING)
+            await self._pacing.sleep(_LOOK_SECONDS)
+            age += _LOOK_SECONDS
+
+    async def _summary(self, target: str) -> tuple[str, str | None] | None:
+        return await self._store.read(partial(backlog_messages.get, target=target))
+
+    async def _post(self, target: str) -> int:
+        channel = await self._messenger.channel_of(target)
+        await self._pacing.turn("chat.postMessage", target)
+        if not (owed := await self._owed(target)):
+            return 0
+        remember = partial(backlog_messages.put, target=target, channel=channel)
+        await self._store.write(partial(remember, ts=None))
+        try:
+            posted = await self._messenger.post(channel, None, burst_summary(owed, self._called(target)))
+        except SlackFailure as failure:
+            if not failure.uncertain:
+                await self._store.write(partial(backlog_messages.remove, target=target))
+            raise
+        await self._store.write(partial(remember, ts=posted["ts"]))
+        return owed
+
+    async def _update(self, target: str, channel: str, ts: str | None) -> int:
+        await self._pacing.turn("chat.update")
+        owed = await self._owed(target)
+        try:
+            # Slack may have posted it without saying so.
+            if not ts and (found := await self._poster.look_for("burst:", self._service.clock(), channel)):
+                ts = found["ts"]
+                await self._store.write(partial(backlog_messages.put, target=target, channel=channel, ts=ts))
+            if ts:
+                await self._messenger.update(channel, ts, burst_summary(owed, self._called(target)))
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+        if not owed:
+            await self._store.write(partial(backlog_messages.remove, target=target))
+        return owed
+
+    async def _owed(self, target: str) -> int:
+        return await self._store.read(partial(jobs.cards_owed, to=target))
+
+    def _called(self, target: str) -> list[str]:
+        rosters = map(self._service.people.roster, self._service.config.policies)
+        return [id for roster in rosters if roster.channel == target for id in roster.mentions]

@@ -1,0 +1,158 @@
+"""Sending an outbox job's message exactly once, as far as Slack lets us know."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from blocks.kit.elements import Message
+from bot.services.core import Service
+from bot.slack.client.messenger import Messenger
+from bot.slack.client.web_api import Gateway, Identity, Json, SlackFailure
+from bot.workers.outbox import NotYet, Overtaken
+from engine.requests.commands import CardLost
+from engine.requests.model import Card
+from storage.db.session import Session
+from storage.outbox import jobs
+
+log = logging.getLogger(__name__)
+_THREAD_CLOSED = {
+    "cannot_reply_to_message",
+    "restricted_action_thread_locked",
+    "restricted_action_non_threadable_channel",
+    "thread_not_found",
+}
+_CARD_GONE = {
+    "message_not_found",
+    "cant_update_message",
+    "channel_not_found",
+    "edit_window_closed",
+    "is_inactive",
+}
+# A post may still be on its way through Slack for this long after we lost sight of it.
+_SETTLING_SECONDS = 5
+_CLOCK_SKEW = 120
+_LATEST = 30
+_STALL_SECONDS = 2
+_MOST_REDRAW_FAILURES = 1500  # About a day.
+_DELETED = {"message_not_found", "thread_not_found"}
+_OUT_OF_REACH = {"is_archived", "is_inactive", "channel_not_found", "not_in_channel"}
+
+
+async def note_if_lost(service: Service, id: str, card: Card, failure: SlackFailure | None) -> None:
+    """Some failures show that people can no longer use a request's card."""
+    if failure and failure.error in _DELETED | _OUT_OF_REACH:
+        await service.apply(id, CardLost(card.channel, card.ts, failure.error, failure.error in _DELETED))
+
+
+class Poster:
+    def __init__(self, service: Service, gateway: Gateway, messenger: Messenger, identity: Identity) -> None:
+        self._service = service
+        self._gateway = gateway
+        self._messenger = messenger
+        self._identity = identity
+
+    async def update(self, job: jobs.Job, updating: Awaitable[None]) -> SlackFailure | None:
+        """Returns the failure if it is one that trying again would not mend."""
+        try:
+            await updating
+        except SlackFailure as failure:
+            if failure.uncertain:
+                await self._service.store.write(partial(self._owe_again, job))
+            # Anything else, a revoked token included, can be put right, and the card must not stay live.
+            if failure.error not in _CARD_GONE and job.failures < _MOST_REDRAW_FAILURES:
+                raise
+            log.warning("cannot update a card of %s (%s)", job.about, failure)
+            return failure
+        return None
+
+    async def note(
+        self, job: jobs.Job, to: str, thread_ts: str | None, draw: Callable[[str], Message]
+    ) -> SlackFailure | None:
+        """Returns the failure if it is one that trying again would not mend."""
+        marker = f"{job.about}:note:{job.id}:"
+        try:
+            channel = await self._messenger.channel_of(to)
+            if not await self.find(job.attempted_at, channel, thread_ts, marker):
+                await self.send(job, channel, thread_ts, draw(marker))
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            log.warning("could not write to %s about %s (%s)", to, job.about, failure)
+            return failure
+        return None
+
+    async def send(self, job: jobs.Job, channel: str, thread_ts: str | None, message: Message) -> Json:
+        store, began = self._service.store, time.monotonic()
+        job = await self._begin_attempt(job)
+        if time.monotonic() - began > _STALL_SECONDS:
+            # This replica may have been frozen, and another have posted in its place.
+            job = await self._begin_attempt(job)
+        try:
+            posted = await self._messenger.post(channel, thread_ts, message)
+        except SlackFailure as failure:
+            if thread_ts and failure.error in _THREAD_CLOSED:
+                return await self.send(job, channel, None, message)
+            if not failure.uncertain:
+                await store.write(partial(jobs.forget_attempt, job=job))
+            raise
+        # Slack's word counts: under a deleted parent, the message may not have joined the thread.
+        stored = posted.get("message") or {"thread_ts": thread_ts}
+        return posted | {"thread_ts": stored.get("thread_ts") or posted["ts"]}
+
+    async def find(
+        self, attempted_at: float | None, channel: str, thread_ts: str | None, marker: str
+    ) -> Json | None:
+        """The message that an earlier attempt may have posted."""
+        if attempted_at is None:
+            return None
+        # Before the reading, which may itself be slow.
+        age = self._service.clock() - attempted_at
+        try:
+            if found := await self.look_for(marker, attempted_at, channel, thread_ts):
+                return found
+        except SlackFailure as failure:
+            if failure.passing:
+                raise
+            return None  # A second card is better than none.
+        # An attempt that lies far in the future was made before the clock was set back.
+        if abs(age) < _SETTLING_SECONDS:
+            raise NotYet(_SETTLING_SECONDS - age)
+        return None
+
+    async def look_for(
+        self, marker: str, at: float, channel: str, thread_ts: str | None = None
+    ) -> Json | None:
+        async for message in self._since(at - _CLOCK_SKEW, channel, thread_ts):
+            ids = (block.get("block_id", "") for block in message.get("blocks", ()))
+            if message.get("bot_id") == self._identity.bot_id and any(id.startswith(marker) for id in ids):
+                return message
+        return None
+
+    async def _since(self, moment: float, channel: str, thread_ts: str | None) -> AsyncIterator[Json]:
+        """The latest come whatever `moment` says, as our clock may be far ahead of Slack's."""
+        gateway = self._gateway
+        page = await gateway.call("conversations.history", channel=channel, limit=_LATEST)
+        latest = page["messages"]
+        for message in latest:
+            yield message
+        oldest = min([moment, *(float(message["ts"]) for message in latest[-1:])])
+        read = partial(gateway.every, key="messages", channel=channel, oldest=f"{oldest:.6f}")
+        if thread_ts:
+            for message in await read("conversations.replies", ts=thread_ts):
+                yield message
+        if page.get("has_more") and oldest == moment:
+            for message in await read("conversations.history"):
+                yield message
+
+    async def _begin_attempt(self, job: jobs.Job) -> jobs.Job:
+        at = self._service.clock()
+        if not await self._service.store.write(partial(jobs.begin_attempt, job=job, at=at)):
+            raise Overtaken
+        return replace(job, attempted_at=at)
+
+    def _owe_again(self, job: jobs.Job, session: Session) -> None:
+        """If another replica has taken over, our old drawing may have reached Slack after its new one."""
+        if not jobs.is_owed(session, job.about, job.delivery):
+            jobs.put(session, job.about, job.delivery, self._service.clock())

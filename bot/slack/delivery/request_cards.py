@@ -1,0 +1,107 @@
+"""Posting and redrawing a request's cards, and the notes that go with them."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from blocks.kit.elements import Message
+from blocks.notices import nudge, outcome_note, vote_reset_note
+from blocks.request_card import card, card_marker
+from blocks.status_text import Subject
+from bot.services.core import Service
+from bot.services.view_cache import Subjects
+from bot.slack.client.messenger import Messenger
+from bot.slack.client.web_api import Identity, SlackFailure
+from bot.slack.delivery.idempotent_post import Poster, note_if_lost
+from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
+from engine.requests.card_delivery import as_posted
+from engine.requests.commands import CardFailed, CardPosted
+from engine.requests.model import Card
+from storage import slack_threads
+from storage.outbox import jobs
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_REFUSED_AS_DRAWN = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
+_FAILURES_BEFORE_DMS = 8  # About two minutes.
+
+
+class Cards:
+    def __init__(
+        self, service: Service, subjects: Subjects, poster: Poster, messenger: Messenger, identity: Identity
+    ) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._poster = poster
+        self._messenger = messenger
+        self._identity = identity
+
+    async def post(self, job: jobs.Job, delivery: PostCard) -> None:
+        try:
+            await self._post(job, delivery.to, await self._messenger.channel_of(delivery.to))
+        except SlackFailure as failure:
+            if failure.passing:
+                # While Slack cannot be heard at all, DMs would fare no better.
+                if job.failures == _FAILURES_BEFORE_DMS and self._service.deaf_since() is None:
+                    await self._service.apply(job.about, CardFailed(delivery.to, failure.error, final=False))
+                raise
+            log.warning("could not post %s to %s (%s)", job.about, delivery.to, failure)
+            await self._service.apply(job.about, CardFailed(delivery.to, failure.error))
+
+    async def nudge(self, job: jobs.Job, delivery: Nudge) -> None:
+        under, request = delivery.card, await self._service.get(job.about)
+        if request.is_open:
+            draw = partial(nudge, await self._subjects.of(request), delivery.why, under.to)
+            failure = await self._poster.note(job, under.to, under.thread_ts, draw)
+            await note_if_lost(self._service, request.id, under, failure)
+
+    async def tell_vote_reset(self, job: jobs.Job, delivery: TellVoteReset) -> None:
+        subject = await self._subjects.of(await self._service.get(job.about))
+        await self._poster.note(job, delivery.to, None, partial(vote_reset_note, subject, self._identity.url))
+
+    async def tell_outcome(self, job: jobs.Job, delivery: TellOutcome) -> None:
+        subject = await self._subjects.of(await self._service.get(job.about))
+        await self._poster.note(job, delivery.to, None, partial(outcome_note, subject, self._identity.url))
+
+    async def redraw(self, job: jobs.Job, delivery: Redraw) -> None:
+        copy = delivery.card
+        subject = await self._subjects.of(await self._service.get(job.about))
+        failure = await self._poster.update(
+            job, _drawn(subject, copy.to, partial(self._messenger.update, copy.channel, copy.ts))
+        )
+        await note_if_lost(self._service, job.about, copy, failure)
+
+    async def _post(self, job: jobs.Job, to: str, channel: str) -> None:
+        service = self._service
+        request = await service.get(job.about)
+        if to not in request.posting:
+            return
+        thread_ts = await service.store.read(
+            partial(slack_threads.thread_of, lineage=request.lineage, target=to)
+        )
+        if any(lost.ts == thread_ts for lost in request.lost_cards):
+            thread_ts = None  # Under a deleted message, the channel would not see it.
+        if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
+            copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
+            await service.apply(request.id, CardPosted(copy, service.clock(), version=None))
+            return
+        if not request.is_open:
+            return
+        subject, at = await self._subjects.of(request), service.clock()
+        subject = replace(subject, request=as_posted(request, at))
+        posted = await _drawn(subject, to, partial(self._poster.send, job, channel, thread_ts))
+        copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
+        await service.apply(request.id, CardPosted(copy, at, request.version))
+
+
+async def _drawn(subject: Subject, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
+    try:
+        return await send(card(subject, to))
+    except SlackFailure as failure:
+        if failure.error not in _REFUSED_AS_DRAWN:
+            raise
+        log.warning("Slack refused the card of %s (%s); sending a minimal one", subject.request.id, failure)
+        return await send(card(subject, to, minimal=True))

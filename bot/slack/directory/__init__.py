@@ -1,0 +1,1 @@
+"""Who is behind the names in the config."""

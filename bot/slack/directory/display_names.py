@@ -1,0 +1,77 @@
+"""What people and channels are called, for pages outside Slack, and whether a person has left."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from bot.runtime.background import Background
+from bot.services.core import Clock
+from bot.slack.client.web_api import Gateway, SlackFailure
+from engine.config.policy import CHANNEL_ID
+
+_FRESH_SECONDS = 600
+_RETRY_SECONDS = 30
+_PATIENCE_SECONDS = 0.5
+# Slack's limit on these calls is shared with the looking up of approvers.
+_MOST_AT_ONCE = 10
+
+
+class _Named(NamedTuple):
+    name: str
+    has_left: bool = False
+    asked_at: float = float("-inf")
+
+
+class Names:
+    def __init__(self, gateway: Gateway, clock: Clock) -> None:
+        self._gateway = gateway
+        self._clock = clock
+        self._named: LRUCache[str, _Named] = LRUCache(20_000)
+        self.background = Background()
+
+    def of(self, id: str) -> str:
+        """The id itself until Slack has said."""
+        return self._known(id).name
+
+    async def has_left(self, id: str) -> bool:
+        await self._wait_for([id] * self._is_due(id))
+        return self._known(id).has_left
+
+    async def learn(self, ids: Iterable[str]) -> bool:
+        """Whether there was anything to ask. A slow answer is not waited for, and serves the next page."""
+        due = list(filter(self._is_due, ids))[: max(0, _MOST_AT_ONCE - len(self.background))]
+        await self._wait_for(due)
+        return bool(due)
+
+    def _known(self, id: str) -> _Named:
+        return self._named.get(id) or _Named(id)
+
+    def _is_due(self, id: str) -> bool:
+        return self._clock() >= self._known(id).asked_at + _FRESH_SECONDS
+
+    async def _wait_for(self, ids: list[str]) -> None:
+        for id in ids:
+            self._named[id] = self._known(id)._replace(asked_at=self._clock())
+        if ids:
+            await asyncio.wait(
+                [self.background.spawn(self._ask(id)) for id in ids], timeout=_PATIENCE_SECONDS
+            )
+
+    async def _ask(self, id: str) -> None:
+        try:
+            self._named[id] = await (self._channel(id) if CHANNEL_ID.fullmatch(id) else self._person(id))
+        except SlackFailure as failure:
+            if failure.passing:
+                due_soon = self._clock() - _FRESH_SECONDS + _RETRY_SECONDS
+                self._named[id] = self._known(id)._replace(asked_at=due_soon)
+
+    async def _person(self, id: str) -> _Named:
+        user = (await self._gateway.call("users.info", user=id))["user"]
+        name = user.get("real_name") or (user.get("profile") or {}).get("real_name") or user.get("name")
+        return _Named(name or id, bool(user.get("deleted")), self._clock())
+
+    async def _channel(self, id: str) -> _Named:
+        channel = (await self._gateway.call("conversations.info", channel=id))["channel"]
+        return _Named(f"#{channel.get('name', id)}", asked_at=self._clock())

@@ -1,0 +1,211 @@
+"""The people behind each policy, kept at hand so that a click never waits for Slack."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from cachetools import TTLCache
+
+from bot.services.core import Clock
+from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.slack.directory.display_names import Names
+from bot.slack.directory.lookup import Found, Lookup, Unknown, names_one_person
+from engine.config.policy import Policy, one_person
+from engine.config.root import Config
+from engine.permissions import Roster
+from engine.requests.transition import Refusal
+from hitl.shared.constants import Code
+
+log = logging.getLogger(__name__)
+REFRESH_SECONDS = 120
+_RETRY_SECONDS = 10
+# When Slack cannot be asked for this long, a group's members may no longer be its members.
+_TRUSTED_SECONDS = 600
+_REQUESTER_SECONDS = 5
+_COLLEAGUE_SECONDS = 2
+# Stands where a policy's name would, which cannot hold a space.
+_AUDITORS = "of auditors"
+_CHANNEL, _IN_CHANNEL = "#", "#members"
+
+
+@dataclass(frozen=True)
+class _Known:
+    found: Found
+    at: float
+
+
+class Directory:
+    def __init__(self, gateway: Gateway, identity: Identity, config: Config, clock: Clock) -> None:
+        self._new_lookup = partial(Lookup, gateway, identity)
+        self._config = config
+        self._clock = clock
+        # By policy and name. A name that Slack has never answered for is absent.
+        self._known: dict[tuple[str, str], _Known] = {}
+        self._channels: dict[str, str] = {}
+        # For each policy: its roster, the same with only named people trusted, and when that takes over.
+        self._rosters: dict[str, tuple[Roster, Roster, float]] = {}
+        self._requesters: TTLCache[str, str] = TTLCache(10_000, _TRUSTED_SECONDS)
+        self._refreshing = asyncio.Lock()
+        # The names whose last look-up failed, each with Slack's error.
+        self._failing: dict[tuple[str, str], str] = {}
+        self.problems: dict[tuple[str, str], str] = {}
+        self.loaded = asyncio.Event()
+        self.names = Names(gateway, clock)
+        self._build_auditors()
+        for name, policy in config.policies.items():
+            self._build(name, policy)
+
+    def roster(self, policy: str) -> Roster:
+        fresh, stale, trusted_until = self._rosters.get(policy) or self._rosters[_AUDITORS]
+        roster = fresh if self._clock() < trusted_until else stale
+        if not self._config.auditors:
+            return roster
+        fresh, stale, trusted_until = self._rosters[_AUDITORS]
+        return replace(roster, auditors=(fresh if self._clock() < trusted_until else stale).auditors)
+
+    def problem(self) -> str | None:
+        if errors := sorted(set(self._failing.values())):
+            return f"Slack would not say who some approvers are ({', '.join(errors)}); the log names them"
+        known = all(self.roster(name).is_known for name in self._config.policies)
+        return None if known else "Slack has not yet said who the approvers are"
+
+    def handle_of(self, group: str) -> str:
+        """As the config names it."""
+        return next((name for (_, name), known in self._known.items() if known.found.mention == group), group)
+
+    async def identify(self, person: str) -> str:
+        """The Slack id of whoever a request is made for."""
+        if (id := self._requesters.get(person)) is None:
+            try:
+                async with asyncio.timeout(_REQUESTER_SECONDS):
+                    id = self._requesters[person] = await self._new_lookup().person(person)
+            except Unknown:
+                raise Refusal(
+                    Code.INVALID, f"requested_by: {person} matches nobody in the workspace"
+                ) from None
+            except (SlackFailure, TimeoutError):
+                raise Refusal(Code.UNAVAILABLE, "requested_by: Slack could not be asked; try again") from None
+        return id
+
+    async def colleague(self, person: str) -> str | None:
+        """The id of a full member of the workspace. It is asked inside a modal's three seconds."""
+        try:
+            async with asyncio.timeout(_COLLEAGUE_SECONDS):
+                return await self._new_lookup().full_member(one_person(person))
+        except ValueError:
+            return None
+        except (SlackFailure, TimeoutError):
+            raise Refusal(Code.UNAVAILABLE, "Slack could not be asked who that is; try again") from None
+
+    async def keep_fresh(self) -> None:
+        while True:
+            try:
+                answered = await self.refresh()
+            except Exception:
+                log.exception("could not look up the approvers")
+                answered = False
+            self.loaded.set()
+            await asyncio.sleep(REFRESH_SECONDS if answered else _RETRY_SECONDS)
+
+    async def refresh(self) -> bool:
+        """False if Slack left something unanswered; what was known of that is kept."""
+        async with self._refreshing:
+            lookup, answered = self._new_lookup(), True
+            everyone = [name for policy in self._config.policies.values() for name in _names(policy)]
+            everyone += self._config.auditors
+            try:
+                await lookup.expect(filter(names_one_person, everyone))
+            except SlackFailure as failure:
+                log.warning("could not list the workspace (%s); asking about each person", failure)
+            for name, policy in self._config.policies.items():
+                answered &= await self._learn(name, _CHANNEL, partial(self._find_channel, lookup, policy))
+                channel = self._channels.get(policy.channel)
+                if (name, _CHANNEL) in self._known:
+                    for entry in _names(policy):
+                        answered &= await self._learn(name, entry, partial(lookup.people, entry, channel))
+                if channel and policy.timeout.action == "approve":
+                    answered &= await self._learn(name, _IN_CHANNEL, partial(_audience, lookup, channel))
+                self._build(name, policy)
+            for entry in self._config.auditors:
+                answered &= await self._learn(_AUDITORS, entry, partial(lookup.people, entry, None))
+            self._build_auditors()
+            return answered
+
+    async def _find_channel(self, lookup: Lookup, policy: Policy) -> Found:
+        # Found once and kept: after a rename, anybody could make a channel with the old name.
+        if policy.channel not in self._channels:
+            self._channels[policy.channel] = await lookup.channel(policy.channel)
+        return Found(frozenset(), "")
+
+    async def _learn(self, policy: str, name: str, ask: Callable[[], Awaitable[Found]]) -> bool:
+        key = (policy, name)
+        try:
+            self._known[key] = _Known(await ask(), self._clock())
+            self.problems.pop(key, None)
+            self._failing.pop(key, None)
+            return True
+        except Unknown as unknown:
+            problem, answered = str(unknown), True
+            self._known[key] = _Known(Found(frozenset(), ""), self._clock())
+            self._failing.pop(key, None)
+        except SlackFailure as failure:
+            # A failure says nothing about who is there, so what was known stays.
+            problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({failure})"
+            self._failing[key], answered = failure.error, False
+        if self.problems.get(key) != problem:
+            log.warning("%s: %s", "auditors" if policy == _AUDITORS else f"policy {policy}", problem)
+        self.problems[key] = problem
+        return answered
+
+    def _build_auditors(self) -> None:
+        known = {
+            entry: each for entry in self._config.auditors if (each := self._known.get((_AUDITORS, entry)))
+        }
+
+        def roster(entries: Iterable[str]) -> Roster:
+            return Roster(auditors=frozenset().union(*(known[entry].found.people for entry in entries)))
+
+        read_at = (each.at for entry, each in known.items() if not names_one_person(entry))
+        trusted_until = min(read_at, default=float("inf")) + _TRUSTED_SECONDS
+        self._rosters[_AUDITORS] = (roster(known), roster(filter(names_one_person, known)), trusted_until)
+
+    def _build(self, name: str, policy: Policy) -> None:
+        known = {
+            entry: found
+            for entry in [*_names(policy), _IN_CHANNEL]
+            if (found := self._known.get((name, entry)))
+        }
+
+        def people(*entries: str) -> frozenset[str]:
+            return frozenset().union(*(known[entry].found.people for entry in entries if entry in known))
+
+        def mentions(*entries: str) -> tuple[str, ...]:
+            found = (known[entry].found for entry in entries if entry in known)
+            return tuple(dict.fromkeys(each.mention for each in found if each.people))
+
+        lead_groups = [entry for step in policy.escalate for entry in step.to if not names_one_person(entry)]
+        roster = Roster(
+            channel=self._channels.get(policy.channel),
+            approvers=people(*policy.approvers),
+            leads=tuple(people(*step.to) for step in policy.escalate),
+            mentions=mentions(*policy.approvers),
+            lead_mentions=tuple(mentions(*step.to) for step in policy.escalate),
+            lead_groups={id: people(entry) for entry in lead_groups for id in mentions(entry)},
+            in_channel=people(_IN_CHANNEL),
+            current=all(failed != name for failed, _ in self._failing),
+            complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
+        )
+        groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]
+        unverified = people(*groups) - people(*filter(names_one_person, policy.approvers))
+        trusted_until = min((known[entry].at for entry in groups), default=float("inf")) + _TRUSTED_SECONDS
+        self._rosters[name] = (roster, replace(roster, unverified=unverified), trusted_until)
+
+
+def _names(policy: Policy) -> list[str]:
+    return list(dict.fromkeys([*policy.approvers, *(name for step in policy.escalate for name in step.to)]))
+
+
+async def _audience(lookup: Lookup, channel: str) -> Found:
+    return Found(await lookup.members(channel), "")

@@ -1,0 +1,1 @@
+"""Handling what people do in Slack."""

@@ -1,0 +1,175 @@
+"""Clicks. They become commands, or open a modal; the rules are the engine's."""
+
+import logging
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any
+
+from blocks import modals, status_text
+from blocks.buttons import Action, Seen
+from blocks.kit.elements import CARRIES
+from blocks.lists import Note
+from bot.services.core import Service
+from bot.services.view_cache import Subjects
+from bot.slack.client.messenger import Messenger, Place
+from bot.slack.client.web_api import Json
+from bot.slack.listeners import task_controls
+from bot.slack.listeners.modal_state import ModalState, read_state
+from bot.slack.listeners.private_views import Screens
+from engine.content.model import Content
+from engine.permissions import Actor
+from engine.requests import edits
+from engine.requests.commands import Command, Consider, Decide, Edit, Reveal
+from engine.requests.model import Request
+from engine.requests.transition import Refusal, Transition
+from hitl.shared.constants import Status
+from hitl.shared.masking import Secrecy
+
+log = logging.getLogger(__name__)
+_UNKNOWN = "This server does not know that request."
+
+
+class Clicks:
+    def __init__(self, service: Service, subjects: Subjects, messenger: Messenger, screens: Screens) -> None:
+        self._service = service
+        self._subjects = subjects
+        self._messenger = messenger
+        self._screens = screens
+        # Calls to Slack must not delay the acknowledgement.
+        self._later = messenger.background.spawn
+
+    async def on_click(self, body: Json) -> None:
+        place = _place_of(body)
+        try:
+            await self._handle(body, place)
+        except Refusal:
+            self._messenger.tell(place, _UNKNOWN)
+        except Exception:
+            log.exception("a click by %s failed", place.user)
+            # It may have failed on a read, before the service knew of it.
+            if CARRIES in (block_id := body["actions"][0].get("block_id", "")):
+                self._service.unrecorded.add(Seen.parse(block_id).request_id)
+            self._messenger.tell(place, status_text.NOT_RECORDED)
+
+    async def _handle(self, body: Json, place: Place) -> None:
+        pressed, trigger_id, screens = body["actions"][0], body.get("trigger_id", ""), self._screens
+        action, _, detail = pressed["action_id"].partition(":")
+        query = pressed.get("value", "")
+        match action:
+            case Action.DECIDE | Action.REVIEW:
+                state = ModalState("decide", place, Seen.parse(pressed["block_id"]), detail)
+                await self._choose(state, trigger_id, review=action == Action.REVIEW)
+            case Action.REVEAL if CARRIES in pressed["block_id"]:
+                state = ModalState("decide", place, Seen.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD)
+                if request := await self._reveal(state):
+                    self._open(state, trigger_id, self._page(request, state, 0))
+            case Action.REVEAL:
+                state = replace(read_state(body["view"]), reveal=Secrecy.PASSWORD)
+                if await self._reveal(state):
+                    self._later(self._turn(body["view"]["id"], state, 0))
+            case Action.EDIT:
+                await self._edit(ModalState("edit", place, Seen.parse(pressed["block_id"])), trigger_id)
+            case Action.STEER:
+                await self._steer(
+                    ModalState("abort", place, Seen.parse(pressed["block_id"])), detail, trigger_id
+                )
+            case Action.TURN:
+                self._later(self._turn(body["view"]["id"], read_state(body["view"]), int(detail)))
+            case Action.INBOX if not place.view_id:
+                self._later(screens.open_inbox(place, trigger_id, query))
+            case Action.INBOX | Action.LIST:
+                self._later(screens.redraw(place, query))
+            case Action.SEVERAL:
+                state = ModalState("several", place, Seen("", "", query))
+                self._later(screens.open_several(place, trigger_id, query, str(state)))
+
+    async def _choose(self, state: ModalState, trigger_id: str, review: bool) -> None:
+        seen, actor = state.seen, Actor("user", state.place.user, "slack")
+        request = await self._service.get(seen.request_id)
+        option = request.option(state.choice)
+        # A card that an earlier release drew may offer Approve without showing what is masked.
+        reveals = bool(option and option.status == Status.APPROVED and request.needs_reveal)
+        if not state.choice:
+            self._open(state, trigger_id, self._page(request, state, 0))
+        elif review or reveals:
+            if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
+                state = replace(state, reveal=Secrecy.GUESSED if reveals else None)
+                self._open(state, trigger_id, self._page(request, state, 0))
+        elif option and option.takes_input:
+            if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
+                self._open(state, trigger_id, self._form(request, state))
+        elif step := await self._allowed(state, Decide(actor, state.choice, digest=seen.digest)):
+            if option and option.effect == "review":
+                self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
+            else:
+                self._later(self._screens.confirm(state, step))
+
+    async def _reveal(self, state: ModalState) -> Request | None:
+        """Returns the request if the person may see behind its masks."""
+        command = Reveal(Actor("user", state.place.user, "slack"), state.seen.digest, passwords=True)
+        return await self._service.get(state.seen.request_id) if await self._allowed(state, command) else None
+
+    async def _edit(self, state: ModalState, trigger_id: str) -> None:
+        request = await self._service.get(state.seen.request_id)
+        content = await self._service.content_of(request)
+        if await self._allowed(
+            state, Edit(Actor("user", state.place.user, "slack"), content, None, state.seen.digest)
+        ):
+            self._open(state, trigger_id, self._edit_form(request, content, state))
+
+    async def _steer(self, state: ModalState, action: str, trigger_id: str) -> None:
+        if view := await task_controls.on_click(self._service, self._messenger, state, action):
+            self._open(state, trigger_id, _ready(view))
+
+    async def _allowed(self, state: ModalState, command: Command) -> Transition | None:
+        step = await self._service.apply(state.seen.request_id, command)
+        if step.refusal:
+            note = Note(status_text.refused(step.request, step.refusal))
+            self._later(self._screens.redraw(state.place, state.seen.origin, note))
+        return None if step.refusal else step
+
+    def _open(self, state: ModalState, trigger_id: str, draw: Coroutine[Any, Any, Json]) -> None:
+        self._later(self._screens.open(state.place, trigger_id, draw))
+
+    async def _form(self, request: Request, state: ModalState) -> Json:
+        option = request.option(state.choice)
+        assert option is not None
+        return modals.form_modal(
+            await self._subjects.of(request), option.label, modals.form_of(option), str(state)
+        )
+
+    async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
+        return modals.edit_modal(
+            await self._subjects.of(request), edits.form_of(content), len(content.editable), str(state)
+        )
+
+    async def _turn(self, view_id: str, state: ModalState, page: int) -> None:
+        request = await self._service.get(state.seen.request_id)
+        await self._screens.replace(view_id, await self._page(request, state, page))
+
+    async def _page(self, request: Request, state: ModalState, page: int) -> Json:
+        if (state.choice or state.reveal) and request.digest != state.seen.digest:
+            return modals.notice_modal(
+                "Somebody has edited this request while you were reading. Start again from its card."
+            )
+        subject = await self._subjects.of(request, state.reveal)
+        return modals.review_modal(
+            subject, page, request.option(state.choice), str(state), bool(state.reveal)
+        )
+
+
+async def _ready(view: Json) -> Json:
+    return view
+
+
+def _place_of(body: Json) -> Place:
+    container, message, view = (body.get(name) or {} for name in ("container", "message", "view"))
+    thread_ts = message.get("thread_ts")
+    return Place(
+        body["user"]["id"],
+        (body.get("channel") or {}).get("id") or container.get("channel_id"),
+        thread_ts if thread_ts != message.get("ts") else None,
+        body.get("response_url") if container.get("is_ephemeral") else None,
+        view_id=view.get("id") if view.get("type") == "modal" else None,
+        home=view.get("type") == "home",
+    )

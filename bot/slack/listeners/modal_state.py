@@ -1,0 +1,33 @@
+"""What travels in a modal, as a submission says nothing of where the modal came from."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from blocks.buttons import Seen
+from bot.slack.client.messenger import Place
+from bot.slack.client.web_api import Json
+from hitl.shared.masking import Secrecy
+
+
+@dataclass(frozen=True)
+class ModalState:
+    purpose: Literal["decide", "edit", "several", "abort"]
+    place: Place
+    seen: Seen
+    choice: str = ""
+    # What this person has been shown of the masked values.
+    reveal: Secrecy | None = None
+    # How often the form has been drawn again with other values.
+    redrawn: int = 0
+
+    def __str__(self) -> str:
+        return _ADAPTER.dump_json(self).decode()
+
+
+_ADAPTER = TypeAdapter(ModalState)
+
+
+def read_state(view: Json) -> ModalState:
+    return _ADAPTER.validate_json(view["private_metadata"])

@@ -1,0 +1,77 @@
+"""Steering a task from Slack: by slash command, by the buttons on its card, and by their modal."""
+
+import re
+from difflib import get_close_matches
+
+from blocks import lists, modals, status_text
+from blocks.kit.elements import Json, Message
+from blocks.task_card import ABORT_FORM, abort_modal
+from bot.services import forms, task_service
+from bot.services.core import Service
+from bot.slack.client.messenger import Messenger
+from bot.slack.listeners.modal_state import ModalState
+from engine.permissions import Actor
+from engine.requests.transition import Refusal
+from engine.tasks.commands import Steer
+from hitl.shared.constants import Code
+
+# Phones turn two hyphens into a dash.
+_FLAG = re.compile(r"(?<!\S)[-\u2013\u2014]{1,2}(?P<name>[a-z][a-z-]*)\b", re.IGNORECASE)
+_ROLLBACK = "rollback"
+
+
+async def on_command(service: Service, user: str, action: str, rest: str, command: str) -> Message:
+    try:
+        rest, rollback = _without_rollback_flag(rest) if action == "abort" else (rest, False)
+        id, words = [*rest.split(None, 1), "", ""][:2]
+        if not id:
+            return lists.notice(
+                f"Say which task: `{command} {action} TASK_ID`. `{command} tasks` lists them."
+            )
+        steer = Steer(Actor("user", user, "slack"), action, words, rollback)
+        return lists.notice(_answer(await task_service.apply(service, id.strip("`").lower(), steer)))
+    except Refusal as refusal:
+        return lists.notice(status_text.not_recorded(refusal))
+
+
+async def on_click(service: Service, messenger: Messenger, state: ModalState, action: str) -> Json | None:
+    """Returns the modal to open, if there is one."""
+    actor, id = Actor("user", state.place.user, "slack"), state.seen.request_id
+    task = await task_service.get(service, id)
+    # Somebody who may not abort goes straight to the refusal.
+    if action == "abort" and not task.is_over and service.may_act(actor, task):
+        return abort_modal(task, str(state))
+    applied = await task_service.apply(service, id, Steer(actor, action, by_button=True))
+    messenger.tell(state.place, _answer(applied))
+    return None
+
+
+async def on_submit(service: Service, actor: Actor, state: ModalState, entered: forms.Entered) -> Json | None:
+    """Returns the modal to show in this one's place."""
+    values = forms.values_of(ABORT_FORM, entered)
+    command = Steer(actor, "abort", values.get("text", ""), values.get("rollback") is True)
+    applied = await task_service.apply(service, state.seen.request_id, command)
+    return modals.notice_modal(_answer(applied), "Not recorded" if applied.refusal else "Aborted")
+
+
+def _answer(applied: task_service.Applied) -> str:
+    return status_text.not_recorded(applied.refusal) if applied.refusal else applied.hint or "Done."
+
+
+def _without_rollback_flag(text: str) -> tuple[str, bool]:
+    """The flag may stand anywhere. Other flags are part of the reason, as in "it ran push --force"."""
+    words = text.split()
+    if len(words) == 2 and _ROLLBACK in map(str.lower, words):
+        return " ".join(word for word in words if word.lower() != _ROLLBACK), True
+
+    def removed(flag: re.Match[str]) -> str:
+        name = flag["name"].lower().replace("-", "")
+        if name == _ROLLBACK:
+            return ""
+        # An abort is final, so one that was meant to roll back must not go ahead without.
+        if get_close_matches(name, [_ROLLBACK], cutoff=0.8):
+            raise Refusal(Code.INVALID, f"there is no flag --{name}; did you mean --rollback?")
+        return flag[0]
+
+    rest = _FLAG.sub(removed, text)
+    return rest, rest != text

@@ -1,0 +1,143 @@
+"""Submitted modals. Each returns the acknowledgement's payload; an empty one closes the modal."""
+
+import asyncio
+import logging
+from dataclasses import replace
+
+from blocks import bulk_decision_modal, modals, status_text
+from blocks.buttons import Seen
+from blocks.kit import form_inputs
+from blocks.kit.elements import CARRIES
+from bot.services import forms
+from bot.services.core import Service
+from bot.services.forms import Entered, Form
+from bot.services.view_cache import Subjects
+from bot.slack.client.messenger import Messenger
+from bot.slack.client.web_api import Json
+from bot.slack.listeners import task_controls
+from bot.slack.listeners.modal_state import ModalState, read_state
+from bot.slack.listeners.private_views import Screens
+from engine.content.kinds import Option
+from engine.permissions import Actor
+from engine.requests.commands import Decide
+from engine.requests.model import Request
+from hitl.shared.constants import Code
+
+log = logging.getLogger(__name__)
+
+
+class Submissions:
+    def __init__(self, service: Service, subjects: Subjects, messenger: Messenger, screens: Screens) -> None:
+        self._subjects = subjects
+        self._service = service
+        self._screens = screens
+        self._later = messenger.background.spawn
+
+    async def on_submit(self, body: Json) -> Json:
+        state, entered = read_state(body["view"]), form_inputs.entered(body["view"])
+        actor = Actor("user", body["user"]["id"], "slack")
+        try:
+            return await {"several": self._several, "abort": self._abort}.get(state.purpose, self._one)(
+                actor, state, entered
+            )
+        except Exception:
+            log.exception("a submission by %s failed", actor.id)
+            carried = (Seen.parse(each) for each in entered if each.startswith(CARRIES))
+            self._service.unrecorded.update(seen.request_id for seen in (state.seen, *carried))
+            # Beside a field, so that what was typed is kept.
+            last = list(entered)[-1:]
+            return (
+                _errors({last[0]: status_text.NOT_RECORDED})
+                if last
+                else _instead(modals.notice_modal(status_text.NOT_RECORDED))
+            )
+
+    async def _one(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
+        request, digest = await self._service.get(state.seen.request_id), state.seen.digest
+        service, choice = self._service, None if state.purpose == "edit" else state.choice
+        entered = {id.partition(".")[0]: value for id, value in entered.items()}
+        command = await forms.command_for(service, actor, request, digest, choice, entered)
+        step = await service.apply(request.id, command)
+        if step.refusal is None:
+            self._later(self._screens.confirm(state, step))
+            return {}
+        form = await forms.form_for(service, request, choice, digest)
+        if beside := forms.problems_of(form, step.refusal, state.redrawn):
+            return _errors(beside)
+        self._later(self._screens.redraw(state.place, state.seen.origin))
+        if step.refusal.code == Code.STALE and form:
+            return _instead(await self._form_again(step.request, state, form, entered))
+        values = forms.values_of(form, entered)
+        typed = [
+            f"{values.get(field.name, '')}" for field in form if field.type == "text" and not field.initial
+        ]
+        return _instead(modals.notice_modal(status_text.refused(step.request, step.refusal), typed=typed))
+
+    async def _form_again(self, request: Request, state: ModalState, before: Form, entered: Entered) -> Json:
+        """For the request as it now is, with what the person had typed."""
+        state = replace(state, seen=replace(state.seen, digest=request.digest), redrawn=state.redrawn + 1)
+        option, subject = request.option(state.choice), await self._subjects.of(request)
+        form = await forms.form_for(self._service, request, option.id if option else None)
+        form = forms.refilled(form, before, entered)
+        if option:
+            return modals.form_modal(subject, option.label, form, str(state), redrawn=state.redrawn)
+        editable = (await self._service.content_of(request)).editable
+        return modals.edit_modal(subject, form, len(editable), str(state), state.redrawn)
+
+    async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
+        view = await task_controls.on_submit(self._service, actor, state, entered)
+        return _instead(view) if view else {}
+
+    async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
+        chosen: list[tuple[Seen, Option, str]] = []
+        passed_over, missing = [], {}
+        for block_id, choice in entered.items():
+            if not block_id.startswith(CARRIES):
+                continue
+            seen = Seen.parse(block_id)
+            option = (await self._service.get(seen.request_id)).option(
+                choice or entered.get(bulk_decision_modal.THE_REST)
+            )
+            own_box = bulk_decision_modal.words_input_id(seen.request_id)
+            words = (entered.get(own_box) or "").strip()
+            if words and not (option and option.prompt):
+                missing[own_box] = (
+                    "These words would go nowhere. Choose an answer that takes them, or clear them."
+                )
+            # A caller's own option may be called approve, but the answer for the rest does not mean it.
+            elif option and (choice or option in bulk_decision_modal.FOR_THE_REST):
+                words = words or ("" if choice else (entered.get(bulk_decision_modal.REASON) or "").strip())
+                chosen.append((seen, option, words))
+                if option.needs_text and not words:
+                    missing[own_box if choice else bulk_decision_modal.REASON] = (
+                        f"{option.label} needs a few words."
+                    )
+            elif not choice and entered.get(bulk_decision_modal.THE_REST):
+                passed_over.append((seen.request_id, "has no such option, and is still open."))
+        if missing or not chosen:
+            return _errors(
+                missing or {bulk_decision_modal.THE_REST: "Choose an answer for at least one request."}
+            )
+        refusals = await asyncio.gather(*(self._decide(actor, *each) for each in chosen))
+        failed = [(seen.request_id, why) for (seen, _, _), why in zip(chosen, refusals, strict=True) if why]
+        self._later(self._screens.redraw(state.place, state.seen.origin))
+        return _instead(bulk_decision_modal.several_outcome(len(chosen) - len(failed), failed + passed_over))
+
+    async def _decide(self, actor: Actor, seen: Seen, option: Option, reason: str) -> str | None:
+        """Why it was not recorded, if it was not."""
+        try:
+            step = await self._service.apply(
+                seen.request_id, Decide(actor, option.id, reason if option.prompt else None, seen.digest)
+            )
+        except Exception:
+            log.exception("an answer by %s to %s failed", actor.id, seen.request_id)
+            return status_text.NOT_RECORDED
+        return status_text.refused(step.request, step.refusal) if step.refusal else None
+
+
+def _errors(by_block: dict[str, str]) -> Json:
+    return {"response_action": "errors", "errors": by_block}
+
+
+def _instead(view: Json) -> Json:
+    return {"response_action": "update", "view": view}

@@ -1,0 +1,114 @@
+"""The facts of an audit record, in words for people. Exports keep the stored form."""
+
+import json
+import re
+from typing import Any
+
+from markupsafe import Markup
+
+from bot.web.template_filters import People, excerpt, path_of, spaced
+from engine.config.policy import USER_ID
+from engine.content.forms import is_amount
+from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.safe_text import safe
+from storage.audit.audit_log import DROPPED
+from storage.queries.dashboard import Record
+
+# Shown in a place of their own, or of use only to whoever verifies the chain.
+_NOT_FACTS = {"id", "timestamp", "type", "request_id", "task_id", "actor", "surface", "operator_id"}
+_NOT_FACTS |= {"chain", "seq", "hash", "payload_hash", "payload", "ts", "ref", "status"}
+_NOT_FACTS |= {DROPPED, "through", "remains", "stand_in", "delivery", "code"}
+_LABELS = {
+    "checkpoint_trigger_reason": "asked because of",
+    "operator_role": "role",
+    "seconds": "time",
+    "max_iterations": "iterations",
+    "max_duration": "time",
+    "stuck_threshold": "same errors",
+    "similarity": "when alike by",
+    "no_progress": "iterations without progress",
+}
+# The names of facts, by how their values are written.
+_PEOPLE_AND_PLACES = {"by", "to", "person", "requested_by", "channel"}
+_LINKS = {"request", "revises", "revision", "about", "parent"}
+_KEYWORDS = {"kind", "decision", "choice", "option", "attempt", "condition", "triggers", "checkpoint_type"}
+_AMOUNTS = {"cost", "budget"}
+_DURATIONS = {"seconds", "max_duration", "silence", "checkpoint_every"}
+_FRACTIONS = {"similarity", "warn_at", "halt_at"}
+_MEMBER_AFTER_BY = re.compile(rf"(?<= by )({USER_ID.pattern})\b")
+_FIELD_PATH = re.compile(r"^(?:values|args)\.([^:]+): ")
+_MAX_ITEMS = 30
+
+
+def facts_of(record: Record, people: People) -> list[tuple[str, str]]:
+    shown = {name: value for name, value in record.items() if name not in _NOT_FACTS}
+    if record["type"] == "posted" and "to" in shown:
+        shown.pop("channel", None)  # It repeats `to`, or is the id of the DM with that person.
+    if record["type"] == "steered" and shown.get("by") == record.get("actor", {}).get("id"):
+        shown.pop("by", None)
+    if shown.get("cost") == 0:
+        del shown["cost"]
+    if record["type"] == "acted" and USER_ID.fullmatch(shown.get("rationale") or ""):
+        shown["to"] = shown.pop("rationale")  # The person to whom it was assigned.
+    return _facts(shown, people)
+
+
+def _facts(values: dict[str, Any], people: People) -> list[tuple[str, str]]:
+    return [
+        (_LABELS.get(name, name.replace("_", " ")), _value(name, value, people))
+        for name, value in values.items()
+        if value is not False and value not in (None, "", [], {})
+    ]
+
+
+def _value(name: str, value: Any, people: People) -> str:
+    if name == "limits" and isinstance(value, dict):
+        return Markup(", ").join(Markup("{} {}").format(*fact) for fact in _facts(value, people))
+    if isinstance(value, dict):
+        # The caller's or a person's own values, which are shown exactly.
+        return _plain(", ".join(f"{key}: {_exact(each)}" for key, each in value.items()))
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        items = [_text(name, each, people) for each in value[:_MAX_ITEMS]]
+        if len(value) > _MAX_ITEMS:
+            items.append(f"and {len(value) - _MAX_ITEMS:,} more")
+        return Markup(", ").join(items)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if is_amount(value):
+        return _number(name, value)
+    return _text(name, value, people) if isinstance(value, str) else _plain(_exact(value))
+
+
+def _number(name: str, value: float) -> str:
+    if name in _AMOUNTS:
+        return format_amount(value)
+    if name in _DURATIONS:
+        return format_duration(value)
+    if name in _FRACTIONS:
+        return f"{value * 100:g}%"
+    return f"{value:,.15g}"
+
+
+def _text(name: str, text: str, people: People) -> str:
+    if name in _PEOPLE_AND_PLACES:
+        return people.party(excerpt(text.removeprefix("Slack ")))
+    if name in _LINKS and text.startswith(("req_", "task_")):
+        return Markup('<a href="{}">{}</a>').format(path_of(text), text)
+    if name in _KEYWORDS:
+        return _plain(spaced(text))
+    if name == "checkpoint_trigger_reason":
+        policy = text.removeprefix("policy:")
+        return _plain(f"the {policy} policy" if policy != text else text.replace(",", ", ").replace("_", " "))
+    if name == "message":
+        pieces = _MEMBER_AFTER_BY.split(_plain(_FIELD_PATH.sub(r"\1 ", text)))
+        return Markup().join(people.name(each) if index % 2 else each for index, each in enumerate(pieces))
+    return text[:12] if name == "digest" else _plain(text)
+
+
+def _exact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _plain(text: str) -> str:
+    # The log's payloads are masked as they are written; cutting first keeps a huge one cheap.
+    return safe(excerpt(text))

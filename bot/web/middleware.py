@@ -1,0 +1,77 @@
+"""Around every page: headers, refusing other sites' posts, and errors that lose nothing that was typed."""
+
+import logging
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from bot.web.page_context import FORM, SITE, Visit, status_of
+from bot.web.template_filters import sentence
+from engine.requests.transition import Refusal
+from storage import DatabaseAway
+
+log = logging.getLogger(__name__)
+_MOST_FIELDS = 500
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    # No path or sign-in code leaves in a Referer. With `no-referrer`, our own posts would have no Origin.
+    "Referrer-Policy": "strict-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+    "X-Robots-Tag": "noindex",
+}
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        if request.method == "POST":
+            if not _is_from_our_page(request):
+                raise web.HTTPForbidden(reason="The dashboard takes no forms from other sites")
+            request[FORM] = await _form_of(request)
+        return await handler(request)
+    except Refusal as refusal:
+        status, problem = status_of(refusal), sentence(refusal.message)
+    except web.HTTPError as error:
+        status, problem = error.status, f"{error.reason}."
+    except DatabaseAway:
+        status, problem = 503, "The database is away. Look again before you repeat what you did."
+    except Exception:
+        # The path itself may hold anything.
+        resource = request.match_info.route.resource
+        log.exception("%s %s failed", request.method, resource.canonical if resource else "")
+        status, problem = 500, "Something went wrong on our side. Look again before you repeat what you did."
+    return await Visit(request).page("problem", status, problem=problem)
+
+
+def _is_from_our_page(request: web.Request) -> bool:
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site == "same-origin"
+    origin = request.headers.get("Origin")
+    return origin in (
+        None,
+        request.app[SITE].service.public_url,
+        f"http://{request.host}",
+        f"https://{request.host}",
+    )
+
+
+async def _form_of(request: web.Request) -> dict[str, str]:
+    try:
+        fields = parse_qsl(
+            (await request.read()).decode(), True, errors="strict", max_num_fields=_MOST_FIELDS
+        )
+    except ValueError:
+        raise web.HTTPBadRequest(reason="That form cannot be read") from None
+    # Browsers send every line break as CR LF.
+    return {name: value.replace("\r\n", "\n") for name, value in fields}

@@ -1,0 +1,191 @@
+"""One call from a browser: who it is from, and the page that answers it."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from bot.api.middleware import refusal_response
+from bot.services import sign_in
+from bot.services.core import Service
+from bot.services.inbox import Inbox
+from bot.services.view_cache import Subjects
+from bot.slack.directory.rosters import Directory
+from bot.web import template_filters
+from bot.web.assets import asset_url
+from bot.web.audit_records import facts_of
+from bot.web.cookies import Cookies
+from bot.web.notices import Done, fixed_notice
+from engine.content.forms import MOST_TEXT
+from engine.permissions import Actor
+from engine.requests.transition import Refusal
+from hitl.shared.constants import Code
+
+HOME = "/dashboard"
+# Sent by the script when it looks for changes.
+POLL_HEADER = "X-Hitl-Poll"
+# The filters of a list, which the pages that it leads to pass on so that the way back keeps them.
+_LIST_FILTERS = ("view", "policy", "kind", "page", "after")
+_DONE = re.compile(r"([a-z]+):(\d{1,4}):(\w+)", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Site:
+    service: Service
+    subjects: Subjects
+    directory: Directory
+    inbox: Inbox
+
+
+SITE = web.AppKey("site", Site)
+FORM = web.RequestKey("form", dict[str, str])
+_ACTOR = web.RequestKey("actor", Actor)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= template_filters.FILTERS
+    environment.globals |= {"asset": asset_url, "zip": zip}
+    return environment
+
+
+class Visit:
+    def __init__(self, call: web.Request) -> None:
+        self.call = call
+        self.site = call.app[SITE]
+        self.service = self.site.service
+        self.cookies = Cookies(call, self.service.public_url)
+        self.form: dict[str, str] = call.get(FORM, {})
+        self.is_poll = POLL_HEADER in call.headers
+        self.people = template_filters.People(self.site.directory)
+
+    @property
+    def actor(self) -> Actor:
+        return self.call[_ACTOR]
+
+    def number(self, name: str, default: int, most: int = 2**31 - 1) -> int:
+        text = self.call.query.get(name) or self.form.get(name) or str(default)
+        if not (text.isascii() and text.isdecimal() and len(text) < 20 and 0 < int(text) <= most):
+            raise Refusal(Code.INVALID, f"{name}: must be a whole number from 1 to {most}")
+        return int(text)
+
+    def one_of(self, name: str, known: list[str]) -> str:
+        """The first is the default."""
+        if (given := self.call.query.get(name) or known[0]) not in known:
+            raise Refusal(Code.INVALID, f"{name}: must be one of {', '.join(filter(None, known)) or 'none'}")
+        return given
+
+    def check_lengths(self) -> None:
+        if long := dict.fromkeys(self._typed(MOST_TEXT), f"The limit is {MOST_TEXT:,} characters."):
+            raise Refusal(Code.TOO_LARGE, f"a field takes at most {MOST_TEXT:,} characters", long)
+
+    def done(self, done: Done, address: str) -> web.Response:
+        """Leads to the page at `address`, which then says what was done."""
+        response = redirect(address)
+        self.cookies.set(response, "done", f"{done.what}:{done.option}:{URL(address).name}", seconds=30)
+        return response
+
+    @property
+    def just_done(self) -> Done | None:
+        """Only on the page that the action led to, so that no other tab reports it as its own."""
+        found = _DONE.fullmatch(self.cookies.get("done"))
+        if found and found[3] == self.call.rel_url.name and self.call.method == "GET" and not self.is_poll:
+            return Done(found[1], int(found[2]))
+        return None
+
+    @property
+    def typed(self) -> list[tuple[str, str]]:
+        """The words in the form that was sent, each with a label, which is empty because it is not known."""
+        return [("", text) for text in self._typed().values()]
+
+    def with_filters(self, path: str, **more: str) -> str:
+        filters = {name: value for name in _LIST_FILTERS if (value := self.call.query.get(name))}
+        return str(URL.build(path=path, query=filters | more))
+
+    async def page(self, name: str, status: int = 200, /, **values: Any) -> web.Response:
+        actor = self.call.get(_ACTOR)
+        common = {
+            "me": actor,
+            "csrf": self.cookies.form_token(actor.id if actor else ""),
+            "done": fixed_notice(self.just_done),
+            "problem": None,
+            # What the person sent and no form on this page holds.
+            "typed": self.typed,
+            "is_poll": self.is_poll,
+            "now": self.service.clock(),
+            "section": None,
+            "link": self._link,
+            "with_filters": self.with_filters,
+            "person": self.people.name,
+            "party": self.people.party,
+            "said": self.people.html,
+            "facts_of": partial(facts_of, people=self.people),
+        }
+        template = _templates().get_template(f"{name}.html")
+        html = template.render(common | values)
+        # Only drawing it shows whose names it needs.
+        if await self.site.directory.names.learn(self.people.named):
+            html = template.render(common | values)
+        response = web.Response(text=html, status=status, content_type="text/html")
+        # The page that refuses another site has no form, and must not replace the cookie that was withheld.
+        if actor or name == "sign_in":
+            self.cookies.keep_entry(response)
+        if self.just_done:
+            self.cookies.set(response, "done", "")
+        return response
+
+    def _typed(self, longer_than: int = 0) -> dict[str, str]:
+        """A menu is left out: it sends the position of its choice, which means nothing by itself."""
+        menus = self.form.get("menus", "").split()
+        return {
+            name: text
+            for name, text in self.form.items()
+            if name.startswith("field") and name not in menus and len(text) > longer_than
+        }
+
+    def _link(self, **changes: object) -> str:
+        """This page's address with other values in its query; None takes one out."""
+        query = {name: str(value) for name, value in {**self.call.query, **changes}.items() if value}
+        return str(URL.build(path=self.call.path, query=query))
+
+
+def redirect(path: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": path})
+
+
+def status_of(refusal: Refusal) -> int:
+    return refusal_response(refusal).status
+
+
+def signed_in(handler: Callable[[Visit], Awaitable[web.StreamResponse]]) -> Handler:
+    async def handle(call: web.Request) -> web.StreamResponse:
+        visit = Visit(call)
+        secret = visit.cookies.get("session")
+        actor = await sign_in.actor_of(visit.service, secret) if secret else None
+        if actor is None or await visit.site.directory.names.has_left(actor.id):
+            if call.method == "POST" or visit.is_poll:
+                raise Refusal(Code.UNAUTHENTICATED, "you are no longer signed in, so nothing was recorded")
+            return redirect(str(URL(sign_in.LOGIN_PATH).with_query(next=call.raw_path)))
+        call[_ACTOR] = actor
+        if call.method == "POST" and not visit.cookies.was_drawn_for(actor.id, visit.form):
+            raise Refusal(
+                Code.FORBIDDEN, "that form was for another person or browser, so nothing was recorded"
+            )
+        return await handler(visit)
+
+    return handle

@@ -1,0 +1,137 @@
+"""Searching and exporting as much of the audit log as a person may see."""
+
+import asyncio
+import io
+import logging
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
+from functools import partial
+from typing import IO
+
+from aiohttp import web
+
+from bot.audit.export import write_csv, write_jsonl
+from bot.web.page_context import Visit
+from engine.requests.timeouts import DAY
+from engine.requests.transition import Refusal
+from hitl.shared.constants import Code
+from storage.audit.search import Search, all_ids, time_of
+from storage.db.session import Session
+from storage.queries import dashboard
+from storage.queries.dashboard import Record
+
+log = logging.getLogger(__name__)
+Writer = Callable[[Iterable[Record], IO[str]], None]
+_FIELDS = ("text", "type", "person", "about", "from", "to")
+_MOST_CHARACTERS = 200
+_RECORDS_PER_PAGE, _RECORDS_PER_WRITE = 50, 500
+# A page stops there, and offers to go on.
+SEARCH_SECONDS = 0.3
+_FORMATS: dict[str, tuple[Writer, str]] = {
+    "jsonl": (write_jsonl, "application/x-ndjson"),
+    "csv": (write_csv, "text/csv"),
+}
+
+
+async def search(visit: Visit) -> web.Response:
+    store, given = visit.service.store, _given(visit)
+    try:
+        wanted = await _search_of(visit)
+    except Refusal as refusal:
+        return await visit.page("audit", 422, problem=refusal.message, given=given, records=None)
+    ids = await store.scan(wanted.likely_ids)
+    ids = range(ids.start, min(ids.stop, visit.number("before", ids.stop, most=2**63 - 1)))[::-1]
+    records: list[Record] = []
+    give_up = time.monotonic() + SEARCH_SECONDS
+    while ids:
+        found, ids = await store.scan(partial(visible_step, visit, wanted, ids, _RECORDS_PER_PAGE))
+        records += found
+        if len(records) >= _RECORDS_PER_PAGE or time.monotonic() > give_up:
+            break
+    return await visit.page(
+        "audit",
+        given=given,
+        records=records,
+        titles=await store.read(partial(dashboard.titles, ids=[each["chain"] for each in records])),
+        before=ids[0] + 1 if ids else None,
+        reached=await store.read(partial(time_of, id=ids[0])) if ids else None,
+    )
+
+
+async def export(visit: Visit) -> web.StreamResponse:
+    """Oldest first, a few records at a time, so that a slow download holds no connection to the database."""
+    store, wanted, format = visit.service.store, await _search_of(visit), visit.call.match_info["format"]
+    write, content_type = _FORMATS[format]
+    ids, heading = await store.scan(all_ids), _written(write, [])
+    response = web.StreamResponse(
+        headers={
+            "Content-Type": f"{content_type}; charset=utf-8",
+            "Content-Disposition": f'attachment; filename="hitl-audit.{format}"',
+        }
+    )
+    await response.prepare(visit.call)
+    try:
+        await response.write(heading)
+        while ids:
+            records, ids = await store.scan(partial(visible_step, visit, wanted, ids, _RECORDS_PER_WRITE))
+            await response.write((await asyncio.to_thread(_written, write, records)).removeprefix(heading))
+    except Exception as error:
+        if not isinstance(error, ConnectionError):
+            log.exception("an export for %s failed", visit.actor.id)
+        # So that the browser reports a failed download, and not a short file.
+        if transport := visit.call.transport:
+            transport.abort()
+    return response
+
+
+def visible_step(
+    visit: Visit, wanted: Search, ids: range, most: int, session: Session
+) -> tuple[list[Record], range]:
+    service, actor = visit.service, visit.actor
+    records, rest = wanted.step(session, ids, most)
+    if service.sees_everything(actor):
+        return records, rest
+    standings = dashboard.standings(session, (each["chain"] for each in records))
+    visible = {id for id, standing in standings.items() if service.may_see(actor, standing)}
+    return [each for each in records if each["chain"] in visible], rest
+
+
+def _written(write: Writer, records: list[Record]) -> bytes:
+    write(records, out := io.StringIO())
+    return out.getvalue().encode()
+
+
+def _given(visit: Visit) -> dict[str, str]:
+    return {name: visit.call.query.get(name, "").strip() for name in _FIELDS}
+
+
+async def _search_of(visit: Visit) -> Search:
+    service, actor, given = visit.service, visit.actor, _given(visit)
+    for name, text in given.items():
+        if len(text) > _MOST_CHARACTERS:
+            raise Refusal(Code.INVALID, f"{name}: the limit is {_MOST_CHARACTERS} characters")
+    person = given["person"]
+    if "@" in person and not (person := await service.people.colleague(person) or ""):
+        raise Refusal(Code.INVALID, "person: no member has that email; for anybody else, give a member id")
+    last_day = _midnight("to", given["to"])
+    return Search(
+        given["text"],
+        given["type"].lower().replace(" ", "_"),
+        person,
+        given["about"].strip("`").lower(),
+        _midnight("from", given["from"]),
+        None if last_day is None else last_day + DAY,
+        None
+        if service.sees_everything(actor)
+        else (actor.id, tuple(await visit.site.inbox.policies_of(actor))),
+    )
+
+
+def _midnight(name: str, day: str) -> float | None:
+    try:
+        return (
+            datetime.combine(date.fromisoformat(day), datetime.min.time(), UTC).timestamp() if day else None
+        )
+    except ValueError:
+        raise Refusal(Code.INVALID, f"{name}: must be a date, as in 2030-01-31") from None

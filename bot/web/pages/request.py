@@ -1,0 +1,139 @@
+"""One request: all of its text, its options, its thread and its audit trail."""
+
+import re
+from contextlib import suppress
+from functools import partial
+
+from aiohttp import web
+
+from blocks import status_text
+from bot.services import forms
+from bot.services.forms import Form
+from bot.web import notices
+from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
+from bot.web.notices import Done
+from bot.web.page_context import Visit, redirect, status_of
+from bot.web.request_viewmodel import Offer
+from bot.web.template_filters import path_of
+from engine.requests.commands import Command, Consider, Edit, Reveal
+from engine.requests.model import Request
+from engine.requests.transition import Refusal
+from hitl.shared.masking import Secrecy
+from storage.queries import dashboard
+from storage.queries.dashboard import Record
+
+RECORDS_PER_PAGE = 50
+_MOST_REPLIES = 100
+_DIGEST = re.compile(r"[\w:]+", re.ASCII)
+
+
+async def show(visit: Visit) -> web.Response:
+    query = visit.call.query
+    request = await visit.service.get_for(visit.actor, visit.call.match_info["id"])
+    return await _page(visit, request, None if "edit" in query else query.get("choice", ""))
+
+
+async def answer(visit: Visit) -> web.Response:
+    """A button that only opens a form posts too: after that sign of doubt, silence cannot approve."""
+    service, actor, form = visit.service, visit.actor, visit.form
+    request = await service.get(visit.call.match_info["id"])
+    choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
+    if "reveal" in form:
+        return await _reveal(visit, request, digest, passwords=form["reveal"] == "passwords")
+    option = request.option(choice)
+    opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
+    command: Command
+    if not opens_form:
+        command = await forms.command_for(service, actor, request, digest, choice, form)
+    elif choice is None:
+        command = Edit(actor, await service.content_of(request), None, digest)
+    else:
+        command = Consider(actor, choice, digest)
+    try:
+        visit.check_lengths()
+        step = await service.apply(request.id, command)
+        if step.refusal:
+            raise step.refusal
+    except Refusal as refusal:
+        request = await service.get_for(actor, request.id)
+        return await _page(visit, request, choice if "filled" in form else "", refusal)
+    if opens_form:
+        query = {"edit": "1"} if choice is None else {"choice": choice}
+        return redirect(visit.with_filters(path_of(request.id), **query) + "#answer")
+    if option:
+        done = Done("answered", request.options.index(option))
+    else:
+        # A repeat of an edit stores nothing, but it too was sent over an older version.
+        done = Done("unchanged" if step.request.digest == digest else "edited")
+    # Never back to a list, where a second click would land on the next request's button.
+    return visit.done(done, visit.with_filters(path_of(request.id)))
+
+
+async def _reveal(visit: Visit, request: Request, digest: str, passwords: bool) -> web.Response:
+    """Masked values are shown only in answer to a POST, so that every showing is audited."""
+    step = await visit.service.apply(request.id, Reveal(visit.actor, digest, passwords))
+    if step.refusal:
+        return await _page(visit, await visit.service.get_for(visit.actor, request.id), "", step.refusal)
+    return await _page(visit, step.request, "", reveal=Secrecy.PASSWORD if passwords else Secrecy.GUESSED)
+
+
+async def _page(
+    visit: Visit,
+    request: Request,
+    choice: str | None,
+    refusal: Refusal | None = None,
+    reveal: Secrecy | None = None,
+) -> web.Response:
+    """`choice` is the option whose form is open. With None that is the form for editing."""
+    service = visit.service
+    offer = Offer(await visit.site.subjects.of(request, reveal), visit.actor, reveal is not None)
+    option = request.option(choice)
+    form = await forms.form_for(service, request, choice) if offer.may_act else ()
+    problems = {**refusal.fields, **forms.problems_of(form, refusal)} if refusal else {}
+    sent = await _form_as_sent(visit, request, choice) if refusal else ()
+    changes = changed_inputs(sent, visit.form)
+    if choice is None and visit.form.get("digest", request.digest) != request.digest:
+        inputs = carry_over(changes, form)
+    else:
+        inputs = inputs_of(form, visit.form, problems)
+    too_long = len((await service.content_of(request)).editable) - len(form) if choice is None else 0
+    trail = partial(dashboard.trail, chain=request.id)
+    before = visit.number("before", dashboard.NEWEST)
+    replies = await service.store.read(partial(trail, most=_MOST_REPLIES, only="replies"))
+    return await visit.page(
+        "request",
+        status_of(refusal) if refusal else 200,
+        done=notices.answer_notice(visit.just_done, request, offer.name),
+        problem=refusal and notices.request_refusal(request, refusal, problems),
+        offer=offer,
+        request=request,
+        wording=status_text,
+        card=request.cards and status_text.url_of(request.cards[0], visit.site.inbox.workspace_url),
+        option=option,
+        inputs=inputs,
+        typed=_left_over(changes, inputs) if sent else visit.typed,
+        too_long=too_long if offer.may_act else 0,
+        thread=_thread(replies),
+        thread_is_cut=len(replies) == _MOST_REPLIES,
+        records=await service.store.read(partial(trail, most=RECORDS_PER_PAGE, before=before)),
+    )
+
+
+async def _form_as_sent(visit: Visit, request: Request, choice: str | None) -> Form:
+    """The form that the person filled in. An edit may have been made to an older version."""
+    digest = visit.form.get("digest", "")
+    if choice is None and _DIGEST.fullmatch(digest):
+        with suppress(ValueError):  # The request never had that version.
+            return await forms.form_for(visit.service, request, None, digest)
+    return await forms.form_for(visit.service, request, choice)
+
+
+def _left_over(changes: list[Input], inputs: list[Input]) -> list[tuple[str, str]]:
+    """The labels and words of what was typed and is in no input of the page."""
+    kept = {each.field.name for each in inputs}
+    return [(each.field.label, each.words) for each in changes if each.field.name not in kept]
+
+
+def _thread(replies: list[Record]) -> list[Record]:
+    """Oldest first, each as it was last edited."""
+    return list({each["ref"]: each for each in reversed(replies) if "ref" in each}.values())

@@ -1,0 +1,118 @@
+"""Filters for the templates. The cards' sentences are used as they are, turned from mrkdwn into HTML."""
+
+import html
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from markupsafe import Markup, escape
+
+from blocks.kit.elements import mentions
+from blocks.task_card import who
+from bot.slack.directory.rosters import Directory
+from engine.config.policy import CHANNEL_ID, USER_ID
+from engine.tasks.model import PREFIX as TASK
+from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.safe_text import one_line, safe
+
+_MRKDWN = re.compile(
+    r"`(?P<code>[^`]*)`|\*(?P<bold>[^*]+)\*|<@(?P<user>\w+)>|<!subteam\^(?P<group>\w+)>"
+    r"|<!date\^(?P<date>\d+)[^>]*>|(?P<here><!here>)|(?P<newline>\n)|(?P<text>[^`*<\n]+|.)"
+)
+_ICON = re.compile(r"^[^\x00-\x7f]+ ", re.MULTILINE)
+_DM_ID = re.compile(r"D[A-Z0-9]{2,30}")
+_MOST_OF_A_VALUE = 1000
+
+
+class People:
+    """Names people and channels for one page, and remembers whom."""
+
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self.named: dict[str, None] = {}
+
+    def name(self, id: str) -> Markup:
+        """Anything but a member id, such as the name of a token, is shown as it is."""
+        return self._look_up(id) if USER_ID.fullmatch(id) else escape(label(id))
+
+    def party(self, id: str) -> Markup:
+        """Whoever sent an instruction, or wherever a message went."""
+        if id.startswith(("caller:", "file:")):
+            return escape(who(id))
+        if _DM_ID.fullmatch(id):
+            return escape("a direct message")
+        return self._look_up(id) if CHANNEL_ID.fullmatch(id) else self.name(id)
+
+    def _look_up(self, id: str) -> Markup:
+        self.named[id] = None
+        return Markup('<bdi class="person" title="{}">{}</bdi>').format(
+            id, label(self._directory.names.of(id))
+        )
+
+    def html(self, mrkdwn: str) -> Markup:
+        return Markup().join(map(self._piece, _MRKDWN.finditer(_ICON.sub("", mrkdwn))))
+
+    def _piece(self, found: re.Match[str]) -> str:
+        text = found[found.lastgroup or 0]
+        match found.lastgroup:
+            case "code":
+                return Markup("<code>{}</code>").format(text)
+            case "bold":
+                return Markup("<strong>{}</strong>").format(self.html(text))
+            case "user":
+                return self.name(text)
+            case "group":
+                return self._directory.handle_of(text)
+            case "date":
+                return moment(float(text))
+            case "here":
+                return "everybody in the channel"
+            case "newline":
+                return Markup("<br>")
+        return html.unescape(text)
+
+
+def moment(at: float | str) -> Markup:
+    """In UTC. The script turns it into the reader's time."""
+    time = datetime.fromisoformat(at) if isinstance(at, str) else datetime.fromtimestamp(at, UTC)
+    return Markup('<time datetime="{:%Y-%m-%dT%H:%M:%SZ}">{:%Y-%m-%d %H:%M} UTC</time>').format(time, time)
+
+
+def label(text: object) -> str:
+    return one_line(safe(str(text)))
+
+
+def excerpt(text: str, most: int = _MOST_OF_A_VALUE) -> str:
+    return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
+
+
+def sentence(message: str) -> str:
+    text = safe(message[:500]).removesuffix(".")
+    # One that begins with an id or a field's name keeps its spelling.
+    return f"{text[:1].upper()}{text[1:]}." if text.partition(" ")[0].isalpha() else f"{text}."
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ").capitalize()
+
+
+def path_of(id: str) -> str:
+    return f"/dashboard/{'tasks' if id.startswith(TASK) else 'requests'}/{id}"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "moment": moment,
+    "label": label,
+    "plain": safe,
+    "excerpt": excerpt,
+    "spaced": spaced,
+    "path": path_of,
+    "amount": format_amount,
+    "who": who,
+    "mentions": mentions,
+    "host": lambda url: urlsplit(url).hostname,
+    "duration": format_duration,
+    "count": "{:,}".format,
+}

@@ -1,0 +1,1 @@
+"""Work that goes on by itself: the outbox, deadlines and monitors."""

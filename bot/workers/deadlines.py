@@ -1,0 +1,116 @@
+"""Firing deadlines. They live in the database; the scheduler only says when to look."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import starmap
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from bot.runtime.background import Background, wait_for
+from bot.services.core import Service
+from bot.services.unit_of_work import Work
+from engine.requests.commands import Tick
+from engine.requests.timeouts import next_policy_timer
+from engine.requests.transition import Transition
+from engine.tasks.detectors import next_timer
+from engine.tasks.transition import TaskStep
+from storage import requests, tasks
+
+log = logging.getLogger(__name__)
+_SWEEP_SECONDS = 5
+_BATCH = 500
+# Another replica had the row, perhaps for something other than its timers.
+_BUSY_SECONDS = 0.05
+_NEVER = float("inf")
+
+
+class Timers:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._scheduler = AsyncIOScheduler(
+            timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True}
+        )
+        self._armed_for = _NEVER
+        self._look = asyncio.Event()
+        self._firing = asyncio.Lock()
+        self._background = Background()
+        # Each is told how many seconds late a timer was carried out.
+        self.lateness_listeners: list[Callable[[float], None]] = []
+
+    def start(self) -> None:
+        self._scheduler.start()
+        self._look.set()
+        self._background.repeat(self._fire_when_woken, pause=0)
+
+    async def stop(self) -> None:
+        self._scheduler.shutdown(wait=False)
+        await self._background.stop()
+
+    def on_commit(self, step: Transition) -> None:
+        request = step.request
+        if step.events and request.is_open:
+            self._arm(next_policy_timer(request))
+            self._arm(request.expires_at)
+
+    def on_task_commit(self, step: TaskStep) -> None:
+        # A tick that found nothing to do must not ask for another at once.
+        if (moment := next_timer(step.task)) and (step.events or moment > step.context.now):
+            self._arm(moment)
+
+    async def fire(self) -> None:
+        """Ticks every request and task that is due. One that fails is left to the next sweep."""
+        service = self._service
+        async with self._firing:
+            self._armed_for = _NEVER
+            now = service.clock()
+            for clock in ("caller",) if service.deaf_since() is not None else ("caller", "policy"):
+                await self._tick_all(partial(requests.due, clock=clock, now=now), Work.on_request)
+                self._arm(await service.store.read(partial(requests.next_due, clock=clock, after=now)))
+            await self._tick_all(partial(tasks.due, now=now), Work.on_task)
+            self._arm(await service.store.read(partial(tasks.next_due, after=now)))
+
+    async def _tick_all(
+        self,
+        due: Callable[..., list[tuple[str, float]]],
+        apply: Callable[[Work, str, Tick], Transition | TaskStep | None],
+    ) -> None:
+        service = self._service
+
+        async def tick(id: str, moment: float) -> None:
+            try:
+                step = await service.transact(lambda work: apply(work, id, Tick()))
+            except Exception:
+                log.exception("the timers of %s failed and will be tried again", id)
+                return
+            if step is None:
+                self._arm(service.clock() + _BUSY_SECONDS)
+            elif step.events:
+                for listener in self.lateness_listeners:
+                    listener(service.clock() - moment)
+
+        tried: set[str] = set()
+        while fresh := [
+            (id, moment)
+            for id, moment in await service.store.read(partial(due, most=len(tried) + _BATCH))
+            if id not in tried
+        ]:
+            tried.update(id for id, _ in fresh)
+            await asyncio.gather(*starmap(tick, fresh))
+
+    def _arm(self, moment: float | None) -> None:
+        if moment is not None and moment < self._armed_for:
+            self._armed_for = moment
+            at = datetime.now(UTC) + timedelta(seconds=moment - self._service.clock())
+            self._scheduler.add_job(self._wake, "date", run_date=at, id="next", replace_existing=True)
+
+    async def _wake(self) -> None:
+        self._look.set()
+
+    async def _fire_when_woken(self) -> None:
+        # The sweep is not the scheduler's, whose jobs wait for a clock that was set back to catch up.
+        await wait_for(self._look, _SWEEP_SECONDS)
+        self._look.clear()
+        await self.fire()

@@ -1,0 +1,195 @@
+"""Knows when the bot could not hear Slack, and gives that time back to the open requests.
+
+Slack hands a click to any one replica, so a replica that falls silent may have swallowed some. Each keeps a
+mark of when it last heard, and whoever finds a mark left behind gives back the time since.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from bot.runtime.replicas import Replicas
+from bot.services import task_service
+from bot.services.core import Clock, Service
+from bot.slack.client.connection import Link
+from bot.slack.client.web_api import Gateway
+from engine.requests.commands import Outage
+from storage import DatabaseAway, tasks
+from storage.cluster import timestamps
+from storage.db.session import Session
+from storage.db.store import Store
+from storage.outbox import jobs
+from storage.queries import history
+
+log = logging.getLogger(__name__)
+_MARK = "heard"
+_PROBE = "written"
+# Twice the ping interval and a margin. A stalled process or a jump of the clock looks the same.
+_MOST_SILENCE = 12
+# After a crash, up to this much more time is given back than was lost.
+_SAVE_EVERY = 2
+# By then a replica that is running has noticed its own trouble, and has let go of its socket.
+_LEFT_BEHIND_SECONDS = 20
+
+
+def _probe(session: Session) -> None:
+    # A new value each time, since SQLite does not write what is already there.
+    timestamps.put(session, _PROBE, time.time())
+
+
+class Hearing:
+    def __init__(self, store: Store, gateway: Gateway, link: Link, replicas: Replicas, clock: Clock) -> None:
+        self._store = store
+        self._gateway = gateway
+        self._link = link
+        self._replicas = replicas
+        self._clock = clock
+        self._mark = _MARK + store.replica
+        self.heard_at = self._saved_at = clock()
+        # The connections over which everything since the last recovery has come.
+        self._connection: object = None
+        self._has_heard = False
+        self._cannot_write = False
+        self._checking = asyncio.Lock()
+
+    async def load(self) -> None:
+        _, left = await self._store.read(self._marks)
+        self.heard_at = min(left.values(), default=self._clock())
+
+    def deaf_since(self) -> float | None:
+        unbroken = self._connection is not None and self._connection == self._connected()
+        return None if unbroken and self._clock() - self.heard_at <= _MOST_SILENCE else self.heard_at
+
+    def problem(self) -> str | None:
+        if error := self._gateway.token_error:
+            return f"Slack refuses the bot's token ({error})"
+        return "Slack cannot be heard" if self.deaf_since() is not None else self._link.problem()
+
+    async def others_heard_until(self) -> float:
+        """Until then, a click that Slack handed to another replica has been recorded."""
+        found = await self._store.read(partial(timestamps.starting_with, prefix=_MARK))
+        return min((at for name, at in found.items() if name != self._mark), default=float("inf"))
+
+    async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
+        async with self._checking:
+            await self._follow_the_clock_back()
+            connection, silence = self._connected(), self._link.silence()
+            if connection is None or silence > _MOST_SILENCE:
+                if self._connection is not None:
+                    log.warning("cannot hear Slack, or record what it says; the policies' timers are held")
+                self._connection = None
+            elif self.deaf_since() is None:
+                self.heard_at = max(self.heard_at, self._clock() - silence)
+                if abs(self._clock() - self._saved_at) >= _SAVE_EVERY:
+                    await self._save(service)
+                    if self._store.shared:
+                        await self._settle(service, own_break=False)
+            elif await self._can_write():
+                self._connection = None
+                # Before other replicas are told that this one has heard everything.
+                with suppress(Exception):
+                    await service.store_doubts()
+                await self._settle(service, own_break=True)
+                self.heard_at, self._connection, self._has_heard = self._clock(), connection, True
+                await self._save(service)
+                await recovered()
+
+    async def leave(self, service: Service) -> None:
+        """The last replica to stop leaves its mark, so that the next to start knows how long nobody heard."""
+
+        def hand_over(session: Session) -> None:
+            session.lock(_MARK)
+            found = timestamps.starting_with(session, _MARK)
+            if self._mark in found and len(found) > 1:
+                timestamps.remove(session, self._mark, found[self._mark])
+
+        if self._connection is not None:
+            await self._save(service)
+            if not service.unrecorded:
+                await self._store.write(hand_over)
+        elif not await self._store.read(partial(timestamps.starting_with, prefix=_MARK)):
+            await self._save(service)
+
+    async def _save(self, service: Service) -> None:
+        """Where this fails, as on a full disk, so would an answer, and the time does not count."""
+        worked_at, self._saved_at = self._saved_at, self._clock()
+        # Other replicas must not believe in a silence that only this one knows to have been broken.
+        withheld = self._store.shared and service.unrecorded
+        try:
+            await self._store.write(
+                _probe if withheld else partial(timestamps.put, name=self._mark, at=self.heard_at)
+            )
+        except Exception:
+            log.warning("cannot write to the database; the policies' timers are held")
+            self.heard_at, self._connection, self._cannot_write = min(self.heard_at, worked_at), None, True
+            raise
+
+    async def _can_write(self) -> bool:
+        if self._cannot_write:
+            with suppress(Exception):
+                await self._store.write(_probe)
+                self._cannot_write = False
+        return not self._cannot_write
+
+    async def _follow_the_clock_back(self) -> None:
+        """Or no outage would count until it had caught up, and no failed delivery be tried again."""
+        set_back_by = self.heard_at - self._clock()
+        if set_back_by > _SAVE_EVERY:
+            log.warning("the clock has been set back by about %.0f s", set_back_by)
+            self.heard_at = self._clock()
+            await self._store.write(lambda session: jobs.hasten(session, jobs.lanes(session)))
+
+    def _connected(self) -> object:
+        """A click counts as heard only if it can be recorded, and its form be opened with the bot's token."""
+        both = self._link.connection(), self._replicas.connection()
+        return None if None in both or self._gateway.token_error else both
+
+    def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
+        """All of them, and those that were left behind: by a replica, or by an earlier run of this one."""
+        found = timestamps.starting_with(session, _MARK)
+        running = {_MARK + name for name in session.replicas()}
+        return found, {
+            name: at
+            for name, at in found.items()
+            if not (name == self._mark and self._has_heard)
+            and (name not in running or self._clock() - at > _LEFT_BEHIND_SECONDS)
+        }
+
+    async def _settle(self, service: Service, own_break: bool) -> None:
+        found, left = await self._store.read(self._marks)
+        # If there are marks and none is ours, another replica has been hearing in our place.
+        if own_break and (self._mark in found or not found):
+            left[self._mark] = self.heard_at
+        if not left:
+            return
+        await self._give_back(service, Outage(min(left.values()), self._clock()))
+
+        def settled(session: Session) -> None:
+            # In one transaction, so that there is always a mark to count from.
+            timestamps.put(session, self._mark, self._clock() if own_break else self.heard_at)
+            for name in left.keys() - {self._mark}:
+                timestamps.remove(session, name, left[name])
+
+        await self._store.write(settled)
+
+    async def _give_back(self, service: Service, outage: Outage) -> None:
+        waiting = await self._store.read(history.open_ids)
+        running = [each.id for each in await self._store.read(tasks.running)]
+        outcomes = await asyncio.gather(
+            *(service.apply(id, outage) for id in waiting),
+            *(task_service.apply(service, id, outage) for id in running),
+            return_exceptions=True,
+        )
+        for id, outcome in zip([*waiting, *running], outcomes, strict=True):
+            if isinstance(outcome, DatabaseAway):
+                raise outcome
+            if isinstance(outcome, Exception):
+                log.error("could not give time back to %s", id, exc_info=outcome)
+                service.unrecorded.update({id} & set(waiting))
+        if waiting:
+            log.info(
+                "hearing Slack; gave %.0f s back to %d requests", outage.until - outage.since, len(waiting)
+            )

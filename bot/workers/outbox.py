@@ -1,0 +1,185 @@
+"""Works through the outbox, each lane on a task of its own."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from bot.notifications.retry import Undelivered
+from bot.runtime.background import Background, wait_for
+from bot.runtime.leases import holds, lease
+from bot.services.core import Service
+from bot.slack.client.rate_limiter import BACKGROUND_READS, Pacing
+from bot.slack.client.web_api import SlackFailure
+from engine.deliveries import Notify
+from engine.requests.transition import Transition
+from engine.tasks.transition import TaskStep
+from storage import DatabaseAway
+from storage.cluster import leases
+from storage.db.session import Session
+from storage.outbox import dead_letters, jobs
+
+log = logging.getLogger(__name__)
+SWEEP_SECONDS = 10
+_LONGEST_PAUSE = 60
+_GRACE_SECONDS = 5
+_OTHERS_LANE_SECONDS = 0.5
+_HASTEN_SECONDS = 60
+
+
+class NotYet(Exception):
+    """The job has not failed, but cannot be done for this many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Overtaken(Exception):
+    """The job has been dropped meanwhile, or is now another replica's."""
+
+
+class Courier:
+    def __init__(
+        self, service: Service, pacing: Pacing, deliver: Callable[[jobs.Job], Awaitable[None]]
+    ) -> None:
+        self._service = service
+        self._store = service.store
+        self._pacing = pacing
+        self._deliver = deliver
+        self._lanes: dict[str, asyncio.Event] = {}
+        self._hastened_at: dict[str, float] = {}
+        self._waiting = Background()
+        self.delivering = Background()
+
+    def on_commit(self, step: Transition | TaskStep) -> None:
+        for delivery in step.deliveries:
+            self._wake(jobs.lane_of(delivery))
+
+    async def sweep(self) -> None:
+        for lane in await self._store.read(jobs.lanes):
+            self._wake(lane)
+
+    async def stop(self) -> None:
+        """Calls under way may finish; everything else stays in the outbox for the next start."""
+        self._service.listeners.remove(self.on_commit)
+        self._service.task_listeners.remove(self.on_commit)
+        await self._waiting.stop()
+        await self.delivering.stop()
+
+    def _wake(self, lane: str) -> None:
+        if lane in self._lanes:
+            self._lanes[lane].set()
+        else:
+            self._lanes[lane] = asyncio.Event()
+            self._waiting.spawn(self._work_through(lane))
+
+    async def _work_through(self, lane: str) -> None:
+        woken = self._lanes[lane]
+        try:
+            while True:
+                woken.clear()
+                if await self._next(lane):
+                    await self._empty(lane)
+                elif (earliest := await self._store.read(partial(jobs.earliest, lane=lane))) is not None:
+                    await wait_for(woken, earliest - self._service.clock())
+                elif not woken.is_set():
+                    return
+        except DatabaseAway:
+            pass  # The sweep takes the lane up again.
+        finally:
+            del self._lanes[lane]
+
+    async def _empty(self, lane: str) -> None:
+        """Of all that is due. One replica works in a lane at a time, which keeps its order."""
+        async with lease(self._store, lane) as ours:
+            if not ours:
+                # Its holder will get to our job, unless it is just leaving.
+                await self._pacing.sleep(_OTHERS_LANE_SECONDS)
+            while ours:
+                await self._turn(lane)
+                # Chosen after the wait: it may have been merged away, or overtaken by a closure.
+                job = await self._next(lane)
+                if not (job and await holds(self._store, lane)):
+                    return
+                attempt = self.delivering.spawn(self._attempt(job))
+                try:
+                    await asyncio.shield(attempt)
+                except asyncio.CancelledError:
+                    # The lease must outlast the call.
+                    await asyncio.wait([attempt], timeout=_GRACE_SECONDS)
+                    raise
+                ours = await self._next(lane) is not None
+
+    async def _next(self, lane: str) -> jobs.Job | None:
+        return await self._store.read(partial(jobs.next_job, lane=lane, now=self._service.clock()))
+
+    async def _turn(self, lane: str) -> None:
+        work, _, target = lane.partition(":")
+        if work == "post":
+            await self._pacing.turn("chat.postMessage", target)
+        elif work == "update":
+            await self._pacing.turn("chat.update")
+        elif work == "read":
+            await self._pacing.turn(BACKGROUND_READS)
+
+    async def _attempt(self, job: jobs.Job) -> None:
+        failures, pause = job.failures + 1, min(0.5 * 2 ** min(job.failures, 10), _LONGEST_PAUSE)
+        error: str | None
+        try:
+            await self._deliver(job)
+            await self._store.write(partial(self._finish, job))
+            if job.failures and isinstance(notice := job.delivery, Notify):
+                await self._destination_is_back(jobs.lanes_to(notice))
+            return
+        except Overtaken:
+            return
+        except Undelivered as failure:
+            await self._not_notified(job, failure)
+            return
+        except NotYet as wait:
+            failures, pause, error = job.failures, wait.seconds, job.error
+        except SlackFailure as failure:
+            if failure.throttled:
+                return  # The lane's next turn waits as long as Slack asked.
+            log.warning("a delivery for %s failed (%s) and will be tried again", job.about, failure)
+            error = str(failure)
+        except Exception as failure:
+            log.exception("a delivery for %s failed and will be tried again", job.about)
+            error = type(failure).__name__
+        until = self._service.clock() + pause
+        await self._store.write(partial(jobs.postpone, job=job, until=until, failures=failures, error=error))
+
+    async def _not_notified(self, job: jobs.Job, failure: Undelivered) -> None:
+        now, error = self._service.clock(), str(failure)
+        until = failure.next_attempt(job, now)
+        if until is None:
+            log.warning("a notification for %s (%s) is given up: %s", job.about, job.lane, error)
+            await self._store.write(partial(dead_letters.give_up, job=job, error=error, now=now))
+            return
+        if error != job.error:  # Or three days of retries would drown the log.
+            log.warning("a notification for %s (%s) will be tried again: %s", job.about, job.lane, error)
+        await self._store.write(
+            partial(jobs.postpone, job=job, until=until, failures=job.failures + 1, error=error)
+        )
+
+    async def _destination_is_back(self, lanes: list[str]) -> None:
+        """The rest of its backlog need not sit out their pauses."""
+        now = self._service.clock()
+        # Not at each success, or what it always refuses would be sent again after every other job.
+        if now < self._hastened_at.get(lanes[0], 0) + _HASTEN_SECONDS:
+            return
+        self._hastened_at[lanes[0]] = now
+        if await self._store.write(partial(jobs.hasten, lanes=lanes)):
+            for lane in lanes:
+                self._wake(lane)
+
+    def _finish(self, job: jobs.Job, session: Session) -> None:
+        jobs.remove(session, job)
+        store = self._store
+        if (
+            store.shared
+            and job.lane.startswith("update:")
+            and not leases.holds(session, job.lane, store.replica)
+        ):
+            # Our drawing may have reached Slack after a newer one from the lane's new holder.
+            jobs.put(session, job.about, job.delivery, self._service.clock())

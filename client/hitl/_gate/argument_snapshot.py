@@ -1,0 +1,343 @@
+"""Reads a call's arguments by value: as JSON for the card, and to tell later whether they have changed."""
+
+import copyreg
+import dataclasses
+import hashlib
+import inspect
+import json
+import math
+import re
+import sys
+import threading
+from collections import Counter, OrderedDict, UserString, defaultdict, deque
+from collections.abc import AsyncIterator, Awaitable, Collection, Iterator, Mapping, Sequence, Set, ValuesView
+from contextlib import suppress
+from datetime import date, time, timedelta
+from enum import Enum
+from functools import cached_property
+from numbers import Number
+from pathlib import PurePath
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any
+
+from hitl.shared.constants import MAX_CALL_BYTES
+
+NOT_SHOWN = "<not shown, and not checked for changes>"
+MAX_DEPTH = 64
+# No call could carry more, as each value takes two bytes of JSON at least.
+MAX_VALUES = MAX_CALL_BYTES // 2
+MAX_BYTES_SHOWN = 100_000
+
+# Types whose repr gives the whole value.
+_SHOWN_BY_REPR = (
+    str,
+    Enum,
+    Number,
+    PurePath,
+    range,
+    UserString,
+    date,
+    time,
+    timedelta,
+    "uuid.UUID",
+    "ipaddress._IPAddressBase",
+)
+# These hold nothing that an action acts on, and they change while a call waits.
+_SHOWN_BY_TYPE = (
+    type(threading.Lock()),
+    type(threading.RLock()),
+    "asyncio.locks.Lock",
+    "logging.Logger",
+    "hitl._http.base_client.Endpoint",
+    "unittest.mock.NonCallableMock",
+)
+_PLAIN_CONTAINERS = (dict, list, tuple, set, frozenset, Counter, OrderedDict, defaultdict, deque)
+_IMMUTABLE_TYPE_FLAG = 1 << 8
+
+
+class Unreadable(TypeError):
+    """A value cannot be read without being used up, or holds state that Python cannot see."""
+
+    def __init__(self, path: str, problem: str) -> None:
+        super().__init__(path, problem)
+        self.path = path
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}"
+
+
+class Snapshot:
+    """`shown` is for the card. `private` holds, by path, the state that objects keep to themselves.
+
+    `ignore` has the paths that are not read, such as `session` or `self.db`.
+    """
+
+    def __init__(self, arguments: Mapping[str, Any], ignore: Collection[str] = ()) -> None:
+        self.private: dict[str, Any] = {}
+        self._ignore = ignore
+        self._count = 0
+        # By id and privacy. The object is kept, so that no later one can get its id.
+        self._first_paths: dict[tuple[int, bool], tuple[str, object]] = {}
+        self.shown = {name: self._read(value, _Place(name)) for name, value in arguments.items()}
+
+    def difference_from(self, earlier: "Snapshot") -> str | None:
+        """The path of the first value that has changed."""
+        return _difference(earlier.shown, self.shown, "") or _difference(earlier.private, self.private, "")
+
+    def _read(self, value: Any, place: "_Place") -> Any:
+        if self._ignore and without_indexes(place.path) in self._ignore:
+            return NOT_SHOWN
+        self._count += 1
+        if self._count > MAX_VALUES or place.depth > MAX_DEPTH:
+            raise Unreadable(re.split(r"[.\[]", place.path)[0], "is too large, or nested too deeply")
+        if is_json_scalar(value):
+            return value
+        if type(value) in _PLAIN_CONTAINERS:
+            return self._items(value, place)
+        if isinstance(value, bytes | bytearray | memoryview):
+            return describe_bytes(bytes(value))
+        if _is_one_of(value, _SHOWN_BY_REPR):
+            return repr(value)
+        if _is_one_of(value, _SHOWN_BY_TYPE):
+            return f"<{type(value).__name__}>"
+        if isinstance(value, Iterator | AsyncIterator | Awaitable):
+            raise Unreadable(place.path, f"is a {type(value).__name__}, which reading would use up")
+        if isinstance(value, ModuleType | BuiltinFunctionType) and not _bound_object(value):
+            return f"<{value.__name__}>"
+        for key in ((id(value), False), (id(value), place.is_private)):
+            if key in self._first_paths:
+                return f"<the same as {self._first_paths[key][0]}>"
+        self._first_paths[id(value), place.is_private] = place.path, value
+        return self._object(value, place)
+
+    def _items(self, value: Any, place: "_Place") -> Any:
+        if isinstance(value, Mapping):
+            if all(type(key) is str for key in value):
+                return {key: self._read(item, place.into(f".{key}")) for key, item in value.items()}
+            return as_pairs(self._items([list(pair) for pair in value.items()], place))
+        if isinstance(value, Set):
+            # Sorted before and after, so that the paths and the result are the same in every process.
+            return sorted(self._items(sorted(value, key=repr), place), key=repr)
+        return [self._read(item, place.into(f"[{index}]")) for index, item in enumerate(value)]
+
+    def _object(self, value: Any, place: "_Place") -> Any:
+        parts = {}
+        if isinstance(value, tuple) and hasattr(value, "_asdict"):
+            parts = self._items(value._asdict(), place)
+        elif _is_container(value):
+            parts["<items>"] = self._items(value, place)
+        # A property may give a new object of its own class, and that one another, without end.
+        with_properties = not place.is_private and type(value) not in place.in_properties_of
+        for name, attribute, is_property in _attributes(value, with_properties, self._ignored_in(place)):
+            if name in parts:
+                continue
+            inner = place.into(f".{name}", type(value) if is_property else None)
+            if place.is_private or _is_public(value, name):
+                parts[name] = self._read(attribute, inner)
+            elif (private := self._read(attribute, inner.as_private())) is not NOT_SHOWN:
+                self.private[inner.path] = private
+        # After the attributes, as reading those can create the object's `__dict__`, which is in this state.
+        if _has_native_state(value):
+            inner = place.into("[0]").as_private()
+            self.private[inner.path] = self._read(_native_state(value, place.path), inner)
+        if dataclasses.is_dataclass(type(value)):
+            return parts
+        if list(parts) == ["<items>"]:
+            return parts["<items>"]
+        return {_label(value): parts} if parts else _label(value)
+
+    def _ignored_in(self, place: "_Place") -> set[str]:
+        prefix = without_indexes(place.path) + "."
+        return {path.removeprefix(prefix) for path in self._ignore if path.startswith(prefix)}
+
+
+@dataclasses.dataclass(slots=True)
+class _Place:
+    path: str
+    depth: int = 0
+    is_private: bool = False
+    in_properties_of: tuple[type, ...] = ()
+
+    def into(self, step: str, property_of: type | None = None) -> "_Place":
+        classes = (*self.in_properties_of, property_of) if property_of else self.in_properties_of
+        return _Place(self.path + step, self.depth + 1, self.is_private, classes)
+
+    def as_private(self) -> "_Place":
+        return dataclasses.replace(self, is_private=True)
+
+
+def is_json_scalar(value: object) -> bool:
+    return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
+
+
+def as_pairs(pairs: list[list[Any]]) -> dict[str, Any]:
+    """For a mapping whose keys are not all text. As a JSON object, the keys 1 and "1" would become one."""
+    return {"<keys and values>": pairs}
+
+
+def text_of(data: bytes) -> str | None:
+    """None for binary data."""
+    try:
+        return None if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def describe_bytes(data: bytes) -> str:
+    if len(data) <= MAX_BYTES_SHOWN and text_of(data) is not None:
+        return repr(data)
+    return f"<{len(data):,} bytes, sha256 {hashlib.sha256(data).hexdigest()}>"
+
+
+def without_indexes(path: str) -> str:
+    return re.sub(r"\[\d+\]", "", path)
+
+
+def _is_one_of(value: object, types: tuple[type | str, ...]) -> bool:
+    """A type may be given by name, as importing its module would slow `import hitl`."""
+    for each in types:
+        if isinstance(each, str):
+            module, _, name = each.rpartition(".")
+            each = getattr(sys.modules.get(module), name, None) or type(None)
+        if isinstance(value, each):
+            return True
+    return False
+
+
+def _bound_object(value: Any) -> list[Any]:
+    """The object of a bound method. It is in a list, as the object itself may be false."""
+    owner = value.__self__ if isinstance(value, MethodType | BuiltinFunctionType) else None
+    return [] if owner is None or isinstance(owner, ModuleType) else [owner]
+
+
+def _attributes(value: Any, with_properties: bool, ignored: set[str]) -> Iterator[tuple[str, Any, bool]]:
+    """Each attribute's name and value, and whether a property computed it."""
+    if owner := _bound_object(value):
+        yield "object", owner[0], False
+        return
+    if isinstance(value, FunctionType):
+        for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
+            with suppress(ValueError):  # The variable has no value yet.
+                yield f"_{name}", cell.cell_contents, False
+        return
+    is_class = isinstance(value, type)
+    members = _class_members(value if is_class else type(value))
+    own = {} if is_class else _instance_values(value)
+    for name in own | members:
+        member = members.get(name)
+        is_stored = name in own or (isinstance(member, MemberDescriptorType) and not is_class)
+        is_computed = hasattr(type(member), "__get__") and not is_stored
+        if name.startswith("__") and name.endswith("__"):
+            continue
+        if not is_stored and (name.startswith("_") or _is_code(member)):
+            continue
+        if is_computed and (is_class or not with_properties or inspect.isgetsetdescriptor(member)):
+            continue
+        if name in ignored:
+            yield name, None, False
+            continue
+        try:
+            attribute = own[name] if name in own else getattr(value, name)
+        except AttributeError:
+            continue
+        except Exception as error:
+            attribute = f"<raises {type(error).__name__}>"
+        yield name, attribute, is_computed or isinstance(member, cached_property)
+
+
+def _class_members(kind: type) -> dict[str, Any]:
+    """With the inherited ones, but without those that every Pydantic model has."""
+    members: dict[str, Any] = {}
+    for base in reversed(kind.__mro__):
+        if base.__module__ not in ("pydantic.main", "pydantic.v1.main"):
+            members |= vars(base)
+    if "__pydantic_fields__" in members:
+        members.pop("model_config", None)
+    return members
+
+
+def _instance_values(value: Any) -> dict[str, Any]:
+    values = dict(getattr(value, "__dict__", {}))
+    if hasattr(type(value), "__pydantic_fields__"):
+        values |= (value.__pydantic_extra__ or {}) | (value.__pydantic_private__ or {})
+    return values
+
+
+def _is_code(member: object) -> bool:
+    if isinstance(member, type | classmethod | staticmethod | BuiltinFunctionType):
+        return True
+    return callable(member) and hasattr(type(member), "__get__")
+
+
+def _is_public(value: Any, name: str) -> bool:
+    """A field that its class keeps out of the repr is often a secret, and stays off the card."""
+    kind = type(value)
+    fields = {
+        **{each.name: each for each in getattr(kind, "__attrs_attrs__", ())},
+        **getattr(kind, "__dataclass_fields__", {}),
+        **getattr(kind, "__pydantic_fields__", {}),
+    }
+    return not name.startswith("_") and bool(getattr(fields.get(name), "repr", True))
+
+
+def _has_native_state(value: object) -> bool:
+    """Whether part of the object is written in C or Rust, and so is in none of its attributes."""
+    if (
+        isinstance(value, type | FunctionType | SimpleNamespace)
+        or _is_container(value)
+        or _bound_object(value)
+    ):
+        return False
+    return any(
+        base.__flags__ & _IMMUTABLE_TYPE_FLAG or isinstance(vars(base).get("__new__"), BuiltinFunctionType)
+        for base in type(value).__mro__[:-1]
+        if base.__basicsize__ > object.__basicsize__
+    )
+
+
+def _native_state(value: object, path: str) -> list[Any]:
+    """What the object would give to `copy` or `pickle`. One that cannot be copied cannot be read."""
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:
+        raise Unreadable(path, f"is a {type(value).__name__}, whose state cannot be read") from None
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, type | FunctionType | MethodType | BuiltinFunctionType):
+        return f"<{getattr(value, '__qualname__', 'method')}>"
+    repeats_its_parts = _is_container(value) or hasattr(type(value), "__pydantic_fields__")
+    if repeats_its_parts or isinstance(value, SimpleNamespace) or repr(value) == object.__repr__(value):
+        return f"<{type(value).__name__}>"
+    # An address differs in every process, so a restarted one could not find its request by key.
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def _is_container(value: object) -> bool:
+    return isinstance(value, Mapping | Set | Sequence | ValuesView)
+
+
+def _difference(before: Any, after: Any, path: str) -> str | None:
+    # As JSON, since Python holds 1, 1.0 and True to be equal.
+    if json.dumps(before) == json.dumps(after):
+        return None
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in before | after:
+            # A key that is no name is the label of an object.
+            is_name = not path or name.isidentifier()
+            inner = f"{path}.{name}".lstrip(".") if is_name else path
+            if name not in before or name not in after:
+                return inner
+            if found := _difference(before[name], after[name], inner):
+                return found
+    return path or None

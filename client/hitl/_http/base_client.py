@@ -1,0 +1,93 @@
+"""Where the server is, and what to send it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+from hitl._http.request_calls import Flows
+from hitl._http.retry import Answer, Call
+from hitl.errors import Refused
+from hitl.shared.constants import CALLER_TOKEN_PREFIX, DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code, parse_duration
+
+DEFAULT_PATIENCE = 8.0
+_MAX_TOKEN_FILE_CHARACTERS = 1000
+
+
+class Endpoint:
+    """`url` defaults to HITL_URL, and `token` to HITL_TOKEN or else the text of the file HITL_TOKEN_FILE.
+
+    `patience` (HITL_PATIENCE) is how long a call keeps trying. A wait for a known request outlasts it.
+    """
+
+    # Set by `hitl.testing`, to answer in place of a server.
+    stand_in: ClassVar[Callable[[Call], Answer] | None] = None
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, patience: float | None = None
+    ) -> None:
+        for name, value in (("url", url), ("token", token)):
+            if not isinstance(value, str | None):
+                raise TypeError(f"{name} takes text, not a {type(value).__name__}")
+        self.url = (
+            (url or os.environ.get("HITL_URL") or f"http://127.0.0.1:{DEFAULT_PORT}").strip().rstrip("/")
+        )
+        if not self.url.startswith(("http://", "https://")):
+            raise Refused(Code.INVALID, f"HITL_URL must start with http:// or https://, not {self.url!r}")
+        token = (token or ("unused" if Endpoint.stand_in else default_token())).strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise Refused(
+                Code.UNAUTHENTICATED,
+                "export HITL_TOKEN or HITL_TOKEN_FILE, with a token from `hitl token create NAME`",
+            )
+        self._always_sent = {"Authorization": f"Bearer {token}", "User-Agent": "hitl"}
+        try:
+            patience = parse_duration(patience or os.environ.get("HITL_PATIENCE") or DEFAULT_PATIENCE)
+        except ValueError as error:
+            raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
+        self._flows = Flows(self.url, patience)
+
+    def _headers(self, call: Call) -> dict[str, str]:
+        """No more than it needs: the server holds them while the call waits."""
+        return self._always_sent | {"Content-Type": "application/json"} if call.body else self._always_sent
+
+    def _proxy(self) -> str | None:
+        address = urlsplit(self.url)
+        if address.hostname in ("127.0.0.1", "localhost", "::1"):
+            return None
+        from urllib.request import getproxies, proxy_bypass
+
+        return None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+
+
+def default_token() -> str:
+    """The token that the environment gives, or an empty text."""
+    if token := os.environ.get("HITL_TOKEN", "").strip():
+        return token
+    path = os.environ.get("HITL_TOKEN_FILE")
+    return read_token_file(path) if path else ""
+
+
+def read_token_file(path: str) -> str:
+    # Somebody may have given the token itself in place of a path, and errors reach logs and models.
+    name = "the token file" if path.startswith((CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX)) else path
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+            words = file.read(_MAX_TOKEN_FILE_CHARACTERS).split()
+    except OSError as error:
+        raise Refused(Code.UNAUTHENTICATED, f"cannot read a token from {name}: {error.strerror}") from None
+    if len(words) != 1 or not (words[0].isascii() and words[0].isprintable()):
+        raise Refused(Code.UNAUTHENTICATED, f"{name} must hold a token and nothing else, in UTF-8")
+    return words[0]
+
+
+def child_environment() -> dict[str, str]:
+    """A person's token is never passed to a child process, and neither is the name of its file."""
+    environment = {name: value for name, value in os.environ.items() if PERSON_TOKEN_PREFIX not in value}
+    if path := environment.get("HITL_TOKEN_FILE"):
+        with suppress(Refused):
+            if read_token_file(path).startswith(PERSON_TOKEN_PREFIX):
+                del environment["HITL_TOKEN_FILE"]
+    return environment

@@ -1,0 +1,55 @@
+"""Holds back an approved action while the task that it belongs to is paused."""
+
+import logging
+from typing import Any
+
+from hitl._http.request_calls import POLL_SECONDS, Fields, Flows, Progress, path_of
+from hitl._http.retry import Flow
+from hitl._http.task_calls import DEFAULT_OUTAGE, TASKS
+from hitl.decision import UNREACHABLE, Decision
+from hitl.errors import Unreachable
+from hitl.shared.constants import Status
+
+_ACTIVE = ("running", "waiting", "paused")
+
+
+def ask(
+    flows: Flows, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
+) -> Flow[Decision]:
+    decision = yield from flows.ask(title, progress, fields, is_check)
+    return (yield from wait_for_task(flows, decision, fields.get("task_id")))
+
+
+def wait_for_task(flows: Flows, decision: Decision, task_id: str | None) -> Flow[Decision]:
+    """Gives a yes back once its task may go on, or a no if the task has ended meanwhile."""
+    if not (decision and task_id):
+        return decision
+    poll = 0
+    while True:
+        try:
+            status, blocked = yield from flows.exchange(
+                "GET", f"{path_of(task_id, TASKS)}?wait={poll}", None, _read_task, poll, DEFAULT_OUTAGE
+            )
+        except Unreachable as error:
+            return decision.failed(UNREACHABLE, error.message)
+        if status not in _ACTIVE:
+            ending = status if status in ("aborted", "halted") else Status.CANCELLED
+            return decision.failed(ending, f"its task {task_id} has ended as {status}")
+        if not blocked:
+            return decision
+        if poll:
+            yield 0.2  # A draining server answers at once.
+        else:
+            logging.getLogger("hitl").warning(
+                "hitl: %s, but %s is paused or waits for an answer; waiting until it may go on",
+                decision.status,
+                task_id,
+            )
+        poll = POLL_SECONDS
+
+
+def _read_task(task: Any) -> tuple[str, bool]:
+    match task:
+        case {"status": str(status), "blocked": bool(blocked)}:
+            return status, blocked
+    raise ValueError("not a task")

@@ -1,0 +1,1 @@
+"""`hitl hook`, for Claude Code."""

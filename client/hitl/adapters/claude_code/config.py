@@ -1,0 +1,82 @@
+"""The settings that install the hook in Claude Code."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hitl._http.base_client import read_token_file
+from hitl.adapters.claude_code.protocol import MALFORMED, PRE_TOOL_USE
+from hitl.adapters.core import Settings
+from hitl.errors import Refused
+from hitl.shared.constants import PERSON_TOKEN_PREFIX, Code
+
+# These only read, keep the agent's own notes, or lead to calls that the hook sees in their turn.
+_HARMLESS_TOOLS = (
+    "Read|Glob|Grep|LSP|WebFetch|WebSearch|ToolSearch|ListMcpResourcesTool|ReadMcpResource(Dir)?Tool",
+    "TodoWrite|Task(Create|Get|List|Output|Stop|Update)|(Enter|Exit)PlanMode|ScheduleWakeup|CronList",
+    "Agent|Task|Skill|ListAgents|SendMessage|ReportFindings|StructuredOutput",
+    "mcp__hitl__(ask|wait|cancel|task_(start|report|wait|finish))",
+)
+# Every other tool, so that those of MCP servers and of later releases are covered too.
+_DEFAULT_MATCHER = f"^(?!({'|'.join(_HARMLESS_TOOLS)})$).+"
+_CHECK_SECONDS = 20
+
+
+def hook_config(
+    event: str, host_timeout: int, matcher: str | None, settings: Settings, token_file: str | None = None
+) -> dict[str, Any]:
+    if token_file:
+        if read_token_file(token_file).startswith(PERSON_TOKEN_PREFIX):
+            raise Refused(Code.FORBIDDEN, "the hook needs a token made without --person")
+        token_file = str(Path(token_file).expanduser().parent.resolve() / Path(token_file).name)
+    # Without -P, a hitl.py that the agent wrote into its project would run in place of the hook.
+    words = [sys.executable, "-P", "-m", "hitl", "hook", "claude-code"]
+    words += ["--event", event, "--host-timeout", str(host_timeout)]
+    for option, value in (
+        ("--policy", settings.get("policy")),
+        ("--requested-by", settings.get("requested_by")),
+        ("--token-file", token_file),
+    ):
+        if value:
+            words += [option, value]
+    if settings.get("editable"):
+        words.append("--editable")
+    # Some shells would stay as the parent, and keep the host's SIGTERM from the hook.
+    command = f"exec {shlex.join(words)}"
+    _check_it_runs(command)
+    hook = {"type": "command", "command": command, "timeout": host_timeout, "onFailure": "block"}
+    # PermissionRequest fires only where Claude Code would prompt, so it can take every tool.
+    matcher = matcher or (_DEFAULT_MATCHER if event == PRE_TOOL_USE else "*")
+    config: dict[str, Any] = {"hooks": {event: [{"matcher": matcher, "hooks": [hook]}]}}
+    if token_file:
+        # Reading gets no card. In a rule, an absolute path starts with two slashes.
+        config["permissions"] = {"deny": [f"Read(/{token_file})"]}
+    return config
+
+
+def _check_it_runs(command: str) -> None:
+    """Through a shell and from another directory, as Claude Code will. Empty input asks nobody."""
+    with TemporaryDirectory() as elsewhere:
+        try:
+            ran = subprocess.run(
+                command,
+                shell=True,
+                cwd=elsewhere,
+                input="",
+                capture_output=True,
+                text=True,
+                timeout=_CHECK_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise Refused(Code.INVALID, f"the hook's command does not run: {error}") from None
+    try:
+        denied = ran.returncode == 0 and MALFORMED in json.dumps(json.loads(ran.stdout))
+    except ValueError:
+        denied = False
+    if not denied:
+        said = (ran.stderr or ran.stdout).strip().rpartition("\n")[2]
+        raise Refused(Code.INVALID, f"the hook's command does not run: {command} gave {said!r}")

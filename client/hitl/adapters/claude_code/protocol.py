@@ -1,0 +1,71 @@
+"""What Claude Code sends to a hook, and what it takes for an answer."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from hitl._http.request_calls import nonce
+from hitl.adapters.core import ToolCall
+from hitl.errors import Refused
+from hitl.shared.constants import Code
+
+PRE_TOOL_USE, PERMISSION_REQUEST = "PreToolUse", "PermissionRequest"
+EVENTS = (PRE_TOOL_USE, PERMISSION_REQUEST)
+MALFORMED = "the hook's input is not a PreToolUse or PermissionRequest event"
+
+
+@dataclass(frozen=True)
+class HookInput:
+    event: str
+    call: ToolCall
+    directory: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    allowed: bool
+    # For the model.
+    message: str = ""
+    # Replaces the tool's whole input.
+    updated_input: dict[str, Any] | None = None
+
+    def to_json(self, event: str) -> str:
+        behavior = "allow" if self.allowed else "deny"
+        updated = {} if self.updated_input is None else {"updatedInput": self.updated_input}
+        answer: dict[str, Any]
+        if event == PERMISSION_REQUEST:
+            answer = {
+                "decision": {"behavior": behavior} | (updated if self.allowed else {"message": self.message})
+            }
+        else:
+            answer = {"permissionDecision": behavior, **updated}
+            if self.message:
+                # The model sees the reason of a denial only.
+                answer["additionalContext" if self.allowed else "permissionDecisionReason"] = self.message
+        return json.dumps({"hookSpecificOutput": {"hookEventName": event, **answer}})
+
+
+def read_input(raw: bytes) -> HookInput:
+    try:
+        sent = json.loads(raw)
+    except (ValueError, RecursionError):
+        sent = None
+    match sent:
+        case {
+            "hook_event_name": str(event),
+            "session_id": str(session),
+            "tool_name": str(name),
+            "tool_input": dict(args),
+        } if event in EVENTS and name:
+            # With no id, a repeated call cannot be told from a replay, so each is a new question.
+            id = sent.get("tool_use_id") if event == PRE_TOOL_USE else None
+            return HookInput(
+                event, ToolCall(name, args, str(id or nonce()), session), str(sent.get("cwd") or "")
+            )
+    raise Refused(Code.INVALID, MALFORMED)
+
+
+def event_named_in(raw: bytes) -> str | None:
+    """Even in input that is cut short: a denial in the other event's shape would be ignored."""
+    rest = raw.partition(b'"hook_event_name"')[2].lstrip(b": \t\r\n")
+    return next((event for event in EVENTS if rest.startswith(f'"{event}"'.encode())), None)

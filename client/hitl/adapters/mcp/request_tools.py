@@ -1,0 +1,100 @@
+"""Requests as an MCP tool needs them: short calls, each safe to repeat or to cancel."""
+
+import asyncio
+import time
+from datetime import datetime
+from typing import Any
+
+from hitl._http.request_calls import Fields, nonce
+from hitl.adapters.core import digest, identifier, refusal_text
+from hitl.async_client import AsyncClient
+from hitl.decision import Decision
+from hitl.shared.constants import Code, Status
+
+# Nobody said no, and no yes is left: the same words may be put to people again.
+_USED_UP = (Code.SPENT, Code.LAPSED, Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
+_BLOCKED = "blocked"
+
+
+class Asking:
+    def __init__(self, client: AsyncClient, defaults: Fields) -> None:
+        self._client = client
+        self._defaults = defaults
+        self._session = nonce()
+        # One nonce for all claims, so that a claim whose call was cancelled can be made again.
+        self._nonce = nonce()
+        self._first_claimed_at: dict[str, float] = {}
+        self._handed_over: set[str] = set()
+        self._rounds: dict[str, int] = {}
+
+    async def ask(self, title: str, key: str, fields: Fields) -> dict[str, Any]:
+        scope = key or self._session
+        fields = {**self._defaults, **fields, "workflow_id": identifier(scope)}
+        question = digest([title, {**fields, "timeout": None}])
+        # Each asking of the same words is a numbered round, so a new process finds the latest by counting up.
+        while True:
+            number = self._rounds.get(question, 0)
+            fields["key"] = f"mcp:{question}:{number}"
+            decision = await self._claimed(await self._client.create(title, **fields))
+            if decision.status not in _USED_UP:
+                return _result(decision)
+            self._rounds[question] = max(number + 1, self._rounds.get(question, 0))
+
+    async def wait(self, id: str, seconds: float) -> dict[str, Any]:
+        until = time.monotonic() + seconds
+        decision = await self._claimed(await self._client.wait(id, seconds))
+        if decision.status == _BLOCKED:
+            await asyncio.sleep(until - time.monotonic())  # Or else the model would call again at once.
+        return _result(decision)
+
+    async def cancel(self, id: str, reason: str) -> dict[str, Any]:
+        return _result(await self._client.cancel(id, reason or None))
+
+    async def _claimed(self, decision: Decision) -> Decision:
+        if decision.status != Status.APPROVED:
+            return decision
+        # The model acts as soon as it reads a yes, so the approval is kept until the task may go on.
+        task_id = decision.request.get("task_id")
+        if task_id and not decision.unusable and (await self._client.task_status(task_id))["blocked"]:
+            return decision.failed(_BLOCKED, f"{task_id} is paused, or a person is being asked about it")
+        first_tried = self._first_claimed_at.setdefault(decision.id, time.monotonic())
+        claimed = await self._client.claim(decision.id, self._nonce)
+        # Nothing is awaited from here on, so exactly one call hands the approval over.
+        if not claimed:
+            return claimed
+        if claimed.id in self._handed_over:
+            return claimed.failed(Code.SPENT, "its approval has been used")
+        if decision.unusable and time.monotonic() - first_tried > _validity_left_when_claimed(claimed):
+            return claimed.failed(Code.LAPSED, "its approval was not collected in time")
+        self._handed_over.add(claimed.id)
+        return claimed
+
+
+def _validity_left_when_claimed(decision: Decision) -> float:
+    claimed_at, valid_until = decision.request["claimed_at"], decision.request.get("valid_until")
+    if not valid_until:
+        return float("inf")
+    return (datetime.fromisoformat(valid_until) - datetime.fromisoformat(claimed_at)).total_seconds()
+
+
+def _result(decision: Decision) -> dict[str, Any]:
+    approved = bool(decision) and decision.claimed
+    result = {"status": str(decision.status), "id": decision.id, "approved": approved}
+    if decision.feedback:
+        result["replies"] = [each["text"] for each in decision.feedback]
+    if decision.is_open or decision.status == _BLOCKED:
+        why = decision.error or "Nobody has decided yet, which is normal"
+        how = (
+            f'Call wait with id "{decision.id}", as often as it takes. Do not act yet, and do not ask again.'
+        )
+        return result | {"status": "pending", "message": f"{why}. {how}"}
+    if approved:
+        edited = " A person edited the arguments: use `args` as given here." * bool(
+            decision.request.get("edited_by")
+        )
+        return result | {"args": decision.args, "message": f"Go ahead, once ({decision}).{edited}"}
+    if decision.status == Status.ANSWERED:
+        labels = {option["id"]: option["label"] for option in decision.request["options"]}
+        answer = labels[decision.choice] if decision.request["kind"] == "choice" else decision.answer
+        return result | {"answer": answer, "message": "A person answered. This is not an approval."}
+    return result | {"message": refusal_text(decision)}

@@ -1,0 +1,127 @@
+"""`hitl hook` and `hitl mcp`."""
+
+import json
+import math
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from hitl.cli.options import policy_option, requested_by_option
+from hitl.errors import Refused
+from hitl.shared.constants import Code, parse_duration
+
+if TYPE_CHECKING:
+    from hitl.adapters.core import Settings
+
+_EVENTS = ("PreToolUse", "PermissionRequest")
+# Claude Code's own default, and the least in which a denial can be given safely.
+_HOST_TIMEOUT, _LEAST_HOST_TIMEOUT = 600, 2
+
+
+class _DenyingCommand(click.Command):
+    """A usage error has to be a denial too, or a typo in the settings would let tools through."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if "--print-config" in given:
+                raise
+            from hitl.adapters.claude_code.hook import Hook
+
+            event = next((each for each in _EVENTS if each in " ".join(given)), _EVENTS[0])
+            Hook(event, _HOST_TIMEOUT).refuse(
+                f"bad usage of `hitl hook`: {error.format_message().rstrip('.')}"
+            )
+            ctx.exit(0)
+
+
+def _seconds(_: click.Context, __: click.Parameter, given: str | None) -> float | None:
+    try:
+        return None if given is None else parse_duration(given)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _host_seconds(context: click.Context, parameter: click.Parameter, given: str) -> int:
+    seconds = math.floor(_seconds(context, parameter, given) or 0)
+    if seconds < _LEAST_HOST_TIMEOUT:
+        raise click.BadParameter(f"must be at least {_LEAST_HOST_TIMEOUT}s")
+    return seconds
+
+
+@click.command(cls=_DenyingCommand)
+@click.argument("host", type=click.Choice(["claude-code"]), expose_value=False)
+@click.option("--print-config", is_flag=True, help="Print the settings that install this hook.")
+@click.option("--matcher", help="With --print-config: which tools it covers, such as 'Bash|Write'.")
+@click.option(
+    "--event",
+    type=click.Choice(_EVENTS),
+    default=_EVENTS[0],
+    show_default=True,
+    help="Where it is installed.",
+)
+@click.option(
+    "--host-timeout",
+    metavar="DURATION",
+    default=f"{_HOST_TIMEOUT}s",
+    show_default=True,
+    callback=_host_seconds,
+    help="The hook's timeout in Claude Code. The call is denied before then.",
+)
+@click.option("--editable", is_flag=True, help="Let people edit the arguments. PreToolUse only.")
+@click.option(
+    "--token-file",
+    metavar="PATH",
+    help="A file that holds the token. --print-config takes HITL_TOKEN_FILE if this is left out.",
+)
+@policy_option
+@requested_by_option
+def hook(
+    print_config: bool,
+    matcher: str | None,
+    event: str,
+    host_timeout: int,
+    editable: bool,
+    token_file: str | None,
+    policy: str | None,
+    requested_by: str | None,
+) -> None:
+    """Ask people about the tool call on standard input. Whatever goes wrong, print a denial."""
+    settings: Settings = {"editable": editable, "policy": policy, "requested_by": requested_by}
+    if not print_config:
+        from hitl.adapters.claude_code.hook import Hook
+
+        Hook(event, host_timeout).ask(settings, token_file)
+        return
+    from hitl.adapters.claude_code.config import hook_config
+    from hitl.cli.output import tell
+
+    if editable and event != _EVENTS[0]:
+        raise click.UsageError(f"--editable needs {_EVENTS[0]}, as {event} cannot tell the model of an edit")
+    token_file = token_file or os.environ.get("HITL_TOKEN_FILE")
+    click.echo(json.dumps(hook_config(event, host_timeout, matcher, settings, token_file), indent=2))
+    if not token_file:
+        tell("every command that the agent runs can read HITL_TOKEN; --token-file keeps the token from them")
+
+
+@click.command()
+@policy_option
+@requested_by_option
+@click.option("--timeout", metavar="DURATION", callback=_seconds, help="Requests expire after this long.")
+def mcp(policy: str | None, requested_by: str | None, timeout: float | None) -> None:
+    """Serve MCP tools for asking people and reporting on tasks, over standard input and output."""
+    import asyncio
+
+    try:
+        from hitl.adapters.mcp.server import serve
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] not in ("mcp", "pydantic"):
+            raise
+        raise Refused(Code.INVALID, "this needs the MCP SDK: pip install 'mcp>=2.4,<3'") from None
+    asyncio.run(serve({"policy": policy, "requested_by": requested_by, "timeout": timeout}))
+
+
+COMMANDS = (hook, mcp)

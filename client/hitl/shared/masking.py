@@ -1,0 +1,158 @@
+"""Hides secrets in texts and JSON values. `secret_patterns.py` says what counts as one in a text."""
+
+import json
+from collections import Counter
+from enum import IntEnum
+from typing import Any
+
+from hitl.shared.secret_patterns import (
+    MASK,
+    PASSWORD_FLAGS,
+    PASSWORD_WORDS,
+    SECRET_NAME,
+    Span,
+    compiled,
+    find_secrets,
+)
+
+__all__ = ["MASK", "Masker", "Secrecy", "mask"]
+
+_SECRET_NAME = rf"(?i)(?:{SECRET_NAME}(?P<plural>s)?|authorization|\A(?:pass|pin|otp))\Z"
+_SECRET_FLAG = rf"(?i)--?[\w-]{{0,40}}?{SECRET_NAME}"
+# Only names that are known to hold a password: `reset_password` may hold the account that is to be reset.
+_OWNERS = "db|database|new|old|current|admin|root|user|master|login|smtp|ldap|proxy|mysql|pg|postgres|redis"
+_PASSWORD_NAME = rf"(?i)(?:(?:{_OWNERS})[_-]?){{0,2}}(?:{PASSWORD_WORDS})"
+_SCHEME = r"(?i)(?:basic|bearer|token) "
+_MAX_NAME = 40
+
+
+class Secrecy(IntEnum):
+    """Who may see a masked value."""
+
+    # A name or a flag suggests a secret. It may be what the request is about, so Approve shows it first.
+    GUESSED = 1
+    # A whole argument that is named as a password. An approver sees it on request.
+    PASSWORD = 2
+    # A provider's token or a private key. Nobody sees it.
+    CERTAIN = 3
+
+
+class Masker:
+    """Masks texts and JSON values, and counts what it hid.
+
+    It leaves secrets up to the level `reveal` in view. With `numbered`, each different value gets a mask
+    of its own, so that two texts can be compared.
+    """
+
+    def __init__(self, reveal: Secrecy | None = None, numbered: bool = False) -> None:
+        self._reveal = reveal or 0
+        self._numbers: dict[str, int] | None = {} if numbered else None
+        self.counts: Counter[Secrecy] = Counter()
+
+    @property
+    def count(self) -> int:
+        return self.counts.total()
+
+    def text(self, text: str) -> str:
+        spans = [span for span in find_secrets(text) if span.certain or not self._reveal]
+        if not spans:
+            return text
+        pieces, done = [], 0
+        for start, end, certain in _merged(spans):
+            secrecy = Secrecy.CERTAIN if certain else Secrecy.GUESSED
+            pieces += [text[done:start], self._hide(text[start:end], secrecy)]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+    def value(self, value: Any, name: str = "") -> Any:
+        secrecy = _secrecy_by_name(name, value) if name else None
+        if secrecy and secrecy > self._reveal:
+            return self._whole(value, secrecy)
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return self._object(value)
+        if isinstance(value, list | tuple):
+            return self._list(value)
+        return value
+
+    def _object(self, value: dict[str, Any]) -> dict[str, Any]:
+        masked: dict[str, Any] = {}
+        for key, item in value.items():
+            shown = self.text(key)
+            # Two keys that mask alike must both stay in view.
+            shown = f"{shown} ({len(masked)})" if shown in masked else shown
+            masked[shown] = self.value(item, _name_beside(value) if key.lower() == "value" else key)
+        return masked
+
+    def _list(self, items: list[Any] | tuple[Any, ...]) -> list[Any]:
+        """A list may be the words of a command, or pairs of a name and a value."""
+        masked: list[Any] = []
+        flag, previous = None, ""
+        for item in items:
+            word = item if isinstance(item, str) else ""
+            follows_a_flag = previous == flag or compiled(_SECRET_FLAG).fullmatch(previous)
+            if follows_a_flag and not (self._reveal or word.startswith("--")):
+                masked.append(self._whole(item, Secrecy.GUESSED))
+            elif flag and word.startswith(flag) and word != flag and not self._reveal:
+                masked.append(flag + self._whole(word[len(flag) :], Secrecy.GUESSED))
+            elif isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str):
+                masked.append([self.text(item[0]), self.value(item[1], f"-{item[0]}")])
+            else:
+                masked.append(self.value(item))
+            flag, previous = flag or _password_flag_of(word), word
+        return masked
+
+    def _whole(self, value: Any, secrecy: Secrecy) -> str:
+        if not isinstance(value, str):
+            return self._hide(json.dumps(value), secrecy)
+        scheme = compiled(_SCHEME).match(value) if secrecy == Secrecy.GUESSED else None
+        start = scheme.end() if scheme else 0
+        if value[start:] == MASK:
+            return value
+        if Span(start, len(value), True) in find_secrets(value):
+            secrecy = Secrecy.CERTAIN
+        return value[:start] + self._hide(value[start:], secrecy)
+
+    def _hide(self, secret: str, secrecy: Secrecy) -> str:
+        self.counts[secrecy] += 1
+        if self._numbers is None:
+            return MASK
+        return f"[masked {self._numbers.setdefault(secret, len(self._numbers) + 1)}]"
+
+
+def mask(text: str) -> str:
+    return Masker().text(text)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Overlapping spans become one, which is certain only if a certain span covers all of it."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, not span.certain)):
+        if not merged or span.start >= merged[-1].end:
+            merged.append(span)
+        elif span.end > merged[-1].end:
+            merged[-1] = Span(merged[-1].start, span.end, merged[-1].certain and span.certain)
+    return merged
+
+
+def _secrecy_by_name(name: str, value: Any) -> Secrecy | None:
+    if value is None or isinstance(value, bool) or value in ("", [], {}):
+        return None
+    named = compiled(_SECRET_NAME).search(name, max(0, len(name) - _MAX_NAME))
+    # A number of tokens is a count.
+    if not named or (named["plural"] and isinstance(value, int | float)):
+        return None
+    is_one_value = isinstance(value, str | int | float)
+    return Secrecy.PASSWORD if is_one_value and compiled(_PASSWORD_NAME).fullmatch(name) else Secrecy.GUESSED
+
+
+def _name_beside(pair: dict[str, Any]) -> str:
+    """For `{"name": "DB_PASSWORD", "value": ...}`. The dash makes it a guess, and never a known password."""
+    names = (item for key, item in pair.items() if key.lower() in ("name", "key") and isinstance(item, str))
+    return f"-{next(names, '')}"
+
+
+def _password_flag_of(word: str) -> str | None:
+    program = word[-_MAX_NAME:].rpartition("/")[2]
+    return next((flag for name, flag in PASSWORD_FLAGS.items() if program.startswith(name)), None)

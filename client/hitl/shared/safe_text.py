@@ -1,0 +1,78 @@
+"""Turns callers' text into what a person should see, in Slack or on a terminal."""
+
+import json
+import re
+from typing import Any
+
+from hitl.shared.masking import mask
+
+_HIDDEN = (
+    r"\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    r"\u2028-\u202e\u2060-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+# Arabic to Sinhala, Thai, Lao, Myanmar, Khmer and Mongolian are spelled with joiners and zero-width spaces.
+_JOINING = r"\u0620-\u0eff\u1000-\u109f\u1780-\u17b3\u17b6-\u17ff\u1820-\u18af"
+_EMOJI = r"\xa9\xae\u203c\u2049\u2122-\u27ff\u2900-\u2bff\U0001f000-\U0001faff"
+_HAN = r"\u3400-\u9fff\U00020000-\U0003ffff"
+_ONE_HIDDEN = rf"""(?x)[{_HIDDEN}]
+    (?<![{_JOINING}][\u200b-\u200d])
+    (?<![\u1820-\u18af][\u180b-\u180f])
+    (?<![{_EMOJI}][\ufe0e\ufe0f])
+    (?<![{_HAN}][\ufe00-\ufe02\U000e0100-\U000e01ef])
+    (?!(?<=[{_EMOJI}\ufe0f]\u200d)[{_EMOJI}])
+    (?!(?<=[0-9\#*]\ufe0f)\u20e3)"""
+# Whether these show depends on their neighbours.
+_SOMETIMES_NEEDED = r"[\u180b-\u180f\u200b-\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+_MOST_PASSES = 8
+_PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
+_PLAIN_NAME = re.compile(r"[\w.-]+")
+_ONE_LINE_WIDTH = 70
+# Past this, indenting deep values would multiply their size.
+_INDENT_LIMIT = 2000
+
+
+def visible(text: str) -> str:
+    """Spells out invisible and direction-changing characters, leaving those that a language needs."""
+    text = text.replace("\r\n", "\n")
+    unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII)
+    if not unusual:
+        return text
+    # Logs are mostly plain, with a few colour codes or letters. Looking at just those is far quicker.
+    if len(unusual) < len(text) / 2:
+        rest = unusual.decode(errors="surrogatepass")
+        hidden = "".join(set(re.findall(f"[{_HIDDEN}]", rest)))
+        if len(hidden) <= _MOST_PASSES and not re.search(_SOMETIMES_NEEDED, hidden):
+            for character in hidden:
+                text = text.replace(character, _spelled(character))
+            return text
+    return re.sub(_ONE_HIDDEN, lambda found: _spelled(found[0]), text)
+
+
+def _spelled(character: str) -> str:
+    return f"⟨U+{ord(character):04X}⟩"
+
+
+def safe(text: str) -> str:
+    return visible(mask(text))
+
+
+def one_line(text: str) -> str:
+    return text.replace("\n", " ↵ ")
+
+
+def args_text(masked_args: dict[str, Any]) -> str:
+    """One `name: value` a line. Every later line of a value is marked, so it cannot pose as another arg."""
+    lines = []
+    for name, value in masked_args.items():
+        label = name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+        text = json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str) and "\\" in text:
+            # Commands and code read wrongly through JSON's escapes.
+            body = value.replace("\r", "⟨U+000D⟩")
+            lines.append(f"{label}:\n" + "\n".join(f"  │ {line}" for line in body.split("\n")))
+        elif isinstance(value, dict | list) and _ONE_LINE_WIDTH < len(text) < _INDENT_LIMIT:
+            lines.append(f"{label}: " + json.dumps(value, ensure_ascii=False, indent=2).replace("\n", "\n  "))
+        else:
+            lines.append(f"{label}: {text}")
+    return visible("\n".join(lines))

@@ -1,0 +1,1 @@
+"""What hitl.yaml may hold, a module for each section."""

@@ -1,0 +1,127 @@
+"""A team's rules for a request, as written in hitl.yaml."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from engine.config.notify import Destinations
+from engine.config.task_limits import TaskRules
+from engine.validation import Duration, KnownKeys, listed
+from hitl.shared.constants import format_duration
+
+EVERYONE_IN_CHANNEL = "channel"
+USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
+GROUP_ID = re.compile(r"S[A-Z0-9]{2,30}")
+CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,30}")
+EMAIL = re.compile(r"[\w.+'%=&-]+@[\w-]+(?:\.[\w-]+)+")
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
+_HANDLE = re.compile(r"[\w.-]{1,80}")
+
+TimeoutAction = Literal["pause", "reject", "approve"]
+Risk = Literal["low", "medium", "high"]
+Phase = Literal["specification", "architecture", "implementation", "validation"]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+def one_person(text: str) -> str:
+    text = text.strip()
+    if USER_ID.fullmatch(text):
+        return text
+    if len(text) <= 254 and EMAIL.fullmatch(text):
+        return text.lower()
+    raise ValueError(f"{text!r:.80} is not a Slack member id (U01ABC...) or an email")
+
+
+def valid_name(text: str) -> str:
+    if not NAME.fullmatch(text):
+        raise ValueError(f"{text!r:.80} is not a name: use up to 64 letters, digits and _ . @ -")
+    return text
+
+
+def _people(text: str) -> str:
+    text = text.strip()
+    if GROUP_ID.fullmatch(text):
+        return text
+    if text.lower() == EVERYONE_IN_CHANNEL or (text.startswith("@") and _HANDLE.fullmatch(text[1:])):
+        return text.lower()
+    try:
+        return one_person(text)
+    except ValueError as error:
+        raise ValueError(f'{error}, a "@group" or the word channel; write several as [a, b]') from None
+
+
+def _channel(text: str) -> str:
+    text = text.strip()
+    if not text:
+        raise ValueError('is empty; put a #name in quotes ("#approvals"), as YAML reads # as a comment')
+    if CHANNEL_ID.fullmatch(text):
+        return text
+    if not _HANDLE.fullmatch(name := text.removeprefix("#")):
+        raise ValueError(f'{text!r:.80} is not a channel name ("#approvals") or id (C01ABC...)')
+    return f"#{name.lower()}"
+
+
+def _somebody(value: Any) -> Any:
+    if not value:
+        raise ValueError("names nobody; list people, or write the word channel for everyone in it")
+    return listed(value)
+
+
+Channel = Annotated[str, AfterValidator(_channel)]
+People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_somebody)]
+
+
+class Escalation(KnownKeys):
+    after: Duration
+    to: People
+
+
+class Timeout(KnownKeys):
+    after: Duration = 3600
+    action: TimeoutAction = "pause"
+
+
+class AutoApprove(KnownKeys):
+    risk: Risk | None = None
+    minor_fix: bool | None = None
+    max_cost: Amount | None = None
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if (self.risk, self.minor_fix, self.max_cost) == (None, None, None):
+            raise ValueError(
+                "has no condition, and would approve everything; give risk, minor_fix or max_cost"
+            )
+        return self
+
+
+class Policy(KnownKeys):
+    channel: Channel
+    approvers: People
+    quorum: int = Field(1, ge=1, le=25)
+    self_approval: bool = False
+    replies: Literal["modify", "comment"] = "modify"
+    remind: Duration = 900
+    escalate: tuple[Escalation, ...] = ()
+    timeout: Timeout = Timeout()
+    valid_for: Duration = 3600
+    review: Annotated[tuple[Phase, ...], BeforeValidator(listed)] = ("specification", "architecture")
+    cost_threshold: Amount = 10
+    auto_approve: AutoApprove | None = None
+    remember_rejections: Duration = 3600
+    tasks: TaskRules = TaskRules()
+    notify: Destinations = ()
+
+    @model_validator(mode="after")
+    def _every_step_can_happen(self) -> Self:
+        afters = [step.after for step in self.escalate]
+        if afters != sorted(afters):
+            raise ValueError("escalate steps must be in order; each `after` counts from the request")
+        limit = self.timeout.after
+        if afters and (afters[-1] > limit or (afters[-1] == limit and self.timeout.action != "pause")):
+            raise ValueError(
+                f"the escalation after {format_duration(afters[-1])} would never be answered, "
+                f"as the timeout comes after {format_duration(limit)}; raise timeout.after"
+            )
+        return self

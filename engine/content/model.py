@@ -1,0 +1,108 @@
+"""What a caller sent, and the hashes that identify it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from engine.content.forms import Field
+from hitl.shared.masking import Masker, Secrecy
+
+ACTION_FACTS = ("commands", "deletes", "paths")
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    id: str
+    label: str
+    description: str = ""
+    pros: tuple[str, ...] = ()
+    cons: tuple[str, ...] = ()
+    recommended: bool = False
+
+
+@dataclass(frozen=True)
+class Trigger:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Content:
+    caller: str
+    policy: str
+    title: str
+    kind: str = "approval"
+    reason: str = ""
+    details: str = ""
+    args: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    choices: tuple[Choice, ...] = ()
+    form: tuple[Field, ...] = ()
+    editable: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    requested_by: str | None = None
+    revises: str | None = None
+    workflow_id: str | None = None
+    packet_id: str | None = None
+    task_id: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # The server's reading of the facts.
+    triggers: tuple[Trigger, ...] = ()
+
+    @classmethod
+    def decode(cls, stored: str) -> "Content":
+        content = _ADAPTER.validate_json(stored)
+        # Encoding it again would give another digest once a release has added a field.
+        content.__dict__["encoded"] = stored
+        return content
+
+    @cached_property
+    def encoded(self) -> str:
+        return _ADAPTER.dump_json(self).decode()
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.encoded.encode()).hexdigest()
+
+    @property
+    def needs_reveal(self) -> bool:
+        """Whether its card masks something on a guess, which may be the very thing that is being approved."""
+        # Not a cached_property: on Python 3.11 all instances share its lock, so a thread that scans
+        # a large content would block the event loop on every small one.
+        if "_needs_reveal" not in self.__dict__:
+            masker = Masker()
+            for part in (self.title, self.reason, self.details, self.args, self.facts):
+                masker.value(part)
+            self.__dict__["_needs_reveal"] = Secrecy.GUESSED in masker.counts
+        return bool(self.__dict__["_needs_reveal"])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same call, in any release and whatever the order of its keys."""
+        sent = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "triggers"}
+        return _hash({name: value for name, value in sent.items() if value})
+
+    @cached_property
+    def action(self) -> str | None:
+        """The same for the same deed in the same workflow, however the caller now argues for it."""
+        if self.workflow_id is None:
+            return None
+        deeds = [self.facts.get(name) for name in ACTION_FACTS]
+        return _hash([self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, deeds])
+
+
+_ADAPTER = TypeAdapter(Content)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=vars).encode()).hexdigest()

@@ -1,0 +1,166 @@
+"""Who may do what. Every surface asks here, and the default is no."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from engine.config.policy import EVERYONE_IN_CHANNEL, Policy
+from engine.content.kinds import KINDS
+from engine.requests.model import Request, Role
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A person by Slack id, or a caller by its token's name."""
+
+    type: Literal["user", "caller", "system"]
+    id: str
+    surface: str
+    # The policies that its token is limited to.
+    policies: frozenset[str] | None = None
+
+
+SYSTEM = Actor("system", "hitl", "system")
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The people behind a policy's names, as Slack last told them."""
+
+    channel: str | None = None
+    approvers: frozenset[str] = frozenset()
+    # One set for each escalation step.
+    leads: tuple[frozenset[str], ...] = ()
+    # How to call the approvers: member ids, group ids, or the word for the whole channel.
+    mentions: tuple[str, ...] = ()
+    # For each escalation step, its people and groups as they are mentioned; and who is in those groups.
+    lead_mentions: tuple[tuple[str, ...], ...] = ()
+    lead_groups: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # Members of a group or channel that has not been read for too long.
+    unverified: frozenset[str] = frozenset()
+    # Who can see the channel; looked up only where silence can approve.
+    in_channel: frozenset[str] = frozenset()
+    # False until Slack has answered for every name.
+    complete: bool = True
+    # False if the last look-up of a name failed, so that what is known of it is older.
+    current: bool = True
+    # The same for every policy, and for one that has left the config. It gives no role.
+    auditors: frozenset[str] = frozenset()
+
+    @property
+    def mentions_in_a_thread(self) -> tuple[str, ...]:
+        return tuple(sorted(self.approvers)) if EVERYONE_IN_CHANNEL in self.mentions else self.mentions
+
+    @property
+    def is_known(self) -> bool:
+        """Whether everybody who may decide would be recognised."""
+        return self.complete and not self.unverified
+
+    def is_unsure_of(self, person: str) -> bool:
+        """For somebody who has no role: whether Slack may yet say otherwise."""
+        return not self.complete or person in self.unverified
+
+    def leads_of(self, request: "Standing") -> frozenset[str]:
+        """Those that it was really escalated to, for as long as the policy still names them."""
+        if not request.escalated_to:
+            return frozenset()
+        sent_to = frozenset().union(*(self.lead_groups.get(each, [each]) for each in request.escalated_to))
+        return frozenset().union(*(sent_to & step for step in self.leads))
+
+
+class Standing(Protocol):
+    """As much of a request as authority turns on. A row of a list has it too."""
+
+    @property
+    def policy(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def caller(self) -> str: ...
+    @property
+    def requested_by(self) -> str | None: ...
+    @property
+    def escalated_to(self) -> Sequence[str]: ...
+    @property
+    def assignees(self) -> Sequence[str]: ...
+    @property
+    def votes(self) -> Sequence[str]: ...
+
+
+def _in_scope(actor: Actor, policy: str) -> bool:
+    return actor.type == "user" and (actor.policies is None or policy in actor.policies)
+
+
+def role_of(actor: Actor, request: Standing, roster: Roster) -> Role | None:
+    """The role in which the actor may decide, if any."""
+    if not _in_scope(actor, request.policy):
+        return None
+    if actor.id not in roster.unverified:
+        if actor.id in roster.approvers:
+            return "approver"
+        if actor.id in roster.leads_of(request):
+            return "lead"
+    return "assignee" if actor.id in request.assignees else None
+
+
+def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
+    """For somebody who may decide."""
+    return policy.self_approval or person != requested_by
+
+
+def has_a_say(person: str, request: Standing, policy: Policy) -> bool:
+    """For somebody who may decide: whether it still waits for them. People may answer their own questions."""
+    approves = KINDS[request.kind].approves
+    return person not in request.votes and (not approves or may_approve(person, request.requested_by, policy))
+
+
+def awaits(actor: Actor, request: Standing, policy: Policy | None, roster: Roster) -> bool:
+    return bool(policy and role_of(actor, request, roster) and has_a_say(actor.id, request, policy))
+
+
+def owns(actor: Actor, request: Standing) -> bool:
+    return actor.type == "caller" and actor.id == request.caller
+
+
+def may_see(actor: Actor, request: Standing, roster: Roster) -> bool:
+    looks_on = _in_scope(actor, request.policy) and (
+        actor.id == request.requested_by or actor.id in roster.auditors
+    )
+    return looks_on or owns(actor, request) or role_of(actor, request, roster) is not None
+
+
+def sees_all_of(actor: Actor, policy: str, roster: Roster) -> bool:
+    approves = actor.id in roster.approvers and actor.id not in roster.unverified
+    return _in_scope(actor, policy) and (approves or actor.id in roster.auditors)
+
+
+def is_named_in(actor: Actor, policy: str, roster: Roster) -> bool:
+    """Whether the policy's requests are worth looking through; `may_see` then judges each."""
+    return _in_scope(actor, policy) and any(
+        actor.id in people for people in (roster.approvers, roster.auditors, *roster.leads)
+    )
+
+
+def sees_everything(actor: Actor, roster: Roster) -> bool:
+    """Also what belongs to no policy, such as sign-ins and the making of tokens."""
+    return actor.type == "user" and actor.policies is None and actor.id in roster.auditors
+
+
+def possible_approvers(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
+    if request.requested_by in roster.approvers and request.approves and not policy.self_approval:
+        return roster.approvers - {request.requested_by}
+    return roster.approvers
+
+
+def possible_deciders(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
+    """The approvers, and whoever else the request has been sent to."""
+    others = roster.leads_of(request).union(request.assignees)
+    allowed = (
+        each for each in others if not request.approves or may_approve(each, request.requested_by, policy)
+    )
+    return possible_approvers(request, policy, roster).union(allowed)
+
+
+def approvals_needed(request: Request, policy: Policy | None) -> int:
+    """A policy that is changed can raise this for an open request, but never lower it."""
+    return max(request.quorum, policy.quorum if policy else 1) if request.approves else 1

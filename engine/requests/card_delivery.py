@@ -1,0 +1,139 @@
+"""Getting a request in front of people, and what follows when that fails."""
+
+import copy
+from collections.abc import Iterable
+
+from engine.config.policy import USER_ID
+from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
+from engine.permissions import approvals_needed, possible_approvers
+from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
+from engine.requests.model import Request
+from engine.requests.transition import Transition
+from hitl.shared.constants import Status
+
+# Opening DMs is rate-limited, and a whole channel's worth would hold up every other request.
+MOST_DMS = 50
+
+
+def post_cards(step: Transition, targets: Iterable[str]) -> None:
+    request = step.request
+    for to in targets:
+        if to not in request.posting and all(to != card.to for card in request.cards):
+            request.posting += (to,)
+            step.deliveries.append(PostCard(to))
+
+
+def send_card_to(step: Transition, people: list[str], why: NudgeReason) -> None:
+    """Somebody who already has the card gets a nudge under it."""
+    step.deliveries += [Nudge(card, why) for card in step.request.cards if card.to in people]
+    post_cards(step, people)
+
+
+def shortage_of_approvers(step: Transition) -> str | None:
+    request, policy, roster = step.request, step.context.policy, step.context.roster
+    assert policy is not None
+    count, needed = len(possible_approvers(request, policy, roster)), approvals_needed(request, policy)
+    if count >= needed:
+        return None
+    excluded = " (requested_by cannot approve)" if count < len(roster.approvers) else ""
+    return (
+        f"policy {request.policy!r} needs {needed} to approve, and {count} of its approvers "
+        f"could{excluded}; `hitl doctor` checks them"
+    )
+
+
+def post_first_cards(step: Transition) -> None:
+    """Posts nothing while Slack has yet to say where the card goes and whom it should call."""
+    roster, shortage = step.context.roster, shortage_of_approvers(step)
+    if not roster.complete and (shortage or roster.channel is None):
+        return
+    step.request.mentions = roster.mentions
+    if shortage:
+        step.end(Status.UNDELIVERABLE, f"The {shortage}.")
+    elif roster.channel:
+        post_cards(step, [roster.channel])
+    else:
+        _fall_back_to_dms(step)
+
+
+def as_posted(request: Request, at: float) -> Request:
+    """The policy's timers count from the first card, since nobody could answer before it."""
+    delay = int(at - request.counted_from)
+    if request.cards or request.status != Status.PENDING or delay < 1:
+        return request
+    posted = copy.copy(request)
+    posted.counted_from += delay
+    posted.excused_until = max(at, request.excused_until)
+    return posted
+
+
+def card_posted(step: Transition, command: CardPosted) -> None:
+    card = command.card
+    if card in (*step.request.cards, *step.request.lost_cards):
+        return
+    # The threads were read after an outage, but not this one, which was not known yet.
+    overlooked = command.version is None or step.request.excused_until > command.at
+    request = step.request = as_posted(step.request, command.at)
+    request.cards += (card,)
+    request.posting = tuple(to for to in request.posting if to != card.to)
+    step.record("posted", to=card.to, channel=card.channel, ts=card.ts)
+    if command.version != request.version:
+        step.deliveries.append(Redraw(card))
+    if overlooked and request.is_open:
+        read_threads(step)
+
+
+def card_failed(step: Transition, command: CardFailed) -> None:
+    request = step.request
+    if command.to not in request.posting:
+        return
+    request.posts_failing = True
+    if command.final:
+        request.posting = tuple(to for to in request.posting if to != command.to)
+    step.record("not_posted", to=command.to, error=command.error)
+    if not request.is_open:
+        return
+    if not USER_ID.fullmatch(command.to):
+        _fall_back_to_dms(step)
+    _end_if_unreachable(step, command.error)
+
+
+def card_lost(step: Transition, command: CardLost) -> bool:
+    """Puts the request in front of people again. False if that is no news, or it has ended."""
+    request = step.request
+    card = next((c for c in request.cards if (c.channel, c.ts) == (command.channel, command.ts)), None)
+    if card is None or not request.is_open:
+        return False
+    request.cards = tuple(each for each in request.cards if each != card)
+    request.lost_cards += (card,)
+    step.record("not_posted", to=card.to, error=command.error)
+    if command.deleted:
+        post_cards(step, [card.to])
+    elif not USER_ID.fullmatch(card.to):
+        _fall_back_to_dms(step)
+    _end_if_unreachable(step, command.error)
+    return True
+
+
+def show_revision(step: Transition, command: ShowRevision) -> None:
+    request = step.request
+    # Ids sort by age.
+    request.latest_revision = max(filter(None, [request.latest_revision, command.latest]), default=None)
+    step.redraw()
+
+
+def _end_if_unreachable(step: Transition, error: str) -> None:
+    request = step.request
+    # With the approvers unknown, the DMs are sent once Slack has said who they are.
+    if not (request.cards or request.posting) and step.context.roster.complete:
+        step.end(Status.UNDELIVERABLE, f"Neither the channel nor any approver could be reached ({error}).")
+
+
+def read_threads(step: Transition) -> None:
+    step.request.unread_since = step.context.now
+    step.deliveries.append(ReadThreads())
+
+
+def _fall_back_to_dms(step: Transition) -> None:
+    roster = step.context.roster
+    post_cards(step, sorted(roster.approvers - roster.unverified or roster.approvers)[:MOST_DMS])

@@ -1,0 +1,79 @@
+"""What the caller that asked can do with its request."""
+
+from engine.permissions import Actor, owns
+from engine.requests import timeouts
+from engine.requests.commands import Cancel, Claim, ReportResult, Restored, Withdraw
+from engine.requests.decisions import too_late
+from engine.requests.model import Request, Result
+from engine.requests.transition import Refusal, Transition
+from hitl.shared.constants import Code, Status
+
+
+def not_found(id: str) -> Refusal:
+    """The same words whether it does not exist or belongs to somebody else."""
+    return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")
+
+
+def not_approved(request: Request) -> Refusal:
+    return Refusal(Code.NOT_APPROVED, f"{request.id} is {request.status.replace('_', ' ')}, not approved")
+
+
+def cancel(step: Transition, command: Cancel) -> None:
+    _check_owner(step, command.actor)
+    timeouts.expire_if_overdue(step)
+    if step.request.is_open:
+        step.end(Status.CANCELLED, command.reason or "Withdrawn by the caller.", command.actor, role=None)
+    elif step.request.status != Status.CANCELLED:
+        raise too_late(step.request)
+
+
+def withdraw(step: Transition, command: Withdraw) -> None:
+    if step.request.is_open:
+        step.end(Status.CANCELLED, command.reason)
+
+
+def restored(step: Transition, _: Restored) -> None:
+    request, now = step.request, step.context.now
+    if request.is_open:
+        timeouts.doubt(step)
+        step.redraw()  # Its cards may show an ending that has been forgotten.
+    elif request.approval(now) == "usable":
+        request.valid_until, request.withdrawn = now, True
+    step.record("restored")
+
+
+def claim(step: Transition, command: Claim) -> None:
+    _check_owner(step, command.actor)
+    request, now = step.request, step.context.now
+    approval, advice = request.approval(now), "ask again with a new key"
+    if approval is None:
+        raise not_approved(request)
+    if approval == "lapsed" or (command.waited and now >= (request.valid_until or 0)):
+        raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was withdrawn; {advice}")
+    if approval == "spent" and (command.nonce is None or command.nonce != request.claim_nonce):
+        raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
+    if command.task_stopped:
+        raise Refusal(
+            Code.LAPSED, f"the task of {request.id} has been stopped, so its approval cannot be used"
+        )
+    if approval == "usable":
+        request.claimed_at, request.claim_nonce = now, command.nonce
+        step.record("claimed", command.actor, digest=request.digest)
+
+
+def report_result(step: Transition, command: ReportResult) -> None:
+    _check_owner(step, command.actor)
+    request, result = step.request, Result(command.ok, command.text)
+    if request.is_open:
+        raise Refusal(Code.NOT_APPROVED, f"{request.id} is still open, so it can have no result")
+    if request.result != result:
+        request.result = result
+        step.record("result", command.actor, ok=result.ok, text=result.text)
+        step.redraw()
+
+
+def _check_owner(step: Transition, actor: Actor) -> None:
+    if actor.type != "caller":
+        raise Refusal(Code.FORBIDDEN, "only the token that asked can do this")
+    if not owns(actor, step.request):
+        raise not_found(step.request.id)

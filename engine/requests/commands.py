@@ -1,0 +1,201 @@
+"""Everything that can happen to a request."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from engine.content.model import Content
+from engine.permissions import Actor
+from engine.requests.model import Card
+
+
+@dataclass(frozen=True)
+class Decide:
+    actor: Actor
+    choice: str
+    comment: str | None = None
+    digest: str | None = None
+    values: dict[str, Any] | None = None
+    # The full member of the workspace that `values` names, as Slack has confirmed.
+    colleague: str | None = None
+    # Whether the threads could be read just before; None if that has not been tried.
+    caught_up: bool | None = None
+
+
+@dataclass(frozen=True)
+class Consider:
+    """A person asked for an option's modal."""
+
+    actor: Actor
+    choice: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Reveal:
+    """A person is about to be shown, in private, what the card masks."""
+
+    actor: Actor
+    digest: str | None
+    # Also the arguments that are named as passwords.
+    passwords: bool = False
+
+
+@dataclass(frozen=True)
+class Edit:
+    """With no `values`, a person asked for the modal."""
+
+    actor: Actor
+    content: Content
+    values: dict[str, Any] | None
+    digest: str | None
+    # The paths that its task may touch.
+    scope: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A message in a card's thread. A deleted message is an edit to no text."""
+
+    actor: Actor
+    text: str
+    ref: str
+    sent_at: float
+    edit: bool = False
+    # Meant for other people rather than for the task.
+    aside: bool = False
+
+
+@dataclass(frozen=True)
+class Cancel:
+    actor: Actor
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    actor: Actor
+    nonce: str | None = None
+    # Its task has been halted or aborted.
+    task_stopped: bool = False
+    # A claim that waited may have been granted long before its caller hears, so a repeat can lapse.
+    waited: bool = False
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    actor: Actor
+    ok: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """Its task is over."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Remind:
+    """Somebody asked for a task's open cards to be brought up."""
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Fires whatever timers are due."""
+
+
+@dataclass(frozen=True)
+class CardPosted:
+    card: Card
+    at: float
+    # The version that was drawn; None for a card found again after a post of uncertain fate.
+    version: int | None
+
+
+@dataclass(frozen=True)
+class CardFailed:
+    to: str
+    error: str
+    # False while the post is still being retried.
+    final: bool = True
+
+
+@dataclass(frozen=True)
+class CardLost:
+    """A card was deleted, or else its channel was archived or closed to the bot."""
+
+    channel: str
+    ts: str
+    error: str
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class PeopleChanged:
+    """Slack has said something new about who is behind the policy's names."""
+
+
+@dataclass(frozen=True)
+class ShowRevision:
+    """There is news of a revision, or of the feedback that it answers, for the cards to show."""
+
+    latest: str | None = None
+
+
+@dataclass(frozen=True)
+class Outage:
+    """The bot was down or could not hear Slack."""
+
+    since: float
+    until: float
+
+
+@dataclass(frozen=True)
+class ThreadsRead:
+    """Every reply sent before `as_of` has been applied, unless the reading was not `complete`."""
+
+    as_of: float
+    complete: bool
+    # Why silence cannot be believed, if that was found out.
+    why: str | None = None
+
+
+@dataclass(frozen=True)
+class Reread:
+    """A reply could not be applied yet."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that a person did could not be stored at the time."""
+
+
+@dataclass(frozen=True)
+class Restored:
+    """The request comes from a backup, and may have been refused or spent since."""
+
+
+Command = (
+    Decide
+    | Consider
+    | Reveal
+    | Edit
+    | Reply
+    | Cancel
+    | Claim
+    | ReportResult
+    | Tick
+    | CardPosted
+    | CardFailed
+    | CardLost
+    | PeopleChanged
+    | ShowRevision
+    | Outage
+    | ThreadsRead
+    | Reread
+    | Doubt
+    | Restored
+    | Withdraw
+    | Remind
+)

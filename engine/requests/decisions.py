@@ -1,0 +1,196 @@
+"""People's decisions."""
+
+from typing import Any
+
+from engine.config.policy import Policy
+from engine.content import forms
+from engine.content.kinds import Option
+from engine.permissions import Actor, approvals_needed, may_approve, role_of
+from engine.requests import timeouts
+from engine.requests.card_delivery import send_card_to
+from engine.requests.commands import Consider, Decide, Reveal
+from engine.requests.model import Feedback, Request, Role
+from engine.requests.transition import Refusal, Transition
+from hitl.shared.constants import Code, Status
+from hitl.shared.masking import Masker
+
+MOST_ASSIGNEES = 10
+
+
+def decide(step: Transition, command: Decide) -> None:
+    if _is_a_repeat(step, command):
+        step.repeated = True
+        return
+    option, role, policy = _check(step, command)
+    request, actor = step.request, command.actor
+    if command.caught_up is None and (
+        request.unread_since is not None or step.context.deaf_since is not None
+    ):
+        step.deferred = True
+        return
+    comment, values = _words_and_values(option, command)
+    if option.status == Status.APPROVED:
+        if request.needs_reveal and actor.id not in request.revealed_to:
+            raise Refusal(Code.NOT_SHOWN, "part of this request is masked; reveal it before you approve")
+        if request.unread_since is not None and not command.caught_up:
+            raise Refusal(
+                Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
+            )
+        _vote(step, actor, role, option, comment, approvals_needed(request, policy))
+    elif option.status:
+        if option.status == Status.CHANGES_REQUESTED and comment:
+            request.feedback += (Feedback(actor.id, comment),)
+        step.end(option.status, comment, actor, option.id, role, values)
+    else:
+        if option.effect == "pause":
+            timeouts.pause(step, by=actor.id)
+        elif option.effect == "assign":
+            _assign(step, command.colleague)
+        step.record_answer("acted", actor, role, option.id, comment)
+
+
+def consider(step: Transition, command: Consider) -> None:
+    option, _, _ = _check(step, command)
+    step.record("considered", command.actor, option=option.id)
+    if option.status == Status.APPROVED and step.request.needs_reveal:
+        reveal(step, Reveal(command.actor, command.digest))
+
+
+def reveal(step: Transition, command: Reveal) -> None:
+    request, actor = step.request, command.actor
+    check_may_answer(step, actor, command.digest, objects=False)
+    request.revealed_to = tuple(dict.fromkeys([*request.revealed_to, actor.id]))
+    step.record("revealed", actor, digest=request.digest, passwords=command.passwords)
+
+
+def too_late(request: Request) -> Refusal:
+    by = f" by {request.outcome.by}" if request.outcome and request.outcome.by else ""
+    return Refusal(Code.TOO_LATE, f"{request.id} has already ended: {request.status.replace('_', ' ')}{by}")
+
+
+def stale() -> Refusal:
+    return Refusal(Code.STALE, "the request is no longer what you saw; look at it again")
+
+
+def check_may_answer(
+    step: Transition, actor: Actor, digest: str | None, objects: bool
+) -> tuple[Role, Policy]:
+    timeouts.expire_if_overdue(step)
+    request, context = step.request, step.context
+    if actor.type != "user":
+        raise Refusal(Code.FORBIDDEN, "a token that asks can never decide; that takes a person's token")
+    if objects:
+        # Even a refused attempt to say no means that the request has not met with silence.
+        timeouts.doubt(step)
+    role = role_of(actor, request, context.roster)
+    if role is None and context.roster.is_unsure_of(actor.id):
+        raise Refusal(
+            Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
+        )
+    if role is None or context.policy is None:
+        raise Refusal(Code.FORBIDDEN, "you are not among the people who may decide this request")
+    if not request.is_open:
+        raise too_late(request)
+    if digest is not None and digest != request.digest:
+        raise stale()
+    return role, context.policy
+
+
+def _is_a_repeat(step: Transition, command: Decide) -> bool:
+    """Whether it has ended with this very answer from this person. Other words make another answer."""
+    request, actor, outcome = step.request, command.actor, step.request.outcome
+    option = request.option(command.choice)
+    if not (outcome and option and option.id == outcome.choice and command.digest in (None, request.digest)):
+        return False
+    if role_of(actor, request, step.context.roster) is None:
+        return False
+    if option.status == Status.APPROVED:
+        return actor.id in request.votes
+    try:
+        return (actor.id, *_words_and_values(option, command)) == (
+            outcome.by,
+            outcome.comment,
+            outcome.values,
+        )
+    except Refusal:
+        return False
+
+
+def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, Policy]:
+    request, actor = step.request, command.actor
+    option = request.option(command.choice)
+    objects = option is not None and option.status != Status.APPROVED
+    role, policy = check_may_answer(step, actor, command.digest, objects)
+    if option is None:
+        offered = ", ".join(each.id for each in request.options)
+        raise Refusal(Code.INVALID, f"choice: {command.choice!r} is not on offer; choose from {offered}")
+    if option.status == Status.APPROVED and not may_approve(actor.id, request.requested_by, policy):
+        raise Refusal(Code.FORBIDDEN, "you asked for this, so somebody else must approve it")
+    return option, role, policy
+
+
+def _words_and_values(option: Option, command: Decide) -> tuple[str | None, dict[str, Any] | None]:
+    comment = (command.comment or "").strip() or option.if_blank
+    if option.prompt and not comment:
+        problem = "Write a few words, so that whoever asked knows what to do."
+        raise Refusal(
+            Code.INVALID, f"comment: {option.label} needs a few words for whoever asked", {"": problem}
+        )
+    values = _values(option, command)
+    if values and not comment:
+        comment = _in_words(option, values)
+
+    return comment, values
+
+
+def _values(option: Option, command: Decide) -> dict[str, Any] | None:
+    if not option.form:
+        if command.values:
+            raise Refusal(Code.INVALID, f"values: {option.id} takes none")
+        return None
+    try:
+        return forms.fill(option.form, forms.values_given(option.form, command.values, command.comment))
+    except forms.FormError as error:
+        raise Refusal(Code.INVALID, f"values.{error}", error.problems) from None
+
+
+def _in_words(option: Option, values: dict[str, Any]) -> str:
+    """Masked here, while each value still has its name."""
+    masked = Masker().value(values)
+    shown = {field.label: masked[field.name] for field in option.form if field.name in masked}
+    return "\n".join(
+        f"{label}: {value}" if len(option.form) > 1 else str(value) for label, value in shown.items()
+    )
+
+
+def _assign(step: Transition, person: str | None) -> None:
+    request = step.request
+    if person is None or len({*request.assignees, person}) > MOST_ASSIGNEES:
+        problem = f"must be a full member of the workspace, and one of at most {MOST_ASSIGNEES}"
+        raise Refusal(Code.INVALID, f"values.person: {problem}", {"person": problem})
+    if person not in request.assignees:
+        request.assignees += (person,)
+        step.redraw()
+        send_card_to(step, [person], "assigned")
+
+
+def _vote(
+    step: Transition, actor: Actor, role: Role, option: Option, comment: str | None, quorum: int
+) -> None:
+    request, context = step.request, step.context
+
+    def still_counts(voter: str) -> bool:
+        allowed = role_of(Actor("user", voter, actor.surface), request, context.roster)
+        return bool(allowed and context.policy and may_approve(voter, request.requested_by, context.policy))
+
+    repeated = actor.id in request.votes
+    votes = tuple(voter for voter in request.votes if still_counts(voter)) + (() if repeated else (actor.id,))
+    if repeated and len(votes) < quorum:
+        step.repeated = True
+        return
+    request.votes = votes
+    if len(votes) >= quorum:
+        step.end(Status.APPROVED, comment, actor, option.id, role)
+    else:
+        step.record_answer("voted", actor, role, option.id, comment)
+        step.redraw()

@@ -1,0 +1,82 @@
+"""The one entry for a request that exists."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from engine.permissions import SYSTEM
+from engine.requests import (
+    card_delivery,
+    claims,
+    commands,
+    decisions,
+    edits,
+    policy_changes,
+    replies,
+    timeouts,
+)
+from engine.requests.model import Request
+from engine.requests.transition import Context, Event, Refusal, Transition
+
+
+def _card_lost(step: Transition, command: commands.CardLost) -> None:
+    if card_delivery.card_lost(step, command):
+        # People may have been unable to object, and deleting a card may itself have been an objection.
+        timeouts.doubt(step)
+
+
+def _tick(step: Transition, _: commands.Tick) -> None:
+    timeouts.tick(step)
+    policy_changes.recheck_people(step)
+
+
+def _outage(step: Transition, command: commands.Outage) -> None:
+    timeouts.give_back(step, command)
+    # Every start ends an outage, and the config or the workspace may have changed meanwhile.
+    policy_changes.recheck_people(step)
+
+
+_RULES: dict[type, Callable[[Transition, Any], None]] = {
+    commands.Decide: decisions.decide,
+    commands.Consider: decisions.consider,
+    commands.Reveal: decisions.reveal,
+    commands.Edit: edits.edit,
+    commands.Reply: replies.reply,
+    commands.Cancel: claims.cancel,
+    commands.Claim: claims.claim,
+    commands.ReportResult: claims.report_result,
+    commands.Withdraw: claims.withdraw,
+    commands.Restored: claims.restored,
+    commands.Remind: lambda step, _: timeouts.remind(step, "reminder"),
+    commands.Tick: _tick,
+    commands.CardPosted: card_delivery.card_posted,
+    commands.CardFailed: card_delivery.card_failed,
+    commands.CardLost: _card_lost,
+    commands.PeopleChanged: lambda step, _: policy_changes.recheck_people(step),
+    commands.ShowRevision: card_delivery.show_revision,
+    commands.Outage: _outage,
+    commands.ThreadsRead: timeouts.threads_read,
+    commands.Reread: lambda step, _: card_delivery.read_threads(step),
+    commands.Doubt: timeouts.unrecorded,
+}
+
+
+def apply(request: Request, command: commands.Command, context: Context) -> Transition:
+    """Leaves `request` as it is. A refused command still has effects: its audit event, and any expiry."""
+    step = Transition(copy.copy(request), context)
+    policy_changes.tighten(step)
+    try:
+        _RULES[type(command)](step, command)
+    except Refusal as refusal:
+        step.refusal = refusal
+        step.events.append(
+            Event.refused(
+                getattr(command, "actor", SYSTEM),
+                type(command).__name__.lower(),
+                refusal,
+                context.now,
+                status=step.request.status,
+                option=getattr(command, "choice", None),
+            )
+        )
+    return step

@@ -1,0 +1,130 @@
+"""Replies in a card's thread. They never approve, and each reaches the task or its author is told why not."""
+
+from dataclasses import replace
+
+from engine.content.kinds import ANSWER, KINDS, Option
+from engine.permissions import may_approve, role_of
+from engine.requests import timeouts
+from engine.requests.assent import is_bare_assent
+from engine.requests.commands import Reply
+from engine.requests.decisions import too_late
+from engine.requests.model import Feedback, Request, Role
+from engine.requests.transition import Refusal, Transition
+from hitl.shared.constants import Code, Status
+
+MOST_FEEDBACK = 200
+USE_THE_BUTTON = "Replies never approve. To approve, use the Approve button on the card."
+USE_A_BUTTON = "To answer, use a button on the card."
+_KEPT_AS_A_COMMENT = "The task will get that as a comment, together with the answer."
+_NOT_A_DECIDER = (
+    "That did not reach the task, as you are not among the people who may decide this request. "
+    "If it matters, tell somebody whom the card names."
+)
+_AN_ASIDE = (
+    "That did not reach the task, as a reply that starts with somebody's name is taken as talk among people. "
+    "To send it to the task, leave the name out. To talk without this notice, start with `//`."
+)
+_FOLLOW_UP = (
+    "The request had already ended, and its caller may not see that. "
+    "It has been added to the feedback, and a revision will show it."
+)
+_FOLLOW_UP_DELETED = "That has been taken out of the feedback, but the caller may already have read it."
+
+
+def reply(step: Transition, command: Reply) -> None:
+    timeouts.expire_if_overdue(step, answered_at=command.sent_at)
+    request, actor, text = step.request, command.actor, command.text.strip()
+    role = role_of(actor, request, step.context.roster)
+    is_marked_aside = text.startswith("//")
+    aside = command.aside or is_marked_aside
+
+    timeouts.doubt(step)
+    if request.is_open and not (role or aside) and step.context.roster.is_unsure_of(actor.id):
+        step.deferred = True
+        return
+    step.record("reply_edited" if command.edit else "replied", actor, text=text, ref=command.ref, aside=aside)
+
+    option = _option_for_words(step)
+    # To a plain question, "yes" is a whole answer.
+    assent = option != ANSWER and _only_points_at_a_button(text, request)
+    if role and text and not (aside or assent):
+        words = Feedback(actor.id, text, command.ref)
+        if request.is_open:
+            _answer_or_comment(step, command, words, role, option)
+        else:
+            _follow_up(step, words)
+        return
+
+    _withdraw(step, Feedback(actor.id, "", command.ref))
+    if not text or is_marked_aside or (assent and not request.is_open):
+        return
+    if not role:
+        step.hint = _NOT_A_DECIDER
+    elif aside:
+        step.hint = _AN_ASIDE
+    else:
+        step.hint = USE_THE_BUTTON if request.approves else USE_A_BUTTON
+
+
+def _option_for_words(step: Transition) -> Option | None:
+    """The option that a reply picks. A form cannot be filled in by a reply."""
+    request, policy = step.request, step.context.policy
+    option = request.option(KINDS[request.kind].on_reply)
+    return option if option and option.prompt and policy and policy.replies == "modify" else None
+
+
+def _answer_or_comment(
+    step: Transition, command: Reply, words: Feedback, role: Role, option: Option | None
+) -> None:
+    request, policy = step.request, step.context.policy
+    _keep(step, words)
+    if policy is None or policy.replies == "comment":
+        return
+    if request.approves and not may_approve(words.by, request.requested_by, policy):
+        step.hint = f"You asked for this, so it stays open. {_KEPT_AS_A_COMMENT}"
+    elif option and option.status:
+        step.end(option.status, words.text, command.actor, option.id, role)
+    elif not command.edit:
+        step.hint = f"{_KEPT_AS_A_COMMENT} {USE_A_BUTTON}"
+
+
+def _follow_up(step: Transition, words: Feedback) -> None:
+    """More words under an answer that a person gave. After an approval they would come too late to count."""
+    request = step.request
+    if request.status == Status.APPROVED or not (request.outcome and request.outcome.by):
+        raise too_late(request)
+    _keep(step, words)
+    step.follow_up, step.hint = words, _FOLLOW_UP
+
+
+def _withdraw(step: Transition, deleted: Feedback) -> None:
+    """A reply that was kept may since have been deleted, or edited into something not meant for the task."""
+    request = step.request
+    kept = tuple(entry for entry in request.feedback if entry.ref != deleted.ref)
+    if kept != request.feedback and not request.is_open:
+        step.follow_up, step.hint = deleted, _FOLLOW_UP_DELETED
+    request.feedback = kept
+
+
+def _only_points_at_a_button(text: str, request: Request) -> bool:
+    """A bare "halt" under an anomaly must not become the approach that the task then carries on with."""
+    word = text.lower().strip(" .!")
+    names_an_option = request.option(word.replace(" ", "_")) or word.replace(" ", "") in (
+        "nevermind",
+        "cancel",
+        "stop",
+    )
+    takes_words = request.is_open and not request.approves and KINDS[request.kind].on_reply
+    return is_bare_assent(text) or bool(names_an_option and takes_words)
+
+
+def _keep(step: Transition, new: Feedback) -> None:
+    entries = step.request.feedback
+    if any(entry.ref == new.ref for entry in entries):
+        step.request.feedback = tuple(replace(e, text=new.text) if e.ref == new.ref else e for e in entries)
+    elif len(entries) < MOST_FEEDBACK:
+        step.request.feedback += (new,)
+    else:
+        raise Refusal(
+            Code.TOO_LARGE, f"a request takes {MOST_FEEDBACK} comments, so this one will not reach the task"
+        )

@@ -1,0 +1,138 @@
+"""What the engine is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from engine.config.policy import Policy
+from engine.content.model import Content
+from engine.deliveries import Delivery, Redraw, TellOutcome
+from engine.permissions import SYSTEM, Actor, Roster
+from engine.requests.model import Feedback, Outcome, Request, Role, Source
+from hitl.shared.constants import Code, Status
+from hitl.shared.masking import Masker
+
+_SOURCES = {"user": Source.PERSON, "caller": Source.CALLER, "system": Source.SYSTEM}
+
+
+class Refusal(Exception):
+    def __init__(self, code: Code, message: str, fields: dict[str, str] | None = None) -> None:
+        """`fields` says what is wrong with each input of a form; the comment's name is empty."""
+        super().__init__(message)
+        self.fields = fields or {}
+        self.code = code
+        self.message = message
+
+
+@dataclass(frozen=True)
+class Context:
+    """The world as it is now. `policy` is None once the request's policy has left the config."""
+
+    now: float
+    policy: Policy | None
+    roster: Roster
+    # Set while the bot cannot hear Slack, or has yet to give that time back.
+    deaf_since: float | None = None
+    # Set while Slack has not said who the policy's people are, and until that time has been given back.
+    roster_unknown_since: float | None = None
+
+    @property
+    def heard_until(self) -> float:
+        """The time by which the policy's timers go."""
+        return min(at for at in (self.now, self.deaf_since, self.roster_unknown_since) if at is not None)
+
+
+@dataclass(frozen=True)
+class Event:
+    type: str
+    at: float
+    payload: dict[str, Any]
+
+    @classmethod
+    def by(cls, actor: Actor, type: str, at: float, **facts: Any) -> "Event":
+        """Every fact is masked here, so that no record can hold a secret by oversight."""
+        masker = Masker()
+        masked = {name: masker.value(value) for name, value in facts.items()}
+        return cls(
+            type, at, {"actor": {"type": actor.type, "id": actor.id}, "surface": actor.surface, **masked}
+        )
+
+    @classmethod
+    def refused(cls, actor: Actor, attempt: str, refusal: Refusal, at: float, **facts: Any) -> "Event":
+        return cls.by(
+            actor, "refused", at, attempt=attempt, code=refusal.code, message=refusal.message, **facts
+        )
+
+
+@dataclass
+class Transition:
+    """One command's effects. The rules build it up, and all of it is committed together."""
+
+    request: Request
+    context: Context
+    events: list[Event] = field(default_factory=list)
+    deliveries: list[Delivery] = field(default_factory=list)
+    # Set when there is new content to store.
+    content: Content | None = None
+    refusal: Refusal | None = None
+    # Said privately to the person behind the command.
+    hint: str | None = None
+    # A reply that adds to an answer already given. Its text is empty if the reply has been deleted.
+    follow_up: Feedback | None = None
+    # The person had already done this, as with a double click. It changes nothing, and is no error.
+    repeated: bool = False
+    # The command is to be given again when more is known.
+    deferred: bool = False
+    ended: bool = False
+    redrawn: bool = False
+
+    def record(self, type: str, actor: Actor = SYSTEM, **facts: Any) -> None:
+        self.events.append(Event.by(actor, type, self.context.now, status=self.request.status, **facts))
+
+    def redraw(self) -> None:
+        if not self.redrawn:
+            self.redrawn = True
+            self.request.version += 1
+            self.deliveries += [Redraw(card) for card in (*self.request.cards, *self.request.lost_cards)]
+
+    def end(
+        self,
+        status: Status,
+        comment: str | None,
+        actor: Actor = SYSTEM,
+        choice: str | None = None,
+        role: Role | None = "system",
+        values: dict[str, Any] | None = None,
+        tell_requester: bool = True,
+        source: str | None = None,
+    ) -> None:
+        request, now, policy = self.request, self.context.now, self.context.policy
+        if not request.is_open:
+            raise AssertionError(f"{request.id} has already ended")
+        request.status = status
+        by = actor.id if actor.type == "user" else None
+        request.outcome = Outcome(now, by, choice, comment, values, source or _SOURCES[actor.type])
+        if status == Status.APPROVED and policy:
+            request.valid_until = now + policy.valid_for
+        if tell_requester and request.requested_by and request.requested_by != request.outcome.by:
+            self.deliveries.append(TellOutcome(request.requested_by))
+        self.ended = True
+        self.redraw()
+        self.record_answer("decided" if choice else status.value, actor, role, choice, comment)
+
+    def record_answer(
+        self, type: str, actor: Actor, role: Role | None, choice: str | None, comment: str | None
+    ) -> None:
+        request = self.request
+        self.record(
+            type,
+            actor,
+            workflow_id=request.workflow_id,
+            packet_id=request.packet_id,
+            checkpoint_trigger_reason=",".join(request.triggers) or f"policy:{request.policy}",
+            operator_id=actor.id,
+            operator_role=role,
+            decision=choice,
+            rationale=comment,
+            digest=request.digest,
+            **({"values": values} if request.outcome and (values := request.outcome.values) else {}),
+        )

@@ -1,0 +1,1 @@
+"""What in a caller's facts calls for a person."""

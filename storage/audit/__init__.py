@@ -1,0 +1,1 @@
+"""The audit log: writing, sealing, searching and verifying it."""

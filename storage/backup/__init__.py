@@ -1,0 +1,1 @@
+"""Backing up and moving a database, and recognising one that has been restored."""

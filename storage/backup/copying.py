@@ -1,0 +1,116 @@
+"""Copying a whole database: to move it, or to back it up."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import func, select
+
+from storage import DatabaseProblem
+from storage.audit import verification
+from storage.backup import restore_detection
+from storage.db.database import Database, sqlite_path
+from storage.db.session import Session, Statement
+from storage.db.sqlite import Sqlite
+from storage.db.tables import DeliveryRow, EventRow, LeaseRow, TurnRow, UndeliveredRow, metadata, table_of
+
+# These mean something only to servers that are running.
+_PASSING = (table_of(LeaseRow), table_of(TurnRow))
+_TABLES = [table for table in metadata.sorted_tables if table not in _PASSING]
+# Each table that numbers its rows, and every table in which those numbers are in use.
+_events, _outbox = table_of(EventRow), table_of(DeliveryRow)
+_NUMBERED = {_events: [_events], _outbox: [_outbox, table_of(UndeliveredRow)]}
+
+
+def move(source: Database, target: Database) -> str:
+    """All or nothing. Returns the summary of the audit log as it stands in the target."""
+    if _is_one_file(source, target):
+        raise DatabaseProblem(f"{target.backend.name} is the database itself; copy into a new one")
+    with (
+        _explained(f"cannot copy {source.backend.name} to {target.backend.name}", source, target),
+        source.backend.serving(),
+        target.backend.serving(),
+        source.session() as reading,
+        target.session(writes=True) as writing,
+    ):
+        for database, session in ((source, reading), (target, writing)):
+            if any(session.replicas()):
+                raise DatabaseProblem(f"a hitl server is running on {database.backend.name}; stop it first")
+        writing.lock("copy")
+        if any(writing.one(Statement(select(table).limit(1))) for table in _TABLES):
+            raise DatabaseProblem(f"{target.backend.name} is not empty; copy into a new database")
+        _copy(reading, writing)
+        restore_detection.hand_over(writing, restore_detection.is_a_copy(source.backend, reading))
+        # A log that was damaged before must still be able to move, as evidence.
+        if sorted(verification.problems(writing)) != sorted(verification.problems(reading)):
+            raise DatabaseProblem("the audit log did not survive the copy, so nothing was copied")
+        return verification.summary(writing)
+
+
+def back_up(url: str, file: Path) -> None:
+    """Writes the database, as it is at one moment, to a SQLite file that appears whole or not at all."""
+    if os.path.lexists(file):
+        raise DatabaseProblem(f"{file} exists; give a new name")
+    path = sqlite_path(url)
+    if path and not path.exists():
+        raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+    failed = f"cannot back up {path or 'the database'} to {file}"
+    with _explained(failed), TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
+        draft = Path(folder, "backup.db")
+        draft.touch(mode=0o600)
+        if path:
+            # Page by page, so that a newer hitl can back up an older file without migrating it.
+            with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(draft)) as copy:
+                live.backup(copy)
+        else:
+            source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
+            if not source.is_current:
+                raise DatabaseProblem(f"{source.backend.name} is empty, or belongs to an older hitl")
+            with _explained(failed, source), source.session() as reading, target.session(True) as writing:
+                _copy(reading, writing)
+        with closing((session := Sqlite(draft, create=False).connect()).connection), session.transaction():
+            restore_detection.mark_as_backup(session)
+        draft.rename(file)
+
+
+@contextmanager
+def left_as_it_is(url: str) -> Iterator[Session]:
+    """For reading. Of an older file only a copy is migrated: it may be the way back to the older hitl."""
+    database = Database(url, create=False, migrate=sqlite_path(url) is None)
+    if database.is_current:
+        with database.session() as session:
+            yield session
+        return
+    with TemporaryDirectory() as folder:
+        back_up(url, copy := Path(folder, "hitl.db"))
+        with Database(f"sqlite:///{copy}").session() as session:
+            yield session
+
+
+def _is_one_file(source: Database, target: Database) -> bool:
+    one, other = source.backend, target.backend
+    return isinstance(one, Sqlite) and isinstance(other, Sqlite) and one.path.samefile(other.path)
+
+
+@contextmanager
+def _explained(failed: str, *databases: Database) -> Iterator[None]:
+    drivers = [each.engine.dialect.loaded_dbapi.Error for each in databases]
+    try:
+        yield
+    except (OSError, sqlite3.Error, *drivers) as error:
+        # PostgreSQL's later lines quote the row.
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise DatabaseProblem(f"{failed}: {cause}") from None
+
+
+def _copy(reading: Session, writing: Session) -> None:
+    for table in _TABLES:
+        # Closed while its connection is still open, also when the target fails.
+        with closing(reading.stream(Statement(select(table)))) as rows:
+            writing.load(table, rows)
+    for table, users in _NUMBERED.items():
+        highest = (writing.all(Statement(select(func.max(each.c.id))))[0][0] for each in users)
+        writing.number_after(table, max(each or 0 for each in highest))

@@ -1,0 +1,1 @@
+"""What replicas share in order to work together."""

@@ -1,0 +1,122 @@
+"""Opening a database of either kind, and bringing its schema up to date."""
+
+import secrets
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from sqlalchemy import Connection, NullPool, create_engine, inspect, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from storage import DatabaseProblem
+from storage.backup import restore_detection
+from storage.db.session import Session
+from storage.db.sqlite import Sqlite
+
+SETTING = "HITL_DATABASE_URL"
+# The revisions in migrations/versions.
+SCHEMAS = ("1", "2", "3", "4", "5")
+_POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
+
+
+class Backend(restore_detection.Identified, Protocol):
+    name: str
+    driver: str
+    # Other servers may be working on it.
+    shared: bool
+
+    def connect(self, impatient: bool = False) -> Session:
+        """An impatient session soon gives up waiting for a lock, as a whole server waits for it."""
+
+    def begin_migrating(self, connection: Connection) -> None: ...
+    def serving(self) -> AbstractContextManager[None]: ...
+
+
+def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
+    """None for PostgreSQL."""
+    if url.startswith(_POSTGRES):
+        return None
+    advice = "write sqlite:///hitl.db or postgresql://user@host/name"
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise DatabaseProblem(f"{setting} is not a URL; {advice}") from None
+    if parsed.drivername != "sqlite":
+        raise DatabaseProblem(f"{setting}: {parsed.drivername} is not supported; {advice}")
+    if parsed.database in (None, "", ":memory:"):
+        raise DatabaseProblem(f"{setting} must name a file, or a restart would lose every request")
+    return Path(str(parsed.database))
+
+
+class Database:
+    """Opening it brings the schema up to date. `setting` is where the URL came from."""
+
+    def __init__(self, url: str, create: bool = True, setting: str = SETTING, migrate: bool = True) -> None:
+        path = sqlite_path(url, setting)
+        # This process's name among those that share the database.
+        self.replica = "" if path else secrets.token_hex(4)
+        try:
+            self.backend = Sqlite(path, create) if path else _postgres(url, self.replica, setting)
+            self.engine = create_engine(
+                self.backend.driver, poolclass=NullPool, creator=lambda: self.connect().connection
+            )
+            self.is_current = self._migrate(migrate, create, setting)
+        except (OSError, sqlite3.Error, DBAPIError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise DatabaseProblem(
+                f"cannot open {path or self.backend.name}: {cause}; check {setting}"
+            ) from None
+
+    def connect(self) -> Session:
+        return self.backend.connect()
+
+    @contextmanager
+    def session(self, writes: bool = False) -> Iterator[Session]:
+        """One transaction on a connection of its own."""
+        session = self.connect()
+        with closing(session.connection), session.transaction(writes):
+            yield session
+
+    def notice_a_restore(self) -> bool:
+        """If this is a restored copy, ends people's access to it. The next server does the rest."""
+        session = self.connect()
+        with closing(session.connection):
+            return restore_detection.notice(self.backend, session, time.time())
+
+    def _migrate(self, allowed: bool, create: bool, setting: str) -> bool:
+        """Whether the schema is then up to date."""
+        with self.engine.connect() as connection:
+            self.backend.begin_migrating(connection)
+            found = None
+            if inspect(connection).has_table("alembic_version"):
+                found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            if not (found or create):
+                raise DatabaseProblem(
+                    f"{self.backend.name} holds no hitl data; check {setting}, or start the server first"
+                )
+            if found and found not in SCHEMAS:
+                raise DatabaseProblem(f"{self.backend.name} was written by a newer hitl; upgrade this one")
+            if found == SCHEMAS[-1] or not allowed:
+                return found == SCHEMAS[-1]
+            _upgrade(connection)
+            connection.commit()
+        return True
+
+
+def _upgrade(connection: Connection) -> None:
+    # Alembic costs ten megabytes and a tenth of a second, and is seldom needed.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "storage:migrations")
+    command.upgrade(config, "head")
+
+
+def _postgres(url: str, replica: str, setting: str) -> Backend:
+    from storage.db.postgres import Postgres
+
+    return Postgres(url, replica, setting)

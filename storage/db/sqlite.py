@@ -1,0 +1,125 @@
+"""SQLite: one file, one server, and one writer at a time, so that no row needs a lock."""
+
+import sqlite3
+import time
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Table, insert
+from sqlalchemy.dialects import sqlite
+
+from storage import DatabaseProblem
+from storage.backup.file_identity import file_identity
+from storage.backup.high_water_mark import HighWaterMark
+from storage.db.session import Row, Session, Statement
+
+# Without secure_delete, words that retention drops would linger in pages that were freed long before.
+_PRAGMAS = (
+    "busy_timeout=10000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+)
+_FOR_A_SERVERS_WRITER = ("busy_timeout=0", "wal_autocheckpoint=4000")
+
+
+class SqliteSession(Session):
+    dialect = sqlite.dialect(paramstyle="named")
+
+    def stream(self, statement: Statement, /, **values: Any) -> Generator[Row]:
+        yield from self._execute(*self._bound(statement, values))
+
+    def load(self, table: Table, rows: Iterable[Row]) -> None:
+        self.connection.executemany(str(insert(table).compile(dialect=sqlite.dialect())), rows)
+
+    def number_after(self, table: Table, id: int) -> None:
+        self.connection.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+        self.connection.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, id))
+
+    def lock(self, *name: str) -> None:
+        """The transaction already holds the only lock there is."""
+
+    def announce(self, news: str) -> None:
+        """There is nobody to tell."""
+
+    def replicas(self) -> Iterable[str]:
+        return ()
+
+    def may_try_again(self, error: Exception, attempts: int) -> bool:
+        busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+        if busy:
+            time.sleep(0.002)  # A command such as `hitl token create` is writing.
+        return busy
+
+    @property
+    def is_broken(self) -> bool:
+        return False
+
+    def _begin(self) -> None:
+        # A transaction that starts by reading cannot wait for the write lock later, so it is taken first.
+        self.connection.execute("BEGIN IMMEDIATE" if self.writes else "BEGIN")
+
+
+class Sqlite:
+    driver = "sqlite://"
+    shared = False
+
+    def __init__(self, path: Path, create: bool) -> None:
+        self.path = path
+        self.name = str(path)
+        self.high_water_mark = HighWaterMark(path)
+        if not path.exists():
+            if not create:
+                raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+            path.touch(mode=0o600)  # It holds callers' args unmasked.
+            self.forget()
+
+    def connect(self, impatient: bool = False) -> SqliteSession:
+        # The driver begins no transaction itself.
+        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        for pragma in (*_PRAGMAS, *(_FOR_A_SERVERS_WRITER if impatient else ())):
+            connection.execute(f"PRAGMA {pragma}")
+        return SqliteSession(connection)
+
+    def begin_migrating(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def identity(self, session: Session) -> str:
+        return f"{file_identity(self.path)} {self.path.resolve()}"
+
+    def is_original(self, session: Session, identity: str | None) -> bool:
+        file, _, path = (identity or "").partition(" ")
+        if identity and file != file_identity(self.path):
+            return False
+        if self.high_water_mark.path.exists():
+            return self.high_water_mark.is_reached_by(session)
+        # Only a move leaves the mark behind. In the same place, it was cleared away for a restore.
+        return path != str(self.path.resolve())
+
+    def remember(self, session: Session) -> None:
+        try:
+            self.high_water_mark.start(session)
+        except OSError as error:
+            raise DatabaseProblem(f"cannot write {self.high_water_mark.path}: {error.strerror}") from None
+
+    def forget(self) -> None:
+        self.high_water_mark.path.unlink(missing_ok=True)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """SQLite's own lock on a file beside the database, which ends with the process however that ends."""
+        beside = Path(f"{self.path.resolve()}-server")
+        beside.touch(mode=0o600)
+        with closing(sqlite3.connect(beside, timeout=0, isolation_level=None)) as holder:
+            try:
+                holder.execute("PRAGMA journal_mode=OFF")
+                holder.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError:
+                raise DatabaseProblem(
+                    f"another hitl server is running on {self.path}; stop it first. "
+                    "Several servers need PostgreSQL"
+                ) from None
+            yield

@@ -1,0 +1,281 @@
+"""The schema. Times are seconds since the epoch, so no zone can be lost on the way."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Double, Index, Integer, Table, Text, UniqueConstraint, text
+from sqlmodel import Field, SQLModel
+
+# SQLite numbers rows by itself only in a column declared INTEGER.
+_SERIAL: Any = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+class RequestRow(SQLModel, table=True):
+    """`state` is the whole of `engine.requests.model.Request`; the other columns repeat what queries need."""
+
+    __tablename__ = "requests"
+    __table_args__ = (
+        UniqueConstraint("caller", "key", name="requests_by_key"),
+        Index("requests_by_caller", "caller", "id"),
+        _partial_index("requests_open", "id", "caller", where="ended_at IS NULL"),
+        _partial_index("requests_by_action", "action", "id", where="action IS NOT NULL"),
+        _partial_index("requests_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
+        _partial_index("requests_by_requester", "requested_by", "ended_at", where="requested_by IS NOT NULL"),
+        _partial_index("requests_due", "due_at", where="due_at IS NOT NULL"),
+        _partial_index("requests_expiring", "expires_at", where="expires_at IS NOT NULL"),
+    )
+
+    id: str = Field(primary_key=True)
+    caller: str
+    key: str | None
+    policy: str
+    requested_by: str | None
+    kind: str = Field(sa_column_kwargs={"server_default": "approval"})
+    action: str | None
+    created_at: float = Field(sa_type=Double, sa_column_kwargs={"server_default": "0"})
+    # Separated by spaces.
+    triggers: str | None
+    status: str
+    source: str | None
+    escalated: int
+    deadline: float | None = Field(sa_type=Double)
+    due_at: float | None = Field(sa_type=Double)
+    expires_at: float | None = Field(sa_type=Double)
+    ended_at: float | None = Field(sa_type=Double)
+    chain_length: int
+    chain_head: str
+    state: str = Field(sa_type=Text)
+
+
+class ParticipantRow(SQLModel, table=True):
+    """So that a person's lists can be made without parsing any request's state."""
+
+    __tablename__ = "participants"
+    __table_args__ = (Index("participants_by_person", "who", "part"),)
+
+    request_id: str = Field(primary_key=True, foreign_key="requests.id")
+    # `voter`, only while the request is open; `assignee`; or `lead`.
+    part: str = Field(primary_key=True)
+    # A member id. A lead may also be a group.
+    who: str = Field(primary_key=True)
+
+
+class ContentRow(SQLModel, table=True):
+    """Apart from the state, so that a click does not rewrite megabytes."""
+
+    __tablename__ = "contents"
+
+    request_id: str = Field(primary_key=True, foreign_key="requests.id")
+    digest: str = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
+
+
+class CardRow(SQLModel, table=True):
+    __tablename__ = "cards"
+    __table_args__ = (
+        Index("cards_by_thread", "channel", "thread_ts"),
+        Index("cards_by_lineage", "lineage", "target"),
+    )
+
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    thread_ts: str
+    request_id: str = Field(foreign_key="requests.id")
+    lineage: str
+    target: str
+
+
+class ReplyRow(SQLModel, table=True):
+    """The replies that have been applied, and the newest edit of each."""
+
+    __tablename__ = "replies"
+
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    # A request or a task.
+    about: str
+    edited_at: float = Field(sa_type=Double)
+
+
+class DeliveryRow(SQLModel, table=True):
+    __tablename__ = "outbox"
+    __table_args__ = (
+        Index("outbox_by_lane", "lane", "rank", "id"),
+        Index("outbox_by_subject", "about"),
+        _partial_index("outbox_attempted", "lane", where="attempted_at IS NOT NULL"),
+        _partial_index("outbox_failing", "id", where="error IS NOT NULL"),
+        # A worker may still hold the id of a deleted row, so ids are never reused.
+        {"sqlite_autoincrement": True},
+    )
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
+    # A request or a task.
+    about: str
+    lane: str
+    rank: int
+    body: str = Field(sa_type=Text)
+    not_before: float = Field(sa_type=Double)
+    failures: int
+    # Set while a post may have reached Slack without our knowing.
+    attempted_at: float | None = Field(sa_type=Double)
+    created_at: float = Field(sa_type=Double, sa_column_kwargs={"server_default": "0"})
+    # Why the last attempt failed.
+    error: str | None
+
+
+class UndeliveredRow(SQLModel, table=True):
+    """Deliveries that were given up, until somebody sends them again."""
+
+    __tablename__ = "undelivered"
+
+    # As it was in the outbox.
+    id: int = Field(primary_key=True, sa_type=_SERIAL, sa_column_kwargs={"autoincrement": False})
+    about: str
+    lane: str
+    body: str = Field(sa_type=Text)
+    failures: int
+    error: str
+    created_at: float = Field(sa_type=Double)
+    given_up_at: float = Field(sa_type=Double)
+
+
+class LeaseRow(SQLModel, table=True):
+    __tablename__ = "leases"
+
+    name: str = Field(primary_key=True)
+    holder: str
+
+
+class TurnRow(SQLModel, table=True):
+    """Counts as so many calls against one of Slack's limits, until a time."""
+
+    __tablename__ = "turns"
+    __table_args__ = (Index("turns_by_name", "name"),)
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
+    name: str
+    until: float = Field(sa_type=Double)
+    calls: int
+
+
+class TaskRow(SQLModel, table=True):
+    """`state` is the whole of `engine.tasks.model.Task`."""
+
+    __tablename__ = "tasks"
+    __table_args__ = (
+        Index("tasks_by_key", "caller", "key", "id"),
+        Index("tasks_by_card", "channel", "ts"),
+        _partial_index("tasks_by_parent", "parent", where="parent IS NOT NULL"),
+        _partial_index("tasks_running", "id", where="ended_at IS NULL"),
+        _partial_index("tasks_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
+        _partial_index("tasks_due", "due_at", where="due_at IS NOT NULL"),
+    )
+
+    id: str = Field(primary_key=True)
+    caller: str
+    key: str | None
+    policy: str = Field(sa_column_kwargs={"server_default": "default"})
+    parent: str | None
+    channel: str | None
+    ts: str | None
+    due_at: float | None = Field(sa_type=Double)
+    ended_at: float | None = Field(sa_type=Double)
+    chain_length: int
+    chain_head: str
+    state: str = Field(sa_type=Text)
+
+
+class CheckpointRow(SQLModel, table=True):
+    __tablename__ = "checkpoints"
+    __table_args__ = (Index("checkpoints_by_task", "task_id", "number"),)
+
+    id: str = Field(primary_key=True)
+    task_id: str = Field(foreign_key="tasks.id")
+    number: int
+    type: str
+    name: str
+    at: float = Field(sa_type=Double)
+    state: str = Field(sa_type=Text)
+
+
+class SummaryRow(SQLModel, table=True):
+    """The message that stands for a backlog of cards, while there is one."""
+
+    __tablename__ = "summaries"
+
+    target: str = Field(primary_key=True)
+    channel: str
+    # Null until Slack has confirmed the post, which is then never repeated.
+    ts: str | None
+
+
+class EventRow(SQLModel, table=True):
+    __tablename__ = "events"
+    __table_args__ = (
+        UniqueConstraint("chain", "seq", name="events_by_chain"),
+        Index("events_by_seal", "seal", "id"),
+    )
+
+    id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
+    chain: str
+    seq: int
+    at: float = Field(sa_type=Double)
+    type: str
+    payload: str | None = Field(sa_type=Text)
+    payload_hash: str
+    hash: str
+    seal: int | None
+
+
+class SealRow(SQLModel, table=True):
+    __tablename__ = "seals"
+
+    number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    at: float = Field(sa_type=Double)
+    hash: str
+
+
+class TokenRow(SQLModel, table=True):
+    __tablename__ = "tokens"
+
+    hash: str = Field(primary_key=True)
+    name: str
+    person: str | None
+    # Separated by spaces; null lets a person's token reach every policy.
+    policies: str | None
+    requested_by: str | None
+    created_at: float = Field(sa_type=Double)
+    expires_at: float | None = Field(sa_type=Double)
+    revoked_at: float | None = Field(sa_type=Double)
+
+
+class LoginRow(SQLModel, table=True):
+    """A sign-in link, or a browser's session. Only a hash of its secret is stored."""
+
+    __tablename__ = "logins"
+
+    hash: str = Field(primary_key=True)
+    kind: str
+    person: str
+    # The hash of the person's token, if it began with one.
+    token: str | None
+    expires_at: float = Field(sa_type=Double)
+
+
+class MarkRow(SQLModel, table=True):
+    """Named moments that must outlive the process."""
+
+    __tablename__ = "marks"
+
+    name: str = Field(primary_key=True)
+    at: float = Field(sa_type=Double)
+
+
+metadata = SQLModel.metadata
+
+
+def table_of(model: type[SQLModel]) -> Table:
+    return metadata.tables[str(model.__tablename__)]

@@ -1,0 +1,1 @@
+"""Deliveries that are owed, and those that were given up."""

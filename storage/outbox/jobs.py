@@ -1,0 +1,217 @@
+"""Deliveries that are owed. A row is deleted only after its work is done."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+from sqlalchemy import bindparam, delete, func, select, update
+
+from engine.deliveries import (
+    Delivery,
+    Notify,
+    Nudge,
+    PostCard,
+    PostTaskCard,
+    ReadThreads,
+    Redraw,
+    RedrawTask,
+    TaskNote,
+    TellOutcome,
+    TellVoteReset,
+)
+from engine.requests.transition import Transition
+from engine.tasks.transition import TaskStep
+from hitl.shared.constants import MAX_DURATION
+from storage.db.session import Locking, Session, Statement, insert_into, placeholders
+from storage.db.tables import DeliveryRow, table_of
+
+_READ_LANE = "read:"
+# So that a receiver that takes a second over each still gets through a backlog.
+_LANES_A_WEBHOOK = 8
+_outbox = table_of(DeliveryRow)
+_o = _outbox.c
+_DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
+_in_lane, _this_row = _o.lane == bindparam("lane"), _o.id == bindparam("which")
+_is_a_notification = _o.lane.like("webhook:%") | _o.lane.like("email:%")
+_unsent = delete(_outbox).where(_o.about == bindparam("about"), _o.attempted_at.is_(None))
+
+_ADD = insert_into(_outbox)
+# A missed reply is still audited, and its author told, after the request has ended.
+_DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE, ~_is_a_notification))
+_DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
+_REMOVE = Statement(delete(_outbox).where(_this_row))
+_ATTEMPT = Locking(select(_o.attempted_at).where(_this_row))
+_MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempted_at")))
+_POSTPONE = Statement(
+    update(_outbox).where(_this_row).values(placeholders("not_before", "failures", "error"))
+)
+_HASTEN = Statement(update(_outbox).where(_in_lane, _o.not_before > 0).values(not_before=0))
+_UNDER_WAY = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
+_NEXT = Statement(
+    select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
+    .where(_in_lane, _o.not_before <= bindparam("now"))
+    .order_by(_o.rank, _o.id)
+    .limit(1)
+)
+_EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
+_CARDS_OWED = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
+_OWED = Statement(select(_o.id).where(_o.about == bindparam("about"), _o.body == bindparam("body")))
+_LANES = Statement(select(_o.lane).distinct())
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    about: str
+    lane: str
+    body: str
+    failures: int
+    attempted_at: float | None
+    created_at: float
+    error: str | None
+
+    @cached_property
+    def delivery(self) -> Delivery:
+        return delivery_in(self.body)
+
+
+def delivery_in(body: str) -> Delivery:
+    return _DELIVERY.validate_json(body)
+
+
+def lane_of(delivery: Delivery) -> str:
+    """Each lane is worked through one row at a time, and no lane waits for another."""
+    match delivery:
+        case (
+            PostCard(to=to)
+            | TellOutcome(to=to)
+            | TellVoteReset(to=to)
+            | PostTaskCard(to=to)
+            | TaskNote(to=to)
+        ):
+            return f"post:{to}"
+        case Nudge(card=card):
+            return f"post:{card.to}"
+        case Redraw(card=card) | RedrawTask(card=card):
+            return f"update:{card.channel}"
+        case ReadThreads():
+            return _READ_LANE
+        case Notify():
+            choice = lanes_to(delivery)
+            return choice[zlib.crc32(delivery.facts["id"].encode()) % len(choice)]
+
+
+def lanes_to(notice: Notify) -> list[str]:
+    """All those of its destination. One request's notifications keep to one of them."""
+    if notice.type == "email":
+        return [f"email:{notice.to}"]
+    return [f"webhook:{notice.to}:{number}" for number in range(_LANES_A_WEBHOOK)]
+
+
+def add(session: Session, step: Transition) -> None:
+    for delivery in step.deliveries:
+        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step))
+
+
+def add_for_task(session: Session, step: TaskStep) -> None:
+    """A task's messages wait behind requests' cards, and keep their own order."""
+    for delivery in step.deliveries:
+        if not isinstance(delivery, TaskNote | Notify):
+            session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
+        closes = isinstance(delivery, RedrawTask) and step.task.ending
+        put(session, step.task.id, delivery, step.context.now, int(not closes))
+
+
+def put(session: Session, about: str, delivery: Delivery, now: float, rank: int = 0) -> None:
+    body = _body(delivery)
+    session.run(
+        _ADD,
+        about=about,
+        lane=lane_of(delivery),
+        rank=rank,
+        body=body,
+        not_before=0,
+        failures=0,
+        attempted_at=None,
+        created_at=now,
+        error=None,
+    )
+
+
+def is_owed(session: Session, about: str, delivery: Delivery) -> bool:
+    return session.one(_OWED, about=about, body=_body(delivery)) is not None
+
+
+def replace(session: Session, step: Transition) -> None:
+    """Adds the step's deliveries in place of those that they make pointless."""
+    if step.ended:
+        session.run(_DROP_UNSENT, about=step.request.id)
+    else:
+        for delivery in step.deliveries:
+            session.run(_DROP_SAME, about=step.request.id, body=_body(delivery))
+    add(session, step)
+
+
+def next_job(session: Session, lane: str, now: float) -> Job | None:
+    row = session.one(_NEXT, lane=lane, now=now)
+    return Job(*row) if row else None
+
+
+def earliest(session: Session, lane: str) -> float | None:
+    moment: float | None = session.all(_EARLIEST, lane=lane)[0][0]
+    return moment
+
+
+def cards_owed(session: Session, to: str) -> int:
+    count: int = session.all(_CARDS_OWED, lane=lane_of(PostCard(to)))[0][0]
+    return count
+
+
+def lanes(session: Session) -> list[str]:
+    return [lane for (lane,) in session.all(_LANES)]
+
+
+def posts_under_way(session: Session, targets: Iterable[str]) -> set[int]:
+    """Slack may show these messages before we have recorded them."""
+    return {id for to in targets for (id,) in session.all(_UNDER_WAY, lane=lane_of(PostCard(to)))}
+
+
+def begin_attempt(session: Session, job: Job, at: float) -> bool:
+    """False if the row has been dropped meanwhile, or another replica has tried it."""
+    if session.one(_ATTEMPT, which=job.id) != (job.attempted_at,):
+        return False
+    session.run(_MARK, which=job.id, attempted_at=at)
+    return True
+
+
+def forget_attempt(session: Session, job: Job) -> None:
+    session.run(_MARK, which=job.id, attempted_at=None)
+
+
+def postpone(session: Session, job: Job, until: float, failures: int, error: str | None) -> None:
+    session.run(_POSTPONE, which=job.id, not_before=until, failures=failures, error=error)
+
+
+def hasten(session: Session, lanes: Iterable[str]) -> int:
+    return sum(session.changed(_HASTEN, lane=lane) for lane in lanes)
+
+
+def remove(session: Session, job: Job) -> None:
+    session.run(_REMOVE, which=job.id)
+
+
+def _rank(delivery: Delivery, step: Transition) -> int:
+    """Lower goes first: cards before nudges, closures before other updates, threads by their deadline."""
+    if isinstance(delivery, ReadThreads):
+        return int((step.request.deadline or step.context.now + MAX_DURATION) - step.context.now)
+    return int(
+        isinstance(delivery, Nudge | TellOutcome | TellVoteReset)
+        or (isinstance(delivery, Redraw) and step.request.is_open)
+    )
+
+
+def _body(delivery: Delivery) -> str:
+    return _DELIVERY.dump_json(delivery).decode()

@@ -1,0 +1,95 @@
+"""The dashboard's queries. Each reads a bounded number of rows, by an index."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import ColumnElement, bindparam, select
+
+from engine.tasks.model import PREFIX, Task
+from engine.tasks.transition import Checkpoint
+from storage import tasks
+from storage.audit import audit_log
+from storage.db.session import Session, Statement, among
+from storage.db.tables import CheckpointRow, EventRow, TaskRow, table_of
+from storage.queries import history
+from storage.queries.history import Listed
+from storage.retention import redact
+
+Record = dict[str, Any]
+# Above every number in a chain, on either database.
+NEWEST = 2**31 - 1
+_e, _t, _c = (table_of(model).c for model in (EventRow, TaskRow, CheckpointRow))
+_most, _in_chain = bindparam("most", type_=_e.seq.type), _e.chain == bindparam("chain")
+
+
+def _latest_records(*conditions: ColumnElement[bool]) -> Statement:
+    older = audit_log.RECORDS.where(_in_chain, _e.seq < bindparam("before"), *conditions)
+    return Statement(older.order_by(_e.seq.desc()).limit(_most))
+
+
+_TRAIL = _latest_records()
+_OF_TYPE = {
+    "replies": _latest_records(among(_e.type, ["replied", "reply_edited"])),
+    "reports": _latest_records(_e.type == "reported"),
+}
+_FIRST = Statement(audit_log.RECORDS.where(_in_chain, _e.seq == 1))
+_CHECKPOINTS = Statement(
+    select(_c.id, _c.number, _c.type, _c.name, _c.at)
+    .where(_c.task_id == bindparam("id"), _c.number < bindparam("before"))
+    .order_by(_c.number.desc())
+    .limit(_most)
+)
+_CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")).order_by(_t.id.desc()).limit(_most))
+_ENDED_TASKS = Statement(
+    select(_t.ended_at, _t.id)
+    .where(_t.policy == bindparam("policy"), _t.ended_at.is_not(None))
+    .order_by(_t.ended_at.desc())
+    .limit(_most)
+)
+_RUNNING_TASKS = Statement(select(_t.id, _t.policy).where(_t.ended_at.is_(None)).order_by(_t.id.desc()))
+
+
+def trail(session: Session, chain: str, most: int, before: int = NEWEST, only: str = "") -> list[Record]:
+    """Newest first. `only` is `replies` or `reports`."""
+    rows = session.all(_OF_TYPE[only] if only else _TRAIL, chain=chain, before=before, most=most)
+    return [audit_log.record_from(row) for row in rows]
+
+
+def titles(session: Session, ids: Iterable[str]) -> dict[str, str]:
+    """From each one's first audit record, which is always small. Retention may have emptied it."""
+    first = {id: audit_log.record_from(row) for id in set(ids) if (row := session.one(_FIRST, chain=id))}
+    return {id: record["title"] or redact.TITLE for id, record in first.items() if "title" in record}
+
+
+def standings(session: Session, ids: Iterable[str]) -> dict[str, Listed | Task]:
+    """What authority turns on, for those of `ids` that are requests or tasks."""
+    unique = set(ids)
+    found: list[Listed | Task] = [
+        *history.with_ids(session, (id for id in unique if not id.startswith(PREFIX))),
+        *tasks_with_ids(session, (id for id in unique if id.startswith(PREFIX))),
+    ]
+    return {each.id: each for each in found}
+
+
+def tasks_with_ids(session: Session, ids: Iterable[str]) -> list[Task]:
+    return [task for id in ids if (task := tasks.get(session, id))]
+
+
+def running_tasks(session: Session) -> list[tuple[str, str]]:
+    """Ids with their policies, newest first."""
+    return session.all(_RUNNING_TASKS)
+
+
+def ended_tasks(session: Session, policies: Iterable[str], most: int) -> list[tuple[str, str]]:
+    rows = [(*row, name) for name in policies for row in session.all(_ENDED_TASKS, policy=name, most=most)]
+    return [(id, policy) for _, id, policy in sorted(rows, reverse=True)[:most]]
+
+
+def subtasks(session: Session, id: str, most: int) -> list[Task]:
+    return tasks_with_ids(session, [child for (child,) in session.all(_CHILDREN, id=id, most=most)])
+
+
+def checkpoints(session: Session, id: str, most: int, before: int = NEWEST) -> list[Checkpoint]:
+    """Newest first, and without their state."""
+    rows = session.all(_CHECKPOINTS, id=id, before=before, most=most)
+    return [Checkpoint(id, number, type, name, at, {}) for id, number, type, name, at in rows]

@@ -1,0 +1,1 @@
+"""Dropping the words of old requests and tasks."""

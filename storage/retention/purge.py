@@ -1,0 +1,185 @@
+"""Dropping the words of one request, task or lone record, and saying so in its chain."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+from sqlalchemy import bindparam, delete, select, update
+
+from engine.config.audit import DAY
+from engine.permissions import SYSTEM
+from engine.requests.model import Request
+from engine.requests.transition import Event
+from engine.tasks.model import PREFIX as TASK
+from engine.tasks.model import Task
+from storage import requests, tasks
+from storage.audit import audit_log
+from storage.db.session import Session, Statement, placeholders
+from storage.db.tables import CheckpointRow, ContentRow, DeliveryRow, EventRow, RequestRow, TaskRow, table_of
+from storage.retention import redact
+
+_RECORDS_AT_ONCE = 200
+_CHECKPOINTS_AT_ONCE = 20
+_LOOK_AGAIN_SECONDS = 3600
+_NO_DROP: dict[str, Any] = {"through": 0, "records": 0, "remains": ""}
+
+_events, _contents, _checkpoints = table_of(EventRow), table_of(ContentRow), table_of(CheckpointRow)
+_e, _c, _k, _o = _events.c, _contents.c, _checkpoints.c, table_of(DeliveryRow).c
+_t = table_of(TaskRow).c
+_of_chain = _e.chain == bindparam("name")
+_LAST = Statement(select(_e.seq, _e.hash).where(_of_chain).order_by(_e.seq.desc()).limit(1))
+_LAST_DROP = Statement(
+    select(_e.payload).where(_of_chain, _e.type == audit_log.DROP).order_by(_e.seq.desc()).limit(1)
+)
+_AFTER = Statement(
+    select(_e.id, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash)
+    .where(_of_chain, _e.seq > bindparam("through"))
+    .order_by(_e.seq)
+    .limit(_RECORDS_AT_ONCE)
+)
+_SET_PAYLOAD = Statement(update(_events).where(_e.id == bindparam("which")).values(placeholders("payload")))
+_CONTENTS = Statement(select(_c.digest, _c.body).where(_c.request_id == bindparam("name")))
+_SET_CONTENT = Statement(
+    update(_contents)
+    .where(_c.request_id == bindparam("name"), _c.digest == bindparam("which"))
+    .values(placeholders("body"))
+)
+_some_checkpoints = select(_k.id).where(_k.task_id == bindparam("name")).limit(_CHECKPOINTS_AT_ONCE)
+_REMOVE_CHECKPOINTS = Statement(delete(_checkpoints).where(_k.id.in_(_some_checkpoints.correlate(None))))
+_OWED = Statement(select(_o.id).where(_o.about == bindparam("name")).limit(1))
+_SAVE = {
+    kind: (
+        TypeAdapter(kind),
+        Statement(
+            update(table)
+            .where(table.c.id == bindparam("name"))
+            .values(placeholders("state", "chain_length", "chain_head"))
+        ),
+    )
+    for kind, table in ((Request, table_of(RequestRow)), (Task, table_of(TaskRow)))
+}
+_NEWEST_RUN = Statement(
+    select(_t.id)
+    .where(_t.caller == bindparam("caller"), _t.key == bindparam("key"))
+    .order_by(_t.id.desc())
+    .limit(1)
+)
+
+
+@dataclass
+class Dropping:
+    """One transaction's work. What it leaves alone is met again at a later record, or is in `again`."""
+
+    session: Session
+    now: float
+    keep: float
+    # Requests that an open one revises, and subjects of deliveries that can still be sent again.
+    needed: frozenset[str]
+    # Chains to look at once more, and when.
+    again: dict[str, float] = field(default_factory=dict)
+    drops: int = 0
+
+    @property
+    def cutoff(self) -> float:
+        return self.now - self.keep
+
+    def drop(self, name: str) -> None:
+        """Raises ValueError, before it has written anything, for one that has been tampered with."""
+        last = self.session.one(_LAST, name=name)
+        if last is None:
+            return
+        if name.startswith(audit_log.LONE):
+            self._drop_payloads(audit_log.Chain(name, *last))
+        elif stored := (tasks if name.startswith(TASK) else requests).load(self.session, name, True):
+            # Read again, now that the row is locked.
+            if self.session.one(_LAST, name=name) != stored.chain[1:]:
+                raise ValueError(name)
+            if isinstance(stored, tasks.StoredTask):
+                self._drop_task(stored.task, stored.chain)
+            else:
+                self._drop_request(stored.request, stored.chain)
+        else:
+            self.again[name] = self.now + _LOOK_AGAIN_SECONDS
+
+    def _drop_request(self, request: Request, chain: audit_log.Chain) -> None:
+        if request.outcome is None or request.outcome.at >= self.cutoff:
+            return
+        if (in_use_until := request.claimed_at or request.valid_until or 0) >= self.cutoff:
+            self.again[request.id] = in_use_until + self.keep + 1
+            return
+        task = tasks.get(self.session, request.task_id) if request.task_id else None
+        if (task and self._may_go_on(task)) or self._must_wait(request.id):
+            return
+        stand_in, left = redact.content(request), redact.request(request)
+        # Whatever no longer matches its hash is left for `verify` to report.
+        whole = [
+            each
+            for each, body in self.session.all(_CONTENTS, name=chain.name)
+            if audit_log.sha256(body) == each
+        ]
+        self._drop_payloads(chain, bool(whole) or left != request, stand_in.digest, left)
+        for digest in whole:
+            self.session.run(_SET_CONTENT, name=chain.name, which=digest, body=stand_in.encoded)
+
+    def _drop_task(self, task: Task, chain: audit_log.Chain) -> None:
+        if self._may_go_on(task) or (task.ended_at or 0) >= self.cutoff or self._must_wait(task.id):
+            return
+        left = redact.task(task)
+        self._drop_payloads(chain, left != task, None, left)
+        if self.session.changed(_REMOVE_CHECKPOINTS, name=task.id) == _CHECKPOINTS_AT_ONCE:
+            self.again[task.id] = self.now
+
+    def _may_go_on(self, task: Task) -> bool:
+        if task.ending is None or task.open_requests:
+            return True
+        return not task.is_over and self.session.one(_NEWEST_RUN, caller=task.caller, key=task.key) == (
+            task.id,
+        )
+
+    def _must_wait(self, name: str) -> bool:
+        if waits := name in self.needed or bool(self.session.one(_OWED, name=name)):
+            self.again[name] = self.now + _LOOK_AGAIN_SECONDS
+        return waits
+
+    def _drop_payloads(
+        self,
+        chain: audit_log.Chain,
+        changes: bool = False,
+        stand_in: str | None = None,
+        left: Request | Task | None = None,
+    ) -> None:
+        """Goes on from where the chain's last drop stopped. Each drop speaks for those before it too."""
+        session, name = self.session, chain.name
+        earlier = session.one(_LAST_DROP, name=name)
+        last = json.loads(earlier[0]) if earlier else _NO_DROP
+        through, records, remains = last["through"], last["records"], last["remains"]
+        rows = session.all(_AFTER, name=name, through=through)
+        for id, seq, at, type, payload, payload_hash in rows:
+            if at >= self.cutoff and type != audit_log.DROP:
+                break
+            through = seq
+            if payload is None or audit_log.sha256(payload) != payload_hash:
+                continue
+            facts = json.loads(payload)
+            if type == "asked":
+                self.again[facts["request"]] = self.now  # It may have been kept for this task's sake.
+            if kept := redact.payload(type, facts):
+                text = to_json(kept).decode()
+                session.run(_SET_PAYLOAD, which=id, payload=text)
+                records, remains = records + 1, audit_log.remains_hash(remains, seq, text)
+        if more := through == last["through"] + _RECORDS_AT_ONCE:
+            self.again[name] = self.now
+        if changes or more or records > last["records"]:
+            said = {"through": through, "records": records, "remains": remains}
+            # The first drop replaced the content, and later ones leave it. Its hash must be kept,
+            # because a release that has added a field to `Content` since then computes another.
+            said["stand_in"] = last.get("stand_in") or stand_in
+            event = Event.by(SYSTEM, audit_log.DROP, self.now, keep_days=round(self.keep / DAY), **said)
+            chain = audit_log.append(session, chain, [event])
+            self.drops += 1
+            if left:
+                adapter, save = _SAVE[left.__class__]
+                state = adapter.dump_json(left).decode()
+                session.run(save, name=name, state=state, chain_length=chain.length, chain_head=chain.head)
