@@ -11,7 +11,7 @@ test: .venv/installed
 
 # The same tests again, and those of replicas. It needs TEST_POSTGRES_URL: see .ci/postgres.
 test-postgres: .venv/installed
-	$(BIN)/pytest -n 3 --dist loadgroup --database postgresql --ignore tests/sandbox --ignore tests/engine --ignore tests/blocks $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --database postgresql $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

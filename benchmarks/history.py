@@ -15,13 +15,13 @@ import hitl
 from benchmarks.measures import LANES, median_ms
 from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig
 from benchmarks.screens import as_the_approver, home_opened
-from bot.services.unit_of_work import Work, new_id
+from bot.services.unit_of_work import UnitOfWork, new_id
 from engine.config.root import Config
 from engine.content.model import Content
+from engine.context import Context
 from engine.permissions import Actor, Roster
 from engine.requests.commands import Claim, Decide
 from engine.requests.creation import Ask
-from engine.requests.transition import Context
 from storage.audit import audit_log
 from storage.db.database import Database
 from storage.db.session import Row, Session, Statement
@@ -135,7 +135,7 @@ def _fill(count: int, database: Database, config: Config) -> None:
 def _live_one(session: Session, config: Config, policy: str, now: float) -> str:
     context = Context(now, config.policies[policy], Roster(channel_of(0), frozenset([APPROVER])))
     work, caller, id = (
-        Work(session, lambda _: context, True),
+        UnitOfWork(session, lambda _: context, True),
         Actor("caller", "bench", "api", frozenset([policy])),
         new_id("req_"),
     )

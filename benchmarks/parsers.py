@@ -61,7 +61,7 @@ def parser_timings() -> Iterator[Timing]:
             ),
             "Reading an awkward instruction file": (
                 partial(_instruction, file),
-                instruction_file.MOST_CHARACTERS,
+                instruction_file.MAX_CHARACTERS,
                 [
                     ("", "<!--", ""),
                     ("# a", " ", "b"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import slackblocks as kit
 
 from blocks import status_text
-from blocks.buttons import Seen, option_labels
+from blocks.buttons import ActionRef, option_labels
 from blocks.kit.elements import Json, context, line, rich, section
 from blocks.kit.form_inputs import input_block, menu
 from blocks.kit.size_limits import Budget
@@ -17,7 +17,7 @@ from blocks.status_text import Subject
 from engine.content.forms import Field
 from engine.content.kinds import APPROVE, REJECT
 
-MOST = 20
+MAX_REQUESTS = 20
 THE_REST, REASON = "rest", "reason"
 FOR_THE_REST = (APPROVE, REJECT)
 _ONLY_FOR_THE_REST = "Only for the requests that this menu rejects. Every other answer has its own box."
@@ -29,7 +29,9 @@ _OPTIONS_EACH = 6
 
 
 def several_modal(page: Page, state: str) -> Json:
-    entries = [entry for subject in page.rows if (entry := _entry(subject, page.workspace_url))][:MOST]
+    entries = [entry for subject in page.rows if (entry := _entry(subject, page.workspace_url))][
+        :MAX_REQUESTS
+    ]
     total = page.total
     if not entries:
         return modal(
@@ -84,6 +86,6 @@ def _entry(subject: Subject, workspace_url: str) -> list[kit.Block | None]:
             ),
             masks_note(subject.shown.masks),
         ),
-        menu("Answer", str(Seen(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
+        menu("Answer", str(ActionRef(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
         input_block(words, words_input_id(request.id)) if wordy else None,
     ]

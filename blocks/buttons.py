@@ -38,7 +38,7 @@ class Action(StrEnum):
 
 
 @dataclass(frozen=True)
-class Seen:
+class ActionRef:
     """Which request a person was looking at, and exactly what it said.
 
     It rides in the id of the block that holds the buttons: 25 of them have no room for a copy each.
@@ -59,7 +59,9 @@ class Seen:
 
 def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") -> kit.Block | None:
     elements = list(buttons)
-    return kit.ActionsBlock(elements, str(Seen(request.id, request.digest, origin))) if elements else None
+    return (
+        kit.ActionsBlock(elements, str(ActionRef(request.id, request.digest, origin))) if elements else None
+    )
 
 
 def decision_buttons(request: Request, whole: bool, confirm: str | None = None) -> list[kit.Element]:

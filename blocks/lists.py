@@ -27,13 +27,14 @@ from blocks.request_body import body
 from blocks.status_text import Subject
 from blocks.viewmodel.list_query import Query
 from engine.requests.model import Request
-from hitl.shared.constants import Status, format_duration
+from hitl.shared.constants import Status
+from hitl.shared.durations import format_duration
 from hitl.shared.safe_text import safe
 
 ROWS_IN_A_MESSAGE, ROWS_IN_A_VIEW = 5, 15
 _MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1750, 5500
 # A row with more buttons than fit gets one that shows its card.
-_LEAST_ROOM = 330
+_MIN_ROOM = 330
 
 HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} pending`: what waits for you, most urgent first
@@ -160,7 +161,7 @@ def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
     # Rows move when the list is redrawn, so every button that acts at once names its request and asks.
     name = shown.name(120)
     room = most_bytes - frame - weight([about(request, decision_buttons(request, True, name), origin)])
-    budget = Budget(max(room, _LEAST_ROOM))
+    budget = Budget(max(room, _MIN_ROOM))
     title = budget.take(shown.title, 250)
     parts = body(shown, budget, most_lines=5)
     if budget.left_out:
@@ -168,7 +169,7 @@ def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
     elif shown.masks:
         facts.append(f"🔒 {shown.masks} masked")
     show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
-    buttons = decision_buttons(request, not budget.left_out, name) if room >= _LEAST_ROOM else [show]
+    buttons = decision_buttons(request, not budget.left_out, name) if room >= _MIN_ROOM else [show]
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),

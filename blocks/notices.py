@@ -75,7 +75,7 @@ def last_call(marker: str) -> Message:
     return Message(words, finish([section(words)], marker))
 
 
-def burst_summary(owed: int, called: Iterable[str]) -> Message:
+def backlog_summary(owed: int, called: Iterable[str]) -> Message:
     if owed:
         count = f"📥 *{owed:,} request{'s are' if owed > 1 else ' is'} waiting* {mentions(called)}".rstrip()
         text = f"{count}\nSlack takes one card a second, so theirs will follow. You can decide them all now."

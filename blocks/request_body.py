@@ -4,26 +4,26 @@ import slackblocks as kit
 
 from blocks.kit.elements import code, line
 from blocks.kit.size_limits import Budget
-from blocks.viewmodel.content import ARGUMENTS, CHANGES, DETAILS, Part, Shown
+from blocks.viewmodel.content import ARGUMENTS, CHANGES, DETAILS, MaskedContent, Part
 
 # The JSON around a part's text.
 _LINE_OVERHEAD, _BOX_OVERHEAD = 130, 180
-_LEAST_TEXT = 30
+_MIN_TEXT = 30
 # Bytes and lines, so that a card can be taken in at a glance.
-_MOST = {DETAILS: (2400, 24), ARGUMENTS: (1600, 16), CHANGES: (800, 12)}
-_MOST_IN_A_BOX, _MOST_IN_A_LINE = (1600, 20), (700, None)
+_MAX_BY_LABEL = {DETAILS: (2400, 24), ARGUMENTS: (1600, 16), CHANGES: (800, 12)}
+_MAX_IN_A_BOX, _MAX_IN_A_LINE = (1600, 20), (700, None)
 
 
-def body(shown: Shown, budget: Budget, most_lines: int = 1000) -> list[kit.RichTextObject | None]:
+def body(shown: MaskedContent, budget: Budget, most_lines: int = 1000) -> list[kit.RichTextObject | None]:
     fitted = {}
     # Short lines say most for their room, and the arguments are what will run.
     for number, part in sorted(enumerate(shown.parts), key=lambda each: _turn(each[1])):
         overhead = (_BOX_OVERHEAD if part.boxed else _LINE_OVERHEAD) + len(part.label)
-        if budget.room < overhead + min(_LEAST_TEXT, len(part.text)):
+        if budget.room < overhead + min(_MIN_TEXT, len(part.text)):
             budget.left_out += len(part.text)
             continue
         budget.room -= overhead
-        most_bytes, lines = _MOST.get(part.label, _MOST_IN_A_BOX if part.boxed else _MOST_IN_A_LINE)
+        most_bytes, lines = _MAX_BY_LABEL.get(part.label, _MAX_IN_A_BOX if part.boxed else _MAX_IN_A_LINE)
         fitted[number] = part._replace(
             text=budget.take(part.text, most_bytes, lines and min(lines, most_lines))
         )

@@ -31,9 +31,9 @@ from hitl.shared.constants import Status
 from hitl.shared.safe_text import safe
 
 # Slack has refused messages of a little over 10,000 bytes. The rest is for the wrapping of title and outcome.
-_MOST_BYTES = 8700
+_MAX_BYTES = 8700
 _MAX_BYTES_IN_A_MODAL = 24_000
-_LEAST_ROOM = 1200
+_MIN_ROOM = 1200
 _MINIMAL_ROOM = 200
 
 Blocks = list[kit.Block | None]
@@ -59,12 +59,12 @@ def card_blocks(
     confirm = shown.name(120) if subject.request.edited_by or in_a_modal else None
 
     def room_beside(links: tuple[Link, ...]) -> int:
-        limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MOST_BYTES
+        limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MAX_BYTES
         return limit - weight([byline, *_foot(subject, links, 1, origin, confirm)])
 
     # Links that crowd out the content move to the modal with the whole text.
     links, room = ((), _MINIMAL_ROOM) if minimal else (shown.links, room_beside(shown.links))
-    if links and room < _LEAST_ROOM:
+    if links and room < _MIN_ROOM:
         links, room = (), room_beside(())
     budget = Budget(room)
     budget.left_out += sum(len(link.label) for link in shown.links if not links)

@@ -8,7 +8,7 @@ from blocks.kit.elements import Json
 from blocks.request_card import card
 from blocks.status_text import Subject
 from blocks.task_card import task_card
-from blocks.viewmodel.content import Shown
+from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.list_query import Query
 from engine.config.policy import Policy
 from engine.config.task_limits import Limits
@@ -32,7 +32,9 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     )
     request.counted_from = now
     roster = Roster(approvers=frozenset([person]), mentions=(person,))
-    subject = Subject(request, Shown.of(content), Policy(channel="#sample", approvers=(person,)), roster)
+    subject = Subject(
+        request, MaskedContent.of(content), Policy(channel="#sample", approvers=(person,)), roster
+    )
     ended = replace(request, status=Status.REJECTED, outcome=Outcome(now, person, REJECT.id, "Not today"))
     page = lists.Page(Query(), [subject], 1, 1, now, workspace_url)
     task = Task("task_sample", "shop", "default", "Add payments", now, Limits(), Limits())

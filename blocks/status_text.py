@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from blocks.kit.elements import escape, mention, mentions, plain, when
-from blocks.viewmodel.content import WHY, Shown
+from blocks.viewmodel.content import WHY, MaskedContent
 from engine.config.policy import Policy
 from engine.content.kinds import ANSWER, KINDS
 from engine.content.model import Link
+from engine.errors import Refusal
 from engine.permissions import Roster, approvals_needed, has_a_say
 from engine.requests.model import Card, Request
 from engine.requests.timeouts import timeout_action
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
 
 NOT_RECORDED = "Something went wrong on our side, and your answer was not recorded. Please try again."
@@ -31,7 +32,7 @@ class Subject:
     """Everything that is drawn of one request."""
 
     request: Request
-    shown: Shown
+    shown: MaskedContent
     policy: Policy | None
     roster: Roster
     # Its newest revision, if it has one.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import slackblocks as kit
 
 from blocks import status_text
-from blocks.buttons import Action, Seen
+from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import (
     Json,
     Message,
@@ -34,7 +34,8 @@ from engine.content.kinds import KINDS
 from engine.deliveries import TaskNote
 from engine.permissions import SYSTEM, Roster
 from engine.tasks.model import Task
-from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.durations import format_duration
+from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import one_line, safe
 
 TASKS_PER_PAGE = 10
@@ -74,7 +75,7 @@ def task_card(task: Task, now: float) -> Message:
             *(line(f"{label}: ", text) for label, text in figures_of(task, now)),
             code(clip(safe(last_error), 500, most_lines=4)),
         ),
-        None if task.is_over else kit.ActionsBlock(buttons, str(Seen(task.id, "-"))),
+        None if task.is_over else kit.ActionsBlock(buttons, str(ActionRef(task.id, "-"))),
         context(" · ".join([*footer, *["A reply in the thread is feedback"] * (not task.is_over)])),
     ]
     text = f"Task {'incomplete' if task.incomplete else task.status}: {escape(_title(task, 300))}"

@@ -10,31 +10,31 @@ from functools import partial
 
 from bot.api.metrics import mount_metrics
 from bot.api.requests.routes import build_api
-from bot.audit.maintenance import AUDIT_CHORES_SECONDS, AuditChores
+from bot.audit.maintenance import MAINTENANCE_SECONDS, AuditMaintenance
 from bot.config.settings import Settings
-from bot.errors import Problem
+from bot.errors import OperatorError
 from bot.http import listener
 from bot.notifications.config_checks import require_notifications
 from bot.notifications.notifier import Notifier
 from bot.observability import logs
 from bot.runtime.background import Background, attempt, wait_for
 from bot.runtime.replicas import Replicas
-from bot.services.backup_recovery import distrust_a_backup
+from bot.services.backup_recovery import recover_from_restores
 from bot.services.core import Clock, Service
 from bot.services.view_cache import Subjects
 from bot.services.waiters import Waiters
-from bot.slack.client.connection import HttpLink, Link, SocketLink
+from bot.slack.client.connection import HttpConnection, SlackConnection, SocketConnection
 from bot.slack.client.echoes import Echoes
-from bot.slack.client.rate_limiter import Pacing
-from bot.slack.client.web_api import Gateway, SlackUnreachable
+from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.slack.client.web_api import SlackApi, SlackUnreachable
 from bot.slack.directory.rosters import Directory
 from bot.slack.listeners.private_views import HOME_REFRESH_SECONDS
 from bot.slack.manifest import SCOPES
-from bot.slack.wiring import SlackSide
+from bot.slack.wiring import SlackWiring
 from bot.web.app import mount_dashboard
-from bot.workers.deadlines import Timers
-from bot.workers.outage_monitor import Hearing
-from bot.workers.outbox import SWEEP_SECONDS, Courier
+from bot.workers.deadlines import DeadlineScheduler
+from bot.workers.outage_monitor import OutageMonitor
+from bot.workers.outbox import SWEEP_SECONDS, OutboxWorker
 from bot.workers.roster_monitor import RosterMonitor
 from engine.config.root import Config
 from engine.deliveries import (
@@ -58,13 +58,13 @@ class Server:
     url: str
     service: Service
     directory: Directory
-    hearing: Hearing
-    timers: Timers
-    courier: Courier
-    slack: SlackSide
+    outage_monitor: OutageMonitor
+    timers: DeadlineScheduler
+    outbox_worker: OutboxWorker
+    slack: SlackWiring
     waiters: Waiters[Request]
-    audit_chores: AuditChores
-    pacing: Pacing
+    audit_maintenance: AuditMaintenance
+    rate_limiter: SlackRateLimiter
     rosters: RosterMonitor
     # Raises if the server must stop: Slack was down at the start, and has refused a token since.
     failed: asyncio.Future[None]
@@ -72,14 +72,14 @@ class Server:
 
 @asynccontextmanager
 async def running(
-    settings: Settings, config: Config, clock: Clock = time.time, pacing: Pacing | None = None
+    settings: Settings, config: Config, clock: Clock = time.time, rate_limiter: SlackRateLimiter | None = None
 ) -> AsyncIterator[Server]:
     """Leaving it drains the server: what comes in stops first, and the database closes last."""
     settings.require_slack()
     require_notifications(config, settings)
     async with AsyncExitStack() as stack:
-        gateway = await stack.enter_async_context(Gateway(settings, pacing))
-        identity, reached_slack = gateway.identity, await _reach(gateway.identify)
+        slack_api = await stack.enter_async_context(SlackApi(settings, rate_limiter))
+        identity, reached_slack = slack_api.identity, await _reach(slack_api.identify)
         database = Database(settings.hitl_database_url)
         stack.enter_context(database.backend.serving())
         store = Store(database)
@@ -87,54 +87,54 @@ async def running(
         replicas = Replicas(store)
         stack.push_async_callback(replicas.leave)
         await replicas.join()
-        gateway.pacing.store = store if store.shared else None
+        slack_api.rate_limiter.store = store if store.shared else None
         if not config.enabled:
             log.warning("`enabled: false`: every request will be approved without asking anybody")
 
         echoes = Echoes(store, replicas, identity)
-        link: Link = (
-            SocketLink(gateway, store, replicas, echoes, clock, settings.slack_app_token)
+        connection: SlackConnection = (
+            SocketConnection(slack_api, store, replicas, echoes, clock, settings.slack_app_token)
             if settings.slack_app_token
-            else HttpLink(gateway, echoes)
+            else HttpConnection(slack_api, echoes)
         )
-        directory = Directory(gateway, identity, config, clock)
-        hearing = Hearing(store, gateway, link, replicas, clock)
-        service = Service(store, config, directory, clock, hearing.deaf_since)
+        directory = Directory(slack_api, identity, config, clock)
+        outage_monitor = OutageMonitor(store, slack_api, connection, replicas, clock)
+        service = Service(store, config, directory, clock, outage_monitor.disconnected_since)
         subjects = Subjects(service)
-        slack = SlackSide(service, subjects, gateway, identity, link, echoes, hearing)
-        messenger, screens, bursts = slack.messenger, slack.screens, slack.bursts
+        slack = SlackWiring(service, subjects, slack_api, identity, connection, echoes, outage_monitor)
+        messenger, screens, backlog_summaries = slack.messenger, slack.screens, slack.backlog_summaries
         notifier = await stack.enter_async_context(Notifier(service, settings, identity))
-        audit_chores = AuditChores(service, gateway, messenger, identity)
-        courier = Courier(
+        audit_maintenance = AuditMaintenance(service, slack_api, messenger, identity)
+        outbox_worker = OutboxWorker(
             service,
-            gateway.pacing,
+            slack_api.rate_limiter,
             lambda job: (notifier if isinstance(job.delivery, Notify) else slack).deliver(job),
         )
-        timers, chores = Timers(service), Background()
+        timers, chores = DeadlineScheduler(service), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
         service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
-        service.listeners += [timers.on_commit, courier.on_commit, screens.on_commit]
-        service.onlookers.append(logs.on_commit)
+        service.listeners += [timers.on_commit, outbox_worker.on_commit, screens.on_commit]
+        service.deferred_listeners.append(logs.on_commit)
         service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
-        service.task_listeners += [timers.on_task_commit, courier.on_commit, logs.on_task_commit]
+        service.task_listeners += [timers.on_task_commit, outbox_worker.on_commit, logs.on_task_commit]
         replicas.listeners += [waiters.look_again, task_waiters.look_again, screens.on_news]
         app = build_api(service, waiters, task_waiters)
         mount_dashboard(app, service, subjects, directory, identity)
-        mount_metrics(app, service, timers, gateway.pacing, settings)
-        link.mount(slack.bolt_app(settings.slack_signing_secret), app)
+        mount_metrics(app, service, timers, slack_api.rate_limiter, settings)
+        connection.mount(slack.bolt_app(settings.slack_signing_secret), app)
 
         async def recovered() -> None:
             await timers.fire()
-            await courier.sweep()
+            await outbox_worker.sweep()
 
         async def listen() -> None:
-            await hearing.check(service, recovered)
+            await outage_monitor.check(service, recovered)
             await rosters.check()
 
         async def connect() -> None:
-            await gateway.identify()
-            await link.start()
+            await slack_api.identify()
+            await connection.start()
             if missing := identity.scopes is not None and SCOPES.keys() - identity.scopes:
                 log.warning(
                     "the Slack app lacks the scopes %s; run `hitl doctor`", ", ".join(sorted(missing))
@@ -143,28 +143,28 @@ async def running(
         async def connect_when_slack_is_back() -> None:
             try:
                 while not await _reach(connect):
-                    await gateway.pacing.sleep(_CONNECT_AGAIN_SECONDS)
-            except Problem as refusal:
+                    await slack_api.rate_limiter.sleep(_CONNECT_AGAIN_SECONDS)
+            except OperatorError as refusal:
                 failed.set_exception(refusal)
                 return
             await directory.refresh()
 
         rosters = RosterMonitor(service, recovered)
-        service.readiness_checks += [hearing.problem, directory.problem]
+        service.readiness_checks += [outage_monitor.problem, directory.problem]
         failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
         stack.push_async_callback(attempt, service.seal)
         stack.push_async_callback(attempt, service.store_doubts)
         stack.push_async_callback(messenger.background.stop, grace=2)
-        stack.push_async_callback(courier.stop)
-        await hearing.load()
-        stack.push_async_callback(attempt, partial(hearing.leave, service))
-        stack.push_async_callback(link.stop)
+        stack.push_async_callback(outbox_worker.stop)
+        await outage_monitor.load()
+        stack.push_async_callback(attempt, partial(outage_monitor.leave, service))
+        stack.push_async_callback(connection.stop)
         stack.push_async_callback(attempt, rosters.leave)
         stack.push_async_callback(chores.stop)
         chores.spawn(directory.keep_fresh())
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
-        await distrust_a_backup(service)
+        await recover_from_restores(service)
         await rosters.check()
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
         url = await listener.serve(app, settings, stack)
@@ -176,27 +176,27 @@ async def running(
         timers.start()
         stack.push_async_callback(timers.stop)
         await listen()
-        await courier.sweep()
-        await bursts.start()
-        stack.push_async_callback(bursts.stop)
+        await outbox_worker.sweep()
+        await backlog_summaries.start()
+        stack.push_async_callback(backlog_summaries.stop)
         chores.repeat(screens.refresh_homes, HOME_REFRESH_SECONDS)
         chores.repeat(listen, _LISTEN_SECONDS)
-        chores.repeat(courier.sweep, SWEEP_SECONDS)
-        chores.repeat(bursts.sweep, SWEEP_SECONDS)
+        chores.repeat(outbox_worker.sweep, SWEEP_SECONDS)
+        chores.repeat(backlog_summaries.sweep, SWEEP_SECONDS)
         chores.repeat(service.seal, _SEAL_SECONDS)
         chores.repeat(service.store_doubts, _SEAL_SECONDS)
-        chores.repeat(audit_chores.do_what_is_due, AUDIT_CHORES_SECONDS)
+        chores.repeat(audit_maintenance.do_what_is_due, MAINTENANCE_SECONDS)
         yield Server(
             url,
             service,
             directory,
-            hearing,
+            outage_monitor,
             timers,
-            courier,
+            outbox_worker,
             slack,
             waiters,
-            audit_chores,
-            gateway.pacing,
+            audit_maintenance,
+            slack_api.rate_limiter,
             rosters,
             failed,
         )

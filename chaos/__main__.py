@@ -20,7 +20,7 @@ from chaos.run import Plan, run
 
 _DATABASES = ("sqlite", "postgresql")
 _FULL, _SHORT = (5000, 50), (300, 3)
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 @click.command()
@@ -108,10 +108,10 @@ def _report(plan: Plan, history: History, did: Counter[str], breaches: list[Brea
     for promise in Promise:
         broken = [each for each in breaches if each.promise == promise]
         click.echo(f"  {'FAILED' if broken else 'ok':<6}  {promise}")
-        for breach in broken[:_MOST_SHOWN]:
+        for breach in broken[:_MAX_SHOWN]:
             click.echo(f"          {_line(breach)}")
-        if len(broken) > _MOST_SHOWN:
-            click.echo(f"          and {len(broken) - _MOST_SHOWN:,} more")
+        if len(broken) > _MAX_SHOWN:
+            click.echo(f"          and {len(broken) - _MAX_SHOWN:,} more")
     shortfalls = list(coverage.shortfalls(plan, history, did))
     for words in shortfalls:
         click.echo(f"  FAILED  the run is not what it claims: {words}")

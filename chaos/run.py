@@ -19,8 +19,8 @@ from chaos.rig import CALLER, Rig, rigged
 from chaos.slack_observer import Watcher
 from chaos.workspace import APPROVERS, POLICIES, TIMEOUT
 
-_MOST_AT_ONCE = 400
-_MOST_BACKLOG_SECONDS = 40
+_MAX_AT_ONCE = 400
+_MAX_BACKLOG_SECONDS = 40
 _READERS = 16
 _FAIL_CALLS_EVERY = 40
 _LAST_STRETCH = 6
@@ -61,7 +61,7 @@ class _Play:
         self._plan = plan
         self._rig = rig
         self._clients = clients
-        self._room = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._room = asyncio.Semaphore(_MAX_AT_ONCE)
         # When each case that is still going began.
         self._begun: dict[int, float] = {}
         self.history = History()
@@ -88,7 +88,7 @@ class _Play:
                 await faults
                 # On a slow machine the faults could come faster than the servers recover, for ever.
                 # The last round starts with no backlog, so that timers are raced there if nowhere else.
-                await self._catch_up(_LAST_STRETCH if round == plan.kills - 1 else _MOST_BACKLOG_SECONDS)
+                await self._catch_up(_LAST_STRETCH if round == plan.kills - 1 else _MAX_BACKLOG_SECONDS)
             self._rig.slack.heal()
 
     async def look_back(self) -> None:

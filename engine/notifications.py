@@ -24,7 +24,7 @@ _OF_CONDITION: dict[str, EventName] = {
 _ENDINGS = ("task_finished", "task_failed", "task_halted", "task_aborted")
 _COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "workflow_id", "packet_id", "task_id")
 _CALLERS_OWN = ("workflow_id", "packet_id")
-_MOST_CHARACTERS = 3000
+_MAX_CHARACTERS = 3000
 
 Happening = tuple[EventName, dict[str, Any]]
 
@@ -89,7 +89,7 @@ def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening
             "status": request.status,
             "choice": outcome.choice,
             "decided_by": {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id},
-            "comment": outcome.comment and mask(outcome.comment)[:_MOST_CHARACTERS],
+            "comment": outcome.comment and mask(outcome.comment)[:_MAX_CHARACTERS],
         }
         by_silence = request.status == Status.APPROVED and outcome.by is None and not is_new
         if by_silence or request.status == Status.EXPIRED:
@@ -108,7 +108,7 @@ def _task_events(step: TaskStep, before: Task) -> Iterator[Happening]:
             reason = f"It {has_spent(said['cost'], said['budget'])}"
             yield "escalated", {"condition": "cost", "reason": reason, "to": said["to"]}
         elif event.type in _ENDINGS:
-            yield "ended", {"by": said["by"], "reason": said["text"][:_MOST_CHARACTERS]}
+            yield "ended", {"by": said["by"], "reason": said["text"][:_MAX_CHARACTERS]}
 
 
 def _addressed(

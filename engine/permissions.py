@@ -60,7 +60,7 @@ class Roster:
         """For somebody who has no role: whether Slack may yet say otherwise."""
         return not self.complete or person in self.unverified
 
-    def leads_of(self, request: "Standing") -> frozenset[str]:
+    def leads_of(self, request: "AccessFacts") -> frozenset[str]:
         """Those that it was really escalated to, for as long as the policy still names them."""
         if not request.escalated_to:
             return frozenset()
@@ -68,7 +68,7 @@ class Roster:
         return frozenset().union(*(sent_to & step for step in self.leads))
 
 
-class Standing(Protocol):
+class AccessFacts(Protocol):
     """As much of a request as authority turns on. A row of a list has it too."""
 
     @property
@@ -91,7 +91,7 @@ def _in_scope(actor: Actor, policy: str) -> bool:
     return actor.type == "user" and (actor.policies is None or policy in actor.policies)
 
 
-def role_of(actor: Actor, request: Standing, roster: Roster) -> Role | None:
+def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
     """The role in which the actor may decide, if any."""
     if not _in_scope(actor, request.policy):
         return None
@@ -108,21 +108,21 @@ def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
     return policy.self_approval or person != requested_by
 
 
-def has_a_say(person: str, request: Standing, policy: Policy) -> bool:
+def has_a_say(person: str, request: AccessFacts, policy: Policy) -> bool:
     """For somebody who may decide: whether it still waits for them. People may answer their own questions."""
     approves = KINDS[request.kind].approves
     return person not in request.votes and (not approves or may_approve(person, request.requested_by, policy))
 
 
-def awaits(actor: Actor, request: Standing, policy: Policy | None, roster: Roster) -> bool:
+def awaits(actor: Actor, request: AccessFacts, policy: Policy | None, roster: Roster) -> bool:
     return bool(policy and role_of(actor, request, roster) and has_a_say(actor.id, request, policy))
 
 
-def owns(actor: Actor, request: Standing) -> bool:
+def owns(actor: Actor, request: AccessFacts) -> bool:
     return actor.type == "caller" and actor.id == request.caller
 
 
-def may_see(actor: Actor, request: Standing, roster: Roster) -> bool:
+def may_see(actor: Actor, request: AccessFacts, roster: Roster) -> bool:
     looks_on = _in_scope(actor, request.policy) and (
         actor.id == request.requested_by or actor.id in roster.auditors
     )

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from hitl.shared.constants import parse_duration, unknown
+from hitl.shared.durations import parse_duration
+from hitl.shared.phrases import unknown
 
-MOST_DEPTH = 32
-_MOST_PROBLEMS = 3
+MAX_DEPTH = 32
+_MAX_PROBLEMS = 3
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -28,17 +29,17 @@ def listed(value: Any) -> Any:
 
 def check_depth(value: dict[str, Any]) -> dict[str, Any]:
     level: list[Any] = [value]
-    for _ in range(MOST_DEPTH):
+    for _ in range(MAX_DEPTH):
         items = [item for holder in level for item in (holder.values() if type(holder) is dict else holder)]
         if any(type(item) is float and not math.isfinite(item) for item in items):
             raise ValueError("holds a number too large for JSON; send it as text")
         level = [item for item in items if type(item) in (dict, list)]
         if not level:
             return value
-    raise ValueError(f"is nested too deeply; the limit is {MOST_DEPTH} levels")
+    raise ValueError(f"is nested too deeply; the limit is {MAX_DEPTH} levels")
 
 
-class KnownKeys(BaseModel):
+class StrictModel(BaseModel):
     """A mistyped key must never pass for a default. Keywords may be written in any letter case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -95,7 +96,7 @@ def _keys_of(model: type[BaseModel]) -> tuple[str, ...]:
 def explain(error: ValidationError) -> str:
     """One line that names each field at fault."""
     problems = []
-    for found in error.errors(include_url=False, include_input=False)[:_MOST_PROBLEMS]:
+    for found in error.errors(include_url=False, include_input=False)[:_MAX_PROBLEMS]:
         where = ".".join(str(part)[:80] for part in found["loc"])
         what = "is required" if found["type"] == "missing" else found["msg"].removeprefix("Value error, ")
         problems.append(f"{where}: {what}" if where else what)

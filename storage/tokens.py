@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, select, update
 
+from engine.encoding import sha256
+from engine.events import Event
 from engine.permissions import SYSTEM, Actor
-from engine.requests.transition import Event
 from hitl.shared.constants import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, insert_into, placeholders
@@ -68,14 +69,14 @@ def create(
 ) -> str:
     secret = (PERSON_TOKEN_PREFIX if person else CALLER_TOKEN_PREFIX) + secrets.token_hex(24)
     scope = " ".join(policies) or (None if person else "default")
-    token = Token(audit_log.sha256(secret), name, person, scope, requested_by, now, expires_at, None)
+    token = Token(sha256(secret), name, person, scope, requested_by, now, expires_at, None)
     session.run(_ADD, **token._asdict())
     _record(session, "token_created", token, now)
     return secret
 
 
 def find(session: Session, secret: str) -> Token | None:
-    return with_hash(session, audit_log.sha256(secret))
+    return with_hash(session, sha256(secret))
 
 
 def with_hash(session: Session, hash: str) -> Token | None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, delete, select
 
-from storage.audit.audit_log import sha256
+from engine.encoding import sha256
 from storage.db.session import Session, Statement, insert_into
 from storage.db.tables import LoginRow, table_of
 

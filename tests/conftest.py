@@ -4,10 +4,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-from tests.slack_schema import check_shape
-from tests.world import World
+from tests.support.slack_schema import check_shape
+from tests.support.world import World
 
-pytest_plugins = ["tests.hosting", "tests.services"]
+pytest_plugins = ["tests.support.processes", "tests.support.databases"]
 
 # The agent frameworks would otherwise send traces home.
 os.environ |= {

@@ -20,7 +20,7 @@ Json = dict[str, Any]
 # In a block id, what follows this is sent back with a click.
 CARRIES = "|"
 _LOOK_ALIKES = str.maketrans("&<>:", "\uff06\u2039\u203a\ua789")
-_MOST_MENTIONS = 40
+_MAX_MENTIONS = 40
 # Slack does not say what plain_text makes of entities, tokens and :emoji: codes.
 _NOT_PLAIN = re.compile(r"[&<>]|:[\w+'-]+:")
 
@@ -117,7 +117,7 @@ def mention(id: str) -> str:
     return f"<!subteam^{id}>" if GROUP_ID.fullmatch(id) else f"<@{id}>"
 
 
-def mentions(ids: Iterable[str], most: int = _MOST_MENTIONS) -> str:
+def mentions(ids: Iterable[str], most: int = _MAX_MENTIONS) -> str:
     unique = list(dict.fromkeys(ids))
     more = f" and {len(unique) - most} more" if len(unique) > most else ""
     return ", ".join(map(mention, unique[:most])) + more

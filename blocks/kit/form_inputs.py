@@ -6,7 +6,7 @@ from typing import Any
 import slackblocks as kit
 
 from blocks.kit.elements import Json, plain
-from engine.content.forms import MOST_TEXT, Field, Scalar
+from engine.content.forms import MAX_TEXT, Field, Scalar
 
 _ACTION_ID = "value"
 _LONG_TEXT = 60
@@ -71,7 +71,7 @@ def _element(field: Field, focus: bool) -> kit.Element:
     text = str(initial) if initial else None
     one_line = text is not None and len(text) < _LONG_TEXT and "\n" not in text
     return kit.PlainTextInput(
-        _ACTION_ID, text, multiline=not one_line, max_length=MOST_TEXT, focus_on_load=focus
+        _ACTION_ID, text, multiline=not one_line, max_length=MAX_TEXT, focus_on_load=focus
     )
 
 

@@ -17,7 +17,7 @@ WHY, ARGUMENTS, DETAILS, CHANGES = "Why", "Arguments", "Details", "What changed"
 FEEDBACK = "Feedback on the version before"
 _MAX_FEEDBACK = 10
 # difflib is quadratic at worst, and a longer difference would not be read anyway.
-_MOST_LINES_COMPARED = 300
+_MAX_LINES_COMPARED = 300
 _CHUNKS_PER_PAGE = 20
 # A longer label may not fit on its button.
 _SHORT_LABEL_BYTES = 24
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shown:
+class MaskedContent:
     title: str
     # In reading order.
     parts: tuple[Part, ...]
@@ -152,7 +152,7 @@ def _difference(old: list[str], new: list[str]) -> Iterator[str]:
     for _ in range(2):  # Sets aside the lines that both start with, then those that both end with.
         same = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
         old, new = old[same:][::-1], new[same:][::-1]
-    if max(len(old), len(new)) > _MOST_LINES_COMPARED:
+    if max(len(old), len(new)) > _MAX_LINES_COMPARED:
         yield f"({len(old):,} lines were rewritten as {len(new):,}; read the whole text)"
         return
     for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():

@@ -7,7 +7,8 @@ from typing import Any
 from engine.content.forms import is_amount
 from engine.content.kinds import KINDS, FactType
 from engine.content.options import REPORT
-from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.durations import format_duration
+from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import one_line
 
 _BAR_CELLS = 10

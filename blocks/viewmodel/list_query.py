@@ -6,14 +6,15 @@ from typing import Self
 
 from engine.config.policy import NAME
 from engine.content.kinds import KINDS
-from hitl.shared.constants import STEERING, Status, unknown
+from hitl.shared.constants import STEERING, Status
+from hitl.shared.phrases import unknown
 
 _VERBS = ("pending", "history", "show", "help", "tasks", "approve")
 _FILTERS = ("policy", "kind", "from", "status")
 _VALUES = {"kind": tuple(KINDS), "status": tuple(status.value for status in Status)}
 CURSOR = re.compile(r"[0-9]{1,13}\.[0-9]{1,9}_req_[0-9a-v]{16}")
 # It must fit in a block id, beside a cursor and a request's id and digest.
-_MOST_CHARACTERS = 110
+_MAX_CHARACTERS = 110
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Query:
         query = cls(verb)
         for word in words:
             query = query._with(word)
-        if len(str(query.at(query.page))) > _MOST_CHARACTERS:
-            raise ValueError(f"the limit is {_MOST_CHARACTERS} characters")
+        if len(str(query.at(query.page))) > _MAX_CHARACTERS:
+            raise ValueError(f"the limit is {_MAX_CHARACTERS} characters")
         return query
 
     def at(self, page: int, after: str = "") -> Self:

@@ -7,7 +7,7 @@ from bot.services.core import Service
 from storage import tokens
 
 
-class Bearers:
+class TokenCache:
     def __init__(self, service: Service) -> None:
         self._store = service.store
         self._clock = service.clock

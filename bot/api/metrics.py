@@ -9,29 +9,33 @@ from prometheus_client import CollectorRegistry, ProcessCollector, disable_creat
 from bot.api.middleware import CAPS, bearer_of, refusal_response
 from bot.api.openapi.decorator import operation
 from bot.config.settings import Settings
-from bot.observability.counters import Tallies
+from bot.observability.counters import Counters
 from bot.observability.gauges import Gauges
 from bot.services.core import Service
-from bot.slack.client.rate_limiter import Pacing
-from bot.workers.deadlines import Timers
-from engine.requests.transition import Refusal
+from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.workers.deadlines import DeadlineScheduler
+from engine.errors import Refusal
 from hitl.shared.constants import Code
 
 _HEADERS = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8", "Cache-Control": "no-store"}
 
 
 def mount_metrics(
-    app: web.Application, service: Service, timers: Timers, pacing: Pacing, settings: Settings
+    app: web.Application,
+    service: Service,
+    timers: DeadlineScheduler,
+    rate_limiter: SlackRateLimiter,
+    settings: Settings,
 ) -> None:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    tallies = Tallies(registry, service.config.policies)
-    gauges = Gauges(service, pacing, app[CAPS], tallies)
+    counters = Counters(registry, service.config.policies)
+    gauges = Gauges(service, rate_limiter, app[CAPS], counters)
     registry.register(gauges)
-    service.onlookers.append(tallies.on_commit)
-    service.task_listeners.append(tallies.on_task_commit)
-    timers.lateness_listeners.append(tallies.lateness.observe)
+    service.deferred_listeners.append(counters.on_commit)
+    service.task_listeners.append(counters.on_task_commit)
+    timers.lateness_listeners.append(counters.lateness.observe)
     secret = settings.hitl_metrics_token.encode()
     is_open = not secret and is_private(settings)
     advice = (
@@ -41,8 +45,8 @@ def mount_metrics(
     )
 
     @operation("Metrics for Prometheus", str, token="metrics", errors=[] if is_open else [401])
-    async def metrics(call: web.Request) -> web.Response:
-        has_token = secret and hmac.compare_digest(bearer_of(call).encode(errors="replace"), secret)
+    async def metrics(http_request: web.Request) -> web.Response:
+        has_token = secret and hmac.compare_digest(bearer_of(http_request).encode(errors="replace"), secret)
         if not (is_open or has_token):
             return refusal_response(Refusal(Code.UNAUTHENTICATED, advice))
         await gauges.refresh()

@@ -10,19 +10,20 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic_core import to_json
 
-from bot.api.auth import Bearers
+from bot.api.auth import TokenCache
 from bot.api.response_types import ErrorView
 from bot.observability.logs import ID
 from bot.services.core import Service
-from bot.services.rate_limits import Capped, Caps
-from engine.requests.transition import Refusal
-from hitl.shared.constants import Code, unknown
+from bot.services.rate_limits import RateLimited, RateLimiter
+from engine.errors import Refusal
+from hitl.shared.constants import Code
 from hitl.shared.masking import mask
-from storage import DatabaseAway, tokens
+from hitl.shared.phrases import unknown
+from storage import DatabaseUnavailable, tokens
 
 log = logging.getLogger(__name__)
-BEARERS = web.AppKey("bearers", Bearers)
-CAPS = web.AppKey("caps", Caps)
+TOKEN_CACHE = web.AppKey("bearers", TokenCache)
+CAPS = web.AppKey("caps", RateLimiter)
 STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAUTHENTICATED: 401,
     Code.FORBIDDEN: 403,
@@ -36,7 +37,7 @@ STATUSES = dict.fromkeys(Code, 409) | {
     Code.INTERNAL: 500,
     Code.UNAVAILABLE: 503,
 }
-MOST_WAIT = 60
+MAX_WAIT = 60
 # 4 MiB of empty objects would take hundreds of megabytes each time that the request is read.
 MAX_CONTAINERS = 150_000
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -78,7 +79,7 @@ def error_response(code: str, message: str, status: int) -> web.Response:
 
 def refusal_response(refusal: Refusal) -> web.Response:
     response = error_response(refusal.code, refusal.message, STATUSES[refusal.code])
-    if isinstance(refusal, Capped | Busy):
+    if isinstance(refusal, RateLimited | Busy):
         response.headers["Retry-After"] = str(refusal.retry_after)
     elif refusal.code == Code.UNAUTHENTICATED:
         response.headers["WWW-Authenticate"] = "Bearer"
@@ -106,10 +107,10 @@ def _brackets(body: bytes) -> int:
 def wait_seconds(request: web.Request) -> float:
     try:
         if (seconds := float(request.query.get("wait", "0"))) >= 0:
-            return min(seconds, MOST_WAIT)
+            return min(seconds, MAX_WAIT)
     except ValueError:
         pass
-    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MOST_WAIT}")
+    raise Refusal(Code.INVALID, f"wait: must be seconds, from 0 to {MAX_WAIT}")
 
 
 def check_query(request: web.Request, known: Collection[str]) -> None:
@@ -127,13 +128,13 @@ def bearer_of(request: web.Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handler:
+def authenticated(service: Service, caps: RateLimiter, handler: TokenHandler) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
     parameters = vars(handler)["operation"].query
 
     @wraps(handler)
     async def handle(request: web.Request) -> web.Response:
-        token = await request.app[BEARERS].find(bearer_of(request))
+        token = await request.app[TOKEN_CACHE].find(bearer_of(request))
         if token is None:
             # Not audited, or anybody who can reach the port could fill the disk.
             return refusal_response(
@@ -150,7 +151,7 @@ def authenticated(service: Service, caps: Caps, handler: TokenHandler) -> Handle
             return await handler(request, token)
         except Refusal as refusal:
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE
-            is_news = not isinstance(refusal, Capped) or caps.note(token.name, refusal, audited)
+            is_news = not isinstance(refusal, RateLimited) or caps.note(token.name, refusal, audited)
             if audited and is_news:
                 await service.audit_refusal(token.actor, handler.__name__, refusal)
             return refusal_response(refusal)
@@ -169,7 +170,7 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         return response
     except Refusal as refusal:
         return refusal_response(refusal)
-    except DatabaseAway:
+    except DatabaseUnavailable:
         return error_response(Code.UNAVAILABLE, "the database is away; the call is safe to repeat", 503)
     except Exception:
         # The path itself may hold anything, a sign-in link's secret included.

@@ -68,7 +68,7 @@ class Decider(TypedDict):
     id: str
 
 
-class Written(TypedDict):
+class MaskableFields(TypedDict):
     """The part of a request that may hold secrets."""
 
     title: str
@@ -90,7 +90,7 @@ class Private(TypedDict, total=False):
     metadata: Json
 
 
-class RequestView(Written, Private):
+class RequestView(MaskableFields, Private):
     """A person's token gets secrets masked, and neither `key` nor `metadata`."""
 
     id: str

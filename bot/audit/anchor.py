@@ -6,7 +6,7 @@ from functools import partial
 from blocks.audit_anchor import anchor
 from bot.services.core import Service
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.directory.lookup import Lookup, Unknown
 from engine.config.audit import DAY
@@ -19,12 +19,14 @@ _IN_FLIGHT_SECONDS = 30
 
 
 class Anchoring:
-    def __init__(self, service: Service, gateway: Gateway, messenger: Messenger, identity: Identity) -> None:
+    def __init__(
+        self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
+    ) -> None:
         self._service = service
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._messenger = messenger
-        self._new_lookup = partial(Lookup, gateway, identity)
-        self._poster = Poster(service, gateway, messenger, identity)
+        self._new_lookup = partial(Lookup, slack_api, identity)
+        self._poster = Poster(service, slack_api, messenger, identity)
         self._channel: str | None = None
 
     async def post_if_due(self) -> None:
@@ -38,7 +40,7 @@ class Anchoring:
             # Found once and kept: after a rename, anybody could make a channel with the old name.
             self._channel = self._channel or await self._new_lookup().channel(name)
             await self._post(self._channel, seen, now)
-        except (SlackFailure, Unknown) as failure:
+        except (SlackError, Unknown) as failure:
             log.warning("could not post the audit anchor to %s (%s); trying again in a minute", name, failure)
 
     async def _post(self, channel: str, seen: Progress, now: float) -> None:
@@ -51,7 +53,7 @@ class Anchoring:
         head = await service.store.scan(anchors.head)
         if head is None:
             return
-        await self._gateway.pacing.turn("chat.postMessage", channel)
+        await self._slack_api.rate_limiter.turn("chat.postMessage", channel)
         attempt = Progress(seen.posted_at, service.clock())
         if not await self._move(seen, attempt):
             return
@@ -59,7 +61,7 @@ class Anchoring:
         message = anchor(head.hash, head.records, head.at, seen.posted_at, keep_days, marker)
         try:
             await self._messenger.post(channel, None, message)
-        except SlackFailure as failure:
+        except SlackError as failure:
             if not failure.uncertain:
                 await self._move(attempt, seen)
             raise

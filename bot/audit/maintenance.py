@@ -10,19 +10,21 @@ from bot.runtime.background import attempt
 from bot.runtime.leases import lease
 from bot.services.core import Service
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Gateway, Identity
+from bot.slack.client.web_api import Identity, SlackApi
 from storage.retention import expired_rows
 
 log = logging.getLogger(__name__)
-AUDIT_CHORES_SECONDS = 60
+MAINTENANCE_SECONDS = 60
 # A backlog is worked off in rounds, so that the anchor gets its turn and what is still needed is read afresh.
 _ROUND_SECONDS = 120
 
 
-class AuditChores:
-    def __init__(self, service: Service, gateway: Gateway, messenger: Messenger, identity: Identity) -> None:
+class AuditMaintenance:
+    def __init__(
+        self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
+    ) -> None:
         self._service = service
-        self._anchoring = Anchoring(service, gateway, messenger, identity)
+        self._anchoring = Anchoring(service, slack_api, messenger, identity)
         # The last process may have stopped between a drop and emptying SQLite's log.
         self._words_linger = True
 

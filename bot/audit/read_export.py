@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from bot.errors import Problem
+from bot.errors import OperatorError
 from storage.audit import audit_log, temp_database
 from storage.db.session import Row, Session
 
@@ -56,7 +56,7 @@ def load(file: io.BufferedReader, session: Session) -> Iterator[str]:
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
             yield f"line {number} has been edited: a field is missing, repeated or unreadable"
     if count == 0:
-        raise Problem(f"the file is empty; {_AGAIN}")
+        raise OperatorError(f"the file is empty; {_AGAIN}")
     if size is None:
         yield "the export's first line is missing: the file has been cut, filtered or sorted"
     elif size != count:
@@ -66,7 +66,9 @@ def load(file: io.BufferedReader, session: Session) -> Iterator[str]:
 def _lines(file: io.BufferedReader) -> Iterator[tuple[int, str]]:
     start = file.peek(8)
     if start.startswith(_PACKED):
-        raise Problem("the file is compressed, or a workbook; unpack it, or pipe it to `hitl audit verify -`")
+        raise OperatorError(
+            "the file is compressed, or a workbook; unpack it, or pipe it to `hitl audit verify -`"
+        )
     # An export is ASCII, so whatever cannot be decoded is damage, and is reported with its line.
     text = io.TextIOWrapper(file, json.detect_encoding(start), errors="replace")
     for number, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), 1):
@@ -79,9 +81,9 @@ def _stated_size(number: int, line: str, record: Any) -> int | None:
     if not isinstance(record, dict) or "hash" not in record:
         known = (what for start, what in _NOT_JSON_LINES.items() if line.startswith(start))
         what = next(known, f"does not start with a whole audit record (line {number})")
-        raise Problem(f"the file {what}; {_AGAIN}, in the format jsonl")
+        raise OperatorError(f"the file {what}; {_AGAIN}, in the format jsonl")
     if "seal_hash" not in record:
-        raise Problem(f"the file has no seals: it comes from a search or an older hitl; {_AGAIN}")
+        raise OperatorError(f"the file has no seals: it comes from a search or an older hitl; {_AGAIN}")
     return size if type(size := record.get("export_size")) is int else None
 
 

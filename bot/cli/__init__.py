@@ -7,10 +7,10 @@ import sys
 
 import hitl.cli
 from bot.cli import audit, db, deliveries, serve, token
-from bot.errors import Problem
+from bot.errors import OperatorError
 from hitl.cli.exit_codes import USAGE
 from hitl.cli.output import tell
-from storage import DatabaseProblem
+from storage import DatabaseError
 
 
 def main() -> None:
@@ -18,6 +18,6 @@ def main() -> None:
         hitl.cli.main.add_command(command)
     try:
         hitl.cli.main(prog_name="hitl")
-    except (Problem, DatabaseProblem) as problem:
+    except (OperatorError, DatabaseError) as problem:
         tell(str(problem))
         sys.exit(USAGE)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bot.cli.db_session import open_session
-from bot.errors import Problem
+from bot.errors import OperatorError
 from hitl.cli.output import print_table, tell
 
 if TYPE_CHECKING:
     from storage.outbox.dead_letters import Failure
 
-_MOST_ID = 2**63 - 1
+_MAX_ID = 2**63 - 1
 # A running server waits for each of these transactions.
 _AT_ONCE = 500
 
@@ -24,7 +24,7 @@ def deliveries() -> None:
 
 
 @deliveries.command("list")
-@click.option("--limit", type=click.IntRange(1, _MOST_ID - 1), default=100, show_default=True, metavar="N")
+@click.option("--limit", type=click.IntRange(1, _MAX_ID - 1), default=100, show_default=True, metavar="N")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 def list_(limit: int, as_json: bool) -> None:
     """List those that are being retried or were given up, newest first."""
@@ -46,7 +46,7 @@ def list_(limit: int, as_json: bool) -> None:
 
 
 @deliveries.command()
-@click.argument("ids", nargs=-1, type=click.IntRange(0, _MOST_ID), metavar="[ID]...")
+@click.argument("ids", nargs=-1, type=click.IntRange(0, _MAX_ID), metavar="[ID]...")
 @click.option("--all", "everything", is_flag=True, help="Every failed delivery.")
 def resend(ids: tuple[int, ...], everything: bool) -> None:
     """Send them again. A running server takes them up within ten seconds."""
@@ -57,7 +57,7 @@ def resend(ids: tuple[int, ...], everything: bool) -> None:
     with open_session() as session:
         chosen = dead_letters.every_id(session) if everything else sorted(set(ids))
         if missing := [id for id in ids if dead_letters.get(session, id) is None]:
-            raise Problem(
+            raise OperatorError(
                 f"no failed delivery has the id {missing[0]}, so none was sent; see `hitl deliveries list`"
             )
     sent = 0
@@ -69,7 +69,7 @@ def resend(ids: tuple[int, ...], everything: bool) -> None:
 
 
 def _view(failure: "Failure") -> dict[str, Any]:
-    from storage.audit.audit_log import timestamp
+    from engine.encoding import timestamp
 
     return {
         "id": failure.id,

@@ -12,13 +12,13 @@ from typing import Literal
 from blocks.samples import samples
 from bot.config.loader import load_config
 from bot.config.settings import ENV_FILE, Settings
-from bot.errors import Problem
+from bot.errors import OperatorError
 from bot.notifications.config_checks import check_notifications
-from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.directory.lookup import Lookup, Unknown
 from bot.slack.manifest import SCOPES
 from engine.config.policy import Policy
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.db.database import sqlite_path
 from storage.db.health_check import probe
 
@@ -48,31 +48,31 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
             yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
         async for level, text in check_notifications(config, settings):
             yield Finding(level, text)
-    except Problem as problem:
+    except OperatorError as problem:
         yield Finding("error", str(problem))
-    async with Gateway(settings) as gateway:
+    async with SlackApi(settings) as slack_api:
         try:
             settings.require_slack()
-            identity = await gateway.identify()
-        except Problem as problem:
+            identity = await slack_api.identify()
+        except OperatorError as problem:
             yield Finding("error", str(problem))
             return
         yield Finding("ok", f"SLACK_BOT_TOKEN works in the workspace {identity.team}")
-        yield await _transport(settings, gateway)
+        yield await _transport(settings, slack_api)
         yield _scopes(identity)
-        async for finding in _surfaces(gateway, identity):
+        async for finding in _surfaces(slack_api, identity):
             yield finding
-        lookup = Lookup(gateway, identity)
+        lookup = Lookup(slack_api, identity)
         for name, policy in policies.items():
-            async for finding in _policy(policy, gateway, lookup):
+            async for finding in _policy(policy, slack_api, lookup):
                 yield Finding(finding.level, f"policy {name}: {finding.text}")
         if anchor:
-            for finding in (await _channel(anchor, gateway, lookup))[0]:
+            for finding in (await _channel(anchor, slack_api, lookup))[0]:
                 yield Finding(finding.level, f"audit.anchor: {finding.text}")
         for name in auditors:
             try:
                 await lookup.people(name, None)
-            except (Unknown, SlackFailure) as problem:
+            except (Unknown, SlackError) as problem:
                 yield Finding("error", f"auditors: {problem}")
 
 
@@ -81,31 +81,31 @@ def _storage(url: str) -> Iterator[Finding]:
     try:
         database = sqlite_path(url)
         yield Finding("ok", probe(url))
-    except DatabaseProblem as problem:
+    except DatabaseError as problem:
         yield Finding("error", str(problem))
     for path in filter(None, (ENV_FILE, database)):
         if sys.platform != "win32" and path.is_file() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             yield Finding("warning", f"other users can read {path}; run `chmod 600 {path}`")
 
 
-async def _transport(settings: Settings, gateway: Gateway) -> Finding:
+async def _transport(settings: Settings, slack_api: SlackApi) -> Finding:
     if not settings.slack_app_token:
         return Finding(
             "warning", "HTTP mode: the signing secret and the public URL cannot be checked from here"
         )
     try:
-        await gateway.socket_url()
-    except Problem as problem:
+        await slack_api.socket_url()
+    except OperatorError as problem:
         return Finding("error", str(problem))
     return Finding("ok", "SLACK_APP_TOKEN can open a socket")
 
 
-async def _surfaces(gateway: Gateway, identity: Identity) -> AsyncIterator[Finding]:
+async def _surfaces(slack_api: SlackApi, identity: Identity) -> AsyncIterator[Finding]:
     refused = False
     for name, argument, payload in samples(identity.user_id, identity.url, time.time()):
         try:
-            await gateway.call("blocks.validate", **{argument: json.dumps(payload)})
-        except SlackFailure as failure:
+            await slack_api.call("blocks.validate", **{argument: json.dumps(payload)})
+        except SlackError as failure:
             if failure.error not in ("invalid_blocks", "invalid_message", "invalid_view"):
                 yield Finding("warning", f"Slack would not check the cards and forms ({failure})")
                 return
@@ -127,13 +127,13 @@ def _scopes(identity: Identity) -> Finding:
 
 
 async def _channel(
-    name: str, gateway: Gateway, lookup: Lookup
+    name: str, slack_api: SlackApi, lookup: Lookup
 ) -> tuple[list[Finding], str | None, frozenset[str] | None]:
     """With its id and its members, as far as they can be had."""
     found, channel, members = [], None, None
     try:
         channel = await lookup.channel(name)
-        about = (await gateway.call("conversations.info", channel=channel))["channel"]
+        about = (await slack_api.call("conversations.info", channel=channel))["channel"]
         if about.get("is_archived"):
             found.append(Finding("error", f"{name} is archived; choose another channel"))
         elif not about.get("is_member"):
@@ -145,13 +145,13 @@ async def _channel(
             found.append(Finding("warning", f"people outside the workspace can read the cards in {name}"))
     except Unknown as unknown:
         found.append(Finding("error", str(unknown)))
-    except SlackFailure as failure:
+    except SlackError as failure:
         found.append(Finding("error", f"cannot see {name} ({failure}); check it, and `/invite @hitl` there"))
     return found, channel, members
 
 
-async def _policy(policy: Policy, gateway: Gateway, lookup: Lookup) -> AsyncIterator[Finding]:
-    found, channel, members = await _channel(policy.channel, gateway, lookup)
+async def _policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> AsyncIterator[Finding]:
+    found, channel, members = await _channel(policy.channel, slack_api, lookup)
     for finding in found:
         yield finding
 
@@ -166,7 +166,7 @@ async def _policy(policy: Policy, gateway: Gateway, lookup: Lookup) -> AsyncIter
         except Unknown as unknown:
             yield Finding("error", f"{role} {unknown}")
             continue
-        except SlackFailure as failure:
+        except SlackError as failure:
             yield Finding("error", f"cannot look up the {role} {name} ({failure}); name people by member id")
             continue
         if people:

@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from bot.cli.db_session import open_session
 from bot.cli.doctor import KEEP_FILES_APART
 from bot.config.settings import ENV_FILE, Settings, load_settings
-from bot.errors import Problem
-from bot.slack.client.web_api import Gateway
+from bot.errors import OperatorError
+from bot.slack.client.web_api import SlackApi
 from bot.slack.manifest import create_link
 from engine.config.policy import Policy
 from engine.validation import explain
@@ -48,7 +48,7 @@ def set_up(public_url: str | None, channel: str | None, approvers: str | None, l
     """Asks for what it was not given, writes the files, and returns a first token."""
     settings = load_settings()
     if settings.hitl_config.exists():
-        raise Problem(
+        raise OperatorError(
             f"{settings.hitl_config} exists, so nothing was changed; edit it, and check with `hitl doctor`"
         )
     second, label = (
@@ -102,7 +102,7 @@ def _ask(
             given = click.prompt(prompt, default, hide_input=hide, show_default=bool(default), err=True)
         try:
             return check(given.strip())
-        except Problem as problem:
+        except OperatorError as problem:
             if not sys.stdin.isatty():
                 raise
             click.echo(problem, err=True)
@@ -110,18 +110,18 @@ def _ask(
 
 
 async def _check_with_slack(settings: Settings, name: str) -> None:
-    async with Gateway(settings) as gateway:
+    async with SlackApi(settings) as slack_api:
         if name == "slack_bot_token":
-            await gateway.identify()
+            await slack_api.identify()
         elif name == "slack_app_token":
-            await gateway.socket_url()
+            await slack_api.socket_url()
 
 
 def _policy(**given: object) -> Policy:
     try:
         return Policy.model_validate({"channel": "#any", "approvers": "channel", **given})
     except ValidationError as error:
-        raise Problem(explain(error)) from None
+        raise OperatorError(explain(error)) from None
 
 
 def _people(text: str) -> list[str]:

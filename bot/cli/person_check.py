@@ -3,8 +3,8 @@
 import asyncio
 
 from bot.config.settings import Settings
-from bot.errors import Problem
-from bot.slack.client.web_api import Gateway, SlackFailure
+from bot.errors import OperatorError
+from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.directory.lookup import Lookup, Unknown
 from hitl.cli.output import tell
 
@@ -19,14 +19,14 @@ def check_person(settings: Settings, option: str, person: str) -> None:
     try:
         asyncio.run(_look_up(settings, person))
     except Unknown:
-        raise Problem(
+        raise OperatorError(
             f"{option}: {person} is not an active member of the Slack workspace, so no token was made; "
             "copy the member id from the menu of the person's profile"
         ) from None
-    except (SlackFailure, TimeoutError) as failure:
+    except (SlackError, TimeoutError) as failure:
         tell(f"warning: Slack could not be asked about {person} ({str(failure) or 'no answer'})")
 
 
 async def _look_up(settings: Settings, person: str) -> None:
-    async with Gateway(settings) as gateway, asyncio.timeout(_SECONDS):
-        await Lookup(gateway, gateway.identity).person(person)
+    async with SlackApi(settings) as slack_api, asyncio.timeout(_SECONDS):
+        await Lookup(slack_api, slack_api.identity).person(person)

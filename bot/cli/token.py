@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from bot.cli.db_session import open_session
-from bot.errors import Problem
+from bot.errors import OperatorError
 from hitl.cli.output import print_table, tell
-from hitl.shared.constants import format_duration, parse_duration
+from hitl.shared.durations import format_duration, parse_duration
 
 if TYPE_CHECKING:
     from bot.config.settings import Settings
@@ -39,13 +39,15 @@ def create(
     from bot.config.loader import load_config
     from bot.config.settings import load_settings
     from engine.config.policy import USER_ID, one_person, valid_name
-    from hitl.shared.constants import unknown
+    from hitl.shared.phrases import unknown
     from storage import tokens
 
     if person is not None and not USER_ID.fullmatch(person):
-        raise Problem("--person takes a Slack member id, such as U01ABC23456; it is in the profile's menu")
+        raise OperatorError(
+            "--person takes a Slack member id, such as U01ABC23456; it is in the profile's menu"
+        )
     if person and requested_by:
-        raise Problem("--requested-by is for a token that asks, and --person makes one that decides")
+        raise OperatorError("--requested-by is for a token that asks, and --person makes one that decides")
     now, lifetime = time.time(), expires or (person and _PERSON_LIFETIME)
     try:
         for each in (name, *policies):
@@ -53,7 +55,7 @@ def create(
         pinned = None if requested_by is None else one_person(requested_by)
         expires_at = now + parse_duration(lifetime) if lifetime else None
     except ValueError as error:
-        raise Problem(str(error)) from None
+        raise OperatorError(str(error)) from None
     settings = load_settings()
     may_create = _may_create_the_database(settings)
     if somebody := person or pinned:
@@ -63,7 +65,7 @@ def create(
     with open_session(writes=True, create=may_create) as session:
         secret = tokens.create(session, name, now, person, policies, pinned, expires_at)
     click.echo(secret)
-    with suppress(Problem):  # The config may not have been written yet.
+    with suppress(OperatorError):  # The config may not have been written yet.
         known = load_config(settings.hitl_config).policies
         for policy in set(policies or (() if person else ("default",))) - known.keys():
             tell(f"warning: {unknown('policy', policy, known)}")
@@ -76,7 +78,7 @@ def _may_create_the_database(settings: "Settings") -> bool:
     has_config, path = settings.hitl_config.is_file(), sqlite_path(settings.hitl_database_url)
     if path and not path.exists():
         if not has_config:
-            raise Problem(
+            raise OperatorError(
                 f"there is no database at {path.absolute()} and no {settings.hitl_config}, "
                 "so no token was made; run this where the server runs, or begin with `hitl init`"
             )
@@ -115,6 +117,6 @@ def revoke(name_or_id: str) -> None:
     with open_session(writes=True) as session:
         revoked = tokens.revoke(session, name_or_id, time.time())
     if not revoked:
-        raise Problem(f"no token in use has the name or id {name_or_id!r}; see `hitl token list`")
+        raise OperatorError(f"no token in use has the name or id {name_or_id!r}; see `hitl token list`")
     time.sleep(tokens.REMEMBERED_SECONDS)  # So that no server accepts it once this has returned.
     tell("revoked " + ", ".join(f"{each.name} ({each.id})" for each in revoked))

@@ -13,10 +13,11 @@ from dotenv.parser import parse_stream
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from bot.errors import Problem
+from bot.errors import OperatorError
 from engine.config.notify import address
 from engine.validation import explain, normalise_keywords
-from hitl.shared.constants import DEFAULT_PORT, unknown
+from hitl.shared.constants import DEFAULT_PORT
+from hitl.shared.phrases import unknown
 from hitl.webhooks import SECRET_PREFIX
 
 ENV_FILE = Path(".env")
@@ -124,9 +125,9 @@ class Settings(BaseSettings):
 
     def require_slack(self) -> None:
         if not self.slack_bot_token:
-            raise Problem("SLACK_BOT_TOKEN is not set; run `hitl init`, or put it in .env")
+            raise OperatorError("SLACK_BOT_TOKEN is not set; run `hitl init`, or put it in .env")
         if not (self.slack_app_token or self.slack_signing_secret):
-            raise Problem(
+            raise OperatorError(
                 "set SLACK_APP_TOKEN (Socket Mode) or SLACK_SIGNING_SECRET (HTTP); `hitl init` helps"
             )
 
@@ -142,9 +143,9 @@ def load_settings(**overrides: str) -> Settings:
             and name not in _NAMES
             and difflib.get_close_matches(name, _NAMES, cutoff=0.92)
         ):
-            raise Problem(unknown("setting", name, _NAMES))
+            raise OperatorError(unknown("setting", name, _NAMES))
         if name in _NAMES and os.environ[name].startswith(_CURLY_QUOTES):
-            raise Problem(f"{name} is in curly quotes; use straight ones, or none")
+            raise OperatorError(f"{name} is in curly quotes; use straight ones, or none")
     if ENV_FILE.is_file():
         _check_env_file()
     try:
@@ -153,7 +154,7 @@ def load_settings(**overrides: str) -> Settings:
         message = explain(error)
         for name in _NAMES:
             message = message.replace(f"{name.lower()}:", f"{name}:")
-        raise Problem(message) from None
+        raise OperatorError(message) from None
 
 
 def variable(name: str) -> str:
@@ -168,22 +169,22 @@ def _check_env_file() -> None:
         with ENV_FILE.open(encoding="utf-8-sig") as lines:
             bindings = list(parse_stream(lines))
     except UnicodeDecodeError:
-        raise Problem(f"{ENV_FILE} is not UTF-8 text; save it as UTF-8") from None
+        raise OperatorError(f"{ENV_FILE} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
-        raise Problem(f"cannot read {ENV_FILE}: {error.strerror}") from None
+        raise OperatorError(f"cannot read {ENV_FILE}: {error.strerror}") from None
     values: dict[str, str | None] = {}
     for binding in bindings:
         source = binding.original.string
         line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
         where, name = f"{ENV_FILE}, line {line}", (binding.key or "").upper()
         if binding.error or (name and (binding.value is None or not name.replace(".", "_").isidentifier())):
-            raise Problem(f"{where}: cannot be read; write NAME=value")
+            raise OperatorError(f"{where}: cannot be read; write NAME=value")
         # hitl.yaml may give a webhook's secret any name.
         is_a_secret = name.startswith("HITL_WEBHOOK_") or SECRET_PREFIX in (binding.value or "")
         known = name in _NAMES or is_a_secret
         if not known and (name.startswith("HITL_") or difflib.get_close_matches(name, _NAMES, cutoff=0.9)):
-            raise Problem(f"{where}: {unknown('setting', name, _NAMES)}")
+            raise OperatorError(f"{where}: {unknown('setting', name, _NAMES)}")
         if known and values.setdefault(name, binding.value) != binding.value:
-            raise Problem(f"{where}: {name} is set twice, to different values; remove one")
+            raise OperatorError(f"{where}: {name} is set twice, to different values; remove one")
         if known and (binding.value or "").startswith(_CURLY_QUOTES):
-            raise Problem(f"{where}: {name} is in curly quotes; use straight ones, or none")
+            raise OperatorError(f"{where}: {name} is in curly quotes; use straight ones, or none")

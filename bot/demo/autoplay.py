@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bot.demo.sample_workspace import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
-from bot.errors import Problem
+from bot.errors import OperatorError
 from bot.sandbox import Message, Sandbox
 
 Tell = Callable[[str], None]
@@ -77,7 +77,7 @@ class People:
                 lambda: [m for m in messages() if words in m.visible_text], _PATIENCE
             )
         except TimeoutError:
-            raise Problem(f"the demo expected {words!r} {where}, and it did not come") from None
+            raise OperatorError(f"the demo expected {words!r} {where}, and it did not come") from None
         line = next(line for line in found[0].visible_text.splitlines() if words in line)
         self._narrate("Slack", f"{where}: {line}")
         return found[0]
@@ -94,7 +94,9 @@ class People:
             await slack.until(lambda: slack.modal(user), _PATIENCE)
             await slack.submit(user, values=values)
             if left_open := slack.modal(user):
-                raise Problem(f"the demo's answer was refused: {left_open.errors or left_open.visible_text}")
+                raise OperatorError(
+                    f"the demo's answer was refused: {left_open.errors or left_open.visible_text}"
+                )
 
     async def _reply(self, user: str, message: Message, text: str) -> None:
         self._narrate(self._slack.users[user].name, f"replies: {text}")

@@ -15,10 +15,10 @@ import click
 from bot.config.settings import Settings
 from bot.demo import sample_workspace
 from bot.demo.autoplay import SPEAKER_WIDTH, People, Tell
-from bot.errors import Problem
+from bot.errors import OperatorError
 from bot.sandbox import Sandbox
 from bot.server import running
-from bot.slack.client.rate_limiter import Pacing
+from bot.slack.client.rate_limiter import SlackRateLimiter
 from storage import tokens
 from storage.audit import verification
 from storage.db.database import Database
@@ -45,7 +45,9 @@ async def run_demo(auto: bool, port: int) -> None:
         try:
             await slack.start(port)
         except OSError as error:
-            raise Problem(f"cannot listen on port {port} ({error.strerror}); choose another --port") from None
+            raise OperatorError(
+                f"cannot listen on port {port} ({error.strerror}); choose another --port"
+            ) from None
         stack.push_async_callback(slack.stop)
         # Built without reading the environment, which may hold a real workspace's tokens.
         settings = Settings.model_construct(
@@ -62,7 +64,9 @@ async def run_demo(auto: bool, port: int) -> None:
         )
         with database.session(writes=True) as session:
             token = tokens.create(session, "demo-agent", time.time(), policies=tuple(config.policies))
-        server = await stack.enter_async_context(running(settings, config, pacing=Pacing(speed)))
+        server = await stack.enter_async_context(
+            running(settings, config, rate_limiter=SlackRateLimiter(speed))
+        )
         environment = {**os.environ, "HITL_URL": server.url, "HITL_TOKEN": token, "PYTHONIOENCODING": "utf-8"}
         environment["DEMO_SPEED"] = str(speed)
         if auto:
@@ -114,7 +118,7 @@ async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str, tel
         async for line in agent.stdout:
             _show(slack, name, line.decode().rstrip(), tell)
         if await agent.wait():
-            raise Problem(f"the sample agent failed with exit code {agent.returncode}")
+            raise OperatorError(f"the sample agent failed with exit code {agent.returncode}")
     finally:
         with suppress(ProcessLookupError):
             agent.kill()
@@ -135,5 +139,5 @@ def _show(slack: Sandbox, name: str, line: str, tell: Tell = click.echo) -> None
 def _check_audit(database: Database) -> None:
     with database.session() as session:
         for problem in verification.problems(session):
-            raise Problem(f"the audit log does not verify: {problem}")
+            raise OperatorError(f"the audit log does not verify: {problem}")
         click.echo(f"{'audit':<{SPEAKER_WIDTH}} | intact: {verification.summary(session)}")

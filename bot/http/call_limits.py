@@ -7,14 +7,14 @@ from typing import cast
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.api.middleware import BEARERS, Busy, bearer_of, refusal_response
+from bot.api.middleware import TOKEN_CACHE, Busy, bearer_of, refusal_response
 from bot.http.body_budget import BodyBudget
 from bot.http.connections import IDLE_SECONDS, WRITE_SECONDS, Connection, Connections
 from bot.services import sign_in
 from bot.slack.manifest import EVENTS_PATH
 from bot.web.cookies import Cookies
 from bot.web.page_context import SITE
-from engine.requests.transition import Refusal
+from engine.errors import Refusal
 from hitl.shared.constants import MAX_CALL_BYTES, Code
 
 CONNECTIONS = web.AppKey("connections", Connections)
@@ -77,7 +77,7 @@ class LimitedRequest(web.Request):
         if site := self.config_dict.get(SITE):
             secret = Cookies(self, site.service.public_url).get("session")
             return bool(secret and await sign_in.actor_of(site.service, secret))
-        return await self.config_dict[BEARERS].is_active(bearer_of(self))
+        return await self.config_dict[TOKEN_CACHE].is_active(bearer_of(self))
 
 
 @web.middleware

@@ -7,7 +7,7 @@ from functools import partial
 from aiohttp import web
 
 from bot.config.settings import Settings
-from bot.errors import Problem
+from bot.errors import OperatorError
 from bot.http.body_budget import BodyBudget
 from bot.http.call_limits import BUDGET, CONNECTIONS, LimitedRequest, limit_calls
 from bot.http.connections import READ_CHUNK_BYTES, Connection, Connections
@@ -37,7 +37,9 @@ async def serve(app: web.Application, settings: Settings, stack: AsyncExitStack)
         )
     except OSError as error:
         where = f"{host}:{settings.hitl_port}"
-        raise Problem(f"cannot listen on {where} ({error.strerror}); change HITL_HOST or HITL_PORT") from None
+        raise OperatorError(
+            f"cannot listen on {where} ({error.strerror}); change HITL_HOST or HITL_PORT"
+        ) from None
     stack.callback(listener.close)
     sweeps = Background()
     sweeps.repeat(connections.drop_overdue, _SWEEP_SECONDS)

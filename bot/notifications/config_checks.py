@@ -6,8 +6,8 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from bot.config.settings import Settings
-from bot.errors import Problem
-from bot.notifications.retry import Undelivered
+from bot.errors import OperatorError
+from bot.notifications.retry import NotificationError
 from bot.notifications.smtp import Smtp
 from bot.notifications.webhooks import signers_of
 from engine.config.root import Config
@@ -36,7 +36,7 @@ async def check_notifications(config: Config, settings: Settings) -> AsyncIterat
             try:
                 signers_of(each.secret_env)
                 yield "ok", f"{which} is signed with {each.secret_env}"
-            except Problem as problem:
+            except OperatorError as problem:
                 yield "error", f"{which}: {problem}"
             if url.scheme == "http" and not _is_local(url.hostname or ""):
                 yield "warning", f"{which} sends callers' metadata unencrypted; use https"
@@ -51,7 +51,7 @@ async def _email(settings: Settings) -> AsyncIterator[Result]:
     try:
         smtp = Smtp(settings)
         await smtp.check()
-    except (Problem, Undelivered) as problem:
+    except (OperatorError, NotificationError) as problem:
         yield "error", f"email: {problem}"
         return
     signed_in = " and accepts the password" * bool(settings.hitl_smtp_user)

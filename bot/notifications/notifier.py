@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from blocks.status_text import url_of
 from bot.config.settings import Settings
 from bot.notifications.email_content import letter
-from bot.notifications.retry import Undelivered
+from bot.notifications.retry import NotificationError
 from bot.notifications.smtp import Smtp
 from bot.notifications.webhooks import Webhooks
 from bot.services import task_service
@@ -19,11 +19,11 @@ from bot.web.template_filters import path_of
 from engine.config.policy import USER_ID
 from engine.content.model import Content
 from engine.deliveries import Notify
+from engine.encoding import timestamp
 from engine.notifications import destination_of
 from engine.requests.edits import summary_of_edits
 from engine.requests.model import Card
 from hitl.shared.masking import Masker, mask
-from storage.audit.audit_log import timestamp
 from storage.outbox import jobs
 
 # An email about a new request waits this long for a card to link to.
@@ -50,7 +50,7 @@ class Notifier:
         assert isinstance(notice, Notify)
         destination = destination_of(notice, self._service.config.policies.get(notice.facts["policy"]))
         if destination is None:
-            raise Undelivered("the policy no longer sends this event there", for_good=True)
+            raise NotificationError("the policy no longer sends this event there", for_good=True)
         content = await self._content(notice)
         facts = Masker().value(notice.facts) | await self._edits(notice, content)
         if notice.type == "webhook":

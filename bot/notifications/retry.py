@@ -10,7 +10,7 @@ _FIRST_PAUSE = 5
 _LONGEST_ASKED_FOR = 3600
 
 
-class Undelivered(Exception):
+class NotificationError(Exception):
     """Its text is stored and shown. `wait` is the pause that the other side asked for."""
 
     def __init__(self, why: str, for_good: bool = False, wait: float = 0) -> None:

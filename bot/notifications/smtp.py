@@ -9,16 +9,16 @@ from email.message import EmailMessage
 import aiosmtplib
 
 from bot.config.settings import Settings
-from bot.errors import Problem
-from bot.notifications.retry import Undelivered
+from bot.errors import OperatorError
+from bot.notifications.retry import NotificationError
 from hitl.shared.masking import MASK
 from hitl.shared.safe_text import one_line, safe
 
 _PORTS = {"starttls": 587, "implicit": 465, "none": 25}
 _TIMEOUT_SECONDS = 30
 # Providers refuse more than a few at once.
-_MOST_CONNECTIONS = 3
-_MOST_CHARACTERS = 300
+_MAX_CONNECTIONS = 3
+_MAX_CHARACTERS = 300
 # Any other refusal, as of a stale password, is of all email alike, which must wait until that is put right.
 _ABOUT_THE_MESSAGE = (aiosmtplib.SMTPRecipientRefused, aiosmtplib.SMTPDataError)
 _SIGN_IN = 530
@@ -28,22 +28,26 @@ class Smtp:
     def __init__(self, settings: Settings) -> None:
         for name in ("hitl_smtp_host", "hitl_smtp_from"):
             if not getattr(settings, name):
-                raise Problem(f"a policy sends email, but {name.upper()} is not set; put it in .env")
+                raise OperatorError(f"a policy sends email, but {name.upper()} is not set; put it in .env")
         port = settings.hitl_smtp_port
         self.tls = settings.hitl_smtp_tls or ("implicit" if port == _PORTS["implicit"] else "starttls")
         self.host, self.port = settings.hitl_smtp_host, port or _PORTS[self.tls]
         self.sender = settings.hitl_smtp_from
         self._user, self._password = settings.hitl_smtp_user, settings.hitl_smtp_password
         if bool(self._user) != bool(self._password):
-            raise Problem("set both HITL_SMTP_USER and HITL_SMTP_PASSWORD, or neither")
+            raise OperatorError("set both HITL_SMTP_USER and HITL_SMTP_PASSWORD, or neither")
         if self._password and self.tls == "none":
-            raise Problem("HITL_SMTP_TLS=none would send HITL_SMTP_PASSWORD in the clear; remove one of them")
+            raise OperatorError(
+                "HITL_SMTP_TLS=none would send HITL_SMTP_PASSWORD in the clear; remove one of them"
+            )
         try:
             self._context = ssl.create_default_context(cafile=settings.hitl_smtp_ca_file)
         except OSError as error:
             why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-            raise Problem(f"HITL_SMTP_CA_FILE: cannot use {settings.hitl_smtp_ca_file}: {why}") from None
-        self._turns = asyncio.Semaphore(_MOST_CONNECTIONS)
+            raise OperatorError(
+                f"HITL_SMTP_CA_FILE: cannot use {settings.hitl_smtp_ca_file}: {why}"
+            ) from None
+        self._turns = asyncio.Semaphore(_MAX_CONNECTIONS)
 
     async def send(self, message: EmailMessage, to: str) -> None:
         async with self._connected() as client:
@@ -77,7 +81,7 @@ class Smtp:
         finally:
             client.close()
 
-    def _failure(self, error: Exception) -> Undelivered:
+    def _failure(self, error: Exception) -> NotificationError:
         why, for_good = f"cannot use the mail server: {error}", False
         if isinstance(error, aiosmtplib.SMTPResponseException):
             why = f"the mail server answered {error.code} {error.message}"
@@ -87,4 +91,4 @@ class Smtp:
                 "the mail server's certificate is not trusted, or is for another name; see HITL_SMTP_CA_FILE"
             )
         why = why.replace(self._password, MASK) if self._password else why
-        return Undelivered(one_line(safe(why))[:_MOST_CHARACTERS], for_good)
+        return NotificationError(one_line(safe(why))[:_MAX_CHARACTERS], for_good)

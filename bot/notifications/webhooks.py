@@ -9,8 +9,8 @@ from standardwebhooks import Webhook
 
 import hitl
 from bot.config.settings import ENV_FILE, variable
-from bot.errors import Problem
-from bot.notifications.retry import Undelivered
+from bot.errors import OperatorError
+from bot.notifications.retry import NotificationError
 from engine.config.notify import Destination
 from engine.config.root import Config
 from hitl.webhooks import keys_in
@@ -21,11 +21,11 @@ _GONE = 410
 
 def signers_of(name: str) -> list[Webhook]:
     if not (secrets := variable(name)):
-        raise Problem(f"{name}, a webhook's secret, is not set in the environment or in {ENV_FILE}")
+        raise OperatorError(f"{name}, a webhook's secret, is not set in the environment or in {ENV_FILE}")
     try:
         return [Webhook(key) for key in keys_in(secrets)]
     except ValueError as error:
-        raise Problem(f"{name}, a webhook's secret, {error}") from None
+        raise OperatorError(f"{name}, a webhook's secret, {error}") from None
 
 
 class Webhooks:
@@ -60,10 +60,10 @@ class Webhooks:
             ) as response:
                 status, wait = response.status, response.headers.get("Retry-After", "")
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise Undelivered(_cause(error)) from None
+            raise NotificationError(_cause(error)) from None
         if not 200 <= status < 300:
             note = "; redirects are not followed" if 300 <= status < 400 else ""
-            raise Undelivered(
+            raise NotificationError(
                 f"the receiver answered {status}{note}",
                 for_good=status == _GONE,
                 wait=float(wait) if wait.isdecimal() else 0,

@@ -8,9 +8,10 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from engine.config.task_limits import Condition
 from engine.content.forms import is_amount
+from engine.events import Event
 from engine.permissions import SYSTEM
 from engine.requests.model import Outcome, Request
-from engine.requests.transition import Event, Transition
+from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Status
 
@@ -21,7 +22,7 @@ _REASONS = dict.fromkeys([*get_args(Condition), *_TROUBLE, _UNANSWERED])
 _WAITS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 86400, 3 * 86400, 7 * 86400)
 _ITERATIONS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 50, 100, 1000)
 _LATENESS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
-_MOST_UNEXPLAINED = 1000
+_MAX_UNEXPLAINED = 1000
 
 
 class Unexplained(NamedTuple):
@@ -33,7 +34,7 @@ class Unexplained(NamedTuple):
     seconds: float
 
 
-class Tallies:
+class Counters:
     def __init__(self, registry: CollectorRegistry, policies: Iterable[str]) -> None:
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"hitl_{name}", meaning, labels, registry=registry)
@@ -57,7 +58,7 @@ class Tallies:
             "resolution_duration_seconds", "From a request to its end.", _WAITS, "action", "by"
         )
         self.lateness = histogram("timer_lateness_seconds", "How late timers were carried out.", _LATENESS)
-        self.unexplained: deque[Unexplained] = deque(maxlen=_MOST_UNEXPLAINED)
+        self.unexplained: deque[Unexplained] = deque(maxlen=_MAX_UNEXPLAINED)
         # Prometheus sees no increase in a series that begins at one.
         for policy in policies:
             for reason in _REASONS:

@@ -9,10 +9,10 @@ from typing import get_args
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from bot.observability.counters import Tallies
+from bot.observability.counters import Counters
 from bot.services.core import Service
-from bot.services.rate_limits import Caps
-from bot.slack.client.rate_limiter import Pacing
+from bot.services.rate_limits import RateLimiter
+from bot.slack.client.rate_limiter import SlackRateLimiter
 from engine.config.token_limits import Cap
 from storage import requests, tasks
 from storage.db.session import Session
@@ -25,11 +25,13 @@ _LANES = ("post", "update", "read", "email", "webhook", "other")
 
 
 class Gauges(Collector):
-    def __init__(self, service: Service, pacing: Pacing, caps: Caps, tallies: Tallies) -> None:
+    def __init__(
+        self, service: Service, rate_limiter: SlackRateLimiter, caps: RateLimiter, counters: Counters
+    ) -> None:
         self._service = service
-        self._pacing = pacing
+        self._rate_limiter = rate_limiter
         self._caps = caps
-        self._tallies = tallies
+        self._tallies = counters
         self._stored: list[Metric] = []
         # However many scrape at once, they take one of the store's scanners.
         self._reading = asyncio.Lock()
@@ -55,12 +57,12 @@ class Gauges(Collector):
                 self._tallies.unexplained.remove(each)
 
     def collect(self) -> Iterator[Metric]:
-        deaf_since, now = self._service.deaf_since(), self._service.clock()
+        disconnected_since, now = self._service.disconnected_since(), self._service.clock()
         yield from self._stored
         yield _gauge("database_up", "Whether the database answered this scrape.", bool(self._stored))
-        yield _gauge("slack_connected", "Whether Slack is heard, and recorded.", deaf_since is None)
-        yield _gauge("slack_deaf_seconds", "How long it has not been.", _age(deaf_since, now))
-        throttled = {"chat.postMessage": 0, "chat.update": 0, **self._pacing.throttled}
+        yield _gauge("slack_connected", "Whether Slack is heard, and recorded.", disconnected_since is None)
+        yield _gauge("slack_deaf_seconds", "How long it has not been.", _age(disconnected_since, now))
+        throttled = {"chat.postMessage": 0, "chat.update": 0, **self._rate_limiter.throttled}
         yield _counter("slack_throttled", "Calls that Slack answered with 429.", "method", throttled)
         refused = {cap: self._caps.refused[cap] for cap in get_args(Cap)}
         yield _counter("calls_capped", "Calls that this server answered with 429.", "cap", refused)
@@ -81,7 +83,7 @@ class Gauges(Collector):
         yield from _outbox(session, now)
         due = [*requests.due(session, "caller", now, 1), *tasks.due(session, now, 1)]
         # The policies' timers are held on purpose while Slack cannot be heard.
-        due += requests.due(session, "policy", now, 1) if self._service.deaf_since() is None else []
+        due += requests.due(session, "policy", now, 1) if self._service.disconnected_since() is None else []
         overdue = _age(min((moment for _, moment in due), default=None), now)
         yield _gauge("timer_overdue_seconds", "How late the oldest timer that has yet to fire is.", overdue)
 

@@ -15,7 +15,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from engine.content.forms import FormError
-from engine.requests.transition import Refusal
+from engine.errors import Refusal
 from hitl.shared.masking import mask
 
 _OURS = ("bot.", "storage.", "engine.", "blocks.")
@@ -25,7 +25,7 @@ _UNQUOTED = re.compile(r"""(?:[^\n"'`{\[<?]|\[masked]|(?<=\w\w)'(?=[st]\b)){0,30
 # These name only a host and what went wrong with the connection.
 _NETWORK_ERRORS = (aiohttp.ClientConnectorError, ssl.SSLError)
 _MAX_READ = 2000
-_MOST_CAUSES = 10
+_MAX_CAUSES = 10
 
 
 def message_of(record: logging.LogRecord) -> str:
@@ -54,7 +54,7 @@ def describe(error: BaseException) -> str:
     lines: list[str] = []
     waiting = [error]
     for count, each in enumerate(waiting):
-        if count == _MOST_CAUSES:
+        if count == _MAX_CAUSES:
             break
         lines.append(f"{'caused by ' * bool(count)}{_kind(each)}{_detail(each)}")
         for frame, number in traceback.walk_tb(each.__traceback__):

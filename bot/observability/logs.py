@@ -21,7 +21,7 @@ _FIELDS = ("request_id", "task_id", "caller", "policy", "kind", "status", "by", 
 _TASK_NEWS = frozenset(
     f"task_{what}" for what in ("started", "restarted", "finished", "failed", "halted", "aborted")
 )
-_MOST_UNWRITTEN = 50_000
+_MAX_UNWRITTEN = 50_000
 _GATHER_SECONDS = 0.02
 _LAST_WORDS_SECONDS = 2
 
@@ -57,7 +57,7 @@ class Writer(logging.Handler):
         self._thread.start()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self._lines.qsize() >= _MOST_UNWRITTEN:
+        if self._lines.qsize() >= _MAX_UNWRITTEN:
             self._dropped += 1
             return
         if dropped := self._dropped:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from storage import DatabaseAway
+from storage import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Background:
 async def attempt(work: Callable[[], Awaitable[object]]) -> None:
     try:
         await work()
-    except DatabaseAway as away:
+    except DatabaseUnavailable as away:
         log.warning("%s", away)
     except Exception:
         log.exception("%s failed", getattr(work, "func", work).__qualname__)

@@ -8,7 +8,7 @@ from bot.runtime.background import Background, wait_for
 from storage.db.store import Store
 
 if TYPE_CHECKING:
-    from storage.db.postgres_listener import Peers
+    from storage.db.postgres_listener import PostgresListener
 
 _JOIN_SECONDS = 10
 _RESTORE_CHECK_SECONDS = 1
@@ -19,16 +19,16 @@ _CUT_OFF_SECONDS = 10
 class Replicas:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._peers: Peers | None = None
+        self._peers: PostgresListener | None = None
         self._background = Background()
         # Each is given a word that another replica has announced, or None when some may have been missed.
         self.listeners: list[Callable[[str | None], None]] = []
 
     async def join(self) -> None:
         if self._store.shared:
-            from storage.db.postgres_listener import Peers
+            from storage.db.postgres_listener import PostgresListener
 
-            self._peers = Peers(self._store.database, self._hear)
+            self._peers = PostgresListener(self._store.database, self._hear)
             self._background.spawn(self._peers.stay())
             self._background.repeat(self._store.check_for_a_restore, _RESTORE_CHECK_SECONDS)
             await wait_for(self._peers.present, _JOIN_SECONDS)

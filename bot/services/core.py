@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
-from bot.services.unit_of_work import Work
-from bot.services.waiting_claims import StandingClaims
+from bot.services.unit_of_work import UnitOfWork
+from bot.services.waiting_claims import WaitingClaims
 from engine.config.root import Config
 from engine.content.forms import values_given
 from engine.content.model import Content
-from engine.permissions import Actor, Roster, Standing, is_named_in, may_see, role_of, sees_everything
-from engine.requests.claims import not_found
+from engine.context import Context
+from engine.errors import Refusal, not_found
+from engine.events import Event
+from engine.permissions import AccessFacts, Actor, Roster, is_named_in, may_see, role_of, sees_everything
 from engine.requests.commands import Command, Decide, Doubt, Reply
 from engine.requests.model import Request
-from engine.requests.transition import Context, Event, Refusal, Transition
+from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from storage import requests, slack_threads
 from storage.audit import audit_log
@@ -34,7 +36,7 @@ class People(Protocol):
 
 
 @dataclass(frozen=True)
-class Said:
+class SlackMessage:
     """A person's message. With no `thread_ts` it is a loose message in a DM."""
 
     user: str
@@ -53,24 +55,24 @@ class Service:
         config: Config,
         people: People,
         clock: Clock,
-        deaf_since: Callable[[], float | None],
+        disconnected_since: Callable[[], float | None],
     ) -> None:
         self.store = store
         self.config = config
         self.people = people
         self.clock = clock
-        self.deaf_since = deaf_since
+        self.disconnected_since = disconnected_since
         # By policy, for as long as Slack has not said who its people are.
         self.roster_unknown_since: dict[str, float] = {}
         # Each says why the server is not ready, if it is not.
         self.readiness_checks: list[Callable[[], str | None]] = []
         # Where people's browsers reach this server. It is set once the port is known.
         self.public_url = ""
-        self.claims = StandingClaims()
+        self.claims = WaitingClaims()
         self.listeners: list[Callable[[Transition], None]] = [self.claims.on_commit]
         self.task_listeners: list[Callable[[TaskStep], None]] = []
         # Like listeners, but told only once the waiting callers have been answered.
-        self.onlookers: list[Callable[[Transition], None]] = []
+        self.deferred_listeners: list[Callable[[Transition], None]] = []
         # Requests on which a person acted and the write failed; their silence is not to be believed.
         self.unrecorded: set[str] = set()
         self.catch_up: Callable[[Request], Awaitable[bool]] | None = None
@@ -101,11 +103,11 @@ class Service:
             raise not_found(id)
         return step
 
-    async def transact(self, run: Callable[[Work], T]) -> T:
+    async def transact(self, run: Callable[[UnitOfWork], T]) -> T:
         """`run` may raise a refusal, but only before it has written anything."""
 
-        def job(session: Session) -> tuple[Work, T] | Refusal:
-            work = Work(session, self.context, self.config.enabled, self.claims)
+        def job(session: Session) -> tuple[UnitOfWork, T] | Refusal:
+            work = UnitOfWork(session, self.context, self.config.enabled, self.claims)
             try:
                 return work, run(work)
             except Refusal as refusal:
@@ -118,10 +120,10 @@ class Service:
             raise done
         return done[1]
 
-    async def hear(self, said: Said) -> list[Transition]:
+    async def hear(self, said: SlackMessage) -> list[Transition]:
         """Applies a message once, however often Slack sends it, and each later edit once."""
 
-        def run(work: Work) -> list[Transition]:
+        def run(work: UnitOfWork) -> list[Transition]:
             session = work.session
             seen = slack_threads.seen_reply(session, said.channel, said.ts)
             if seen and said.edited_at <= seen[1]:
@@ -163,10 +165,10 @@ class Service:
             raise not_found(id)
         return request
 
-    def may_see(self, actor: Actor, request: Standing) -> bool:
+    def may_see(self, actor: Actor, request: AccessFacts) -> bool:
         return may_see(actor, request, self.people.roster(request.policy))
 
-    def may_act(self, actor: Actor, request: Standing) -> bool:
+    def may_act(self, actor: Actor, request: AccessFacts) -> bool:
         """For what to offer a person. The engine asks again when they do act."""
         return role_of(actor, request, self.people.roster(request.policy)) is not None
 
@@ -205,16 +207,16 @@ class Service:
             self.clock(),
             self.config.policies.get(policy),
             self.people.roster(policy),
-            self.deaf_since(),
+            self.disconnected_since(),
             self.roster_unknown_since.get(policy),
         )
 
-    def _announce(self, work: Work) -> None:
+    def _announce(self, work: UnitOfWork) -> None:
         for step in work.steps:
             for listener in self.listeners:
                 listener(step)
-            for onlooker in self.onlookers:
-                asyncio.get_running_loop().call_soon(onlooker, step)
+            for deferred_listener in self.deferred_listeners:
+                asyncio.get_running_loop().call_soon(deferred_listener, step)
         for task_step in work.task_steps:
             for task_listener in self.task_listeners:
                 task_listener(task_step)

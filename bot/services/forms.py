@@ -9,11 +9,11 @@ from blocks import modals
 from blocks.kit import form_inputs
 from bot.services.core import Service
 from engine.content.forms import Field, typed
+from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests import edits
 from engine.requests.commands import Command, Decide, Edit
 from engine.requests.model import Request
-from engine.requests.transition import Refusal
 
 # What is in each input, by its id.
 Entered = Mapping[str, str | None]

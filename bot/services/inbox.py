@@ -8,16 +8,16 @@ from blocks.viewmodel.list_query import Query
 from bot.services.core import Service
 from bot.services.view_cache import Subjects
 from bot.slack.client.web_api import Identity
+from engine.errors import Refusal
 from engine.permissions import Actor, awaits, is_named_in, may_see
-from engine.requests.transition import Refusal
 from storage import tasks
 from storage.db.session import Session
 from storage.queries import history, open_requests
 from storage.queries.history import Found, Listed
-from storage.queries.open_requests import Lot
+from storage.queries.open_requests import RequestGroup
 
 # Of each policy. It keeps a look at the history quick however long that grows.
-MOST_HISTORY = 500
+MAX_HISTORY = 500
 
 
 class Inbox:
@@ -69,7 +69,7 @@ class Inbox:
     def _open(self, actor: Actor, query: Query, size: int, limit: int | None, session: Session) -> Found:
         policies, roster = self._service.config.policies, cache(self._service.people.roster)
 
-        def wanted(lot: Lot) -> bool:
+        def wanted(lot: RequestGroup) -> bool:
             if not _matches(lot, query, actor.id):
                 return False
             if query.mine or query.verb == "open":
@@ -92,18 +92,18 @@ class Inbox:
         policies = [name for name in named if only.get("policy") in (None, name.lower())]
         roster, looked_at = cache(self._service.people.roster), 0
         visible: list[str] = []
-        with history.latest_ended(session, actor.id, policies, only, MOST_HISTORY) as found:
+        with history.latest_ended(session, actor.id, policies, only, MAX_HISTORY) as found:
             for each in found:
                 looked_at += each.policy in policies
                 if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id):
                     visible.append(each.id)
-                    if len(visible) == MOST_HISTORY:
+                    if len(visible) == MAX_HISTORY:
                         break
         # A lead sees few of a policy's last requests, and may have decided older ones.
-        return visible, max(len(visible), looked_at) >= MOST_HISTORY
+        return visible, max(len(visible), looked_at) >= MAX_HISTORY
 
 
-def _matches(row: Listed | Lot, query: Query, user: str) -> bool:
+def _matches(row: Listed | RequestGroup, query: Query, user: str) -> bool:
     if not (query.mine or query.filters):
         return True
     values = {"policy": row.policy, "kind": row.kind, "from": row.caller, "status": row.status}

@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 
 from bot.services.core import Service
 from engine.config.token_limits import Cap, Holding
-from engine.requests.transition import Refusal, Transition
+from engine.errors import Refusal
+from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Code
 from storage.queries import counts
@@ -22,7 +23,7 @@ _NOTE_SECONDS = 60
 _NEVER = -float("inf")
 
 
-class Capped(Refusal):
+class RateLimited(Refusal):
     def __init__(self, cap: Cap, name: str, most: int) -> None:
         too_fast = cap == "calls_per_second"
         super().__init__(
@@ -34,7 +35,7 @@ class Capped(Refusal):
         self.retry_after = 1 if too_fast else 5
 
 
-class Caps:
+class RateLimiter:
     """Counts follow this server's commits, and are read afresh once a second for the other replicas'."""
 
     def __init__(self, service: Service) -> None:
@@ -59,10 +60,10 @@ class Caps:
         left = min(rate * _BURST_SECONDS, left + max(0.0, now - then) * rate)
         self._buckets[key] = (left - 1 if left >= 1 else left, now)
         if left < 1:
-            raise Capped("calls_per_second", token.name, rate)
+            raise RateLimited("calls_per_second", token.name, rate)
 
     @asynccontextmanager
-    async def room(self, cap: Holding, name: str) -> AsyncIterator[Capped | None]:
+    async def room(self, cap: Holding, name: str) -> AsyncIterator[RateLimited | None]:
         """Keeps a place meanwhile, or gives the refusal to raise if the call turns out to need one."""
         if self._is_stale():
             async with self._counting:
@@ -71,7 +72,7 @@ class Caps:
                     await self._service.store.write(counts.by_caller, self._counted)
         key, most = (cap, name), self._quotas.most(cap, name)
         if self._held[key] + self._admitted[key] >= most:
-            yield Capped(cap, name, most)
+            yield RateLimited(cap, name, most)
             return
         self._admitted[key] += 1
         try:
@@ -79,7 +80,7 @@ class Caps:
         finally:
             self._admitted[key] -= 1
 
-    def note(self, name: str, refusal: Capped, audited: bool) -> bool:
+    def note(self, name: str, refusal: RateLimited, audited: bool) -> bool:
         """Whether it is the one refusal a minute that stands for the rest. A loop must not fill the disk."""
         self.refused[refusal.cap] += 1
         key, now = (refusal.cap, name, audited), self._service.clock()

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.services.core import Service
-from bot.services.rate_limits import Capped, Caps
-from bot.services.unit_of_work import Work, new_id
-from bot.services.view_cache import MOST_MASKED_AT_ONCE
+from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.unit_of_work import UnitOfWork, new_id
+from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from engine.content.kinds import KINDS
 from engine.content.model import Content, Trigger
+from engine.context import Context
+from engine.errors import Refusal
+from engine.events import Event
 from engine.permissions import Actor
 from engine.requests import creation, prior_rejections
 from engine.requests.model import Request
-from engine.requests.transition import Context, Event, Refusal
 from engine.risk.triggers import Facts, fired
 from hitl.shared.constants import Code
 from storage import requests, tasks
@@ -24,7 +26,7 @@ from storage.db.session import Session
 log = logging.getLogger(__name__)
 _ASKED_BEFORE = Trigger("asked_before", "People have already been asked about this")
 # Past this, reading the facts would hold up the event loop.
-_MOST_READ_AT_ONCE = 2000
+_MAX_READ_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,15 @@ class Asked:
     repeated: bool = False
 
 
-async def ask(service: Service, caps: Caps, question: Question) -> Asked:
+async def ask(service: Service, caps: RateLimiter, question: Question) -> Asked:
     actor, content = question.actor, question.content
     policy = creation.check_may_ask(actor, content.policy, service.config.policies.get(content.policy))
     if question.facts and content.facts:
         read = partial(tuple, fired(question.facts, policy))
-        triggers = await asyncio.to_thread(read) if len(str(content.facts)) > _MOST_READ_AT_ONCE else read()
+        triggers = await asyncio.to_thread(read) if len(str(content.facts)) > _MAX_READ_AT_ONCE else read()
         content = replace(content, triggers=triggers)
         question = replace(question, content=content)
-    if KINDS[content.kind].approves and len(content.encoded) > MOST_MASKED_AT_ONCE:
+    if KINDS[content.kind].approves and len(content.encoded) > MAX_MASKED_AT_ONCE:
         # The property keeps its result, so the transaction does not have to scan megabytes.
         await asyncio.to_thread(lambda: content.needs_reveal)
     requester = None
@@ -83,7 +85,7 @@ def _by_key(question: Question, session: Session) -> Request | None:
     return existing
 
 
-def _ask(question: Question, requester: str | None, capped: Capped | None, work: Work) -> Asked:
+def _ask(question: Question, requester: str | None, capped: RateLimited | None, work: UnitOfWork) -> Asked:
     session = work.session
     if existing := _by_key(question, session):
         return Asked(existing)
@@ -117,7 +119,7 @@ def _ask(question: Question, requester: str | None, capped: Capped | None, work:
     return Asked(work.open(ask, context).request, content)
 
 
-def _adds_an_open_request(ask: creation.Ask, context: Context, work: Work) -> bool:
+def _adds_an_open_request(ask: creation.Ask, context: Context, work: UnitOfWork) -> bool:
     """One that is approved at once does not, nor a revision that takes an open request's place."""
     before = requests.get(work.session, ask.content.revises) if ask.content.revises else None
     opened, *replaced = creation.open_request(ask, context, before, work.enabled)

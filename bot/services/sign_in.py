@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from bot.services.core import Service
+from engine.errors import Refusal
+from engine.events import Event
 from engine.permissions import Actor
-from engine.requests.transition import Event, Refusal
 from hitl.shared.constants import Code
 from storage import tokens, web_sessions
 from storage.audit import audit_log

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bot.services.core import Said, Service
-from bot.services.rate_limits import Capped, Caps
-from bot.services.unit_of_work import Work, new_id
+from bot.services.core import Service, SlackMessage
+from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.unit_of_work import UnitOfWork, new_id
+from engine.errors import Refusal, not_found
 from engine.permissions import Actor
-from engine.requests.claims import not_found
 from engine.requests.creation import check_may_ask
-from engine.requests.transition import Refusal
 from engine.tasks import lifecycle
 from engine.tasks.commands import Message, Restart, Take, TaskCommand
 from engine.tasks.model import PREFIX, Instruction, Task
@@ -28,12 +27,12 @@ class Applied:
     hint: str | None
 
 
-async def start(service: Service, caps: Caps, command: lifecycle.Start) -> tuple[Task, bool]:
+async def start(service: Service, caps: RateLimiter, command: lifecycle.Start) -> tuple[Task, bool]:
     """The task, and whether it is new. A finished task's key begins a new run."""
     actor = command.call.actor
     check_may_ask(actor, command.policy, service.config.policies.get(command.policy))
 
-    def run(capped: Capped | None, work: Work) -> tuple[Task, bool]:
+    def run(capped: RateLimited | None, work: UnitOfWork) -> tuple[Task, bool]:
         existing = tasks.get_by_key(work.session, actor.id, command.key)
         old_parent = tasks.get(work.session, existing.parent) if existing and existing.parent else None
         orphaned = bool(old_parent and old_parent.is_over and old_parent.id != command.parent)
@@ -59,17 +58,17 @@ async def start(service: Service, caps: Caps, command: lifecycle.Start) -> tuple
 async def apply(service: Service, id: str, command: TaskCommand, then: Take | None = None) -> Applied:
     """A refusal by the rules is audited and comes back in the result. An unknown id raises."""
 
-    def run(work: Work) -> Applied:
+    def run(work: UnitOfWork) -> Applied:
         step = work.on_task(id, command)
         return _applied(work, id, work.on_task(id, then) if then and step and not step.refusal else step)
 
     return await service.transact(run)
 
 
-async def hear(service: Service, id: str, said: Said) -> Applied | None:
+async def hear(service: Service, id: str, said: SlackMessage) -> Applied | None:
     """Applies a message in a task's thread once, however often Slack sends it, and each later edit once."""
 
-    def run(work: Work) -> Applied | None:
+    def run(work: UnitOfWork) -> Applied | None:
         seen = slack_threads.seen_reply(work.session, said.channel, said.ts)
         if seen and said.edited_at <= seen[1]:
             return None
@@ -99,7 +98,7 @@ async def running(service: Service, reader: Actor) -> list[Task]:
     return [task for task in await service.store.read(tasks.running) if service.may_see(reader, task)]
 
 
-def _applied(work: Work, id: str, step: TaskStep | None) -> Applied:
+def _applied(work: UnitOfWork, id: str, step: TaskStep | None) -> Applied:
     if step is None:
         raise not_found(id)
     return Applied(work.latest[id], step.refusal, step.instructions, step.hint)

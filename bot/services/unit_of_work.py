@@ -7,15 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bot.services.waiting_claims import StandingClaims
+from bot.services.waiting_claims import WaitingClaims
 from engine import notifications
 from engine.config.task_limits import Condition
 from engine.content.model import Content
+from engine.context import Context
+from engine.errors import Refusal
 from engine.permissions import SYSTEM, Actor
 from engine.requests import creation, machine, refreshing
 from engine.requests.commands import Claim, Command, Edit, Remind, ShowRevision, Tick, Withdraw
 from engine.requests.model import Request
-from engine.requests.transition import Context, Refusal, Transition
+from engine.requests.transition import Transition
 from engine.risk.edited_facts import approved_paths
 from engine.tasks import machine as task_machine
 from engine.tasks.commands import (
@@ -43,11 +45,11 @@ _message_id = partial(new_id, "msg_")
 
 
 @dataclass
-class Work:
+class UnitOfWork:
     session: Session
     context: Callable[[str], Context]
     enabled: bool
-    claims: StandingClaims = field(default_factory=StandingClaims)
+    claims: WaitingClaims = field(default_factory=WaitingClaims)
     # In the order in which they were saved.
     steps: list[Transition] = field(default_factory=list)
     _task_steps: list[TaskStep] = field(default_factory=list)

@@ -8,14 +8,14 @@ from functools import partial
 from cachetools import LRUCache
 
 from blocks.status_text import Subject
-from blocks.viewmodel.content import Shown
+from blocks.viewmodel.content import MaskedContent
 from bot.services.core import Service
 from engine.content.model import Content
 from engine.requests.edits import summary_of_edits
 from engine.requests.model import Request
 from hitl.shared.masking import Secrecy
 
-MOST_MASKED_AT_ONCE = 20_000
+MAX_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
 # Parsed and masked, a larger content can take tens of megabytes, so only one is drawn at a time.
 _MAX_CONCURRENT_CHARACTERS = 250_000
@@ -25,7 +25,7 @@ class Subjects:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._drawing_large = asyncio.Lock()
-        self._shown: LRUCache[Hashable, Shown] = LRUCache(
+        self._shown: LRUCache[Hashable, MaskedContent] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
         )
 
@@ -46,7 +46,7 @@ class Subjects:
             revision = await self._service.get(id)
         return revision
 
-    async def _draw(self, request: Request, reveal: Secrecy | None, feedback: list[str]) -> Shown:
+    async def _draw(self, request: Request, reveal: Secrecy | None, feedback: list[str]) -> MaskedContent:
         content = await self._service.content_of(request)
         if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS:
             return await self._draw_content(request, content, reveal, feedback)
@@ -57,14 +57,14 @@ class Subjects:
 
     async def _draw_content(
         self, request: Request, content: Content, reveal: Secrecy | None, feedback: list[str]
-    ) -> Shown:
+    ) -> MaskedContent:
         service, before, edits = self._service, None, ""
         if request.first_digest:
             before = await service.content_of(request, request.first_digest)
             edits = await asyncio.to_thread(summary_of_edits, before, content)
         elif request.revises:
             before = await service.content_of(await service.get(request.revises))
-        draw = partial(Shown.of, content, before, reveal, feedback)
+        draw = partial(MaskedContent.of, content, before, reveal, feedback)
         # Masking megabytes would hold up everybody's clicks.
-        slow = before is not None or len(content.encoded) > MOST_MASKED_AT_ONCE
+        slow = before is not None or len(content.encoded) > MAX_MASKED_AT_ONCE
         return replace(await asyncio.to_thread(draw) if slow else draw(), edits=edits)

@@ -9,7 +9,7 @@ from engine.requests.transition import Transition
 
 
 @dataclass(eq=False, slots=True)
-class StandingClaim:
+class WaitingClaim:
     claim: Claim
     # The hash of its token, which may be revoked while it waits.
     token: str
@@ -17,20 +17,20 @@ class StandingClaim:
     granted: Request | None = None
 
 
-class StandingClaims:
+class WaitingClaims:
     def __init__(self) -> None:
         # Tuples, since a writer's thread may be reading.
-        self._by_request: dict[str, tuple[StandingClaim, ...]] = {}
+        self._by_request: dict[str, tuple[WaitingClaim, ...]] = {}
 
-    def add(self, id: str, standing: StandingClaim) -> None:
+    def add(self, id: str, standing: WaitingClaim) -> None:
         self._by_request[id] = (*self._by_request.get(id, ()), standing)
 
-    def remove(self, id: str, standing: StandingClaim) -> None:
+    def remove(self, id: str, standing: WaitingClaim) -> None:
         self._by_request[id] = tuple(each for each in self._by_request[id] if each is not standing)
         if not self._by_request[id]:
             del self._by_request[id]
 
-    def first_for(self, request: Request) -> StandingClaim | None:
+    def first_for(self, request: Request) -> WaitingClaim | None:
         return next(
             (each for each in self._by_request.get(request.id, ()) if owns(each.claim.actor, request)), None
         )

@@ -8,23 +8,23 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from blocks.modals import CALLBACK_ID
-from bot.slack.client.web_api import Gateway, Identity, Json
+from bot.slack.client.web_api import Identity, Json, SlackApi
 from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.messages import Replies
-from bot.slack.listeners.private_views import Screens
+from bot.slack.listeners.private_views import PrivateViews
 from bot.slack.listeners.view_submissions import Submissions
 
 _ANY = re.compile("")
 
 
 def build_bolt_app(
-    gateway: Gateway,
+    slack_api: SlackApi,
     identity: Identity,
     signing_secret: str,
     clicks: Clicks,
     submissions: Submissions,
     replies: Replies,
-    screens: Screens,
+    screens: PrivateViews,
 ) -> AsyncApp:
     # With these set, Bolt turns to OAuth and drops our token.
     for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
@@ -36,13 +36,13 @@ def build_bolt_app(
             team_id=identity.team_id,
             bot_user_id=identity.user_id,
             bot_id=identity.bot_id,
-            bot_token=gateway.client.token,
+            bot_token=slack_api.client.token,
         )
 
     app = AsyncApp(
         name="hitl",
         logger=logging.getLogger("slack_bolt"),
-        client=gateway.client,
+        client=slack_api.client,
         authorize=authorize,
         signing_secret=signing_secret,
         # The acknowledgement goes out when the listener returns, which is after the commit.

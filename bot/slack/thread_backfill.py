@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bot.services import task_service
-from bot.services.core import Said, Service
-from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.services.core import Service, SlackMessage
+from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.listeners.message_parsing import said_in_message
 from bot.slack.listeners.messages import Replies
-from bot.workers.outage_monitor import Hearing
+from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import NotYet
+from engine.errors import Refusal
 from engine.requests.commands import CardLost, CardPosted, ThreadsRead
 from engine.requests.model import Card, Request
 from engine.requests.timeouts import timeout_action
-from engine.requests.transition import Refusal
 from hitl.shared.constants import Status
 from storage.outbox import jobs
 
@@ -31,22 +31,22 @@ _LOOKUP_SECONDS = 10
 _MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 
-class CatchingUp:
+class ThreadBackfill:
     def __init__(
         self,
         service: Service,
-        gateway: Gateway,
+        slack_api: SlackApi,
         identity: Identity,
         last_call: LastCall,
         replies: Replies,
-        hearing: Hearing,
+        outage_monitor: OutageMonitor,
     ) -> None:
         self._service = service
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._identity = identity
         self._last_call = last_call
         self._replies = replies
-        self._hearing = hearing
+        self._outage_monitor = outage_monitor
         replies.recognise = self._recognise
 
     async def deliver(self, job: jobs.Job) -> None:
@@ -61,7 +61,7 @@ class CatchingUp:
             if not doubt and self._silence_would_approve(request := await service.get(request.id), as_of):
                 doubt = await self._doubt_in_earlier_versions(request)
                 doubt = doubt or await self._last_call.missing_proof(request)
-        except SlackFailure as failure:
+        except SlackError as failure:
             # With the token refused the timers stand still anyway, and the replies can wait.
             if job.failures + 1 >= _PATIENCE and not failure.token_refused:
                 await service.apply(request.id, ThreadsRead(as_of, False, failure.error))
@@ -74,7 +74,7 @@ class CatchingUp:
         try:
             async with asyncio.timeout(_BEFORE_AN_ANSWER_SECONDS):
                 await self._read(request)
-        except (SlackFailure, NotYet, TimeoutError):
+        except (SlackError, NotYet, TimeoutError):
             return False
         return True
 
@@ -83,12 +83,12 @@ class CatchingUp:
         service = self._service
         if service.store.shared and service.clock() < request.excused_until + _REJOINING_SECONDS:
             return True
-        return await self._hearing.others_heard_until() < request.timeout_at
+        return await self._outage_monitor.others_heard_until() < request.timeout_at
 
-    async def _recognise(self, said: Said) -> None:
+    async def _recognise(self, said: SlackMessage) -> None:
         """Records the cards in a reply's thread whose posting Slack has not confirmed."""
         service, channel = self._service, said.channel
-        for message in await self._gateway.every(
+        for message in await self._slack_api.every(
             "conversations.replies", "messages", channel=channel, ts=said.thread_ts
         ):
             marked = _MARKER.match((message.get("blocks") or [{}])[0].get("block_id", ""))
@@ -126,11 +126,11 @@ class CatchingUp:
 
     async def _read_under(self, id: str, card: Card) -> bool:
         try:
-            messages = await self._gateway.every(
+            messages = await self._slack_api.every(
                 "conversations.replies", "messages", channel=card.channel, ts=card.thread_ts
             )
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 raise
             log.warning("cannot read the thread %s in %s (%s)", card.thread_ts, card.channel, failure)
             await note_if_lost(self._service, id, card, failure)

@@ -6,21 +6,21 @@ from bot.services.core import Service
 from bot.services.inbox import Inbox
 from bot.services.view_cache import Subjects
 from bot.slack.bolt_app import build_bolt_app
-from bot.slack.client.connection import Link
+from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Gateway, Identity
-from bot.slack.delivery.backlog_summary import Bursts
+from bot.slack.client.web_api import Identity, SlackApi
+from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.task_cards import TaskCards
 from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.messages import Replies
-from bot.slack.listeners.private_views import Screens
+from bot.slack.listeners.private_views import PrivateViews
 from bot.slack.listeners.view_submissions import Submissions
-from bot.slack.thread_backfill import CatchingUp
-from bot.workers.outage_monitor import Hearing
+from bot.slack.thread_backfill import ThreadBackfill
+from bot.workers.outage_monitor import OutageMonitor
 from engine.deliveries import (
     Nudge,
     PostCard,
@@ -36,30 +36,30 @@ from engine.tasks.model import PREFIX
 from storage.outbox import jobs
 
 
-class SlackSide:
+class SlackWiring:
     def __init__(
         self,
         service: Service,
         subjects: Subjects,
-        gateway: Gateway,
+        slack_api: SlackApi,
         identity: Identity,
-        link: Link,
+        connection: SlackConnection,
         echoes: Echoes,
-        hearing: Hearing,
+        outage_monitor: OutageMonitor,
     ) -> None:
-        messenger = self.messenger = Messenger(gateway)
-        poster = Poster(service, gateway, messenger, identity)
+        messenger = self.messenger = Messenger(slack_api)
+        poster = Poster(service, slack_api, messenger, identity)
         self._cards = Cards(service, subjects, poster, messenger, identity)
-        self._task_cards = TaskCards(service, subjects, gateway, messenger, poster, identity)
+        self._task_cards = TaskCards(service, subjects, slack_api, messenger, poster, identity)
         replies = Replies(service, messenger, identity, self._task_cards)
-        last_call = LastCall(service, gateway, messenger, link, echoes)
-        self._catching_up = CatchingUp(service, gateway, identity, last_call, replies, hearing)
-        service.catch_up = self._catching_up.before_an_answer
-        self.screens = Screens(service, Inbox(service, subjects, identity), gateway, messenger)
-        self.bursts = Bursts(service, messenger, poster, gateway.pacing)
+        last_call = LastCall(service, slack_api, messenger, connection, echoes)
+        self._backfill = ThreadBackfill(service, slack_api, identity, last_call, replies, outage_monitor)
+        service.catch_up = self._backfill.before_an_answer
+        self.screens = PrivateViews(service, Inbox(service, subjects, identity), slack_api, messenger)
+        self.backlog_summaries = BacklogSummaries(service, messenger, poster, slack_api.rate_limiter)
         self.bolt_app = partial(
             build_bolt_app,
-            gateway,
+            slack_api,
             identity,
             clicks=Clicks(service, subjects, messenger, self.screens),
             submissions=Submissions(service, subjects, messenger, self.screens),
@@ -88,6 +88,6 @@ class SlackSide:
             case ReadThreads() if job.about.startswith(PREFIX):
                 await self._task_cards.read_thread(job)
             case ReadThreads():
-                await self._catching_up.deliver(job)
+                await self._backfill.deliver(job)
             case _:
                 raise TypeError(f"{delivery.type} is not for Slack")

@@ -24,12 +24,12 @@ def asset_url(name: str) -> str:
     return f"/dashboard/static/{name}?v={_asset(name)[1]}"
 
 
-async def serve_asset(call: web.Request) -> web.Response:
-    if (name := call.match_info["name"]) not in _TYPES:
+async def serve_asset(http_request: web.Request) -> web.Response:
+    if (name := http_request.match_info["name"]) not in _TYPES:
         raise web.HTTPNotFound
     body, version = _asset(name)
     # During an upgrade, an old replica may be asked for the new one's.
-    keep = "max-age=31536000, immutable" if call.query.get("v") == version else "no-store"
+    keep = "max-age=31536000, immutable" if http_request.query.get("v") == version else "no-store"
     return web.Response(
         body=body, content_type=_TYPES[name], charset="utf-8", headers={"Cache-Control": keep}
     )

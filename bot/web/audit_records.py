@@ -9,7 +9,8 @@ from markupsafe import Markup
 from bot.web.template_filters import People, excerpt, path_of, spaced
 from engine.config.policy import USER_ID
 from engine.content.forms import is_amount
-from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.durations import format_duration
+from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import safe
 from storage.audit.audit_log import DROPPED
 from storage.queries.dashboard import Record

@@ -7,7 +7,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from storage.audit.audit_log import sha256
+from engine.encoding import sha256
 
 # `entry` is the browser's own secret, `next` is where to go after signing in, and `done` is the last action.
 Name = Literal["session", "entry", "next", "done"]
@@ -15,8 +15,8 @@ _ENTRY_SECONDS = 30 * 86400
 
 
 class Cookies:
-    def __init__(self, call: web.Request, public_url: str) -> None:
-        self._call = call
+    def __init__(self, http_request: web.Request, public_url: str) -> None:
+        self._call = http_request
         self._secure = public_url.startswith("https:")
         # The prefix keeps a neighbouring subdomain from planting one; browsers then want the path to be `/`.
         self._prefix, self._path = ("__Host-hitl_", "/") if self._secure else ("hitl_", "/dashboard")

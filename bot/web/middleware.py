@@ -6,13 +6,13 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.web.page_context import FORM, SITE, Visit, status_of
+from bot.web.page_context import FORM, SITE, PageContext, status_of
 from bot.web.template_filters import sentence
-from engine.requests.transition import Refusal
-from storage import DatabaseAway
+from engine.errors import Refusal
+from storage import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
-_MOST_FIELDS = 500
+_MAX_FIELDS = 500
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -44,14 +44,14 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         status, problem = status_of(refusal), sentence(refusal.message)
     except web.HTTPError as error:
         status, problem = error.status, f"{error.reason}."
-    except DatabaseAway:
+    except DatabaseUnavailable:
         status, problem = 503, "The database is away. Look again before you repeat what you did."
     except Exception:
         # The path itself may hold anything.
         resource = request.match_info.route.resource
         log.exception("%s %s failed", request.method, resource.canonical if resource else "")
         status, problem = 500, "Something went wrong on our side. Look again before you repeat what you did."
-    return await Visit(request).page("problem", status, problem=problem)
+    return await PageContext(request).page("problem", status, problem=problem)
 
 
 def _is_from_our_page(request: web.Request) -> bool:
@@ -68,9 +68,7 @@ def _is_from_our_page(request: web.Request) -> bool:
 
 async def _form_of(request: web.Request) -> dict[str, str]:
     try:
-        fields = parse_qsl(
-            (await request.read()).decode(), True, errors="strict", max_num_fields=_MOST_FIELDS
-        )
+        fields = parse_qsl((await request.read()).decode(), True, errors="strict", max_num_fields=_MAX_FIELDS)
     except ValueError:
         raise web.HTTPBadRequest(reason="That form cannot be read") from None
     # Browsers send every line break as CR LF.

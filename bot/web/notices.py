@@ -7,8 +7,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from bot.web.template_filters import label, sentence
+from engine.errors import Refusal
 from engine.requests.model import Request
-from engine.requests.transition import Refusal
 from engine.tasks.model import Task
 from hitl.shared.constants import Code, Status
 

@@ -23,9 +23,9 @@ from bot.web.assets import asset_url
 from bot.web.audit_records import facts_of
 from bot.web.cookies import Cookies
 from bot.web.notices import Done, fixed_notice
-from engine.content.forms import MOST_TEXT
+from engine.content.forms import MAX_TEXT
+from engine.errors import Refusal
 from engine.permissions import Actor
-from engine.requests.transition import Refusal
 from hitl.shared.constants import Code
 
 HOME = "/dashboard"
@@ -64,35 +64,35 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-class Visit:
-    def __init__(self, call: web.Request) -> None:
-        self.call = call
-        self.site = call.app[SITE]
+class PageContext:
+    def __init__(self, http_request: web.Request) -> None:
+        self.http_request = http_request
+        self.site = http_request.app[SITE]
         self.service = self.site.service
-        self.cookies = Cookies(call, self.service.public_url)
-        self.form: dict[str, str] = call.get(FORM, {})
-        self.is_poll = POLL_HEADER in call.headers
+        self.cookies = Cookies(http_request, self.service.public_url)
+        self.form: dict[str, str] = http_request.get(FORM, {})
+        self.is_poll = POLL_HEADER in http_request.headers
         self.people = template_filters.People(self.site.directory)
 
     @property
     def actor(self) -> Actor:
-        return self.call[_ACTOR]
+        return self.http_request[_ACTOR]
 
     def number(self, name: str, default: int, most: int = 2**31 - 1) -> int:
-        text = self.call.query.get(name) or self.form.get(name) or str(default)
+        text = self.http_request.query.get(name) or self.form.get(name) or str(default)
         if not (text.isascii() and text.isdecimal() and len(text) < 20 and 0 < int(text) <= most):
             raise Refusal(Code.INVALID, f"{name}: must be a whole number from 1 to {most}")
         return int(text)
 
     def one_of(self, name: str, known: list[str]) -> str:
         """The first is the default."""
-        if (given := self.call.query.get(name) or known[0]) not in known:
+        if (given := self.http_request.query.get(name) or known[0]) not in known:
             raise Refusal(Code.INVALID, f"{name}: must be one of {', '.join(filter(None, known)) or 'none'}")
         return given
 
     def check_lengths(self) -> None:
-        if long := dict.fromkeys(self._typed(MOST_TEXT), f"The limit is {MOST_TEXT:,} characters."):
-            raise Refusal(Code.TOO_LARGE, f"a field takes at most {MOST_TEXT:,} characters", long)
+        if long := dict.fromkeys(self._typed(MAX_TEXT), f"The limit is {MAX_TEXT:,} characters."):
+            raise Refusal(Code.TOO_LARGE, f"a field takes at most {MAX_TEXT:,} characters", long)
 
     def done(self, done: Done, address: str) -> web.Response:
         """Leads to the page at `address`, which then says what was done."""
@@ -104,7 +104,12 @@ class Visit:
     def just_done(self) -> Done | None:
         """Only on the page that the action led to, so that no other tab reports it as its own."""
         found = _DONE.fullmatch(self.cookies.get("done"))
-        if found and found[3] == self.call.rel_url.name and self.call.method == "GET" and not self.is_poll:
+        if (
+            found
+            and found[3] == self.http_request.rel_url.name
+            and self.http_request.method == "GET"
+            and not self.is_poll
+        ):
             return Done(found[1], int(found[2]))
         return None
 
@@ -114,11 +119,11 @@ class Visit:
         return [("", text) for text in self._typed().values()]
 
     def with_filters(self, path: str, **more: str) -> str:
-        filters = {name: value for name in _LIST_FILTERS if (value := self.call.query.get(name))}
+        filters = {name: value for name in _LIST_FILTERS if (value := self.http_request.query.get(name))}
         return str(URL.build(path=path, query=filters | more))
 
     async def page(self, name: str, status: int = 200, /, **values: Any) -> web.Response:
-        actor = self.call.get(_ACTOR)
+        actor = self.http_request.get(_ACTOR)
         common = {
             "me": actor,
             "csrf": self.cookies.form_token(actor.id if actor else ""),
@@ -160,8 +165,8 @@ class Visit:
 
     def _link(self, **changes: object) -> str:
         """This page's address with other values in its query; None takes one out."""
-        query = {name: str(value) for name, value in {**self.call.query, **changes}.items() if value}
-        return str(URL.build(path=self.call.path, query=query))
+        query = {name: str(value) for name, value in {**self.http_request.query, **changes}.items() if value}
+        return str(URL.build(path=self.http_request.path, query=query))
 
 
 def redirect(path: str) -> web.Response:
@@ -172,20 +177,20 @@ def status_of(refusal: Refusal) -> int:
     return refusal_response(refusal).status
 
 
-def signed_in(handler: Callable[[Visit], Awaitable[web.StreamResponse]]) -> Handler:
-    async def handle(call: web.Request) -> web.StreamResponse:
-        visit = Visit(call)
-        secret = visit.cookies.get("session")
-        actor = await sign_in.actor_of(visit.service, secret) if secret else None
-        if actor is None or await visit.site.directory.names.has_left(actor.id):
-            if call.method == "POST" or visit.is_poll:
+def signed_in(handler: Callable[[PageContext], Awaitable[web.StreamResponse]]) -> Handler:
+    async def handle(http_request: web.Request) -> web.StreamResponse:
+        ctx = PageContext(http_request)
+        secret = ctx.cookies.get("session")
+        actor = await sign_in.actor_of(ctx.service, secret) if secret else None
+        if actor is None or await ctx.site.directory.names.has_left(actor.id):
+            if http_request.method == "POST" or ctx.is_poll:
                 raise Refusal(Code.UNAUTHENTICATED, "you are no longer signed in, so nothing was recorded")
-            return redirect(str(URL(sign_in.LOGIN_PATH).with_query(next=call.raw_path)))
-        call[_ACTOR] = actor
-        if call.method == "POST" and not visit.cookies.was_drawn_for(actor.id, visit.form):
+            return redirect(str(URL(sign_in.LOGIN_PATH).with_query(next=http_request.raw_path)))
+        http_request[_ACTOR] = actor
+        if http_request.method == "POST" and not ctx.cookies.was_drawn_for(actor.id, ctx.form):
             raise Refusal(
                 Code.FORBIDDEN, "that form was for another person or browser, so nothing was recorded"
             )
-        return await handler(visit)
+        return await handler(ctx)
 
     return handle

@@ -14,7 +14,7 @@ from hitl.shared.constants import Status
 from storage.retention import redact
 
 # Of a request that a list shows whole. A longer one is approved on its own page.
-_MOST_CHARACTERS, _MOST_LINES = 900, 14
+_MAX_CHARACTERS, _MAX_LINES = 900, 14
 _MAX_NAME_BYTES = 200
 
 
@@ -57,8 +57,8 @@ class Offer:
     @property
     def fits_in_a_list(self) -> bool:
         shown = self.subject.shown
-        return shown.length <= _MOST_CHARACTERS and (
-            sum(1 + part.text.count("\n") for part in shown.parts) <= _MOST_LINES
+        return shown.length <= _MAX_CHARACTERS and (
+            sum(1 + part.text.count("\n") for part in shown.parts) <= _MAX_LINES
         )
 
     @property

@@ -14,7 +14,8 @@ from blocks.task_card import who
 from bot.slack.directory.rosters import Directory
 from engine.config.policy import CHANNEL_ID, USER_ID
 from engine.tasks.model import PREFIX as TASK
-from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.durations import format_duration
+from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import one_line, safe
 
 _MRKDWN = re.compile(
@@ -23,7 +24,7 @@ _MRKDWN = re.compile(
 )
 _ICON = re.compile(r"^[^\x00-\x7f]+ ", re.MULTILINE)
 _DM_ID = re.compile(r"D[A-Z0-9]{2,30}")
-_MOST_OF_A_VALUE = 1000
+_MAX_OF_A_VALUE = 1000
 
 
 class People:
@@ -84,7 +85,7 @@ def label(text: object) -> str:
     return one_line(safe(str(text)))
 
 
-def excerpt(text: str, most: int = _MOST_OF_A_VALUE) -> str:
+def excerpt(text: str, most: int = _MAX_OF_A_VALUE) -> str:
     return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
 
 

@@ -11,7 +11,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.runtime.background import Background, wait_for
 from bot.services.core import Service
-from bot.services.unit_of_work import Work
+from bot.services.unit_of_work import UnitOfWork
 from engine.requests.commands import Tick
 from engine.requests.timeouts import next_policy_timer
 from engine.requests.transition import Transition
@@ -27,7 +27,7 @@ _BUSY_SECONDS = 0.05
 _NEVER = float("inf")
 
 
-class Timers:
+class DeadlineScheduler:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._scheduler = AsyncIOScheduler(
@@ -66,16 +66,16 @@ class Timers:
         async with self._firing:
             self._armed_for = _NEVER
             now = service.clock()
-            for clock in ("caller",) if service.deaf_since() is not None else ("caller", "policy"):
-                await self._tick_all(partial(requests.due, clock=clock, now=now), Work.on_request)
+            for clock in ("caller",) if service.disconnected_since() is not None else ("caller", "policy"):
+                await self._tick_all(partial(requests.due, clock=clock, now=now), UnitOfWork.on_request)
                 self._arm(await service.store.read(partial(requests.next_due, clock=clock, after=now)))
-            await self._tick_all(partial(tasks.due, now=now), Work.on_task)
+            await self._tick_all(partial(tasks.due, now=now), UnitOfWork.on_task)
             self._arm(await service.store.read(partial(tasks.next_due, after=now)))
 
     async def _tick_all(
         self,
         due: Callable[..., list[tuple[str, float]]],
-        apply: Callable[[Work, str, Tick], Transition | TaskStep | None],
+        apply: Callable[[UnitOfWork, str, Tick], Transition | TaskStep | None],
     ) -> None:
         service = self._service
 

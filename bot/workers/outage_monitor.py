@@ -14,10 +14,10 @@ from functools import partial
 from bot.runtime.replicas import Replicas
 from bot.services import task_service
 from bot.services.core import Clock, Service
-from bot.slack.client.connection import Link
-from bot.slack.client.web_api import Gateway
+from bot.slack.client.connection import SlackConnection
+from bot.slack.client.web_api import SlackApi
 from engine.requests.commands import Outage
-from storage import DatabaseAway, tasks
+from storage import DatabaseUnavailable, tasks
 from storage.cluster import timestamps
 from storage.db.session import Session
 from storage.db.store import Store
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _MARK = "heard"
 _PROBE = "written"
 # Twice the ping interval and a margin. A stalled process or a jump of the clock looks the same.
-_MOST_SILENCE = 12
+_MAX_SILENCE = 12
 # After a crash, up to this much more time is given back than was lost.
 _SAVE_EVERY = 2
 # By then a replica that is running has noticed its own trouble, and has let go of its socket.
@@ -40,11 +40,18 @@ def _probe(session: Session) -> None:
     timestamps.put(session, _PROBE, time.time())
 
 
-class Hearing:
-    def __init__(self, store: Store, gateway: Gateway, link: Link, replicas: Replicas, clock: Clock) -> None:
+class OutageMonitor:
+    def __init__(
+        self,
+        store: Store,
+        slack_api: SlackApi,
+        slack_connection: SlackConnection,
+        replicas: Replicas,
+        clock: Clock,
+    ) -> None:
         self._store = store
-        self._gateway = gateway
-        self._link = link
+        self._slack_api = slack_api
+        self._slack_connection = slack_connection
         self._replicas = replicas
         self._clock = clock
         self._mark = _MARK + store.replica
@@ -59,14 +66,18 @@ class Hearing:
         _, left = await self._store.read(self._marks)
         self.heard_at = min(left.values(), default=self._clock())
 
-    def deaf_since(self) -> float | None:
+    def disconnected_since(self) -> float | None:
         unbroken = self._connection is not None and self._connection == self._connected()
-        return None if unbroken and self._clock() - self.heard_at <= _MOST_SILENCE else self.heard_at
+        return None if unbroken and self._clock() - self.heard_at <= _MAX_SILENCE else self.heard_at
 
     def problem(self) -> str | None:
-        if error := self._gateway.token_error:
+        if error := self._slack_api.token_error:
             return f"Slack refuses the bot's token ({error})"
-        return "Slack cannot be heard" if self.deaf_since() is not None else self._link.problem()
+        return (
+            "Slack cannot be heard"
+            if self.disconnected_since() is not None
+            else self._slack_connection.problem()
+        )
 
     async def others_heard_until(self) -> float:
         """Until then, a click that Slack handed to another replica has been recorded."""
@@ -76,12 +87,12 @@ class Hearing:
     async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
         async with self._checking:
             await self._follow_the_clock_back()
-            connection, silence = self._connected(), self._link.silence()
-            if connection is None or silence > _MOST_SILENCE:
+            connection, silence = self._connected(), self._slack_connection.silence()
+            if connection is None or silence > _MAX_SILENCE:
                 if self._connection is not None:
                     log.warning("cannot hear Slack, or record what it says; the policies' timers are held")
                 self._connection = None
-            elif self.deaf_since() is None:
+            elif self.disconnected_since() is None:
                 self.heard_at = max(self.heard_at, self._clock() - silence)
                 if abs(self._clock() - self._saved_at) >= _SAVE_EVERY:
                     await self._save(service)
@@ -144,8 +155,8 @@ class Hearing:
 
     def _connected(self) -> object:
         """A click counts as heard only if it can be recorded, and its form be opened with the bot's token."""
-        both = self._link.connection(), self._replicas.connection()
-        return None if None in both or self._gateway.token_error else both
+        both = self._slack_connection.connection(), self._replicas.connection()
+        return None if None in both or self._slack_api.token_error else both
 
     def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
         """All of them, and those that were left behind: by a replica, or by an earlier run of this one."""
@@ -165,7 +176,7 @@ class Hearing:
             left[self._mark] = self.heard_at
         if not left:
             return
-        await self._give_back(service, Outage(min(left.values()), self._clock()))
+        await self._credit_outage(service, Outage(min(left.values()), self._clock()))
 
         def settled(session: Session) -> None:
             # In one transaction, so that there is always a mark to count from.
@@ -175,7 +186,7 @@ class Hearing:
 
         await self._store.write(settled)
 
-    async def _give_back(self, service: Service, outage: Outage) -> None:
+    async def _credit_outage(self, service: Service, outage: Outage) -> None:
         waiting = await self._store.read(history.open_ids)
         running = [each.id for each in await self._store.read(tasks.running)]
         outcomes = await asyncio.gather(
@@ -184,7 +195,7 @@ class Hearing:
             return_exceptions=True,
         )
         for id, outcome in zip([*waiting, *running], outcomes, strict=True):
-            if isinstance(outcome, DatabaseAway):
+            if isinstance(outcome, DatabaseUnavailable):
                 raise outcome
             if isinstance(outcome, Exception):
                 log.error("could not give time back to %s", id, exc_info=outcome)

@@ -5,16 +5,16 @@ import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from bot.notifications.retry import Undelivered
+from bot.notifications.retry import NotificationError
 from bot.runtime.background import Background, wait_for
 from bot.runtime.leases import holds, lease
 from bot.services.core import Service
-from bot.slack.client.rate_limiter import BACKGROUND_READS, Pacing
-from bot.slack.client.web_api import SlackFailure
+from bot.slack.client.rate_limiter import BACKGROUND_READS, SlackRateLimiter
+from bot.slack.client.web_api import SlackError
 from engine.deliveries import Notify
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
-from storage import DatabaseAway
+from storage import DatabaseUnavailable
 from storage.cluster import leases
 from storage.db.session import Session
 from storage.outbox import dead_letters, jobs
@@ -38,13 +38,13 @@ class Overtaken(Exception):
     """The job has been dropped meanwhile, or is now another replica's."""
 
 
-class Courier:
+class OutboxWorker:
     def __init__(
-        self, service: Service, pacing: Pacing, deliver: Callable[[jobs.Job], Awaitable[None]]
+        self, service: Service, rate_limiter: SlackRateLimiter, deliver: Callable[[jobs.Job], Awaitable[None]]
     ) -> None:
         self._service = service
         self._store = service.store
-        self._pacing = pacing
+        self._rate_limiter = rate_limiter
         self._deliver = deliver
         self._lanes: dict[str, asyncio.Event] = {}
         self._hastened_at: dict[str, float] = {}
@@ -84,7 +84,7 @@ class Courier:
                     await wait_for(woken, earliest - self._service.clock())
                 elif not woken.is_set():
                     return
-        except DatabaseAway:
+        except DatabaseUnavailable:
             pass  # The sweep takes the lane up again.
         finally:
             del self._lanes[lane]
@@ -94,7 +94,7 @@ class Courier:
         async with lease(self._store, lane) as ours:
             if not ours:
                 # Its holder will get to our job, unless it is just leaving.
-                await self._pacing.sleep(_OTHERS_LANE_SECONDS)
+                await self._rate_limiter.sleep(_OTHERS_LANE_SECONDS)
             while ours:
                 await self._turn(lane)
                 # Chosen after the wait: it may have been merged away, or overtaken by a closure.
@@ -116,11 +116,11 @@ class Courier:
     async def _turn(self, lane: str) -> None:
         work, _, target = lane.partition(":")
         if work == "post":
-            await self._pacing.turn("chat.postMessage", target)
+            await self._rate_limiter.turn("chat.postMessage", target)
         elif work == "update":
-            await self._pacing.turn("chat.update")
+            await self._rate_limiter.turn("chat.update")
         elif work == "read":
-            await self._pacing.turn(BACKGROUND_READS)
+            await self._rate_limiter.turn(BACKGROUND_READS)
 
     async def _attempt(self, job: jobs.Job) -> None:
         failures, pause = job.failures + 1, min(0.5 * 2 ** min(job.failures, 10), _LONGEST_PAUSE)
@@ -133,12 +133,12 @@ class Courier:
             return
         except Overtaken:
             return
-        except Undelivered as failure:
+        except NotificationError as failure:
             await self._not_notified(job, failure)
             return
         except NotYet as wait:
             failures, pause, error = job.failures, wait.seconds, job.error
-        except SlackFailure as failure:
+        except SlackError as failure:
             if failure.throttled:
                 return  # The lane's next turn waits as long as Slack asked.
             log.warning("a delivery for %s failed (%s) and will be tried again", job.about, failure)
@@ -149,7 +149,7 @@ class Courier:
         until = self._service.clock() + pause
         await self._store.write(partial(jobs.postpone, job=job, until=until, failures=failures, error=error))
 
-    async def _not_notified(self, job: jobs.Job, failure: Undelivered) -> None:
+    async def _not_notified(self, job: jobs.Job, failure: NotificationError) -> None:
         now, error = self._service.clock(), str(failure)
         until = failure.next_attempt(job, now)
         if until is None:

@@ -11,7 +11,7 @@ from functools import partial
 from bot.services import task_service
 from bot.services.core import Service
 from engine.requests.commands import Command, Outage, PeopleChanged
-from storage import DatabaseAway, requests, tasks
+from storage import DatabaseUnavailable, requests, tasks
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,9 @@ class RosterMonitor:
     async def leave(self) -> None:
         """The next start would not know how long the timers had been held."""
         for policy, since in list(self._service.roster_unknown_since.items()):
-            await self._apply(policy, Outage(since, self._service.deaf_since() or self._service.clock()))
+            await self._apply(
+                policy, Outage(since, self._service.disconnected_since() or self._service.clock())
+            )
 
     async def _check(self, policy: str) -> None:
         service, unknown_since = self._service, self._service.roster_unknown_since
@@ -39,7 +41,7 @@ class RosterMonitor:
         if not roster.is_known:
             unknown_since.setdefault(policy, service.clock())
         # During an outage the time is left to be given back with the outage's own, which began earlier.
-        elif policy in unknown_since and service.deaf_since() is None:
+        elif policy in unknown_since and service.disconnected_since() is None:
             await self._apply(policy, Outage(unknown_since[policy], service.clock()))
             del unknown_since[policy]
             await self._on_known()
@@ -58,7 +60,7 @@ class RosterMonitor:
             *(self._service.apply(id, command) for id in ids), return_exceptions=True
         )
         for id, outcome in zip(ids, outcomes, strict=True):
-            if isinstance(outcome, DatabaseAway):
+            if isinstance(outcome, DatabaseUnavailable):
                 raise outcome
             if isinstance(outcome, Exception):
                 log.error("could not bring %s up to date with its policy's people", id, exc_info=outcome)

@@ -20,7 +20,8 @@ from urllib.parse import unquote, urlsplit
 from hitl._http.base_client import Endpoint
 from hitl._http.request_calls import Fields
 from hitl._http.retry import Answer, Call
-from hitl.shared.constants import Code, Status, unknown
+from hitl.shared.constants import Code, Status
+from hitl.shared.phrases import unknown
 
 PERSON = "U0TESTER"
 Json = dict[str, Any]

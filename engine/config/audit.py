@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from engine.config.policy import Channel
-from engine.validation import KnownKeys
+from engine.validation import StrictModel
 
 DAY = 86400
-_MOST_DAYS = 36525
+_MAX_DAYS = 36525
 _DAYS_OR_YEARS = re.compile(r"([0-9]{1,6}) ?(?:(d|days?)|y|years?)")
 
 
@@ -21,12 +21,12 @@ def period(value: object) -> float:
         raise ValueError(f"{value!r:.60} is not a number of days or years; write 90d or 7y")
     # Rounded up, so that it is never shorter than as many years of the calendar.
     days = int(written[1]) if written[2] else math.ceil(int(written[1]) * 365.25)
-    if not 1 <= days <= _MOST_DAYS:
+    if not 1 <= days <= _MAX_DAYS:
         raise ValueError("must be from 1d to 100y; leave it out to keep everything")
     return days * DAY
 
 
-class AuditRules(KnownKeys):
+class AuditRules(StrictModel):
     # YAML reads an unquoted #name as nothing, which must not pass for "off".
     anchor: Annotated[Channel | None, BeforeValidator(lambda name: "" if name is None else name)] = None
     keep_payloads: Annotated[float | None, BeforeValidator(period)] = None

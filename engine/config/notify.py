@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from engine.validation import KnownKeys, listed
-from hitl.shared.constants import unknown
+from engine.validation import StrictModel, listed
+from hitl.shared.phrases import unknown
 
 EventName = Literal["asked", "escalated", "stuck", "no_progress", "timed_out", "ended"]
 EVENTS: tuple[EventName, ...] = get_args(EventName)
@@ -58,7 +58,7 @@ def _event(name: Any) -> Any:
     return name
 
 
-class Destination(KnownKeys):
+class Destination(StrictModel):
     webhook: Annotated[str, AfterValidator(_url)] = Field("", repr=False)
     secret_env: Annotated[str, AfterValidator(_variable)] = ""
     email: Annotated[tuple[Annotated[str, AfterValidator(address)], ...], BeforeValidator(_some)] = ()

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from engine.config.notify import Destinations
 from engine.config.task_limits import TaskRules
-from engine.validation import Duration, KnownKeys, listed
-from hitl.shared.constants import format_duration
+from engine.validation import Duration, StrictModel, listed
+from hitl.shared.durations import format_duration
 
 EVERYONE_IN_CHANNEL = "channel"
 USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
@@ -72,17 +72,17 @@ Channel = Annotated[str, AfterValidator(_channel)]
 People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_somebody)]
 
 
-class Escalation(KnownKeys):
+class Escalation(StrictModel):
     after: Duration
     to: People
 
 
-class Timeout(KnownKeys):
+class Timeout(StrictModel):
     after: Duration = 3600
     action: TimeoutAction = "pause"
 
 
-class AutoApprove(KnownKeys):
+class AutoApprove(StrictModel):
     risk: Risk | None = None
     minor_fix: bool | None = None
     max_cost: Amount | None = None
@@ -96,7 +96,7 @@ class AutoApprove(KnownKeys):
         return self
 
 
-class Policy(KnownKeys):
+class Policy(StrictModel):
     channel: Channel
     approvers: People
     quorum: int = Field(1, ge=1, le=25)

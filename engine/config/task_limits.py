@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from engine.validation import Duration, KnownKeys
+from engine.validation import Duration, StrictModel
 
 Condition = Literal["stuck", "iterations", "no_progress", "duration", "cost", "silence"]
 Response = Literal["pause", "continue", "cancel", "different_approach"]
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
-class Thresholds(KnownKeys):
+class Thresholds(StrictModel):
     """None means: as the level above has it."""
 
     max_iterations: Annotated[int, Field(ge=1, le=10**9)] | None = None
@@ -29,13 +29,13 @@ class Thresholds(KnownKeys):
     no_escalation: bool | None = None
 
 
-class Durations(KnownKeys):
+class Durations(StrictModel):
     simple: Duration = 900
     medium: Duration = 1800
     complex: Duration = 3600
 
 
-class Responses(KnownKeys):
+class Responses(StrictModel):
     """Silence is missing on purpose: an anomaly always goes to a person."""
 
     stuck: Response = "pause"

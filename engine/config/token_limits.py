@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from engine.config.policy import valid_name
-from engine.validation import KnownKeys
+from engine.validation import StrictModel
 
 Holding = Literal["open_requests", "running_tasks"]
 Cap = Literal[Holding, "calls_per_second"]
 _Most = Annotated[int, Field(ge=1, le=10**9)]
 
 
-class Quota(KnownKeys):
+class Quota(StrictModel):
     open_requests: _Most = 50_000
     running_tasks: _Most = 20_000
     calls_per_second: _Most = 10_000

@@ -11,11 +11,11 @@ from typing import Any, Literal, TypeGuard
 from pydantic_core import from_json
 
 from engine.validation import check_depth
-from hitl.shared.constants import unknown
+from hitl.shared.phrases import unknown
 
 Scalar = str | int | float | bool
 FieldType = Literal["text", "number", "integer", "boolean", "enum", "date", "person", "list", "object"]
-MOST_TEXT = 3000
+MAX_TEXT = 3000
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,100}(?:\.[0-9]{0,100})?|\.[0-9]{1,100})(?:[eE][+-]?[0-9]{1,3})?")

@@ -12,7 +12,7 @@ from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 
 # Opening DMs is rate-limited, and a whole channel's worth would hold up every other request.
-MOST_DMS = 50
+MAX_DMS = 50
 
 
 def post_cards(step: Transition, targets: Iterable[str]) -> None:
@@ -136,4 +136,4 @@ def read_threads(step: Transition) -> None:
 
 def _fall_back_to_dms(step: Transition) -> None:
     roster = step.context.roster
-    post_cards(step, sorted(roster.approvers - roster.unverified or roster.approvers)[:MOST_DMS])
+    post_cards(step, sorted(roster.approvers - roster.unverified or roster.approvers)[:MAX_DMS])

@@ -1,17 +1,13 @@
 """What the caller that asked can do with its request."""
 
+from engine.errors import Refusal, not_found
 from engine.permissions import Actor, owns
 from engine.requests import timeouts
 from engine.requests.commands import Cancel, Claim, ReportResult, Restored, Withdraw
 from engine.requests.decisions import too_late
 from engine.requests.model import Request, Result
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
-
-
-def not_found(id: str) -> Refusal:
-    """The same words whether it does not exist or belongs to somebody else."""
-    return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")
 
 
 def not_approved(request: Request) -> Refusal:

@@ -7,11 +7,13 @@ from engine.config.policy import Policy
 from engine.content.kinds import APPROVE, KINDS
 from engine.content.model import Content
 from engine.content.options import own_options
+from engine.context import Context
+from engine.errors import Refusal
 from engine.permissions import SYSTEM, Actor, role_of
 from engine.requests import timeouts
 from engine.requests.card_delivery import post_cards, post_first_cards, shortage_of_approvers
 from engine.requests.model import Request, Schedule, Source
-from engine.requests.transition import Context, Refusal, Transition
+from engine.requests.transition import Transition
 from engine.risk.triggers import Facts, is_guarded, qualifies
 from hitl.shared.constants import MAX_DURATION, Code, Status
 

@@ -5,16 +5,17 @@ from typing import Any
 from engine.config.policy import Policy
 from engine.content import forms
 from engine.content.kinds import Option
+from engine.errors import Refusal
 from engine.permissions import Actor, approvals_needed, may_approve, role_of
 from engine.requests import timeouts
 from engine.requests.card_delivery import send_card_to
 from engine.requests.commands import Consider, Decide, Reveal
 from engine.requests.model import Feedback, Request, Role
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
 from hitl.shared.masking import Masker
 
-MOST_ASSIGNEES = 10
+MAX_ASSIGNEES = 10
 
 
 def decide(step: Transition, command: Decide) -> None:
@@ -24,7 +25,7 @@ def decide(step: Transition, command: Decide) -> None:
     option, role, policy = _check(step, command)
     request, actor = step.request, command.actor
     if command.caught_up is None and (
-        request.unread_since is not None or step.context.deaf_since is not None
+        request.unread_since is not None or step.context.disconnected_since is not None
     ):
         step.deferred = True
         return
@@ -165,8 +166,8 @@ def _in_words(option: Option, values: dict[str, Any]) -> str:
 
 def _assign(step: Transition, person: str | None) -> None:
     request = step.request
-    if person is None or len({*request.assignees, person}) > MOST_ASSIGNEES:
-        problem = f"must be a full member of the workspace, and one of at most {MOST_ASSIGNEES}"
+    if person is None or len({*request.assignees, person}) > MAX_ASSIGNEES:
+        problem = f"must be a full member of the workspace, and one of at most {MAX_ASSIGNEES}"
         raise Refusal(Code.INVALID, f"values.person: {problem}", {"person": problem})
     if person not in request.assignees:
         request.assignees += (person,)

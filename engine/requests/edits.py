@@ -4,15 +4,17 @@ import json
 import re
 from typing import Any
 
-from engine.content.forms import MOST_TEXT, Field, FieldType, FormError, typed
+from engine.content.forms import MAX_TEXT, Field, FieldType, FormError, typed
 from engine.content.model import Content
 from engine.deliveries import TellVoteReset
+from engine.errors import Refusal
 from engine.requests import decisions, timeouts
 from engine.requests.commands import Edit
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from engine.risk.edited_facts import with_changes
-from hitl.shared.constants import Code, unknown
+from hitl.shared.constants import Code
 from hitl.shared.masking import MASK, Masker
+from hitl.shared.phrases import unknown
 from hitl.shared.safe_text import one_line, visible
 
 _TYPES: dict[type, FieldType] = {
@@ -30,7 +32,7 @@ _MAX_SUMMARY_VALUE = 60
 def form_of(content: Content) -> tuple[Field, ...]:
     """Without the values that are too long for a modal; those can still be edited through the API."""
     fields = (_field(name, content.args[name]) for name in content.editable)
-    return tuple(field for field in fields if len(str(field.initial).encode("utf-16-le")) <= 2 * MOST_TEXT)
+    return tuple(field for field in fields if len(str(field.initial).encode("utf-16-le")) <= 2 * MAX_TEXT)
 
 
 def edit(step: Transition, command: Edit) -> None:

@@ -4,6 +4,9 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from engine.context import Context
+from engine.errors import Refusal
+from engine.events import Event
 from engine.permissions import SYSTEM
 from engine.requests import (
     card_delivery,
@@ -16,7 +19,7 @@ from engine.requests import (
     timeouts,
 )
 from engine.requests.model import Request
-from engine.requests.transition import Context, Event, Refusal, Transition
+from engine.requests.transition import Transition
 
 
 def _card_lost(step: Transition, command: commands.CardLost) -> None:
@@ -31,7 +34,7 @@ def _tick(step: Transition, _: commands.Tick) -> None:
 
 
 def _outage(step: Transition, command: commands.Outage) -> None:
-    timeouts.give_back(step, command)
+    timeouts.credit_outage(step, command)
     # Every start ends an outage, and the config or the workspace may have changed meanwhile.
     policy_changes.recheck_people(step)
 

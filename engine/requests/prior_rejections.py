@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from engine.content.kinds import ROLLBACK
+from engine.context import Context
 from engine.permissions import Actor
 from engine.requests.model import Request
-from engine.requests.transition import Context, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 
 

@@ -4,8 +4,9 @@ import copy
 
 from engine.content.model import Content
 from engine.content.options import own_options
+from engine.context import Context
 from engine.requests.model import Request
-from engine.requests.transition import Context, Transition
+from engine.requests.transition import Transition
 
 
 def refresh(request: Request, content: Content, context: Context) -> Transition:

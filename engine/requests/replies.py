@@ -3,16 +3,17 @@
 from dataclasses import replace
 
 from engine.content.kinds import ANSWER, KINDS, Option
+from engine.errors import Refusal
 from engine.permissions import may_approve, role_of
 from engine.requests import timeouts
 from engine.requests.assent import is_bare_assent
 from engine.requests.commands import Reply
 from engine.requests.decisions import too_late
 from engine.requests.model import Feedback, Request, Role
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
 
-MOST_FEEDBACK = 200
+MAX_FEEDBACK = 200
 USE_THE_BUTTON = "Replies never approve. To approve, use the Approve button on the card."
 USE_A_BUTTON = "To answer, use a button on the card."
 _KEPT_AS_A_COMMENT = "The task will get that as a comment, together with the answer."
@@ -122,9 +123,9 @@ def _keep(step: Transition, new: Feedback) -> None:
     entries = step.request.feedback
     if any(entry.ref == new.ref for entry in entries):
         step.request.feedback = tuple(replace(e, text=new.text) if e.ref == new.ref else e for e in entries)
-    elif len(entries) < MOST_FEEDBACK:
+    elif len(entries) < MAX_FEEDBACK:
         step.request.feedback += (new,)
     else:
         raise Refusal(
-            Code.TOO_LARGE, f"a request takes {MOST_FEEDBACK} comments, so this one will not reach the task"
+            Code.TOO_LARGE, f"a request takes {MAX_FEEDBACK} comments, so this one will not reach the task"
         )

@@ -6,13 +6,15 @@ count only time during which people could answer and the bot could hear them.
 
 from engine.config.policy import Policy, TimeoutAction
 from engine.content.kinds import APPROVE
+from engine.context import Context
 from engine.deliveries import Nudge, NudgeReason
 from engine.permissions import approvals_needed, possible_deciders
-from engine.requests.card_delivery import MOST_DMS, read_threads, send_card_to
+from engine.requests.card_delivery import MAX_DMS, read_threads, send_card_to
 from engine.requests.commands import Doubt, Outage, ThreadsRead
 from engine.requests.model import Card, Request, Source
-from engine.requests.transition import Context, Transition
-from hitl.shared.constants import Status, format_duration
+from engine.requests.transition import Transition
+from hitl.shared.constants import Status
+from hitl.shared.durations import format_duration
 
 DAY = 86400
 # Cards show minutes, and updates are scarce.
@@ -82,7 +84,7 @@ def tick(step: Transition) -> None:
         _time_out(step)
 
 
-def give_back(step: Transition, outage: Outage) -> None:
+def credit_outage(step: Transition, outage: Outage) -> None:
     request = step.request
     since = min(outage.since, step.context.roster_unknown_since or outage.since)
     lost = outage.until - max(since, request.excused_until)
@@ -149,7 +151,7 @@ def remind(step: Transition, why: NudgeReason) -> None:
 def escalate(step: Transition) -> None:
     request, roster = step.request, step.context.roster
     steps = _steps_due(request, step.context.policy)
-    leads = sorted(frozenset().union(*(roster.leads[number] for number in steps)))[:MOST_DMS]
+    leads = sorted(frozenset().union(*(roster.leads[number] for number in steps)))[:MAX_DMS]
     mentions = (each for number in steps for each in roster.lead_mentions[number])
     request.escalated_to = tuple(dict.fromkeys([*request.escalated_to, *mentions]))
     request.escalated += 1

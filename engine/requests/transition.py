@@ -1,66 +1,18 @@
-"""What the engine is given, and what it gives back."""
+"""The effects of one command on a request."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from engine.config.policy import Policy
 from engine.content.model import Content
+from engine.context import Context
 from engine.deliveries import Delivery, Redraw, TellOutcome
-from engine.permissions import SYSTEM, Actor, Roster
+from engine.errors import Refusal
+from engine.events import Event
+from engine.permissions import SYSTEM, Actor
 from engine.requests.model import Feedback, Outcome, Request, Role, Source
-from hitl.shared.constants import Code, Status
-from hitl.shared.masking import Masker
+from hitl.shared.constants import Status
 
 _SOURCES = {"user": Source.PERSON, "caller": Source.CALLER, "system": Source.SYSTEM}
-
-
-class Refusal(Exception):
-    def __init__(self, code: Code, message: str, fields: dict[str, str] | None = None) -> None:
-        """`fields` says what is wrong with each input of a form; the comment's name is empty."""
-        super().__init__(message)
-        self.fields = fields or {}
-        self.code = code
-        self.message = message
-
-
-@dataclass(frozen=True)
-class Context:
-    """The world as it is now. `policy` is None once the request's policy has left the config."""
-
-    now: float
-    policy: Policy | None
-    roster: Roster
-    # Set while the bot cannot hear Slack, or has yet to give that time back.
-    deaf_since: float | None = None
-    # Set while Slack has not said who the policy's people are, and until that time has been given back.
-    roster_unknown_since: float | None = None
-
-    @property
-    def heard_until(self) -> float:
-        """The time by which the policy's timers go."""
-        return min(at for at in (self.now, self.deaf_since, self.roster_unknown_since) if at is not None)
-
-
-@dataclass(frozen=True)
-class Event:
-    type: str
-    at: float
-    payload: dict[str, Any]
-
-    @classmethod
-    def by(cls, actor: Actor, type: str, at: float, **facts: Any) -> "Event":
-        """Every fact is masked here, so that no record can hold a secret by oversight."""
-        masker = Masker()
-        masked = {name: masker.value(value) for name, value in facts.items()}
-        return cls(
-            type, at, {"actor": {"type": actor.type, "id": actor.id}, "surface": actor.surface, **masked}
-        )
-
-    @classmethod
-    def refused(cls, actor: Actor, attempt: str, refusal: Refusal, at: float, **facts: Any) -> "Event":
-        return cls.by(
-            actor, "refused", at, attempt=attempt, code=refusal.code, message=refusal.message, **facts
-        )
 
 
 @dataclass

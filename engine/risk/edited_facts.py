@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from engine.config.policy import Policy
 from engine.content.forms import is_amount
 from engine.content.model import ACTION_FACTS, Content
-from engine.requests.transition import Refusal
+from engine.errors import Refusal
 from engine.risk.triggers import Facts, fired
 from engine.validation import explain, listed
 from hitl.shared.constants import Code

@@ -11,8 +11,8 @@ _TEMPORARY_ENDINGS = (".tmp", ".temp", ".swp", ".pyc")
 # Only at the start of a path, and no wildcard or folder in scope stands for them.
 _WAYS_OUT = ("..", "/")
 # A step is about one comparison of a short name with a wildcard, so this is about a second.
-_MOST_STEPS = 3_000_000
-_MOST_PARTS = 5000
+_MAX_STEPS = 3_000_000
+_MAX_PARTS = 5000
 
 Segments = tuple[str, ...]
 
@@ -71,7 +71,7 @@ class _Globs:
         self._places: dict[str, int] = {}
         bit = 1
         for glob in globs:
-            if bit.bit_length() + len(glob) > _MOST_PARTS:
+            if bit.bit_length() + len(glob) > _MAX_PARTS:
                 break
             self._firsts |= bit
             for before, part in zip(("", *glob), glob, strict=False):
@@ -99,7 +99,7 @@ class _Globs:
             if stays_in and reached & self._ends:
                 return True
             self._steps += 1 + self._width // 1000
-            if not reached or self._steps > _MOST_STEPS:
+            if not reached or self._steps > _MAX_STEPS:
                 return False
             spanning = reached & self._spans if stays_in else 0
             reached = self._past_spans((reached & self._matching(segment)) << 1 | spanning)

@@ -14,11 +14,11 @@ from engine.risk import path_scope
 from engine.risk.destructive_commands import destructive_among
 from engine.validation import listed, not_blank
 
-LEAST_CONFIDENCE = 0.8
-_LEAST_CONFIDENCE_UNSEEN = 0.5
+MIN_CONFIDENCE = 0.8
+_MIN_CONFIDENCE_UNSEEN = 0.5
 _GUARDED = frozenset({"scope_expansion", "destructive", "skipped_gates"})
-_MOST_NAMED = 5
-_MOST_GLOBS = 100
+_MAX_NAMED = 5
+_MAX_GLOBS = 100
 _RISKS = get_args(Risk)
 
 
@@ -92,14 +92,14 @@ class Facts(BaseModel):
     def _paths_have_a_scope(self) -> Self:
         if self.paths is not None and not self.in_scope_paths:
             raise ValueError("paths needs in_scope_paths to be compared with")
-        if sum(map(path_scope.is_glob, self.in_scope_paths or ())) > _MOST_GLOBS:
-            raise ValueError(f"in_scope_paths has more globs than the limit of {_MOST_GLOBS}")
+        if sum(map(path_scope.is_glob, self.in_scope_paths or ())) > _MAX_GLOBS:
+            raise ValueError(f"in_scope_paths has more globs than the limit of {_MAX_GLOBS}")
         return self
 
 
 def fired(facts: Facts, policy: Policy) -> Iterator[Trigger]:
-    if facts.confidence is not None and facts.confidence < LEAST_CONFIDENCE:
-        yield Trigger("confidence", f"Confidence is {facts.confidence}, under {LEAST_CONFIDENCE}")
+    if facts.confidence is not None and facts.confidence < MIN_CONFIDENCE:
+        yield Trigger("confidence", f"Confidence is {facts.confidence}, under {MIN_CONFIDENCE}")
     touched = [*(facts.paths or ()), *(facts.deletes or ())]
     if facts.in_scope_paths and (strays := path_scope.outside(touched, facts.in_scope_paths)):
         yield Trigger("scope_expansion", f"Outside its scope: {_some(strays)}")
@@ -123,7 +123,7 @@ def fired(facts: Facts, policy: Policy) -> Iterator[Trigger]:
 
 def is_guarded(facts: Facts, triggers: Iterable[Trigger]) -> bool:
     """No policy approves such a request by itself, at once or on timeout."""
-    guess = facts.confidence is not None and facts.confidence < _LEAST_CONFIDENCE_UNSEEN
+    guess = facts.confidence is not None and facts.confidence < _MIN_CONFIDENCE_UNSEEN
     return guess or any(trigger.name in _GUARDED for trigger in triggers)
 
 
@@ -141,6 +141,6 @@ def qualifies(facts: Facts, rule: AutoApprove) -> bool:
 
 def _some(items: list[str]) -> str:
     """Whole items only: half a secret would get past the masks. The card shows all the facts besides."""
-    named = [item for item in items[:_MOST_NAMED] if len(item) <= 200]
+    named = [item for item in items[:_MAX_NAMED] if len(item) <= 200]
     rest = len(items) - len(named)
     return ", ".join([*named, *([f"{rest:,} {'more' if named else 'of its facts'}"] if rest else [])])

@@ -11,7 +11,8 @@ from engine.requests.commands import Outage
 from engine.tasks import instructions
 from engine.tasks.model import Figures, Instruction, Task
 from engine.tasks.transition import TaskStep
-from hitl.shared.constants import format_amount, format_duration
+from hitl.shared.durations import format_duration
+from hitl.shared.phrases import format_amount
 
 # Sums of floats fall a hair short of the moment that was worked out from them.
 _HAIR = 1e-3
@@ -53,7 +54,7 @@ def tick(step: TaskStep) -> None:
     task, now = step.task, step.context.now
     if task.redraw_at is not None and task.redraw_at <= now:
         step.redraw()
-    if task.is_timed and step.context.deaf_since is None:
+    if task.is_timed and step.context.disconnected_since is None:
         if task.limits.silence and now >= task.heard_at + task.limits.silence:
             _respond(step, "silence")
         mind_the_time(step)
@@ -64,7 +65,7 @@ def mind_the_time(step: TaskStep) -> None:
         _respond(step, "duration")
 
 
-def give_back(step: TaskStep, outage: Outage) -> None:
+def credit_outage(step: TaskStep, outage: Outage) -> None:
     """A task cannot report to a server that is down, and spends that time trying."""
     task = step.task
     if task.is_timed:

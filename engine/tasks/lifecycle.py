@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.config.task_limits import Thresholds, resolve
+from engine.context import Context
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
+from engine.errors import Refusal, not_found
 from engine.permissions import owns
-from engine.requests.claims import not_found
 from engine.requests.commands import CardFailed, CardPosted, PeopleChanged
 from engine.requests.creation import check_may_ask
-from engine.requests.transition import Context, Refusal
 from engine.risk import path_scope
 from engine.tasks import ancestors, detectors, handover, instructions
 from engine.tasks.commands import (
@@ -27,7 +27,7 @@ from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Code
 from hitl.shared.masking import mask
 
-MOST_DEPTH = 8
+MAX_DEPTH = 8
 _CALLS_REMEMBERED = 50
 _PHASES_KEPT = 20
 
@@ -78,8 +78,8 @@ def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> Tas
 def _adopt(task: Task, parent: Task | None) -> None:
     if parent is None or (parent.caller, parent.policy) != (task.caller, task.policy):
         raise Refusal(Code.INVALID, f"parent: this token has no task {task.parent!r} under this policy")
-    if parent.depth >= MOST_DEPTH:
-        raise Refusal(Code.INVALID, f"parent: the limit is {MOST_DEPTH} levels of sub-task")
+    if parent.depth >= MAX_DEPTH:
+        raise Refusal(Code.INVALID, f"parent: the limit is {MAX_DEPTH} levels of sub-task")
     own, scope = task.in_scope_paths, parent.in_scope_paths
     if own and scope and (wider := path_scope.outside(own, list(scope))):
         raise Refusal(Code.FORBIDDEN, f"in_scope_paths: {wider[0]!r} is outside the parent's scope")

@@ -4,9 +4,11 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from engine.context import Context
+from engine.errors import Refusal
+from engine.events import Event
 from engine.permissions import SYSTEM
 from engine.requests.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
-from engine.requests.transition import Context, Event, Refusal
 from engine.tasks import (
     ancestors,
     commands,
@@ -38,7 +40,7 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     commands.RequestEnded: request_outcomes.request_ended,
     commands.CannotAsk: request_outcomes.cannot_ask,
     Tick: lambda step, _: detectors.tick(step),
-    Outage: detectors.give_back,
+    Outage: detectors.credit_outage,
     CardPosted: lifecycle.card_posted,
     CardFailed: lifecycle.card_failed,
     PeopleChanged: lifecycle.post_late_card,

@@ -4,8 +4,8 @@ import re
 
 from rapidfuzz import fuzz
 
+from engine.errors import Refusal
 from engine.permissions import SYSTEM
-from engine.requests.transition import Refusal
 from engine.tasks import detectors, instructions, lifecycle
 from engine.tasks.commands import ChildFinished, ChildWaiting, ChildWorked, Report
 from engine.tasks.model import Advice, Figures, Instruction, Task

@@ -1,8 +1,8 @@
 """What people tell a task unasked."""
 
 from engine.content.kinds import KINDS
+from engine.errors import Refusal
 from engine.permissions import SYSTEM, Actor, owns, role_of
-from engine.requests.transition import Refusal
 from engine.tasks import instructions
 from engine.tasks.commands import Steer
 from engine.tasks.detectors import KIND_OF
@@ -12,7 +12,7 @@ from engine.tasks.transition import TaskStep
 from hitl.shared.constants import STEERING, Code
 from hitl.shared.masking import mask
 
-MOST_WAITING = 100
+MAX_WAITING = 100
 _BETWEEN_NUDGES = 60
 
 
@@ -51,8 +51,8 @@ def check_may_steer(step: TaskStep, actor: Actor) -> None:
 
 
 def check_room(task: Task) -> None:
-    if sum(not each.number for each in task.instructions) >= MOST_WAITING:
-        raise Refusal(Code.TOO_LARGE, f"{MOST_WAITING} instructions are already waiting for this task")
+    if sum(not each.number for each in task.instructions) >= MAX_WAITING:
+        raise Refusal(Code.TOO_LARGE, f"{MAX_WAITING} instructions are already waiting for this task")
 
 
 def delay_of(task: Task) -> str | None:

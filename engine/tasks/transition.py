@@ -5,9 +5,11 @@ from typing import Any
 
 from engine.config.task_limits import Condition, TaskRules
 from engine.content.model import Content
+from engine.context import Context
 from engine.deliveries import Delivery, RedrawTask, TaskNote
+from engine.errors import Refusal
+from engine.events import Event
 from engine.permissions import SYSTEM, Actor
-from engine.requests.transition import Context, Event, Refusal
 from engine.tasks.commands import State, TaskCommand
 from engine.tasks.model import CheckpointType, Instruction, Task
 from hitl.shared.masking import mask

@@ -5,18 +5,16 @@ Every few seconds a seal, itself chained, covers all new events; that catches th
 A link holds the hash of its payload and not the payload, so payloads can go without breaking it.
 """
 
-import hashlib
 import json
 import secrets
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 from sqlalchemy import bindparam, func, select, update
 
-from engine.requests.transition import Event
+from engine.encoding import sha256, timestamp
+from engine.events import Event
 from engine.tasks.model import PREFIX as TASK
 from storage.db.session import Row, Session, Statement, insert_into, placeholders
 from storage.db.tables import EventRow, SealRow, table_of
@@ -25,7 +23,7 @@ from storage.db.tables import EventRow, SealRow, table_of
 LONE = "lone_"
 # The record that retention adds to a chain, and the key that it sets in each payload that it has cut down.
 DROP, DROPPED = "payloads_dropped", "words_dropped"
-_MOST_PER_SEAL = 5000
+_MAX_PER_SEAL = 5000
 
 _events, _seals = table_of(EventRow), table_of(SealRow)
 _e = _events.c
@@ -46,7 +44,7 @@ _AN_UNSEALED = Statement(_unsealed.limit(1))
 # One statement, since another replica may commit a record with a lower id between two.
 _COVER = Statement(
     update(_events)
-    .where(_e.id.in_(_unsealed.limit(_MOST_PER_SEAL).correlate(None)))
+    .where(_e.id.in_(_unsealed.limit(_MAX_PER_SEAL).correlate(None)))
     .values(placeholders("seal"))
     .returning(_e.id, _e.hash)
 )
@@ -58,10 +56,6 @@ class Chain(NamedTuple):
     name: str
     length: int = 0
     head: str = ""
-
-
-def sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def extend(chain: Chain, at: float, type: str, payload_hash: str) -> Chain:
@@ -113,7 +107,7 @@ def seal(session: Session, now: float) -> None:
     while events := session.all(_COVER, seal=(number := number + 1)):
         head = seal_hash(head, number, now, sorted(events))
         session.run(_ADD_SEAL, number=number, at=now, hash=head)
-        if len(events) < _MOST_PER_SEAL:
+        if len(events) < _MAX_PER_SEAL:
             return
 
 
@@ -141,11 +135,6 @@ def provable_record_from(row: Row, export_size: int | None) -> dict[str, Any]:
     record.update(seal=seal, sealed_at=sealed_at and timestamp(sealed_at), seal_hash=seal_hash)
     record.pop("export_size", None)
     return record if export_size is None else record | {"export_size": export_size}
-
-
-@lru_cache(maxsize=1024)  # Each answer about a request repeats its times.
-def timestamp(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def record_from(row: Row) -> dict[str, Any]:

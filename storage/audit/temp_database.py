@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from sqlalchemy import bindparam, insert, select
 from sqlalchemy.schema import CreateIndex, CreateTable, ExecutableDDLElement
 
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.db.session import Row, Session, Statement, insert_into, placeholders
 from storage.db.sqlite import SqliteSession
 from storage.db.tables import EventRow, SealRow, table_of
@@ -35,7 +35,7 @@ def scratch_log() -> Iterator[Session]:
             with session.transaction():
                 yield session
         except sqlite3.OperationalError as error:
-            raise DatabaseProblem(
+            raise DatabaseError(
                 f"cannot keep a working copy of the export ({error}); point TMPDIR at a folder with room"
             ) from None
 

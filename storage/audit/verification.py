@@ -9,18 +9,9 @@ from operator import itemgetter
 
 from sqlalchemy import bindparam, exists, func, select, union_all
 
+from engine.encoding import sha256, timestamp
 from engine.tasks.model import PREFIX as TASK
-from storage.audit.audit_log import (
-    DROP,
-    DROPPED,
-    LONE,
-    Chain,
-    extend,
-    remains_hash,
-    seal_hash,
-    sha256,
-    timestamp,
-)
+from storage.audit.audit_log import DROP, DROPPED, LONE, Chain, extend, remains_hash, seal_hash
 from storage.db.session import Row, Session, Statement
 from storage.db.tables import ContentRow, EventRow, RequestRow, SealRow, TaskRow, table_of
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import func, select
 
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.audit import verification
 from storage.backup import restore_detection
 from storage.db.database import Database, sqlite_path
@@ -28,7 +28,7 @@ _NUMBERED = {_events: [_events], _outbox: [_outbox, table_of(UndeliveredRow)]}
 def move(source: Database, target: Database) -> str:
     """All or nothing. Returns the summary of the audit log as it stands in the target."""
     if _is_one_file(source, target):
-        raise DatabaseProblem(f"{target.backend.name} is the database itself; copy into a new one")
+        raise DatabaseError(f"{target.backend.name} is the database itself; copy into a new one")
     with (
         _explained(f"cannot copy {source.backend.name} to {target.backend.name}", source, target),
         source.backend.serving(),
@@ -38,25 +38,25 @@ def move(source: Database, target: Database) -> str:
     ):
         for database, session in ((source, reading), (target, writing)):
             if any(session.replicas()):
-                raise DatabaseProblem(f"a hitl server is running on {database.backend.name}; stop it first")
+                raise DatabaseError(f"a hitl server is running on {database.backend.name}; stop it first")
         writing.lock("copy")
         if any(writing.one(Statement(select(table).limit(1))) for table in _TABLES):
-            raise DatabaseProblem(f"{target.backend.name} is not empty; copy into a new database")
+            raise DatabaseError(f"{target.backend.name} is not empty; copy into a new database")
         _copy(reading, writing)
         restore_detection.hand_over(writing, restore_detection.is_a_copy(source.backend, reading))
         # A log that was damaged before must still be able to move, as evidence.
         if sorted(verification.problems(writing)) != sorted(verification.problems(reading)):
-            raise DatabaseProblem("the audit log did not survive the copy, so nothing was copied")
+            raise DatabaseError("the audit log did not survive the copy, so nothing was copied")
         return verification.summary(writing)
 
 
 def back_up(url: str, file: Path) -> None:
     """Writes the database, as it is at one moment, to a SQLite file that appears whole or not at all."""
     if os.path.lexists(file):
-        raise DatabaseProblem(f"{file} exists; give a new name")
+        raise DatabaseError(f"{file} exists; give a new name")
     path = sqlite_path(url)
     if path and not path.exists():
-        raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+        raise DatabaseError(f"there is no database at {path}; run this where the server runs")
     failed = f"cannot back up {path or 'the database'} to {file}"
     with _explained(failed), TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
         draft = Path(folder, "backup.db")
@@ -68,7 +68,7 @@ def back_up(url: str, file: Path) -> None:
         else:
             source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
             if not source.is_current:
-                raise DatabaseProblem(f"{source.backend.name} is empty, or belongs to an older hitl")
+                raise DatabaseError(f"{source.backend.name} is empty, or belongs to an older hitl")
             with _explained(failed, source), source.session() as reading, target.session(True) as writing:
                 _copy(reading, writing)
         with closing((session := Sqlite(draft, create=False).connect()).connection), session.transaction():
@@ -103,7 +103,7 @@ def _explained(failed: str, *databases: Database) -> Iterator[None]:
     except (OSError, sqlite3.Error, *drivers) as error:
         # PostgreSQL's later lines quote the row.
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise DatabaseProblem(f"{failed}: {cause}") from None
+        raise DatabaseError(f"{failed}: {cause}") from None
 
 
 def _copy(reading: Session, writing: Session) -> None:

@@ -11,7 +11,7 @@ from typing import Protocol
 from sqlalchemy import Connection, NullPool, create_engine, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.backup import restore_detection
 from storage.db.session import Session
 from storage.db.sqlite import Sqlite
@@ -28,7 +28,7 @@ class Backend(restore_detection.Identified, Protocol):
     # Other servers may be working on it.
     shared: bool
 
-    def connect(self, impatient: bool = False) -> Session:
+    def connect(self, short_lock_timeout: bool = False) -> Session:
         """An impatient session soon gives up waiting for a lock, as a whole server waits for it."""
 
     def begin_migrating(self, connection: Connection) -> None: ...
@@ -43,11 +43,11 @@ def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
     try:
         parsed = make_url(url)
     except (ArgumentError, ValueError):
-        raise DatabaseProblem(f"{setting} is not a URL; {advice}") from None
+        raise DatabaseError(f"{setting} is not a URL; {advice}") from None
     if parsed.drivername != "sqlite":
-        raise DatabaseProblem(f"{setting}: {parsed.drivername} is not supported; {advice}")
+        raise DatabaseError(f"{setting}: {parsed.drivername} is not supported; {advice}")
     if parsed.database in (None, "", ":memory:"):
-        raise DatabaseProblem(f"{setting} must name a file, or a restart would lose every request")
+        raise DatabaseError(f"{setting} must name a file, or a restart would lose every request")
     return Path(str(parsed.database))
 
 
@@ -66,7 +66,7 @@ class Database:
             self.is_current = self._migrate(migrate, create, setting)
         except (OSError, sqlite3.Error, DBAPIError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise DatabaseProblem(
+            raise DatabaseError(
                 f"cannot open {path or self.backend.name}: {cause}; check {setting}"
             ) from None
 
@@ -94,11 +94,11 @@ class Database:
             if inspect(connection).has_table("alembic_version"):
                 found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
             if not (found or create):
-                raise DatabaseProblem(
+                raise DatabaseError(
                     f"{self.backend.name} holds no hitl data; check {setting}, or start the server first"
                 )
             if found and found not in SCHEMAS:
-                raise DatabaseProblem(f"{self.backend.name} was written by a newer hitl; upgrade this one")
+                raise DatabaseError(f"{self.backend.name} was written by a newer hitl; upgrade this one")
             if found == SCHEMAS[-1] or not allowed:
                 return found == SCHEMAS[-1]
             _upgrade(connection)

@@ -2,7 +2,7 @@
 
 import os
 
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.backup import restore_detection
 from storage.db.database import SETTING, Database, sqlite_path
 
@@ -11,11 +11,11 @@ def probe(url: str) -> str:
     """Says how it stands, never with its URL. Raises `DatabaseProblem` if a server could not use it."""
     if path := sqlite_path(url):
         if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise DatabaseProblem(f"{path.parent} is not a folder that can be written to; check {SETTING}")
+            raise DatabaseError(f"{path.parent} is not a folder that can be written to; check {SETTING}")
         if not path.exists():
             return f"{path} does not exist yet; the first start will create it"
         if not os.access(path, os.R_OK | os.W_OK):
-            raise DatabaseProblem(f"this user cannot read and write {path}")
+            raise DatabaseError(f"this user cannot read and write {path}")
     database = Database(url, migrate=False)
     opened = f"{database.backend.name} can be opened"
     if not database.is_current:

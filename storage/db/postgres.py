@@ -13,15 +13,15 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import Connection, Table
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
-from storage import DatabaseAway, DatabaseProblem
+from storage import DatabaseError, DatabaseUnavailable
 from storage.db.session import Row, Session, Statement
 
 CHANNEL = "hitl"
 # A replica is running for as long as a connection goes by this and its name.
 PRESENT = "hitl replica "
 _OLDEST_VERSION = 14
-_MOST_NEWS_BYTES = 7000
-_MOST_UNSENT = 500
+_MAX_NEWS_BYTES = 7000
+_MAX_UNSENT = 500
 _DEFAULTS = {
     "application_name": "hitl",
     "connect_timeout": "5",
@@ -111,7 +111,7 @@ class PostgresSession(Session):
     def may_try_again(self, error: Exception, attempts: int) -> bool:
         # The next attempt finds the row that another replica has just made, or has a fresh connection.
         once_more = isinstance(error, errors.UniqueViolation) or self.is_broken
-        return not isinstance(error, DatabaseAway) and (
+        return not isinstance(error, DatabaseUnavailable) and (
             isinstance(error, _LOST_A_RACE) or (once_more and attempts < 3)
         )
 
@@ -128,7 +128,7 @@ class PostgresSession(Session):
         if self._unsent and self._unsent[0][0].startswith("BEGIN"):
             self._flush()  # A connection that died while idle must not pass for one lost in the commit.
         news = list(dict.fromkeys(self._news))
-        at_once = _MOST_NEWS_BYTES // (1 + max(map(len, news), default=0))
+        at_once = _MAX_NEWS_BYTES // (1 + max(map(len, news), default=0))
         for start in range(0, len(news), at_once):
             words = " ".join([self._replica, *news[start : start + at_once]])
             self._send("SELECT pg_notify(%(channel)s, %(words)s)", {"channel": CHANNEL, "words": words})
@@ -136,7 +136,7 @@ class PostgresSession(Session):
             self._execute("COMMIT", {})
         except psycopg.Error:
             if self.is_broken:
-                raise DatabaseAway("the connection to PostgreSQL was lost during a commit") from None
+                raise DatabaseUnavailable("the connection to PostgreSQL was lost during a commit") from None
             raise
 
     def _roll_back(self) -> None:
@@ -145,7 +145,7 @@ class PostgresSession(Session):
             self.connection.rollback()
 
     def _send(self, sql: str, values: dict[str, Any]) -> None:
-        if len(self._unsent) == _MOST_UNSENT:
+        if len(self._unsent) == _MAX_UNSENT:
             self._flush()
         self._unsent.append((sql, values))
 
@@ -186,17 +186,17 @@ class Postgres:
         # The SQL that identifies the cluster, chosen at the first connection.
         self._cluster: str | None = None
 
-    def connect(self, impatient: bool = False) -> PostgresSession:
+    def connect(self, short_lock_timeout: bool = False) -> PostgresSession:
         try:
             connection = psycopg.connect(**self.options, autocommit=True, prepare_threshold=0)
             if self._cluster is None:
                 self._refuse_transaction_pooling(connection)
                 self._cluster = _CLUSTER if _can_read_timeline(connection) else _STARTED_AT
-            for setting in (_DURABLY, *(_IMPATIENTLY if impatient else ())):
+            for setting in (_DURABLY, *(_IMPATIENTLY if short_lock_timeout else ())):
                 connection.execute(setting)
         except psycopg.OperationalError as error:
             cause = " ".join(str(error).split("\n")[0].split())
-            raise DatabaseAway(f"cannot reach {self.name}: {cause}; check {self._setting}") from None
+            raise DatabaseUnavailable(f"cannot reach {self.name}: {cause}; check {self._setting}") from None
         return PostgresSession(connection, self.replica)
 
     def begin_migrating(self, connection: Connection) -> None:
@@ -204,9 +204,9 @@ class Postgres:
             "SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding')"
         ).one()
         if version < _OLDEST_VERSION:
-            raise DatabaseProblem(f"PostgreSQL {version} is too old; hitl needs {_OLDEST_VERSION} or later")
+            raise DatabaseError(f"PostgreSQL {version} is too old; hitl needs {_OLDEST_VERSION} or later")
         if encoding != "UTF8":
-            raise DatabaseProblem(f"{self.name} is in {encoding}; create it with ENCODING 'UTF8'")
+            raise DatabaseError(f"{self.name} is in {encoding}; create it with ENCODING 'UTF8'")
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('migrations')})")
 
@@ -233,7 +233,7 @@ class Postgres:
     def _place(self, session: PostgresSession) -> str:
         place: str | None = session.value_of(_PLACE.format(cluster=self._cluster))
         if place is None:
-            raise DatabaseAway(f"{self.name} is a read-only standby; check {self._setting}")
+            raise DatabaseUnavailable(f"{self.name} is a read-only standby; check {self._setting}")
         return place
 
     def _refuse_transaction_pooling(self, connection: psycopg.Connection[Row]) -> None:
@@ -251,7 +251,7 @@ class Postgres:
                 is_pooled = first in others or len(others) > 1 or process_of(connection) != first
             if is_pooled:
                 connection.close()
-                raise DatabaseProblem(
+                raise DatabaseError(
                     f"{self.name} is behind a pooler in transaction or statement mode, where LISTEN and "
                     f"prepared statements do not work; point {self._setting} at PostgreSQL itself, "
                     "or give this database pool_mode=session in PgBouncer"
@@ -273,7 +273,7 @@ def _parsed(url: str, setting: str) -> dict[str, Any]:
         host, port, name = (str(options.get(part, "")) for part in ("host", "port", "dbname"))
         if "@" not in host + name and all(each.isdecimal() for each in port.split(",") if each):
             return options
-    raise DatabaseProblem(
+    raise DatabaseError(
         f"{setting} cannot be read; write postgresql://user@host:5432/name, "
         "with any @ / : or % in a password percent-encoded"
     )

@@ -17,7 +17,7 @@ _BEAT_SECONDS = 2
 _IDLE_LIMIT = "SET idle_session_timeout = '10s'"
 
 
-class Peers:
+class PostgresListener:
     def __init__(self, database: Database, hear: Callable[[str | None], None]) -> None:
         """`hear` is given each word of news, or None when some may have been missed."""
         assert isinstance(database.backend, Postgres)

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, insert
 from sqlalchemy.dialects import sqlite
 
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.backup.file_identity import file_identity
 from storage.backup.high_water_mark import HighWaterMark
 from storage.db.session import Row, Session, Statement
@@ -73,14 +73,14 @@ class Sqlite:
         self.high_water_mark = HighWaterMark(path)
         if not path.exists():
             if not create:
-                raise DatabaseProblem(f"there is no database at {path}; run this where the server runs")
+                raise DatabaseError(f"there is no database at {path}; run this where the server runs")
             path.touch(mode=0o600)  # It holds callers' args unmasked.
             self.forget()
 
-    def connect(self, impatient: bool = False) -> SqliteSession:
+    def connect(self, short_lock_timeout: bool = False) -> SqliteSession:
         # The driver begins no transaction itself.
         connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        for pragma in (*_PRAGMAS, *(_FOR_A_SERVERS_WRITER if impatient else ())):
+        for pragma in (*_PRAGMAS, *(_FOR_A_SERVERS_WRITER if short_lock_timeout else ())):
             connection.execute(f"PRAGMA {pragma}")
         return SqliteSession(connection)
 
@@ -103,7 +103,7 @@ class Sqlite:
         try:
             self.high_water_mark.start(session)
         except OSError as error:
-            raise DatabaseProblem(f"cannot write {self.high_water_mark.path}: {error.strerror}") from None
+            raise DatabaseError(f"cannot write {self.high_water_mark.path}: {error.strerror}") from None
 
     def forget(self) -> None:
         self.high_water_mark.path.unlink(missing_ok=True)
@@ -118,7 +118,7 @@ class Sqlite:
                 holder.execute("PRAGMA journal_mode=OFF")
                 holder.execute("BEGIN EXCLUSIVE")
             except sqlite3.OperationalError:
-                raise DatabaseProblem(
+                raise DatabaseError(
                     f"another hitl server is running on {self.path}; stop it first. "
                     "Several servers need PostgreSQL"
                 ) from None

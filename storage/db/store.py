@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from storage import DatabaseAway
+from storage import DatabaseUnavailable
 from storage.backup import restore_detection
 from storage.db.database import Database
 from storage.db.session import Session
@@ -21,8 +21,8 @@ from storage.db.sqlite import Sqlite
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_MOST_PER_COMMIT = 64
-_MOST_CONTENTION_SECONDS = 10
+_MAX_PER_COMMIT = 64
+_MAX_CONTENTION_SECONDS = 10
 _CHECKPOINT_SECONDS = 2
 _READERS = 3
 _SCANNERS = 2
@@ -69,17 +69,17 @@ class Store:
                 )
 
         self._adopt = adopt
-        await self._loop.run_in_executor(self._writer, self._patiently, adopt)
+        await self._loop.run_in_executor(self._writer, self._with_retry, adopt)
 
     async def check_for_a_restore(self) -> None:
         """A dump can be loaded into PostgreSQL without ending any connection."""
-        with suppress(DatabaseAway):
-            await self._loop.run_in_executor(self._readers, self._patiently, self._recover_if_restored)
+        with suppress(DatabaseUnavailable):
+            await self._loop.run_in_executor(self._readers, self._with_retry, self._recover_if_restored)
 
     async def read(self, work: Callable[[Session], T]) -> T:
         """For a few rows by an index."""
         if self.shared:
-            return await self._loop.run_in_executor(self._readers, self._patiently, work)
+            return await self._loop.run_in_executor(self._readers, self._with_retry, work)
         # In WAL mode a read never waits, and takes less time than a hop to another thread.
         return work(self._session())
 
@@ -90,7 +90,7 @@ class Store:
             with session.transaction(writes=False):
                 return work(session)
 
-        return await self._loop.run_in_executor(self._scanners, self._patiently, at_one_moment)
+        return await self._loop.run_in_executor(self._scanners, self._with_retry, at_one_moment)
 
     async def write(self, work: Callable[[Session], T], then: Callable[[T], None] | None = None) -> T:
         """Returns once `work` is on disk. It may be run again, so it must touch nothing but the session.
@@ -124,15 +124,15 @@ class Store:
         for session in self._sessions.values():
             session.connection.close()
 
-    def _session(self, impatient: bool = False) -> Session:
+    def _session(self, short_lock_timeout: bool = False) -> Session:
         """This thread's."""
-        session = self._sessions.get(key := (threading.get_ident(), impatient))
+        session = self._sessions.get(key := (threading.get_ident(), short_lock_timeout))
         if session is None or session.is_broken:
-            session = self._sessions[key] = self._connect(impatient)
+            session = self._sessions[key] = self._connect(short_lock_timeout)
         return session
 
-    def _connect(self, impatient: bool) -> Session:
-        session = self.database.backend.connect(impatient)
+    def _connect(self, short_lock_timeout: bool) -> Session:
+        session = self.database.backend.connect(short_lock_timeout)
         try:
             if self.shared:
                 # After a failover, the same address leads to another server.
@@ -141,7 +141,7 @@ class Store:
             is_transient = session.may_try_again(error, attempts=1)
             session.connection.close()
             if is_transient:
-                raise DatabaseAway(f"{self.database.backend.name} is being recovered") from None
+                raise DatabaseUnavailable(f"{self.database.backend.name} is being recovered") from None
             raise
         return session
 
@@ -149,10 +149,10 @@ class Store:
         if self._adopt and not restore_detection.is_fit_to_serve(self.database.backend, session):
             self._adopt(session)
 
-    def _patiently(self, work: Callable[[Session], T], impatient: bool = False) -> T:
-        attempts, give_up = 0, time.monotonic() + _MOST_CONTENTION_SECONDS
+    def _with_retry(self, work: Callable[[Session], T], short_lock_timeout: bool = False) -> T:
+        attempts, give_up = 0, time.monotonic() + _MAX_CONTENTION_SECONDS
         while True:
-            session, attempts = self._session(impatient), attempts + 1
+            session, attempts = self._session(short_lock_timeout), attempts + 1
             try:
                 return work(session)
             except Exception as error:
@@ -162,10 +162,10 @@ class Store:
     async def _write_all(self) -> None:
         try:
             while self._jobs:
-                batch = [self._jobs.popleft() for _ in range(min(len(self._jobs), _MOST_PER_COMMIT))]
+                batch = [self._jobs.popleft() for _ in range(min(len(self._jobs), _MAX_PER_COMMIT))]
                 try:
                     await self._commit_together(batch)
-                except DatabaseAway as error:
+                except DatabaseUnavailable as error:
                     # The commit may have gone through, so nothing is run again.
                     for job in batch:
                         job.error = error
@@ -181,10 +181,10 @@ class Store:
     async def _commit_together(self, batch: list[_Job]) -> None:
         in_the_writer = partial(self._loop.run_in_executor, self._writer)
         if self.shared:
-            await in_the_writer(lambda: _commit(self._session(impatient=True), batch))
+            await in_the_writer(lambda: _commit(self._session(short_lock_timeout=True), batch))
             return
         # Only the commit waits for the disk. In another thread, every statement would queue for the GIL.
-        session = self._session(impatient=True)
+        session = self._session(short_lock_timeout=True)
         with session.transaction():
             _run(session, batch)
             # A write that came alone means a quiet server, where two hops cost more than the wait.
@@ -196,7 +196,7 @@ class Store:
         """Before any caller hears of the commit, which stands whatever happens here."""
         try:
             if self._high_water_mark:
-                self._high_water_mark.advance(self._session(impatient=True))
+                self._high_water_mark.advance(self._session(short_lock_timeout=True))
         except (OSError, sqlite3.Error) as error:
             log.warning("could not note the newest audit record (%s)", error)
 
@@ -214,10 +214,10 @@ class Store:
             try:
                 if away:
                     raise away
-                self._patiently(partial(_commit, batch=[job]), impatient=True)
+                self._with_retry(partial(_commit, batch=[job]), short_lock_timeout=True)
             except Exception as error:
                 job.error = error
-                away = error if isinstance(error, DatabaseAway) else None
+                away = error if isinstance(error, DatabaseUnavailable) else None
 
     def _finish(self, batch: list[_Job]) -> None:
         for job in batch:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, null, select, union_all, update
 
 from engine.deliveries import Notify
+from engine.events import Event
 from engine.permissions import Actor
-from engine.requests.transition import Event
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, insert_into
 from storage.db.tables import DeliveryRow, UndeliveredRow, table_of

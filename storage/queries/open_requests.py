@@ -31,7 +31,7 @@ _deadline = func.coalesce(_r.deadline, literal_column("1e12", Double))
 _NOBODY, _SPACE = literal_column("''", Text), literal_column("' '", Text)
 
 
-class Lot(NamedTuple):
+class RequestGroup(NamedTuple):
     """Requests that stand alike to one person. Nobody else is named in it."""
 
     policy: str
@@ -82,7 +82,7 @@ def are_few(session: Session) -> bool:
 def page(
     session: Session,
     viewer: Viewer,
-    wanted: Callable[[Lot], bool],
+    wanted: Callable[[RequestGroup], bool],
     number: int,
     size: int,
     only: tuple[str, ...] | None = None,
@@ -145,8 +145,8 @@ def _among(
     return [_is_open, *limits]
 
 
-def _from(name: str) -> Lot:
+def _from(name: str) -> RequestGroup:
     policy, kind, status, requested_by, assignee, voter, lead, caller = name.split(" ", 7)
-    return Lot(
+    return RequestGroup(
         policy, kind, status, requested_by or None, assignee.split(), voter.split(), lead.split(), caller
     )

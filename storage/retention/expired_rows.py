@@ -22,7 +22,7 @@ from storage.retention.purge import Dropping
 
 # This mark holds the id of the last record that the walk has passed.
 _WALKED, _AGAIN = "retention:walked", "retention:again:"
-_MOST_AT_ONCE = 100
+_MAX_AT_ONCE = 100
 # Clicks wait behind a batch.
 _BATCH_SECONDS = 0.01
 
@@ -32,15 +32,15 @@ _AHEAD = Statement(
     select(_e.id, _e.chain, _e.at, _e.type)
     .where(_e.id > bindparam("after"))
     .order_by(_e.id)
-    .limit(_MOST_AT_ONCE)
+    .limit(_MAX_AT_ONCE)
 )
 _DUE_AGAIN = Statement(
-    select(_m.name, _m.at).where(_m.name.like(f"{_AGAIN}%"), _m.at <= bindparam("now")).limit(_MOST_AT_ONCE)
+    select(_m.name, _m.at).where(_m.name.like(f"{_AGAIN}%"), _m.at <= bindparam("now")).limit(_MAX_AT_ONCE)
 )
 _OPEN_REVISIONS = Statement(select(_r.state).where(_r.ended_at.is_(None), _r.state.like('%"revises":"%')))
 _RESENDABLE = Statement(select(_g.about).distinct().where(_g.given_up_at >= bindparam("cutoff")))
 _long_given_up = _g.given_up_at < bindparam("cutoff")
-_LONG_GIVEN_UP = Statement(select(_g.id).where(_long_given_up).limit(_MOST_AT_ONCE))
+_LONG_GIVEN_UP = Statement(select(_g.id).where(_long_given_up).limit(_MAX_AT_ONCE))
 _FORGET = Statement(delete(_given_up).where(_g.id == bindparam("which")))
 
 
@@ -109,7 +109,7 @@ def empty_the_log_file(database: Database) -> bool:
     """SQLite's write-ahead log holds old copies of pages. False if it is in use; nobody is made to wait."""
     if database.backend.shared:
         return True
-    with closing(database.backend.connect(impatient=True).connection) as connection:
+    with closing(database.backend.connect(short_lock_timeout=True).connection) as connection:
         connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
         return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 

@@ -9,9 +9,10 @@ from pydantic_core import to_json
 from sqlalchemy import bindparam, delete, select, update
 
 from engine.config.audit import DAY
+from engine.encoding import sha256
+from engine.events import Event
 from engine.permissions import SYSTEM
 from engine.requests.model import Request
-from engine.requests.transition import Event
 from engine.tasks.model import PREFIX as TASK
 from engine.tasks.model import Task
 from storage import requests, tasks
@@ -114,11 +115,7 @@ class Dropping:
             return
         stand_in, left = redact.content(request), redact.request(request)
         # Whatever no longer matches its hash is left for `verify` to report.
-        whole = [
-            each
-            for each, body in self.session.all(_CONTENTS, name=chain.name)
-            if audit_log.sha256(body) == each
-        ]
+        whole = [each for each, body in self.session.all(_CONTENTS, name=chain.name) if sha256(body) == each]
         self._drop_payloads(chain, bool(whole) or left != request, stand_in.digest, left)
         for digest in whole:
             self.session.run(_SET_CONTENT, name=chain.name, which=digest, body=stand_in.encoded)
@@ -160,7 +157,7 @@ class Dropping:
             if at >= self.cutoff and type != audit_log.DROP:
                 break
             through = seq
-            if payload is None or audit_log.sha256(payload) != payload_hash:
+            if payload is None or sha256(payload) != payload_hash:
                 continue
             facts = json.loads(payload)
             if type == "asked":

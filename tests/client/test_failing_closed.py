@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 import hitl
-from tests.world import ANA
+from tests.support.world import ANA
 
 WHOLE = {
     "id": "r",

@@ -16,7 +16,7 @@ import hitl
 from hitl._http.base_client import child_environment
 from hitl._http.request_calls import Flows
 from hitl._http.retry import Answer
-from tests.world import ANA
+from tests.support.world import ANA
 
 
 @pytest.fixture

@@ -14,16 +14,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.api.middleware import MOST_WAIT
+from bot.api.middleware import MAX_WAIT
 from bot.cli.serve import serve
 from bot.config.loader import load_config
 from bot.config.settings import Settings
 from bot.http.connections import IDLE_SECONDS
 from hitl.shared.constants import DEFAULT_PORT, MAX_CALL_BYTES
-from tests.hosting import free_port
-from tests.services import program
+from tests.support.databases import program
+from tests.support.paths import ROOT
+from tests.support.processes import free_port
 
-ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
 
@@ -123,6 +123,6 @@ def test_the_unit_runs_a_real_command_in_the_one_folder_that_it_may_write():
 def test_the_proxy_allows_the_largest_call_and_the_longest_poll():
     proxy = (DEPLOY / "nginx.conf").read_text()
     assert int(re.search(r"client_max_body_size (\d+)m;", proxy)[1]) * 2**20 > MAX_CALL_BYTES
-    assert int(re.search(r"proxy_read_timeout (\d+)s;", proxy)[1]) > MOST_WAIT
+    assert int(re.search(r"proxy_read_timeout (\d+)s;", proxy)[1]) > MAX_WAIT
     assert int(re.search(r"keepalive_timeout (\d+)s;", proxy)[1]) < IDLE_SECONDS
     assert f"server 127.0.0.1:{DEFAULT_PORT};" in proxy

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from chaos.rig import free_port
-from tests.services import UNPRIVILEGED, postgres_program
 from tests.storage.test_restores import back_up_with_other_tools
-from tests.world import ANA, BEN
+from tests.support.databases import UNPRIVILEGED, postgres_program
+from tests.support.world import ANA, BEN
 
 
 @pytest.fixture

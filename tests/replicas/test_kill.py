@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 import hitl
-from tests.hosting import free_port
-from tests.world import ANA, BEN, CHANNEL, LEE
+from tests.support.processes import free_port
+from tests.support.world import ANA, BEN, CHANNEL, LEE
 
 REQUESTS = 500
 POLICY = {"channel": CHANNEL, "approvers": [ANA, BEN], "escalate": [{"after": 1, "to": [LEE]}]}

@@ -11,7 +11,7 @@ import pytest
 import hitl
 from engine.requests.commands import Doubt
 from storage import requests
-from tests.world import ANA, BEN, CHANNEL, ESCALATE, LEE
+from tests.support.world import ANA, BEN, CHANNEL, ESCALATE, LEE
 
 pytestmark = pytest.mark.only_on("postgresql")
 APPROVE_IN_SILENCE = {"timeout": {"after": "1h", "action": "approve"}}
@@ -133,7 +133,7 @@ async def test_slacks_limits_are_kept_in_total(world, pair):
     taken = []
 
     async def take(server, *turn):
-        await server.pacing.turn(*turn)
+        await server.rate_limiter.turn(*turn)
         taken.append(time.monotonic())
 
     # 20 a minute, which is 20 a second here.
@@ -143,7 +143,7 @@ async def test_slacks_limits_are_kept_in_total(world, pair):
     assert taken[20] - taken[0] > 0.9
 
     taken.append(time.monotonic())
-    await other.pacing.hold("chat.update", retry_after=30)
+    await other.rate_limiter.hold("chat.update", retry_after=30)
     await take(world.server, "chat.update")
     assert taken[-1] - taken[-2] > 0.45
 
@@ -164,7 +164,7 @@ async def test_a_replica_that_comes_and_goes_costs_no_request_any_time(world, pa
     async with world.replica():
         pass
     await world.advance(60)
-    await world.server.hearing.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
     assert await world.events(id, "time_given_back") == []
 
 
@@ -187,7 +187,7 @@ async def test_the_time_since_a_replica_fell_silent_is_given_back(world):
     await world.advance(3590)
     world.sql("INSERT INTO marks VALUES ('heard-by-one-that-died', ?)", world.now)
     await world.advance(15)
-    await world.server.hearing.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
     await world.look_at_the_clock()
     assert await world.status(id) == "pending"
     assert [event["seconds"] for event in await world.events(id, "time_given_back")] == [15]
@@ -201,7 +201,7 @@ async def test_silence_waits_for_a_replica_that_comes_back_with_a_reject_it_coul
     await world.advance(3599)
     world.sql("INSERT INTO marks VALUES ('heard-by-one-that-is-cut-off', ?)", world.now)
     world.tick_unnoticed(15)
-    await world.server.hearing.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
     await world.advance(2)
     await world.server.service.apply(id, Doubt())
     await world.advance(5)

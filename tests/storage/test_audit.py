@@ -5,8 +5,8 @@ import io
 import pytest
 
 from bot.audit.export import write_csv
-from tests.storage.auditing import records_in, verify
-from tests.world import ANA, CAL
+from tests.support.audit import records_in, verify
+from tests.support.world import ANA, CAL
 
 FIRST = "(SELECT min(id) FROM requests)"
 

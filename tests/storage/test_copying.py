@@ -6,12 +6,12 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.db import db
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.audit import audit_log, verification
 from storage.backup import copying
 from storage.db.database import Database
 from storage.db.tables import metadata
-from tests.world import ANA, BEN
+from tests.support.world import ANA, BEN
 
 
 def records(url):
@@ -35,7 +35,7 @@ async def test_a_move_to_postgresql_keeps_the_chain_the_cards_and_what_was_owed(
     assert "is the database itself" in str(command(["copy", world.database_url]).exception)
     assert command(["copy", postgres_url]).stdout.startswith("copied: ")
     assert records(postgres_url) == records(world.database_url)
-    with pytest.raises(DatabaseProblem, match="is not empty"):
+    with pytest.raises(DatabaseError, match="is not empty"):
         copying.move(world.database, Database(postgres_url))
 
     world.use(postgres_url)
@@ -52,7 +52,7 @@ async def test_a_copy_that_fails_midway_says_why_and_can_be_made_again(world):
     source = Database(f"sqlite:///{world.folder}/backup.db")
     for table in reversed(metadata.sorted_tables):
         world.sql(f"DELETE FROM {table.name}")
-    with world.failing("INSERT ON tokens"), pytest.raises(DatabaseProblem, match=r"cannot copy .*disk.full$"):
+    with world.failing("INSERT ON tokens"), pytest.raises(DatabaseError, match=r"cannot copy .*disk.full$"):
         copying.move(source, world.database)
     assert copying.move(source, world.database).startswith("1 records")
 
@@ -100,6 +100,6 @@ async def test_after_a_restore_nothing_forgotten_becomes_a_yes(world):
 def test_a_backup_overwrites_nothing_and_says_where_it_cannot_write(database_url, tmp_path, name, words):
     Database(database_url)
     (tmp_path / "taken").write_text("kept")
-    with pytest.raises(DatabaseProblem, match=words):
+    with pytest.raises(DatabaseError, match=words):
         copying.back_up(database_url, tmp_path / name)
     assert (tmp_path / "taken").read_text() == "kept"

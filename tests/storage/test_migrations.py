@@ -10,7 +10,7 @@ from bot.cli.audit import audit
 from storage.backup import copying
 from storage.db.database import SCHEMAS, Database
 from storage.db.tables import metadata
-from tests.world import ANA, BEN, ESCALATE, LEE, START
+from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 
 def written_by(schema, file):

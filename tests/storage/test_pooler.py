@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from chaos.rig import free_port
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.db.database import Database
 from storage.db.health_check import probe
-from tests.services import UNPRIVILEGED, program
-from tests.world import ANA
+from tests.support.databases import UNPRIVILEGED, program
+from tests.support.world import ANA
 
 pytestmark = pytest.mark.only_on("postgresql")
 
@@ -60,7 +60,7 @@ def test_transaction_pooling_is_refused_with_its_remedy_at_the_start_and_by_the_
 ):
     with pgbouncer(database_url, settings) as url:
         for attempt in (Database, probe):
-            with pytest.raises(DatabaseProblem, match="pool_mode=session"):
+            with pytest.raises(DatabaseError, match="pool_mode=session"):
                 attempt(url)
 
 

@@ -17,9 +17,9 @@ from storage.db.database import Database
 from storage.db.health_check import probe
 from storage.db.store import Store
 from storage.tokens import create
-from tests.services import postgres_program
-from tests.web.visitor import Visitor, link_for
-from tests.world import ANA, BEN
+from tests.bot.web.visitor import Visitor, link_for
+from tests.support.databases import postgres_program
+from tests.support.world import ANA, BEN
 
 
 async def serve(url, meanwhile=None):

@@ -7,14 +7,14 @@ from pydantic import ValidationError
 
 import hitl
 from engine.config.audit import AuditRules
-from engine.requests.transition import Event
+from engine.events import Event
 from storage.audit import audit_log
 from storage.db.tables import metadata
 from storage.retention import purge
 from storage.retention.redact import TITLE
-from tests.slack.supervised import raw_task
-from tests.storage.auditing import DAY, exported, head_of, records_in, verify
-from tests.world import ANA, BEN, CHANNEL
+from tests.support.audit import DAY, exported, head_of, records_in, verify
+from tests.support.tasks import raw_task
+from tests.support.world import ANA, BEN, CHANNEL
 
 KEEP = {"audit": {"keep_payloads": "30d"}}
 WORD = "zebra"
@@ -23,7 +23,7 @@ WORD = "zebra"
 async def retain(world, days):
     await world.settle()
     world.tick_unnoticed(days * DAY)
-    await world.server.audit_chores.do_what_is_due()
+    await world.server.audit_maintenance.do_what_is_due()
     await world.server.service.seal()
 
 

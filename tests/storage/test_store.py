@@ -6,12 +6,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from storage import DatabaseProblem
+from storage import DatabaseError
 from storage.cluster import timestamps
 from storage.db.database import Database
 from storage.db.store import Store
 from storage.db.tables import metadata
-from tests.hosting import free_port
+from tests.support.processes import free_port
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_postgresql_syncs_every_commit_whatever_its_default(postgres_url):
 def test_a_database_from_a_newer_version_is_left_alone(database, database_url):
     with database.session(writes=True) as session:
         session.connection.execute("UPDATE alembic_version SET version_num = 'future'")
-    with pytest.raises(DatabaseProblem, match="newer hitl"):
+    with pytest.raises(DatabaseError, match="newer hitl"):
         Database(database_url)
 
 
@@ -60,7 +60,7 @@ def test_a_database_from_a_newer_version_is_left_alone(database, database_url):
     ],
 )
 def test_a_url_that_cannot_keep_requests_is_refused(url):
-    with pytest.raises(DatabaseProblem, match="HITL_DATABASE_URL") as problem:
+    with pytest.raises(DatabaseError, match="HITL_DATABASE_URL") as problem:
         Database(url.format(closed=free_port()))
     assert "secret" not in str(problem.value)
 

@@ -18,8 +18,8 @@ import pytest
 from bot.sandbox.state.records import Content
 from storage.audit import audit_log
 from storage.retention import redact
-from tests.storage.auditing import DAY
-from tests.world import ANA, BEN, CHANNEL, START
+from tests.support.audit import DAY
+from tests.support.world import ANA, BEN, CHANNEL, START
 
 RELEASE = Path(__file__).with_name("release_0_2_0")
 PAIR = {"pair": {"channel": "#approvals", "approvers": [ANA, BEN], "quorum": 2}}
@@ -122,7 +122,7 @@ async def test_retention_goes_on_with_a_request_that_the_last_release_began_to_d
     monkeypatch.setattr(redact, "TITLE", "(removed)")
     assert len(await world.events(old.dropped, audit_log.DROP)) == 1
     world.tick_unnoticed(15 * DAY)
-    await world.server.audit_chores.do_what_is_due()
+    await world.server.audit_maintenance.do_what_is_due()
     assert len(await world.events(old.dropped, audit_log.DROP)) == 2
     assert "Rotated 12 keys" not in str(await world.events(old.dropped))
     assert world.audit_problems() == []

@@ -10,11 +10,12 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 from pydantic_core import core_schema, to_json
 
 import hitl
-from bot.api.middleware import MOST_WAIT, STATUSES, raw_json_response
+from bot.api.middleware import MAX_WAIT, STATUSES, raw_json_response
 from bot.api.openapi.decorator import operation
 from bot.api.requests.schemas import DURATION
 from bot.api.response_types import FILTERS, ErrorView
-from hitl.shared.constants import Code, parse_duration
+from hitl.shared.constants import Code
+from hitl.shared.durations import parse_duration
 
 Json = dict[str, Any]
 _ABOUT = (
@@ -23,7 +24,7 @@ _ABOUT = (
 )
 _QUERIES: dict[str, Json] = {
     "wait": {
-        "description": f"Seconds to wait until it has ended or may go on; more counts as {MOST_WAIT}.",
+        "description": f"Seconds to wait until it has ended or may go on; more counts as {MAX_WAIT}.",
         "schema": {"type": "number", "minimum": 0, "default": 0},
     },
     "nonce": {

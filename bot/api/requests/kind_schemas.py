@@ -11,14 +11,14 @@ from engine.content.kinds import KINDS
 from engine.content.model import Choice
 from engine.content.options import REPORT
 from engine.risk.triggers import Facts
-from engine.validation import KnownKeys, explain, listed, not_blank
-from hitl.shared.constants import unknown
+from engine.validation import StrictModel, explain, listed, not_blank
 from hitl.shared.masking import mask
+from hitl.shared.phrases import unknown
 from hitl.shared.safe_text import safe
 
-MOST_FIELDS = 20
-MOST_ANOMALIES = 20
-_MOST_ID_BYTES = 40
+MAX_FIELDS = 20
+MAX_ANOMALIES = 20
+_MAX_ID_BYTES = 40
 _TYPES: dict[str, forms.FieldType] = {
     "string": "text",
     "number": "number",
@@ -31,7 +31,7 @@ Notes = Annotated[list[Annotated[str, Field(max_length=500)]], Field(max_length=
 Bound = Annotated[float, Field(allow_inf_nan=False)] | None
 
 
-class OptionBody(KnownKeys):
+class OptionBody(StrictModel):
     label: Label
     id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,40}$")] | None = None
     description: str = Field("", max_length=1000)
@@ -79,10 +79,10 @@ def choices_of(options: list[OptionBody]) -> tuple[Choice, ...]:
 
 
 def _snake_case(label: str) -> str:
-    return "_".join(re.findall(r"\w+", label.lower())).encode()[:_MOST_ID_BYTES].decode(errors="ignore")
+    return "_".join(re.findall(r"\w+", label.lower())).encode()[:_MAX_ID_BYTES].decode(errors="ignore")
 
 
-class Property(KnownKeys):
+class Property(StrictModel):
     """Any keyword that is not here would go unchecked, and so is refused."""
 
     type: Literal["string", "number", "integer", "boolean"] | None = None
@@ -93,16 +93,16 @@ class Property(KnownKeys):
     default: forms.Scalar | None = None
     minimum: Bound = None
     maximum: Bound = None
-    minLength: int | None = Field(None, ge=0, le=forms.MOST_TEXT)
+    minLength: int | None = Field(None, ge=0, le=forms.MAX_TEXT)
     maxLength: int | None = Field(None, ge=1, le=10**9)
 
 
-class Schema(KnownKeys):
+class Schema(StrictModel):
     dialect: Any = Field(None, alias="$schema", description="Ignored.")
     type: Literal["object"] = "object"
     title: str = ""
     description: str = Field("", max_length=10_000)
-    properties: dict[Label, Property] = Field(min_length=1, max_length=MOST_FIELDS)
+    properties: dict[Label, Property] = Field(min_length=1, max_length=MAX_FIELDS)
     required: list[str] = Field(default_factory=list)
     additionalProperties: Literal[False] = False
 
@@ -146,7 +146,7 @@ def editable_of(names: list[str], args: dict[str, Any], kind: str) -> tuple[str,
         raise ValueError(f"editable: the kind {kind} has no Approve, so there is nothing to edit for")
     for name in names:
         if name not in args:
-            raise ValueError(f"editable: {unknown('arg', name, list(args)[:MOST_FIELDS])}")
+            raise ValueError(f"editable: {unknown('arg', name, list(args)[:MAX_FIELDS])}")
         if args[name] is None or not name.strip():
             raise ValueError(f"editable: {name!r} needs a name, and a value whose type an edit must keep")
     return tuple(dict.fromkeys(names))
@@ -180,8 +180,8 @@ def _check_listed_values(kind: str, facts: dict[str, Any], where: str) -> None:
             raise ValueError(f"{where}: {unknown(fact.name, facts[fact.name], allowed)}")
     if kind == "anomaly" and REPORT in facts:
         items = facts[REPORT]
-        if where != "facts" or not (isinstance(items, list) and 1 <= len(items) <= MOST_ANOMALIES):
-            raise ValueError(f"{where}.{REPORT}: must be a flat list of 1 to {MOST_ANOMALIES} anomalies")
+        if where != "facts" or not (isinstance(items, list) and 1 <= len(items) <= MAX_ANOMALIES):
+            raise ValueError(f"{where}.{REPORT}: must be a flat list of 1 to {MAX_ANOMALIES} anomalies")
         for number, item in enumerate(items):
             if not (item and isinstance(item, dict)):
                 raise ValueError(f"{where}.{REPORT}.{number}: must be an object with an anomaly's facts")

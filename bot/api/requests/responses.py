@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bot.api.response_types import Decider, FieldView, OptionView, Private, RequestView, Written
+from bot.api.response_types import Decider, FieldView, MaskableFields, OptionView, Private, RequestView
 from engine.content.forms import Field
 from engine.content.model import Content
 from engine.content.options import actions_of, report_of
+from engine.encoding import timestamp
 from engine.permissions import SYSTEM, Actor, owns
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, Secrecy
-from storage.audit.audit_log import timestamp
 
 _STOP = "This was already rejected, so nobody was asked again. Stop, or send a revision."
 
@@ -29,7 +29,7 @@ def request_view(
     decided_by: Decider | None = (
         {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id} if outcome else None
     )
-    written: Written = {
+    written: MaskableFields = {
         "title": content.title,
         "reason": content.reason,
         "details": content.details,
@@ -44,7 +44,7 @@ def request_view(
         "result": {"ok": result.ok, "text": result.text} if result else None,
     }
     is_own = owns(reader, request)
-    shown: Written = written if is_own else Masker(reveal).value(written)
+    shown: MaskableFields = written if is_own else Masker(reveal).value(written)
     private: Private = {"key": request.key, "metadata": content.metadata} if is_own else {}
     return {
         "id": request.id,

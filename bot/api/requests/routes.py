@@ -9,11 +9,11 @@ from cachetools import FIFOCache
 from pydantic_core import to_json
 
 from bot.api import response_types
-from bot.api.auth import Bearers
+from bot.api.auth import TokenCache
 from bot.api.middleware import (
-    BEARERS,
     CAPS,
     STATUSES,
+    TOKEN_CACHE,
     authenticated,
     bearer_of,
     error_response,
@@ -31,34 +31,35 @@ from bot.api.requests.responses import request_view
 from bot.api.tasks.routes import task_routes
 from bot.services import task_service
 from bot.services.core import Service
-from bot.services.rate_limits import Caps
+from bot.services.rate_limits import RateLimiter
 from bot.services.request_service import Asked, ask
-from bot.services.view_cache import MOST_MASKED_AT_ONCE
+from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.waiters import Waiters
-from bot.services.waiting_claims import StandingClaim
+from bot.services.waiting_claims import WaitingClaim
 from engine.content.model import Content
+from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.claims import not_approved
 from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
 from engine.requests.model import Request
-from engine.requests.transition import Refusal
 from engine.tasks.model import Task
-from hitl.shared.constants import MAX_CALL_BYTES, OPEN, Code, Status, unknown
+from hitl.shared.constants import MAX_CALL_BYTES, OPEN, Code, Status
 from hitl.shared.masking import Secrecy
+from hitl.shared.phrases import unknown
 from storage import requests
 from storage.audit import audit_log
 from storage.cluster import timestamps
 from storage.tokens import Token
 
 PAGE = 100
-_MOST_SCANNED = 2000
-_MOST_KEPT, _MOST_KEPT_CHARACTERS = 500, 10_000
+_MAX_SCANNED = 2000
+_MAX_KEPT, _MAX_KEPT_CHARACTERS = 500, 10_000
 
 
 def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters[Task]) -> web.Application:
     app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
-    app[BEARERS] = Bearers(service)
-    caps = app[CAPS] = Caps(service)
+    app[TOKEN_CACHE] = TokenCache(service)
+    caps = app[CAPS] = RateLimiter(service)
     routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
     app.add_routes(
         [
@@ -83,12 +84,12 @@ def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters
 
 
 class _Routes:
-    def __init__(self, service: Service, caps: Caps, waiters: Waiters[Request]) -> None:
+    def __init__(self, service: Service, caps: RateLimiter, waiters: Waiters[Request]) -> None:
         self._service = service
         self._caps = caps
         self._waiters = waiters
         # Of the newest requests, which on PostgreSQL saves two round trips in each one's life.
-        self._contents: FIFOCache[tuple[str, str, str | None], Content] = FIFOCache(_MOST_KEPT)
+        self._contents: FIFOCache[tuple[str, str, str | None], Content] = FIFOCache(_MAX_KEPT)
 
     @operation(
         "Ask; a repeated key gives the same request",
@@ -96,30 +97,34 @@ class _Routes:
         schemas.AskBody,
         creates=True,
     )
-    async def create(self, call: web.Request, token: Token) -> web.Response:
-        asked = await self._ask(call, token, is_check=False)
+    async def create(self, http_request: web.Request, token: Token) -> web.Response:
+        asked = await self._ask(http_request, token, is_check=False)
         return raw_json_response(await self._view_asked(asked, token.actor), 201 if asked.content else 200)
 
     @operation(
         "Ask only if the facts fire a trigger", response_types.CheckView, schemas.AskBody, creates=True
     )
-    async def check(self, call: web.Request, token: Token) -> web.Response:
-        asked = await self._ask(call, token, is_check=True)
+    async def check(self, http_request: web.Request, token: Token) -> web.Response:
+        asked = await self._ask(http_request, token, is_check=True)
         triggers = to_json(asked.request.triggers if asked.request else ())
         body = b'{"triggers":%b,"request":%b}' % (triggers, await self._view_asked(asked, token.actor))
         return raw_json_response(body, 201 if asked.content else 200)
 
     @operation("Read a request, or wait for it to end", response_types.RequestView, query=["wait"])
-    async def get(self, call: web.Request, token: Token) -> web.Response:
-        id, actor = call.match_info["id"], token.actor
+    async def get(self, http_request: web.Request, token: Token) -> web.Response:
+        id, actor = http_request.match_info["id"], token.actor
         read = partial(self._service.get_for, actor, id)
-        seconds = wait_seconds(call)
+        seconds = wait_seconds(http_request)
         request = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return raw_json_response(await self._view(request, actor))
 
     @operation("List requests, oldest first", response_types.RequestPage, query=["status", "cursor"])
-    async def list(self, call: web.Request, token: Token) -> web.Response:
-        status, cursor, actor = call.query.get("status", "open"), call.query.get("cursor", ""), token.actor
+    async def list(self, http_request: web.Request, token: Token) -> web.Response:
+        status, cursor, actor = (
+            http_request.query.get("status", "open"),
+            http_request.query.get("cursor", ""),
+            token.actor,
+        )
         if status not in response_types.FILTERS:
             raise Refusal(Code.INVALID, unknown("status", status, response_types.FILTERS))
         page = partial(
@@ -132,7 +137,7 @@ class _Routes:
         size = scanned = 0
         while batch := await self._service.store.read(partial(page, after=cursor)):
             for request in batch:
-                if len(items) == PAGE or size > MAX_CALL_BYTES or scanned == _MOST_SCANNED:
+                if len(items) == PAGE or size > MAX_CALL_BYTES or scanned == _MAX_SCANNED:
                     return _page_response(items, cursor)
                 cursor, scanned = request.id, scanned + 1
                 if status in ("open", "all", request.status) and self._service.may_see(actor, request):
@@ -141,8 +146,8 @@ class _Routes:
         return _page_response(items, None)
 
     @operation("Decide, with a person's token", response_types.RequestView, schemas.DecisionBody)
-    async def decide(self, call: web.Request, token: Token) -> web.Response:
-        raw = await read_body(call)
+    async def decide(self, http_request: web.Request, token: Token) -> web.Response:
+        raw = await read_body(http_request)
         try:
             body = schemas.parse(schemas.DecisionBody, raw)
         except Refusal:
@@ -150,25 +155,25 @@ class _Routes:
                 raise
             body = schemas.DecisionBody(choice="-")  # Whatever it sent, the answer is that it may not decide.
         return await self._apply(
-            call, token, Decide(token.actor, body.choice, body.comment, body.digest, body.values)
+            http_request, token, Decide(token.actor, body.choice, body.comment, body.digest, body.values)
         )
 
     @operation("Change editable args, with a person's token", response_types.RequestView, schemas.EditBody)
-    async def edit(self, call: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.EditBody, await read_body(call))
-        content = await self._service.content_of(await self._service.get(call.match_info["id"]))
-        return await self._apply(call, token, Edit(token.actor, content, body.args, body.digest))
+    async def edit(self, http_request: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.EditBody, await read_body(http_request))
+        content = await self._service.content_of(await self._service.get(http_request.match_info["id"]))
+        return await self._apply(http_request, token, Edit(token.actor, content, body.args, body.digest))
 
     @operation("See masked values, with a person's token", response_types.RequestView, schemas.RevealBody)
-    async def reveal(self, call: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.RevealBody, await read_body(call))
+    async def reveal(self, http_request: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.RevealBody, await read_body(http_request))
         level = Secrecy.PASSWORD if body.passwords else Secrecy.GUESSED
-        return await self._apply(call, token, Reveal(token.actor, body.digest, body.passwords), level)
+        return await self._apply(http_request, token, Reveal(token.actor, body.digest, body.passwords), level)
 
     @operation("Withdraw a request", response_types.RequestView, schemas.CancelBody)
-    async def cancel(self, call: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.CancelBody, await read_body(call))
-        return await self._apply(call, token, Cancel(token.actor, body.reason))
+    async def cancel(self, http_request: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.CancelBody, await read_body(http_request))
+        return await self._apply(http_request, token, Cancel(token.actor, body.reason))
 
     @operation(
         "Spend an approval, once; the same nonce may repeat it",
@@ -177,14 +182,17 @@ class _Routes:
         ["wait", "nonce"],
         errors=[408],
     )
-    async def claim(self, call: web.Request, token: Token) -> web.Response:
-        nonce, seconds = schemas.nonce_in(await read_body(call), call.query.get("nonce")), wait_seconds(call)
-        id, claims = call.match_info["id"], self._service.claims
+    async def claim(self, http_request: web.Request, token: Token) -> web.Response:
+        nonce, seconds = (
+            schemas.nonce_in(await read_body(http_request), http_request.query.get("nonce")),
+            wait_seconds(http_request),
+        )
+        id, claims = http_request.match_info["id"], self._service.claims
         claim = Claim(
             token.actor, nonce or (secrets.token_hex(16) if seconds else None), waited=bool(seconds)
         )
         if seconds and not token.person:
-            claims.add(id, standing := StandingClaim(claim, token.hash))
+            claims.add(id, standing := WaitingClaim(claim, token.hash))
             try:
                 request = await self._waiters.wait(
                     id, seconds, partial(self._service.get_for, claim.actor, id)
@@ -195,19 +203,19 @@ class _Routes:
                 return raw_json_response(await self._view(standing.granted, claim.actor))
             if request.status != Status.APPROVED:
                 return _not_a_yes(request, await self._view(request, claim.actor))
-            still = await call.app[BEARERS].find(bearer_of(call))
+            still = await http_request.app[TOKEN_CACHE].find(bearer_of(http_request))
             if not still or still.state(self._service.clock()) != "active":
                 raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
-        return await self._apply(call, token, claim)
+        return await self._apply(http_request, token, claim)
 
     @operation("Show on the card what the action did", response_types.RequestView, schemas.ResultBody)
-    async def result(self, call: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.ResultBody, await read_body(call))
-        return await self._apply(call, token, ReportResult(token.actor, body.ok, body.text))
+    async def result(self, http_request: web.Request, token: Token) -> web.Response:
+        body = schemas.parse(schemas.ResultBody, await read_body(http_request))
+        return await self._apply(http_request, token, ReportResult(token.actor, body.ok, body.text))
 
     @operation("A request's audit records", response_types.AuditRecords)
-    async def events(self, call: web.Request, token: Token) -> web.Response:
-        request = await self._service.get_for(token.actor, call.match_info["id"])
+    async def events(self, http_request: web.Request, token: Token) -> web.Response:
+        request = await self._service.get_for(token.actor, http_request.match_info["id"])
         records = await self._service.store.read(partial(audit_log.records_of, chain=request.id))
         return json_response(
             {"items": records if token.person else [_for_the_task(record) for record in records]}
@@ -226,8 +234,8 @@ class _Routes:
             return error_response(Code.UNAVAILABLE, "; ".join(problems), 503)
         return json_response(response_types.Health(ok=True))
 
-    async def _ask(self, call: web.Request, token: Token, is_check: bool) -> Asked:
-        body = schemas.parse(schemas.AskBody, await read_body(call))
+    async def _ask(self, http_request: web.Request, token: Token, is_check: bool) -> Asked:
+        body = schemas.parse(schemas.AskBody, await read_body(http_request))
         requested_by = await self._requester(token, body.requested_by)
         task = await task_service.get(self._service, body.task_id, token.actor) if body.task_id else None
         return await ask(self._service, self._caps, body.question(token.actor, requested_by, is_check, task))
@@ -248,9 +256,9 @@ class _Routes:
         return pinned or given
 
     async def _apply(
-        self, call: web.Request, token: Token, command: Command, reveal: Secrecy | None = None
+        self, http_request: web.Request, token: Token, command: Command, reveal: Secrecy | None = None
     ) -> web.Response:
-        step = await self._service.apply(call.match_info["id"], command)
+        step = await self._service.apply(http_request.match_info["id"], command)
         if step.refusal:
             return refusal_response(step.refusal)
         return raw_json_response(await self._view(step.request, token.actor, reveal=reveal))
@@ -266,11 +274,11 @@ class _Routes:
         # Retention changes `first_digest`.
         key = request.id, request.digest, request.first_digest
         content = content or self._contents.get(key) or await self._service.content_of(request)
-        if request.is_open and len(content.encoded) < _MOST_KEPT_CHARACTERS:
+        if request.is_open and len(content.encoded) < _MAX_KEPT_CHARACTERS:
             self._contents[key] = content
         view = partial(request_view, request, content, reader, self._service.clock(), repeated, reveal)
         # Masking a lot would hold up everybody else.
-        slow = reader.type == "user" and len(content.encoded) > MOST_MASKED_AT_ONCE
+        slow = reader.type == "user" and len(content.encoded) > MAX_MASKED_AT_ONCE
         return to_json(await asyncio.to_thread(view) if slow else view())
 
 

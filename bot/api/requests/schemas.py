@@ -12,17 +12,19 @@ from bot.services.request_service import Question
 from engine.config.policy import one_person
 from engine.content.kinds import KINDS
 from engine.content.model import Content, Link
+from engine.errors import Refusal
 from engine.permissions import Actor
-from engine.requests.transition import Refusal
 from engine.tasks.model import Task
-from engine.validation import MOST_DEPTH, KnownKeys, check_depth, explain, listed, not_blank
-from hitl.shared.constants import MAX_DURATION, Code, parse_duration, unknown
+from engine.validation import MAX_DEPTH, StrictModel, check_depth, explain, listed, not_blank
+from hitl.shared.constants import MAX_DURATION, Code
+from hitl.shared.durations import parse_duration
+from hitl.shared.phrases import unknown
 
-MOST_TITLE = 500
-MOST_DETAILS_BYTES = 1024 * 1024
-MOST_LINKS = 5
-MOST_LINK_CHARACTERS = 2500
-MOST_COMMENT = 10_000
+MAX_TITLE = 500
+MAX_DETAILS_BYTES = 1024 * 1024
+MAX_LINKS = 5
+MAX_LINK_CHARACTERS = 2500
+MAX_COMMENT = 10_000
 _HOST = re.compile(r"[a-z0-9._:\[\]-]+")
 _OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option in kind.options}
 
@@ -34,7 +36,7 @@ def _printable(text: str) -> str:
 
 
 def _details(text: str) -> str:
-    if (size := len(text.encode())) > MOST_DETAILS_BYTES:
+    if (size := len(text.encode())) > MAX_DETAILS_BYTES:
         raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
     return text
 
@@ -66,7 +68,7 @@ def _not_an_option(label: str) -> str:
     return label
 
 
-class LinkBody(KnownKeys):
+class LinkBody(StrictModel):
     label: Annotated[str, Field(max_length=40), AfterValidator(not_blank), AfterValidator(_not_an_option)]
     url: Annotated[AnyHttpUrl, AfterValidator(_plain_address)]
 
@@ -78,8 +80,8 @@ def _as_link_list(value: Any) -> Any:
 
 
 def _short_links(links: list[LinkBody]) -> list[LinkBody]:
-    if sum(len(str(link.url)) for link in links) > MOST_LINK_CHARACTERS:
-        raise ValueError(f"the limit is {MOST_LINK_CHARACTERS:,} characters of URL in all")
+    if sum(len(str(link.url)) for link in links) > MAX_LINK_CHARACTERS:
+        raise ValueError(f"the limit is {MAX_LINK_CHARACTERS:,} characters of URL in all")
     return links
 
 
@@ -88,9 +90,9 @@ DURATION: Any = Annotated[
     Annotated[float, Field(gt=0, le=MAX_DURATION)] | str, Field(description="Seconds, or text such as 1h30m.")
 ]
 Identifier = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_printable)]
-Comment = Annotated[str, Field(max_length=MOST_COMMENT)]
+Comment = Annotated[str, Field(max_length=MAX_COMMENT)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(check_depth)]
-_LinkList = Annotated[list[LinkBody], Field(max_length=MOST_LINKS)]
+_LinkList = Annotated[list[LinkBody], Field(max_length=MAX_LINKS)]
 Links = Annotated[
     _LinkList,
     BeforeValidator(_as_link_list, json_schema_input_type=_LinkList | dict[str, AnyHttpUrl]),
@@ -109,8 +111,8 @@ def _scope_of(task: Task | None, content: Content) -> dict[str, Any]:
     return {"in_scope_paths": list(task.in_scope_paths)}
 
 
-class AskBody(KnownKeys):
-    title: Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank)]
+class AskBody(StrictModel):
+    title: Annotated[str, Field(max_length=MAX_TITLE), AfterValidator(not_blank)]
     reason: Comment = ""
     details: Annotated[str, AfterValidator(_details)] = ""
     args: JsonObject = Field(default_factory=dict)
@@ -126,7 +128,7 @@ class AskBody(KnownKeys):
     facts: JsonObject = Field(default_factory=dict)
     options: kind_schemas.Options | None = None
     form: kind_schemas.Schema | None = Field(None, alias="schema")
-    editable: Annotated[list[str], Field(max_length=kind_schemas.MOST_FIELDS), BeforeValidator(listed)] = (
+    editable: Annotated[list[str], Field(max_length=kind_schemas.MAX_FIELDS), BeforeValidator(listed)] = (
         Field(default_factory=list)
     )
     links: Links = Field(default_factory=list)
@@ -185,7 +187,7 @@ class AskBody(KnownKeys):
         )
 
 
-class DecisionBody(KnownKeys):
+class DecisionBody(StrictModel):
     choice: Annotated[
         Identifier,
         BeforeValidator(
@@ -197,30 +199,30 @@ class DecisionBody(KnownKeys):
     values: JsonObject | None = None
 
 
-class EditBody(KnownKeys):
+class EditBody(StrictModel):
     args: Annotated[JsonObject, Field(min_length=1)]
     digest: Identifier | None = None
 
 
-class RevealBody(KnownKeys):
+class RevealBody(StrictModel):
     passwords: StrictBool = False
     digest: Identifier | None = None
 
 
-class CancelBody(KnownKeys):
+class CancelBody(StrictModel):
     reason: Comment | None = None
 
 
-class ClaimBody(KnownKeys):
+class ClaimBody(StrictModel):
     nonce: Identifier | None = None
 
 
-class ResultBody(KnownKeys):
+class ResultBody(StrictModel):
     text: Annotated[Comment, AfterValidator(not_blank)]
     ok: StrictBool = True
 
 
-B = TypeVar("B", bound=KnownKeys)
+B = TypeVar("B", bound=StrictModel)
 
 
 def parse(model: type[B], raw: bytes) -> B:
@@ -231,7 +233,7 @@ def parse(model: type[B], raw: bytes) -> B:
     except ValueError as error:
         if "recursion" in str(error):
             raise Refusal(
-                Code.INVALID, f"args: is nested too deeply; the limit is {MOST_DEPTH} levels"
+                Code.INVALID, f"args: is nested too deeply; the limit is {MAX_DEPTH} levels"
             ) from None
         raise Refusal(Code.INVALID, f"the body is not JSON in UTF-8: {error}") from None
     if isinstance(given, dict):

@@ -13,11 +13,12 @@ from bot.api.requests.schemas import B, parse
 from bot.api.tasks import schemas
 from bot.services import task_service
 from bot.services.core import Service
-from bot.services.rate_limits import Caps
-from bot.services.view_cache import MOST_MASKED_AT_ONCE
+from bot.services.rate_limits import RateLimiter
+from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.waiters import Waiters
+from engine.encoding import timestamp
+from engine.errors import Refusal
 from engine.permissions import Actor, owns
-from engine.requests.transition import Refusal
 from engine.tasks.commands import Finish, SaveCheckpoint, Steer, Take, TaskCommand
 from engine.tasks.model import Instruction, Task
 from engine.tasks.steering import delay_of
@@ -26,11 +27,10 @@ from hitl.shared.constants import Code
 from hitl.shared.masking import Masker, mask
 from storage import tasks
 from storage.audit import audit_log
-from storage.audit.audit_log import timestamp
 from storage.tokens import Token
 
 
-def task_routes(service: Service, caps: Caps, waiters: Waiters[Task]) -> list[web.RouteDef]:
+def task_routes(service: Service, caps: RateLimiter, waiters: Waiters[Task]) -> list[web.RouteDef]:
     routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
     return [
         web.post("/v1/tasks", guarded(routes.start)),
@@ -49,7 +49,7 @@ def task_routes(service: Service, caps: Caps, waiters: Waiters[Task]) -> list[we
 
 
 class _Routes:
-    def __init__(self, service: Service, caps: Caps, waiters: Waiters[Task]) -> None:
+    def __init__(self, service: Service, caps: RateLimiter, waiters: Waiters[Task]) -> None:
         self._service = service
         self._caps = caps
         self._waiters = waiters
@@ -57,8 +57,8 @@ class _Routes:
     @operation(
         "Start a task, or resume it by its key", response_types.StartedTask, schemas.StartBody, creates=True
     )
-    async def start(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(schemas.StartBody, await read_body(call))
+    async def start(self, http_request: web.Request, token: Token) -> web.Response:
+        body = parse(schemas.StartBody, await read_body(http_request))
         task, new = await task_service.start(self._service, self._caps, body.start(token.actor))
         started: response_types.StartedTask = {
             **self._view(task, token.actor),
@@ -76,48 +76,48 @@ class _Routes:
         )
 
     @operation("Read a task, or wait until it is not blocked", response_types.TaskView, query=["wait"])
-    async def get(self, call: web.Request, token: Token) -> web.Response:
-        id, seconds = call.match_info["id"], wait_seconds(call)
+    async def get(self, http_request: web.Request, token: Token) -> web.Response:
+        id, seconds = http_request.match_info["id"], wait_seconds(http_request)
         read = partial(task_service.get, self._service, id, token.actor)
         task = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return json_response(self._view(task, token.actor))
 
     @operation("Report an iteration", response_types.TaskReply, schemas.ReportBody)
-    async def report(self, call: web.Request, token: Token) -> web.Response:
-        body = await _parse_and_mask(schemas.ReportBody, call)
-        return await self._reply(call, token, body, body.report(token.actor), "report")
+    async def report(self, http_request: web.Request, token: Token) -> web.Response:
+        body = await _parse_and_mask(schemas.ReportBody, http_request)
+        return await self._reply(http_request, token, body, body.report(token.actor), "report")
 
     @operation("Save a checkpoint", response_types.TaskReply, schemas.CheckpointBody)
-    async def checkpoint(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(schemas.CheckpointBody, await read_body(call))
+    async def checkpoint(self, http_request: web.Request, token: Token) -> web.Response:
+        body = parse(schemas.CheckpointBody, await read_body(http_request))
         command = SaveCheckpoint(body.call(token.actor), body.name, body.type, body.state)
-        return await self._reply(call, token, body, command, body.name)
+        return await self._reply(http_request, token, body, command, body.name)
 
     @operation("Take instructions", response_types.TaskReply, schemas.PollBody)
-    async def poll(self, call: web.Request, token: Token) -> web.Response:
-        body = await _parse_and_mask(schemas.PollBody, call)
-        return await self._reply(call, token, body, body.heartbeat(token.actor), "poll")
+    async def poll(self, http_request: web.Request, token: Token) -> web.Response:
+        body = await _parse_and_mask(schemas.PollBody, http_request)
+        return await self._reply(http_request, token, body, body.heartbeat(token.actor), "poll")
 
     @operation("Say that the task is alive", response_types.TaskView, schemas.HeartbeatBody)
-    async def heartbeat(self, call: web.Request, token: Token) -> web.Response:
-        body = await _parse_and_mask(schemas.HeartbeatBody, call)
-        return await self._apply(call.match_info["id"], token, body.heartbeat(token.actor))
+    async def heartbeat(self, http_request: web.Request, token: Token) -> web.Response:
+        body = await _parse_and_mask(schemas.HeartbeatBody, http_request)
+        return await self._apply(http_request.match_info["id"], token, body.heartbeat(token.actor))
 
     @operation("End a task", response_types.TaskView, schemas.FinishBody)
-    async def finish(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(schemas.FinishBody, await read_body(call))
+    async def finish(self, http_request: web.Request, token: Token) -> web.Response:
+        body = parse(schemas.FinishBody, await read_body(http_request))
         command = Finish(body.call(token.actor), body.status, body.text, body.incomplete)
-        return await self._apply(call.match_info["id"], token, command)
+        return await self._apply(http_request.match_info["id"], token, command)
 
     @operation("Steer a task", response_types.TaskView, schemas.SteerBody)
-    async def steer(self, call: web.Request, token: Token) -> web.Response:
-        body = parse(schemas.SteerBody, await read_body(call))
+    async def steer(self, http_request: web.Request, token: Token) -> web.Response:
+        body = parse(schemas.SteerBody, await read_body(http_request))
         command = Steer(token.actor, body.action, body.text, body.rollback, file=body.file, id=body.id)
-        return await self._apply(call.match_info["id"], token, command)
+        return await self._apply(http_request.match_info["id"], token, command)
 
     @operation("Send a task back to a checkpoint", response_types.TaskView, schemas.RestoreBody)
-    async def restore(self, call: web.Request, token: Token) -> web.Response:
-        body, id = parse(schemas.RestoreBody, await read_body(call)), call.match_info["id"]
+    async def restore(self, http_request: web.Request, token: Token) -> web.Response:
+        body, id = parse(schemas.RestoreBody, await read_body(http_request)), http_request.match_info["id"]
         found = await self._service.store.read(partial(tasks.checkpoint, id=id))
         if found is None:
             raise Refusal(Code.NOT_FOUND, f"there is no checkpoint {id!r:.80}")
@@ -126,14 +126,14 @@ class _Routes:
         )
 
     @operation("List a task's checkpoints", response_types.Checkpoints)
-    async def checkpoints(self, call: web.Request, token: Token) -> web.Response:
-        task = await task_service.get(self._service, call.match_info["id"], token.actor)
+    async def checkpoints(self, http_request: web.Request, token: Token) -> web.Response:
+        task = await task_service.get(self._service, http_request.match_info["id"], token.actor)
         found = await self._service.store.read(partial(tasks.checkpoints, id=task.id))
         return json_response(response_types.Checkpoints(items=[_checkpoint_view(each) for each in found]))
 
     @operation("A task's audit records", response_types.AuditRecords)
-    async def events(self, call: web.Request, token: Token) -> web.Response:
-        task = await task_service.get(self._service, call.match_info["id"], token.actor)
+    async def events(self, http_request: web.Request, token: Token) -> web.Response:
+        task = await task_service.get(self._service, http_request.match_info["id"], token.actor)
         return json_response(
             {"items": await self._service.store.read(partial(audit_log.records_of, chain=task.id))}
         )
@@ -147,11 +147,11 @@ class _Routes:
         )
 
     async def _reply(
-        self, call: web.Request, token: Token, body: schemas.TakingBody, command: TaskCommand, at: str
+        self, http_request: web.Request, token: Token, body: schemas.TakingBody, command: TaskCommand, at: str
     ) -> web.Response:
         service, made = self._service, body.call(token.actor)
         take = Take(made, at, body.control_only)
-        applied = await task_service.apply(service, call.match_info["id"], command, then=take)
+        applied = await task_service.apply(service, http_request.match_info["id"], command, then=take)
         if applied.refusal:
             return refusal_response(applied.refusal)
         task, request = applied.task, None
@@ -208,10 +208,10 @@ class _Routes:
         }
 
 
-async def _parse_and_mask(model: type[B], call: web.Request) -> B:
+async def _parse_and_mask(model: type[B], http_request: web.Request) -> B:
     """These bodies take text of any length, and masking megabytes would hold up everybody else."""
-    raw = await read_body(call)
-    return await asyncio.to_thread(parse, model, raw) if len(raw) > MOST_MASKED_AT_ONCE else parse(model, raw)
+    raw = await read_body(http_request)
+    return await asyncio.to_thread(parse, model, raw) if len(raw) > MAX_MASKED_AT_ONCE else parse(model, raw)
 
 
 def _instruction_view(instruction: Instruction) -> response_types.WaitingInstruction:

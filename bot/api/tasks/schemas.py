@@ -5,25 +5,26 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 from pydantic_core import to_json
 
-from bot.api.requests.schemas import MOST_TITLE, Comment, Identifier, JsonObject
+from bot.api.requests.schemas import MAX_TITLE, Comment, Identifier, JsonObject
 from engine.config.task_limits import Thresholds
 from engine.permissions import Actor
 from engine.risk.triggers import Names
 from engine.tasks.commands import Call, Heartbeat, Report
 from engine.tasks.lifecycle import Start
 from engine.tasks.model import CheckpointType, Figures
-from engine.validation import KnownKeys, not_blank
-from hitl.shared.constants import STEERING, unknown
+from engine.validation import StrictModel, not_blank
+from hitl.shared.constants import STEERING
 from hitl.shared.masking import mask
+from hitl.shared.phrases import unknown
 
-MOST_STATE_BYTES = 1024 * 1024
+MAX_STATE_BYTES = 1024 * 1024
 # An error's start and end tell it from another; a task's row holds the last twenty.
 _ERROR_ENDS = 500
 _MAX_RECEIPTS = 1000
 
 
 def _small(state: dict[str, Any]) -> dict[str, Any]:
-    if (size := len(to_json(state))) > MOST_STATE_BYTES:
+    if (size := len(to_json(state))) > MAX_STATE_BYTES:
         raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
     return state
 
@@ -41,7 +42,7 @@ def _action(given: str) -> str:
 
 State = Annotated[JsonObject, AfterValidator(_small)]
 # People read these, and the task never gets them back, so they are stored masked.
-Name = Annotated[str, Field(max_length=MOST_TITLE), AfterValidator(not_blank), AfterValidator(mask)]
+Name = Annotated[str, Field(max_length=MAX_TITLE), AfterValidator(not_blank), AfterValidator(mask)]
 # Masked before it is cut, as half a secret would get past the masks.
 Error = Annotated[str, AfterValidator(lambda text: _ends(mask(text.strip()), _ERROR_ENDS))]
 # A report is never refused for the length of its words.
@@ -49,7 +50,7 @@ Remark = Annotated[str, AfterValidator(lambda text: _ends(mask(text.strip()), 20
 Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
 
 
-class CallBody(KnownKeys):
+class CallBody(StrictModel):
     id: Annotated[Identifier, Field(max_length=100)] | None = None
     attempt: Count | None = None
     seen: Count | None = None
@@ -76,7 +77,7 @@ class PollBody(HeartbeatBody, TakingBody):
     pass
 
 
-class StartBody(KnownKeys):
+class StartBody(StrictModel):
     title: Name
     key: Identifier | None = None
     policy: Identifier = "default"
@@ -148,7 +149,7 @@ class FinishBody(CallBody):
     incomplete: StrictBool = False
 
 
-class SteerBody(KnownKeys):
+class SteerBody(StrictModel):
     action: Annotated[str, AfterValidator(_action), Field(json_schema_extra={"enum": [*STEERING]})]
     text: Comment = ""
     rollback: StrictBool = False
@@ -156,6 +157,6 @@ class SteerBody(KnownKeys):
     id: Annotated[Identifier, Field(max_length=100)] | None = None
 
 
-class RestoreBody(KnownKeys):
+class RestoreBody(StrictModel):
     reason: Comment = ""
     id: Annotated[Identifier, Field(max_length=100)] | None = None

@@ -19,10 +19,10 @@ from bot.runtime.replicas import Replicas
 from bot.services.core import Clock
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.socket_count import EXTRA_SOCKETS, SocketCount
-from bot.slack.client.web_api import Gateway, Json
+from bot.slack.client.web_api import Json, SlackApi
 from bot.slack.manifest import EVENTS_PATH
 from bot.workers.outbox import NotYet
-from storage import DatabaseAway
+from storage import DatabaseUnavailable
 from storage.db.store import Store
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _MAX_RECONNECT_PAUSE = 15
 _BAD_SIGNATURE_LOG_SECONDS = 60
 
 
-class Link(Protocol):
+class SlackConnection(Protocol):
     def mount(self, bolt: AsyncApp, app: web.Application) -> None: ...
     async def start(self) -> None: ...
     async def stop(self) -> None: ...
@@ -51,11 +51,11 @@ class Link(Protocol):
         """False if Slack may have handed a click from that time to somebody else."""
 
 
-class HttpLink:
+class HttpConnection:
     """Nothing shows that Slack has stopped reaching us, so listening counts as hearing."""
 
-    def __init__(self, gateway: Gateway, echoes: Echoes) -> None:
-        self._gateway = gateway
+    def __init__(self, slack_api: SlackApi, echoes: Echoes) -> None:
+        self._slack_api = slack_api
         self._echoes = echoes
         self._listening = False
         self._warned_at = -float("inf")
@@ -66,7 +66,7 @@ class HttpLink:
                 parsed = await to_bolt_request(request)
             except (ValueError, LookupError, AttributeError, TypeError):
                 return web.Response(status=400)
-            if not self._gateway.identity.user_id:
+            if not self._slack_api.identity.user_id:
                 return web.Response(status=503)  # Slack has not yet said which messages are the bot's own.
             # Slack hangs up after three seconds, and the click must still be dealt with.
             response = await asyncio.shield(bolt.async_dispatch(parsed))
@@ -107,18 +107,24 @@ class HttpLink:
             )
 
 
-class SocketLink:
+class SocketConnection:
     def __init__(
-        self, gateway: Gateway, store: Store, replicas: Replicas, echoes: Echoes, clock: Clock, app_token: str
+        self,
+        slack_api: SlackApi,
+        store: Store,
+        replicas: Replicas,
+        echoes: Echoes,
+        clock: Clock,
+        app_token: str,
     ) -> None:
         self._replicas = replicas
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._echoes = echoes
         # We reconnect ourselves: the SDK waits a ping interval, then retries one spent URL for ever.
         self._client = SocketModeClient(
-            app_token, web_client=gateway.client, ping_interval=_PING_SECONDS, auto_reconnect_enabled=False
+            app_token, web_client=slack_api.client, ping_interval=_PING_SECONDS, auto_reconnect_enabled=False
         )
-        self._count = SocketCount(gateway, store, replicas, clock, self._client.enqueue_message)
+        self._count = SocketCount(slack_api, store, replicas, clock, self._client.enqueue_message)
         self._watching = Background()
         self._handling = Background()
 
@@ -136,14 +142,14 @@ class SocketLink:
 
         async def greeted(client: AsyncBaseSocketModeClient, message: Json, raw: str | None) -> None:
             if message.get("type") == "hello":
-                with suppress(DatabaseAway):
+                with suppress(DatabaseUnavailable):
                     await self._count.on_hello(message.get("num_connections", 1))
 
         self._client.message_listeners.append(greeted)
         self._client.socket_mode_request_listeners.append(receive)
 
     async def start(self) -> None:
-        self._client.wss_uri = await self._gateway.socket_url()
+        self._client.wss_uri = await self._slack_api.socket_url()
         try:
             await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
             await self._answers_ping()

@@ -7,7 +7,7 @@ from typing import Any
 from blocks.kit.elements import Message
 from blocks.lists import notice
 from bot.runtime.background import Background
-from bot.slack.client.web_api import Gateway, Json, SlackFailure
+from bot.slack.client.web_api import Json, SlackApi, SlackError
 from engine.config.policy import USER_ID
 
 log = logging.getLogger(__name__)
@@ -31,8 +31,8 @@ def _fields(message: Message) -> Json:
 
 
 class Messenger:
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
+    def __init__(self, slack_api: SlackApi) -> None:
+        self._slack_api = slack_api
         self._dms: dict[str, str] = {}
         self.background = Background()
 
@@ -41,11 +41,11 @@ class Messenger:
         if not USER_ID.fullmatch(to):
             return to
         if to not in self._dms:
-            self._dms[to] = (await self._gateway.call("conversations.open", users=to))["channel"]["id"]
+            self._dms[to] = (await self._slack_api.call("conversations.open", users=to))["channel"]["id"]
         return self._dms[to]
 
     async def post(self, channel: str, thread_ts: str | None, message: Message, **more: Any) -> Json:
-        return await self._gateway.send(
+        return await self._slack_api.send(
             "chat.postMessage",
             channel=channel,
             thread_ts=thread_ts,
@@ -57,10 +57,10 @@ class Messenger:
         )
 
     async def update(self, channel: str, ts: str, message: Message) -> None:
-        await self._gateway.send("chat.update", channel=channel, ts=ts, **_fields(message))
+        await self._slack_api.send("chat.update", channel=channel, ts=ts, **_fields(message))
 
     async def answer(self, response_url: str, message: Message, replace: bool) -> None:
-        await self._gateway.respond(response_url, replace_original=replace, **private(message))
+        await self._slack_api.respond(response_url, replace_original=replace, **private(message))
 
     def tell(self, place: Place, mrkdwn: str, name: str = "") -> None:
         """Speaks to one person. It bypasses the outbox, as it must work when the database does not."""
@@ -72,15 +72,15 @@ class Messenger:
                 return await self.answer(place.response_url, message, replace=False)
             if place.channel:
                 where = {"channel": place.channel, "user": place.user, "thread_ts": place.thread_ts}
-                await self._gateway.call("chat.postEphemeral", **where, **_fields(message))
+                await self._slack_api.call("chat.postEphemeral", **where, **_fields(message))
                 return None
-        except SlackFailure as failure:
+        except SlackError as failure:
             log.info("could not answer %s in place (%s); sending a DM", place.user, failure)
         try:
             channel = await self.channel_of(place.user)
-            await self._gateway.pacing.turn("chat.postMessage", place.user)
+            await self._slack_api.rate_limiter.turn("chat.postMessage", place.user)
             await self.post(channel, None, message)
-        except SlackFailure as failure:
+        except SlackError as failure:
             log.warning("could not tell %s anything (%s)", place.user, failure)
         return None
 

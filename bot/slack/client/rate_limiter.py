@@ -54,7 +54,7 @@ class _Window:
         self._taken[-1] = time.monotonic()
 
 
-class Pacing:
+class SlackRateLimiter:
     """`speed` shortens every wait, for tests."""
 
     def __init__(self, speed: float = 1) -> None:

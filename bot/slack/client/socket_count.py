@@ -16,7 +16,7 @@ from bot.runtime.background import attempt
 from bot.runtime.replicas import Replicas
 from bot.services.core import Clock
 from bot.slack.client.rate_limiter import SOCKET_COUNTS
-from bot.slack.client.web_api import Gateway, SlackFailure
+from bot.slack.client.web_api import SlackApi, SlackError
 from storage.cluster import timestamps
 from storage.db.store import Store
 
@@ -36,13 +36,13 @@ _NORMAL_CLOSURE = (1000).to_bytes(2)
 class SocketCount:
     def __init__(
         self,
-        gateway: Gateway,
+        slack_api: SlackApi,
         store: Store,
         replicas: Replicas,
         clock: Clock,
         on_envelope: Callable[[str], Awaitable[None]],
     ) -> None:
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._store = store
         self._replicas = replicas
         self._clock = clock
@@ -73,10 +73,10 @@ class SocketCount:
 
     async def _count(self) -> None:
         async with self._counting:
-            await self._gateway.pacing.turn(SOCKET_COUNTS)
+            await self._slack_api.rate_limiter.turn(SOCKET_COUNTS)
             at, has_extra = self._clock(), await self._finds_extra()
             if has_extra and not self.has_extra:
-                await self._gateway.pacing.sleep(_SETTLING_SECONDS)
+                await self._slack_api.rate_limiter.sleep(_SETTLING_SECONDS)
                 if has_extra := await self._finds_extra():
                     log.warning(EXTRA_SOCKETS)
             # The count that finds them gone marks the end of the time in which they may have taken a click.
@@ -89,7 +89,7 @@ class SocketCount:
     async def _finds_extra(self) -> bool:
         """Opens one more socket, just for its greeting."""
         try:
-            async with await self._gateway.open_socket() as socket, asyncio.timeout(_HELLO_SECONDS):
+            async with await self._slack_api.open_socket() as socket, asyncio.timeout(_HELLO_SECONDS):
                 hello = json.loads(await socket.receive_str())
                 # Not `close`, which would throw away a click that is already on its way to this socket.
                 await socket.send_frame(_NORMAL_CLOSURE, aiohttp.WSMsgType.CLOSE)
@@ -97,7 +97,7 @@ class SocketCount:
                     if message.type == aiohttp.WSMsgType.TEXT and "envelope_id" in json.loads(message.data):
                         await self._on_envelope(message.data)
         except (aiohttp.ClientError, ConnectionError, TimeoutError, TypeError):
-            raise SlackFailure("socket", "no_answer") from None
+            raise SlackError("socket", "no_answer") from None
         if hello.get("type") != "hello":
             return True  # With ten sockets open, Slack refuses this one and sends no greeting.
         return int(hello["num_connections"]) - 1 > await self._replicas.count()

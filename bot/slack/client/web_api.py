@@ -9,8 +9,8 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.config.settings import Settings
-from bot.errors import Problem
-from bot.slack.client.rate_limiter import Pacing
+from bot.errors import OperatorError
+from bot.slack.client.rate_limiter import SlackRateLimiter
 from hitl.shared.masking import mask
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _APP_METHODS = ("apps.connections.open", "blocks.validate")
 _PERHAPS_DONE = {"internal_error", "fatal_error", "request_timeout", "no_answer"}
 
 
-class SlackFailure(Exception):
+class SlackError(Exception):
     def __init__(self, method: str, error: str, details: str = "") -> None:
         self.details = mask(details)[:_MAX_DETAILS]
         super().__init__(f"{method}: {error}: {self.details}" if details else f"{method}: {error}")
@@ -44,10 +44,10 @@ class SlackFailure(Exception):
         self.uncertain = error in _PERHAPS_DONE
         self.token_refused = error in _TOKEN_REFUSED
         # Trying again may help, if only once somebody has replaced the token.
-        self.passing = self.throttled or self.uncertain or self.token_refused or error in _NOT_DONE
+        self.transient = self.throttled or self.uncertain or self.token_refused or error in _NOT_DONE
 
 
-class SlackUnreachable(Problem):
+class SlackUnreachable(OperatorError):
     """Slack could not be asked. Unlike a refusal, this may pass by itself."""
 
 
@@ -65,9 +65,9 @@ class Identity:
     scopes: frozenset[str] | None = None
 
 
-class Gateway:
-    def __init__(self, settings: Settings, pacing: Pacing | None = None) -> None:
-        self.pacing = pacing or Pacing()
+class SlackApi:
+    def __init__(self, settings: Settings, rate_limiter: SlackRateLimiter | None = None) -> None:
+        self.rate_limiter = rate_limiter or SlackRateLimiter()
         self.identity = Identity()
         # Slack's error, for as long as it refuses the bot's token.
         self.token_error: str | None = None
@@ -87,7 +87,7 @@ class Gateway:
     async def identify(self) -> Identity:
         try:
             await self.know_identity()
-        except SlackFailure as failure:
+        except SlackError as failure:
             raise self._problem(
                 "SLACK_BOT_TOKEN", "copy the Bot User OAuth Token from OAuth & Permissions", failure
             ) from None
@@ -112,7 +112,7 @@ class Gateway:
     async def socket_url(self) -> str:
         try:
             return str((await self.call("apps.connections.open", app_token=self._app_token))["url"])
-        except SlackFailure as failure:
+        except SlackError as failure:
             fix = "make an app-level token with connections:write under Basic Information"
             raise self._problem("SLACK_APP_TOKEN", fix, failure) from None
 
@@ -126,10 +126,10 @@ class Gateway:
     async def call(self, method: str, **args: Any) -> Json:
         """Waits its turn, and again when Slack asks for that."""
         while True:
-            await self.pacing.turn(method)
+            await self.rate_limiter.turn(method)
             try:
                 return await self.send(method, **args)
-            except SlackFailure as failure:
+            except SlackError as failure:
                 if not failure.throttled:
                     raise
 
@@ -147,9 +147,9 @@ class Gateway:
         try:
             async with self._session.post(response_url, json=body, proxy=self.client.proxy) as response:
                 if not response.ok:
-                    raise SlackFailure("response_url", f"http_{response.status}")
+                    raise SlackError("response_url", f"http_{response.status}")
         except (aiohttp.ClientError, TimeoutError):
-            raise SlackFailure("response_url", "no_answer") from None
+            raise SlackError("response_url", "no_answer") from None
 
     async def _response(self, method: str, args: Json) -> Any:
         try:
@@ -161,33 +161,33 @@ class Gateway:
             raise await self._failure(method, refused.response) from None
         except aiohttp.ClientConnectorCertificateError as error:
             why = getattr(error.certificate_error, "verify_message", "")
-            raise SlackFailure(method, "certificate_not_trusted", why) from None
+            raise SlackError(method, "certificate_not_trusted", why) from None
         except aiohttp.ClientConnectorError as error:
-            raise SlackFailure(method, "no_connection", error.strerror or "") from None
+            raise SlackError(method, "no_connection", error.strerror or "") from None
         except (aiohttp.ClientError, TimeoutError, SlackClientError):
-            raise SlackFailure(method, "no_answer") from None
+            raise SlackError(method, "no_answer") from None
         if method not in _APP_METHODS:
             self.token_error = None
         return response
 
-    async def _failure(self, method: str, response: Any) -> SlackFailure:
+    async def _failure(self, method: str, response: Any) -> SlackError:
         status = getattr(response, "status_code", None) or getattr(response, "status", 0)
         data = getattr(response, "data", None)
         data = data if isinstance(data, dict) and status < 500 else {}
         error = "ratelimited" if status == 429 else data.get("error") or "no_answer"
-        failure = SlackFailure(method, error, _details(data))
+        failure = SlackError(method, error, _details(data))
         if failure.throttled:
             asked = {name.lower(): value for name, value in response.headers.items()}.get("retry-after", "")
-            await self.pacing.hold(method, int(asked) if asked.isdecimal() else 5)
+            await self.rate_limiter.hold(method, int(asked) if asked.isdecimal() else 5)
         if failure.token_refused and method not in _APP_METHODS:
             if self.identity.user_id and not self.token_error:
                 log.warning("Slack refuses SLACK_BOT_TOKEN (%s); replace it and restart the server", error)
             self.token_error = error
         return failure
 
-    def _problem(self, setting: str, fix: str, failure: SlackFailure) -> Problem:
-        if failure.token_refused or not failure.passing:
-            return Problem(f"Slack refused {setting} ({failure.error}); {fix}")
+    def _problem(self, setting: str, fix: str, failure: SlackError) -> OperatorError:
+        if failure.token_refused or not failure.transient:
+            return OperatorError(f"Slack refused {setting} ({failure.error}); {fix}")
         where, cause = self.client.base_url, ": ".join(filter(None, [failure.error, failure.details]))
         if failure.error == "certificate_not_trusted":
             return SlackUnreachable(

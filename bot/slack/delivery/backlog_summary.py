@@ -3,33 +3,35 @@
 import logging
 from functools import partial
 
-from blocks.notices import burst_summary
+from blocks.notices import backlog_summary
 from bot.runtime.background import Background
 from bot.runtime.leases import lease
 from bot.services.core import Service
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.rate_limiter import Pacing
-from bot.slack.client.web_api import SlackFailure
+from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.slack.client.web_api import SlackError
 from bot.slack.delivery.idempotent_post import Poster
 from engine.deliveries import PostCard
 from engine.requests.transition import Transition
 from storage.outbox import backlog_messages, jobs
 
 log = logging.getLogger(__name__)
-MOST_OWED = 10
+MAX_OWED = 10
 _LOOK_SECONDS = 0.5
 # Updates are scarce: a count that grows is put right soon, and one that shrinks now and then.
 _AFTER_GROWING, _AFTER_SHRINKING = 2, 20
 _AFTER_FAILING = 30
 
 
-class Bursts:
-    def __init__(self, service: Service, messenger: Messenger, poster: Poster, pacing: Pacing) -> None:
+class BacklogSummaries:
+    def __init__(
+        self, service: Service, messenger: Messenger, poster: Poster, rate_limiter: SlackRateLimiter
+    ) -> None:
         self._service = service
         self._store = service.store
         self._messenger = messenger
         self._poster = poster
-        self._pacing = pacing
+        self._rate_limiter = rate_limiter
         self._watched: set[str] = set()
         self._watching = Background()
 
@@ -63,13 +65,13 @@ class Bursts:
     async def _follow(self, target: str) -> None:
         """Until nothing is owed there, and any summary says so."""
         try:
-            await self._pacing.sleep(_LOOK_SECONDS)
+            await self._rate_limiter.sleep(_LOOK_SECONDS)
             while (summary := await self._summary(target)) or (owed := await self._owed(target)):
-                if summary or owed > MOST_OWED:
+                if summary or owed > MAX_OWED:
                     async with lease(self._store, f"summary:{target}") as ours:
                         if ours:
                             await self._summarise(target)
-                await self._pacing.sleep(_LOOK_SECONDS)
+                await self._rate_limiter.sleep(_LOOK_SECONDS)
         finally:
             self._watched.discard(target)
 
@@ -79,17 +81,17 @@ class Bursts:
             summary, owed = await self._summary(target), await self._owed(target)
             try:
                 if summary is None:
-                    if owed <= MOST_OWED:
+                    if owed <= MAX_OWED:
                         return
                     shown, age = await self._post(target), 0
                 elif not owed or (
                     owed != shown and age >= (_AFTER_GROWING if owed > shown else _AFTER_SHRINKING)
                 ):
                     shown, age = await self._update(target, *summary), 0
-            except SlackFailure as failure:
+            except SlackError as failure:
                 log.warning("could not summarise the backlog of %s (%s)", target, failure)
-                await self._pacing.sleep(0 if failure.throttled else _AFTER_FAILING)
-            await self._pacing.sleep(_LOOK_SECONDS)
+                await self._rate_limiter.sleep(0 if failure.throttled else _AFTER_FAILING)
+            await self._rate_limiter.sleep(_LOOK_SECONDS)
             age += _LOOK_SECONDS
 
     async def _summary(self, target: str) -> tuple[str, str | None] | None:
@@ -97,14 +99,14 @@ class Bursts:
 
     async def _post(self, target: str) -> int:
         channel = await self._messenger.channel_of(target)
-        await self._pacing.turn("chat.postMessage", target)
+        await self._rate_limiter.turn("chat.postMessage", target)
         if not (owed := await self._owed(target)):
             return 0
         remember = partial(backlog_messages.put, target=target, channel=channel)
         await self._store.write(partial(remember, ts=None))
         try:
-            posted = await self._messenger.post(channel, None, burst_summary(owed, self._called(target)))
-        except SlackFailure as failure:
+            posted = await self._messenger.post(channel, None, backlog_summary(owed, self._called(target)))
+        except SlackError as failure:
             if not failure.uncertain:
                 await self._store.write(partial(backlog_messages.remove, target=target))
             raise
@@ -112,7 +114,7 @@ class Bursts:
         return owed
 
     async def _update(self, target: str, channel: str, ts: str | None) -> int:
-        await self._pacing.turn("chat.update")
+        await self._rate_limiter.turn("chat.update")
         owed = await self._owed(target)
         try:
             # Slack may have posted it without saying so.
@@ -120,9 +122,9 @@ class Bursts:
                 ts = found["ts"]
                 await self._store.write(partial(backlog_messages.put, target=target, channel=channel, ts=ts))
             if ts:
-                await self._messenger.update(channel, ts, burst_summary(owed, self._called(target)))
-        except SlackFailure as failure:
-            if failure.passing:
+                await self._messenger.update(channel, ts, backlog_summary(owed, self._called(target)))
+        except SlackError as failure:
+            if failure.transient:
                 raise
         if not owed:
             await self._store.write(partial(backlog_messages.remove, target=target))

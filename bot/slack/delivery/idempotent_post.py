@@ -9,7 +9,7 @@ from functools import partial
 from blocks.kit.elements import Message
 from bot.services.core import Service
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Gateway, Identity, Json, SlackFailure
+from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from bot.workers.outbox import NotYet, Overtaken
 from engine.requests.commands import CardLost
 from engine.requests.model import Card
@@ -35,33 +35,35 @@ _SETTLING_SECONDS = 5
 _CLOCK_SKEW = 120
 _LATEST = 30
 _STALL_SECONDS = 2
-_MOST_REDRAW_FAILURES = 1500  # About a day.
+_MAX_REDRAW_FAILURES = 1500  # About a day.
 _DELETED = {"message_not_found", "thread_not_found"}
 _OUT_OF_REACH = {"is_archived", "is_inactive", "channel_not_found", "not_in_channel"}
 
 
-async def note_if_lost(service: Service, id: str, card: Card, failure: SlackFailure | None) -> None:
+async def note_if_lost(service: Service, id: str, card: Card, failure: SlackError | None) -> None:
     """Some failures show that people can no longer use a request's card."""
     if failure and failure.error in _DELETED | _OUT_OF_REACH:
         await service.apply(id, CardLost(card.channel, card.ts, failure.error, failure.error in _DELETED))
 
 
 class Poster:
-    def __init__(self, service: Service, gateway: Gateway, messenger: Messenger, identity: Identity) -> None:
+    def __init__(
+        self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
+    ) -> None:
         self._service = service
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._messenger = messenger
         self._identity = identity
 
-    async def update(self, job: jobs.Job, updating: Awaitable[None]) -> SlackFailure | None:
+    async def update(self, job: jobs.Job, updating: Awaitable[None]) -> SlackError | None:
         """Returns the failure if it is one that trying again would not mend."""
         try:
             await updating
-        except SlackFailure as failure:
+        except SlackError as failure:
             if failure.uncertain:
                 await self._service.store.write(partial(self._owe_again, job))
             # Anything else, a revoked token included, can be put right, and the card must not stay live.
-            if failure.error not in _CARD_GONE and job.failures < _MOST_REDRAW_FAILURES:
+            if failure.error not in _CARD_GONE and job.failures < _MAX_REDRAW_FAILURES:
                 raise
             log.warning("cannot update a card of %s (%s)", job.about, failure)
             return failure
@@ -69,15 +71,15 @@ class Poster:
 
     async def note(
         self, job: jobs.Job, to: str, thread_ts: str | None, draw: Callable[[str], Message]
-    ) -> SlackFailure | None:
+    ) -> SlackError | None:
         """Returns the failure if it is one that trying again would not mend."""
         marker = f"{job.about}:note:{job.id}:"
         try:
             channel = await self._messenger.channel_of(to)
             if not await self.find(job.attempted_at, channel, thread_ts, marker):
                 await self.send(job, channel, thread_ts, draw(marker))
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 raise
             log.warning("could not write to %s about %s (%s)", to, job.about, failure)
             return failure
@@ -91,7 +93,7 @@ class Poster:
             job = await self._begin_attempt(job)
         try:
             posted = await self._messenger.post(channel, thread_ts, message)
-        except SlackFailure as failure:
+        except SlackError as failure:
             if thread_ts and failure.error in _THREAD_CLOSED:
                 return await self.send(job, channel, None, message)
             if not failure.uncertain:
@@ -112,8 +114,8 @@ class Poster:
         try:
             if found := await self.look_for(marker, attempted_at, channel, thread_ts):
                 return found
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 raise
             return None  # A second card is better than none.
         # An attempt that lies far in the future was made before the clock was set back.
@@ -132,13 +134,13 @@ class Poster:
 
     async def _since(self, moment: float, channel: str, thread_ts: str | None) -> AsyncIterator[Json]:
         """The latest come whatever `moment` says, as our clock may be far ahead of Slack's."""
-        gateway = self._gateway
-        page = await gateway.call("conversations.history", channel=channel, limit=_LATEST)
+        slack_api = self._slack_api
+        page = await slack_api.call("conversations.history", channel=channel, limit=_LATEST)
         latest = page["messages"]
         for message in latest:
             yield message
         oldest = min([moment, *(float(message["ts"]) for message in latest[-1:])])
-        read = partial(gateway.every, key="messages", channel=channel, oldest=f"{oldest:.6f}")
+        read = partial(slack_api.every, key="messages", channel=channel, oldest=f"{oldest:.6f}")
         if thread_ts:
             for message in await read("conversations.replies", ts=thread_ts):
                 yield message

@@ -4,10 +4,10 @@ from functools import partial
 
 from blocks.notices import last_call
 from bot.services.core import Service
-from bot.slack.client.connection import Link
+from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Gateway, SlackFailure
+from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
 from engine.requests.model import Card, Request
 from engine.requests.timeouts import cards_in_view
@@ -15,29 +15,34 @@ from engine.requests.timeouts import cards_in_view
 
 class LastCall:
     def __init__(
-        self, service: Service, gateway: Gateway, messenger: Messenger, link: Link, echoes: Echoes
+        self,
+        service: Service,
+        slack_api: SlackApi,
+        messenger: Messenger,
+        connection: SlackConnection,
+        echoes: Echoes,
     ) -> None:
         self._service = service
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._messenger = messenger
-        self._link = link
+        self._slack_connection = connection
         self._echoes = echoes
 
     async def missing_proof(self, request: Request) -> str | None:
         cards = cards_in_view(request, self._service.context(request.policy))
         if not cards:
             return "no approver could see a card"
-        if not await self._link.got_every_click(request.created_at, request.timeout_at):
+        if not await self._slack_connection.got_every_click(request.created_at, request.timeout_at):
             return "another socket may have taken a click"
         try:
             heard = await self._echoes.hears(partial(self._post_under, cards[0]))
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 raise
             await note_if_lost(self._service, request.id, cards[0], failure)
             return f"the last call could not be posted ({failure.error})"
         return None if heard else "Slack did not echo the last call"
 
     async def _post_under(self, card: Card, marker: str) -> None:
-        await self._gateway.pacing.turn("chat.postMessage", card.to)
+        await self._slack_api.rate_limiter.turn("chat.postMessage", card.to)
         await self._messenger.post(card.channel, card.thread_ts, last_call(marker))

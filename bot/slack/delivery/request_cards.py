@@ -13,7 +13,7 @@ from blocks.status_text import Subject
 from bot.services.core import Service
 from bot.services.view_cache import Subjects
 from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Identity, SlackFailure
+from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
 from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
 from engine.requests.card_delivery import as_posted
@@ -42,10 +42,10 @@ class Cards:
     async def post(self, job: jobs.Job, delivery: PostCard) -> None:
         try:
             await self._post(job, delivery.to, await self._messenger.channel_of(delivery.to))
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 # While Slack cannot be heard at all, DMs would fare no better.
-                if job.failures == _FAILURES_BEFORE_DMS and self._service.deaf_since() is None:
+                if job.failures == _FAILURES_BEFORE_DMS and self._service.disconnected_since() is None:
                     await self._service.apply(job.about, CardFailed(delivery.to, failure.error, final=False))
                 raise
             log.warning("could not post %s to %s (%s)", job.about, delivery.to, failure)
@@ -100,7 +100,7 @@ class Cards:
 async def _drawn(subject: Subject, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
     try:
         return await send(card(subject, to))
-    except SlackFailure as failure:
+    except SlackError as failure:
         if failure.error not in _REFUSED_AS_DRAWN:
             raise
         log.warning("Slack refused the card of %s (%s); sending a minimal one", subject.request.id, failure)

@@ -6,10 +6,10 @@ from functools import partial
 from blocks.kit.elements import escape
 from blocks.task_card import task_card, task_marker, task_note
 from bot.services import task_service
-from bot.services.core import Said, Service
+from bot.services.core import Service, SlackMessage
 from bot.services.view_cache import Subjects
 from bot.slack.client.messenger import Messenger, Place
-from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.listeners.message_parsing import said_in_message
 from bot.workers.outbox import NotYet
@@ -29,14 +29,14 @@ class TaskCards:
         self,
         service: Service,
         subjects: Subjects,
-        gateway: Gateway,
+        slack_api: SlackApi,
         messenger: Messenger,
         poster: Poster,
         identity: Identity,
     ) -> None:
         self._service = service
         self._subjects = subjects
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._messenger = messenger
         self._poster = poster
         self._identity = identity
@@ -53,8 +53,8 @@ class TaskCards:
             await task_service.apply(
                 service, task.id, CardPosted(card, service.clock(), None if found else task.version)
             )
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 raise
             # Its requests find their own way to people, and `/hitl tasks` still lists it.
             log.warning("could not post the card of %s (%s)", task.id, failure)
@@ -83,11 +83,11 @@ class TaskCards:
         card = task.card
         assert card is not None
         try:
-            messages = await self._gateway.every(
+            messages = await self._slack_api.every(
                 "conversations.replies", "messages", channel=card.channel, ts=card.ts
             )
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 raise
             return
         for message in messages:
@@ -97,15 +97,17 @@ class TaskCards:
         present = {message["ts"] for message in messages}
         for instruction in task.instructions:
             if (ts := _ts_of_waiting_reply(instruction, card)) and ts not in present:
-                deleted = Said(instruction.by, "", card.channel, card.ts, ts, edited_at=self._service.clock())
+                deleted = SlackMessage(
+                    instruction.by, "", card.channel, card.ts, ts, edited_at=self._service.clock()
+                )
                 await self.hear(job.about, deleted)
 
-    async def hear(self, id: str, said: Said) -> None:
+    async def hear(self, id: str, said: SlackMessage) -> None:
         heard = await task_service.hear(self._service, id, said)
         if heard is None:
             return
         if heard.refusal and heard.refusal.code == Code.UNAVAILABLE:
-            raise SlackFailure("users.info", "service_unavailable")  # Its author has yet to be looked up.
+            raise SlackError("users.info", "service_unavailable")  # Its author has yet to be looked up.
         words = (
             f"That did not reach the task: {escape(heard.refusal.message)}." if heard.refusal else heard.hint
         )

@@ -8,14 +8,14 @@ from cachetools import LRUCache
 
 from bot.runtime.background import Background
 from bot.services.core import Clock
-from bot.slack.client.web_api import Gateway, SlackFailure
+from bot.slack.client.web_api import SlackApi, SlackError
 from engine.config.policy import CHANNEL_ID
 
 _FRESH_SECONDS = 600
 _RETRY_SECONDS = 30
 _PATIENCE_SECONDS = 0.5
 # Slack's limit on these calls is shared with the looking up of approvers.
-_MOST_AT_ONCE = 10
+_MAX_AT_ONCE = 10
 
 
 class _Named(NamedTuple):
@@ -25,8 +25,8 @@ class _Named(NamedTuple):
 
 
 class Names:
-    def __init__(self, gateway: Gateway, clock: Clock) -> None:
-        self._gateway = gateway
+    def __init__(self, slack_api: SlackApi, clock: Clock) -> None:
+        self._slack_api = slack_api
         self._clock = clock
         self._named: LRUCache[str, _Named] = LRUCache(20_000)
         self.background = Background()
@@ -41,7 +41,7 @@ class Names:
 
     async def learn(self, ids: Iterable[str]) -> bool:
         """Whether there was anything to ask. A slow answer is not waited for, and serves the next page."""
-        due = list(filter(self._is_due, ids))[: max(0, _MOST_AT_ONCE - len(self.background))]
+        due = list(filter(self._is_due, ids))[: max(0, _MAX_AT_ONCE - len(self.background))]
         await self._wait_for(due)
         return bool(due)
 
@@ -62,16 +62,16 @@ class Names:
     async def _ask(self, id: str) -> None:
         try:
             self._named[id] = await (self._channel(id) if CHANNEL_ID.fullmatch(id) else self._person(id))
-        except SlackFailure as failure:
-            if failure.passing:
+        except SlackError as failure:
+            if failure.transient:
                 due_soon = self._clock() - _FRESH_SECONDS + _RETRY_SECONDS
                 self._named[id] = self._known(id)._replace(asked_at=due_soon)
 
     async def _person(self, id: str) -> _Named:
-        user = (await self._gateway.call("users.info", user=id))["user"]
+        user = (await self._slack_api.call("users.info", user=id))["user"]
         name = user.get("real_name") or (user.get("profile") or {}).get("real_name") or user.get("name")
         return _Named(name or id, bool(user.get("deleted")), self._clock())
 
     async def _channel(self, id: str) -> _Named:
-        channel = (await self._gateway.call("conversations.info", channel=id))["channel"]
+        channel = (await self._slack_api.call("conversations.info", channel=id))["channel"]
         return _Named(f"#{channel.get('name', id)}", asked_at=self._clock())

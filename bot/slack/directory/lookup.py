@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.slack.client.web_api import Gateway, Identity, Json, SlackFailure
+from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from engine.config.policy import CHANNEL_ID, EVERYONE_IN_CHANNEL, GROUP_ID, USER_ID
 
 # Past this many people, listing the workspace takes fewer calls than asking about each.
-_MOST_SINGLE_LOOKUPS = 40
+_MAX_SINGLE_LOOKUPS = 40
 _NOBODY = {"user_not_found", "users_not_found", "user_not_visible"}
 _NO_SUCH_GROUP = {"no_such_subteam", "plan_upgrade_required"}
 
@@ -29,8 +29,8 @@ def names_one_person(name: str) -> bool:
 class Lookup:
     """Remembers what it has been told, so make a new one for each round."""
 
-    def __init__(self, gateway: Gateway, identity: Identity) -> None:
-        self._gateway = gateway
+    def __init__(self, slack_api: SlackApi, identity: Identity) -> None:
+        self._slack_api = slack_api
         self._identity = identity
         self._users: dict[str, Json | None] = {}
         self._groups: dict[str, str] | None = None
@@ -39,8 +39,8 @@ class Lookup:
         self._listed = False
 
     async def expect(self, people: Iterable[str]) -> None:
-        if not self._listed and len(set(people) - self._users.keys()) > _MOST_SINGLE_LOOKUPS:
-            for user in await self._gateway.every("users.list", "members"):
+        if not self._listed and len(set(people) - self._users.keys()) > _MAX_SINGLE_LOOKUPS:
+            for user in await self._slack_api.every("users.list", "members"):
                 self._remember(user)
             self._listed = True
 
@@ -73,7 +73,7 @@ class Lookup:
         if CHANNEL_ID.fullmatch(name):
             return name
         if self._channels is None:
-            listed = await self._gateway.every(
+            listed = await self._slack_api.every(
                 "conversations.list",
                 "channels",
                 types="public_channel,private_channel",
@@ -87,7 +87,7 @@ class Lookup:
     async def members(self, channel: str) -> frozenset[str]:
         if channel not in self._members:
             self._members[channel] = frozenset(
-                await self._gateway.every("conversations.members", "members", channel=channel)
+                await self._slack_api.every("conversations.members", "members", channel=channel)
             )
         return self._members[channel]
 
@@ -101,8 +101,8 @@ class Lookup:
 
     async def _about_groups(self, method: str, **args: str) -> Json:
         try:
-            return await self._gateway.call(method, **args)
-        except SlackFailure as failure:
+            return await self._slack_api.call(method, **args)
+        except SlackError as failure:
             if failure.error in _NO_SUCH_GROUP:
                 raise Unknown(
                     f"Slack has no such user group ({failure.error}); name people by member id"
@@ -129,11 +129,11 @@ class Lookup:
         if name not in self._users:
             try:
                 if USER_ID.fullmatch(name):
-                    answer = await self._gateway.call("users.info", user=name)
+                    answer = await self._slack_api.call("users.info", user=name)
                 else:
-                    answer = await self._gateway.call("users.lookupByEmail", email=name)
+                    answer = await self._slack_api.call("users.lookupByEmail", email=name)
                 self._users[name] = self._remember(answer["user"])
-            except SlackFailure as failure:
+            except SlackError as failure:
                 if failure.error not in _NOBODY:
                     raise
                 self._users[name] = None

@@ -9,13 +9,13 @@ from functools import partial
 from cachetools import TTLCache
 
 from bot.services.core import Clock
-from bot.slack.client.web_api import Gateway, Identity, SlackFailure
+from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.directory.display_names import Names
 from bot.slack.directory.lookup import Found, Lookup, Unknown, names_one_person
 from engine.config.policy import Policy, one_person
 from engine.config.root import Config
+from engine.errors import Refusal
 from engine.permissions import Roster
-from engine.requests.transition import Refusal
 from hitl.shared.constants import Code
 
 log = logging.getLogger(__name__)
@@ -37,8 +37,8 @@ class _Known:
 
 
 class Directory:
-    def __init__(self, gateway: Gateway, identity: Identity, config: Config, clock: Clock) -> None:
-        self._new_lookup = partial(Lookup, gateway, identity)
+    def __init__(self, slack_api: SlackApi, identity: Identity, config: Config, clock: Clock) -> None:
+        self._new_lookup = partial(Lookup, slack_api, identity)
         self._config = config
         self._clock = clock
         # By policy and name. A name that Slack has never answered for is absent.
@@ -52,7 +52,7 @@ class Directory:
         self._failing: dict[tuple[str, str], str] = {}
         self.problems: dict[tuple[str, str], str] = {}
         self.loaded = asyncio.Event()
-        self.names = Names(gateway, clock)
+        self.names = Names(slack_api, clock)
         self._build_auditors()
         for name, policy in config.policies.items():
             self._build(name, policy)
@@ -85,7 +85,7 @@ class Directory:
                 raise Refusal(
                     Code.INVALID, f"requested_by: {person} matches nobody in the workspace"
                 ) from None
-            except (SlackFailure, TimeoutError):
+            except (SlackError, TimeoutError):
                 raise Refusal(Code.UNAVAILABLE, "requested_by: Slack could not be asked; try again") from None
         return id
 
@@ -96,7 +96,7 @@ class Directory:
                 return await self._new_lookup().full_member(one_person(person))
         except ValueError:
             return None
-        except (SlackFailure, TimeoutError):
+        except (SlackError, TimeoutError):
             raise Refusal(Code.UNAVAILABLE, "Slack could not be asked who that is; try again") from None
 
     async def keep_fresh(self) -> None:
@@ -117,7 +117,7 @@ class Directory:
             everyone += self._config.auditors
             try:
                 await lookup.expect(filter(names_one_person, everyone))
-            except SlackFailure as failure:
+            except SlackError as failure:
                 log.warning("could not list the workspace (%s); asking about each person", failure)
             for name, policy in self._config.policies.items():
                 answered &= await self._learn(name, _CHANNEL, partial(self._find_channel, lookup, policy))
@@ -150,7 +150,7 @@ class Directory:
             problem, answered = str(unknown), True
             self._known[key] = _Known(Found(frozenset(), ""), self._clock())
             self._failing.pop(key, None)
-        except SlackFailure as failure:
+        except SlackError as failure:
             # A failure says nothing about who is there, so what was known stays.
             problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({failure})"
             self._failing[key], answered = failure.error, False

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from blocks import modals, status_text
-from blocks.buttons import Action, Seen
+from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import CARRIES
 from blocks.lists import Note
 from bot.services.core import Service
@@ -15,13 +15,14 @@ from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
 from bot.slack.listeners import task_controls
 from bot.slack.listeners.modal_state import ModalState, read_state
-from bot.slack.listeners.private_views import Screens
+from bot.slack.listeners.private_views import PrivateViews
 from engine.content.model import Content
+from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests import edits
 from engine.requests.commands import Command, Consider, Decide, Edit, Reveal
 from engine.requests.model import Request
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 from hitl.shared.masking import Secrecy
 
@@ -30,7 +31,9 @@ _UNKNOWN = "This server does not know that request."
 
 
 class Clicks:
-    def __init__(self, service: Service, subjects: Subjects, messenger: Messenger, screens: Screens) -> None:
+    def __init__(
+        self, service: Service, subjects: Subjects, messenger: Messenger, screens: PrivateViews
+    ) -> None:
         self._service = service
         self._subjects = subjects
         self._messenger = messenger
@@ -48,7 +51,7 @@ class Clicks:
             log.exception("a click by %s failed", place.user)
             # It may have failed on a read, before the service knew of it.
             if CARRIES in (block_id := body["actions"][0].get("block_id", "")):
-                self._service.unrecorded.add(Seen.parse(block_id).request_id)
+                self._service.unrecorded.add(ActionRef.parse(block_id).request_id)
             self._messenger.tell(place, status_text.NOT_RECORDED)
 
     async def _handle(self, body: Json, place: Place) -> None:
@@ -57,10 +60,12 @@ class Clicks:
         query = pressed.get("value", "")
         match action:
             case Action.DECIDE | Action.REVIEW:
-                state = ModalState("decide", place, Seen.parse(pressed["block_id"]), detail)
+                state = ModalState("decide", place, ActionRef.parse(pressed["block_id"]), detail)
                 await self._choose(state, trigger_id, review=action == Action.REVIEW)
             case Action.REVEAL if CARRIES in pressed["block_id"]:
-                state = ModalState("decide", place, Seen.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD)
+                state = ModalState(
+                    "decide", place, ActionRef.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD
+                )
                 if request := await self._reveal(state):
                     self._open(state, trigger_id, self._page(request, state, 0))
             case Action.REVEAL:
@@ -68,10 +73,10 @@ class Clicks:
                 if await self._reveal(state):
                     self._later(self._turn(body["view"]["id"], state, 0))
             case Action.EDIT:
-                await self._edit(ModalState("edit", place, Seen.parse(pressed["block_id"])), trigger_id)
+                await self._edit(ModalState("edit", place, ActionRef.parse(pressed["block_id"])), trigger_id)
             case Action.STEER:
                 await self._steer(
-                    ModalState("abort", place, Seen.parse(pressed["block_id"])), detail, trigger_id
+                    ModalState("abort", place, ActionRef.parse(pressed["block_id"])), detail, trigger_id
                 )
             case Action.TURN:
                 self._later(self._turn(body["view"]["id"], read_state(body["view"]), int(detail)))
@@ -80,7 +85,7 @@ class Clicks:
             case Action.INBOX | Action.LIST:
                 self._later(screens.redraw(place, query))
             case Action.SEVERAL:
-                state = ModalState("several", place, Seen("", "", query))
+                state = ModalState("several", place, ActionRef("", "", query))
                 self._later(screens.open_several(place, trigger_id, query, str(state)))
 
     async def _choose(self, state: ModalState, trigger_id: str, review: bool) -> None:

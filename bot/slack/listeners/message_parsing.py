@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.services.core import Said
+from bot.services.core import SlackMessage
 from bot.slack.client.web_api import Identity, Json
 
 _SPOKEN = {None, "thread_broadcast", "file_share", "me_message", "bot_message"}
@@ -42,7 +42,7 @@ def deleted_ts(event: Json) -> str | None:
     return message.get("ts") if message.get("subtype") == "tombstone" else None
 
 
-def said_in_event(event: Json, identity: Identity) -> Said | None:
+def said_in_event(event: Json, identity: Identity) -> SlackMessage | None:
     message, edited_at = event, 0.0
     before = event.get("previous_message") or {}
     if event.get("subtype") == "message_deleted":
@@ -58,7 +58,9 @@ def said_in_event(event: Json, identity: Identity) -> Said | None:
     return said_in_message(message, event["channel"], identity, edited_at)
 
 
-def said_in_message(message: Json, channel: str, identity: Identity, edited_at: float = 0) -> Said | None:
+def said_in_message(
+    message: Json, channel: str, identity: Identity, edited_at: float = 0
+) -> SlackMessage | None:
     user = message.get("user")
     if not user or user == identity.user_id or message.get("subtype") not in _SPOKEN:
         return None
@@ -67,7 +69,7 @@ def said_in_message(message: Json, channel: str, identity: Identity, edited_at: 
     if opening and opening[1] == identity.user_id:
         text = text[opening.end() :]
     files = [f"[file: {file.get('name') or 'unnamed'}]" for file in message.get("files") or ()]
-    return Said(
+    return SlackMessage(
         user,
         "\n".join(filter(None, [as_typed(text), *files, *_attached(message)])) or _unreadable(message),
         channel,

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from blocks import status_text
-from bot.services.core import Said, Service
+from bot.services.core import Service, SlackMessage
 from bot.slack.client.messenger import Messenger, Place
-from bot.slack.client.web_api import Identity, Json, SlackFailure
+from bot.slack.client.web_api import Identity, Json, SlackError
 from bot.slack.delivery.task_cards import TaskCards
 from bot.slack.listeners.message_parsing import deleted_ts, said_in_event
 from engine.requests.commands import CardLost, Reread
@@ -41,7 +41,7 @@ class Replies:
         self._identity = identity
         self._task_cards = task_cards
         # Asks Slack which cards a reply's thread holds, and records them.
-        self.recognise: Callable[[Said], Awaitable[None]]
+        self.recognise: Callable[[SlackMessage], Awaitable[None]]
 
     async def on_message(self, event: Json) -> None:
         """Raises if the reply could not be stored, so that Slack sends it again."""
@@ -65,7 +65,7 @@ class Replies:
         elif about:
             await self._hear_live(said)
 
-    async def hear(self, said: Said) -> list[str]:
+    async def hear(self, said: SlackMessage) -> list[str]:
         """Returns the requests for which it must be read again, once its author's rights are known."""
         steps = await self._service.hear(said)
         for step in steps:
@@ -74,7 +74,7 @@ class Replies:
         return [step.request.id for step in steps if step.deferred]
 
     async def _hear_once_posted(
-        self, said: Said, posting: set[int], under_way: Callable[[Session], set[int]]
+        self, said: SlackMessage, posting: set[int], under_way: Callable[[Session], set[int]]
     ) -> None:
         """A card is in view before Slack has told us its ts, and an Approve must not overtake the reply."""
 
@@ -89,13 +89,13 @@ class Replies:
         if not await posted_within(_PROMPT_POST_SECONDS):
             try:
                 await self.recognise(said)
-            except SlackFailure:
+            except SlackError:
                 if not await posted_within(_POSTING_SECONDS):
                     raise
         if not await self._hear_for_a_task(said):
             await self._hear_live(said)
 
-    async def _hear_live(self, said: Said) -> None:
+    async def _hear_live(self, said: SlackMessage) -> None:
         for id in await self.hear(said):
             await self._service.apply(id, Reread())
             self._messenger.tell(Place(said.user, said.channel, said.thread_ts), _WAITS)
@@ -104,7 +104,7 @@ class Replies:
         if id := await self._service.store.read(partial(slack_threads.card_at, channel=channel, ts=ts)):
             await self._service.apply(id, CardLost(channel, ts, "message_not_found", deleted=True))
 
-    async def _hear_for_a_task(self, said: Said) -> bool:
+    async def _hear_for_a_task(self, said: SlackMessage) -> bool:
         id = await self._service.store.read(partial(tasks.in_thread, channel=said.channel, ts=said.thread_ts))
         if id:
             await self._task_cards.hear(id, said)

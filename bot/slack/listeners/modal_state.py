@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from blocks.buttons import Seen
+from blocks.buttons import ActionRef
 from bot.slack.client.messenger import Place
 from bot.slack.client.web_api import Json
 from hitl.shared.masking import Secrecy
@@ -15,7 +15,7 @@ from hitl.shared.masking import Secrecy
 class ModalState:
     purpose: Literal["decide", "edit", "several", "abort"]
     place: Place
-    seen: Seen
+    seen: ActionRef
     choice: str = ""
     # What this person has been shown of the masked values.
     reveal: Secrecy | None = None

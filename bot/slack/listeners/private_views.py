@@ -19,13 +19,14 @@ from bot.services import sign_in, task_service
 from bot.services.core import Service
 from bot.services.inbox import Inbox
 from bot.slack.client.messenger import Messenger, Place, private
-from bot.slack.client.web_api import Gateway, SlackFailure
+from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.listeners import task_controls
 from bot.slack.listeners.modal_state import ModalState
 from bot.slack.manifest import COMMAND
+from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.model import Request
-from engine.requests.transition import Refusal, Transition
+from engine.requests.transition import Transition
 from hitl.shared.constants import STEERING
 
 log = logging.getLogger(__name__)
@@ -40,11 +41,11 @@ _NO_MODAL = "Slack did not open the form in time, and nothing was decided. Pleas
 _NOT_YOURS = "There is no request with that id that you may see."
 
 
-class Screens:
-    def __init__(self, service: Service, inbox: Inbox, gateway: Gateway, messenger: Messenger) -> None:
+class PrivateViews:
+    def __init__(self, service: Service, inbox: Inbox, slack_api: SlackApi, messenger: Messenger) -> None:
         self._service = service
         self._inbox = inbox
-        self._gateway = gateway
+        self._slack_api = slack_api
         self._messenger = messenger
         self._at_home: TTLCache[str, Query] = TTLCache(1000, _WATCHING_SECONDS)
         # A decision also outdates its maker's Home, and that redraw must not wipe out the note about it.
@@ -93,7 +94,7 @@ class Screens:
             if query := self._at_home.get(user):
                 try:
                     await self._publish_home(user, query, self._notes_at_home.get(user))
-                except SlackFailure as failure:
+                except SlackError as failure:
                     log.warning("could not redraw App Home for %s (%s)", user, failure)
 
     async def redraw(self, place: Place, query: str, note: Note | None = None) -> None:
@@ -106,14 +107,14 @@ class Screens:
                 await self._publish_home(place.user, parsed, note)
             elif place.view_id:
                 view = await self._inbox_modal(place.user, Query.parse(query), note)
-                await self._gateway.call("views.update", view_id=place.view_id, view=view)
+                await self._slack_api.call("views.update", view_id=place.view_id, view=view)
             elif place.response_url and query:
                 answer = await self._answer(place.user, query, note=note)
                 await self._messenger.answer(place.response_url, answer, replace=True)
             # A card may fill its message, which leaves no room for the note.
             if place.home or place.view_id or (place.response_url and query and not query.startswith("show")):
                 return
-        except SlackFailure as failure:
+        except SlackError as failure:
             log.warning("could not redraw a list for %s (%s)", place.user, failure)
         if note:
             self._messenger.tell(place, note.mrkdwn, note.name)
@@ -137,7 +138,7 @@ class Screens:
             # Some will prove too long to offer.
             size = lists.ROWS_IN_A_VIEW if place.home or place.view_id else lists.ROWS_IN_A_MESSAGE
             page = await self._inbox.page(
-                place.user, Query.parse(query), size, limit=3 * bulk_decision_modal.MOST
+                place.user, Query.parse(query), size, limit=3 * bulk_decision_modal.MAX_REQUESTS
             )
             return bulk_decision_modal.several_modal(page, state)
 
@@ -149,12 +150,12 @@ class Screens:
         ready, _ = await asyncio.wait([drawing], timeout=_DRAW_SECONDS)
         view = drawing.result() if ready else modals.notice_modal("Loading…", "One moment")
         try:
-            opened = await self._gateway.send(
+            opened = await self._slack_api.send(
                 "views.push" if place.view_id else "views.open", trigger_id=trigger_id, view=view
             )
-        except SlackFailure as failure:
+        except SlackError as failure:
             log.warning("could not open a modal for %s (%s)", place.user, failure)
-            worth_repeating = failure.passing or "trigger" in failure.error
+            worth_repeating = failure.transient or "trigger" in failure.error
             self._messenger.tell(
                 place, _NO_MODAL if worth_repeating and not failure.token_refused else _refused(failure)
             )
@@ -164,12 +165,12 @@ class Screens:
 
     async def replace(self, view_id: str, view: Json) -> None:
         try:
-            await self._gateway.call("views.update", view_id=view_id, view=view)
-        except SlackFailure as failure:
+            await self._slack_api.call("views.update", view_id=view_id, view=view)
+        except SlackError as failure:
             log.warning("could not update a modal (%s)", failure)
             # Otherwise it would say "Loading" for ever.
-            with suppress(SlackFailure):
-                await self._gateway.call(
+            with suppress(SlackError):
+                await self._slack_api.call(
                     "views.update", view_id=view_id, view=modals.notice_modal(_refused(failure))
                 )
 
@@ -216,16 +217,16 @@ class Screens:
         return modals.modal("Inbox", [*(note.blocks if note else []), *blocks, back])
 
     async def _publish_home(self, user: str, query: Query, note: Note | None) -> None:
-        await self._gateway.pacing.turn("views.publish")
+        await self._slack_api.rate_limiter.turn("views.publish")
         waiting = await self._inbox.page(user, query, lists.ROWS_IN_A_VIEW)
         asked = await self._inbox.page(user, Query(mine=True), lists.ROWS_IN_A_MESSAGE)
         recent = await self._inbox.page(user, Query("history"), lists.ROWS_IN_A_MESSAGE)
-        await self._gateway.send(
+        await self._slack_api.send(
             "views.publish", user_id=user, view=lists.home_view(waiting, asked, recent, note)
         )
 
 
-def _refused(failure: SlackFailure) -> str:
+def _refused(failure: SlackError) -> str:
     return (
         f"Slack refused the form (`{escape(failure.error)}`), and nothing was decided. "
         "Reply in the card's thread or use the dashboard. Tell whoever runs hitl: its log has the details."

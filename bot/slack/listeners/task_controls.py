@@ -10,8 +10,8 @@ from bot.services import forms, task_service
 from bot.services.core import Service
 from bot.slack.client.messenger import Messenger
 from bot.slack.listeners.modal_state import ModalState
+from engine.errors import Refusal
 from engine.permissions import Actor
-from engine.requests.transition import Refusal
 from engine.tasks.commands import Steer
 from hitl.shared.constants import Code
 

@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 
 from blocks import bulk_decision_modal, modals, status_text
-from blocks.buttons import Seen
+from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import CARRIES
 from bot.services import forms
@@ -16,7 +16,7 @@ from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Json
 from bot.slack.listeners import task_controls
 from bot.slack.listeners.modal_state import ModalState, read_state
-from bot.slack.listeners.private_views import Screens
+from bot.slack.listeners.private_views import PrivateViews
 from engine.content.kinds import Option
 from engine.permissions import Actor
 from engine.requests.commands import Decide
@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 
 
 class Submissions:
-    def __init__(self, service: Service, subjects: Subjects, messenger: Messenger, screens: Screens) -> None:
+    def __init__(
+        self, service: Service, subjects: Subjects, messenger: Messenger, screens: PrivateViews
+    ) -> None:
         self._subjects = subjects
         self._service = service
         self._screens = screens
@@ -42,7 +44,7 @@ class Submissions:
             )
         except Exception:
             log.exception("a submission by %s failed", actor.id)
-            carried = (Seen.parse(each) for each in entered if each.startswith(CARRIES))
+            carried = (ActionRef.parse(each) for each in entered if each.startswith(CARRIES))
             self._service.unrecorded.update(seen.request_id for seen in (state.seen, *carried))
             # Beside a field, so that what was typed is kept.
             last = list(entered)[-1:]
@@ -89,12 +91,12 @@ class Submissions:
         return _instead(view) if view else {}
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
-        chosen: list[tuple[Seen, Option, str]] = []
+        chosen: list[tuple[ActionRef, Option, str]] = []
         passed_over, missing = [], {}
         for block_id, choice in entered.items():
             if not block_id.startswith(CARRIES):
                 continue
-            seen = Seen.parse(block_id)
+            seen = ActionRef.parse(block_id)
             option = (await self._service.get(seen.request_id)).option(
                 choice or entered.get(bulk_decision_modal.THE_REST)
             )
@@ -123,7 +125,7 @@ class Submissions:
         self._later(self._screens.redraw(state.place, state.seen.origin))
         return _instead(bulk_decision_modal.several_outcome(len(chosen) - len(failed), failed + passed_over))
 
-    async def _decide(self, actor: Actor, seen: Seen, option: Option, reason: str) -> str | None:
+    async def _decide(self, actor: Actor, seen: ActionRef, option: Option, reason: str) -> str | None:
         """Why it was not recorded, if it was not."""
         try:
             step = await self._service.apply(

@@ -12,9 +12,9 @@ from typing import IO
 from aiohttp import web
 
 from bot.audit.export import write_csv, write_jsonl
-from bot.web.page_context import Visit
+from bot.web.page_context import PageContext
+from engine.errors import Refusal
 from engine.requests.timeouts import DAY
-from engine.requests.transition import Refusal
 from hitl.shared.constants import Code
 from storage.audit.search import Search, all_ids, time_of
 from storage.db.session import Session
@@ -24,7 +24,7 @@ from storage.queries.dashboard import Record
 log = logging.getLogger(__name__)
 Writer = Callable[[Iterable[Record], IO[str]], None]
 _FIELDS = ("text", "type", "person", "about", "from", "to")
-_MOST_CHARACTERS = 200
+_MAX_CHARACTERS = 200
 _RECORDS_PER_PAGE, _RECORDS_PER_WRITE = 50, 500
 # A page stops there, and offers to go on.
 SEARCH_SECONDS = 0.3
@@ -34,22 +34,22 @@ _FORMATS: dict[str, tuple[Writer, str]] = {
 }
 
 
-async def search(visit: Visit) -> web.Response:
-    store, given = visit.service.store, _given(visit)
+async def search(ctx: PageContext) -> web.Response:
+    store, given = ctx.service.store, _given(ctx)
     try:
-        wanted = await _search_of(visit)
+        wanted = await _search_of(ctx)
     except Refusal as refusal:
-        return await visit.page("audit", 422, problem=refusal.message, given=given, records=None)
+        return await ctx.page("audit", 422, problem=refusal.message, given=given, records=None)
     ids = await store.scan(wanted.likely_ids)
-    ids = range(ids.start, min(ids.stop, visit.number("before", ids.stop, most=2**63 - 1)))[::-1]
+    ids = range(ids.start, min(ids.stop, ctx.number("before", ids.stop, most=2**63 - 1)))[::-1]
     records: list[Record] = []
     give_up = time.monotonic() + SEARCH_SECONDS
     while ids:
-        found, ids = await store.scan(partial(visible_step, visit, wanted, ids, _RECORDS_PER_PAGE))
+        found, ids = await store.scan(partial(visible_step, ctx, wanted, ids, _RECORDS_PER_PAGE))
         records += found
         if len(records) >= _RECORDS_PER_PAGE or time.monotonic() > give_up:
             break
-    return await visit.page(
+    return await ctx.page(
         "audit",
         given=given,
         records=records,
@@ -59,9 +59,9 @@ async def search(visit: Visit) -> web.Response:
     )
 
 
-async def export(visit: Visit) -> web.StreamResponse:
+async def export(ctx: PageContext) -> web.StreamResponse:
     """Oldest first, a few records at a time, so that a slow download holds no connection to the database."""
-    store, wanted, format = visit.service.store, await _search_of(visit), visit.call.match_info["format"]
+    store, wanted, format = ctx.service.store, await _search_of(ctx), ctx.http_request.match_info["format"]
     write, content_type = _FORMATS[format]
     ids, heading = await store.scan(all_ids), _written(write, [])
     response = web.StreamResponse(
@@ -70,25 +70,25 @@ async def export(visit: Visit) -> web.StreamResponse:
             "Content-Disposition": f'attachment; filename="hitl-audit.{format}"',
         }
     )
-    await response.prepare(visit.call)
+    await response.prepare(ctx.http_request)
     try:
         await response.write(heading)
         while ids:
-            records, ids = await store.scan(partial(visible_step, visit, wanted, ids, _RECORDS_PER_WRITE))
+            records, ids = await store.scan(partial(visible_step, ctx, wanted, ids, _RECORDS_PER_WRITE))
             await response.write((await asyncio.to_thread(_written, write, records)).removeprefix(heading))
     except Exception as error:
         if not isinstance(error, ConnectionError):
-            log.exception("an export for %s failed", visit.actor.id)
+            log.exception("an export for %s failed", ctx.actor.id)
         # So that the browser reports a failed download, and not a short file.
-        if transport := visit.call.transport:
+        if transport := ctx.http_request.transport:
             transport.abort()
     return response
 
 
 def visible_step(
-    visit: Visit, wanted: Search, ids: range, most: int, session: Session
+    ctx: PageContext, wanted: Search, ids: range, most: int, session: Session
 ) -> tuple[list[Record], range]:
-    service, actor = visit.service, visit.actor
+    service, actor = ctx.service, ctx.actor
     records, rest = wanted.step(session, ids, most)
     if service.sees_everything(actor):
         return records, rest
@@ -102,15 +102,15 @@ def _written(write: Writer, records: list[Record]) -> bytes:
     return out.getvalue().encode()
 
 
-def _given(visit: Visit) -> dict[str, str]:
-    return {name: visit.call.query.get(name, "").strip() for name in _FIELDS}
+def _given(ctx: PageContext) -> dict[str, str]:
+    return {name: ctx.http_request.query.get(name, "").strip() for name in _FIELDS}
 
 
-async def _search_of(visit: Visit) -> Search:
-    service, actor, given = visit.service, visit.actor, _given(visit)
+async def _search_of(ctx: PageContext) -> Search:
+    service, actor, given = ctx.service, ctx.actor, _given(ctx)
     for name, text in given.items():
-        if len(text) > _MOST_CHARACTERS:
-            raise Refusal(Code.INVALID, f"{name}: the limit is {_MOST_CHARACTERS} characters")
+        if len(text) > _MAX_CHARACTERS:
+            raise Refusal(Code.INVALID, f"{name}: the limit is {_MAX_CHARACTERS} characters")
     person = given["person"]
     if "@" in person and not (person := await service.people.colleague(person) or ""):
         raise Refusal(Code.INVALID, "person: no member has that email; for anybody else, give a member id")
@@ -124,7 +124,7 @@ async def _search_of(visit: Visit) -> Search:
         None if last_day is None else last_day + DAY,
         None
         if service.sees_everything(actor)
-        else (actor.id, tuple(await visit.site.inbox.policies_of(actor))),
+        else (actor.id, tuple(await ctx.site.inbox.policies_of(actor))),
     )
 
 

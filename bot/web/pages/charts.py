@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import web
 from cachetools import TTLCache
 
-from bot.web.page_context import Visit
+from bot.web.page_context import PageContext
 from bot.web.template_filters import spaced
 from engine.content.kinds import KINDS
 from engine.permissions import sees_all_of
@@ -21,9 +21,9 @@ from storage.db.session import Session
 from storage.queries import charts
 from storage.queries.charts import Alike
 
-MOST_COUNTED = 10_000
+MAX_COUNTED = 10_000
 # Figures on more requests than this are kept for a while, and the page says of when they are.
-MOST_COUNTED_AFRESH = 1000
+MAX_COUNTED_AFRESH = 1000
 KEPT_SECONDS = 60
 _PERIODS = {"7": "7 days", "1": "24 hours", "30": "30 days", "90": "90 days"}
 _BOUNDS = (60, 300, 900, 3600, 4 * 3600, DAY)
@@ -36,20 +36,20 @@ _COLUMNS = 28
 KEPT = web.AppKey("figures", TTLCache[tuple[tuple[str, ...], str], dict[str, Any]])
 
 
-async def show(visit: Visit) -> web.Response:
-    service, now = visit.service, visit.service.clock()
+async def show(ctx: PageContext) -> web.Response:
+    service, now = ctx.service, ctx.service.clock()
     policies = [
         each
-        for each in await visit.site.inbox.policies_of(visit.actor)
-        if sees_all_of(visit.actor, each, service.people.roster(each))
+        for each in await ctx.site.inbox.policies_of(ctx.actor)
+        if sees_all_of(ctx.actor, each, service.people.roster(each))
     ]
-    policy, days = visit.one_of("policy", ["", *policies]), visit.one_of("days", list(_PERIODS))
-    kept, counted = visit.call.app[KEPT], (policy,) if policy else tuple(policies)
+    policy, days = ctx.one_of("policy", ["", *policies]), ctx.one_of("days", list(_PERIODS))
+    kept, counted = ctx.http_request.app[KEPT], (policy,) if policy else tuple(policies)
     if (figures := kept.get((counted, days))) is None:
         figures = await service.store.scan(partial(_figures, counted, now - int(days) * DAY, now))
-        if figures["total"] > MOST_COUNTED_AFRESH:
+        if figures["total"] > MAX_COUNTED_AFRESH:
             kept[counted, days] = figures = figures | {"as_of": now}
-    return await visit.page(
+    return await ctx.page(
         "charts",
         policies=policies,
         policy=policy,
@@ -60,7 +60,7 @@ async def show(visit: Visit) -> web.Response:
 
 
 def _figures(policies: tuple[str, ...], start: float, now: float, session: Session) -> dict[str, Any]:
-    since = charts.reach(session, policies, start, MOST_COUNTED)
+    since = charts.reach(session, policies, start, MAX_COUNTED)
     width = max(now - since, 1) / _COLUMNS
     ended = charts.ended_since(session, policies, since, width)
     totals: Counter[str] = Counter()

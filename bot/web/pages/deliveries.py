@@ -5,9 +5,9 @@ from functools import partial
 from aiohttp import web
 
 from bot.web.notices import Done
-from bot.web.page_context import Visit
+from bot.web.page_context import PageContext
 from bot.web.pages.refused_cards import refused_cards
-from engine.requests.transition import Refusal
+from engine.errors import Refusal
 from hitl.shared.constants import Code
 from storage.audit import search
 from storage.audit.search import Search
@@ -16,25 +16,25 @@ from storage.outbox import dead_letters
 from storage.outbox.dead_letters import Failure
 from storage.queries import dashboard
 
-_PER_PAGE, _MOST_LOOKED_AT = 30, 2000
+_PER_PAGE, _MAX_LOOKED_AT = 30, 2000
 _LAST_ID = 2**63 - 1
 _GONE = "there is no such failed delivery that you may see; it may have gone through since"
 
 
-async def show(visit: Visit) -> web.Response:
-    before = visit.number("before", _LAST_ID, _LAST_ID)
+async def show(ctx: PageContext) -> web.Response:
+    before = ctx.number("before", _LAST_ID, _LAST_ID)
 
     def gather(session: Session) -> dict[str, object]:
-        failures = dead_letters.newest(session, _MOST_LOOKED_AT, before)
+        failures = dead_letters.newest(session, _MAX_LOOKED_AT, before)
         rows: list[tuple[Failure, bool]] = []
         for failure in failures:
-            sees, may_send = _rights(visit, session, failure)
+            sees, may_send = _rights(ctx, session, failure)
             rows += [(failure, may_send)] * sees
             if len(rows) == _PER_PAGE:
                 break
-        more = bool(failures) and (failure is not failures[-1] or len(failures) == _MOST_LOOKED_AT)
+        more = bool(failures) and (failure is not failures[-1] or len(failures) == _MAX_LOOKED_AT)
         retrying = {(each.about, each.lane) for each, _ in rows}
-        refused, searched_to = refused_cards(visit, session, retrying) if before == _LAST_ID else ([], None)
+        refused, searched_to = refused_cards(ctx, session, retrying) if before == _LAST_ID else ([], None)
         return {
             "rows": rows,
             "refused": refused,
@@ -45,39 +45,39 @@ async def show(visit: Visit) -> web.Response:
             "before": failure.id if more else None,
         }
 
-    return await visit.page("deliveries", **await visit.service.store.scan(gather))
+    return await ctx.page("deliveries", **await ctx.service.store.scan(gather))
 
 
-async def send_again(visit: Visit) -> web.Response:
-    service, id = visit.service, visit.number("id", 0, _LAST_ID)
+async def send_again(ctx: PageContext) -> web.Response:
+    service, id = ctx.service, ctx.number("id", 0, _LAST_ID)
     failure = await service.store.read(partial(dead_letters.get, id=id))
     if failure is not None:
-        sees, may_send = await service.store.read(partial(_rights, visit, failure=failure))
+        sees, may_send = await service.store.read(partial(_rights, ctx, failure=failure))
         if not may_send:
             refusal = Refusal(Code.FORBIDDEN, "only somebody who may decide it can send this again")
-            await service.audit_refusal(visit.actor, "send_again", refusal)
+            await service.audit_refusal(ctx.actor, "send_again", refusal)
             raise refusal if sees else Refusal(Code.NOT_FOUND, _GONE)
-    resend = partial(dead_letters.send_again, id=id, now=service.clock(), by=visit.actor)
+    resend = partial(dead_letters.send_again, id=id, now=service.clock(), by=ctx.actor)
     sent = failure is not None and await service.store.write(resend)
-    if not (sent or await service.store.scan(partial(_was_just_resent, visit, id))):
+    if not (sent or await service.store.scan(partial(_was_just_resent, ctx, id))):
         raise Refusal(Code.NOT_FOUND, _GONE)
-    return visit.done(Done("resent"), visit.call.path)
+    return ctx.done(Done("resent"), ctx.http_request.path)
 
 
-def _was_just_resent(visit: Visit, id: int, session: Session) -> bool:
+def _was_just_resent(ctx: PageContext, id: int, session: Session) -> bool:
     """By an earlier click of this person's, or by a colleague."""
     newest_first = search.all_ids(session)[::-1]
     records = (
-        Search(type="delivery_resent").step(session, newest_first, _MOST_LOOKED_AT)[0] if newest_first else []
+        Search(type="delivery_resent").step(session, newest_first, _MAX_LOOKED_AT)[0] if newest_first else []
     )
     about = next((each.get("about") for each in records if each.get("delivery") == id), None)
     standing = dashboard.standings(session, [about]).get(about) if about else None
-    return standing is not None and visit.service.may_act(visit.actor, standing)
+    return standing is not None and ctx.service.may_act(ctx.actor, standing)
 
 
-def _rights(visit: Visit, session: Session, failure: Failure) -> tuple[bool, bool]:
+def _rights(ctx: PageContext, session: Session, failure: Failure) -> tuple[bool, bool]:
     """Whether the person may see it, and whether they may send it again."""
-    service, standing = visit.service, dashboard.standings(session, [failure.about]).get(failure.about)
+    service, standing = ctx.service, dashboard.standings(session, [failure.about]).get(failure.about)
     if standing is None:
-        return service.sees_everything(visit.actor), False
-    return service.may_see(visit.actor, standing), service.may_act(visit.actor, standing)
+        return service.sees_everything(ctx.actor), False
+    return service.may_see(ctx.actor, standing), service.may_act(ctx.actor, standing)

@@ -6,8 +6,8 @@ from aiohttp import web
 
 from blocks import status_text
 from blocks.viewmodel.list_query import CURSOR, Query
-from bot.services.inbox import MOST_HISTORY
-from bot.web.page_context import Visit
+from bot.services.inbox import MAX_HISTORY
+from bot.web.page_context import PageContext
 from bot.web.request_viewmodel import Offer
 from engine.content.kinds import KINDS
 from engine.permissions import sees_all_of
@@ -19,44 +19,44 @@ _OPEN_PER_PAGE = 15
 _ROWS_PER_PAGE = 30
 
 
-async def requests(visit: Visit) -> web.Response:
-    service, actor = visit.service, visit.actor
-    policies = await visit.site.inbox.policies_of(actor)
+async def requests(ctx: PageContext) -> web.Response:
+    service, actor = ctx.service, ctx.actor
+    policies = await ctx.site.inbox.policies_of(actor)
     # Nothing ever waits for somebody who only looks on.
     rosters = map(service.people.roster, policies)
     looks_on = bool(policies) and not any(
         actor.id in people for each in rosters for people in (each.approvers, *each.leads)
     )
-    view = visit.one_of("view", ["open" if looks_on else "pending", "pending", "open", "history"])
-    filters = {"policy": visit.one_of("policy", ["", *policies])}
+    view = ctx.one_of("view", ["open" if looks_on else "pending", "pending", "open", "history"])
+    filters = {"policy": ctx.one_of("policy", ["", *policies])}
     if view != "history":
-        filters["kind"] = visit.one_of("kind", ["", *KINDS])
+        filters["kind"] = ctx.one_of("kind", ["", *KINDS])
     chosen = tuple((name, value.lower()) for name, value in filters.items() if value)
     size = _ROWS_PER_PAGE if view == "history" else _OPEN_PER_PAGE
-    after = visit.call.query.get("after", "")
-    query = Query(view, visit.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
-    page = await visit.site.inbox.find(actor, query, size)
+    after = ctx.http_request.query.get("after", "")
+    query = Query(view, ctx.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
+    page = await ctx.site.inbox.find(actor, query, size)
     rows = [await service.get(id) for id in page.ids]
     show = partial(
-        visit.page, "requests", view=view, page=page, filters=filters, policies=policies, wording=status_text
+        ctx.page, "requests", view=view, page=page, filters=filters, policies=policies, wording=status_text
     )
     if view == "history":
         titles = await service.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
         for request in rows:
             if request.edited_by:
-                titles[request.id] = Offer(await visit.site.subjects.of(request), actor).name
+                titles[request.id] = Offer(await ctx.site.subjects.of(request), actor).name
         return await show(ended=rows, titles=titles)
-    offers = [Offer(await visit.site.subjects.of(each), actor) for each in rows]
+    offers = [Offer(await ctx.site.subjects.of(each), actor) for each in rows]
     return await show(offers=offers, kinds=KINDS)
 
 
-async def tasks(visit: Visit) -> web.Response:
-    service, actor = visit.service, visit.actor
-    view, policies = visit.one_of("view", ["running", "ended"]), await visit.site.inbox.policies_of(actor)
+async def tasks(ctx: PageContext) -> web.Response:
+    service, actor = ctx.service, ctx.actor
+    view, policies = ctx.one_of("view", ["running", "ended"]), await ctx.site.inbox.policies_of(actor)
     found = await service.store.scan(
         dashboard.running_tasks
         if view == "running"
-        else partial(dashboard.ended_tasks, policies=policies, most=MOST_HISTORY)
+        else partial(dashboard.ended_tasks, policies=policies, most=MAX_HISTORY)
     )
     whole = {
         name
@@ -64,11 +64,11 @@ async def tasks(visit: Visit) -> web.Response:
         if sees_all_of(actor, name, service.people.roster(name))
     }
     # A lead sees a task only once told of it, and only its state says that.
-    led = [id for id, policy in found if policy not in whole and policy in policies][:MOST_HISTORY]
+    led = [id for id, policy in found if policy not in whole and policy in policies][:MAX_HISTORY]
     told = await service.store.scan(partial(dashboard.tasks_with_ids, ids=led)) if led else []
     seen = {task.id for task in told if service.may_see(actor, task)}
     visible = [id for id, policy in found if policy in whole or id in seen]
-    cut_short = view == "ended" and len(found) == MOST_HISTORY
-    page = Found.among(visible, visit.number("page", 1), _ROWS_PER_PAGE, cut_short)
+    cut_short = view == "ended" and len(found) == MAX_HISTORY
+    page = Found.among(visible, ctx.number("page", 1), _ROWS_PER_PAGE, cut_short)
     rows = await service.store.read(partial(dashboard.tasks_with_ids, ids=page.ids))
-    return await visit.page("tasks", view=view, page=page, tasks=rows)
+    return await ctx.page("tasks", view=view, page=page, tasks=rows)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.web.page_context import Visit
+from bot.web.page_context import PageContext
 from bot.web.pages.audit import visible_step
 from storage import requests
 from storage.audit.search import Search, all_ids, time_of
@@ -38,7 +38,7 @@ class RefusedCard(NamedTuple):
 
 
 def refused_cards(
-    visit: Visit, session: Session, retrying: set[tuple[str, str]]
+    ctx: PageContext, session: Session, retrying: set[tuple[str, str]]
 ) -> tuple[list[RefusedCard], float | None]:
     """The latest that the person may see, and the time that the search reached if older ones may exist.
 
@@ -48,7 +48,7 @@ def refused_cards(
     records: list[Record] = []
     for _ in range(MAX_STEPS):
         if ids and len(records) < _MAX_CARDS:
-            found, ids = visible_step(visit, search, ids, _MAX_CARDS, session)
+            found, ids = visible_step(ctx, search, ids, _MAX_CARDS, session)
             records += found
     cards: dict[tuple[str, str], RefusedCard] = {}
     for record in records:

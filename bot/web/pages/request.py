@@ -12,34 +12,34 @@ from bot.services.forms import Form
 from bot.web import notices
 from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done
-from bot.web.page_context import Visit, redirect, status_of
+from bot.web.page_context import PageContext, redirect, status_of
 from bot.web.request_viewmodel import Offer
 from bot.web.template_filters import path_of
+from engine.errors import Refusal
 from engine.requests.commands import Command, Consider, Edit, Reveal
 from engine.requests.model import Request
-from engine.requests.transition import Refusal
 from hitl.shared.masking import Secrecy
 from storage.queries import dashboard
 from storage.queries.dashboard import Record
 
 RECORDS_PER_PAGE = 50
-_MOST_REPLIES = 100
+_MAX_REPLIES = 100
 _DIGEST = re.compile(r"[\w:]+", re.ASCII)
 
 
-async def show(visit: Visit) -> web.Response:
-    query = visit.call.query
-    request = await visit.service.get_for(visit.actor, visit.call.match_info["id"])
-    return await _page(visit, request, None if "edit" in query else query.get("choice", ""))
+async def show(ctx: PageContext) -> web.Response:
+    query = ctx.http_request.query
+    request = await ctx.service.get_for(ctx.actor, ctx.http_request.match_info["id"])
+    return await _page(ctx, request, None if "edit" in query else query.get("choice", ""))
 
 
-async def answer(visit: Visit) -> web.Response:
+async def answer(ctx: PageContext) -> web.Response:
     """A button that only opens a form posts too: after that sign of doubt, silence cannot approve."""
-    service, actor, form = visit.service, visit.actor, visit.form
-    request = await service.get(visit.call.match_info["id"])
+    service, actor, form = ctx.service, ctx.actor, ctx.form
+    request = await service.get(ctx.http_request.match_info["id"])
     choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
     if "reveal" in form:
-        return await _reveal(visit, request, digest, passwords=form["reveal"] == "passwords")
+        return await _reveal(ctx, request, digest, passwords=form["reveal"] == "passwords")
     option = request.option(choice)
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
@@ -50,82 +50,82 @@ async def answer(visit: Visit) -> web.Response:
     else:
         command = Consider(actor, choice, digest)
     try:
-        visit.check_lengths()
+        ctx.check_lengths()
         step = await service.apply(request.id, command)
         if step.refusal:
             raise step.refusal
     except Refusal as refusal:
         request = await service.get_for(actor, request.id)
-        return await _page(visit, request, choice if "filled" in form else "", refusal)
+        return await _page(ctx, request, choice if "filled" in form else "", refusal)
     if opens_form:
         query = {"edit": "1"} if choice is None else {"choice": choice}
-        return redirect(visit.with_filters(path_of(request.id), **query) + "#answer")
+        return redirect(ctx.with_filters(path_of(request.id), **query) + "#answer")
     if option:
         done = Done("answered", request.options.index(option))
     else:
         # A repeat of an edit stores nothing, but it too was sent over an older version.
         done = Done("unchanged" if step.request.digest == digest else "edited")
     # Never back to a list, where a second click would land on the next request's button.
-    return visit.done(done, visit.with_filters(path_of(request.id)))
+    return ctx.done(done, ctx.with_filters(path_of(request.id)))
 
 
-async def _reveal(visit: Visit, request: Request, digest: str, passwords: bool) -> web.Response:
+async def _reveal(ctx: PageContext, request: Request, digest: str, passwords: bool) -> web.Response:
     """Masked values are shown only in answer to a POST, so that every showing is audited."""
-    step = await visit.service.apply(request.id, Reveal(visit.actor, digest, passwords))
+    step = await ctx.service.apply(request.id, Reveal(ctx.actor, digest, passwords))
     if step.refusal:
-        return await _page(visit, await visit.service.get_for(visit.actor, request.id), "", step.refusal)
-    return await _page(visit, step.request, "", reveal=Secrecy.PASSWORD if passwords else Secrecy.GUESSED)
+        return await _page(ctx, await ctx.service.get_for(ctx.actor, request.id), "", step.refusal)
+    return await _page(ctx, step.request, "", reveal=Secrecy.PASSWORD if passwords else Secrecy.GUESSED)
 
 
 async def _page(
-    visit: Visit,
+    ctx: PageContext,
     request: Request,
     choice: str | None,
     refusal: Refusal | None = None,
     reveal: Secrecy | None = None,
 ) -> web.Response:
     """`choice` is the option whose form is open. With None that is the form for editing."""
-    service = visit.service
-    offer = Offer(await visit.site.subjects.of(request, reveal), visit.actor, reveal is not None)
+    service = ctx.service
+    offer = Offer(await ctx.site.subjects.of(request, reveal), ctx.actor, reveal is not None)
     option = request.option(choice)
     form = await forms.form_for(service, request, choice) if offer.may_act else ()
     problems = {**refusal.fields, **forms.problems_of(form, refusal)} if refusal else {}
-    sent = await _form_as_sent(visit, request, choice) if refusal else ()
-    changes = changed_inputs(sent, visit.form)
-    if choice is None and visit.form.get("digest", request.digest) != request.digest:
+    sent = await _form_as_sent(ctx, request, choice) if refusal else ()
+    changes = changed_inputs(sent, ctx.form)
+    if choice is None and ctx.form.get("digest", request.digest) != request.digest:
         inputs = carry_over(changes, form)
     else:
-        inputs = inputs_of(form, visit.form, problems)
+        inputs = inputs_of(form, ctx.form, problems)
     too_long = len((await service.content_of(request)).editable) - len(form) if choice is None else 0
     trail = partial(dashboard.trail, chain=request.id)
-    before = visit.number("before", dashboard.NEWEST)
-    replies = await service.store.read(partial(trail, most=_MOST_REPLIES, only="replies"))
-    return await visit.page(
+    before = ctx.number("before", dashboard.NEWEST)
+    replies = await service.store.read(partial(trail, most=_MAX_REPLIES, only="replies"))
+    return await ctx.page(
         "request",
         status_of(refusal) if refusal else 200,
-        done=notices.answer_notice(visit.just_done, request, offer.name),
+        done=notices.answer_notice(ctx.just_done, request, offer.name),
         problem=refusal and notices.request_refusal(request, refusal, problems),
         offer=offer,
         request=request,
         wording=status_text,
-        card=request.cards and status_text.url_of(request.cards[0], visit.site.inbox.workspace_url),
+        card=request.cards and status_text.url_of(request.cards[0], ctx.site.inbox.workspace_url),
         option=option,
         inputs=inputs,
-        typed=_left_over(changes, inputs) if sent else visit.typed,
+        typed=_left_over(changes, inputs) if sent else ctx.typed,
         too_long=too_long if offer.may_act else 0,
         thread=_thread(replies),
-        thread_is_cut=len(replies) == _MOST_REPLIES,
+        thread_is_cut=len(replies) == _MAX_REPLIES,
         records=await service.store.read(partial(trail, most=RECORDS_PER_PAGE, before=before)),
     )
 
 
-async def _form_as_sent(visit: Visit, request: Request, choice: str | None) -> Form:
+async def _form_as_sent(ctx: PageContext, request: Request, choice: str | None) -> Form:
     """The form that the person filled in. An edit may have been made to an older version."""
-    digest = visit.form.get("digest", "")
+    digest = ctx.form.get("digest", "")
     if choice is None and _DIGEST.fullmatch(digest):
         with suppress(ValueError):  # The request never had that version.
-            return await forms.form_for(visit.service, request, None, digest)
-    return await forms.form_for(visit.service, request, choice)
+            return await forms.form_for(ctx.service, request, None, digest)
+    return await forms.form_for(ctx.service, request, choice)
 
 
 def _left_over(changes: list[Input], inputs: list[Input]) -> list[tuple[str, str]]:

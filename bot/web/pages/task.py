@@ -9,35 +9,36 @@ from blocks import status_text
 from blocks.task_card import figures_of
 from bot.services import task_service
 from bot.web.notices import Done, refusal_notice, task_notice
-from bot.web.page_context import Visit, status_of
+from bot.web.page_context import PageContext, status_of
 from bot.web.pages.request import RECORDS_PER_PAGE
 from bot.web.template_filters import path_of
-from engine.requests.transition import Refusal
+from engine.encoding import sha256
+from engine.errors import Refusal
 from engine.tasks.commands import Steer
-from hitl.shared.constants import STEERING, Code, unknown
+from hitl.shared.constants import STEERING, Code
+from hitl.shared.phrases import unknown
 from storage import tasks
-from storage.audit.audit_log import sha256
 from storage.db.session import Session
 from storage.queries import dashboard
 
 _CHECKPOINTS_PER_PAGE = 10
-_MOST_RELATED = 30
+_MAX_RELATED = 30
 _REPORTS_DRAWN = 60
 _ACTIONS = [*STEERING, "restore"]
 
 
-async def show(visit: Visit, refusal: Refusal | None = None) -> web.Response:
-    service, actor = visit.service, visit.actor
-    task = await task_service.get(service, visit.call.match_info["id"], actor)
-    before, older = (visit.number(name, dashboard.NEWEST) for name in ("before", "checkpoints"))
+async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response:
+    service, actor = ctx.service, ctx.actor
+    task = await task_service.get(service, ctx.http_request.match_info["id"], actor)
+    before, older = (ctx.number(name, dashboard.NEWEST) for name in ("before", "checkpoints"))
     may_steer = service.may_act(actor, task) and not task.is_over
-    asking = task.open_requests[-_MOST_RELATED:]
+    asking = task.open_requests[-_MAX_RELATED:]
 
     def gather(session: Session) -> dict[str, object]:
         reports = dashboard.trail(session, task.id, _REPORTS_DRAWN, only="reports")
         requests = dashboard.standings(session, asking).values()
         visible = [each.id for each in requests if service.may_see(actor, each)]
-        subtasks = dashboard.subtasks(session, task.id, _MOST_RELATED)
+        subtasks = dashboard.subtasks(session, task.id, _MAX_RELATED)
         return {
             "records": dashboard.trail(session, task.id, RECORDS_PER_PAGE, before),
             "costs": [(each["iteration"], each["cost"]) for each in reversed(reports) if "cost" in each],
@@ -46,28 +47,28 @@ async def show(visit: Visit, refusal: Refusal | None = None) -> web.Response:
             "asking": sorted(dashboard.titles(session, visible).items()),
         }
 
-    return await visit.page(
+    return await ctx.page(
         "task",
         status_of(refusal) if refusal else 200,
-        done=task_notice(visit.just_done, task),
+        done=task_notice(ctx.just_done, task),
         problem=refusal and refusal_notice(refusal, task.id, "this task"),
         task=task,
         figures=[(label, text) for label, text in figures_of(task, service.clock()) if label != "Cost"],
-        card=task.card and status_text.url_of(task.card, visit.site.inbox.workspace_url),
+        card=task.card and status_text.url_of(task.card, ctx.site.inbox.workspace_url),
         may_steer=may_steer,
-        entered=visit.form,
-        restore=visit.form.get("checkpoint") or visit.call.query.get("restore"),
+        entered=ctx.form,
+        restore=ctx.form.get("checkpoint") or ctx.http_request.query.get("restore"),
         nonce=secrets.token_hex(8),
         **await service.store.scan(gather),
     )
 
 
-async def steer(visit: Visit) -> web.Response:
-    service, id, form = visit.service, visit.call.match_info["id"], visit.form
+async def steer(ctx: PageContext) -> web.Response:
+    service, id, form = ctx.service, ctx.http_request.match_info["id"], ctx.form
     action, text = form.get("action", ""), form.get("field0", "")
     checkpoint = form.get("checkpoint", "") if action == "restore" else None
     try:
-        visit.check_lengths()
+        ctx.check_lengths()
         if action not in _ACTIONS:
             raise Refusal(Code.INVALID, unknown("action", action, _ACTIONS))
         if checkpoint is not None:
@@ -76,10 +77,10 @@ async def steer(visit: Visit) -> web.Response:
                 raise Refusal(Code.INVALID, "this task has no such checkpoint")
         # The same words sent twice from one page count once.
         once = sha256(repr(sorted(form.items())))[:20] if form.get("nonce") else None
-        command = Steer(visit.actor, action, text, "rollback" in form, checkpoint, id=once)
+        command = Steer(ctx.actor, action, text, "rollback" in form, checkpoint, id=once)
         if refusal := (await task_service.apply(service, id, command)).refusal:
             raise refusal
     except Refusal as refusal:
-        return await show(visit, refusal)
+        return await show(ctx, refusal)
     done = Done(action if action in ("pause", "resume", "abort", "restore") else "steered")
-    return visit.done(done, visit.with_filters(path_of(id)))
+    return ctx.done(done, ctx.with_filters(path_of(id)))

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
-from hitl.shared.constants import parse_duration
+from hitl.shared.durations import parse_duration
 
 _TEXT_OPTIONS = (
     "details",

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from hitl._http.request_calls import Flows
 from hitl._http.retry import Answer, Call
 from hitl.errors import Refused
-from hitl.shared.constants import CALLER_TOKEN_PREFIX, DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code, parse_duration
+from hitl.shared.constants import CALLER_TOKEN_PREFIX, DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code
+from hitl.shared.durations import parse_duration
 
 DEFAULT_PATIENCE = 8.0
 _MAX_TOKEN_FILE_CHARACTERS = 1000

@@ -15,7 +15,8 @@ from urllib.parse import quote, urlencode
 from hitl._http.retry import FOREVER, Exchanges, Flow
 from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
-from hitl.shared.constants import MAX_CALL_BYTES, Code, Status, parse_duration
+from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
+from hitl.shared.durations import parse_duration
 
 Values = Mapping[str, Any]
 Duration = float | str | timedelta

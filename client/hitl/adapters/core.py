@@ -18,7 +18,7 @@ from hitl.shared.constants import Code, Status
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
 
-_MOST_EDITABLE = 20
+_MAX_EDITABLE = 20
 _MAX_NAME_IN_TITLE = 200
 _NOT_RUN = "The tool was not run."
 _DO_NOT_REPEAT = "Do not ask for the same call again."
@@ -112,7 +112,7 @@ class Approvals:
             "workflow_id": identifier(call.scope),
             "packet_id": identifier(call.id),
             "editable": [name for name in names if editable is True or name in (editable or ())][
-                :_MOST_EDITABLE
+                :_MAX_EDITABLE
             ],
             "policy": settings.get("policy"),
             "timeout": settings.get("timeout"),

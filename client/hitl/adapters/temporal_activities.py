@@ -19,7 +19,7 @@ from hitl.errors import HitlError, Refused
 from hitl.shared.constants import Code, Status
 
 # Temporal refuses a payload over 2 MiB, and a codec may add to it.
-MOST_PAYLOAD_BYTES = 1_500_000
+MAX_PAYLOAD_BYTES = 1_500_000
 # Temporal does the retrying, without holding a worker.
 _PATIENCE_SECONDS = 1
 # The workflow has these already, or finds them on the decision itself.
@@ -112,10 +112,10 @@ def final(refusal: Refused) -> ApplicationError:
 
 def check_size(what: str, payload: object) -> None:
     """As Temporal writes it, with every character outside ASCII escaped."""
-    if (size := len(json.dumps(payload, separators=(",", ":")))) > MOST_PAYLOAD_BYTES:
+    if (size := len(json.dumps(payload, separators=(",", ":")))) > MAX_PAYLOAD_BYTES:
         raise Refused(
             Code.TOO_LARGE,
-            f"{what} is {size:,} bytes; the limit in a Temporal workflow is {MOST_PAYLOAD_BYTES:,}",
+            f"{what} is {size:,} bytes; the limit in a Temporal workflow is {MAX_PAYLOAD_BYTES:,}",
         )
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from hitl.bridge.files import Unusable
 from hitl.bridge.templates import own_words
-from hitl.shared.constants import STEERING, unknown
+from hitl.shared.constants import STEERING
+from hitl.shared.phrases import unknown
 
-MOST_CHARACTERS = 200_000
+MAX_CHARACTERS = 200_000
 
 _CODE_OR_COMMENT = re.compile(
     r"(?P<code>^[ \t]*```.*?^[ \t]*```|`[^`\n]+`)|<!--.*?(?:-->|(?P<unclosed>\Z))", re.S | re.M

@@ -31,7 +31,7 @@ class Forwarder:
                 self._folder.report(path, problem)
 
     def _forward(self, task_id: str, path: Path, version: Version) -> None:
-        content = read_whole(path, instruction_file.MOST_CHARACTERS)
+        content = read_whole(path, instruction_file.MAX_CHARACTERS)
         if version_of(path) != version:
             return
         order = instruction_file.parse(path.name, content, self._folder.templates)

@@ -10,18 +10,19 @@ from typing import Any
 from hitl._http.task_calls import Json, shortened
 from hitl.bridge.files import Unusable, read_start, read_whole
 from hitl.decision import Decision
-from hitl.shared.constants import Status, unknown
+from hitl.shared.constants import Status
+from hitl.shared.phrases import unknown
 
 PENDING, APPROVED = "PENDING", "APPROVED"
 APPROVE, REJECT = "APPROVE", "REJECT"
 _STATUSES = [PENDING, APPROVED, "REJECTED", "ANSWERED", "EXPIRED", "CANCELLED", "UNDELIVERABLE"]
 _STATUSES += ["LAPSED", "SPENT"]
 # At four bytes each, this leaves room for the summary in a request's 1 MiB of details.
-_MOST_CONTEXT_CHARACTERS = 200_000
+_MAX_CONTEXT_CHARACTERS = 200_000
 # Read beyond the cut, so that a secret which lies across it is still recognised.
 _LONGEST_SECRET = 20_000
-_MOST_DEPTH = 32
-_MOST_VALUES = 100_000
+_MAX_DEPTH = 32
+_MAX_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,9 @@ def _check_size(record: Json) -> None:
     """Before anybody is asked: writing the decision back indents every value by its depth."""
     holders: list[Any] = [record]
     values = 0
-    for _ in range(_MOST_DEPTH):
-        if (values := values + sum(map(len, holders))) > _MOST_VALUES:
-            raise Unusable(f"is over the limit of {_MOST_VALUES:,} values")
+    for _ in range(_MAX_DEPTH):
+        if (values := values + sum(map(len, holders))) > _MAX_VALUES:
+            raise Unusable(f"is over the limit of {_MAX_VALUES:,} values")
         items = (item for each in holders for item in (each.values() if isinstance(each, dict) else each))
         if not (holders := [item for item in items if isinstance(item, dict | list)]):
             return
@@ -78,7 +79,7 @@ def _check_size(record: Json) -> None:
 
 
 def _too_deep() -> Unusable:
-    return Unusable(f"is nested too deeply; the limit is {_MOST_DEPTH} levels")
+    return Unusable(f"is nested too deeply; the limit is {_MAX_DEPTH} levels")
 
 
 def status_of(record: Json) -> str:
@@ -155,12 +156,12 @@ def _context(root: Path, given: str) -> str:
         path = (root / given).resolve()
         if not path.is_relative_to(root):
             raise Unusable("is outside the bridge's folder")
-        text = read_start(path, _MOST_CONTEXT_CHARACTERS + _LONGEST_SECRET)
+        text = read_start(path, _MAX_CONTEXT_CHARACTERS + _LONGEST_SECRET)
     except Unusable as problem:
         return f"The full context is not shown: {given} {problem}."
     except (OSError, ValueError, RuntimeError):
         return f"The full context is not shown: {given} is not a usable path."
-    if len(text) > _MOST_CONTEXT_CHARACTERS:
-        cut = f"The full context is cut: these are the first {_MOST_CONTEXT_CHARACTERS:,} characters of"
-        return f"{cut} {given}.\n{shortened(text, _MOST_CONTEXT_CHARACTERS)}"
+    if len(text) > _MAX_CONTEXT_CHARACTERS:
+        cut = f"The full context is cut: these are the first {_MAX_CONTEXT_CHARACTERS:,} characters of"
+        return f"{cut} {given}.\n{shortened(text, _MAX_CONTEXT_CHARACTERS)}"
     return f"From {given}:\n{text}"

@@ -9,14 +9,15 @@ import click
 
 from hitl.cli.options import policy_option, requested_by_option
 from hitl.errors import Refused
-from hitl.shared.constants import Code, parse_duration
+from hitl.shared.constants import Code
+from hitl.shared.durations import parse_duration
 
 if TYPE_CHECKING:
     from hitl.adapters.core import Settings
 
 _EVENTS = ("PreToolUse", "PermissionRequest")
 # Claude Code's own default, and the least in which a denial can be given safely.
-_HOST_TIMEOUT, _LEAST_HOST_TIMEOUT = 600, 2
+_HOST_TIMEOUT, _MIN_HOST_TIMEOUT = 600, 2
 
 
 class _DenyingCommand(click.Command):
@@ -47,8 +48,8 @@ def _seconds(_: click.Context, __: click.Parameter, given: str | None) -> float 
 
 def _host_seconds(context: click.Context, parameter: click.Parameter, given: str) -> int:
     seconds = math.floor(_seconds(context, parameter, given) or 0)
-    if seconds < _LEAST_HOST_TIMEOUT:
-        raise click.BadParameter(f"must be at least {_LEAST_HOST_TIMEOUT}s")
+    if seconds < _MIN_HOST_TIMEOUT:
+        raise click.BadParameter(f"must be at least {_MIN_HOST_TIMEOUT}s")
     return seconds
 
 

@@ -11,7 +11,8 @@ from typing import Any, Self
 import click
 
 from hitl.decision import Decision
-from hitl.shared.constants import Status, format_duration
+from hitl.shared.constants import Status
+from hitl.shared.durations import format_duration
 from hitl.shared.masking import Masker, Secrecy
 from hitl.shared.safe_text import args_text, one_line, safe, visible
 

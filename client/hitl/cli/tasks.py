@@ -11,7 +11,9 @@ import click
 from hitl._http.request_calls import nonce
 from hitl.cli.output import json_option, print_table, tell
 from hitl.client import Client
-from hitl.shared.constants import STEERING, format_amount, format_duration
+from hitl.shared.constants import STEERING
+from hitl.shared.durations import format_duration
+from hitl.shared.phrases import format_amount
 
 _LOOK_SECONDS = 0.5
 _FAILURES = {

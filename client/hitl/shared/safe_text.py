@@ -24,7 +24,7 @@ _ONE_HIDDEN = rf"""(?x)[{_HIDDEN}]
     (?!(?<=[0-9\#*]\ufe0f)\u20e3)"""
 # Whether these show depends on their neighbours.
 _SOMETIMES_NEEDED = r"[\u180b-\u180f\u200b-\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]"
-_MOST_PASSES = 8
+_MAX_PASSES = 8
 _PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
 _PLAIN_NAME = re.compile(r"[\w.-]+")
 _ONE_LINE_WIDTH = 70
@@ -42,7 +42,7 @@ def visible(text: str) -> str:
     if len(unusual) < len(text) / 2:
         rest = unusual.decode(errors="surrogatepass")
         hidden = "".join(set(re.findall(f"[{_HIDDEN}]", rest)))
-        if len(hidden) <= _MOST_PASSES and not re.search(_SOMETIMES_NEEDED, hidden):
+        if len(hidden) <= _MAX_PASSES and not re.search(_SOMETIMES_NEEDED, hidden):
             for character in hidden:
                 text = text.replace(character, _spelled(character))
             return text

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-MOST_CHARACTERS = 1024 * 1024
-MOST_VALUES = 200_000
-MOST_DEPTH = 32
+MAX_CHARACTERS = 1024 * 1024
+MAX_VALUES = 200_000
+MAX_DEPTH = 32
 _CHARACTERS_A_VALUE = 100
 _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "merge"))}
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -39,11 +39,11 @@ def _text_of(path: Path) -> str:
         raise ValueError(f"{path} is not a regular file")
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MOST_CHARACTERS + 1)
+            text = file.read(MAX_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    if len(text) > MOST_CHARACTERS:
-        raise ValueError(f"{path} is over the limit of {MOST_CHARACTERS:,} characters")
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"{path} is over the limit of {MAX_CHARACTERS:,} characters")
     return text
 
 
@@ -130,10 +130,10 @@ class _Builder:
     def _count(self, values: int, depth: int, event: Any) -> None:
         self._values += values
         self._deepest = max(self._deepest, depth)
-        if depth > MOST_DEPTH:
-            raise _problem(f"is nested too deeply; the limit is {MOST_DEPTH} levels", event)
-        if self._values > MOST_VALUES:
-            raise _problem(f"is over the limit of {MOST_VALUES:,} values, with aliases written out", event)
+        if depth > MAX_DEPTH:
+            raise _problem(f"is nested too deeply; the limit is {MAX_DEPTH} levels", event)
+        if self._values > MAX_VALUES:
+            raise _problem(f"is over the limit of {MAX_VALUES:,} values, with aliases written out", event)
 
 
 def _problem(words: str, event: Any) -> yaml.MarkedYAMLError:

@@ -8,7 +8,7 @@ from hitl.workflow.journal import Journal, Progress
 from hitl.workflow.questions import Questions
 
 _GATHER_SECONDS = 5
-_MOST_IN_A_REPORT = 20
+_MAX_IN_A_REPORT = 20
 
 
 class Anomalies:
@@ -32,8 +32,8 @@ class Anomalies:
         if not (nothing_runs or time.monotonic() >= self._due):
             return
         failed = [self._journal.tasks[name] for name in self._gathered]
-        for start in range(0, len(failed), _MOST_IN_A_REPORT):
-            together = failed[start : start + _MOST_IN_A_REPORT]
+        for start in range(0, len(failed), _MAX_IN_A_REPORT):
+            together = failed[start : start + _MAX_IN_A_REPORT]
             question = self._questions.anomaly(together)
             for position, progress in enumerate(together):
                 progress.question = replace(question, position=position if len(together) > 1 else None)

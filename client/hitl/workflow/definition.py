@@ -6,13 +6,13 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from hitl.shared.constants import unknown
+from hitl.shared.phrases import unknown
 from hitl.shared.yaml_file import read_yaml
 
 _LONGEST_NAME = 100
 # Linux allows an argument 128 KiB.
-_MOST_COMMAND_BYTES = 130_000
-_MOST_NAMED_IN_A_CYCLE = 20
+_MAX_COMMAND_BYTES = 130_000
+_MAX_NAMED_IN_A_CYCLE = 20
 _NAME = re.compile(rf"[^\x00-\x1f\ud800-\udfff]{{1,{_LONGEST_NAME}}}")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -77,8 +77,8 @@ def _check_needs(tasks: dict[str, TaskSpec]) -> None:
         TopologicalSorter({name: task.needs for name, task in tasks.items()}).prepare()
     except CycleError as error:
         names = error.args[1][::-1]
-        if len(names) > _MOST_NAMED_IN_A_CYCLE:
-            names[_MOST_NAMED_IN_A_CYCLE - 2 : -2] = ["..."]
+        if len(names) > _MAX_NAMED_IN_A_CYCLE:
+            names[_MAX_NAMED_IN_A_CYCLE - 2 : -2] = ["..."]
         raise ValueError(f"a cycle: {' needs '.join(names)}") from None
 
 
@@ -100,8 +100,8 @@ def _name(given: Any, where: str) -> str:
 def _command(given: Any, where: str) -> str:
     if not (isinstance(given, str) and given.strip() and "\0" not in given):
         raise ValueError(f"{where}: needs a shell command; put one that starts with [ or {{ in quotes")
-    if len(given.encode(errors="replace")) > _MOST_COMMAND_BYTES:
-        raise ValueError(f"{where}: is over the limit of {_MOST_COMMAND_BYTES:,} bytes; move it to a script")
+    if len(given.encode(errors="replace")) > _MAX_COMMAND_BYTES:
+        raise ValueError(f"{where}: is over the limit of {_MAX_COMMAND_BYTES:,} bytes; move it to a script")
     return given
 
 

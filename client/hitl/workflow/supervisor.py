@@ -10,8 +10,8 @@ from hitl._http.task_calls import Instruction, Json, Step, shortened
 from hitl.async_client import AsyncClient
 from hitl.cli.output import tell
 from hitl.errors import Aborted
-from hitl.shared.constants import unknown
 from hitl.shared.masking import mask
+from hitl.shared.phrases import unknown
 from hitl.tasks import AsyncTask
 from hitl.workflow.anomalies import Anomalies
 from hitl.workflow.context import Context, Options

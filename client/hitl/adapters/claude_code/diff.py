@@ -7,7 +7,7 @@ from typing import Any
 from hitl.shared.masking import mask
 
 # Matching lines is quadratic at worst.
-_MOST_LINES_MATCHED = 1000
+_MAX_LINES_MATCHED = 1000
 # With its marks, the diff must stay within the 1 MiB that details can hold.
 _MAX_CHARACTERS = 50_000
 
@@ -42,7 +42,7 @@ def _hunk(edit: dict[str, Any]) -> str:
 
 def _lines(old: str, new: str) -> Iterator[str]:
     before, after = (text.replace("\r", "⟨U+000D⟩").split("\n") if text else [] for text in (old, new))
-    if max(len(before), len(after)) > _MOST_LINES_MATCHED:
+    if max(len(before), len(after)) > _MAX_LINES_MATCHED:
         yield from (f"- {line}" for line in before)
         yield from (f"+ {line}" for line in after)
         return

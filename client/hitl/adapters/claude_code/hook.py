@@ -20,13 +20,14 @@ from hitl.adapters.core import Approvals, Settings, refusal_text
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError, Refused
-from hitl.shared.constants import MAX_CALL_BYTES, Code, Status, parse_duration
+from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
+from hitl.shared.durations import parse_duration
 
 # With the start of the process, these three add up to under 10 seconds.
-_MOST_PATIENCE, _POLL_SECONDS, _WITHDRAWAL_SECONDS = 6.0, 1.0, 1.5
+_MAX_PATIENCE, _POLL_SECONDS, _WITHDRAWAL_SECONDS = 6.0, 1.0, 1.5
 _MARGIN_SECONDS = 5.0
 # Escapes can make it six times the size of the call that it becomes.
-_MOST_INPUT_BYTES = 6 * MAX_CALL_BYTES
+_MAX_INPUT_BYTES = 6 * MAX_CALL_BYTES
 _ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
 
 
@@ -37,7 +38,7 @@ class Hook:
         self._margin = min(_MARGIN_SECONDS, host_timeout / 2)
         self._heard_at = time.monotonic()
         self._deadline = self._heard_at + host_timeout - self._margin
-        self._patience = _MOST_PATIENCE
+        self._patience = _MAX_PATIENCE
         self._token: str | None = None
         self._awaited = "its input"
         self._replies: SimpleQueue[Reply] = SimpleQueue()
@@ -96,8 +97,8 @@ class Hook:
             event = event or event_named_in(bytes(raw[-100:]) + chunk)
             self._event = event or self._event
             raw += chunk
-            if len(raw) > _MOST_INPUT_BYTES:
-                raise Refused(Code.TOO_LARGE, f"its input is over the limit of {_MOST_INPUT_BYTES >> 20} MiB")
+            if len(raw) > _MAX_INPUT_BYTES:
+                raise Refused(Code.TOO_LARGE, f"its input is over the limit of {_MAX_INPUT_BYTES >> 20} MiB")
         return bytes(raw)
 
     def _ask(self, settings: Settings, token_file: str | None) -> Reply:
@@ -153,7 +154,7 @@ class Hook:
 
 def _patience() -> float:
     try:
-        return min(_MOST_PATIENCE, parse_duration(os.environ.get("HITL_PATIENCE") or _MOST_PATIENCE))
+        return min(_MAX_PATIENCE, parse_duration(os.environ.get("HITL_PATIENCE") or _MAX_PATIENCE))
     except ValueError as error:
         raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
 

@@ -1,0 +1,26 @@
+"""What the engine is told about the world, besides a command."""
+
+from dataclasses import dataclass
+
+from engine.config.policy import Policy
+from engine.permissions import Roster
+
+
+@dataclass(frozen=True)
+class Context:
+    """The world as it is now. `policy` is None once the request's policy has left the config."""
+
+    now: float
+    policy: Policy | None
+    roster: Roster
+    # Set while the bot cannot hear Slack, or has yet to give that time back.
+    disconnected_since: float | None = None
+    # Set while Slack has not said who the policy's people are, and until that time has been given back.
+    roster_unknown_since: float | None = None
+
+    @property
+    def heard_until(self) -> float:
+        """The time by which the policy's timers go."""
+        return min(
+            at for at in (self.now, self.disconnected_since, self.roster_unknown_since) if at is not None
+        )

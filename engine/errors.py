@@ -1,0 +1,17 @@
+"""How the rules say no."""
+
+from hitl.shared.constants import Code
+
+
+class Refusal(Exception):
+    def __init__(self, code: Code, message: str, fields: dict[str, str] | None = None) -> None:
+        """`fields` says what is wrong with each input of a form; the comment's name is empty."""
+        super().__init__(message)
+        self.fields = fields or {}
+        self.code = code
+        self.message = message
+
+
+def not_found(id: str) -> Refusal:
+    """The same words whether it does not exist or belongs to somebody else."""
+    return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")

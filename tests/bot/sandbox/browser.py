@@ -1,0 +1,33 @@
+"""Headless Chromium, for tests that drive the stand-in's page."""
+
+from contextlib import asynccontextmanager
+
+from playwright.async_api import async_playwright
+
+from tests.support.databases import program
+
+QUIET_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@asynccontextmanager
+async def chromium_page(width=1280, height=800, **context_options):
+    """A page that can reach only loopback. An uncaught error in its scripts fails the test."""
+    executable = program("chromium")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)
+        try:
+            page = await browser.new_page(viewport={"width": width, "height": height}, **context_options)
+            page.set_default_timeout(10_000)
+            script_errors = []
+            page.on("pageerror", lambda error: script_errors.append(error))
+            yield page
+            assert not script_errors, script_errors
+        finally:
+            await browser.close()

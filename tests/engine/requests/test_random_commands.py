@@ -1,0 +1,220 @@
+"""Random commands at random times. The test keeps its own account of who may do what."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from engine.config.policy import Policy
+from engine.content.model import Content
+from engine.context import Context
+from engine.deliveries import PostCard, ReadThreads
+from engine.permissions import Actor, Roster
+from engine.requests import commands as c
+from engine.requests.creation import Ask, open_request
+from engine.requests.machine import apply
+from engine.requests.model import Card
+from engine.risk.triggers import Facts
+
+ANA, BEN, CAL, LEE, DEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE", "U0DEE"
+OWNER = Actor("caller", "shop", "api", frozenset({"default"}))
+# A caller whose token is named like an approver, and a person whose token is for another policy.
+IMPOSTORS = [
+    Actor("caller", ANA, "api", frozenset({"default"})),
+    Actor("user", BEN, "api", frozenset({"other"})),
+]
+ACTORS = [OWNER, *IMPOSTORS, *(Actor("user", id, "slack") for id in (ANA, ANA, BEN, BEN, CAL, LEE, DEE))]
+CONTENT = Content("shop", "default", "t")
+DIGEST = CONTENT.digest
+TIMEOUT, ESCALATION, VALID_FOR = 100, 40, 50
+
+
+class Run:
+    def __init__(self, seed):
+        self.random = pick = random.Random(seed)
+        self.policy = Policy(
+            channel="C0X",
+            approvers=[ANA, BEN, DEE],
+            quorum=pick.choice([1, 1, 2]),
+            self_approval=pick.random() < 0.2,
+            replies=pick.choice(["modify", "comment"]),
+            remind=20,
+            escalate=[{"after": ESCALATION, "to": [LEE]}],
+            timeout={"after": TIMEOUT, "action": pick.choice(["pause", "reject", "approve", "approve"])},
+            valid_for=VALID_FOR,
+        )
+        self.approvers = {ANA, BEN, DEE}
+        self.requester = pick.choice([None, ANA])
+        self.expires_at = pick.choice([None, None, 60.0, 150.0])
+        self.talkative = pick.random()
+        self.now, self.disconnected_since = 0.0, None
+        self.heard = self.heard_with_a_card = 0.0
+        self.doubted = self.paused = False
+        self.read_after_silence = False
+        self.yeses, self.nonces, self.endings, self.owed = set(), set(), [], []
+        ask = Ask(OWNER, "r", CONTENT, None, self.requester, self.expires_at, Facts())
+        (opened,) = open_request(ask, self.context(), None)
+        self.request, self.owed = opened.request, list(opened.deliveries)
+
+    def context(self):
+        people = frozenset(self.approvers)
+        return Context(
+            self.now,
+            self.policy,
+            Roster("C0X", people, (frozenset({LEE}),), lead_mentions=((LEE,),), in_channel=people),
+            self.disconnected_since,
+        )
+
+    def pass_time(self):
+        seconds = self.random.choice([0, 1, 1, 5, 20, 45])
+        self.now += seconds
+        if self.disconnected_since is None:
+            self.heard += seconds
+            self.heard_with_a_card += seconds * bool(self.request.cards)
+
+    def next_command(self):
+        pick, roll = self.random, self.random.random()
+        if roll < 0.08:
+            since, self.disconnected_since = (
+                self.disconnected_since,
+                self.now if self.disconnected_since is None else None,
+            )
+            return c.Tick() if since is None else c.Outage(since, self.now)
+        if roll < 0.1:
+            self.approvers ^= {pick.choice([BEN, DEE])}
+        if roll < 0.45 and self.owed:
+            job = self.owed.pop(0)
+            if isinstance(job, ReadThreads):
+                return c.ThreadsRead(self.now, pick.random() < 0.9)
+            card = Card(job.to, job.to, "1.0", "1.0")
+            return (
+                c.CardPosted(card, self.now, pick.choice([0, None]))
+                if pick.random() < 0.8
+                else c.CardFailed(job.to, "x")
+            )
+        if pick.random() > self.talkative**2:
+            return c.Tick()
+        actor, digest = pick.choice(ACTORS), pick.choice([DIGEST, DIGEST, DIGEST, "stale"])
+        choice = pick.choice(["approve", "approve", "approve", "reject", "modify", "nonsense"])
+        return pick.choice(
+            [
+                *[c.Decide(actor, choice, pick.choice([None, " ", "words"]), digest, caught_up=True)] * 4,
+                c.Consider(actor, choice, digest),
+                c.Reply(
+                    pick.choice(ACTORS[3:]),
+                    pick.choice(["approve", "yes", "// hm", "no"]),
+                    str(roll),
+                    self.now,
+                ),
+                *[c.Claim(pick.choice([OWNER, actor]), pick.choice([None, "a", "b"]))] * 3,
+                c.Cancel(actor),
+            ]
+        )
+
+    def entitled(self, actor):
+        is_lead = actor.id == LEE and self.heard >= ESCALATION
+        return actor.type == "user" and actor not in IMPOSTORS and (actor.id in self.approvers or is_lead)
+
+    def step(self):
+        self.pass_time()
+        command, before = self.next_command(), self.request
+        # As good as a deep copy, since only what cannot change has a hash.
+        untouched = dict(vars(before))
+        hash(tuple(untouched.values()))
+        step = apply(before, command, self.context())
+        assert vars(before) == untouched
+        self.request = step.request
+        self.owed += [job for job in step.deliveries if isinstance(job, PostCard | ReadThreads)]
+        self.take_note(command, step)
+        self.check_it_ends_once(before, step)
+        if step.ended and step.request.outcome.by:
+            self.check_a_persons_decision(command)
+        elif step.ended and step.request.status == "approved":
+            self.check_approval_by_silence()
+        elif step.ended and step.request.status == "expired":
+            self.check_expiry()
+        if isinstance(command, c.Claim) and not step.refusal:
+            self.check_claim(command)
+        assert bool(step.refusal) == any(event.type == "refused" for event in step.events)
+
+    def take_note(self, command, step):
+        objects = isinstance(command, c.Decide | c.Consider) and command.choice in ("reject", "modify")
+        self.doubted |= isinstance(command, c.Reply) or (objects and command.actor.type == "user")
+        self.paused |= step.request.status == "paused"
+        if isinstance(command, c.ThreadsRead):
+            self.read_after_silence = command.complete and self.heard_with_a_card >= TIMEOUT
+        if isinstance(command, c.Decide) and (command.choice, command.digest) == ("approve", DIGEST):
+            self.yeses |= {command.actor} if self.entitled(command.actor) else set()
+
+    def check_it_ends_once(self, before, step):
+        self.endings += [
+            e for e in step.events if e.type in ("decided", "expired", "cancelled", "undeliverable")
+        ]
+        assert len(self.endings) == (not step.request.is_open)
+        if not before.is_open:
+            assert (step.request.status, step.request.outcome) == (before.status, before.outcome)
+
+    def check_a_persons_decision(self, command):
+        request = self.request
+        assert self.entitled(command.actor)
+        assert request.outcome.by == command.actor.id
+        assert self.expires_at is None or self.now < self.expires_at
+        if self.policy.timeout.action == "reject" and request.cards:
+            assert self.heard_with_a_card < TIMEOUT
+        if request.status == "approved":
+            assert isinstance(command, c.Decide)
+            assert (command.choice, command.digest) == ("approve", DIGEST)
+            voters = {actor.id for actor in self.yeses if self.entitled(actor)}
+            assert (
+                len(voters - (set() if self.policy.self_approval else {self.requester})) >= self.policy.quorum
+            )
+        else:
+            assert request.outcome.comment.strip()
+            assert getattr(command, "digest", DIGEST) == DIGEST
+
+    def check_approval_by_silence(self):
+        assert (self.policy.timeout.action, self.policy.quorum) == ("approve", 1)
+        assert self.heard_with_a_card >= TIMEOUT
+        assert not (self.doubted or self.paused)
+        assert self.read_after_silence
+        assert self.expires_at is None or self.now < self.expires_at
+
+    def check_expiry(self):
+        by_caller = self.expires_at is not None and self.now >= self.expires_at
+        assert by_caller or (self.policy.timeout.action == "reject" and self.heard >= TIMEOUT)
+
+    def check_claim(self, command):
+        assert (command.actor, self.request.status) == (OWNER, "approved")
+        if self.nonces:
+            assert command.nonce is not None
+            assert self.nonces == {command.nonce}
+        else:
+            assert self.now < self.request.outcome.at + VALID_FOR
+        self.nonces.add(command.nonce)
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_no_order_of_commands_and_times_breaks_the_rules(batch):
+    reached = Counter()
+    for seed in range(batch * 600, (batch + 1) * 600):
+        run = Run(seed)
+        for _ in range(40):
+            try:
+                run.step()
+            except AssertionError as failure:
+                failure.add_note(f"seed {seed}")
+                raise
+        outcome = run.request.outcome
+        reached.update(
+            [
+                f"{run.request.status}{' by a person' * bool(outcome and outcome.by)}",
+                *["claimed"] * len(run.nonces),
+            ]
+        )
+    every_ending = {
+        "approved",
+        "approved by a person",
+        "rejected by a person",
+        "changes_requested by a person",
+    }
+    assert reached.keys() >= every_ending | {"expired", "cancelled", "paused", "claimed"}
