@@ -15,13 +15,13 @@ import hitl
 from benchmarks.measures import LANES, median_ms
 from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig
 from benchmarks.screens import as_the_approver, home_opened
-from bot.services.unit_of_work import UnitOfWork, new_id
+from bot.services.unit_of_work import UnitOfWork
 from engine.config.root import Config
 from engine.content.model import Content
 from engine.context import Context
 from engine.permissions import Actor, Roster
-from engine.requests.commands import Claim, Decide
-from engine.requests.creation import Ask
+from engine.requests.admission import History, admit
+from engine.requests.commands import Claim, CreateRequest, Decide
 from storage.audit import audit_log
 from storage.db.database import Database
 from storage.db.session import Row, Session, Statement
@@ -134,12 +134,12 @@ def _fill(count: int, database: Database, config: Config) -> None:
 
 def _live_one(session: Session, config: Config, policy: str, now: float) -> str:
     context = Context(now, config.policies[policy], Roster(channel_of(0), frozenset([APPROVER])))
-    work, caller, id = (
-        UnitOfWork(session, lambda _: context, True),
+    work, caller = (
+        UnitOfWork(session, lambda _: context),
         Actor("caller", "bench", "api", frozenset([policy])),
-        new_id("req_"),
     )
-    work.open(Ask(caller, id, Content("bench", policy, "Refund?", args={"order": 42, "amount": 80})), context)
+    command = CreateRequest(caller, Content("bench", policy, "Refund?", args={"order": 42, "amount": 80}))
+    id = work.open(command, admit(command, History(), context), context).request.id
     work.on_request(id, Decide(Actor("user", APPROVER, "slack"), "approve"))
     work.on_request(id, Claim(caller))
     return id

@@ -17,6 +17,8 @@ class Context:
     disconnected_since: float | None = None
     # Set while Slack has not said who the policy's people are, and until that time has been given back.
     roster_unknown_since: float | None = None
+    # False under `enabled: false`, when nobody is asked.
+    enabled: bool = True
 
     @property
     def heard_until(self) -> float:

@@ -11,7 +11,7 @@ async def recover_from_restores(service: Service) -> None:
     """Checks the database now, and again whenever the server connects to it anew, as after a failover."""
 
     def recover(session: Session) -> None:
-        work = UnitOfWork(session, service.context, service.config.enabled)
+        work = UnitOfWork(session, service.context)
         for id in requests.unfinished(session, service.clock()):
             work.on_request(id, Restored())
 

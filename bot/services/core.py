@@ -107,7 +107,7 @@ class Service:
         """`run` may raise a refusal, but only before it has written anything."""
 
         def job(session: Session) -> tuple[UnitOfWork, T] | Refusal:
-            work = UnitOfWork(session, self.context, self.config.enabled, self.claims)
+            work = UnitOfWork(session, self.context, self.claims)
             try:
                 return work, run(work)
             except Refusal as refusal:
@@ -209,6 +209,7 @@ class Service:
             self.people.roster(policy),
             self.disconnected_since(),
             self.roster_unknown_since.get(policy),
+            enabled=self.config.enabled,
         )
 
     def _announce(self, work: UnitOfWork) -> None:

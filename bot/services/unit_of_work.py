@@ -15,7 +15,8 @@ from engine.context import Context
 from engine.errors import Refusal
 from engine.permissions import SYSTEM, Actor
 from engine.requests import creation, machine, refreshing
-from engine.requests.commands import Claim, Command, Edit, Remind, ShowRevision, Tick, Withdraw
+from engine.requests.admission import Admission, History, admit
+from engine.requests.commands import Claim, Command, CreateRequest, Edit, Remind, ShowRevision, Tick, Withdraw
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 from engine.risk.edited_facts import approved_paths
@@ -48,7 +49,6 @@ _message_id = partial(new_id, "msg_")
 class UnitOfWork:
     session: Session
     context: Callable[[str], Context]
-    enabled: bool
     claims: WaitingClaims = field(default_factory=WaitingClaims)
     # In the order in which they were saved.
     steps: list[Transition] = field(default_factory=list)
@@ -99,17 +99,23 @@ class UnitOfWork:
             self.on_request(step.request.latest_revision, ShowRevision())
         return saved
 
-    def open(self, ask: creation.Ask, context: Context, raised_for: Condition | None = None) -> Transition:
-        """A refusal is raised before anything is written."""
-        content = ask.content
-        before = requests.load(self.session, content.revises) if content.revises else None
+    def open(
+        self,
+        command: CreateRequest,
+        admission: Admission,
+        context: Context,
+        before: requests.Stored | None = None,
+        raised_for: Condition | None = None,
+    ) -> Transition:
+        """`before` is the request that it revises. A refusal is raised before anything is written."""
+        content = command.content
         opened, *replaced = creation.open_request(
-            ask, context, before.request if before else None, self.enabled
+            new_id("req_"), command, admission, context, before.request if before else None
         )
         opened.deliveries += notifications.of_request(opened, _message_id, raised_for is not None)
         requests.insert(self.session, opened)
         if content.task_id:
-            self.on_task(content.task_id, RequestOpened(ask.id, raised_for))
+            self.on_task(content.task_id, RequestOpened(opened.request.id, raised_for))
         self._saved(opened)
         if before:
             self.save(before, replaced[0])
@@ -168,8 +174,9 @@ class UnitOfWork:
     def _raise(self, condition: Condition, content: Content) -> None:
         assert content.task_id is not None
         actor = Actor("caller", content.caller, SYSTEM.surface, frozenset([content.policy]))
+        command, context = CreateRequest(actor, content), self.context(content.policy)
         try:
-            self.open(creation.Ask(actor, new_id("req_"), content), self.context(content.policy), condition)
+            self.open(command, admit(command, History(), context), context, raised_for=condition)
         except Refusal as refusal:
             self.on_task(content.task_id, CannotAsk(refusal.message))
 

@@ -6,6 +6,26 @@ from typing import Any
 from engine.content.model import Content
 from engine.permissions import Actor
 from engine.requests.model import Card
+from engine.risk.triggers import Facts
+
+
+@dataclass(frozen=True)
+class CreateRequest:
+    actor: Actor
+    content: Content
+    key: str | None = None
+    # It expires after `timeout` seconds, or at `until`.
+    timeout: float | None = None
+    until: float | None = None
+    # The validated `content.facts`. It is None if the kind has no Approve.
+    facts: Facts | None = None
+    # A check makes no request unless a trigger fires.
+    is_check: bool = False
+    # The Slack id behind `content.requested_by`.
+    requester: str | None = None
+
+    def expires_at(self, now: float) -> float | None:
+        return now + self.timeout if self.timeout else self.until
 
 
 @dataclass(frozen=True)

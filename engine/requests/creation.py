@@ -1,7 +1,7 @@
-"""How a request begins."""
+"""Making a new request, once admission has said whether people are asked."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import replace
 
 from engine.config.policy import Policy
 from engine.content.kinds import APPROVE, KINDS
@@ -9,28 +9,15 @@ from engine.content.model import Content
 from engine.content.options import own_options
 from engine.context import Context
 from engine.errors import Refusal
+from engine.events import Event
 from engine.permissions import SYSTEM, Actor, role_of
 from engine.requests import timeouts
+from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, shortage_of_approvers
-from engine.requests.model import Request, Schedule, Source
+from engine.requests.commands import CreateRequest
+from engine.requests.model import Request, Schedule
 from engine.requests.transition import Transition
-from engine.risk.triggers import Facts, is_guarded, qualifies
 from hitl.shared.constants import MAX_DURATION, Code, Status
-
-
-@dataclass(frozen=True)
-class Ask:
-    actor: Actor
-    id: str
-    content: Content
-    key: str | None = None
-    # The Slack id behind `content.requested_by`.
-    requester: str | None = None
-    expires_at: float | None = None
-    # None where the kind has no Approve, or where a fact that we do not know might have fired a trigger.
-    facts: Facts | None = None
-    # People have the same action before them, or have objected to it.
-    contested: bool = False
 
 
 def check_may_ask(actor: Actor, name: str, policy: Policy | None) -> Policy:
@@ -53,71 +40,85 @@ def check_same(existing: Request, content: Content) -> None:
         )
 
 
+def repeat_rejection(rejection: Request, actor: Actor, context: Context) -> Transition:
+    """A caller that ignores a no gets it again."""
+    step = Transition(copy.copy(rejection), context)
+    step.record("repeated", actor)
+    return step
+
+
+def check_passed(command: CreateRequest, now: float) -> Event:
+    """The audit record of a check that made no request."""
+    content = command.content
+    sent = {name: getattr(content, name) for name in ("title", "facts", "policy", "workflow_id", "packet_id")}
+    return Event.by(command.actor, "check_passed", now, digest=content.digest, **sent)
+
+
 def open_request(
-    ask: Ask, context: Context, predecessor: Request | None, enabled: bool = True
+    id: str,
+    command: CreateRequest,
+    admission: Admission,
+    context: Context,
+    predecessor: Request | None = None,
 ) -> list[Transition]:
     """The new request's transition, then its predecessor's if it has one."""
-    content = ask.content
-    policy = check_may_ask(ask.actor, content.policy, context.policy)
-    _check_fields(ask, context.now, predecessor)
-    needs_a_person = ask.facts is None or is_guarded(ask.facts, content.triggers)
+    if admission.triggers != command.content.triggers:
+        command = replace(command, content=replace(command.content, triggers=admission.triggers))
+    content = command.content
+    policy = check_may_ask(command.actor, content.policy, context.policy)
+    _check_fields(command, context.now, predecessor)
     opened = Transition(
-        _new_request(ask, context.now, policy, predecessor, needs_a_person), context, content=content
+        _new_request(id, command, admission, context.now, policy, predecessor), context, content=content
     )
     request = opened.request
     opened.record(
         "created",
-        ask.actor,
+        command.actor,
         title=content.title,
         kind=content.kind,
         policy=content.policy,
         digest=request.digest,
         triggers=request.triggers,
-        requested_by=ask.requester,
+        requested_by=command.requester,
         revises=content.revises,
         workflow_id=content.workflow_id,
         packet_id=content.packet_id,
     )
-    rule = None if needs_a_person or request.doubted else policy.auto_approve
-    if not enabled:
-        why = "Nobody was asked: the server runs with `enabled: false`."
-        if request.approves:
-            opened.end(Status.APPROVED, why, choice=APPROVE.id, source=Source.DISABLED)
-        else:
-            opened.end(Status.UNDELIVERABLE, why, source=Source.DISABLED)
-    elif rule and ask.facts and qualifies(ask.facts, rule):
-        opened.end(
-            Status.APPROVED,
-            "It meets the policy's auto_approve rule.",
-            choice=APPROVE.id,
-            source=Source.AUTO_APPROVE,
-        )
+    if admission.verdict == Verdict.ALLOW:
+        opened.end(Status.APPROVED, admission.reason, choice=APPROVE.id, source=admission.source)
+    elif admission.verdict == Verdict.DENY:
+        opened.end(Status.UNDELIVERABLE, admission.reason, source=admission.source)
     else:
         if context.roster.complete and (shortage := shortage_of_approvers(opened)):
             raise Refusal(Code.INVALID, shortage)
         post_first_cards(opened)
         if predecessor:
             _return_to_whoever_answered(opened, predecessor)
-    return [opened, _supersede(predecessor, ask, context)] if predecessor else [opened]
+    return [opened, _supersede(predecessor, id, command.actor, context)] if predecessor else [opened]
 
 
-def _check_fields(ask: Ask, now: float, predecessor: Request | None) -> None:
-    content = ask.content
+def _check_fields(command: CreateRequest, now: float, predecessor: Request | None) -> None:
+    content, expires_at = command.content, command.expires_at(now)
     if content.revises and not (predecessor and predecessor.caller == content.caller):
         raise Refusal(Code.INVALID, f"revises: this token has no request {content.revises!r}")
     if predecessor and predecessor.policy != content.policy:
         raise Refusal(Code.INVALID, f"revises: a revision must keep the policy {predecessor.policy!r}")
-    if ask.expires_at is not None and not now < ask.expires_at <= now + MAX_DURATION:
+    if expires_at is not None and not now < expires_at <= now + MAX_DURATION:
         raise Refusal(Code.INVALID, "timeout: that time has passed, or is past the limit of 365d")
 
 
 def _new_request(
-    ask: Ask, now: float, policy: Policy, predecessor: Request | None, needs_a_person: bool
+    id: str,
+    command: CreateRequest,
+    admission: Admission,
+    now: float,
+    policy: Policy,
+    predecessor: Request | None,
 ) -> Request:
-    content, timeout = ask.content, policy.timeout
-    action = "pause" if timeout.action == "approve" and needs_a_person else timeout.action
+    content, timeout = command.content, policy.timeout
+    action = "pause" if timeout.action == "approve" and admission.needs_a_person else timeout.action
     return Request(
-        id=ask.id,
+        id=id,
         caller=content.caller,
         policy=content.policy,
         kind=content.kind,
@@ -126,7 +127,7 @@ def _new_request(
         schedule=Schedule(
             policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action
         ),
-        key=ask.key,
+        key=command.key,
         fingerprint=content.fingerprint,
         action=content.action if KINDS[content.kind].approves else None,
         own_options=own_options(content),
@@ -134,17 +135,16 @@ def _new_request(
         editable=bool(content.editable),
         needs_reveal=KINDS[content.kind].approves and content.needs_reveal,
         triggers=tuple(trigger.name for trigger in content.triggers),
-        requested_by=ask.requester,
+        requested_by=command.requester,
         workflow_id=content.workflow_id,
         packet_id=content.packet_id,
         revises=content.revises,
         task_id=content.task_id,
-        lineage=predecessor.lineage if predecessor else ask.id,
-        expires_at=ask.expires_at,
+        lineage=predecessor.lineage if predecessor else id,
+        expires_at=command.expires_at(now),
         counted_from=now,
         excused_until=now,
-        # Or resubmitting would turn an objection into a silence.
-        doubted=ask.contested or bool(predecessor and predecessor.doubted),
+        doubted=admission.contested,
     )
 
 
@@ -158,13 +158,13 @@ def _return_to_whoever_answered(opened: Transition, predecessor: Request) -> Non
         post_cards(opened, [by])
 
 
-def _supersede(predecessor: Request, ask: Ask, context: Context) -> Transition:
+def _supersede(predecessor: Request, revision: str, actor: Actor, context: Context) -> Transition:
     replaced = Transition(copy.copy(predecessor), context)
     timeouts.expire_if_overdue(replaced)
     if replaced.request.is_open:
-        why = f"Replaced by the revision {ask.id}."
-        replaced.end(Status.CANCELLED, why, ask.actor, role=None, tell_requester=False)
+        why = f"Replaced by the revision {revision}."
+        replaced.end(Status.CANCELLED, why, actor, role=None, tell_requester=False)
     elif replaced.request.approval(context.now) == "usable":
         replaced.request.valid_until, replaced.request.withdrawn = context.now, True
-        replaced.record("approval_withdrawn", ask.actor, revision=ask.id)
+        replaced.record("approval_withdrawn", actor, revision=revision)
     return replaced

@@ -39,7 +39,7 @@ class Feedback:
 
 
 class Source(StrEnum):
-    """What ended a request."""
+    """What ended a request, or decided whether people are asked."""
 
     PERSON = "person"
     AUTO_APPROVE = "auto_approve"
@@ -49,6 +49,12 @@ class Source(StrEnum):
     CALLER = "caller"
     # It could not be delivered, or its task is over.
     SYSTEM = "system"
+
+    # These come from admission only, and are never stored in an outcome.
+    POLICY = "policy"
+    TRIGGER = "trigger"
+    NO_TRIGGER = "no_trigger"
+    EARLIER_REJECTION = "earlier_rejection"
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from engine.config.policy import AutoApprove, Phase, Policy, Risk
 from engine.content.forms import is_amount
+from engine.content.kinds import KINDS
 from engine.content.model import Trigger
 from engine.risk import path_scope
 from engine.risk.destructive_commands import destructive_among
@@ -95,6 +96,12 @@ class Facts(BaseModel):
         if sum(map(path_scope.is_glob, self.in_scope_paths or ())) > _MAX_GLOBS:
             raise ValueError(f"in_scope_paths has more globs than the limit of {_MAX_GLOBS}")
         return self
+
+
+def known_facts(kind: str) -> list[str]:
+    """Those that triggers read, and those that the kind shows on its card."""
+    of_the_kind = (name for fact in KINDS[kind].facts for name in (fact.name, fact.against) if name)
+    return [*Facts.model_fields, *of_the_kind]
 
 
 def fired(facts: Facts, policy: Policy) -> Iterator[Trigger]:

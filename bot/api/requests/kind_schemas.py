@@ -10,7 +10,7 @@ from engine.content import forms
 from engine.content.kinds import KINDS
 from engine.content.model import Choice
 from engine.content.options import REPORT
-from engine.risk.triggers import Facts
+from engine.risk.triggers import Facts, known_facts
 from engine.validation import StrictModel, explain, listed, not_blank
 from hitl.shared.masking import mask
 from hitl.shared.phrases import unknown
@@ -152,23 +152,20 @@ def editable_of(names: list[str], args: dict[str, Any], kind: str) -> tuple[str,
     return tuple(dict.fromkeys(names))
 
 
-def read_facts(kind: str, facts: dict[str, Any], is_check: bool) -> tuple[Facts | None, bool]:
-    """The facts that triggers read, if the kind can be approved, and whether any others are unknown."""
+def read_facts(kind: str, facts: dict[str, Any], is_check: bool) -> Facts | None:
+    """The facts that triggers read, if the kind can be approved."""
     _check_listed_values(kind, facts, "facts")
     if not KINDS[kind].approves:
-        return None, False
-    known = [
-        *Facts.model_fields,
-        *(name for fact in KINDS[kind].facts for name in (fact.name, fact.against) if name),
-    ]
-    strangers = [name for name in facts if name not in known]
-    for name in strangers[:100]:
+        return None
+    known = known_facts(kind)
+    unknown_names = [name for name in facts if name not in known]
+    for name in unknown_names[:100]:
         if is_check or difflib.get_close_matches(name[:80].lower(), known, cutoff=0.85):
             raise ValueError(f"facts: {unknown('fact', name, known)}")
     if is_check and all(facts.get(name) is None for name in Facts.model_fields.keys() - {"in_scope_paths"}):
         raise ValueError(f"facts: a check needs at least one of {', '.join(Facts.model_fields)}")
     try:
-        return Facts.model_validate(facts), bool(strangers)
+        return Facts.model_validate(facts)
     except ValidationError as error:
         raise ValueError(f"facts: {explain(error)}") from None
 

@@ -32,7 +32,7 @@ from bot.api.tasks.routes import task_routes
 from bot.services import task_service
 from bot.services.core import Service
 from bot.services.rate_limits import RateLimiter
-from bot.services.request_service import Asked, ask
+from bot.services.request_service import CreateResult, create
 from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.waiters import Waiters
 from bot.services.waiting_claims import WaitingClaim
@@ -234,13 +234,15 @@ class _Routes:
             return error_response(Code.UNAVAILABLE, "; ".join(problems), 503)
         return json_response(response_types.Health(ok=True))
 
-    async def _ask(self, http_request: web.Request, token: Token, is_check: bool) -> Asked:
+    async def _ask(self, http_request: web.Request, token: Token, is_check: bool) -> CreateResult:
         body = schemas.parse(schemas.AskBody, await read_body(http_request))
         requested_by = await self._requester(token, body.requested_by)
         task = await task_service.get(self._service, body.task_id, token.actor) if body.task_id else None
-        return await ask(self._service, self._caps, body.question(token.actor, requested_by, is_check, task))
+        return await create(
+            self._service, self._caps, body.command(token.actor, requested_by, is_check, task)
+        )
 
-    async def _view_asked(self, asked: Asked, reader: Actor) -> bytes:
+    async def _view_asked(self, asked: CreateResult, reader: Actor) -> bytes:
         if asked.request is None:
             return b"null"
         return await self._view(asked.request, reader, asked.content, asked.repeated)

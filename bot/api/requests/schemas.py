@@ -8,12 +8,12 @@ from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictB
 from pydantic_core import from_json, to_json
 
 from bot.api.requests import kind_schemas
-from bot.services.request_service import Question
 from engine.config.policy import one_person
 from engine.content.kinds import KINDS
 from engine.content.model import Content, Link
 from engine.errors import Refusal
 from engine.permissions import Actor
+from engine.requests.commands import CreateRequest
 from engine.tasks.model import Task
 from engine.validation import MAX_DEPTH, StrictModel, check_depth, explain, listed, not_blank
 from hitl.shared.constants import MAX_DURATION, Code
@@ -138,20 +138,18 @@ class AskBody(StrictModel):
     task_id: Identifier | None = None
     metadata: JsonObject = Field(default_factory=dict)
 
-    def question(
+    def command(
         self, actor: Actor, requested_by: str | None, is_check: bool = False, task: Task | None = None
-    ) -> Question:
+    ) -> CreateRequest:
         try:
             content = self._content(actor.id, requested_by, self._kind(is_check))
-            facts, unknown_facts = kind_schemas.read_facts(
-                content.kind, content.facts | _scope_of(task, content), is_check
-            )
+            facts = kind_schemas.read_facts(content.kind, content.facts | _scope_of(task, content), is_check)
         except ValueError as error:
             raise Refusal(Code.INVALID, str(error)) from None
         timeout, until = (
             (None, self.timeout.timestamp()) if isinstance(self.timeout, datetime) else (self.timeout, None)
         )
-        return Question(actor, content, self.key, timeout, until, facts, unknown_facts, is_check)
+        return CreateRequest(actor, content, self.key, timeout, until, facts, is_check)
 
     def _kind(self, is_check: bool) -> str:
         implied = "choice" if self.options else "question" if self.form else None

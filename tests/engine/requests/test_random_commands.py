@@ -11,7 +11,8 @@ from engine.context import Context
 from engine.deliveries import PostCard, ReadThreads
 from engine.permissions import Actor, Roster
 from engine.requests import commands as c
-from engine.requests.creation import Ask, open_request
+from engine.requests.admission import History, admit
+from engine.requests.creation import open_request
 from engine.requests.machine import apply
 from engine.requests.model import Card
 from engine.risk.triggers import Facts
@@ -52,8 +53,10 @@ class Run:
         self.doubted = self.paused = False
         self.read_after_silence = False
         self.yeses, self.nonces, self.endings, self.owed = set(), set(), [], []
-        ask = Ask(OWNER, "r", CONTENT, None, self.requester, self.expires_at, Facts())
-        (opened,) = open_request(ask, self.context(), None)
+        create = c.CreateRequest(
+            OWNER, CONTENT, until=self.expires_at, facts=Facts(), requester=self.requester
+        )
+        (opened,) = open_request("r", create, admit(create, History(), self.context()), self.context())
         self.request, self.owed = opened.request, list(opened.deliveries)
 
     def context(self):

@@ -56,7 +56,7 @@ class Run:
             move(self.random.choice(self.accounts))
 
     def transact(self, run):
-        work = UnitOfWork(self.session, lambda _: Context(self.now, POLICY, ROSTER), enabled=True)
+        work = UnitOfWork(self.session, lambda _: Context(self.now, POLICY, ROSTER))
         result = run(work)
         for step in work.task_steps:
             # A caller that waits for the task is woken by any of these.

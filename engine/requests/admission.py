@@ -1,0 +1,98 @@
+"""Allow, deny or ask: whether a new request needs people. Nothing else answers that question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from itertools import takewhile
+
+from engine.content.kinds import KINDS, ROLLBACK
+from engine.content.model import Trigger
+from engine.context import Context
+from engine.requests.commands import CreateRequest
+from engine.requests.model import Request, Source
+from engine.risk.triggers import is_guarded, known_facts, qualifies
+from hitl.shared.constants import Status
+
+_ASKED_BEFORE = Trigger("asked_before", "People have already been asked about this")
+_DISABLED = "Nobody was asked: the server runs with `enabled: false`."
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    DENY = "deny"
+    ASK = "ask"
+
+
+@dataclass(frozen=True)
+class History:
+    """What the database holds that bears on a new request."""
+
+    # The last requests for the same action in the same workflow, newest first.
+    same_action: Sequence[Request] = ()
+    # The request that the new one revises.
+    revised: Request | None = None
+    # The request's task is paused, or waits for an answer.
+    task_is_blocked: bool = False
+
+
+@dataclass(frozen=True)
+class Admission:
+    verdict: Verdict
+    source: Source
+    # For the caller and the audit log, when nobody is asked.
+    reason: str = ""
+    triggers: tuple[Trigger, ...] = ()
+    # If set, the policy's timeout pauses the request where it would have approved it.
+    needs_a_person: bool = True
+    # People have the same action before them, or have objected to it.
+    contested: bool = False
+    # The earlier rejection that the caller gets again, in place of a new request.
+    rejection: Request | None = None
+
+
+def admit(command: CreateRequest, history: History, context: Context) -> Admission:
+    """The first answer that applies wins."""
+    content, facts, policy = command.content, command.facts, context.policy
+    unsettled = _unsettled(history.same_action, context)
+    if not content.revises and (rejection := next(filter(_is_rejection, unsettled), None)):
+        return Admission(Verdict.DENY, Source.EARLIER_REJECTION, rejection=rejection)
+
+    contested = history.task_is_blocked or any(each.is_open or each.doubted for each in unsettled)
+    triggers = content.triggers
+    if command.is_check and not triggers:
+        # Sending milder facts must not carry an action past the people who have already seen it.
+        if not (contested or content.revises):
+            return Admission(Verdict.ALLOW, Source.NO_TRIGGER)
+        triggers = (_ASKED_BEFORE,)
+
+    # Otherwise a caller could turn an objection into silence by sending a revision.
+    contested = contested or bool(history.revised and history.revised.doubted)
+    # A fact that the server does not know might have fired a trigger.
+    has_unknown_facts = not content.facts.keys() <= set(known_facts(content.kind))
+    needs_a_person = facts is None or has_unknown_facts or is_guarded(facts, triggers)
+    admission = partial(Admission, triggers=triggers, needs_a_person=needs_a_person, contested=contested)
+
+    if not context.enabled:
+        verdict = Verdict.ALLOW if KINDS[content.kind].approves else Verdict.DENY
+        return admission(verdict, Source.DISABLED, _DISABLED)
+    auto_approve = policy.auto_approve if policy and not (needs_a_person or contested) else None
+    if auto_approve and facts and qualifies(facts, auto_approve):
+        return admission(Verdict.ALLOW, Source.AUTO_APPROVE, "It meets the policy's auto_approve rule.")
+    return admission(Verdict.ASK, Source.TRIGGER if triggers else Source.POLICY)
+
+
+def _unsettled(same_action: Sequence[Request], context: Context) -> list[Request]:
+    """The open and recently ended requests that came after a person last approved the action."""
+    window = context.policy.remember_rejections if context.policy else 0
+    since_approval = takewhile(lambda each: not _was_approved_by_people(each), same_action)
+    return [each for each in since_approval if each.outcome is None or context.now < each.outcome.at + window]
+
+
+def _was_approved_by_people(request: Request) -> bool:
+    return request.status == Status.APPROVED and bool(request.votes)
+
+
+def _is_rejection(request: Request) -> bool:
+    was_rolled_back = request.outcome is not None and request.outcome.choice == ROLLBACK.id
+    return request.status == Status.REJECTED or was_rolled_back
