@@ -20,7 +20,7 @@ from blocks.kit.elements import (
     rich,
     section,
 )
-from blocks.kit.form_inputs import input_block
+from blocks.kit.form_inputs import choice_limit, input_block
 from blocks.kit.size_limits import chunks, clip
 from blocks.request_card import link_buttons, masks_note
 from blocks.status_text import Subject
@@ -58,7 +58,11 @@ def form_modal(
     note: str | None = None,
     redrawn: int = 0,
 ) -> Json:
-    inputs = (input_block(field, input_id(n, redrawn), focus=not n) for n, field in enumerate(form))
+    limit = choice_limit(form)
+    inputs = (
+        input_block(field, input_id(n, redrawn), focus=not n, choice_bytes=limit)
+        for n, field in enumerate(form)
+    )
     blocks = [
         section(_EDITED_MEANWHILE.format(who=mentions(subject.request.edited_by))) if redrawn else None,
         rich(line(subject.shown.name(1600))),

@@ -10,12 +10,23 @@ from engine.content.forms import MAX_TEXT, Field, Scalar
 
 _ACTION_ID = "value"
 _LONG_TEXT = 60
+_MAX_CHOICE_BYTES = 75
+# For the labels of all menus in one form. Slack refuses a view of over 250 kB.
+_MAX_ALL_CHOICES_BYTES = 100_000
 
 
-def input_block(field: Field, block_id: str, focus: bool = False) -> kit.Block:
+def choice_limit(form: tuple[Field, ...]) -> int:
+    """How many bytes each label in the form's menus may take."""
+    count = sum(len(field.choices) for field in form)
+    return min(_MAX_CHOICE_BYTES, _MAX_ALL_CHOICES_BYTES // max(count, 1))
+
+
+def input_block(
+    field: Field, block_id: str, focus: bool = False, choice_bytes: int = _MAX_CHOICE_BYTES
+) -> kit.Block:
     return kit.InputBlock(
         kit.PlainText(plain(field.label, 200)),
-        _element(field, focus),
+        _element(field, focus, choice_bytes),
         block_id=block_id,
         hint=kit.PlainText(plain(field.hint, 500)) if field.hint.strip() else None,
         optional=not field.required,
@@ -51,12 +62,11 @@ def choices_of(field: Field) -> tuple[Scalar, ...]:
     return (True, False) if field.type == "boolean" else field.choices
 
 
-def _element(field: Field, focus: bool) -> kit.Element:
+def _element(field: Field, focus: bool, choice_bytes: int) -> kit.Element:
     initial = field.initial
     if choices := choices_of(field):
-        options = [
-            kit.Option(kit.PlainText(_label(each)), str(number)) for number, each in enumerate(choices)
-        ]
+        labels = _labels(choices, choice_bytes)
+        options = [kit.Option(kit.PlainText(label), str(number)) for number, label in enumerate(labels)]
         chosen = options[choices.index(initial)] if initial in choices else None
         if field.type == "boolean":
             return kit.RadioButtonGroup(_ACTION_ID, options, initial_option=chosen)
@@ -75,5 +85,10 @@ def _element(field: Field, focus: bool) -> kit.Element:
     )
 
 
-def _label(choice: Scalar) -> str:
-    return ("No", "Yes")[choice] if isinstance(choice, bool) else plain(str(choice), 75)
+def _labels(choices: tuple[Scalar, ...], limit: int) -> list[str]:
+    """Numbered if shortening them would make two read alike."""
+    texts = [("No", "Yes")[each] if isinstance(each, bool) else str(each) for each in choices]
+    labels = [plain(text, limit) for text in texts]
+    if len(set(labels)) < len(set(texts)):
+        return [plain(f"{number}. {text}", limit) for number, text in enumerate(texts, 1)]
+    return labels

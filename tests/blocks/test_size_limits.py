@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from blocks import bulk_decision_modal, lists, modals, task_card
 from blocks.kit.size_limits import chunks
 from blocks.notices import nudge, outcome_note
-from blocks.request_card import card
+from blocks.request_card import card, card_blocks
 from blocks.status_text import Subject
 from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.list_query import Query
@@ -156,7 +156,8 @@ def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
         own_options=own_options(content),
         editable=bool(content.editable),
         assignees=people[:10],
-        edited_by=people[:5],
+        # The API takes `editable` only for kinds that have Approve, so no other kind is ever edited.
+        edited_by=people[:5] if KINDS[content.kind].approves else (),
         votes=people[1:25],
         counted_from=1.8e9,
         escalated=1,
@@ -229,8 +230,35 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     views += [
         modals.form_modal(subject, o.label, modals.form_of(o), "s") for o in request.options if o.takes_input
     ]
+    views.append(modals.modal("Inbox", [*NOTE.blocks, *card_blocks(subject, in_a_modal=True)]))
     for view in [*views, modals.edit_modal(subject, edits.form_of(content), 3, "s")]:
         Inspector().modal(Arguments({"view": view}))
+
+
+def pending(**body):
+    content = parse(AskBody, json.dumps(body).encode()).question(CALLER, None).content
+    schedule = Schedule(900, (), 3600, "pause")
+    request = Request(
+        "req_" + "0" * 16, "c", "p", content.kind, "d" * 64, 0, schedule, own_options=own_options(content)
+    )
+    return Subject(request, MaskedContent.of(content), None, Roster())
+
+
+def test_a_card_in_a_modal_has_room_for_its_text_beside_25_buttons_that_each_ask_first():
+    options = [{"id": f"{n:040}", "label": f"{'日' * 72} {n}"} for n in range(25)]
+    subject = pending(title="日" * 500, kind="choice", options=options, reason="It is the last step.")
+    view = modals.modal("Inbox", card_blocks(subject, in_a_modal=True))
+    Inspector().modal(Arguments({"view": view}))
+    assert json.dumps(view).count('"confirm": {"title"') == 25
+    assert {"日" * 500, "It is the last step."} <= set(words_of(view))
+
+
+def test_the_largest_form_fits_and_no_two_of_a_menus_choices_read_alike():
+    menu = {"title": "日" * 150, "description": "日" * 500, "enum": [f"{n:a>75}" for n in range(100)]}
+    subject = pending(title="Which?", kind="question", schema={"properties": dict.fromkeys(range(20), menu)})
+    view = modals.form_modal(subject, "Answer", subject.request.options[0].form, "s")
+    Inspector().modal(Arguments({"view": view}))
+    assert len(set(words_of(view["blocks"][-1]["element"]["options"]))) == 100
 
 
 # Fewer, as a full view is dear to draw. A row has little of what varies between kinds.
