@@ -19,6 +19,7 @@ from bot.notifications.notifier import Notifier
 from bot.observability import logs
 from bot.runtime.background import Background, attempt, wait_for
 from bot.runtime.replicas import Replicas
+from bot.runtime.scheduler import Scheduler
 from bot.services.backup_recovery import recover_from_restores
 from bot.services.core import Clock, Service
 from bot.services.view_cache import Subjects
@@ -110,7 +111,7 @@ async def running(
             slack_api.rate_limiter,
             lambda job: (notifier if isinstance(job.delivery, Notify) else slack).deliver(job),
         )
-        timers, chores = DeadlineScheduler(service), Background()
+        timers, scheduler, background = DeadlineScheduler(service), Scheduler(), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
         service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
@@ -161,8 +162,10 @@ async def running(
         stack.push_async_callback(attempt, partial(outage_monitor.leave, service))
         stack.push_async_callback(connection.stop)
         stack.push_async_callback(attempt, rosters.leave)
-        stack.push_async_callback(chores.stop)
-        chores.spawn(directory.keep_fresh())
+        stack.push_async_callback(background.stop)
+        scheduler.start()
+        stack.push_async_callback(scheduler.stop)
+        background.spawn(directory.keep_fresh())
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
         await recover_from_restores(service)
         await rosters.check()
@@ -172,20 +175,20 @@ async def running(
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)
         if not (reached_slack and await _reach(connect)):
-            chores.spawn(connect_when_slack_is_back())
+            background.spawn(connect_when_slack_is_back())
         timers.start()
         stack.push_async_callback(timers.stop)
         await listen()
         await outbox_worker.sweep()
         await backlog_summaries.start()
         stack.push_async_callback(backlog_summaries.stop)
-        chores.repeat(screens.refresh_homes, HOME_REFRESH_SECONDS)
-        chores.repeat(listen, _LISTEN_SECONDS)
-        chores.repeat(outbox_worker.sweep, SWEEP_SECONDS)
-        chores.repeat(backlog_summaries.sweep, SWEEP_SECONDS)
-        chores.repeat(service.seal, _SEAL_SECONDS)
-        chores.repeat(service.store_doubts, _SEAL_SECONDS)
-        chores.repeat(audit_maintenance.do_what_is_due, MAINTENANCE_SECONDS)
+        scheduler.every(HOME_REFRESH_SECONDS, screens.refresh_homes)
+        scheduler.every(_LISTEN_SECONDS, listen)
+        scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)
+        scheduler.every(SWEEP_SECONDS, backlog_summaries.sweep)
+        scheduler.every(_SEAL_SECONDS, service.seal)
+        scheduler.every(_SEAL_SECONDS, service.store_doubts)
+        scheduler.every(MAINTENANCE_SECONDS, audit_maintenance.do_what_is_due)
         yield Server(
             url,
             service,

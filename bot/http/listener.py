@@ -11,8 +11,8 @@ from bot.errors import OperatorError
 from bot.http.body_budget import BodyBudget
 from bot.http.call_limits import BUDGET, CONNECTIONS, LimitedRequest, limit_calls
 from bot.http.connections import READ_CHUNK_BYTES, Connection, Connections
-from bot.runtime.background import Background
 from bot.runtime.process import open_file_limit
+from bot.runtime.scheduler import Scheduler
 
 _SWEEP_SECONDS = 1
 
@@ -41,7 +41,8 @@ async def serve(app: web.Application, settings: Settings, stack: AsyncExitStack)
             f"cannot listen on {where} ({error.strerror}); change HITL_HOST or HITL_PORT"
         ) from None
     stack.callback(listener.close)
-    sweeps = Background()
-    sweeps.repeat(connections.drop_overdue, _SWEEP_SECONDS)
-    stack.push_async_callback(sweeps.stop)
+    scheduler = Scheduler()
+    scheduler.start()
+    scheduler.every(_SWEEP_SECONDS, connections.drop_overdue)
+    stack.push_async_callback(scheduler.stop)
     return f"http://{f'[{host}]' if ':' in host else host}:{listener.sockets[0].getsockname()[1]}"

@@ -24,14 +24,6 @@ class Background:
         task.add_done_callback(self._finished)
         return task
 
-    def repeat(self, work: Callable[[], Awaitable[object]], pause: float) -> None:
-        async def loop() -> None:
-            while True:
-                await asyncio.sleep(pause)
-                await attempt(work)
-
-        self.spawn(loop())
-
     async def stop(self, grace: float = 0) -> None:
         if self._tasks and grace:
             await asyncio.wait(self._tasks, timeout=grace)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bot.runtime.background import Background, wait_for
+from bot.runtime.scheduler import Scheduler
 from storage.db.store import Store
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Replicas:
         self._store = store
         self._peers: PostgresListener | None = None
         self._background = Background()
+        self._scheduler = Scheduler()
         # Each is given a word that another replica has announced, or None when some may have been missed.
         self.listeners: list[Callable[[str | None], None]] = []
 
@@ -30,10 +32,12 @@ class Replicas:
 
             self._peers = PostgresListener(self._store.database, self._hear)
             self._background.spawn(self._peers.stay())
-            self._background.repeat(self._store.check_for_a_restore, _RESTORE_CHECK_SECONDS)
+            self._scheduler.start()
+            self._scheduler.every(_RESTORE_CHECK_SECONDS, self._store.check_for_a_restore)
             await wait_for(self._peers.present, _JOIN_SECONDS)
 
     async def leave(self) -> None:
+        await self._scheduler.stop()
         await self._background.stop()
 
     def connection(self) -> object:

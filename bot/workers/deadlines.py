@@ -3,13 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import starmap
 
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
-
-from bot.runtime.background import Background, wait_for
+from bot.runtime.scheduler import Scheduler
 from bot.services.core import Service
 from bot.services.unit_of_work import UnitOfWork
 from engine.requests.commands import Tick
@@ -30,24 +27,19 @@ _NEVER = float("inf")
 class DeadlineScheduler:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._scheduler = AsyncIOScheduler(
-            timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True}
-        )
+        self._scheduler = Scheduler()
         self._armed_for = _NEVER
-        self._look = asyncio.Event()
         self._firing = asyncio.Lock()
-        self._background = Background()
         # Each is told how many seconds late a timer was carried out.
         self.lateness_listeners: list[Callable[[float], None]] = []
 
     def start(self) -> None:
         self._scheduler.start()
-        self._look.set()
-        self._background.repeat(self._fire_when_woken, pause=0)
+        self._scheduler.every(_SWEEP_SECONDS, self.fire)
+        self._arm(self._service.clock())
 
     async def stop(self) -> None:
-        self._scheduler.shutdown(wait=False)
-        await self._background.stop()
+        await self._scheduler.stop()
 
     def on_commit(self, step: Transition) -> None:
         request = step.request
@@ -103,14 +95,4 @@ class DeadlineScheduler:
     def _arm(self, moment: float | None) -> None:
         if moment is not None and moment < self._armed_for:
             self._armed_for = moment
-            at = datetime.now(UTC) + timedelta(seconds=moment - self._service.clock())
-            self._scheduler.add_job(self._wake, "date", run_date=at, id="next", replace_existing=True)
-
-    async def _wake(self) -> None:
-        self._look.set()
-
-    async def _fire_when_woken(self) -> None:
-        # The sweep is not the scheduler's, whose jobs wait for a clock that was set back to catch up.
-        await wait_for(self._look, _SWEEP_SECONDS)
-        self._look.clear()
-        await self.fire()
+            self._scheduler.once(moment - self._service.clock(), self.fire, name="next deadline")

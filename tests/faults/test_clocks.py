@@ -1,7 +1,7 @@
 """A clock that jumps, and zones whose clocks change."""
 
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -65,11 +65,17 @@ async def test_a_clock_ahead_of_slacks_posts_no_card_twice(world, jump):
     assert (len(world.cards(id=id)), len(await world.events(id, "posted"))) == (1, 1)
 
 
-async def test_timers_are_swept_though_the_scheduler_waits_for_a_clock_that_was_set_back(world, monkeypatch):
+async def test_timers_are_still_swept_after_the_schedulers_clock_is_set_back(world, monkeypatch):
     monkeypatch.setattr(deadlines, "_SWEEP_SECONDS", 0.05)
-    monkeypatch.setattr(deadlines.AsyncIOScheduler, "wakeup", lambda _: None)
     await world.start()
     id, _ = await world.ask(timeout=60)
+
+    class AnHourBehind(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) - timedelta(hours=1)
+
+    monkeypatch.setattr("apscheduler.schedulers.base.datetime", AnHourBehind)
     world.tick_unnoticed(60)
     assert (await world.client.wait(id, timeout=2)).status == "expired"
 
