@@ -2,6 +2,7 @@
 
 import random
 
+from bot.workers.outbox import DeliveryError
 from storage.outbox.jobs import Job
 
 PATIENCE_SECONDS = 3 * 86400
@@ -10,8 +11,8 @@ _FIRST_PAUSE = 5
 _LONGEST_ASKED_FOR = 3600
 
 
-class NotificationError(Exception):
-    """Its text is stored and shown. `wait` is the pause that the other side asked for."""
+class NotificationError(DeliveryError):
+    """`wait` is the pause that the other side asked for."""
 
     def __init__(self, why: str, for_good: bool = False, wait: float = 0) -> None:
         super().__init__(why)
@@ -19,7 +20,6 @@ class NotificationError(Exception):
         self.wait = wait
 
     def next_attempt(self, job: Job, now: float) -> float | None:
-        """None when it is to be given up."""
         last = job.created_at + PATIENCE_SECONDS
         if self.for_good or now >= last:
             return None

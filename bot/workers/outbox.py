@@ -4,13 +4,11 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Protocol
 
-from bot.notifications.retry import NotificationError
 from bot.runtime.background import Background, wait_for
 from bot.runtime.leases import holds, lease
 from bot.services.core import Service
-from bot.slack.client.rate_limiter import BACKGROUND_READS, SlackRateLimiter
-from bot.slack.client.web_api import SlackError
 from engine.deliveries import Notify
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
@@ -21,10 +19,21 @@ from storage.outbox import dead_letters, jobs
 
 log = logging.getLogger(__name__)
 SWEEP_SECONDS = 10
-_LONGEST_PAUSE = 60
+_MAX_PAUSE = 60
 _GRACE_SECONDS = 5
 _OTHERS_LANE_SECONDS = 0.5
 _HASTEN_SECONDS = 60
+
+
+class DeliveryError(Exception):
+    """A delivery failed. The text is stored, and shown to operators."""
+
+    # The receiver's rate limit was hit, so the lane's next turn already waits as long as is needed.
+    throttled = False
+
+    def next_attempt(self, job: jobs.Job, now: float) -> float | None:
+        """None if the job is to be given up."""
+        return now + _backoff(job)
 
 
 class NotYet(Exception):
@@ -38,13 +47,24 @@ class Overtaken(Exception):
     """The job has been dropped meanwhile, or is now another replica's."""
 
 
+class Pacer(Protocol):
+    """Keeps deliveries within the receiver's rate limits."""
+
+    async def turn_of_lane(self, lane: str) -> None: ...
+    async def sleep(self, seconds: float) -> None: ...
+
+
+def _backoff(job: jobs.Job) -> float:
+    return min(0.5 * 2.0 ** min(job.failures, 10), _MAX_PAUSE)
+
+
 class OutboxWorker:
     def __init__(
-        self, service: Service, rate_limiter: SlackRateLimiter, deliver: Callable[[jobs.Job], Awaitable[None]]
+        self, service: Service, pacer: Pacer, deliver: Callable[[jobs.Job], Awaitable[None]]
     ) -> None:
         self._service = service
         self._store = service.store
-        self._rate_limiter = rate_limiter
+        self._pacer = pacer
         self._deliver = deliver
         self._lanes: dict[str, asyncio.Event] = {}
         self._hastened_at: dict[str, float] = {}
@@ -90,13 +110,13 @@ class OutboxWorker:
             del self._lanes[lane]
 
     async def _empty(self, lane: str) -> None:
-        """Of all that is due. One replica works in a lane at a time, which keeps its order."""
+        """Delivers all that is due. One replica works in a lane at a time, which keeps its order."""
         async with lease(self._store, lane) as ours:
             if not ours:
                 # Its holder will get to our job, unless it is just leaving.
-                await self._rate_limiter.sleep(_OTHERS_LANE_SECONDS)
+                await self._pacer.sleep(_OTHERS_LANE_SECONDS)
             while ours:
-                await self._turn(lane)
+                await self._pacer.turn_of_lane(lane)
                 # Chosen after the wait: it may have been merged away, or overtaken by a closure.
                 job = await self._next(lane)
                 if not (job and await holds(self._store, lane)):
@@ -113,59 +133,43 @@ class OutboxWorker:
     async def _next(self, lane: str) -> jobs.Job | None:
         return await self._store.read(partial(jobs.next_job, lane=lane, now=self._service.clock()))
 
-    async def _turn(self, lane: str) -> None:
-        work, _, target = lane.partition(":")
-        if work == "post":
-            await self._rate_limiter.turn("chat.postMessage", target)
-        elif work == "update":
-            await self._rate_limiter.turn("chat.update")
-        elif work == "read":
-            await self._rate_limiter.turn(BACKGROUND_READS)
-
     async def _attempt(self, job: jobs.Job) -> None:
-        failures, pause = job.failures + 1, min(0.5 * 2 ** min(job.failures, 10), _LONGEST_PAUSE)
-        error: str | None
         try:
             await self._deliver(job)
             await self._store.write(partial(self._finish, job))
             if job.failures and isinstance(notice := job.delivery, Notify):
                 await self._destination_is_back(jobs.lanes_to(notice))
-            return
         except Overtaken:
-            return
-        except NotificationError as failure:
-            await self._not_notified(job, failure)
-            return
+            pass
         except NotYet as wait:
-            failures, pause, error = job.failures, wait.seconds, job.error
-        except SlackError as failure:
-            if failure.throttled:
-                return  # The lane's next turn waits as long as Slack asked.
-            log.warning("a delivery for %s failed (%s) and will be tried again", job.about, failure)
-            error = str(failure)
+            await self._postpone(job, self._service.clock() + wait.seconds, job.failures, job.error)
+        except DeliveryError as failure:
+            if not failure.throttled:
+                await self._retry_or_give_up(job, failure)
         except Exception as failure:
             log.exception("a delivery for %s failed and will be tried again", job.about)
-            error = type(failure).__name__
-        until = self._service.clock() + pause
-        await self._store.write(partial(jobs.postpone, job=job, until=until, failures=failures, error=error))
+            until = self._service.clock() + _backoff(job)
+            await self._postpone(job, until, job.failures + 1, type(failure).__name__)
 
-    async def _not_notified(self, job: jobs.Job, failure: NotificationError) -> None:
+    async def _retry_or_give_up(self, job: jobs.Job, failure: DeliveryError) -> None:
         now, error = self._service.clock(), str(failure)
         until = failure.next_attempt(job, now)
         if until is None:
-            log.warning("a notification for %s (%s) is given up: %s", job.about, job.lane, error)
+            log.warning("a delivery for %s (%s) is given up: %s", job.about, job.lane, error)
             await self._store.write(partial(dead_letters.give_up, job=job, error=error, now=now))
             return
-        if error != job.error:  # Or three days of retries would drown the log.
-            log.warning("a notification for %s (%s) will be tried again: %s", job.about, job.lane, error)
-        await self._store.write(
-            partial(jobs.postpone, job=job, until=until, failures=job.failures + 1, error=error)
-        )
+        # Only a new error is logged, or days of retries would drown the log.
+        if error != job.error:
+            log.warning("a delivery for %s (%s) will be tried again: %s", job.about, job.lane, error)
+        await self._postpone(job, until, job.failures + 1, error)
+
+    async def _postpone(self, job: jobs.Job, until: float, failures: int, error: str | None) -> None:
+        await self._store.write(partial(jobs.postpone, job=job, until=until, failures=failures, error=error))
 
     async def _destination_is_back(self, lanes: list[str]) -> None:
-        """The rest of its backlog need not sit out their pauses."""
+        """Retries the rest of its backlog at once, without waiting for each job's backoff."""
         now = self._service.clock()
-        # Not at each success, or what it always refuses would be sent again after every other job.
+        # At most once a minute, or a job that always fails would be retried after every success.
         if now < self._hastened_at.get(lanes[0], 0) + _HASTEN_SECONDS:
             return
         self._hastened_at[lanes[0]] = now

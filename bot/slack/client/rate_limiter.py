@@ -76,6 +76,16 @@ class SlackRateLimiter:
             await self._among_replicas(channel)
             self._windows[channel].restart()
 
+    async def turn_of_lane(self, lane: str) -> None:
+        """Waits until the next job in a lane of the outbox may be delivered."""
+        work, _, target = lane.partition(":")
+        if work == "post":
+            await self.turn("chat.postMessage", target)
+        elif work == "update":
+            await self.turn("chat.update")
+        elif work == "read":
+            await self.turn(BACKGROUND_READS)
+
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self._speed)
 

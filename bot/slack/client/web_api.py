@@ -11,6 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.workers.outbox import DeliveryError
 from hitl.shared.masking import mask
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ _APP_METHODS = ("apps.connections.open", "blocks.validate")
 _PERHAPS_DONE = {"internal_error", "fatal_error", "request_timeout", "no_answer"}
 
 
-class SlackError(Exception):
+class SlackError(DeliveryError):
     def __init__(self, method: str, error: str, details: str = "") -> None:
         self.details = mask(details)[:_MAX_DETAILS]
         super().__init__(f"{method}: {error}: {self.details}" if details else f"{method}: {error}")
