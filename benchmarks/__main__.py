@@ -28,9 +28,9 @@ async def _print(tables: list[AsyncIterator[str]]) -> None:
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
-@click.option("--samples", default=300, help="Of the resume time.")
-@click.option("--seconds", default=3.0, help="Of each round of cycles.")
-@click.option("--stored", default=1_000_000, help="Ended requests, for `history`.")
+@click.option("--samples", default=300, help="How many times the resume time is measured.")
+@click.option("--seconds", default=3.0, help="The length of each round of the throughput measurement.")
+@click.option("--stored", default=1_000_000, help="How many ended requests to store, for `history`.")
 def main(parts: tuple[str, ...], samples: int, seconds: float, stored: int) -> None:
     tables = {
         "peers": comparison.table(samples, seconds),

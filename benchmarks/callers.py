@@ -1,4 +1,4 @@
-"""One request's life through each interface. A caller starts asking, and a decider approves."""
+"""The ways to ask and to approve that the benchmarks time, one method for each interface."""
 
 import asyncio
 import sys

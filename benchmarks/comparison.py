@@ -1,4 +1,4 @@
-"""Us and the peers, in one run."""
+"""Compares hitl with similar products, all measured in one run."""
 
 import asyncio
 import statistics
@@ -17,7 +17,7 @@ from benchmarks.runners import start_to_request
 
 
 @dataclass(frozen=True)
-class Way:
+class Scenario:
     caller: str
     decider: str = "by_api"
     on_postgres: bool = False
@@ -25,16 +25,16 @@ class Way:
     details: str = ""
 
 
-_WAYS = {
-    "HTTP, no claim": Way("http"),
-    "`AsyncClient.ask`": Way("async_sdk"),
-    "`AsyncClient.ask`, Slack click": Way("async_sdk", "by_click"),
-    "`AsyncClient.ask` with a `key`": Way("async_sdk", keyed=True),
-    "`Client.ask`": Way("blocking_sdk"),
-    "`hitl ask`, to its exit": Way("command_line"),
-    "`AsyncClient.ask`, 1 MB of details": Way("async_sdk", details=LOGS),
-    "PostgreSQL: HTTP, no claim": Way("http", on_postgres=True),
-    "PostgreSQL: `AsyncClient.ask`": Way("async_sdk", on_postgres=True),
+_SCENARIOS = {
+    "HTTP, no claim": Scenario("http"),
+    "`AsyncClient.ask`": Scenario("async_sdk"),
+    "`AsyncClient.ask`, Slack click": Scenario("async_sdk", "by_click"),
+    "`AsyncClient.ask` with a `key`": Scenario("async_sdk", keyed=True),
+    "`Client.ask`": Scenario("blocking_sdk"),
+    "`hitl ask`, to its exit": Scenario("command_line"),
+    "`AsyncClient.ask`, 1 MB of details": Scenario("async_sdk", details=LOGS),
+    "PostgreSQL: HTTP, no claim": Scenario("http", on_postgres=True),
+    "PostgreSQL: `AsyncClient.ask`": Scenario("async_sdk", on_postgres=True),
 }
 
 
@@ -46,17 +46,17 @@ async def table(samples: int, seconds: float) -> AsyncIterator[str]:
     yield _row(
         "awaithumans, 1 / 8 callers", await asyncio.to_thread(peers.awaithumans, samples, seconds), fastest
     )
-    for name, way in _WAYS.items():
+    for name, scenario in _SCENARIOS.items():
         async with (
-            rig(way.on_postgres, slack_apart=way.decider == "by_api") as ready,
-            aclosing(Callers(ready, way.keyed, details=way.details)) as callers,
+            rig(scenario.on_postgres, slack_in_thread=scenario.decider == "by_api") as ready,
+            aclosing(Callers(ready, scenario.keyed, details=scenario.details)) as callers,
         ):
-            # By click, Slack's one card a second would be all that the cycles measure.
+            # Throughput is not measured for clicks, where Slack's limit of one card a second would set it.
             measured = await figures(
-                getattr(callers, way.caller),
-                getattr(callers, way.decider),
+                getattr(callers, scenario.caller),
+                getattr(callers, scenario.decider),
                 samples,
-                seconds * (way.decider == "by_api"),
+                seconds if scenario.decider == "by_api" else 0,
             )
         yield _row(name, measured, fastest)
 
@@ -74,7 +74,7 @@ async def starts() -> AsyncIterator[str]:
 
 
 def _import_ms(python: Path, module: str) -> float:
-    """Without the interpreter's own start, and with bytecode cached."""
+    """The median import time, with bytecode cached. It excludes the interpreter's own start."""
     code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
     runs = [subprocess.check_output([python, "-c", code], env={"DO_NOT_TRACK": "1"}) for _ in range(15)]
     return statistics.median(map(float, runs)) * 1000
@@ -87,9 +87,10 @@ def _row(name: str, ours: Figures, theirs: Figures) -> str:
             f"{ours.p50:,.1f} / {ours.p99:,.1f}",
             f"{theirs.p50 / ours.p50:.2f} / {theirs.p99 / ours.p99:.2f}",
         )
-    if ours.alone:
+    if ours.serial_rate:
         cells[2:] = (
-            f"{ours.alone:,.0f} / {ours.crowded:,.0f}",
-            f"{ours.alone / theirs.alone:.2f} / {ours.crowded / theirs.crowded:.2f}",
+            f"{ours.serial_rate:,.0f} / {ours.concurrent_rate:,.0f}",
+            f"{ours.serial_rate / theirs.serial_rate:.2f} / "
+            f"{ours.concurrent_rate / theirs.concurrent_rate:.2f}",
         )
     return f"| {' | '.join([name, *cells])} |"

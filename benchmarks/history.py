@@ -1,4 +1,4 @@
-"""The same calls on a young database and on one that has seen a great many requests."""
+"""Times the same calls on a small database and on one with a great many ended requests."""
 
 import asyncio
 import subprocess
@@ -29,7 +29,7 @@ from storage.db.tables import ContentRow, EventRow, RequestRow, table_of
 
 FEW = 1000
 _YEAR = 365 * 86400
-_AT_ONCE = 10_000
+_BATCH_SIZE = 10_000
 _PAGES = {
     "pending": "",
     "charts": "/charts",
@@ -90,7 +90,10 @@ def _run_audit(ready: Rig, verb: str) -> tuple[float, float]:
 
 
 def _fill(count: int, database: Database, config: Config) -> None:
-    """One request of each policy goes through the engine. The rest are its copies, spread over a year."""
+    """Stores `count` ended requests.
+
+    One for each policy goes through the engine, and the rest are copies of those, spread over a year.
+    """
     requests, contents, events = (table_of(model) for model in (RequestRow, ContentRow, EventRow))
     now = time.time()
     with database.session(writes=True) as session:
@@ -99,32 +102,32 @@ def _fill(count: int, database: Database, config: Config) -> None:
                 _rows(session, table, column, id)
                 for table, column in ((requests, "id"), (contents, "request_id"), (events, "chain"))
             ]
-            for id in (_live_one(session, config, policy_of(lane), now) for lane in range(LANES))
+            for id in (
+                _create_claimed_request(session, config, policy_of(lane), now) for lane in range(LANES)
+            )
         ]
     last_event = sum(len(each[2]) for each in originals)
-    for start in range(LANES, count, _AT_ONCE):
+    for start in range(LANES, count, _BATCH_SIZE):
         copies: dict[Table, list[Row]] = {requests: [], contents: [], events: []}
-        for number in range(start, min(start + _AT_ONCE, count)):
+        for number in range(start, min(start + _BATCH_SIZE, count)):
             (request,), (content,), records = originals[number % LANES]
             id, at = f"req_{number:016x}", now - _YEAR * (1 - number / count)
             chain = audit_log.Chain(id)
             for record in records:
-                chain, last_event = (
-                    audit_log.extend(chain, at, record["type"], record["payload_hash"]),
-                    last_event + 1,
-                )
+                chain = audit_log.extend(chain, at, record["type"], record["payload_hash"])
+                last_event += 1
                 copies[events].append(
                     tuple((record | {"id": last_event, "chain": id, "at": at, "hash": chain.head}).values())
                 )
             state = request["state"].replace(request["id"], id)
-            moved = {
+            changes = {
                 "id": id,
                 "created_at": at - number % 900,
                 "ended_at": at,
                 "chain_head": chain.head,
                 "state": state,
             }
-            copies[requests].append(tuple((request | moved).values()))
+            copies[requests].append(tuple((request | changes).values()))
             copies[contents].append(tuple((content | {"request_id": id}).values()))
         with database.session(writes=True) as session:
             for table, rows in copies.items():
@@ -132,12 +135,10 @@ def _fill(count: int, database: Database, config: Config) -> None:
             audit_log.seal(session, now)
 
 
-def _live_one(session: Session, config: Config, policy: str, now: float) -> str:
+def _create_claimed_request(session: Session, config: Config, policy: str, now: float) -> str:
     context = Context(now, config.policies[policy], Roster(channel_of(0), frozenset([APPROVER])))
-    work, caller = (
-        UnitOfWork(session, lambda _: context),
-        Actor("caller", "bench", "api", frozenset([policy])),
-    )
+    work = UnitOfWork(session, lambda _: context)
+    caller = Actor("caller", "bench", "api", frozenset([policy]))
     command = CreateRequest(caller, Content("bench", policy, "Refund?", args={"order": 42, "amount": 80}))
     id = work.open(command, admit(command, History(), context), context).request.id
     work.on_request(id, Decide(Actor("user", APPROVER, "slack"), "approve"))

@@ -1,36 +1,42 @@
-"""What is timed, and how. The peers run this too, in their own environments, so it imports nothing."""
+"""The timing loops. The peers run them in their own environments, so only the standard library is used."""
 
 import asyncio
+import math
 import random
 import statistics
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-# A channel takes one card a second, so each lane has its own.
+# Slack allows one card a second in a channel, so callers are spread over this many policies, each with its
+# own channel. Each is called a lane.
 LANES = 10
-# A megabyte.
+# About a megabyte of log lines.
 LOGS = "2027-01-02T10:00:00Z step 7: applied migration add_refund_key to shard eu-3 in 41 ms\n" * 12_000
-# The request's id, and the moment at which the caller's next line ran.
+# The request's id, and an awaitable that gives the time at which the caller resumed.
 Asked = tuple[str, Awaitable[float]]
 Caller = Callable[[int], Awaitable[Asked]]
-# Prepares, and returns what sends the decision.
+# Prepares a decision, and returns a function that sends it. Only the sending is timed.
 Decider = Callable[[str, int], Awaitable[Callable[[], Awaitable[object]]]]
 
 
 class Figures(NamedTuple):
-    """0 stands for what was not measured."""
+    """Resume times in milliseconds, and cycles a second. A figure that was not measured is 0."""
 
     p50: float
     p99: float
-    alone: float
-    crowded: float
+    serial_rate: float
+    concurrent_rate: float
 
 
-async def figures(caller: Caller, decider: Decider, samples: int, seconds: float, crowd: int = 32) -> Figures:
+async def figures(
+    caller: Caller, decider: Decider, samples: int, seconds: float, concurrency: int = 32
+) -> Figures:
     p50, p99 = await resume(caller, decider, samples) if samples else (0, 0)
-    alone, crowded = [await cycles(caller, decider, n, seconds) if seconds else 0 for n in (1, crowd)]
-    return Figures(p50, p99, alone, crowded)
+    serial_rate, concurrent_rate = [
+        await cycles(caller, decider, n, seconds) if seconds else 0 for n in (1, concurrency)
+    ]
+    return Figures(p50, p99, serial_rate, concurrent_rate)
 
 
 def percentiles(times: Sequence[float]) -> tuple[float, float]:
@@ -52,7 +58,7 @@ async def resume(caller: Caller, decider: Decider, samples: int, lanes: int = LA
 
     async def lane(number: int) -> None:
         pauses = random.Random(number)
-        for _ in range(-(-samples // lanes)):
+        for _ in range(math.ceil(samples / lanes)):
             id, resumed = await caller(number)
             send = await decider(id, number)
             await asyncio.sleep(pauses.uniform(0.3, 1.3))
@@ -65,7 +71,10 @@ async def resume(caller: Caller, decider: Decider, samples: int, lanes: int = LA
 
 
 async def cycles(caller: Caller, decider: Decider, callers: int, seconds: float, rounds: int = 3) -> float:
-    """Closed loops of create, start the waiter, decide, await the result. Cycles a second, drain included."""
+    """Cycles a second, where each caller repeatedly creates a request, decides it and awaits the result.
+
+    The time includes finishing the cycles that are under way when a round ends.
+    """
 
     async def loop(number: int, until: float) -> int:
         done = 0

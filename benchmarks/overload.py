@@ -1,4 +1,4 @@
-"""A server's peak memory while more is in flight than it can take, and how another caller fares meanwhile."""
+"""Overloads a server, and measures its peak memory and how another caller is served meanwhile."""
 
 import asyncio
 import json
@@ -42,7 +42,7 @@ async def table() -> AsyncIterator[str]:
     yield "| Load | Peak memory, MiB | What became of it | Another caller: slowest ms | Its failures |"
     yield "|---|---|---|---|---|"
     for name, load in loads.items():
-        async with rig(slack_apart=True, max_files=1024) as ready:
+        async with rig(slack_in_thread=True, max_files=1024) as ready:
             loading = asyncio.ensure_future(load(ready))
             slowest, failures = await _keep_asking(ready, until=loading)
             yield f"| {name} | {_peak_mib(ready):.0f} | {await loading} | {slowest:,.0f} | {failures} |"
@@ -54,7 +54,7 @@ def _peak_mib(ready: Rig) -> float:
 
 
 def _session(ready: Rig) -> aiohttp.ClientSession:
-    """Each call has a new connection, and is made once."""
+    """A session that opens a new connection for each call, and never retries."""
     return aiohttp.ClientSession(
         ready.url,
         headers={"Authorization": f"Bearer {ready.caller_token}"},
@@ -82,7 +82,7 @@ async def _keep_asking(ready: Rig, until: asyncio.Future[str]) -> tuple[float, i
 async def _hold(ready: Rig, count: int, data: bytes, seconds: float = _WATCHED_SECONDS) -> str:
     """Opens connections that send `data` and then neither send nor read."""
     address = urlsplit(ready.url)
-    # A writer that nothing refers to closes its connection.
+    # Keep the writers, because one that is garbage collected closes its connection.
     writers = []
     for _ in range(count):
         _, writer = await asyncio.open_connection(address.hostname, address.port)
@@ -124,7 +124,7 @@ async def _ask_at_once(item: object, ready: Rig) -> str:
                 return response.status
 
         statuses = Counter(await asyncio.gather(*(ask() for _ in range(24))))
-    await asyncio.sleep(_WATCHED_SECONDS)  # Their cards are being drawn.
+    await asyncio.sleep(_WATCHED_SECONDS)  # The server is still rendering their cards.
     return ", ".join(f"{count} got {status}" for status, count in sorted(statuses.items()))
 
 

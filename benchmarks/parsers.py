@@ -1,4 +1,4 @@
-"""What we parse ourselves, on ordinary and on awkward input, at two sizes ten times apart."""
+"""Times hitl's own parsers on ordinary and on worst-case input, at two sizes ten times apart."""
 
 import json
 import time
@@ -77,14 +77,14 @@ def parser_timings() -> Iterator[Timing]:
             ),
             "Reading a workflow": (partial(_workflow, file), 10**6, [("", "a task with a command\n", "")]),
         }
-        for name, (parse, most, texts) in rows.items():
-            for size in (most // 10, most):
-                made = (start + piece * (size // len(piece)) + end for start, piece, end in texts)
-                yield f"{name}, {size:,} characters", max(_milliseconds(parse, text) for text in made)
+        for name, (parse, largest, texts) in rows.items():
+            for size in (largest // 10, largest):
+                inputs = (start + piece * (size // len(piece)) + end for start, piece, end in texts)
+                yield f"{name}, {size:,} characters", max(_milliseconds(parse, text) for text in inputs)
 
 
 def _milliseconds(parse: Callable[[str], object], text: str) -> float:
-    """Of CPU, the better of two."""
+    """The CPU time of the faster of two runs."""
     took = []
     for _ in range(2):
         started = time.process_time()

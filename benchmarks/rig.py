@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -19,7 +18,11 @@ import psutil
 from benchmarks.measures import LANES
 from bot.sandbox import Sandbox
 from bot.slack.manifest import SCOPES
-from chaos.rig import ROOT, free_port
+from devserver import ROOT
+from devserver.environment import server_environment
+from devserver.ports import free_port
+from devserver.postgres import temporary_postgres
+from devserver.process import spawn_hitl, wait_until_serving
 from engine.config.root import Config
 from storage import tokens
 from storage.db.database import Database
@@ -42,40 +45,35 @@ class Rig:
     person_token: str
     slack: Sandbox
     server: psutil.Process
-    # For `hitl` commands, of the client and on the database.
+    # An environment in which both client and database commands of `hitl` work.
     environment: dict[str, str]
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    """Beside the checkout, since the system's temporary folder may be in memory, where fsync is free."""
+def temporary_folder() -> Iterator[Path]:
+    """A temporary folder in the checkout. The system's may be in memory, where fsync costs nothing."""
     with TemporaryDirectory(prefix=".bench-", dir=ROOT) as folder:
         yield Path(folder)
 
 
 @contextmanager
 def postgres() -> Iterator[str]:
-    """A new server with its default settings, fsync among them."""
-    script = ROOT / ".ci/postgres"
-    with scratch() as folder:
-        url = subprocess.check_output([script, "start", folder, str(free_port())], text=True).strip()
-        try:
-            yield url
-        finally:
-            subprocess.check_call([script, "stop", folder])
+    """The URL of a new PostgreSQL server."""
+    with temporary_folder() as folder, temporary_postgres(folder) as server:
+        yield server.url
 
 
 @asynccontextmanager
-async def _running(slack: Sandbox, apart: bool) -> AsyncIterator[None]:
-    loop = asyncio.new_event_loop() if apart else asyncio.get_running_loop()
-    if apart:
+async def _running_slack(slack: Sandbox, in_thread: bool) -> AsyncIterator[None]:
+    loop = asyncio.new_event_loop() if in_thread else asyncio.get_running_loop()
+    if in_thread:
         threading.Thread(target=loop.run_forever, daemon=True).start()
     await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(slack.start(), loop))
     try:
         yield
     finally:
         await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(slack.stop(), loop))
-        if apart:
+        if in_thread:
             loop.call_soon_threadsafe(loop.stop)
 
 
@@ -85,12 +83,13 @@ async def rig(
     fill: Callable[[Database, Config], None] | None = None,
     members: int = 0,
     webhook: str = "",
-    slack_apart: bool = False,
+    slack_in_thread: bool = False,
     max_files: int | None = None,
 ) -> AsyncIterator[Rig]:
-    """With `members`, the approvers are everybody in a channel of that size.
+    """Starts a server and the stand-in Slack.
 
-    With `slack_apart`, the stand-in has a thread of its own, so that no caller queues behind its work.
+    With `members`, the approvers are everybody in a channel of that size. With `slack_in_thread`, the
+    stand-in has its own thread, so that its work does not delay the callers.
     """
     slack = Sandbox(scopes=list(SCOPES))
     people = [APPROVER, *(f"U0M{number}" for number in range(1, members))]
@@ -104,8 +103,8 @@ async def rig(
         policy_of(lane): {"channel": channel_of(lane), "approvers": approvers, "notify": notify}
         for lane in range(LANES)
     }
-    async with _running(slack, slack_apart), AsyncExitStack() as stack:
-        folder = stack.enter_context(scratch())
+    async with _running_slack(slack, slack_in_thread), AsyncExitStack() as stack:
+        folder = stack.enter_context(temporary_folder())
         url = stack.enter_context(postgres()) if on_postgres else f"sqlite:///{folder}/hitl.db"
         (folder / "hitl.yaml").write_text(json.dumps({"policies": policies}))
         database = Database(url)
@@ -115,31 +114,18 @@ async def rig(
             caller = tokens.create(session, "bench", time.time(), policies=tuple(policies))
             person = tokens.create(session, "ana", time.time(), person=APPROVER)
         port = free_port()
-        environment = {
-            **{name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ},
-            "SLACK_BOT_TOKEN": slack.bot_token,
-            "SLACK_APP_TOKEN": slack.app_token,
-            "HITL_SLACK_API_URL": slack.api_url,
-            "HITL_DATABASE_URL": url,
-            "SECRET": "whsec_" + base64.b64encode(os.urandom(32)).decode(),
-            "HITL_PORT": str(port),
-            "HITL_URL": f"http://127.0.0.1:{port}",
-            "HITL_TOKEN": caller,
-        }
+        environment = server_environment(
+            slack,
+            url,
+            SECRET="whsec_" + base64.b64encode(os.urandom(32)).decode(),
+            HITL_PORT=str(port),
+            HITL_URL=f"http://127.0.0.1:{port}",
+            HITL_TOKEN=caller,
+        )
         log = folder / "log"
-        with log.open("w") as errors:
-            server = await asyncio.create_subprocess_exec(
-                *(("prlimit", f"--nofile={max_files}") if max_files else ()),
-                *(sys.executable, "-m", "bot", "serve"),
-                cwd=folder,
-                env=environment,
-                stderr=errors,
-            )
+        server = await spawn_hitl("serve", cwd=folder, env=environment, log=log, max_files=max_files)
         try:
-            while "serving at" not in log.read_text():
-                if server.returncode is not None:
-                    raise RuntimeError(f"the server did not start: {log.read_text()}")
-                await asyncio.sleep(0.05)
+            await wait_until_serving(server, log)
             yield Rig(environment["HITL_URL"], caller, person, slack, psutil.Process(server.pid), environment)
         finally:
             if server.returncode is None:

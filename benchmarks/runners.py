@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import statistics
 import sys
 import time
@@ -15,6 +14,7 @@ import hitl
 from benchmarks.features import Timing
 from benchmarks.parsers import parser_timings
 from benchmarks.rig import Rig, policy_of, rig
+from devserver.environment import clean_environment
 from hitl.bridge.bridge import Bridge
 from hitl.bridge.folder import Folder
 from hitl.bridge.managed_task import OwnTask
@@ -27,7 +27,7 @@ _TOOL_CALL = {
 }
 # `python -m hitl` is the client's entry point, which the hook's settings name. `bot` is the application's.
 HOOK = ("-m", "hitl", "hook", "claude-code")
-# What task number N needs.
+# For each shape of workflow, the numbers of the tasks that a given task depends on.
 _SHAPES: dict[str, Callable[[int], range]] = {
     "independent": lambda number: range(0),
     "in a chain": lambda number: range(max(0, number - 1), number),
@@ -46,8 +46,11 @@ async def timings() -> AsyncIterator[Timing]:
                 yield timing
 
 
-async def start_to_request(words: tuple[str, ...] = HOOK, times: int = 15) -> float:
-    """The median, until a listener on loopback has the request's headers. Bytecode is cached, as by pip."""
+async def start_to_request(arguments: tuple[str, ...] = HOOK, times: int = 15) -> float:
+    """The median time from starting the command until its request's headers arrive on loopback.
+
+    Bytecode is cached, as it is after `pip install`.
+    """
     arrivals: list[float] = []
 
     async def refuse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -67,7 +70,13 @@ async def start_to_request(words: tuple[str, ...] = HOOK, times: int = 15) -> fl
                 arrivals.clear()
                 started = time.perf_counter()
                 process = await asyncio.create_subprocess_exec(
-                    sys.executable, "-P", *words, env=environment, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL
+                    sys.executable,
+                    "-P",
+                    *arguments,
+                    env=environment,
+                    stdin=PIPE,
+                    stdout=DEVNULL,
+                    stderr=DEVNULL,
                 )
                 await process.communicate(json.dumps(_TOOL_CALL).encode())
                 took.append((arrivals[0] - started) * 1000)
@@ -75,8 +84,7 @@ async def start_to_request(words: tuple[str, ...] = HOOK, times: int = 15) -> fl
 
 
 def _environment(url: str, token: str) -> dict[str, str]:
-    kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-    return kept | {"HITL_URL": url, "HITL_TOKEN": token}
+    return clean_environment(HITL_URL=url, HITL_TOKEN=token)
 
 
 async def _workflows(rig: Rig) -> AsyncIterator[Timing]:
@@ -87,20 +95,21 @@ async def _workflows(rig: Rig) -> AsyncIterator[Timing]:
 
 
 async def _run_workflow(rig: Rig, tasks: object) -> float:
-    # Beside the checkout, for a real fsync. The ceiling keeps git from snapshotting the checkout.
+    # The folder is in the checkout, so that fsync reaches a real disk. GIT_CEILING_DIRECTORIES keeps the
+    # workflow from taking snapshots of the checkout.
     with TemporaryDirectory(prefix=".bench-", dir=".") as folder:
         Path(folder, "flow.yaml").write_text(
             json.dumps({"name": "b", "policy": policy_of(3), "tasks": tasks})
         )
         environment = _environment(rig.url, rig.caller_token) | {"GIT_CEILING_DIRECTORIES": str(Path.cwd())}
-        words = ("-m", "hitl", "workflow", "run", "flow.yaml")
+        arguments = ("-m", "hitl", "workflow", "run", "flow.yaml")
         started = time.perf_counter()
         process = await asyncio.create_subprocess_exec(
-            sys.executable, *words, cwd=folder, env=environment, stdout=DEVNULL, stderr=PIPE
+            sys.executable, *arguments, cwd=folder, env=environment, stdout=DEVNULL, stderr=PIPE
         )
-        _, said = await process.communicate()
+        _, errors = await process.communicate()
         if process.returncode:
-            raise RuntimeError(f"the workflow failed: {said[-500:].decode()}")
+            raise RuntimeError(f"the workflow failed: {errors[-500:].decode()}")
         return (time.perf_counter() - started) * 1000
 
 
@@ -131,8 +140,9 @@ def _bridge_on(rig: Rig, files: int, characters: int) -> list[Timing]:
             (queue / f"{number}.json").write_text(
                 json.dumps(record | {"context_summary": "word " * (characters // 5)})
             )
-        what = f"{files} queue file{'s' * (files > 1)} of {characters:,} characters"
-        # A file is read at its second look.
+        noun = "queue file" if files == 1 else "queue files"
+        what = f"{files} {noun} of {characters:,} characters"
+        # The bridge reads a file only once it has seen it in two polls.
         took = [(f"The bridge asks about {what}", look(2))]
         took.append((f"One look of the bridge at {what}", statistics.median(look(1) for _ in range(5))))
         asked = [each for each in client.pending() if each.request["policy"] == policy_of(4)]

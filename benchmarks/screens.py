@@ -1,4 +1,4 @@
-"""What a person opens: App Home, and the dashboard."""
+"""Opens App Home and the dashboard as a person would."""
 
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -21,8 +21,8 @@ async def home_opened(rig: Rig) -> None:
 
 @asynccontextmanager
 async def as_the_approver(rig: Rig) -> AsyncIterator[Callable[[str], Awaitable[str]]]:
-    """Signs in, and gives what fetches a page of the dashboard."""
-    jar = aiohttp.CookieJar(unsafe=True)  # Which lets it keep cookies from an IP address.
+    """Signs in to the dashboard, and yields a function that fetches a page."""
+    jar = aiohttp.CookieJar(unsafe=True)  # Otherwise it ignores cookies from an IP address.
     async with aiohttp.ClientSession(rig.url, cookie_jar=jar, raise_for_status=True) as browser:
 
         async def fetch(path: str) -> str:

@@ -12,9 +12,9 @@ import hitl
 from benchmarks.callers import Callers
 from benchmarks.measures import percentiles, resume
 from benchmarks.rig import Rig, policy_of, rig
-from chaos.rig import ROOT
+from devserver import ROOT
 
-CROWD = 10_000
+WAITING_CALLERS = 10_000
 # Long enough for every caller to have polled twice.
 _WATCHED_SECONDS = 110
 _DEADLINES_OVER_SECONDS = 60
@@ -22,26 +22,26 @@ _DEADLINES_OVER_SECONDS = 60
 
 async def table(samples: int) -> AsyncIterator[str]:
     yield "| Callers waiting | Memory, MiB | CPU | Resume p50 / p99, ms |\n|---|---|---|---|"
-    async with rig(slack_apart=True) as ready:
+    async with rig(slack_in_thread=True) as ready:
         yield await _row(ready, 0, samples, 10)
-        crowd = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "benchmarks.waiting_callers", str(CROWD)),
+        callers_process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "benchmarks.waiting_callers", str(WAITING_CALLERS)),
             cwd=ROOT,
             env=ready.environment,
             stdout=asyncio.subprocess.PIPE,
         )
         try:
-            assert crowd.stdout is not None
-            if not await crowd.stdout.readline():
-                raise RuntimeError("the crowd did not gather")
+            assert callers_process.stdout is not None
+            if not await callers_process.stdout.readline():
+                raise RuntimeError("the waiting callers did not start")
             await asyncio.sleep(26)  # The first poll is shorter than the rest.
-            yield await _row(ready, CROWD, samples, _WATCHED_SECONDS)
+            yield await _row(ready, WAITING_CALLERS, samples, _WATCHED_SECONDS)
         finally:
-            crowd.kill()
-            await crowd.wait()
-    async with rig(slack_apart=True) as ready:
+            callers_process.kill()
+            await callers_process.wait()
+    async with rig(slack_in_thread=True) as ready:
         p50, p99 = await _lateness(ready)
-    yield f"\nTimer lateness with {CROWD:,} deadlines pending, p50 / p99: {p50:.1f} / {p99:.1f} ms."
+    yield f"\nTimer lateness with {WAITING_CALLERS:,} deadlines pending, p50 / p99: {p50:.1f} / {p99:.1f} ms."
 
 
 async def _row(ready: Rig, waiting: int, samples: int, seconds: float) -> str:
@@ -57,9 +57,9 @@ async def _row(ready: Rig, waiting: int, samples: int, seconds: float) -> str:
 
 
 async def _lateness(ready: Rig) -> tuple[float, float]:
-    """All of them fall due within a minute, and one in twenty has a caller waiting."""
-    first, spread = time.time() + 30, random.Random(1)
-    deadlines = [first + spread.uniform(0, _DEADLINES_OVER_SECONDS) for _ in range(CROWD)]
+    """How late timers fire, when all are due within a minute and one in twenty has a caller waiting."""
+    first, generator = time.time() + 30, random.Random(1)
+    deadlines = [first + generator.uniform(0, _DEADLINES_OVER_SECONDS) for _ in range(WAITING_CALLERS)]
     async with hitl.AsyncClient(ready.url, ready.caller_token) as client:
 
         async def create(number: int) -> str:
@@ -72,6 +72,6 @@ async def _lateness(ready: Rig) -> tuple[float, float]:
             return (time.time() - deadline) * 1000
 
         ids: list[str] = []
-        for start in range(0, CROWD, 50):
+        for start in range(0, WAITING_CALLERS, 50):
             ids += await asyncio.gather(*map(create, range(start, start + 50)))
         return percentiles(await asyncio.gather(*map(late, ids[::20], deadlines[::20])))

@@ -8,7 +8,7 @@ from benchmarks.rig import policy_of
 from bot.runtime.process import run_until_signalled
 
 
-async def wait_in_numbers(count: int) -> None:
+async def ask_and_wait(count: int) -> None:
     waiting, asked = [], asyncio.Event()
     async with hitl.AsyncClient() as client:
         for number in range(count):
@@ -20,4 +20,4 @@ async def wait_in_numbers(count: int) -> None:
         await asyncio.gather(*waiting)
 
 
-run_until_signalled(wait_in_numbers(int(sys.argv[1])))
+run_until_signalled(ask_and_wait(int(sys.argv[1])))

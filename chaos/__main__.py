@@ -1,4 +1,4 @@
-"""`python -m chaos`."""
+"""The command line of a chaos run: `python -m chaos`."""
 
 import asyncio
 import logging
@@ -13,9 +13,9 @@ import click
 
 from bot.runtime.process import run_until_signalled
 from chaos import coverage
-from chaos.checker import Breach, Promise, check
+from chaos.checker import Promise, Violation, check
 from chaos.history import AS_JSON, History
-from chaos.injected_bugs import PLANTS
+from chaos.injected_bugs import BUGS
 from chaos.run import Plan, run
 
 _DATABASES = ("sqlite", "postgresql")
@@ -30,11 +30,11 @@ _MAX_SHOWN = 5
 @click.option("--kills", type=click.IntRange(0), help="[default: 50]")
 @click.option("--seed", default=1, show_default=True)
 @click.option(
-    "--plant",
-    "plants",
-    type=click.Choice([*PLANTS, "all"]),
+    "--inject-bug",
+    "bugs",
+    type=click.Choice([*BUGS, "all"]),
     multiple=True,
-    help="Plant a fault in the server, and fail unless the checker finds it.",
+    help="Inject a bug into the server, and fail unless the checker finds it.",
 )
 @click.option("--keep", is_flag=True, help="Keep the history and the servers' logs even if all is well.")
 def main(
@@ -43,16 +43,16 @@ def main(
     requests: int | None,
     kills: int | None,
     seed: int,
-    plants: tuple[str, ...],
+    bugs: tuple[str, ...],
     keep: bool,
 ) -> None:
     """Run real servers under faults, and check what callers and the stand-in Slack saw."""
     size = _SHORT if short else _FULL
-    if plants:
+    if bugs:
         plans = [
-            Plan(database, requests or 150, kills or 0, seed, plant, patience=20)
+            Plan(database, requests or 150, kills or 0, seed, bug, patience=20)
             for database in databases or _DATABASES[:1]
-            for plant in (PLANTS if "all" in plants else plants)
+            for bug in (BUGS if "all" in bugs else bugs)
         ]
     else:
         plans = [
@@ -65,27 +65,33 @@ def main(
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], ConnectionError))
     )
 
-    async def carry_out() -> None:
-        for together in [plans] if short and not plants else [[plan] for plan in plans]:
-            passed.extend(await asyncio.gather(*(_carry_out(plan, keep) for plan in together)))
+    async def run_all() -> None:
+        if short and not bugs:
+            passed.extend(await asyncio.gather(*(_run_and_check(plan, keep) for plan in plans)))
+        else:
+            for plan in plans:
+                passed.append(await _run_and_check(plan, keep))
 
-    run_until_signalled(carry_out())
-    sys.exit(passed != [True] * len(plans))
+    run_until_signalled(run_all())
+    # A run that a signal interrupted has no result, and counts as a failure.
+    sys.exit(0 if len(passed) == len(plans) and all(passed) else 1)
 
 
-async def _carry_out(plan: Plan, keep: bool) -> bool:
+async def _run_and_check(plan: Plan, keep: bool) -> bool:
     folder, started = Path(mkdtemp(prefix="hitl-chaos-")), time.monotonic()
     try:
-        history, did = await run(plan, folder)
+        history, fault_counts = await run(plan, folder)
     except Exception:
         click.echo(f"The run broke off. The servers' logs are in {folder}")
         raise
-    breaches = check(history)
-    click.echo(
-        f"{plan.database}, seed {plan.seed}{f', with {plan.plant} planted' * bool(plan.plant)}: "
-        f"{len(history.cases):,} requests in {time.monotonic() - started:.0f} s"
+    violations = check(history)
+    heading = f"{plan.database}, seed {plan.seed}"
+    if plan.bug:
+        heading += f", with the bug {plan.bug}"
+    click.echo(f"{heading}: {len(history.cases):,} requests in {time.monotonic() - started:.0f} s")
+    passed = (
+        _was_found(plan.bug, violations) if plan.bug else _report(plan, history, fault_counts, violations)
     )
-    passed = _was_found(plan.plant, breaches) if plan.plant else _report(plan, history, did, breaches)
     if passed and not keep:
         shutil.rmtree(folder)
     else:
@@ -94,9 +100,9 @@ async def _carry_out(plan: Plan, keep: bool) -> bool:
     return passed
 
 
-def _report(plan: Plan, history: History, did: Counter[str], breaches: list[Breach]) -> bool:
+def _report(plan: Plan, history: History, fault_counts: Counter[str], violations: list[Violation]) -> bool:
     counts = {
-        "faults": +did,
+        "faults": Counter({name: count for name, count in fault_counts.items() if count}),
         "answers": coverage.answers(history),
         "outcomes": coverage.outcomes(history),
         "requests with": coverage.races(history),
@@ -106,30 +112,33 @@ def _report(plan: Plan, history: History, did: Counter[str], breaches: list[Brea
         for name, count in sorted(counted.items()):
             click.echo(f"  {count:>8,}  {name}")
     for promise in Promise:
-        broken = [each for each in breaches if each.promise == promise]
+        broken = [each for each in violations if each.promise == promise]
         click.echo(f"  {'FAILED' if broken else 'ok':<6}  {promise}")
-        for breach in broken[:_MAX_SHOWN]:
-            click.echo(f"          {_line(breach)}")
+        for violation in broken[:_MAX_SHOWN]:
+            click.echo(f"          {_summary(violation)}")
         if len(broken) > _MAX_SHOWN:
             click.echo(f"          and {len(broken) - _MAX_SHOWN:,} more")
-    shortfalls = list(coverage.shortfalls(plan, history, did))
-    for words in shortfalls:
-        click.echo(f"  FAILED  the run is not what it claims: {words}")
-    return not breaches and not shortfalls
+    gaps = list(coverage.gaps(plan, history, fault_counts))
+    for gap in gaps:
+        click.echo(f"  FAILED  the run did not cover enough: {gap}")
+    return not violations and not gaps
 
 
-def _was_found(name: str, breaches: list[Breach]) -> bool:
-    plant = PLANTS[name]
-    found = [each for each in breaches if each.promise == plant.breaks and plant.found_as in each.words]
+def _was_found(name: str, violations: list[Violation]) -> bool:
+    bug = BUGS[name]
+    found = [
+        each for each in violations if each.promise == bug.breaks and bug.expected_message in each.message
+    ]
     if found:
-        click.echo(f'  ok      "{plant.breaks}" failed, as it should: {_line(found[0])}')
+        click.echo(f'  ok      "{bug.breaks}" failed, as it should: {_summary(found[0])}')
     else:
-        click.echo(f'  FAILED  "{plant.breaks}" did not notice')
+        click.echo(f'  FAILED  "{bug.breaks}" did not notice')
     return bool(found)
 
 
-def _line(breach: Breach) -> str:
-    return f"case {breach.case}: " * (breach.case is not None) + breach.words.partition("\n")[0]
+def _summary(violation: Violation) -> str:
+    first_line = violation.message.partition("\n")[0]
+    return first_line if violation.case is None else f"case {violation.case}: {first_line}"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The seven promises, held against a history. It shares no code with the server."""
+"""Checks a run's history against the seven promises. It shares no code with the server."""
 
 from collections.abc import Callable, Iterator
 from enum import StrEnum
@@ -22,10 +22,10 @@ _HEADINGS = {
     "undeliverable": "Undeliverable",
 }
 _ENDING_EVENTS = ("decided", "expired", "cancelled", "undeliverable")
-# A private notice may wait for a Retry-After, or for a database that is away.
+# An ephemeral message may be delayed this long by a Retry-After, or by a database outage.
 _NOTICE_SECONDS = 15
 # The API gives times to the microsecond.
-_GRAIN = 1e-5
+_TIME_TOLERANCE = 1e-5
 
 
 class Promise(StrEnum):
@@ -38,22 +38,24 @@ class Promise(StrEnum):
     CHAIN = "the audit chain verifies"
 
 
-class Breach(NamedTuple):
+class Violation(NamedTuple):
     promise: Promise
     case: int | None
-    words: str
+    message: str
 
 
-def check(history: History) -> list[Breach]:
+def check(history: History) -> list[Violation]:
     found = [
-        Breach(promise, case.number, words)
+        Violation(promise, case.number, message)
         for case in history.cases
         for promise, rule in _RULES
-        for words in rule(case, history)
+        for message in rule(case, history)
     ]
-    found += [Breach(Promise.CARDS, None, f"Slack refused {each}") for each in history.malformed]
+    found += [Violation(Promise.CARDS, None, f"Slack refused {each}") for each in history.malformed]
     code, output = history.verified
-    return found + [Breach(Promise.CHAIN, None, output)] * bool(code)
+    if code:
+        found.append(Violation(Promise.CHAIN, None, output))
+    return found
 
 
 def _request_is_kept(case: Case, _: History) -> Iterator[str]:
@@ -74,10 +76,10 @@ def _decisions_are_kept(case: Case, history: History) -> Iterator[str]:
         if act.result == "accepted" and not (voted or _is_the_outcome(act, stored)):
             yield f"{_describe(act)} was accepted, and the request is {stored.status} by {stored.by}"
         settled = _ended_by(stored, act.answered_at) or (voted and POLICIES[case.policy].quorum > 1)
-        if not settled and _has_the_right(act, case) and not _was_put_off(act, case, history):
+        if not settled and _is_authorized(act, case) and not _was_told_to_retry(act, case, history):
             yield f"{_describe(act)} was acknowledged, and the request stayed open"
     if stored.status in ("rejected", "changes_requested", "cancelled") and not any(
-        _is_the_outcome(act, stored) and _may_have_the_right(act, case) for act in case.acts
+        _is_the_outcome(act, stored) and _may_be_authorized(act, case) for act in case.acts
     ):
         yield f"it is {stored.status} by {stored.by}, which nobody with the right asked for"
 
@@ -92,7 +94,7 @@ def _ends_once(case: Case, _: History) -> Iterator[str]:
         yield f"it has {count} records of an ending"
 
 
-def _approval_is_rightful(case: Case, history: History) -> Iterator[str]:
+def _approval_is_authorized(case: Case, history: History) -> Iterator[str]:
     stored, policy = case.stored, POLICIES[case.policy]
     if not (stored and stored.status == "approved" and stored.ended_at):
         if any(wait.yes for wait in case.waits):
@@ -101,12 +103,12 @@ def _approval_is_rightful(case: Case, history: History) -> Iterator[str]:
     if case.timeout and case.acknowledged_at and stored.ended_at > case.acknowledged_at + case.timeout:
         yield "it was approved after the caller's timeout"
     if stored.by is None:
-        yield from _silence_is_real(case, history, stored.ended_at)
+        yield from _timeout_approval_is_valid(case, history, stored.ended_at)
         return
     approving = {
         act.who
         for act in case.acts
-        if act.choice == "approve" and act.sent_at <= stored.ended_at and _may_have_the_right(act, case)
+        if act.choice == "approve" and act.sent_at <= stored.ended_at and _may_be_authorized(act, case)
     }
     for person in sorted({stored.by, *stored.votes} - approving):
         why = "asked for it" if person == case.requested_by else "did not approve, or had no right to"
@@ -115,7 +117,7 @@ def _approval_is_rightful(case: Case, history: History) -> Iterator[str]:
         yield f"it was approved by {len(set(stored.votes))}, and the quorum is {policy.quorum}"
 
 
-def _silence_is_real(case: Case, history: History, approved_at: float) -> Iterator[str]:
+def _timeout_approval_is_valid(case: Case, history: History, approved_at: float) -> Iterator[str]:
     if POLICIES[case.policy].on_timeout != "approve":
         yield "silence approved it, which its policy does not allow"
     if approved_at < case.asked_at + TIMEOUT or not any(card.posted_at < approved_at for card in case.cards):
@@ -123,8 +125,8 @@ def _silence_is_real(case: Case, history: History, approved_at: float) -> Iterat
     for act in case.acts:
         if act.choice == "approve":
             continue
-        acknowledged = act.answered_at < approved_at and not _was_put_off(act, case, history)
-        # A reply stays in its thread, which is read before silence counts.
+        acknowledged = act.answered_at < approved_at and not _was_told_to_retry(act, case, history)
+        # Even an undelivered reply counts, because the bot reads the thread before a timeout approves.
         if acknowledged or (act.way == "reply" and act.sent_at < case.asked_at + TIMEOUT):
             yield f"silence approved it after {_describe(act)}"
 
@@ -134,7 +136,7 @@ def _is_claimed_once(case: Case, _: History) -> Iterator[str]:
         yield f"it was claimed {count} times"
 
 
-def _waiters_know(case: Case, _: History) -> Iterator[str]:
+def _waiters_got_the_outcome(case: Case, _: History) -> Iterator[str]:
     stored = case.stored
     for wait in case.waits:
         if wait.view is None or wait.view.ended_at is None:
@@ -145,7 +147,7 @@ def _waiters_know(case: Case, _: History) -> Iterator[str]:
         yield "it is approved, and no caller could claim it"
 
 
-def _cards_are_true(case: Case, _: History) -> Iterator[str]:
+def _cards_show_the_outcome(case: Case, _: History) -> Iterator[str]:
     if (stored := case.stored) is None:
         return
     channels = [card.channel for card in case.cards]
@@ -162,21 +164,24 @@ def _cards_are_true(case: Case, _: History) -> Iterator[str]:
             yield f"it is {stored.status} by {stored.by}, and its card in {card.channel} shows {shows}"
 
 
-def _has_the_right(act: Act, case: Case) -> bool:
+def _is_authorized(act: Act, case: Case) -> bool:
     if act.choice == "approve" and act.who == case.requested_by:
         return False
     return act.choice == "cancel" or act.who in APPROVERS or (act.who == LEAD and act.escalated)
 
 
-def _may_have_the_right(act: Act, case: Case) -> bool:
-    """A lead has it from the escalation on, which may be a moment before the DM comes."""
+def _may_be_authorized(act: Act, case: Case) -> bool:
+    """A lead may answer once the request has escalated, which can be a moment before their DM arrives."""
     after, ended_at = POLICIES[case.policy].escalates_after, case.stored and case.stored.ended_at
     could_be_escalated = bool(after and ended_at and ended_at >= case.asked_at + after)
-    return _has_the_right(act, case) or (act.who == LEAD and could_be_escalated)
+    return _is_authorized(act, case) or (act.who == LEAD and could_be_escalated)
 
 
-def _was_put_off(act: Act, case: Case, history: History) -> bool:
-    """Its author was told to try again. A reply is never put off: it is either stored or not acknowledged."""
+def _was_told_to_retry(act: Act, case: Case, history: History) -> bool:
+    """Whether the bot told the person to try again.
+
+    That never happens to a reply, which is either stored or not acknowledged.
+    """
     if act.way == "modal":
         return act.result == "refused" and act.who in case.put_off
     notices = history.told_to_retry.get(act.who, ())
@@ -191,7 +196,7 @@ def _is_the_outcome(act: Act, stored: View) -> bool:
 
 
 def _ended_by(view: View, moment: float) -> bool:
-    return view.ended_at is not None and view.ended_at <= moment + _GRAIN
+    return view.ended_at is not None and view.ended_at <= moment + _TIME_TOLERANCE
 
 
 def _describe(act: Act) -> str:
@@ -202,8 +207,8 @@ _RULES: list[tuple[Promise, Callable[[Case, History], Iterator[str]]]] = [
     (Promise.KEPT, _request_is_kept),
     (Promise.KEPT, _decisions_are_kept),
     (Promise.ENDED_ONCE, _ends_once),
-    (Promise.RIGHTFUL, _approval_is_rightful),
+    (Promise.RIGHTFUL, _approval_is_authorized),
     (Promise.CLAIMED_ONCE, _is_claimed_once),
-    (Promise.WAITERS, _waiters_know),
-    (Promise.CARDS, _cards_are_true),
+    (Promise.WAITERS, _waiters_got_the_outcome),
+    (Promise.CARDS, _cards_show_the_outcome),
 ]

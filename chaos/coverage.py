@@ -1,4 +1,4 @@
-"""What a run did. One that lacks a fault or a race proves nothing about it, and fails."""
+"""Counts the faults, races and outcomes of a run. A run that lacks one of them fails."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from chaos.history import Case, History
 from chaos.run import Plan
 from chaos.workspace import LEAD, OUTSIDERS
 
-# An answer this close to a timer's ending has raced it.
+# An answer sent within this time of a deadline counts as racing the timer.
 _CLOSE_SECONDS = 0.25
 _FAULTS = (
     "freezes",
@@ -33,11 +33,12 @@ _RACES = (
 
 
 def outcomes(history: History) -> Counter[str]:
-    return Counter(
-        case.stored.status + " by silence" * (case.stored.status == "approved" and not case.stored.by)
-        for case in history.cases
-        if case.stored
-    )
+    counts: Counter[str] = Counter()
+    for case in history.cases:
+        if case.stored:
+            by_silence = case.stored.status == "approved" and not case.stored.by
+            counts["approved by silence" if by_silence else case.stored.status] += 1
+    return counts
 
 
 def answers(history: History) -> Counter[str]:
@@ -45,20 +46,20 @@ def answers(history: History) -> Counter[str]:
 
 
 def races(history: History) -> Counter[str]:
-    """Each counts the requests in which it happened."""
+    """For each kind of race, the number of requests in which it happened."""
     return Counter(race for case in history.cases for race in set(_races_in(case)))
 
 
-def shortfalls(plan: Plan, history: History, did: Counter[str]) -> Iterator[str]:
-    seen = did + outcomes(history) + races(history) + answers(history)
-    restarts = ["PostgreSQL restarts"] * (plan.database == "postgresql")
+def gaps(plan: Plan, history: History, fault_counts: Counter[str]) -> Iterator[str]:
+    seen = fault_counts + outcomes(history) + races(history) + answers(history)
+    restarts = ["PostgreSQL restarts"] if plan.database == "postgresql" else []
     for wanted in (*_FAULTS, *restarts, *_OUTCOMES, *_RACES, "click", "modal", "reply", "api"):
         if not seen[wanted]:
             yield f"it had no {wanted}"
-    if did["kills"] != plan.kills:
-        yield f"it had {did['kills']} kills of {plan.kills}"
-    if did["crashes"]:
-        yield f"a server stopped by itself, {did['crashes']} times"
+    if fault_counts["kills"] != plan.kills:
+        yield f"it had {fault_counts['kills']} kills of {plan.kills}"
+    if fault_counts["crashes"]:
+        yield f"a server stopped by itself, {fault_counts['crashes']} times"
 
 
 def _races_in(case: Case) -> Iterator[str]:
@@ -69,14 +70,16 @@ def _races_in(case: Case) -> Iterator[str]:
     for one, other in combinations(deciding, 2):
         if max(one.sent_at, other.sent_at) < min(one.answered_at, other.answered_at, ended_at):
             yield "answers that raced each other"
-    # When a timer ended it, or would have.
-    deadlines = [ended_at] * (not by and case.stored.status != "cancelled")
+    # The times at which a timer ended the request, or would have ended it.
+    deadlines = []
+    if not by and case.stored.status != "cancelled":
+        deadlines.append(ended_at)
     if case.timeout and case.acknowledged_at:
         deadlines.append(case.acknowledged_at + case.timeout)
-    heard = [act.sent_at for act in case.acts if act.result != "unanswered"]
+    sent_times = [act.sent_at for act in case.acts if act.result != "unanswered"]
     if any(
         max(abs(sent - at), at - ended_at, sent - ended_at) < _CLOSE_SECONDS
-        for sent in heard
+        for sent in sent_times
         for at in deadlines
     ):
         yield "answers that raced a timer"
@@ -97,4 +100,4 @@ def _races_in(case: Case) -> Iterator[str]:
         "escalations": len(case.cards) > 1,
         "pauses": any("Paused" in card.headings for card in case.cards),
     }
-    yield from filter(happened.get, happened)
+    yield from (name for name, did_happen in happened.items() if did_happen)

@@ -1,4 +1,7 @@
-"""What callers and the stand-in Slack saw. It is all that the checker reads. Times are this machine's."""
+"""The record of what callers and the stand-in Slack saw, which is all that the checker reads.
+
+Times come from this machine's clock.
+"""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,9 +10,10 @@ from typing import Any, Literal, Self
 from pydantic import TypeAdapter, with_config
 
 Way = Literal["click", "modal", "reply", "api"]
-# A doubt is a Reject button pressed, or a reply that decides nothing.
+# "doubt" is an objection that decides nothing: opening the Reject modal, or a reply in the thread.
 Choice = Literal["approve", "reject", "modify", "cancel", "doubt"]
-# Slack acknowledges a click or a reply whether or not it counts. The API and a modal say which.
+# A click or a reply is only "acknowledged", whether or not it counted. An API call or a modal is "accepted"
+# or "refused".
 Result = Literal["accepted", "acknowledged", "refused", "unanswered"]
 
 
@@ -49,7 +53,7 @@ class Act:
     text: str | None = None
     answered_at: float = float("inf")
     result: Result = "unanswered"
-    # It was made on the card in a lead's DM.
+    # Whether it was made on the card in a lead's DM.
     escalated: bool = False
     view: View | None = None
 
@@ -68,7 +72,7 @@ class Card:
     id: str
     channel: str
     posted_at: float
-    # The first words of each version, such as Approved.
+    # The heading of each version of the card, such as "Approved".
     headings: list[str]
     last_text: str
     last_buttons: list[str]
@@ -88,9 +92,10 @@ class Case:
     waits: list[Wait] = field(default_factory=list)
     acts: list[Act] = field(default_factory=list)
     cards: list[Card] = field(default_factory=list)
-    # The rest is read through the API once the run is over.
+    # The remaining fields are read through the API once the run is over.
     stored: View | None = None
     events: list[str] = field(default_factory=list)
+    # The people whose answer the audit log records as refused because the server was unavailable.
     put_off: set[str] = field(default_factory=set)
 
 
@@ -98,9 +103,9 @@ class Case:
 @dataclass
 class History:
     cases: list[Case] = field(default_factory=list)
-    # By person: when the bot said that it had failed, and an answer was not recorded.
+    # For each person, the times at which the bot told them that their answer was not recorded.
     told_to_retry: dict[str, list[float]] = field(default_factory=dict)
-    # What the stand-in refused as malformed.
+    # The calls that the stand-in Slack refused as malformed.
     malformed: list[str] = field(default_factory=list)
     # The exit code and the output of `hitl audit verify`.
     verified: tuple[int, str] = (1, "it was not run")

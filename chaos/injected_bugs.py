@@ -1,4 +1,4 @@
-"""Bugs to put in a real server, to show that the checker can fail. Only fast_server.py applies them."""
+"""Bugs to inject into a real server, to show that the checker finds them. chaos/server.py applies them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,54 +9,55 @@ from unittest.mock import patch
 from chaos.checker import Promise
 from hitl.shared.constants import Status
 
-Real = Callable[..., Any]
+Original = Callable[..., Any]
 
 
 @dataclass(frozen=True)
-class Plant:
+class InjectedBug:
     breaks: Promise
-    # Words that the checker must use, so that each of its rules is shown to work.
-    found_as: str
+    # Text that the checker's message must contain, which shows that the intended rule fired.
+    expected_message: str
+    # The dotted name of the function to patch.
     target: str
-    # It is called in the target's place, with the target first.
-    fault: Callable[..., Any]
+    # Called instead of the target. It gets the original function, and then the call's arguments.
+    replacement: Callable[..., Any]
 
-    def sow(self) -> None:
-        real, fault = resolve_name(self.target), self.fault
-        patch(self.target, lambda *args, **named: fault(real, *args, **named)).start()
+    def inject(self) -> None:
+        original, replacement = resolve_name(self.target), self.replacement
+        patch(self.target, lambda *args, **kwargs: replacement(original, *args, **kwargs)).start()
 
 
 def _sometimes(id: str) -> bool:
     return ord(id[-1]) % 4 == 0
 
 
-def _store_most(real: Real, session: Any, step: Any) -> None:
+def _drop_some_inserts(original: Original, session: Any, step: Any) -> None:
     if not _sometimes(step.request.id):
-        real(session, step)
+        original(session, step)
 
 
-def _drop_clicks(real: Real, step: Any, actor: Any, *rest: Any) -> None:
+def _drop_clicks(original: Original, step: Any, actor: Any, *rest: Any) -> None:
     if actor.surface != "slack" or step.request.status == Status.PAUSED:
-        real(step, actor, *rest)
+        original(step, actor, *rest)
 
 
-def _reopen(real: Real, step: Any, *rest: Any) -> Any:
+def _reopen(original: Original, step: Any, *rest: Any) -> Any:
     if step.request.status in (Status.REJECTED, Status.CHANGES_REQUESTED):
         step.request.status = Status.PENDING
-    return real(step, *rest)
+    return original(step, *rest)
 
 
-def _never_spent(real: Real, request: Any, now: float) -> Any:
-    return real(request, now) and "usable"
+def _never_mark_spent(original: Original, request: Any, now: float) -> Any:
+    return original(request, now) and "usable"
 
 
-def _wake_with_an_expiry(real: Real, waiters: Any, id: str, request: Any) -> None:
-    real(waiters, id, replace(request, status=Status.EXPIRED) if request.outcome else request)
+def _wake_with_an_expiry(original: Original, waiters: Any, id: str, request: Any) -> None:
+    original(waiters, id, replace(request, status=Status.EXPIRED) if request.outcome else request)
 
 
-async def _leave_closed_cards(real: Real, cards: Any, job: Any, delivery: Any) -> None:
+async def _leave_closed_cards(original: Original, cards: Any, job: Any, delivery: Any) -> None:
     if not _sometimes(job.about) or (await cards._service.get(job.about)).is_open:
-        await real(cards, job, delivery)
+        await original(cards, job, delivery)
 
 
 async def _find_nothing(*_: Any) -> None:
@@ -67,37 +68,46 @@ def _do_nothing(*_: Any, **__: Any) -> None:
     return None
 
 
-PLANTS = {
-    "lost-request": Plant(Promise.KEPT, "is gone", "storage.requests.insert", _store_most),
-    "lost-click": Plant(Promise.KEPT, "stayed open", "engine.requests.decisions._vote", _drop_clicks),
-    "second-ending": Plant(Promise.ENDED_ONCE, "", "engine.requests.decisions.check_may_answer", _reopen),
-    "outsider": Plant(
+BUGS = {
+    "lost-request": InjectedBug(Promise.KEPT, "is gone", "storage.requests.insert", _drop_some_inserts),
+    "lost-click": InjectedBug(Promise.KEPT, "stayed open", "engine.requests.decisions._vote", _drop_clicks),
+    "second-ending": InjectedBug(
+        Promise.ENDED_ONCE, "", "engine.requests.decisions.check_may_answer", _reopen
+    ),
+    "outsider": InjectedBug(
         Promise.RIGHTFUL, "had no right", "engine.requests.decisions.role_of", lambda *_: "approver"
     ),
-    "self-approval": Plant(
+    "self-approval": InjectedBug(
         Promise.RIGHTFUL, "asked for it", "engine.requests.decisions.may_approve", lambda *_: True
     ),
-    "no-quorum": Plant(
-        Promise.RIGHTFUL, "quorum", "engine.requests.decisions._vote", lambda real, *args: real(*args[:-1], 1)
+    "no-quorum": InjectedBug(
+        Promise.RIGHTFUL,
+        "quorum",
+        "engine.requests.decisions._vote",
+        lambda original, *args: original(*args[:-1], 1),
     ),
-    "ignored-objection": Plant(Promise.RIGHTFUL, "silence", "engine.requests.timeouts.doubt", _do_nothing),
-    "late-answer": Plant(
+    "ignored-objection": InjectedBug(
+        Promise.RIGHTFUL, "silence", "engine.requests.timeouts.doubt", _do_nothing
+    ),
+    "late-answer": InjectedBug(
         Promise.RIGHTFUL,
         "after the caller's timeout",
         "engine.requests.timeouts.expire_if_overdue",
-        lambda real, step, **named: step.request.policy == "strict" and real(step, **named),
+        lambda original, step, **kwargs: step.request.policy == "strict" and original(step, **kwargs),
     ),
-    "second-claim": Plant(Promise.CLAIMED_ONCE, "", "engine.requests.model.Request.approval", _never_spent),
-    "wrong-outcome": Plant(
+    "second-claim": InjectedBug(
+        Promise.CLAIMED_ONCE, "", "engine.requests.model.Request.approval", _never_mark_spent
+    ),
+    "wrong-outcome": InjectedBug(
         Promise.WAITERS, "stored", "bot.services.waiters.Waiters.changed", _wake_with_an_expiry
     ),
-    "stale-card": Plant(
+    "stale-card": InjectedBug(
         Promise.CARDS, "shows", "bot.slack.delivery.request_cards.Cards.redraw", _leave_closed_cards
     ),
-    "second-card": Plant(
+    "second-card": InjectedBug(
         Promise.CARDS, "twice", "bot.slack.delivery.idempotent_post.Poster.find", _find_nothing
     ),
-    "unaudited-ending": Plant(
+    "unaudited-ending": InjectedBug(
         Promise.CHAIN, "", "engine.requests.transition.Transition.record_answer", _do_nothing
     ),
 }

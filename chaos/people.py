@@ -1,4 +1,4 @@
-"""People with and without the right, who race each other and the timers."""
+"""Simulated people, authorized or not, whose answers race each other and the timers."""
 
 import asyncio
 import time
@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import hitl
 from bot.sandbox import Ack
-from chaos.callers import through_the_api
+from chaos.callers import record_api_call
 from chaos.history import Act, Case, Choice, Way
 from chaos.rig import Rig
-from chaos.slack_observer import Sighting, Watcher, heading_of
+from chaos.slack_observer import ObservedCard, SlackObserver, heading_of
 from chaos.workspace import APPROVERS, CHANNELS, LEAD, OUTSIDERS, POLICIES, TIMEOUT
 
 _BUTTONS = {"approve": "Approve", "reject": "Reject", "modify": "Request changes", "doubt": "Reject"}
-_MOVES: dict[tuple[Way, Choice], int] = {
+_ANSWER_WEIGHTS: dict[tuple[Way, Choice], int] = {
     ("click", "approve"): 6,
     ("api", "approve"): 3,
     ("modal", "reject"): 3,
@@ -30,110 +30,122 @@ _MOVES: dict[tuple[Way, Choice], int] = {
 _MODAL_SECONDS = 3
 
 
-class _Move(NamedTuple):
+class _PlannedAnswer(NamedTuple):
     who: str
     way: Way
     choice: Choice
-    # Seconds from the first card.
+    # The delay after the first card appears, in seconds.
     after: float
     server: str
 
 
 class People:
-    def __init__(self, rig: Rig, watcher: Watcher) -> None:
+    def __init__(self, rig: Rig, observer: SlackObserver) -> None:
         self._rig = rig
         self._slack = rig.slack
-        self._watcher = watcher
+        self._observer = observer
         # Slack shows a person one modal at a time.
-        self._screens: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._modal_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def play(self, case: Case, random: Random, is_over: Callable[[], bool]) -> None:
-        cards = self._watcher.cards[case.number]
-        moves = self._plan(case, random)
+        cards = self._observer.cards[case.number]
+        answers = self._plan(case, random)
         if not await _until(lambda: self._card_for(APPROVERS[0], cards), is_over):
             return
-        # The policy's timers are moved on by the whole seconds that the card was late.
+        # The server delays a policy's timers by the whole seconds that the card was late, so only the
+        # fraction of a second has to be made up for.
         passed = (time.time() - (case.acknowledged_at or case.asked_at)) % 1
         await asyncio.gather(
-            *(self._make(move._replace(after=move.after - passed), case, cards) for move in moves)
+            *(self._send(answer._replace(after=answer.after - passed), case, cards) for answer in answers)
         )
-        # What has paused waits for people, who come back until it is settled.
+        # A paused request never ends by itself, so people keep approving until it has ended.
         while await _until(lambda: heading_of(cards[0].live.text) == "Paused", is_over):
-            who = random.choice([*APPROVERS, *[LEAD] * 20 * (len(cards) > 1)])
-            await self._make(_Move(who, "click", "approve", 0, ""), case, cards)
+            candidates = list(APPROVERS)
+            if len(cards) > 1:
+                # The request has escalated. The lead is listed many times, so as to be chosen often.
+                candidates += [LEAD] * 20
+            who = random.choice(candidates)
+            await self._send(_PlannedAnswer(who, "click", "approve", 0, ""), case, cards)
             await asyncio.sleep(1)
 
-    def _card_for(self, who: str, cards: list[Sighting]) -> Sighting | None:
-        """The one in their DMs, or else the one in the channel."""
+    def _card_for(self, who: str, cards: list[ObservedCard]) -> ObservedCard | None:
+        """The card in the person's DMs, or else the card in the channel."""
         in_dm = [card for card in cards if card.live.channel == self._slack.users[who].dm_id]
-        return next(iter(in_dm or [card for card in cards if card.live.channel in CHANNELS]), None)
+        candidates = in_dm or [card for card in cards if card.live.channel in CHANNELS]
+        return candidates[0] if candidates else None
 
-    def _plan(self, case: Case, random: Random) -> list[_Move]:
-        """Most of a case's moves come at one moment: at once, or as a timer falls due."""
+    def _plan(self, case: Case, random: Random) -> list[_PlannedAnswer]:
+        """Most answers of a case are sent at the same moment: at once, or just as a timer is due."""
         timers = [TIMEOUT, case.timeout or POLICIES[case.policy].escalates_after or TIMEOUT]
         moment = random.choice([0, random.uniform(0, 1), random.choice(timers) + random.uniform(-0.1, 0.05)])
         people = random.sample(APPROVERS, random.choice([0, 0, 1, 2, 2, 3]))
         people += [who for who in (random.choice(OUTSIDERS), LEAD) if random.random() < 0.15]
         servers = [server.url for server in self._rig.servers]
-        moves = [
-            _Move(who, way, choice, moment + random.choice([0, 0, 0, 0.5]), random.choice(servers))
+        answers = [
+            _PlannedAnswer(who, way, choice, moment + random.choice([0, 0, 0, 0.5]), random.choice(servers))
             for who in people
-            for way, choice in random.choices(list(_MOVES), list(_MOVES.values()))
+            for way, choice in random.choices(list(_ANSWER_WEIGHTS), list(_ANSWER_WEIGHTS.values()))
         ]
         if case.requested_by:
             way = random.choice(list[Way](["click", "api"]))
-            moves.append(_Move(case.requested_by, way, "approve", 0, random.choice(servers)))
-        return moves
+            answers.append(_PlannedAnswer(case.requested_by, way, "approve", 0, random.choice(servers)))
+        return answers
 
-    async def _make(self, move: _Move, case: Case, cards: list[Sighting]) -> None:
-        await asyncio.sleep(move.after)
-        card = self._card_for(move.who, cards)
+    async def _send(self, answer: _PlannedAnswer, case: Case, cards: list[ObservedCard]) -> None:
+        await asyncio.sleep(answer.after)
+        card = self._card_for(answer.who, cards)
         assert card is not None
         in_dm = card.live.channel not in CHANNELS
 
         def begin(way: Way, choice: Choice) -> Act:
-            words = {"approve": None, "doubt": "lgtm"}.get(choice, f"{move.who} says {choice} by {way}")
-            case.acts.append(Act(move.who, way, choice, time.time(), words, escalated=in_dm))
+            text = {"approve": None, "doubt": "lgtm"}.get(choice, f"{answer.who} says {choice} by {way}")
+            case.acts.append(Act(answer.who, way, choice, time.time(), text, escalated=in_dm))
             return case.acts[-1]
 
-        if move.way == "api":
-            act = begin("api", move.choice)
-            async with hitl.AsyncClient(move.server, self._rig.tokens[move.who], patience=2) as client:
-                await through_the_api(act, client.decide(card.id, act.choice, act.text))
-        elif move.way == "reply":
-            act = begin("reply", move.choice)
-            said = await self._slack.say(move.who, card.live.channel, act.text or "", thread_ts=card.live.ts)
-            _note(act, said.ack)
+        if answer.way == "api":
+            act = begin("api", answer.choice)
+            async with hitl.AsyncClient(answer.server, self._rig.tokens[answer.who], patience=2) as client:
+                await record_api_call(act, client.decide(card.id, act.choice, act.text))
+        elif answer.way == "reply":
+            act = begin("reply", answer.choice)
+            said = await self._slack.say(
+                answer.who, card.live.channel, act.text or "", thread_ts=card.live.ts
+            )
+            _record_ack(act, said.ack)
         elif not card.first.buttons:
             return
-        elif move.choice == "approve":
-            _note(begin("click", "approve"), await self._slack.click(move.who, card.first, "Approve"))
+        elif answer.choice == "approve":
+            _record_ack(begin("click", "approve"), await self._slack.click(answer.who, card.first, "Approve"))
         else:
-            async with self._screens[move.who]:
-                await self._fill_in(move, card, begin)
+            async with self._modal_locks[answer.who]:
+                await self._use_modal(answer, card, begin)
 
-    async def _fill_in(self, move: _Move, card: Sighting, begin: Callable[[Way, Choice], Act]) -> None:
+    async def _use_modal(
+        self, answer: _PlannedAnswer, card: ObservedCard, begin: Callable[[Way, Choice], Act]
+    ) -> None:
         slack = self._slack
-        slack.modals.clear(move.who)
-        _note(begin("click", "doubt"), await slack.click(move.who, card.first, _BUTTONS[move.choice]))
-        if move.way != "modal":
+        slack.modals.clear(answer.who)
+        _record_ack(
+            begin("click", "doubt"), await slack.click(answer.who, card.first, _BUTTONS[answer.choice])
+        )
+        if answer.way != "modal":
             return
 
         def has_opened() -> bool:
-            modal = slack.modal(move.who)
+            modal = slack.modal(answer.who)
             return bool(modal and modal.submit_label and card.id in modal.view["private_metadata"])
 
         with suppress(TimeoutError):
             async with asyncio.timeout(_MODAL_SECONDS):
                 await _until(has_opened, lambda: False)
         if has_opened():
-            act = begin("modal", move.choice)
-            _note(act, ack := await slack.submit(move.who, act.text))
+            act = begin("modal", answer.choice)
+            _record_ack(act, ack := await slack.submit(answer.who, act.text))
             if ack.ok:
                 act.result = "refused" if ack.payload else "accepted"
 
 
-def _note(act: Act, ack: Ack) -> None:
+def _record_ack(act: Act, ack: Ack) -> None:
     if ack.ok:
         act.result, act.answered_at = "acknowledged", time.time()
 

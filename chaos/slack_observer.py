@@ -1,4 +1,4 @@
-"""Reading the stand-in Slack: cards as they come, and all that it saw once the run is over."""
+"""Watches the stand-in Slack for new cards, and adds what it saw to the history after the run."""
 
 import asyncio
 import copy
@@ -22,27 +22,27 @@ def heading_of(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedCard:
     id: str
     live: Message
-    # People click on this, as on a screen that has not caught up.
+    # The card as first posted. People click on this, as they would on a screen that is out of date.
     first: Message
 
 
-class Watcher:
+class SlackObserver:
     def __init__(self, slack: Sandbox) -> None:
         self._slack = slack
-        self._read: Counter[str] = Counter()
-        # By case.
-        self.cards: defaultdict[int, list[Sighting]] = defaultdict(list)
+        self._seen_counts: Counter[str] = Counter()
+        # The cards of each case, by its number.
+        self.cards: defaultdict[int, list[ObservedCard]] = defaultdict(list)
 
     async def watch(self) -> None:
         while True:
-            self._look()
+            self._find_new_cards()
             await asyncio.sleep(0.02)
 
     def record(self, history: History) -> None:
-        self._look()
+        self._find_new_cards()
         headings = defaultdict(list)
         for call in self._slack.calls:
             if call.method == "chat.update" and call.error is None:
@@ -63,14 +63,14 @@ class Watcher:
             ]
         history.malformed = self._slack.violations
 
-    def _look(self) -> None:
+    def _find_new_cards(self) -> None:
         for channel, messages in self._slack.timeline.by_channel.items():
-            fresh = list(islice(reversed(messages.values()), len(messages) - self._read[channel]))
-            self._read[channel] = len(messages)
+            fresh = list(islice(reversed(messages.values()), len(messages) - self._seen_counts[channel]))
+            self._seen_counts[channel] = len(messages)
             for message in reversed(fresh):
                 id, is_card, _ = (message.blocks or [{}])[0].get("block_id", "").partition(":card:")
                 if is_card and (number := _NUMBER.search(message.text)):
-                    self.cards[int(number[1])].append(Sighting(id, message, copy.copy(message)))
+                    self.cards[int(number[1])].append(ObservedCard(id, message, copy.copy(message)))
 
 
 def _mrkdwn(card: Message) -> str:

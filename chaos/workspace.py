@@ -6,7 +6,8 @@ from typing import Any
 from bot.sandbox import Sandbox
 from bot.slack.manifest import SCOPES
 
-# Slack's private notices name no request, so each person should have few answers under way.
+# An ephemeral message does not name its request, so it can only be matched to an answer by time. Many
+# approvers keep each one's answers far apart.
 APPROVERS = tuple(f"U0APPROVER{number}" for number in range(40))
 LEAD = "U0LEAD"
 OUTSIDERS = tuple(f"U0OUTSIDER{number}" for number in range(8))
@@ -57,6 +58,6 @@ def workspace() -> Sandbox:
     slack.add_group("S0APPROVERS", "approvers", APPROVERS)
     for name in POLICIES:
         slack.add_channel(channel_of(name), name, members=EVERYBODY)
-    # Slack tries again at once, and then after minutes, by when these requests are over.
+    # Slack retries at once and then after minutes. Only the first retry matters for requests this short.
     slack.retry_delays = (0,)
     return slack

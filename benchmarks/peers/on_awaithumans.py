@@ -1,4 +1,4 @@
-"""Its development server on SQLite, through its HTTP API."""
+"""Times awaithumans: its development server on SQLite, through its HTTP API."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ import httpx
 from benchmarks.measures import Asked, Figures, cycles, resume
 
 # With 32 waiters it runs out of database connections.
-CROWD = 8
+CONCURRENT_CALLERS = 8
 port, samples, seconds = sys.argv[1:]
 token = secrets.token_hex(24)
 client = httpx.AsyncClient(
@@ -62,8 +62,10 @@ async def main() -> None:
             break
         await asyncio.sleep(0.1)
     p50, p99 = await resume(caller, decider, int(samples)) if int(samples) else (0, 0)
-    alone, crowded = [await cycles(late_caller, decider, n, float(seconds)) for n in (1, CROWD)]
-    print(json.dumps(Figures(p50, p99, alone, crowded)))
+    serial_rate, concurrent_rate = [
+        await cycles(late_caller, decider, n, float(seconds)) for n in (1, CONCURRENT_CALLERS)
+    ]
+    print(json.dumps(Figures(p50, p99, serial_rate, concurrent_rate)))
 
 
 command = [str(Path(sys.executable).with_name("awaithumans")), "dev", "--host", "127.0.0.1", "--port", port]

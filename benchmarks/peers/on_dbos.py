@@ -1,4 +1,4 @@
-"""A workflow that waits in `recv_async`, decided by `send_async`. It all runs in one process."""
+"""Times DBOS: a workflow waits in `recv_async` and is decided by `send_async`, all in one process."""
 
 import asyncio
 import json

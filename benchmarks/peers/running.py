@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.measures import Figures
-from benchmarks.rig import postgres, scratch
-from chaos.rig import ROOT, free_port
+from benchmarks.rig import postgres, temporary_folder
+from devserver import ROOT
+from devserver.ports import free_port
 
 PACKAGES = {"dbos": "dbos==3.9.0", "awaithumans": "awaithumans[server]==0.1.12"}
 
@@ -32,7 +33,7 @@ def awaithumans(samples: int, seconds: float) -> Figures:
 
 
 def _run(peer: str, *args: object) -> Figures:
-    with scratch() as home:
+    with temporary_folder() as home:
         environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),

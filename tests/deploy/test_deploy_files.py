@@ -19,10 +19,10 @@ from bot.cli.serve import serve
 from bot.config.loader import load_config
 from bot.config.settings import Settings
 from bot.http.connections import IDLE_SECONDS
+from devserver.ports import free_port
 from hitl.shared.constants import DEFAULT_PORT, MAX_CALL_BYTES
 from tests.support.databases import program
 from tests.support.paths import ROOT
-from tests.support.processes import free_port
 
 DEPLOY = ROOT / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")

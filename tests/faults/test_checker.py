@@ -1,4 +1,4 @@
-"""Five requests from a recorded run, each spoilt in one way."""
+"""The checker, on five requests from a recorded run, which each test corrupts in one way."""
 
 from collections import Counter
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pytest
 from chaos import coverage
 from chaos.checker import Promise, check
 from chaos.history import AS_JSON, Act, Wait
-from chaos.injected_bugs import PLANTS
+from chaos.injected_bugs import BUGS
 from chaos.run import Plan
 from chaos.workspace import APPROVERS, LEAD, OUTSIDERS
 
@@ -48,7 +48,7 @@ def tell_everybody(case, yes):
         wait.yes = yes
 
 
-SPOILT = {
+CORRUPTIONS = {
     Promise.KEPT: [
         (EXPIRED, "is gone", lambda case: setattr(case, "stored", None)),
         (EXPIRED, "several requests", lambda case: case.ids.add("req_another")),
@@ -102,14 +102,14 @@ def test_the_recorded_run_keeps_every_promise(history):
 
 
 def test_each_way_of_spoiling_it_breaks_its_promise(history):
-    for promise, ways in SPOILT.items():
-        for which, words, spoil in ways:
-            spoilt = AS_JSON.validate_json(AS_JSON.dump_json(history))
-            spoil(spoilt.cases[which])
-            assert words in str([each.words for each in check(spoilt) if each.promise == promise])
+    for promise, ways in CORRUPTIONS.items():
+        for which, words, corrupt in ways:
+            corrupted = AS_JSON.validate_json(AS_JSON.dump_json(history))
+            corrupt(corrupted.cases[which])
+            assert words in str([each.message for each in check(corrupted) if each.promise == promise])
 
 
-def test_a_broken_chain_and_a_malformed_call_are_breaches(history):
+def test_a_broken_chain_and_a_malformed_call_are_violations(history):
     history.verified, history.malformed = (1, "seal 3 has been removed"), ["chat.update: invalid_blocks"]
     assert [each.promise for each in check(history)] == [Promise.CARDS, Promise.CHAIN]
 
@@ -117,18 +117,22 @@ def test_a_broken_chain_and_a_malformed_call_are_breaches(history):
 def test_a_click_may_be_lost_only_if_its_author_was_told_then(history):
     answer(case := history.cases[EXPIRED], "click", "approve")
     act = case.acts[-1]
-    for told_at, breaches in ((act.sent_at - 1, 1), (act.answered_at + 1, 0), (act.answered_at + 60, 1)):
+    for told_at, violations in ((act.sent_at - 1, 1), (act.answered_at + 1, 0), (act.answered_at + 60, 1)):
         history.told_to_retry = {act.who: [told_at]}
-        assert len(check(history)) == breaches
+        assert len(check(history)) == violations
 
 
 def test_a_run_without_its_faults_and_races_fails(history):
-    lacks = list(coverage.shortfalls(Plan("postgresql", 5, 50, 1), history, Counter(kills=49, crashes=1)))
+    lacks = list(coverage.gaps(Plan("postgresql", 5, 50, 1), history, Counter(kills=49, crashes=1)))
     for words in ("49 kills of 50", "stopped by itself", "PostgreSQL restarts", "429", "raced a timer"):
         assert words in str(lacks)
     assert "quorum" not in str(lacks)
 
 
-def test_every_promise_has_a_plant_and_every_plant_a_place():
-    assert {plant.breaks for plant in PLANTS.values()} == set(Promise)
-    assert all(callable(resolve_name(plant.target)) for plant in PLANTS.values())
+def test_every_promise_has_an_injected_bug_that_breaks_it():
+    assert {bug.breaks for bug in BUGS.values()} == set(Promise)
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_the_patch_target_of_an_injected_bug_exists(name):
+    assert callable(resolve_name(BUGS[name].target))

@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 
 import hitl
+from devserver.process import FAST_HITL
 from storage import DatabaseUnavailable
 from tests.support.databases import absent
 from tests.support.processes import CONFIG
@@ -18,7 +19,7 @@ async def test_a_full_disk_refuses_everything_loses_nothing_and_needs_no_restart
     if not hasattr(resource, "prlimit"):
         absent("only Linux can limit a running process")
     host.configure(CONFIG)
-    server = await host.serve(**host.slack_settings, hurried=True)
+    server = await host.serve(**host.slack_settings, module=FAST_HITL)
     draining = asyncio.create_task(server.stderr.read())
     async with hitl.AsyncClient(host.url, world.token, patience=0.1) as client:
         waiting, approved = [(await client.create("Deploy?")).id for _ in range(2)]

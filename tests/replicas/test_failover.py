@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from chaos.rig import free_port
+from devserver.ports import free_port
 from tests.storage.test_restores import back_up_with_other_tools
 from tests.support.databases import UNPRIVILEGED, postgres_program
 from tests.support.world import ANA, BEN

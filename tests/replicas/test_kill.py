@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 import hitl
-from tests.support.processes import free_port
+from devserver.ports import free_port
+from devserver.process import FAST_HITL
 from tests.support.world import ANA, BEN, CHANNEL, LEE
 
 REQUESTS = 500
@@ -17,7 +18,7 @@ async def test_two_replicas_end_500_requests_once_each_though_one_is_killed_midw
     host.configure(json.dumps({"policies": {"default": POLICY}}))
     ports = [free_port(), free_port()]
     doomed, _ = await asyncio.gather(
-        *(host.serve(hurried=True, **host.slack_settings, HITL_PORT=str(port)) for port in ports)
+        *(host.serve(module=FAST_HITL, **host.slack_settings, HITL_PORT=str(port)) for port in ports)
     )
     clients = [hitl.AsyncClient(f"http://127.0.0.1:{port}", world.token, patience=1) for port in ports]
     ended = []

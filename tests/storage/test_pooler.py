@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from chaos.rig import free_port
+from devserver.ports import free_port
 from storage import DatabaseError
 from storage.db.database import Database
 from storage.db.health_check import probe

@@ -6,12 +6,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from devserver.ports import free_port
 from storage import DatabaseError
 from storage.cluster import timestamps
 from storage.db.database import Database
 from storage.db.store import Store
 from storage.db.tables import metadata
-from tests.support.processes import free_port
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
 """`hitl serve` and its commands as processes."""
 
-import asyncio
 import time
 
 import pytest
 
-from chaos.rig import free_port
-from tests.support.world import ANA, clean_environment, finish, spawn_hitl
+from devserver.environment import clean_environment, slack_tokens
+from devserver.ports import free_port
+from devserver.process import HITL, spawn_hitl, wait_until_serving
+from tests.support.world import ANA, finish
 
 CONFIG = f'policies:\n  default:\n    channel: "#approvals"\n    approvers: [{ANA}]\n'
 
@@ -18,16 +19,14 @@ async def host(world):
     class Host:
         port = free_port()
         url = f"http://127.0.0.1:{port}"
-        slack_settings = {"SLACK_BOT_TOKEN": world.slack.bot_token, "SLACK_APP_TOKEN": world.slack.app_token}  # noqa: RUF012
+        slack_settings = slack_tokens(world.slack)
 
-        async def spawn(self, *args, hurried=False, **env):
+        async def spawn(self, *args, module=HITL, **env):
             base = {"HITL_SLACK_API_URL": world.slack.api_url, "HITL_PORT": str(self.port)}
             if world.on_postgres:
                 base["HITL_DATABASE_URL"] = world.database_url
             processes.append(
-                await spawn_hitl(
-                    *args, cwd=world.folder, env=clean_environment(**base | env), hurried=hurried
-                )
+                await spawn_hitl(*args, cwd=world.folder, env=clean_environment(**base | env), module=module)
             )
             return processes[-1]
 
@@ -36,8 +35,7 @@ async def host(world):
 
         async def serve(self, **env):
             process = await self.spawn("serve", **env)
-            while b"serving at" not in (line := await asyncio.wait_for(process.stderr.readline(), 30)):
-                assert line, "the server stopped"
+            await wait_until_serving(process)
             return process
 
         def configure(self, config=CONFIG):

@@ -1,8 +1,6 @@
 """The real server on a real database, the stand-in Slack, and a clock that moves when told to."""
 
 import asyncio
-import os
-import sys
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -14,6 +12,8 @@ from bot.sandbox import Sandbox
 from bot.server import running
 from bot.slack.client.rate_limiter import SlackRateLimiter
 from bot.slack.manifest import EVENTS_PATH, SCOPES
+from devserver.environment import clean_environment
+from devserver.process import spawn_hitl
 from engine.config.root import Config
 from storage import tokens
 from storage.audit import verification
@@ -34,27 +34,11 @@ def workspace(**options):
     return slack
 
 
-def clean_environment(**more):
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("HITL_", "SLACK_", "PYTHONDONTWRITEBYTECODE"))
-    } | more
-
-
 @dataclass
 class Finished:
     code: int
     out: str
     err: str
-
-
-async def spawn_hitl(*args, cwd, env, stdin=asyncio.subprocess.PIPE, hurried=False):
-    pipe = asyncio.subprocess.PIPE
-    program = ["-m", "chaos.fast_server" if hurried else "bot"]
-    return await asyncio.create_subprocess_exec(
-        sys.executable, *program, *args, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe
-    )
 
 
 async def finish(process, stdin=""):

@@ -4,8 +4,10 @@ import signal
 
 from playwright.async_api import expect
 
+from devserver.environment import clean_environment
+from devserver.process import spawn_hitl
 from tests.bot.sandbox.browser import chromium_page
-from tests.support.world import clean_environment, finish, spawn_hitl
+from tests.support.world import finish
 
 
 async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(world, tmp_path):

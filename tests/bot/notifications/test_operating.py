@@ -11,13 +11,14 @@ from bot.config.settings import Settings, load_settings
 from bot.errors import OperatorError
 from bot.notifications.config_checks import require_notifications
 from bot.notifications.webhooks import signers_of
+from devserver.ports import free_port
 from engine.config.root import Config
 from storage import DatabaseError
 from storage.audit import audit_log
 from storage.db.database import Database, sqlite_path
 from storage.db.health_check import probe
 from tests.bot.notifications.receivers import SECRET
-from tests.support.processes import CONFIG, free_port
+from tests.support.processes import CONFIG
 from tests.support.world import ANA
 
 URL = "https://127.0.0.1:9/s3cr3t"

@@ -7,9 +7,9 @@ from standardwebhooks import Webhook
 import hitl
 from bot.notifications import webhooks
 from bot.notifications.retry import LONGEST_PAUSE, PATIENCE_SECONDS
+from devserver.ports import free_port
 from storage.outbox import dead_letters
 from tests.bot.notifications.receivers import OTHER_SECRET, SECRET, SECRET_PATH, TOKEN, Receiver, failures
-from tests.support.processes import free_port
 from tests.support.world import ANA
 
 

@@ -13,6 +13,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from devserver.environment import clean_environment
 from hitl.adapters.claude_code.config import hook_config
 from hitl.adapters.claude_code.diff import diff_of
 from hitl.adapters.claude_code.protocol import read_input
@@ -20,7 +21,7 @@ from hitl.adapters.claude_code.requests import cards_for
 from hitl.adapters.core import Approvals
 from hitl.errors import Refused
 from tests.support.paths import ROOT
-from tests.support.world import ANA, CHANNEL, clean_environment, finish
+from tests.support.world import ANA, CHANNEL, finish
 
 PRE, PERMISSION = "PreToolUse", "PermissionRequest"
 EXAMPLE = ROOT / "examples" / "claude_code_call.py"

@@ -12,6 +12,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 import hitl.testing
+from devserver.environment import clean_environment
 from tests.client.adapters.drivers import (
     DRIVERS,
     THREAD,
@@ -23,7 +24,7 @@ from tests.client.adapters.drivers import (
     graph_of,
 )
 from tests.support.paths import ROOT
-from tests.support.world import ANA, clean_environment, finish
+from tests.support.world import ANA, finish
 
 pytestmark = pytest.mark.xdist_group("frameworks")
 

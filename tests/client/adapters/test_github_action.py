@@ -10,9 +10,10 @@ import sys
 
 import yaml
 
+from devserver.environment import clean_environment
 from tests.support.databases import program
 from tests.support.paths import ROOT
-from tests.support.world import ANA, clean_environment, finish
+from tests.support.world import ANA, finish
 
 ACTION = ROOT / "deploy" / "github-action"
 GITHUB = {

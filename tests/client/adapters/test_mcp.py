@@ -8,10 +8,11 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from click.testing import CliRunner
 
+from devserver.environment import clean_environment
 from hitl.adapters.mcp.task_tools import PollingClient
 from hitl.cli import main
 from tests.support.paths import ROOT
-from tests.support.world import ANA, clean_environment, finish
+from tests.support.world import ANA, finish
 
 EXAMPLE = ROOT / "examples" / "mcp_refund.py"
 REFRESH = {"title": "Refresh record 17?"}

@@ -17,14 +17,15 @@ from temporalio.client import Client, WorkflowFailureError
 from temporalio.exceptions import CancelledError
 from temporalio.worker import Replayer, Worker
 
+from devserver.environment import clean_environment
+from devserver.ports import free_port
 from examples import temporal_refund
 from hitl import AsyncClient, Unreachable
 from hitl.adapters.temporal import SIGNAL, HitlPlugin
 from hitl.adapters.temporal_receiver import receiver
 from tests.client.adapters.temporal_workflows import Asks, AsksAgainInItsNextRun
 from tests.support.databases import program
-from tests.support.processes import free_port
-from tests.support.world import ANA, BEN, clean_environment
+from tests.support.world import ANA, BEN
 
 pytestmark = pytest.mark.xdist_group("temporal")
 SECRET = "whsec_" + base64.b64encode(b"0123456789" * 3).decode()

@@ -11,7 +11,8 @@ import pytest
 from click.testing import CliRunner
 
 import bot.cli
-from tests.support.world import ANA, BEN, CAL, Finished, clean_environment, finish
+from devserver.environment import clean_environment
+from tests.support.world import ANA, BEN, CAL, Finished, finish
 
 
 @pytest.fixture

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from devserver.environment import clean_environment
+from devserver.process import spawn_hitl
 from hitl.cli.run import bound_files
 from hitl.cli.run.bound_files import BoundFiles
 from hitl.errors import Refused
-from tests.support.world import ANA, clean_environment, finish, spawn_hitl
+from tests.support.world import ANA, finish
 
 
 @pytest.fixture

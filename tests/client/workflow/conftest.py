@@ -4,7 +4,8 @@ import subprocess
 import pytest
 import yaml
 
-from tests.support.world import clean_environment, finish
+from devserver.environment import clean_environment
+from tests.support.world import finish
 
 
 class Project:

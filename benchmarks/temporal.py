@@ -1,4 +1,4 @@
-"""The Temporal adapter's figures. It is not part of the suite; run it with `pytest -s` and this file."""
+"""Times the Temporal adapter. It uses the test suite's fixtures: run `pytest -s benchmarks/temporal.py`."""
 
 import asyncio
 import statistics
@@ -8,6 +8,7 @@ from tests.client.adapters import test_temporal
 from tests.client.adapters.test_temporal import DEPLOY, result
 from tests.support.world import ANA
 
+pytest_plugins = ["tests.conftest"]
 rig, temporal_address = test_temporal.rig, test_temporal.temporal_address
 
 
