@@ -40,6 +40,8 @@ class Roster:
     unverified: frozenset[str] = frozenset()
     # Who can see the channel; looked up only where silence can approve.
     in_channel: frozenset[str] = frozenset()
+    # Of the approvers and leads, in lower case. They tell "thanks Ben" from "thanks, rejected".
+    first_names: frozenset[str] = frozenset()
     # False until Slack has answered for every name.
     complete: bool = True
     # False if the last look-up of a name failed, so that what is known of it is older.

@@ -1,13 +1,19 @@
-"""Which request a Slack thread belongs to, and which replies have been applied."""
+"""Which request or task a Slack thread belongs to, and which replies have been applied."""
+
+from collections.abc import Iterable
 
 from sqlalchemy import bindparam, select, update
 
-from engine.requests.model import Card, Request
+from engine.requests.model import Card, Request, Source
 from storage.db.session import Session, Statement, insert_into, placeholders
-from storage.db.tables import CardRow, ReplyRow, RequestRow, table_of
+from storage.db.tables import CardRow, ReplyRow, RequestRow, TaskRow, table_of
+
+# Slack allows few reads a minute, so after an outage only so much of the past is read again.
+_RECENT_SECONDS = 86400
+_MAX_RECENT = 100
 
 _cards, _replies, _requests = table_of(CardRow), table_of(ReplyRow), table_of(RequestRow)
-_c = _cards.c
+_c, _r, _t = _cards.c, _requests.c, table_of(TaskRow).c
 _this_reply = (_replies.c.channel == bindparam("where"), _replies.c.ts == bindparam("when"))
 
 _ADD_CARD = insert_into(_cards)
@@ -24,6 +30,21 @@ _THREAD_OF = Statement(
     .where(_c.lineage == bindparam("lineage"), _c.target == bindparam("target"))
     .order_by(_c.ts.desc())
     .limit(1)
+)
+_TASK_AT = Statement(select(_t.id).where(_t.channel == bindparam("where"), _t.ts == bindparam("when")))
+_TASK_THAT_WAS_AT = Statement(select(_t.id).where(_t.id == _replies.c.about, *_this_reply))
+_ENDED_REQUESTS = Statement(
+    select(_r.id)
+    .where(_r.policy == bindparam("policy"), _r.ended_at >= bindparam("since"))
+    .where(_r.source != Source.AUTO_APPROVE.value, _r.source != Source.DISABLED.value)
+    .order_by(_r.ended_at.desc())
+    .limit(_MAX_RECENT)
+)
+_ENDED_TASKS = Statement(
+    select(_t.id)
+    .where(_t.policy == bindparam("policy"), _t.ended_at >= bindparam("since"), _t.ts.is_not(None))
+    .order_by(_t.ended_at.desc())
+    .limit(_MAX_RECENT)
 )
 _SEEN = Statement(select(_replies.c.about, _replies.c.edited_at).where(*_this_reply))
 _ADD_REPLY = insert_into(_replies)
@@ -47,7 +68,7 @@ def thread_of(session: Session, lineage: str, target: str) -> str | None:
     return row[0] if row else None
 
 
-def addressee(session: Session, channel: str, thread_ts: str, ts: str) -> tuple[str, bool] | None:
+def addressee(session: Session, channel: str, thread_ts: str | None, ts: str) -> tuple[str, bool] | None:
     """The request that a reply is about, and whether it is open.
 
     That is the newest open one in the thread, or else the newest. A card posted after the reply never counts.
@@ -69,12 +90,35 @@ def card_at(session: Session, channel: str, ts: str) -> str | None:
     return row[0] if row else None
 
 
+def task_at(session: Session, channel: str, ts: str | None) -> str | None:
+    """The task whose card that message is, or was until somebody deleted it."""
+    row = session.one(_TASK_AT, where=channel, when=ts) or session.one(
+        _TASK_THAT_WAS_AT, where=channel, when=ts
+    )
+    return row[0] if row else None
+
+
+def remember_lost_task_card(session: Session, id: str, card: Card) -> None:
+    """A task's row holds only its present card, so a deleted one is kept with the replies to the task."""
+    remember_reply(session, card.channel, card.ts, id, edited_at=0)
+
+
+def recently_ended(session: Session, policies: Iterable[str], before: float) -> tuple[list[str], list[str]]:
+    """The requests and the tasks under whose cards people may still have been writing at that time."""
+    requests: list[str] = []
+    tasks: list[str] = []
+    for policy in policies:
+        for ids, ended in ((requests, _ENDED_REQUESTS), (tasks, _ENDED_TASKS)):
+            ids += [id for (id,) in session.all(ended, policy=policy, since=before - _RECENT_SECONDS)]
+    return requests, tasks
+
+
 def open_in_channel(session: Session, channel: str) -> list[str]:
     return [row[0] for row in session.all(_OPEN_IN_CHANNEL, channel=channel)]
 
 
 def seen_reply(session: Session, channel: str, ts: str) -> tuple[str, float] | None:
-    """The request that it went to, and when it was last edited."""
+    """The request or task that the reply went to, and when the reply was last edited."""
     session.lock("reply", channel, ts)
     row = session.one(_SEEN, where=channel, when=ts)
     return (row[0], row[1]) if row else None

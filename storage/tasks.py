@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, func, select, update
 from engine.tasks.detectors import next_timer
 from engine.tasks.model import Task
 from engine.tasks.transition import Checkpoint, TaskStep
+from storage import slack_threads
 from storage.audit import audit_log
 from storage.db.session import Locking, Row, Session, Statement, insert_into, placeholders
 from storage.db.tables import CheckpointRow, TaskRow, table_of
@@ -28,7 +29,6 @@ _BY_KEY = Locking(
     .order_by(_t.id.desc())
     .limit(1)
 )
-_IN_THREAD = Statement(select(_t.id).where(_t.channel == bindparam("channel"), _t.ts == bindparam("ts")))
 _CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")))
 _RUNNING = Statement(select(_t.state).where(_t.ended_at.is_(None)).order_by(_t.id))
 _DUE = Statement(
@@ -66,11 +66,6 @@ def get_by_key(session: Session, caller: str, key: str | None) -> Task | None:
     session.lock("task", caller, key)
     stored = _stored_from(session.one(_BY_KEY, caller=caller, key=key))
     return stored.task if stored else None
-
-
-def in_thread(session: Session, channel: str, ts: str | None) -> str | None:
-    row = session.one(_IN_THREAD, channel=channel, ts=ts)
-    return row[0] if row else None
 
 
 def children(session: Session, id: str) -> list[str]:
@@ -111,6 +106,8 @@ def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
         session.run(
             _ADD_CHECKPOINT, **vars(each) | {"task_id": task.id, "state": to_json(each.state).decode()}
         )
+    for card in task.lost_cards[len(before.task.lost_cards) if before else 0 :]:
+        slack_threads.remember_lost_task_card(session, task.id, card)
     jobs.add_for_task(session, step)
     if before and before.task.is_blocked and not task.is_blocked:
         session.announce(task.id)

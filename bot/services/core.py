@@ -47,6 +47,10 @@ class SlackMessage:
     edited_at: float = 0
     aside: bool = False
 
+    @property
+    def is_deleted(self) -> bool:
+        return bool(self.edited_at) and not self.text
+
 
 class Service:
     def __init__(
@@ -120,14 +124,14 @@ class Service:
             raise done
         return done[1]
 
-    async def hear(self, said: SlackMessage) -> list[Transition]:
-        """Applies a message once, however often Slack sends it, and each later edit once."""
+    async def hear(self, said: SlackMessage) -> list[Transition] | None:
+        """Applies a message once, however often Slack sends it, and each edit once. A repeat gives None."""
 
-        def run(work: UnitOfWork) -> list[Transition]:
+        def run(work: UnitOfWork) -> list[Transition] | None:
             session = work.session
             seen = slack_threads.seen_reply(session, said.channel, said.ts)
             if seen and said.edited_at <= seen[1]:
-                return []
+                return None
             if said.thread_ts is None:
                 ids = slack_threads.open_in_channel(session, said.channel)
             else:
@@ -142,8 +146,10 @@ class Service:
                 aside=said.aside or said.thread_ts is None,
             )
             steps = [step for id in ids if (step := work.on_request(id, reply))]
-            if steps and not steps[0].deferred:
-                slack_threads.remember_reply(session, said.channel, said.ts, ids[0], said.edited_at)
+            if said.thread_ts is None or (steps and not steps[0].deferred):
+                slack_threads.remember_reply(
+                    session, said.channel, said.ts, ids[0] if ids else "", said.edited_at
+                )
             return steps
 
         return await self.transact(run)

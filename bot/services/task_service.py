@@ -8,6 +8,7 @@ from bot.services.rate_limits import RateLimited, RateLimiter
 from bot.services.unit_of_work import UnitOfWork, new_id
 from engine.errors import Refusal, not_found
 from engine.permissions import Actor
+from engine.requests.commands import CardLost, Reread
 from engine.requests.creation import check_may_ask
 from engine.tasks import lifecycle
 from engine.tasks.commands import Message, Restart, Take, TaskCommand
@@ -25,6 +26,8 @@ class Applied:
     instructions: list[Instruction]
     # For the person behind the command.
     hint: str | None
+    # The command is to be given again when more is known.
+    deferred: bool
 
 
 async def start(service: Service, caps: RateLimiter, command: lifecycle.Start) -> tuple[Task, bool]:
@@ -65,6 +68,11 @@ async def apply(service: Service, id: str, command: TaskCommand, then: Take | No
     return await service.transact(run)
 
 
+async def apply_to_either(service: Service, id: str, command: CardLost | Reread) -> None:
+    """For the commands about cards that requests and tasks share. `id` may be that of either."""
+    await (apply(service, id, command) if id.startswith(PREFIX) else service.apply(id, command))
+
+
 async def hear(service: Service, id: str, said: SlackMessage) -> Applied | None:
     """Applies a message in a task's thread once, however often Slack sends it, and each later edit once."""
 
@@ -76,11 +84,11 @@ async def hear(service: Service, id: str, said: SlackMessage) -> Applied | None:
             Actor("user", said.user, "thread"),
             said.text,
             ref=f"{said.channel}/{said.ts}",
-            edit=seen is not None,
+            edit=seen is not None or said.is_deleted,
             aside=said.aside,
         )
         applied = _applied(work, id, work.on_task(id, message))
-        if not (applied.refusal and applied.refusal.code == Code.UNAVAILABLE):
+        if not applied.deferred:
             slack_threads.remember_reply(work.session, said.channel, said.ts, id, said.edited_at)
         return applied
 
@@ -101,4 +109,4 @@ async def running(service: Service, reader: Actor) -> list[Task]:
 def _applied(work: UnitOfWork, id: str, step: TaskStep | None) -> Applied:
     if step is None:
         raise not_found(id)
-    return Applied(work.latest[id], step.refusal, step.instructions, step.hint)
+    return Applied(work.latest[id], step.refusal, step.instructions, step.hint, step.deferred)

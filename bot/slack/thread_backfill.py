@@ -1,7 +1,6 @@
-"""Reading a request's threads, when a reply may have been missed or silence is about to count."""
+"""Reading threads again, when a reply may have been missed or silence is about to count."""
 
 import asyncio
-import logging
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -9,25 +8,23 @@ from dataclasses import replace
 from bot.services import task_service
 from bot.services.core import Service, SlackMessage
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
-from bot.slack.delivery.idempotent_post import note_if_lost
 from bot.slack.delivery.last_call import LastCall
-from bot.slack.listeners.message_parsing import said_in_message
 from bot.slack.listeners.messages import Replies
+from bot.slack.thread_reader import ThreadReader
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import NotYet
 from engine.errors import Refusal
-from engine.requests.commands import CardLost, CardPosted, ThreadsRead
-from engine.requests.model import Card, Request
+from engine.requests.commands import CardPosted, ThreadsRead
+from engine.requests.model import Card, Feedback, Request
 from engine.requests.timeouts import timeout_action
 from hitl.shared.constants import Status
 from storage.outbox import jobs
 
-log = logging.getLogger(__name__)
 # After this many failed readings the timers go on, though silence no longer approves.
 _PATIENCE = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
 _REJOINING_SECONDS = 5
-_LOOKUP_SECONDS = 10
+_NOT_CLEAR = "a card or its thread could not be read, or somebody wrote beside it in a DM"
 _MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 
@@ -45,7 +42,7 @@ class ThreadBackfill:
         self._slack_api = slack_api
         self._identity = identity
         self._last_call = last_call
-        self._replies = replies
+        self._threads = ThreadReader(service, slack_api, identity, replies)
         self._outage_monitor = outage_monitor
         replies.recognise = self._recognise
 
@@ -56,8 +53,8 @@ class ThreadBackfill:
         if self._silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
             raise NotYet(1)
         try:
-            doubt = None if await self._read(request) else "a card or its thread could not be read"
-            # Reading may have turned up a reply.
+            doubt = None if await self._read(request) else _NOT_CLEAR
+            # The request is loaded again, because the reading may have applied a reply to it.
             if not doubt and self._silence_would_approve(request := await service.get(request.id), as_of):
                 doubt = await self._doubt_in_earlier_versions(request)
                 doubt = doubt or await self._last_call.missing_proof(request)
@@ -69,8 +66,18 @@ class ThreadBackfill:
         complete = not doubt and request.id not in service.unrecorded
         await service.apply(request.id, ThreadsRead(as_of, complete, doubt))
 
+    async def read_for_a_task(self, job: jobs.Job) -> None:
+        task = await task_service.get(self._service, job.about)
+        # Words that were written under a request's card are checked when that request's threads are read.
+        waiting = [
+            Feedback(each.by, each.text, each.ref)
+            for each in task.instructions
+            if not (each.number or each.request)
+        ]
+        await self._threads.read(task.id, [*filter(None, [task.card]), *task.lost_cards], waiting)
+
     async def before_an_answer(self, request: Request) -> bool:
-        """An earlier reply that has not been heard must not be overtaken, nor the click kept waiting."""
+        """Applies missed replies ahead of a click. Gives False if that cannot be done in a moment."""
         try:
             async with asyncio.timeout(_BEFORE_AN_ANSWER_SECONDS):
                 await self._read(request)
@@ -79,7 +86,7 @@ class ThreadBackfill:
         return True
 
     async def _another_replica_may_know_more(self, request: Request) -> bool:
-        """One that has yet to get the database back is taken for gone, and may hold a Reject."""
+        """A replica that is still reconnecting to the database looks gone, but may have heard a Reject."""
         service = self._service
         if service.store.shared and service.clock() < request.excused_until + _REJOINING_SECONDS:
             return True
@@ -120,27 +127,4 @@ class ThreadBackfill:
         return None
 
     async def _read(self, request: Request) -> bool:
-        """Whether every card is still there, and its thread could be read."""
-        cards = (*request.cards, *request.lost_cards)
-        return all([await self._read_under(request.id, card) for card in cards])
-
-    async def _read_under(self, id: str, card: Card) -> bool:
-        try:
-            messages = await self._slack_api.every(
-                "conversations.replies", "messages", channel=card.channel, ts=card.thread_ts
-            )
-        except SlackError as failure:
-            if failure.transient:
-                raise
-            log.warning("cannot read the thread %s in %s (%s)", card.thread_ts, card.channel, failure)
-            await note_if_lost(self._service, id, card, failure)
-            return False
-        for message in messages:
-            said = said_in_message(message, card.channel, self._identity)
-            if said and said.ts != card.thread_ts and await self._replies.hear(said):
-                # Slack has yet to say whether its author may decide, and nothing may overtake it.
-                raise NotYet(_LOOKUP_SECONDS)
-        if any(each["ts"] == card.ts and each.get("bot_id") == self._identity.bot_id for each in messages):
-            return True
-        await self._service.apply(id, CardLost(card.channel, card.ts, "message_not_found", deleted=True))
-        return False
+        return await self._threads.read(request.id, (*request.cards, *request.lost_cards), request.feedback)

@@ -50,8 +50,8 @@ class SlackWiring:
         messenger = self.messenger = Messenger(slack_api)
         poster = Poster(service, slack_api, messenger, identity)
         self._cards = Cards(service, subjects, poster, messenger, identity)
-        self._task_cards = TaskCards(service, subjects, slack_api, messenger, poster, identity)
-        replies = Replies(service, messenger, identity, self._task_cards)
+        self._task_cards = TaskCards(service, subjects, messenger, poster, identity)
+        replies = Replies(service, messenger, identity)
         last_call = LastCall(service, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(service, slack_api, identity, last_call, replies, outage_monitor)
         service.catch_up = self._backfill.before_an_answer
@@ -86,7 +86,7 @@ class SlackWiring:
             case TaskNote():
                 await self._task_cards.note(job, delivery)
             case ReadThreads() if job.about.startswith(PREFIX):
-                await self._task_cards.read_thread(job)
+                await self._backfill.read_for_a_task(job)
             case ReadThreads():
                 await self._backfill.deliver(job)
             case _:

@@ -17,7 +17,7 @@ from bot.services.core import Clock, Service
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.web_api import SlackApi
 from engine.requests.commands import Outage
-from storage import DatabaseUnavailable, tasks
+from storage import DatabaseUnavailable, slack_threads, tasks
 from storage.cluster import timestamps
 from storage.db.session import Session
 from storage.db.store import Store
@@ -189,12 +189,17 @@ class OutageMonitor:
     async def _credit_outage(self, service: Service, outage: Outage) -> None:
         waiting = await self._store.read(history.open_ids)
         running = [each.id for each in await self._store.read(tasks.running)]
+        # These have no time to be given back, but their threads are read again too.
+        ended_requests, ended_tasks = await self._store.read(
+            partial(slack_threads.recently_ended, policies=service.config.policies, before=outage.since)
+        )
+        request_ids, task_ids = [*waiting, *ended_requests], [*running, *ended_tasks]
         outcomes = await asyncio.gather(
-            *(service.apply(id, outage) for id in waiting),
-            *(task_service.apply(service, id, outage) for id in running),
+            *(service.apply(id, outage) for id in request_ids),
+            *(task_service.apply(service, id, outage) for id in task_ids),
             return_exceptions=True,
         )
-        for id, outcome in zip([*waiting, *running], outcomes, strict=True):
+        for id, outcome in zip([*request_ids, *task_ids], outcomes, strict=True):
             if isinstance(outcome, DatabaseUnavailable):
                 raise outcome
             if isinstance(outcome, Exception):

@@ -49,7 +49,7 @@ class RosterMonitor:
         if people != self._seen.get(policy):
             await self._apply(policy, PeopleChanged())
             for task in await service.store.write(tasks.running):
-                if task.policy == policy and not task.channel:
+                if task.policy == policy:
                     await task_service.apply(service, task.id, PeopleChanged())
             self._seen[policy] = people
 

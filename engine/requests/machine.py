@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.context import Context
+from engine.deliveries import ReadThreads
 from engine.errors import Refusal
 from engine.events import Event
 from engine.permissions import SYSTEM
@@ -34,6 +35,9 @@ def _tick(step: Transition, _: commands.Tick) -> None:
 
 
 def _outage(step: Transition, command: commands.Outage) -> None:
+    if step.request.cards and not step.request.is_open:
+        # Whoever replied during the outage is still owed an answer.
+        step.deliveries.append(ReadThreads())
     timeouts.credit_outage(step, command)
     # Every start ends an outage, and the config or the workspace may have changed meanwhile.
     policy_changes.recheck_people(step)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from engine.content.kinds import ANSWER, KINDS, Option
 from engine.errors import Refusal
-from engine.permissions import may_approve, role_of
+from engine.permissions import Roster, may_approve, role_of
 from engine.requests import timeouts
 from engine.requests.assent import is_bare_assent
 from engine.requests.commands import Reply
@@ -36,19 +36,21 @@ def reply(step: Transition, command: Reply) -> None:
     timeouts.expire_if_overdue(step, answered_at=command.sent_at)
     request, actor, text = step.request, command.actor, command.text.strip()
     role = role_of(actor, request, step.context.roster)
+    may_have_a_role = not role and step.context.roster.is_unsure_of(actor.id)
     is_marked_aside = text.startswith("//")
     aside = command.aside or is_marked_aside
 
     timeouts.doubt(step)
-    if request.is_open and not (role or aside) and step.context.roster.is_unsure_of(actor.id):
+    if may_have_a_role and text and not aside and (request.is_open or _takes_follow_ups(request)):
         step.deferred = True
         return
     step.record("reply_edited" if command.edit else "replied", actor, text=text, ref=command.ref, aside=aside)
 
     option = _option_for_words(step)
     # To a plain question, "yes" is a whole answer.
-    assent = option != ANSWER and _only_points_at_a_button(text, request)
-    if role and text and not (aside or assent):
+    assent = option != ANSWER and _only_points_at_a_button(text, request, step.context.roster)
+    may_comment = bool(role) or may_have_a_role or actor.id == request.requested_by
+    if may_comment and text and not (aside or assent):
         words = Feedback(actor.id, text, command.ref)
         if request.is_open:
             _answer_or_comment(step, command, words, role, option)
@@ -59,10 +61,10 @@ def reply(step: Transition, command: Reply) -> None:
     _withdraw(step, Feedback(actor.id, "", command.ref))
     if not text or is_marked_aside or (assent and not request.is_open):
         return
-    if not role:
-        step.hint = _NOT_A_DECIDER
-    elif aside:
+    if aside and may_comment:
         step.hint = _AN_ASIDE
+    elif not role:
+        step.hint = _NOT_A_DECIDER
     else:
         step.hint = USE_THE_BUTTON if request.approves else USE_A_BUTTON
 
@@ -75,13 +77,13 @@ def _option_for_words(step: Transition) -> Option | None:
 
 
 def _answer_or_comment(
-    step: Transition, command: Reply, words: Feedback, role: Role, option: Option | None
+    step: Transition, command: Reply, words: Feedback, role: Role | None, option: Option | None
 ) -> None:
     request, policy = step.request, step.context.policy
     _keep(step, words)
     if policy is None or policy.replies == "comment":
         return
-    if request.approves and not may_approve(words.by, request.requested_by, policy):
+    if not role or (request.approves and not may_approve(words.by, request.requested_by, policy)):
         step.hint = f"You asked for this, so it stays open. {_KEPT_AS_A_COMMENT}"
     elif option and option.status:
         step.end(option.status, words.text, command.actor, option.id, role)
@@ -89,11 +91,14 @@ def _answer_or_comment(
         step.hint = f"{_KEPT_AS_A_COMMENT} {USE_A_BUTTON}"
 
 
+def _takes_follow_ups(request: Request) -> bool:
+    """Words can be added to a person's answer, except to an approval, which may already be acted on."""
+    return request.status != Status.APPROVED and bool(request.outcome and request.outcome.by)
+
+
 def _follow_up(step: Transition, words: Feedback) -> None:
-    """More words under an answer that a person gave. After an approval they would come too late to count."""
-    request = step.request
-    if request.status == Status.APPROVED or not (request.outcome and request.outcome.by):
-        raise too_late(request)
+    if not _takes_follow_ups(step.request):
+        raise too_late(step.request)
     _keep(step, words)
     step.follow_up, step.hint = words, _FOLLOW_UP
 
@@ -107,8 +112,8 @@ def _withdraw(step: Transition, deleted: Feedback) -> None:
     request.feedback = kept
 
 
-def _only_points_at_a_button(text: str, request: Request) -> bool:
-    """A bare "halt" under an anomaly must not become the approach that the task then carries on with."""
+def _only_points_at_a_button(text: str, request: Request, roster: Roster) -> bool:
+    """Whether it is bare assent or a button's name. Taken as words, "halt" would make a task carry on."""
     word = text.lower().strip(" .!")
     names_an_option = request.option(word.replace(" ", "_")) or word.replace(" ", "") in (
         "nevermind",
@@ -116,7 +121,7 @@ def _only_points_at_a_button(text: str, request: Request) -> bool:
         "stop",
     )
     takes_words = request.is_open and not request.approves and KINDS[request.kind].on_reply
-    return is_bare_assent(text) or bool(names_an_option and takes_words)
+    return is_bare_assent(text, roster.first_names) or bool(names_an_option and takes_words)
 
 
 def _keep(step: Transition, new: Feedback) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from engine.config.task_limits import Condition
 from engine.permissions import Actor
-from engine.requests.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
+from engine.requests.commands import CardFailed, CardLost, CardPosted, Outage, PeopleChanged, Reread, Tick
 from engine.requests.model import Request
 from engine.tasks.model import CheckpointType, Figures
 
@@ -169,5 +169,7 @@ TaskCommand = (
     | Outage
     | CardPosted
     | CardFailed
+    | CardLost
     | PeopleChanged
+    | Reread
 )

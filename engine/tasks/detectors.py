@@ -190,15 +190,22 @@ def mind_the_budget(step: TaskStep) -> None:
         task.warned = True
         step.record("cost_warning", cost=task.cost, budget=budget)
         step.note(f"💸 This task {spent}", calls=True)
-    if task.cost >= budget and task.lead_told_at_budget != budget:
-        roster = step.context.roster
-        leads = sorted(roster.leads[0] - roster.unverified) if roster.leads else []
-        task.lead_told_at_budget = budget
-        task.escalated_to = roster.lead_mentions[0] if roster.lead_mentions else ()
-        step.record("over_budget", cost=task.cost, budget=budget, to=leads)
-        step.deliveries += [TaskNote(lead, f"💸 A task {spent}", quote=task.title) for lead in leads]
+    tell_leads_if_over_budget(step)
     if open_card := task.raised_for("cost"):
         # Iterations that were under way when it was raised have reported since.
         step.refreshes = (open_card, _content(task, "cost", step.context.now))
     elif task.cost >= (task.halt_cost or round(budget * task.limits.halt_at, 9)):
         _respond(step, "cost")
+
+
+def tell_leads_if_over_budget(step: TaskStep) -> None:
+    """They are told once for each budget, so it waits until Slack has said who they are."""
+    task, budget, roster = step.task, step.task.limits.budget, step.context.roster
+    if budget is None or task.cost < budget or task.lead_told_at_budget == budget or not roster.is_known:
+        return
+    leads = sorted(roster.leads[0]) if roster.leads else []
+    task.lead_told_at_budget = budget
+    task.escalated_to = roster.lead_mentions[0] if roster.lead_mentions else ()
+    step.record("over_budget", cost=task.cost, budget=budget, to=leads)
+    words = f"💸 A task {has_spent(task.cost, budget)}"
+    step.deliveries += [TaskNote(lead, words, quote=task.title) for lead in leads]

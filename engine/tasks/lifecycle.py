@@ -8,7 +8,7 @@ from engine.context import Context
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
 from engine.errors import Refusal, not_found
 from engine.permissions import owns
-from engine.requests.commands import CardFailed, CardPosted, PeopleChanged
+from engine.requests.commands import CardFailed, CardLost, CardPosted, PeopleChanged
 from engine.requests.creation import check_may_ask
 from engine.risk import path_scope
 from engine.tasks import ancestors, detectors, handover, instructions
@@ -228,18 +228,33 @@ def finish(step: TaskStep, command: Finish) -> None:
 
 def card_posted(step: TaskStep, command: CardPosted) -> None:
     task = step.task
-    if task.card is None:
+    if task.card is None and command.card not in task.lost_cards:
         task.card = command.card
         step.record("posted", channel=command.card.channel, ts=command.card.ts)
         step.deliveries += [RedrawTask(task.card)] if command.version != task.version else []
 
 
-def post_late_card(step: TaskStep, _: PeopleChanged) -> None:
-    """For a task that began before Slack had said where its policy's channel is."""
+def card_lost(step: TaskStep, command: CardLost) -> None:
+    """Posts a deleted card again, as people need its buttons and its thread to steer the task."""
+    task, card = step.task, step.task.card
+    if (
+        card
+        and (card.channel, card.ts) == (command.channel, command.ts)
+        and command.deleted
+        and not task.is_over
+    ):
+        task.card, task.lost_cards = None, (*task.lost_cards, card)
+        step.record("not_posted", to=card.to, error=command.error)
+        step.deliveries.append(PostTaskCard(card.to))
+
+
+def people_changed(step: TaskStep, _: PeopleChanged) -> None:
+    """Sends what had to wait until Slack said where the policy's channel is, and who its leads are."""
     task, channel = step.task, step.context.roster.channel
     if channel and not task.channel:
         task.channel = channel
         step.deliveries.append(PostTaskCard(channel))
+    detectors.tell_leads_if_over_budget(step)
 
 
 def card_failed(step: TaskStep, command: CardFailed) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from engine.context import Context
+from engine.deliveries import ReadThreads
 from engine.errors import Refusal
 from engine.events import Event
 from engine.permissions import SYSTEM
-from engine.requests.commands import CardFailed, CardPosted, Outage, PeopleChanged, Tick
+from engine.requests.commands import CardFailed, CardLost, CardPosted, Outage, PeopleChanged, Reread, Tick
 from engine.tasks import (
     ancestors,
     commands,
@@ -43,7 +44,9 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     Outage: detectors.credit_outage,
     CardPosted: lifecycle.card_posted,
     CardFailed: lifecycle.card_failed,
-    PeopleChanged: lifecycle.post_late_card,
+    CardLost: lifecycle.card_lost,
+    PeopleChanged: lifecycle.people_changed,
+    Reread: lambda step, _: step.deliveries.append(ReadThreads()),
 }
 
 

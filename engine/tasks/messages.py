@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from engine.permissions import role_of
 from engine.tasks import instructions, steering
 from engine.tasks.commands import Message
 from engine.tasks.model import Instruction
@@ -27,6 +28,10 @@ def hear(step: TaskStep, message: Message) -> None:
         _withdraw(step, message, waiting, was_sent)
         return
     if message.request is None:
+        roster = step.context.roster
+        if role_of(message.actor, task, roster) is None and roster.is_unsure_of(message.actor.id):
+            step.deferred = True
+            return
         steering.check_may_steer(step, message.actor)
     words = CORRECTION + text if was_sent else text
     if waiting:
@@ -44,16 +49,16 @@ def hear(step: TaskStep, message: Message) -> None:
         )
     step.record("steered", message.actor, **instructions.facts_of(instruction))
     delay = steering.delay_of(task)
-    # In the task's own thread, the note that it has been picked up is answer enough.
+    # A new reply in the task's own thread needs no notice, as the thread says when it has been picked up.
     if delay or message.edit or message.request:
         step.hint = " ".join(filter(None, [said, delay, "Its thread will say when it has been picked up."]))
 
 
 def _withdraw(step: TaskStep, message: Message, waiting: Instruction | None, was_sent: bool) -> None:
-    """For a message that holds nothing for the task, or no longer does."""
+    """Handles an empty message or an aside, and takes back what it said before it was edited."""
     task = step.task
     if waiting:
-        # An answer to a card stands, and only loses its words.
+        # If the message answered a card, the answer stays in the queue without its text.
         left = () if waiting.action == "feedback" else (replace(waiting, text=""),)
         place = task.instructions.index(waiting)
         task.instructions = (*task.instructions[:place], *left, *task.instructions[place + 1 :])

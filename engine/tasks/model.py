@@ -152,6 +152,8 @@ class Task:
 
     channel: str | None = None
     card: Card | None = None
+    # Cards that were deleted. People can still reply in their threads.
+    lost_cards: tuple[Card, ...] = ()
     version: int = 0
     drawn_at: float = 0
     # Progress alone redraws the card no sooner than this.

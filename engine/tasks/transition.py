@@ -38,6 +38,8 @@ class TaskStep:
     refusal: Refusal | None = None
     # Said privately to the person behind the command.
     hint: str | None = None
+    # The command is to be given again when more is known.
+    deferred: bool = False
     # What the task is told in reply.
     instructions: list[Instruction] = field(default_factory=list)
     raises: tuple[Condition, Content] | None = None

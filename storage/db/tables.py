@@ -89,13 +89,13 @@ class CardRow(SQLModel, table=True):
 
 
 class ReplyRow(SQLModel, table=True):
-    """The replies that have been applied, and the newest edit of each."""
+    """The replies that have been applied, with the newest edit of each; and tasks' deleted cards."""
 
     __tablename__ = "replies"
 
     channel: str = Field(primary_key=True)
     ts: str = Field(primary_key=True)
-    # A request or a task.
+    # A request or a task. It is empty for a message in a DM that was about neither.
     about: str
     edited_at: float = Field(sa_type=Double)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from blocks.kit.elements import Message
+from bot.services import task_service
 from bot.services.core import Service
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
@@ -41,9 +42,10 @@ _OUT_OF_REACH = {"is_archived", "is_inactive", "channel_not_found", "not_in_chan
 
 
 async def note_if_lost(service: Service, id: str, card: Card, failure: SlackError | None) -> None:
-    """Some failures show that people can no longer use a request's card."""
+    """Some failures show that people can no longer use the card of a request or a task."""
     if failure and failure.error in _DELETED | _OUT_OF_REACH:
-        await service.apply(id, CardLost(card.channel, card.ts, failure.error, failure.error in _DELETED))
+        lost = CardLost(card.channel, card.ts, failure.error, failure.error in _DELETED)
+        await task_service.apply_to_either(service, id, lost)
 
 
 class Poster:
@@ -62,7 +64,7 @@ class Poster:
         except SlackError as failure:
             if failure.uncertain:
                 await self._service.store.write(partial(self._owe_again, job))
-            # Anything else, a revoked token included, can be put right, and the card must not stay live.
+            # Other failures can be put right, so they are retried, or the card would keep its old buttons.
             if failure.error not in _CARD_GONE and job.failures < _MAX_REDRAW_FAILURES:
                 raise
             log.warning("cannot update a card of %s (%s)", job.about, failure)
@@ -99,7 +101,7 @@ class Poster:
             if not failure.uncertain:
                 await store.write(partial(jobs.forget_attempt, job=job))
             raise
-        # Slack's word counts: under a deleted parent, the message may not have joined the thread.
+        # The thread is taken from Slack's answer, as a post under a deleted parent may not have joined it.
         stored = posted.get("message") or {"thread_ts": thread_ts}
         return posted | {"thread_ts": stored.get("thread_ts") or posted["ts"]}
 
@@ -109,7 +111,7 @@ class Poster:
         """The message that an earlier attempt may have posted."""
         if attempted_at is None:
             return None
-        # Before the reading, which may itself be slow.
+        # The age is taken first, because a slow search could miss a post that arrives during it.
         age = self._service.clock() - attempted_at
         try:
             if found := await self.look_for(marker, attempted_at, channel, thread_ts):
@@ -133,7 +135,7 @@ class Poster:
         return None
 
     async def _since(self, moment: float, channel: str, thread_ts: str | None) -> AsyncIterator[Json]:
-        """The latest come whatever `moment` says, as our clock may be far ahead of Slack's."""
+        """The messages since `moment`, and always the latest few, as our clock may be ahead of Slack's."""
         slack_api = self._slack_api
         page = await slack_api.call("conversations.history", channel=channel, limit=_LATEST)
         latest = page["messages"]

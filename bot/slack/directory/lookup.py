@@ -20,6 +20,7 @@ class Unknown(Exception):
 class Found:
     people: frozenset[str]
     mention: str
+    first_names: frozenset[str] = frozenset()
 
 
 def names_one_person(name: str) -> bool:
@@ -57,17 +58,17 @@ class Lookup:
     async def people(self, name: str, channel: str | None) -> Found:
         if names_one_person(name):
             id = await self.person(name)
-            return Found(frozenset([id]), id)
+            return self._found(frozenset([id]), id)
         if name == EVERYONE_IN_CHANNEL:
             if channel is None:
                 raise Unknown("`channel` stands for nobody while the channel cannot be found")
-            return Found(await self._full_members(await self.members(channel)), name)
+            return self._found(await self._full_members(await self.members(channel)), name)
         id = name if GROUP_ID.fullmatch(name) else await self._group(name)
         if id not in self._members:
             self._members[id] = frozenset(
                 (await self._about_groups("usergroups.users.list", usergroup=id))["users"]
             )
-        return Found(await self._full_members(self._members[id]), id)
+        return self._found(await self._full_members(self._members[id]), id)
 
     async def channel(self, name: str) -> str:
         if CHANNEL_ID.fullmatch(name):
@@ -90,6 +91,12 @@ class Lookup:
                 await self._slack_api.every("conversations.members", "members", channel=channel)
             )
         return self._members[channel]
+
+    def _found(self, people: frozenset[str], mention: str) -> Found:
+        names = ((self._users.get(id) or {}).get("real_name") or "" for id in people)
+        return Found(
+            people, mention, frozenset(first for name in names for first in name.lower().split()[:1])
+        )
 
     async def _group(self, handle: str) -> str:
         if self._groups is None:

@@ -194,6 +194,7 @@ class Directory:
             lead_mentions=tuple(mentions(*step.to) for step in policy.escalate),
             lead_groups={id: people(entry) for entry in lead_groups for id in mentions(entry)},
             in_channel=people(_IN_CHANNEL),
+            first_names=frozenset().union(*(each.found.first_names for each in known.values())),
             current=all(failed != name for failed, _ in self._failing),
             complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
         )

@@ -49,13 +49,20 @@ def said_in_event(event: Json, identity: Identity) -> SlackMessage | None:
         message, edited_at = {**before, "edited": None} | dict.fromkeys(_CONTENT), float(event["ts"])
     elif event.get("subtype") == "message_changed":
         message = event["message"]
-        # An unfurl raises this event too, with the text unchanged.
+        # Slack also sends this event when it adds a link's preview, which leaves the text unchanged.
         if before and before.get("text") != message.get("text"):
             edited_at = float(event["ts"])
     in_thread = message.get("thread_ts") not in (None, message.get("ts"))
     if not in_thread and (event.get("channel_type") != "im" or message is not event):
         return None
     return said_in_message(message, event["channel"], identity, edited_at)
+
+
+def said_outside_threads(message: Json, channel: str, identity: Identity) -> SlackMessage | None:
+    """For a message in a DM's history. It reaches no task, so its edits make no difference."""
+    if message.get("thread_ts") not in (None, message["ts"]):
+        return None
+    return said_in_message(message | {"thread_ts": None, "edited": None}, channel, identity)
 
 
 def said_in_message(

@@ -3,16 +3,19 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from blocks import status_text
+from blocks.kit.elements import escape
+from bot.services import task_service
 from bot.services.core import Service, SlackMessage
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Identity, Json, SlackError
-from bot.slack.delivery.task_cards import TaskCards
 from bot.slack.listeners.message_parsing import deleted_ts, said_in_event
 from engine.requests.commands import CardLost, Reread
-from storage import slack_threads, tasks
+from engine.requests.model import Card
+from storage import slack_threads
 from storage.db.session import Session
 from storage.outbox import jobs
 
@@ -21,7 +24,7 @@ _LOOSE_DM = (
 )
 _WAITS = (
     "That has not reached the task yet, as Slack has not confirmed that you may decide. "
-    "It is kept, and nobody can approve until it has been dealt with."
+    "It is kept, and will be dealt with as soon as Slack has."
 )
 _PROMPT_POST_SECONDS = 0.5
 # Longer than a call to Slack may take.
@@ -29,17 +32,10 @@ _POSTING_SECONDS = 15
 
 
 class Replies:
-    def __init__(
-        self,
-        service: Service,
-        messenger: Messenger,
-        identity: Identity,
-        task_cards: TaskCards,
-    ) -> None:
+    def __init__(self, service: Service, messenger: Messenger, identity: Identity) -> None:
         self._service = service
         self._messenger = messenger
         self._identity = identity
-        self._task_cards = task_cards
         # Asks Slack which cards a reply's thread holds, and records them.
         self.recognise: Callable[[SlackMessage], Awaitable[None]]
 
@@ -51,32 +47,77 @@ class Replies:
         if said is None:
             return
         if said.thread_ts is None:
-            await self._service.hear(said)
-            self._messenger.tell(Place(said.user, said.channel), _LOOSE_DM)
+            await self.hear(said)
             return
         under_way = partial(jobs.posts_under_way, targets=(said.channel, said.user))
         posting = await self._service.store.read(under_way)
-        find = partial(slack_threads.addressee, channel=said.channel, thread_ts=said.thread_ts, ts=said.ts)
-        about = await self._service.store.read(find)
-        if not about and await self._hear_for_a_task(said):
-            return
-        if posting and not (about and about[1]):
-            await self._hear_once_posted(said, posting, under_way)
-        elif about:
-            await self._hear_live(said)
+        about, is_settled = await self._addressee(said)
+        if posting and not is_settled:
+            await self._wait_for_cards(said, posting, under_way)
+            about, _ = await self._addressee(said)
+        if about:
+            for id in await self.hear(said):
+                await task_service.apply_to_either(self._service, id, Reread())
+                self._tell(said, _WAITS, late=False)
+        elif event.get("channel_type") == "im" and not said.edited_at:
+            # Under a message that is not a card, it is as loose as one outside any thread.
+            await self.hear(replace(said, thread_ts=None))
 
-    async def hear(self, said: SlackMessage) -> list[str]:
-        """Returns the requests for which it must be read again, once its author's rights are known."""
-        steps = await self._service.hear(said)
+    async def hear(self, said: SlackMessage, late: bool = False) -> list[str]:
+        """Applies a message, and tells its author what they need to know. `late` means that it was missed.
+
+        Returns the requests or tasks for which it must be read again, once its author's rights are known.
+        """
+        service = self._service
+        if said.thread_ts is None:
+            if await service.hear(said) is not None:
+                self._tell(said, _LOOSE_DM, late)
+            return []
+        if task := await self._task_of(said):
+            heard = await task_service.hear(service, task, said)
+            if heard and heard.refusal:
+                self._tell(said, f"That did not reach the task: {escape(heard.refusal.message)}.", late)
+            elif heard:
+                self._tell(said, heard.hint, late)
+            return [task] if heard and heard.deferred else []
+        steps = await service.hear(said) or []
         for step in steps:
-            if words := status_text.about_a_reply(step):
-                self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
+            self._tell(said, status_text.about_a_reply(step), late)
         return [step.request.id for step in steps if step.deferred]
 
-    async def _hear_once_posted(
+    def _tell(self, said: SlackMessage, words: str | None, late: bool) -> None:
+        """Slack shows a notice in a thread only to somebody who is there, and only if it has replies.
+
+        So a message that was missed or has been deleted is answered by DM, with a link to where it was.
+        """
+        if not words:
+            return
+        if not (late or said.is_deleted):
+            self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
+            return
+        ts = said.thread_ts if said.is_deleted and said.thread_ts else said.ts
+        url = status_text.url_of(
+            Card(said.channel, said.channel, ts, said.thread_ts or ts), self._identity.url
+        )
+        what = "the reply that you deleted" if said.is_deleted else "your earlier message"
+        self._messenger.tell(Place(said.user), f"About <{escape(url)}|{what}>: {words}")
+
+    async def _task_of(self, said: SlackMessage) -> str | None:
+        find = partial(slack_threads.task_at, channel=said.channel, ts=said.thread_ts)
+        return await self._service.store.read(find)
+
+    async def _addressee(self, said: SlackMessage) -> tuple[str | None, bool]:
+        """The request or task that a reply is about, and whether no card being posted could change that."""
+        find = partial(slack_threads.addressee, channel=said.channel, thread_ts=said.thread_ts, ts=said.ts)
+        if about := await self._service.store.read(find):
+            return about
+        task = await self._task_of(said)
+        return task, task is not None
+
+    async def _wait_for_cards(
         self, said: SlackMessage, posting: set[int], under_way: Callable[[Session], set[int]]
     ) -> None:
-        """A card is in view before Slack has told us its ts, and an Approve must not overtake the reply."""
+        """People can reply to a card before Slack has confirmed its post, and that reply must count."""
 
         async def posted_within(seconds: float) -> bool:
             """Any replica may be the one that is posting, so only the outbox can tell."""
@@ -92,20 +133,9 @@ class Replies:
             except SlackError:
                 if not await posted_within(_POSTING_SECONDS):
                     raise
-        if not await self._hear_for_a_task(said):
-            await self._hear_live(said)
-
-    async def _hear_live(self, said: SlackMessage) -> None:
-        for id in await self.hear(said):
-            await self._service.apply(id, Reread())
-            self._messenger.tell(Place(said.user, said.channel, said.thread_ts), _WAITS)
 
     async def _notice_deletion(self, channel: str, ts: str) -> None:
-        if id := await self._service.store.read(partial(slack_threads.card_at, channel=channel, ts=ts)):
-            await self._service.apply(id, CardLost(channel, ts, "message_not_found", deleted=True))
-
-    async def _hear_for_a_task(self, said: SlackMessage) -> bool:
-        id = await self._service.store.read(partial(tasks.in_thread, channel=said.channel, ts=said.thread_ts))
-        if id:
-            await self._task_cards.hear(id, said)
-        return id is not None
+        for find in (slack_threads.card_at, slack_threads.task_at):
+            if id := await self._service.store.read(partial(find, channel=channel, ts=ts)):
+                lost = CardLost(channel, ts, "message_not_found", deleted=True)
+                await task_service.apply_to_either(self._service, id, lost)

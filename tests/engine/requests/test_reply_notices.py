@@ -64,11 +64,28 @@ async def test_a_forwarded_message_and_a_pasted_table_are_words_for_the_task(wor
     ]
 
 
-async def test_the_requesters_own_reply_is_a_comment(world):
+@pytest.mark.parametrize("requester", [ANA, CAL], ids=["an approver", "not an approver"])
+async def test_the_requesters_own_reply_is_a_comment(world, requester):
     await world.start()
-    id, card = await world.ask(requested_by=ANA)
-    await world.reply(ANA, card, "This is for incident 4711")
+    id, card = await world.ask(requested_by=requester)
+    await world.reply(requester, card, "This is for incident 4711")
     assert (await world.status(id), await feedback(world, id)) == ("pending", ["This is for incident 4711"])
+
+
+async def test_a_requester_who_is_not_an_approver_cannot_answer_a_question_by_replying(world):
+    await world.start()
+    id, card = await world.ask("Which region?", kind="question", requested_by=CAL)
+    await world.reply(CAL, card, "Ours is eu")
+    assert (await world.status(id), await feedback(world, id)) == ("pending", ["Ours is eu"])
+
+
+async def test_thanks_is_assent_before_an_approvers_name_and_not_before_any_other_word(world):
+    await world.start()
+    id, card = await world.ask()
+    await world.reply(ANA, card, "Approved, thanks Ben")
+    assert await world.status(id) == "pending"
+    await world.reply(ANA, card, "Thanks, rejected")
+    assert await world.status(id) == "changes_requested"
 
 
 async def test_a_lead_who_asked_for_changes_gets_the_revision(world):
@@ -112,7 +129,7 @@ async def test_words_in_a_form_outlive_a_colleagues_edit_or_decision(world):
     ],
 )
 def test_bare_assent_is_recognised(text):
-    assert is_bare_assent(text)
+    assert is_bare_assent(text, {"ben"})
 
 
 @pytest.mark.parametrize(
@@ -120,7 +137,8 @@ def test_bare_assent_is_recognised(text):
     [
         *("🙅", "🙅‍♂️", ":no_good:", "✋", "🤔", ":warning:", "ok?", "not ok by me", "ok but not today"),
         *("thanks, stop", "thanks no", "Approved for staging", "fine by me if Ben agrees", "with me", "-1"),
+        *("Thanks, rejected", "Thanks, denied", "thanks declined", "ok thanks, cancelled", "Thanks Ben, no"),
     ],
 )
 def test_anything_that_is_not_known_to_be_assent_is_words(text):
-    assert not is_bare_assent(text)
+    assert not is_bare_assent(text, {"ben"})

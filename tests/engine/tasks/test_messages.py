@@ -35,7 +35,7 @@ async def test_a_reply_can_be_changed_or_withdrawn_until_it_is_taken_and_is_corr
         deleted, offline = await world.reply(BEN, card, "Force push"), await world.reply(BEN, card, "Oops")
         await edit(world, changed, "Do not drop the table")
         await edit(world, deleted, None)
-        assert "now it will not get it" in last_told(world, BEN)
+        assert "now it will not get it" in world.slack.dms(BEN)[-1].visible_text
         await world.stop()
         await world.slack.delete(offline)
         await world.restart(down_for=60)

@@ -1,0 +1,102 @@
+"""Bringing what the bot has heard into line with what Slack now shows around some cards."""
+
+import logging
+from collections.abc import Sequence
+
+from bot.services import task_service
+from bot.services.core import Service, SlackMessage
+from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
+from bot.slack.delivery.idempotent_post import note_if_lost
+from bot.slack.listeners.message_parsing import said_in_message, said_outside_threads
+from bot.slack.listeners.messages import Replies
+from bot.workers.outbox import NotYet
+from engine.config.policy import USER_ID
+from engine.requests.commands import CardLost
+from engine.requests.model import Card, Feedback
+
+log = logging.getLogger(__name__)
+_LOOKUP_SECONDS = 10
+
+
+class ThreadReader:
+    def __init__(self, service: Service, slack_api: SlackApi, identity: Identity, replies: Replies) -> None:
+        self._service = service
+        self._slack_api = slack_api
+        self._identity = identity
+        self._replies = replies
+
+    async def read(self, id: str, cards: Sequence[Card], kept: Sequence[Feedback]) -> bool:
+        """Applies the messages, edits and deletions that a request or a task has missed.
+
+        `kept` holds the replies that it has stored. Gives False if an objection cannot be ruled out: a card
+        is gone, something could not be read, or a person wrote in a card's DM outside its thread.
+        """
+        is_clear = True
+        for channel in dict.fromkeys(card.channel for card in cards):
+            here = [card for card in cards if card.channel == channel]
+            is_clear &= await self._read_threads(id, here, kept)
+            if USER_ID.fullmatch(here[0].to):
+                is_clear &= await self._read_dm(min(here, key=lambda card: float(card.ts)))
+        return is_clear
+
+    async def _read_threads(self, id: str, cards: Sequence[Card], kept: Sequence[Feedback]) -> bool:
+        """`cards` are all in one channel."""
+        threads = {card: await self._thread_of(id, card) for card in cards}
+        messages = {each["ts"]: each for thread in threads.values() for each in thread or ()}
+        # Deletions go first, or a missed reply could end the request with a deleted one in its feedback.
+        if None not in threads.values():
+            await self._withdraw_deleted(cards[0], kept, set(messages))
+        for ts in sorted(messages, key=float):
+            said = said_in_message(messages[ts], cards[0].channel, self._identity)
+            if said and said.thread_ts not in (None, ts) and await self._replies.hear(said, late=True):
+                # Slack has yet to say whether its author may decide, and later replies wait behind it.
+                raise NotYet(_LOOKUP_SECONDS)
+        is_whole = None not in threads.values()
+        for card, thread in threads.items():
+            if thread is not None and messages.get(card.ts, {}).get("bot_id") != self._identity.bot_id:
+                lost = CardLost(card.channel, card.ts, "message_not_found", deleted=True)
+                await task_service.apply_to_either(self._service, id, lost)
+                is_whole = False
+        return is_whole
+
+    async def _thread_of(self, id: str, card: Card) -> list[Json] | None:
+        """None if Slack will not show it."""
+        try:
+            return await self._slack_api.every(
+                "conversations.replies", "messages", channel=card.channel, ts=card.thread_ts
+            )
+        except SlackError as failure:
+            if failure.transient:
+                raise
+            if failure.error == "thread_not_found":
+                return []
+            log.warning("cannot read the thread %s in %s (%s)", card.thread_ts, card.channel, failure)
+            await note_if_lost(self._service, id, card, failure)
+            return None
+
+    async def _withdraw_deleted(self, card: Card, kept: Sequence[Feedback], present: set[str]) -> None:
+        """A deleted reply leaves no trace in its thread, so it is known only by its absence."""
+        for reply in kept:
+            channel, _, ts = (reply.ref or "").partition("/")
+            if channel == card.channel and ts not in present:
+                now = self._service.clock()
+                deleted = SlackMessage(reply.by, "", channel, card.thread_ts, ts, edited_at=now)
+                await self._replies.hear(deleted, late=True)
+
+    async def _read_dm(self, card: Card) -> bool:
+        """Whether the person is known to have written nothing outside a thread since the card came."""
+        try:
+            messages = await self._slack_api.every(
+                "conversations.history", "messages", channel=card.channel, oldest=card.ts
+            )
+        except SlackError as failure:
+            if failure.transient:
+                raise
+            log.warning("cannot read the DM %s (%s)", card.channel, failure)
+            return False
+        loose = [
+            said for each in messages if (said := said_outside_threads(each, card.channel, self._identity))
+        ]
+        for said in reversed(loose):
+            await self._replies.hear(said, late=True)
+        return not loose
