@@ -118,12 +118,16 @@ def task_list(tasks: Sequence[Task], query: Query, now: float, url: str) -> Mess
     for task in tasks[(page - 1) * TASKS_PER_PAGE : page * TASKS_PER_PAGE]:
         facts = [
             _status(task),
-            f"iteration {task.iteration}",
             format_duration(task.elapsed(now)),
             f"`{task.id}`",
         ]
+        progress = progress_of(task)
         blocks += filter(
-            None, [rich(line(_title(task, 200))), context(" · ".join([*facts, _link(task, url)]))]
+            None,
+            [
+                rich(line(_title(task, 200), progress and f"\n{progress}")),
+                context(" · ".join([*facts, _link(task, url)])),
+            ],
         )
     paging = actions(
         button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in turns
@@ -156,16 +160,26 @@ def who(by: str) -> str:
     return "a file" if by.startswith("file:") else "hitl" if by == SYSTEM.id else "the task"
 
 
-def figures_of(task: Task, now: float) -> list[tuple[str, str]]:
-    limits, figures = task.limits, []
-    if task.summary:
-        figures.append(("Outcome", clip(one_line(safe(task.summary)), 600)))
+def progress_of(task: Task) -> str:
+    """For a list: the phase and the iteration, as far as the task reports them. It is a caller's text."""
+    return " · ".join(f"{label}: {text}" for label, text in _progress_figures(task))
+
+
+def _progress_figures(task: Task) -> list[tuple[str, str]]:
+    figures, most = [], task.limits.max_iterations
     if task.phases and task.ending != "finished":
         figures.append(("Phase", clip(one_line(safe(task.phases[-1])), 200)))
     # A workflow or a bridge reports no iterations.
     if task.iteration:
-        of = f" of {limits.max_iterations:,}" if limits.max_iterations else ""
-        figures.append(("Iteration", f"{task.iteration:,}{of}"))
+        figures.append(("Iteration", f"{task.iteration:,}" + (f" of {most:,}" if most else "")))
+    return figures
+
+
+def figures_of(task: Task, now: float) -> list[tuple[str, str]]:
+    limits, figures = task.limits, []
+    if task.summary:
+        figures.append(("Outcome", clip(one_line(safe(task.summary)), 600)))
+    figures += _progress_figures(task)
     of = f" of {format_duration(limits.max_duration)}" if limits.max_duration else ""
     figures.append(("Worked", format_duration(task.elapsed(now)) + of))
     if limits.budget:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,9 +13,10 @@ from hitl.cli.output import print_table, tell
 
 if TYPE_CHECKING:
     from storage.outbox.dead_letters import Failure
+    from storage.queries.refused_cards import RefusedCard
 
 _MAX_ID = 2**63 - 1
-# A running server waits for each of these transactions.
+# How many are resent in one transaction. It is kept small, as a running server waits for each one.
 _AT_ONCE = 500
 
 
@@ -27,22 +29,31 @@ def deliveries() -> None:
 @click.option("--limit", type=click.IntRange(1, _MAX_ID - 1), default=100, show_default=True, metavar="N")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 def list_(limit: int, as_json: bool) -> None:
-    """List those that are being retried or were given up, newest first."""
+    """List those that are being retried, were given up or were refused by Slack, newest first."""
+    from engine.encoding import timestamp
     from storage.outbox import dead_letters
+    from storage.queries.refused_cards import refused_cards
 
     with open_session() as session:
         failures = dead_letters.newest(session, limit + 1)
-    views = [_view(each) for each in failures[:limit]]
+        refused, searched_to = refused_cards(
+            session, {(each.about, each.lane) for each in failures}, limit + 1
+        )
+    found = [*map(_view, failures), *map(_view_of_refused, refused)]
+    views = sorted(found, key=itemgetter("since"), reverse=True)[:limit]
     if as_json:
         for view in views:
             click.echo(json.dumps(view))
     elif views:
         columns = ("id", "since", "about", "what", "to", "state", "attempts", "error")
-        print_table(tuple(map(str.upper, columns)), [tuple(str(view[c]) for c in columns) for view in views])
+        rows = [tuple("-" if view[c] is None else str(view[c]) for c in columns) for view in views]
+        print_table(tuple(map(str.upper, columns)), rows)
     else:
-        tell("none is being retried or was given up; the dashboard also lists cards that Slack refused")
-    if len(failures) > limit:
+        tell("none is being retried, was given up or was refused")
+    if len(found) > limit:
         tell("there are more; raise --limit")
+    elif searched_to:
+        tell(f"cards that Slack refused before {timestamp(searched_to)[:19]}Z are only in the audit log")
 
 
 @deliveries.command()
@@ -80,4 +91,18 @@ def _view(failure: "Failure") -> dict[str, Any]:
         "state": "retrying" if failure.given_up_at is None else "given up",
         "attempts": failure.failures,
         "error": failure.error,
+    }
+
+
+def _view_of_refused(card: "RefusedCard") -> dict[str, Any]:
+    """It has no id, as it cannot be sent again."""
+    return {
+        "id": None,
+        "since": card.at[:19] + "Z",
+        "about": card.about,
+        "what": "card",
+        "to": f"Slack {card.to}",
+        "state": "refused, sent elsewhere" if card.shown_elsewhere else "refused",
+        "attempts": None,
+        "error": card.error,
     }

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from markupsafe import Markup, escape
 
 from blocks.kit.elements import mentions
-from blocks.task_card import who
+from blocks.task_card import progress_of, who
 from bot.slack.directory.rosters import Directory
 from engine.config.policy import CHANNEL_ID, USER_ID
 from engine.tasks.model import PREFIX as TASK
@@ -112,6 +112,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "path": path_of,
     "amount": format_amount,
     "who": who,
+    "progress": progress_of,
     "mentions": mentions,
     "host": lambda url: urlsplit(url).hostname,
     "duration": format_duration,

@@ -126,7 +126,7 @@ def _check_may_resume(task: Task, instruction: Instruction) -> None:
         if task.inherited_pause:
             why = "is held through its parent; resume that, or answer its card"
         raise Refusal(Code.INVALID, f"{task.id} {why}")
-    # An agent can write its own files.
+    # An agent can write its own instruction files, so one must not undo a person's pause.
     if instruction.from_a_file and not task.pause.from_a_file:
         raise Refusal(Code.FORBIDDEN, "a person paused this task, so a file cannot resume it")
 
@@ -162,7 +162,7 @@ def _resume(step: TaskStep, instruction: Instruction) -> None:
 
 
 def _bring_up_cards(step: TaskStep) -> None:
-    """It never reaches the task, which might take it for a yes."""
+    """Carries out `approve`. It is not sent to the task, which might take it for a yes."""
     task, now = step.task, step.context.now
     if task.open_requests and now >= task.nudged_at + _BETWEEN_NUDGES:
         task.nudged_at, step.brings_up = now, task.open_requests

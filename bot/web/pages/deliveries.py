@@ -6,7 +6,7 @@ from aiohttp import web
 
 from bot.web.notices import Done
 from bot.web.page_context import PageContext
-from bot.web.pages.refused_cards import refused_cards
+from bot.web.pages.audit import visible_step
 from engine.errors import Refusal
 from hitl.shared.constants import Code
 from storage.audit import search
@@ -15,6 +15,8 @@ from storage.db.session import Session
 from storage.outbox import dead_letters
 from storage.outbox.dead_letters import Failure
 from storage.queries import dashboard
+from storage.queries.dashboard import Record
+from storage.queries.refused_cards import refused_cards
 
 _PER_PAGE, _MAX_LOOKED_AT = 30, 2000
 _LAST_ID = 2**63 - 1
@@ -23,6 +25,9 @@ _GONE = "there is no such failed delivery that you may see; it may have gone thr
 
 async def show(ctx: PageContext) -> web.Response:
     before = ctx.number("before", _LAST_ID, _LAST_ID)
+
+    def visible(wanted: Search, session: Session, ids: range, most: int) -> tuple[list[Record], range]:
+        return visible_step(ctx, wanted, ids, most, session)
 
     def gather(session: Session) -> dict[str, object]:
         failures = dead_letters.newest(session, _MAX_LOOKED_AT, before)
@@ -34,7 +39,9 @@ async def show(ctx: PageContext) -> web.Response:
                 break
         more = bool(failures) and (failure is not failures[-1] or len(failures) == _MAX_LOOKED_AT)
         retrying = {(each.about, each.lane) for each, _ in rows}
-        refused, searched_to = refused_cards(ctx, session, retrying) if before == _LAST_ID else ([], None)
+        refused, searched_to = (
+            refused_cards(session, retrying, _PER_PAGE, visible) if before == _LAST_ID else ([], None)
+        )
         return {
             "rows": rows,
             "refused": refused,

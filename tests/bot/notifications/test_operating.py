@@ -19,7 +19,7 @@ from storage.db.database import Database, sqlite_path
 from storage.db.health_check import probe
 from tests.bot.notifications.receivers import SECRET
 from tests.support.processes import CONFIG
-from tests.support.world import ANA
+from tests.support.world import ANA, CHANNEL
 
 URL = "https://127.0.0.1:9/s3cr3t"
 
@@ -81,6 +81,15 @@ def test_a_secret_in_the_env_file_may_have_any_name(tmp_path):
         load_settings()
     (tmp_path / ".env").write_text(f"HITL_HOOK={SECRET} {SECRET}\nHITL_SMTP_FROM=Ops <ops@example.com>\n")
     assert (load_settings().hitl_smtp_from, len(signers_of("HITL_HOOK"))) == ("Ops <ops@example.com>", 2)
+
+
+async def test_the_command_line_lists_a_card_that_slack_refused(world, monkeypatch):
+    monkeypatch.setenv("HITL_DATABASE_URL", world.database_url)
+    await world.start()
+    world.slack.channels[CHANNEL].bot_is_member = False
+    id, _ = await world.ask()
+    table = (await asyncio.to_thread(CliRunner().invoke, deliveries, ["list"])).stdout
+    assert all(words in table for words in (id, CHANNEL, "refused, sent elsewhere", "not_in_channel"))
 
 
 async def test_the_command_line_lists_failures_and_sends_them_again_audited(world, receiver, monkeypatch):

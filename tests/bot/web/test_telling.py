@@ -3,8 +3,8 @@
 import html
 import re
 
-from bot.web.pages import refused_cards
 from storage.audit import search
+from storage.queries import refused_cards
 from tests.bot.web.visitor import Visitor, link_for, signed_in
 from tests.support.tasks import raw_task
 from tests.support.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
@@ -121,6 +121,20 @@ async def test_cards_that_slack_refused_are_listed_for_those_who_may_see_them(wo
     monkeypatch.setattr(refused_cards, "MAX_STEPS", 1)
     await ana.go("/deliveries")
     assert "Nothing so far" in ana.words and "are in the audit log" in ana.words
+
+
+async def test_lists_of_tasks_name_the_running_step_and_only_iterations_that_were_reported(world):
+    await world.start()
+    workflow, _ = await raw_task(world, title="Release")
+    await world.http("POST", f"/v1/tasks/{workflow}/poll", json={"phase": "build <!here>"})
+    _, report = await raw_task(world, title="Fix the tests")
+    await report()
+    ana = await signed_in(world, ANA)
+    await ana.go("/tasks")
+    in_slack = await world.command(ANA, "tasks")
+    for words in (ana.words, in_slack.visible_text):
+        assert "Phase: build" in words and words.lower().count("iteration") == 1 and "Iteration: 1" in words
+    assert not in_slack.notified
 
 
 async def test_an_auditor_keeps_the_history_of_a_renamed_policy(world):

@@ -45,7 +45,7 @@ async def test_a_reply_can_be_changed_or_withdrawn_until_it_is_taken_and_is_corr
         await edit(world, changed, "Back it up first")
         assert (await task.report()).guidance.endswith("earlier message, which now reads: Back it up first")
         await edit(world, changed, None)
-        assert "had already been sent to the task" in last_told(world, ANA)
+        assert "had already been sent to the task" in world.slack.dms(ANA)[-1].visible_text
 
 
 async def test_a_message_that_does_not_reach_the_task_is_answered_in_private(world):

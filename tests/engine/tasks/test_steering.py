@@ -190,7 +190,7 @@ async def test_feedback_sent_while_the_bot_was_down_arrives_once(world, task):
 
 
 async def test_tasks_are_listed_and_steered_from_slack_and_the_command_line(world, task):
-    assert f"Running · iteration 0 · 0s · {task.id}" in await steer(world, "tasks")
+    assert f"Running · 0s · {task.id}" in await steer(world, "tasks")
     ana = {"HITL_TOKEN": world.make_token("ana", person=ANA)}
     assert (await world.cli("tasks", **ana)).out.splitlines()[1].split()[:2] == [task.id, "running"]
     assert (await world.cli("steer", task.id, "redirect", **ana)).code == 2

@@ -1,16 +1,16 @@
 """Cards that Slack refused for good. Those are not retried, so only the audit log knows of them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from bot.web.page_context import PageContext
-from bot.web.pages.audit import visible_step
-from storage import requests
+from storage import requests, tasks
 from storage.audit.search import Search, all_ids, time_of
 from storage.db.session import Session
 from storage.queries.dashboard import Record
 
-_MAX_CARDS = 30
-# Steps of the search. The page is fetched again every few seconds, and no index finds records by type.
+SearchStep = Callable[[Search, Session, range, int], tuple[list[Record], range]]
+
+# Steps of the search. The dashboard repeats it every few seconds, and no index finds records by type.
 MAX_STEPS = 5
 _INVITE = "Type `/invite @hitl` in that channel."
 _UNARCHIVE = "Unarchive that channel, or name another in the policy."
@@ -38,27 +38,35 @@ class RefusedCard(NamedTuple):
 
 
 def refused_cards(
-    ctx: PageContext, session: Session, retrying: set[tuple[str, str]]
+    session: Session, retrying: set[tuple[str, str]], most: int, step: SearchStep = Search.step
 ) -> tuple[list[RefusedCard], float | None]:
-    """The latest that the person may see, and the time that the search reached if older ones may exist.
+    """The latest, and the time that the search reached if older ones may exist.
 
-    `retrying` holds the subject and lane of each delivery that the page already lists.
+    `retrying` holds the subject and lane of each delivery that is listed already. `step` may leave out the
+    records that the reader may not see.
     """
     ids, search = all_ids(session)[::-1], Search(type="not_posted")
     records: list[Record] = []
     for _ in range(MAX_STEPS):
-        if ids and len(records) < _MAX_CARDS:
-            found, ids = visible_step(ctx, search, ids, _MAX_CARDS, session)
+        if ids and len(records) < most:
+            found, ids = step(search, session, ids, most)
             records += found
     cards: dict[tuple[str, str], RefusedCard] = {}
     for record in records:
         about, to = record["chain"], record.get("to")
         if not to or (about, f"post:{to}") in retrying or (about, to) in cards:
             continue
-        request = requests.get(session, about)
-        reached = {card.to for card in request.cards} if request else set()
+        reached = _reached_by(session, about)
         if to not in reached:
             cards[about, to] = RefusedCard(
                 about, to, record.get("error") or "", record["timestamp"], bool(reached)
             )
     return list(cards.values()), time_of(session, ids[0]) if ids else None
+
+
+def _reached_by(session: Session, id: str) -> set[str]:
+    """The channels and people that have a card of that request or task."""
+    if request := requests.get(session, id):
+        return {card.to for card in request.cards}
+    task = tasks.get(session, id)
+    return {task.card.to} if task and task.card else set()
