@@ -8,7 +8,7 @@ from engine.tasks.commands import Call, Take
 from engine.tasks.model import Instruction
 from engine.tasks.transition import TaskStep
 
-# How many are kept for a task that does not say what it has seen, or never confirms them.
+# How many handed-over instructions are kept for a task that never confirms them.
 _MAX_KEPT = 100
 _EFFECTS = {
     "abort": "the task stops",
@@ -82,7 +82,7 @@ def _hand_over(step: TaskStep, instruction: Instruction, command: Take) -> Instr
     task.taken += 1
     if instruction.ref:
         task.sent_refs = (*task.sent_refs[1 - _MAX_KEPT :], instruction.ref)
-    # A caller that sends neither field will never confirm anything, so this is all that can be known.
+    # A caller that sends neither `seen` nor `received` never confirms, so handing over counts as receipt.
     will_confirm = call.seen is not None or call.received is not None
     step.record(
         "instruction_taken",

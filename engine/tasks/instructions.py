@@ -7,7 +7,7 @@ from engine.tasks.model import Ending, Instruction
 from engine.tasks.transition import TaskStep
 from hitl.shared.masking import mask
 
-# Of these, only the latest can hold.
+# A new instruction with one of these actions replaces a waiting one with the same action.
 _EXCLUSIVE = {"redirect", "priority", "restore", "resume"}
 _ICONS = {"finished": "✅", "failed": "💥", "halted": "⏹️", "aborted": "🛑"}
 
@@ -87,7 +87,7 @@ def end(step: TaskStep, ending: Ending, by: str, text: str) -> None:
 
 
 def missed(step: TaskStep, instruction: Instruction, for_certain: bool = True) -> None:
-    """The task is over, and its code has not had this."""
+    """Tells the author of an instruction that the task ended before its code received it."""
     if _has_an_author_to_tell(instruction):
         step.record("instruction_missed", **facts_of(instruction))
         ended = "finished" if step.task.ending == "finished" else "was aborted"

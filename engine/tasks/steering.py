@@ -86,7 +86,7 @@ def _check_authority(step: TaskStep, command: Steer) -> None:
 
 
 def _releases_the_key(task: Task, command: Steer) -> bool:
-    """Only a typed `resume` does. A Resume button was drawn for a task that was merely paused."""
+    """Only a typed `resume` frees an aborted task's key. A Resume button is left over from a pause."""
     is_typed = command.actor.type == "user" and not command.by_button and command.actor.surface != "dashboard"
     return task.ending == "aborted" and command.action == "resume" and is_typed
 

@@ -119,7 +119,7 @@ class Poster:
         except SlackError as failure:
             if failure.transient:
                 raise
-            return None  # A second card is better than none.
+            return None  # The post is repeated, as a second card is better than none.
         # An attempt that lies far in the future was made before the clock was set back.
         if abs(age) < _SETTLING_SECONDS:
             raise NotYet(_SETTLING_SECONDS - age)

@@ -27,7 +27,7 @@ _WAITS = (
     "It is kept, and will be dealt with as soon as Slack has."
 )
 _PROMPT_POST_SECONDS = 0.5
-# Longer than a call to Slack may take.
+# The wait for a card's post is longer than any call to Slack may take.
 _POSTING_SECONDS = 15
 
 
@@ -60,7 +60,7 @@ class Replies:
                 await task_service.apply_to_either(self._service, id, Reread())
                 self._tell(said, _WAITS, late=False)
         elif event.get("channel_type") == "im" and not said.edited_at:
-            # Under a message that is not a card, it is as loose as one outside any thread.
+            # A reply under a message that is not a card is treated like a DM outside any thread.
             await self.hear(replace(said, thread_ts=None))
 
     async def hear(self, said: SlackMessage, late: bool = False) -> list[str]:
@@ -120,7 +120,7 @@ class Replies:
         """People can reply to a card before Slack has confirmed its post, and that reply must count."""
 
         async def posted_within(seconds: float) -> bool:
-            """Any replica may be the one that is posting, so only the outbox can tell."""
+            """Watches the outbox, because the post may be another replica's."""
             pause, until = 0.01, time.monotonic() + seconds
             while posting and time.monotonic() < until:
                 await asyncio.sleep(pause := min(pause * 1.5, 0.5))
