@@ -122,7 +122,9 @@ def add_for_task(session: Session, step: TaskStep) -> None:
         if not isinstance(delivery, TaskNote | Notify):
             session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
         closes = isinstance(delivery, RedrawTask) and step.task.ending
-        put(session, step.task.id, delivery, step.context.now, int(not closes))
+        # Nothing waits for the thread of a task that has ended, so it is read after those of open requests.
+        goes_last = isinstance(delivery, ReadThreads) and step.task.ending
+        put(session, step.task.id, delivery, step.context.now, int(MAX_DURATION if goes_last else not closes))
 
 
 def put(session: Session, about: str, delivery: Delivery, now: float, rank: int = 0) -> None:

@@ -167,3 +167,12 @@ async def test_a_deleted_task_card_is_posted_again_and_its_old_thread_is_still_h
     await world.reply(ANA, new, "Third")
     await world.restart(down_for=60)
     assert await instructions(report) == ["First", "Second", "Third"]
+
+
+async def test_after_an_outage_open_requests_are_read_before_tasks_that_have_ended(world):
+    await world.start()
+    task, _, ended = await task_with_a_card(world)
+    await world.as_person(ANA).steer(task, "abort")
+    _, card = await world.ask()
+    await world.restart(down_for=60)
+    assert [call.args["ts"] for call in world.calls("conversations.replies")] == [card.ts, ended.ts]
