@@ -133,7 +133,7 @@ def bodies(draw, kinds):
 @st.composite
 def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
     try:
-        question = parse(AskBody, json.dumps(draw(bodies(kinds))).encode()).question(CALLER, PEOPLE[0])
+        question = parse(AskBody, json.dumps(draw(bodies(kinds))).encode()).command(CALLER, PEOPLE[0])
     except Refusal:
         assume(False)
     policy = Policy(channel="C0X", approvers="channel", quorum=draw(st.sampled_from([1, 25])))
@@ -236,7 +236,7 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
 
 
 def pending(**body):
-    content = parse(AskBody, json.dumps(body).encode()).question(CALLER, None).content
+    content = parse(AskBody, json.dumps(body).encode()).command(CALLER, None).content
     schedule = Schedule(900, (), 3600, "pause")
     request = Request(
         "req_" + "0" * 16, "c", "p", content.kind, "d" * 64, 0, schedule, own_options=own_options(content)
