@@ -49,6 +49,14 @@ def rewrite(name):
         (["./deploy.sh"], "deploy.sh"),
         (["env", "bash", "-ec", "true&&cat<'a plan'"], "a plan"),
         (["sh", "-c", "cat *.out # don't"], "plan.out"),
+        (["bash", "-c", "cat {other,plan}.out"], "plan.out"),
+        (["sh", "-c", 'echo "$(cat plan.out)"'], "plan.out"),
+        (["sh", "-c", "echo `cat plan.out`"], "plan.out"),
+        (["sh", "-ce", "--", "sh -c 'ls k8s'"], "k8s/base/app.yaml"),
+        (["true", "-c", "print(open('a plan').read())"], "a plan"),
+        (["true", "-F", "plan=@plan.out;type=text/plain"], "plan.out"),
+        (["true", "k8s/base/*.yaml"], "k8s/base/app.yaml"),
+        (["true", "-v", "./k8s:/app"], "k8s/base/app.yaml"),
     ],
 )
 def test_a_change_to_a_file_that_the_command_names_is_noticed(project, command, changed):
@@ -74,6 +82,22 @@ def test_files_that_appear_vanish_or_are_swapped_are_noticed(project, monkeypatc
     assert inside.change() == "k8s/true has appeared"
     assert linked.change() == "latest has changed"
     assert program.change()
+
+
+def test_a_piped_script_binds_its_files_and_a_wrapper_binds_the_program_behind_it(project, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path('k8s').resolve()}:{os.environ['PATH']}")
+    Path("k8s/rollout").write_text("old")
+    Path("k8s/rollout").chmod(0o755)
+    piped, wrapped = BoundFiles(["sh"], [], [], "cat plan.out"), BoundFiles(["env", "rollout"], [], [])
+    rewrite("plan.out")
+    rewrite("k8s/rollout")
+    assert piped.change() == "plan.out has changed"
+    assert wrapped.change().endswith("rollout has changed")
+
+
+def test_prose_sql_and_the_contents_of_a_folder_that_is_left_out_bind_nothing(project):
+    command = ["true", "-m", "tidy k8s .", "select * from t", "see k8s/base/app.yaml and /proc/uptime"]
+    assert len(BoundFiles(command, [], ["k8s/base"]).descriptions) == 1
 
 
 def test_a_file_that_is_rewritten_while_a_later_one_is_hashed_is_noticed(project, monkeypatch):

@@ -3,16 +3,16 @@
 import hashlib
 import json
 import os
-import re
 import shlex
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hitl.cli.output import tell
+from hitl.cli.run.named_paths import MAX_PATH_LENGTH, mentioned_files, mentioned_programs, named_paths
 from hitl.errors import Refused
 from hitl.shared.constants import Code
 
@@ -20,8 +20,6 @@ from hitl.shared.constants import Code
 MAX_FOLDER_ENTRIES = 50_000
 MAX_FOLDER_BYTES = 2 << 30
 _SLOW_BYTES = 1 << 30
-_MAX_PATH_LENGTH = 4096
-_SHELLS = ("sh", "ash", "bash", "dash", "fish", "ksh", "zsh")
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,15 @@ class _Entry:
 class BoundFiles:
     """Hashes the command's program, the paths among its arguments, and those in `bind`."""
 
-    def __init__(self, command: Sequence[str], bind: Sequence[str], no_bind: Sequence[str]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        bind: Sequence[str],
+        no_bind: Sequence[str],
+        input_text: str | None = None,
+    ) -> None:
         self._command = command
+        self._input_text = input_text
         self._bind = bind
         self._left_out = {_without_links(Path(path)) for path in no_bind}
         self._own_output = _identities(1, 2)
@@ -52,8 +57,9 @@ class BoundFiles:
                 raise Refused(Code.INVALID, f"{path} is given to both --bind and --no-bind")
             if not self._entry(Path(path)):
                 raise Refused(Code.INVALID, f"--bind {path}: there is no such file or folder")
-        self._hashes = _hash_all(self._scan())
-        self.descriptions = [_describe(name, hashes) for name, hashes in self._hashes.items()]
+        listed = self._scan_listed()
+        self._hashes = _hash_all(self._scan_programs() | listed)
+        self.descriptions = [_describe(name, self._hashes[name]) for name in listed]
 
     def change(self) -> str | None:
         """Says what is no longer as it was, if anything."""
@@ -68,14 +74,30 @@ class BoundFiles:
             return refusal.message
 
     def _scan(self) -> dict[str, list[_Entry]]:
-        """By each path that exists: its own entry, and then those of everything inside it."""
+        return self._scan_programs() | self._scan_listed()
+
+    def _scan_listed(self) -> dict[str, list[_Entry]]:
         program = shutil.which(self._command[0]) or self._command[0]
+        # A lone slash is a separator, as in `tr / _`, or the whole machine, which never stays the same.
+        named = [name for name in named_paths(self._command) if name.strip("/")]
+        mentioned = self._mentioned(mentioned_files)
+        return self._scan_paths([*self._bind, program, *named, *mentioned])
+
+    def _scan_programs(self) -> dict[str, list[_Entry]]:
+        """These are checked but not listed on the card, since most are only words, such as `test`."""
+        return self._scan_paths(self._mentioned(mentioned_programs))
+
+    def _mentioned(self, find: Callable[[Sequence[str], str | None], Iterator[str]]) -> list[str]:
+        """What `find` gives, except for anything inside a folder that --no-bind names."""
+        paths = find(self._command, self._input_text)
+        return [path for path in paths if self._left_out.isdisjoint(_without_links(Path(path)).parents)]
+
+    def _scan_paths(self, names: list[str]) -> dict[str, list[_Entry]]:
+        """For each path that exists: its own entry, and then those of everything inside it."""
         scanned: dict[str, list[_Entry]] = {}
         seen = set(self._left_out)
-        # A lone slash is a separator, as in `tr / _`, or the whole machine, which never stays the same.
-        named = (name for name in _possible_paths(self._command) if name.strip("/"))
-        for name in dict.fromkeys([*self._bind, program, *named]):
-            entry = self._entry(Path(name)) if 0 < len(name) <= _MAX_PATH_LENGTH else None
+        for name in dict.fromkeys(names):
+            entry = self._entry(Path(name)) if 0 < len(name) <= MAX_PATH_LENGTH else None
             if entry is None or (place := _without_links(entry.path)) in seen:
                 continue
             seen.add(place)
@@ -135,50 +157,6 @@ class BoundFiles:
                 status = path.stat()
         # This process writes its progress there, so such a file always changes.
         return None if _identity(status) in self._own_output else _Entry(path, status, link)
-
-
-def _possible_paths(command: Sequence[str]) -> Iterator[str]:
-    """Whatever in the arguments could name a file. Most of it names none, and is only looked for."""
-    in_shell = False
-    for number, word in enumerate(command):
-        if number:
-            yield from _paths_in(word)
-        if in_shell and re.fullmatch(r"-[a-z]*c", command[number - 1]):
-            for each in _shell_words(word):
-                yield from _paths_in(each)
-        in_shell = in_shell or Path(word).name in _SHELLS
-
-
-def _paths_in(word: str) -> Iterator[str]:
-    """As in `a`, `--file=a`, `-fa`, `@a`, `--set key=@a`, `file://a` and `--files=a,b`."""
-    yield word
-    if len(word) > _MAX_PATH_LENGTH:
-        return
-    endings = [word[found.end() :] for found in re.finditer(r"[=@]|fileb?://", word)]
-    # A flag such as -d/ or -F. gives a separator, not a folder.
-    if re.match(r"-[A-Za-z].*\w", word):
-        endings.append(word[2:])
-    yield from endings
-    for text in (word, *endings):
-        yield from text.split(",")
-
-
-def _shell_words(script: str) -> Iterator[str]:
-    """With `~`, variables and wildcards expanded, as far as that can be done without running the script."""
-    import glob
-
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    try:
-        words = list(lexer)
-    except ValueError:
-        words = script.split()  # An apostrophe in a comment looks like an open quote.
-    for word in words:
-        expanded = os.path.expanduser(os.path.expandvars(word))  # noqa: PTH111
-        yield expanded
-        if len(expanded) <= _MAX_PATH_LENGTH:
-            yield from sorted(glob.glob(expanded))  # noqa: PTH207
 
 
 def _without_links(path: Path) -> Path:

@@ -114,7 +114,7 @@ class _Action:
     def read(self, input_seconds: float) -> None:
         # The input first: whatever writes to the pipe may also be writing the files.
         self.stdin.read(None if STANDARD_INPUT in self._bind else input_seconds)
-        self._files = BoundFiles(self.command, _paths(self._bind), _paths(self._no_bind))
+        self._files = BoundFiles(self.command, _paths(self._bind), _paths(self._no_bind), self.stdin.text)
 
     def args(self) -> dict[str, Any]:
         args: dict[str, Any] = {"command": self.line, "directory": str(Path.cwd())}
