@@ -178,6 +178,19 @@ async def test_a_key_that_is_not_text_is_refused_and_not_rewritten(world, args):
         await world.client.create("Deploy?", args=args)
 
 
+async def test_settings_work_in_the_quotes_that_docker_leaves_on_them(world, monkeypatch):
+    monkeypatch.setenv("HITL_URL", f'"{world.url}"')
+    monkeypatch.setenv("HITL_TOKEN", f"'{world.token}' # from the vault")
+    monkeypatch.setenv("HITL_PATIENCE", '"5s"')
+    async with hitl.AsyncClient() as client:
+        assert (await client.create("Deploy?")).request["caller"] == "shop"
+    for broken in (f'"{world.token}', f"\u201c{world.token}\u201d"):
+        monkeypatch.setenv("HITL_TOKEN", broken)
+        with pytest.raises(hitl.Refused, match=r"HITL_TOKEN .*quote") as refusal:
+            hitl.Client()
+        assert world.token not in str(refusal.value)
+
+
 async def test_the_token_can_come_from_a_file_which_a_child_does_not_get_if_it_is_a_persons(
     world, monkeypatch
 ):

@@ -1,6 +1,7 @@
 """Where the server is, and what to send it."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from hitl.shared.durations import parse_duration
 
 DEFAULT_PATIENCE = 8.0
 _MAX_TOKEN_FILE_CHARACTERS = 1000
+_CURLY_QUOTES = ("\u201c", "\u2018")
 
 
 class Endpoint:
@@ -32,9 +34,7 @@ class Endpoint:
         for name, value in (("url", url), ("token", token)):
             if not isinstance(value, str | None):
                 raise TypeError(f"{name} takes text, not a {type(value).__name__}")
-        self.url = (
-            (url or os.environ.get("HITL_URL") or f"http://127.0.0.1:{DEFAULT_PORT}").strip().rstrip("/")
-        )
+        self.url = (url or setting("HITL_URL") or f"http://127.0.0.1:{DEFAULT_PORT}").strip().rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             raise Refused(Code.INVALID, f"HITL_URL must start with http:// or https://, not {self.url!r}")
         token = (token or ("unused" if Endpoint.stand_in else default_token())).strip()
@@ -45,7 +45,7 @@ class Endpoint:
             )
         self._always_sent = {"Authorization": f"Bearer {token}", "User-Agent": "hitl"}
         try:
-            patience = parse_duration(patience or os.environ.get("HITL_PATIENCE") or DEFAULT_PATIENCE)
+            patience = parse_duration(patience or setting("HITL_PATIENCE") or DEFAULT_PATIENCE)
         except ValueError as error:
             raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
         self._flows = Flows(self.url, patience)
@@ -63,11 +63,26 @@ class Endpoint:
         return None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
 
 
+def setting(name: str) -> str:
+    """An environment variable without the quotes that `docker --env-file` leaves on it. Empty if unset."""
+    value = _unquoted(os.environ.get(name, ""))
+    if value.startswith(_CURLY_QUOTES):
+        raise Refused(Code.INVALID, f"{name} is in curly quotes; use straight ones, or none")
+    if value.startswith(("'", '"')):
+        raise Refused(Code.INVALID, f"{name} starts with a quote but does not end with it; remove the quotes")
+    return value
+
+
+def _unquoted(value: str) -> str:
+    quoted = re.fullmatch(r"""(["'])(.*?)\1(?:\s+#.*)?""", value.strip())
+    return (quoted[2] if quoted else value).strip()
+
+
 def default_token() -> str:
     """The token that the environment gives, or an empty text."""
-    if token := os.environ.get("HITL_TOKEN", "").strip():
+    if token := setting("HITL_TOKEN"):
         return token
-    path = os.environ.get("HITL_TOKEN_FILE")
+    path = setting("HITL_TOKEN_FILE")
     return read_token_file(path) if path else ""
 
 
@@ -81,7 +96,7 @@ def read_token_file(path: str) -> str:
         raise Refused(Code.UNAUTHENTICATED, f"cannot read a token from {name}: {error.strerror}") from None
     if len(words) != 1 or not (words[0].isascii() and words[0].isprintable()):
         raise Refused(Code.UNAUTHENTICATED, f"{name} must hold a token and nothing else, in UTF-8")
-    return words[0]
+    return _unquoted(words[0])
 
 
 def child_environment() -> dict[str, str]:
@@ -89,6 +104,6 @@ def child_environment() -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if PERSON_TOKEN_PREFIX not in value}
     if path := environment.get("HITL_TOKEN_FILE"):
         with suppress(Refused):
-            if read_token_file(path).startswith(PERSON_TOKEN_PREFIX):
+            if read_token_file(_unquoted(path)).startswith(PERSON_TOKEN_PREFIX):
                 del environment["HITL_TOKEN_FILE"]
     return environment

@@ -2,11 +2,11 @@
 
 import json
 import math
-import os
 from typing import TYPE_CHECKING
 
 import click
 
+from hitl._http.base_client import setting
 from hitl.cli.options import policy_option, requested_by_option
 from hitl.errors import Refused
 from hitl.shared.constants import Code
@@ -102,7 +102,7 @@ def hook(
 
     if editable and event != _EVENTS[0]:
         raise click.UsageError(f"--editable needs {_EVENTS[0]}, as {event} cannot tell the model of an edit")
-    token_file = token_file or os.environ.get("HITL_TOKEN_FILE")
+    token_file = token_file or setting("HITL_TOKEN_FILE")
     click.echo(json.dumps(hook_config(event, host_timeout, matcher, settings, token_file), indent=2))
     if not token_file:
         tell("every command that the agent runs can read HITL_TOKEN; --token-file keeps the token from them")

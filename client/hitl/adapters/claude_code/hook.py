@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from hitl._http.base_client import read_token_file
+from hitl._http.base_client import read_token_file, setting
 from hitl.adapters.claude_code.protocol import Reply, event_named_in, read_input
 from hitl.adapters.claude_code.requests import Card, cards_for, reply_to
 from hitl.adapters.core import Approvals, Settings, refusal_text
@@ -154,7 +154,7 @@ class Hook:
 
 def _patience() -> float:
     try:
-        return min(_MAX_PATIENCE, parse_duration(os.environ.get("HITL_PATIENCE") or _MAX_PATIENCE))
+        return min(_MAX_PATIENCE, parse_duration(setting("HITL_PATIENCE") or _MAX_PATIENCE))
     except ValueError as error:
         raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
 
