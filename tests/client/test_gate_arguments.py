@@ -15,7 +15,7 @@ import threading
 import uuid
 from decimal import Decimal
 from pathlib import PurePosixPath
-from types import SimpleNamespace
+from types import MethodType, SimpleNamespace
 from unittest.mock import MagicMock
 
 import pydantic
@@ -141,6 +141,24 @@ def test_an_argument_is_shown_by_value_and_a_change_to_it_stops_the_call(people,
     assert "was not run" in people._requests["req_2"]["result"]["text"]
 
 
+@pytest.mark.parametrize("bind", [MethodType, functools.partial])
+def test_what_a_bound_method_or_a_partial_holds_is_shown_and_checked_too(people, bind):
+    def deploy(target, version):
+        return target.name, version
+
+    target = Plain()
+    gated = hitl.gate(bind(deploy, target))
+    assert gated(2) == ("staging", 2)
+    assert "staging" in str(people.asked[0]["args"])
+    during_the_wait(lambda: rename(target))
+    with pytest.raises(hitl.NotApproved, match=r"changed .*\(target.name\)"):
+        gated(2)
+
+
+class Tagged(str):
+    pass
+
+
 def closure_over(names):
     return lambda: names
 
@@ -153,6 +171,8 @@ def closure_over(names):
         (lambda: SimpleNamespace(_to=Plain("hunter2")), lambda value: rename(value._to)),
         (lambda: SimpleNamespace(_rows=array.array("b", b"hunter2")), lambda value: value._rows.reverse()),
         (lambda: closure_over(["hunter2"]), lambda value: value().append("prod")),
+        (lambda: lambda names=["hunter2"]: names, lambda value: value().append("prod")),
+        (lambda: Tagged("a"), lambda value: setattr(value, "tag", "prod")),
     ],
 )
 def test_private_state_stays_off_the_card_but_is_covered_by_the_approval(people, make, change):

@@ -105,6 +105,11 @@ class Snapshot:
         if isinstance(value, bytes | bytearray | memoryview):
             return describe_bytes(bytes(value))
         if _is_one_of(value, _SHOWN_BY_REPR):
+            # A subclass of str or of a number can have attributes, which its repr leaves out.
+            if isinstance(value, str | int | float) and not isinstance(value, Enum):
+                for name, attribute in getattr(value, "__dict__", {}).items():
+                    inner = place.into(f".{name}").as_private()
+                    self.private[inner.path] = self._read(attribute, inner)
             return repr(value)
         if _is_one_of(value, _SHOWN_BY_TYPE):
             return f"<{type(value).__name__}>"
@@ -227,6 +232,8 @@ def _attributes(value: Any, with_properties: bool, ignored: set[str]) -> Iterato
         for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             with suppress(ValueError):  # The variable has no value yet.
                 yield f"_{name}", cell.cell_contents, False
+        if value.__defaults__ or value.__kwdefaults__:
+            yield "_defaults", [value.__defaults__, value.__kwdefaults__], False
         return
     is_class = isinstance(value, type)
     members = _class_members(value if is_class else type(value))

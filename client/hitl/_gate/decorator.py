@@ -8,6 +8,7 @@ import re
 import string
 from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
+from types import MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, overload
 
 from hitl._gate.argument_snapshot import Snapshot, Unreadable, without_indexes
@@ -49,6 +50,13 @@ def gate(
     check_options({"title": title, "ignore": ignore, **fields})
 
     def decorate(function: F) -> F:
+        # The object of a bound method and the values in a partial are arguments too. Gating the function
+        # underneath shows and checks them like any other.
+        if isinstance(function, MethodType):
+            return cast(F, MethodType(decorate(cast(F, function.__func__)), function.__self__))
+        if isinstance(function, functools.partial):
+            inner = decorate(cast(F, function.func))
+            return cast(F, functools.partial(inner, *function.args, **function.keywords))
         if inspect.isasyncgenfunction(function):
             raise TypeError("gate cannot wrap an async generator; gate the coroutine that consumes it")
         for template in (title, fields.get("key")):
