@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
 from hitl.shared.secret_patterns import (
     MASK,
     PASSWORD_FLAGS,
+    PASSWORD_POSITIONS,
     PASSWORD_WORDS,
     SECRET_NAME,
     Span,
@@ -17,13 +19,19 @@ from hitl.shared.secret_patterns import (
 
 __all__ = ["MASK", "Masker", "Secrecy", "mask"]
 
-_SECRET_NAME = rf"(?i)(?:{SECRET_NAME}(?P<plural>s)?|authorization|\A(?:pass|pin|otp))\Z"
+_SECRET_NAME = (
+    rf"(?i)(?:{SECRET_NAME}(?P<plural>s)?|authorization|\A(?:auth|pass|pin|otp|cv[cv]))[\s:\]'\"]{{0,3}}\Z"
+)
 _SECRET_FLAG = rf"(?i)--?[\w-]{{0,40}}?{SECRET_NAME}"
 # Only names that are known to hold a password: `reset_password` may hold the account that is to be reset.
 _OWNERS = "db|database|new|old|current|admin|root|user|master|login|smtp|ldap|proxy|mysql|pg|postgres|redis"
 _PASSWORD_NAME = rf"(?i)(?:(?:{_OWNERS})[_-]?){{0,2}}(?:{PASSWORD_WORDS})"
 _SCHEME = r"(?i)(?:basic|bearer|token) "
 _MAX_NAME = 40
+_MAX_COMMAND_WORDS = 100
+# In an object with one key of each kind, the first says what the second holds.
+_NAME_KEYS = ("name", "key", "field", "label", "selector", "element", "parameterkey", "parametername")
+_VALUE_KEYS = ("value", "text", "parametervalue")
 
 
 class Secrecy(IntEnum):
@@ -54,7 +62,10 @@ class Masker:
         return self.counts.total()
 
     def text(self, text: str) -> str:
-        spans = [span for span in find_secrets(text) if span.certain or not self._reveal]
+        return self._mask_spans(text, find_secrets(text))
+
+    def _mask_spans(self, text: str, found: Iterable[Span]) -> str:
+        spans = [span for span in found if span.certain or not self._reveal]
         if not spans:
             return text
         pieces, done = [], 0
@@ -82,20 +93,23 @@ class Masker:
             shown = self.text(key)
             # Two keys that mask alike must both stay in view.
             shown = f"{shown} ({len(masked)})" if shown in masked else shown
-            masked[shown] = self.value(item, _name_beside(value) if key.lower() == "value" else key)
+            masked[shown] = self.value(item, _name_beside(value) if key.lower() in _VALUE_KEYS else key)
         return masked
 
     def _list(self, items: list[Any] | tuple[Any, ...]) -> list[Any]:
         """A list may be the words of a command, or pairs of a name and a value."""
         masked: list[Any] = []
         flag, previous = None, ""
-        for item in items:
+        in_command_line = _secrets_in_command_line(items)
+        for position, item in enumerate(items):
             word = item if isinstance(item, str) else ""
             follows_a_flag = previous == flag or compiled(_SECRET_FLAG).fullmatch(previous)
             if follows_a_flag and not (self._reveal or word.startswith("--")):
                 masked.append(self._whole(item, Secrecy.GUESSED))
             elif flag and word.startswith(flag) and word != flag and not self._reveal:
                 masked.append(flag + self._whole(word[len(flag) :], Secrecy.GUESSED))
+            elif position in in_command_line:
+                masked.append(self._mask_spans(word, [*find_secrets(word), *in_command_line[position]]))
             elif isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str):
                 masked.append([self.text(item[0]), self.value(item[1], f"-{item[0]}")])
             else:
@@ -149,10 +163,32 @@ def _secrecy_by_name(name: str, value: Any) -> Secrecy | None:
 
 def _name_beside(pair: dict[str, Any]) -> str:
     """For `{"name": "DB_PASSWORD", "value": ...}`. The dash makes it a guess, and never a known password."""
-    names = (item for key, item in pair.items() if key.lower() in ("name", "key") and isinstance(item, str))
-    return f"-{next(names, '')}"
+    names = [item for key, item in pair.items() if key.lower() in _NAME_KEYS and isinstance(item, str)]
+    return next((f"-{name}" for name in names if _secrecy_by_name(f"-{name}", "any")), "-")
+
+
+def _secrets_in_command_line(items: Sequence[Any]) -> dict[int, list[Span]]:
+    """By position in a list of words: the secrets that show only when it is read as one command line."""
+    if len(items) > _MAX_COMMAND_WORDS or not all(isinstance(item, str) for item in items):
+        return {}
+    programs = tuple(name.split()[0] for name in PASSWORD_POSITIONS)
+    if not any(_program_name(word).startswith(programs) for word in items):
+        return {}
+    spans = list(find_secrets(" ".join(items)))
+    found: dict[int, list[Span]] = {}
+    start = 0
+    for position, word in enumerate(items):
+        for span in spans:
+            if not span.certain and start <= span.start < start + len(word):
+                found.setdefault(position, []).append(Span(span.start - start, len(word), False))
+        start += len(word) + 1
+    return found
+
+
+def _program_name(word: str) -> str:
+    return word[-_MAX_NAME:].rpartition("/")[2]
 
 
 def _password_flag_of(word: str) -> str | None:
-    program = word[-_MAX_NAME:].rpartition("/")[2]
+    program = _program_name(word).removeprefix("un")  # unzip takes the same flag as zip.
     return next((flag for name, flag in PASSWORD_FLAGS.items() if program.startswith(name)), None)

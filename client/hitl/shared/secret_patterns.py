@@ -23,9 +23,27 @@ class Span(NamedTuple):
 
 # Programs that take a password after a one-letter flag.
 PASSWORD_FLAGS = {
-    **dict.fromkeys(("mysql", "mariadb", "mongo", "sshpass", "login"), "-p"),
+    **dict.fromkeys(("mysql", "mariadb", "mongo", "sshpass", "login", "cqlsh", "7z"), "-p"),
+    **dict.fromkeys(("sqlcmd", "zip", "mosquitto", "ipmitool"), "-P"),
     "redis-cli": "-a",
-    "sqlcmd": "-P",
+    "ldap": "-w",
+}
+# These take their password only with no space after the flag. The next word is a database or a file.
+_ATTACHED_PASSWORD = ("mysql", "mariadb", "7z")
+_USER = r"""["']?[\w.@\\-]{1,100}+"""
+# Other places in which a program takes a password. Each pattern starts at an argument and ends at the value.
+PASSWORD_POSITIONS = {
+    "curl": rf"(?:-[A-Za-z]{{0,8}}[uU][ ]?|--(?:proxy-)?user[ =]){_USER}:",
+    "http ": rf"(?:-a[ ]|--auth[ =]){_USER}:",
+    "lftp": rf"-u[ ]{_USER},",
+    "smbclient": rf"(?:-U[ ]?|--user[ =]){_USER}%",
+    "sqlplus": r"\w{1,100}+/(?=[^\s@]{1,100}+(?:@|\s|\Z))",
+    "mysql": r"password[ ]",
+    "redis-cli": r"(?i:auth)[ ](?:\w{1,100}+[ ](?=[^\s;&|-]))?",
+    "rabbitmqctl": r"(?:add_user|change_password)[ ]\S{1,100}+[ ]",
+    "htpasswd": r"(?:-[A-Za-z]{0,4}b[A-Za-z]{0,4}+)(?:[ ][^\s;&|]{1,200}+){1,4}[ ](?=[^\s;&|<>])",
+    "gh secret": r"(?:-b|--body)[ =]",
+    "put-parameter": r"--value[ =]",
 }
 _KEY_USES = (
     "api",
@@ -42,10 +60,16 @@ _KEY_USES = (
 _AFTER_A_USE = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
 PASSWORD_WORDS = "password|passwd|passphrase|passcode"
 # PWD=/home/ana is the working directory.
-_PASSWORD_NAME = rf"{PASSWORD_WORDS}|pwd(?!=/)|(?<=[_-])pass"
+_PWD = "pwd(?!=/)|(?<![A-Za-z0-9])pw"
+# Most words that end in `pass` are English, and `pass=12` counts tests.
+_AFTER_AN_OWNER = "|".join(
+    f"(?<={owner})" for owner in ("[_-]", "admin", "db", "key", "ssh", "store", "user")
+)
+_PASS = rf"(?:{_AFTER_AN_OWNER})pass|(?<![A-Za-z0-9])pass(?=[=:][A-Za-z])"
+_PASSWORD_NAME = f"{PASSWORD_WORDS}|{_PWD}|{_PASS}"
 # These words also name things that are no secret, such as the token USDC or the secret prod-db.
-_VAGUE_NAME = "token|secret|credentials?|cookie"
-_SUFFIX = r"(?:[_-]?(?:[0-9]|confirm(?:ation)?|string|value|base|hash))?"
+_VAGUE_NAME = "token|secret|credentials?|cookie|(?<=_)auth"
+_SUFFIX = r"(?:[_-]?(?:[0-9]|confirm(?:ation)?|string|value|base|hash|new|old|plain(?:text)?))?"
 # The end of a name that holds a secret, such as the end of DB_PASSWORD or apiKey.
 SECRET_NAME = rf"(?:(?P<password>{_PASSWORD_NAME})|(?P<vague>{_VAGUE_NAME})|(?:{_AFTER_A_USE})key){_SUFFIX}"
 
@@ -70,13 +94,22 @@ _PRIVATE_KEY = (
     rf"(?P<secret>(?:{_BREAK}(?:[A-Za-z0-9+/]{{60,}}+|(?=[a-z0-9]*+[A-Z])[A-Za-z0-9+/]{{8,}}+)=*+)++)"
 )
 _BEARER = (
-    r"""(?i)(?:(?P<header>authorization["']?(?::[ ]?["']?|=)(?:basic|token|bearer))"""
-    r"|(?<![\w=])bearer)[ ]{1,4}"
+    r"""(?i)(?:(?P<header>authorization["']?(?::[ ]?["']?|=)(?:basic|token|bearer|apikey))[ ]{1,4}"""
+    r"""|authorization:[ ]?(?:[a-z]{1,20}+[ ])?|(?<![\w=])bearer[ ]{1,4})"""
     r"(?(header)|(?:(?=[\w.~+/-]{0,40}[0-9])|(?=[\w-]{16})))(?P<secret>[A-Za-z0-9][\w.~+/-]{7,}+=*+)"
 )
 # It runs to the last @ before the path. Digits before a slash are a port.
 _URL_PASSWORD = (
-    r"://[\w.%+-]{0,100}+:(?![0-9]{1,5}[/?#]|\$[({A-Z_])(?P<secret>(?:[^\s/]{1,200}|[^\s@]{1,200}))@"
+    r"://[\w.%+-]{0,100}+(?P<email>@[\w.-]{1,100}+)?:(?![0-9]{1,5}[/?#]|\$[({A-Z_])"
+    r"(?P<secret>[^\s/]{1,200}|(?(email)(?!)|[^\s@]{1,200}))@"
+)
+# The user and the password before `@tcp(host)`, in the address that Go's MySQL driver takes.
+_DSN_PASSWORD = r"""(?<![^\s"'=])\w{1,100}+:(?P<secret>\S{1,200}+)\Z"""
+# As in `echo WORD | docker login --password-stdin`.
+_PIPED_PASSWORD = (
+    r"""echo[ ](?=[^\n|]{1,210}+\|)(?:-n[ ])?"""
+    r"""(?P<quote>["']?)(?P<secret>[^\n|]{1,200}?)(?P=quote)[ ]?\|[^\n|;&]{0,200}?"""
+    r"(?:password-stdin|passwd\b|sudo[ ]-k?S|secret[ ](?:set|create|put))"
 )
 
 # Each of these ends where a value begins.
@@ -84,8 +117,9 @@ _ASSIGNMENT = rf"""(?ix){SECRET_NAME}(?:
       \\?["']?,?\s{{1,60}}+[-+]?[ ]{{0,60}}+"?value"?[ ]?[:=][ ]?  # A name with its value, as in Kubernetes.
     | (?P<spaced>:[ ]\w{{1,20}}+[ ]=[ ] | :[ ]{{1,20}}+ | [ ]{{1,20}}+(?:=>|:=|=(?!=))[ ]?)
     | \\?["']\]?[ ]?(?::|=>|=(?!=))[ ]?(?!\s)
-    | =(?!=) | :(?=["'])
+    | =(?!=) | :(?=["']) | (?<=pass):
     | >(?P<element>[^<\n]{{1,500}}+)</
+    | (?P<prose>[ ](?:is|to)[ ])
     | (?P<beside>[ ])
 )"""
 _USER_FLAG = r"""(?<!\S)(?:-u[ ]?|--user[ =])["']?[\w.@-]{1,100}+:(?![0-9]++(?!\S)|[$/])"""
@@ -95,7 +129,8 @@ _QUOTED = r"""(?x)\\"(?P<escaped>(?:[^\\\n]|\\(?!"))*+)\\"
     | "(?P<double>(?:[^"\\\n]|\\.)*+)"
     | '(?P<single>(?:[^'\n]|'"'"'|'\\''|'')*+)'"""
 # A word ends early where the next `name=` of a query or a connection string begins.
-_WORD = r"""(?:(?![&;]\w[\w ]{0,30}=|\\n)[^\s"']|["'](?=\w))++"""
+_NEXT_NAME = r"[&;,]\w[\w. ]{0,30}="
+_WORD = rf"""(?:(?!{_NEXT_NAME}|\\n)[^\s"']|["'](?=\w))++"""
 _WORD_SO_FAR = r"""(?P<quote>["']?)(?P<dash>-?)[^\s"']*+\Z"""
 _LINE_SO_FAR = r"(?:\A|\n)[-+ \t]*+[\w.-]*+\Z"
 _REFERENCE = rf"\$[A-Z_][A-Z0-9_]*+|\$\{{[^\n]*\}}|\$\([^\n]*\)|\{{\{{[^\n]*\}}\}}|\*++|{re.escape(MASK)}|"
@@ -143,18 +178,33 @@ def _after(pattern: str) -> Finder:
     return find
 
 
-def _after_password_flag(program: str, flag: str) -> Finder:
-    # MySQL takes its password only with no space after the flag; the next word is the database.
-    space = "" if program in ("mysql", "mariadb") else "[ ]?"
-    pattern = (
-        rf"""{program}\w{{0,10}}+(?:[ ]++[^\s;&|]{{1,200}}+){{0,20}}?[ ]++["']?(?P<flag>{flag}){space}"""
-    )
+def _in_arguments_of(program: str) -> Finder:
+    positions = [PASSWORD_POSITIONS[program]] if program in PASSWORD_POSITIONS else []
+    if flag := PASSWORD_FLAGS.get(program):
+        positions.append(flag if program in _ATTACHED_PASSWORD else f"{flag}[ ]?")
+    other_arguments = r"(?:[ ]++[^\s;&|]{1,200}+){0,20}?"
+    pattern = rf"""{program.strip()}\w{{0,10}}+{other_arguments}[ ]++["']?(?P<flag>{"|".join(positions)})"""
 
     def find(text: str, at: int) -> Span | None:
         found = compiled(pattern).match(text, at)
-        return _value(text, found.start("flag"), found.end()) if found else None
+        if found is None:
+            return None
+        # A quote may open before the flag or before the user's name, and the value then runs until it closes.
+        last_word = max(found.start("flag"), text.rfind(" ", at, found.end()) + 1)
+        if text.startswith(("'", '"'), last_word) and last_word < found.end():
+            last_word += 1
+        span = _value(text, min(last_word, found.end() - 1), found.end())
+        if span and program == "sqlplus":
+            password, _, _ = text[span.start : span.end].partition("@")
+            return Span(span.start, span.start + len(password), False)
+        return span
 
     return find
+
+
+def _before_dsn_host(text: str, at: int) -> Span | None:
+    found = compiled(_DSN_PASSWORD).search(text, max(0, at - _LOOK_BACK), at)
+    return _guess(text, *found.span("secret")) if found else None
 
 
 def _assigned(text: str, at: int) -> Span | None:
@@ -164,11 +214,15 @@ def _assigned(text: str, at: int) -> Span | None:
     if not (found and (span := _value(text, at, found.end()))):
         return None
     value, is_quoted = text[span.start : span.end], span.start > found.end()
+    if found["prose"]:
+        # "The password is wrong" and "send the password to ana@example.com" give none.
+        has_digit_and_letter = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+        return span if found["password"] and has_digit_and_letter and "@" not in value else None
     if found["beside"]:
         is_a_flag = _word_so_far(text, at)["dash"]
         is_sql = found["password"] and is_quoted
         is_random = len(value) >= 20 and compiled(_LOOKS_RANDOM).search(value)
-        return span if is_a_flag or is_sql or is_random else None
+        return span if is_a_flag or is_sql or is_random or _is_being_set(text, at) else None
     if is_quoted:
         return span
     if found["spaced"] and found["vague"]:
@@ -181,6 +235,12 @@ def _assigned(text: str, at: int) -> Span | None:
     return span
 
 
+def _is_being_set(text: str, at: int) -> bool:
+    """As in `git config user.password WORD`. The punctuation tells the name of a setting from prose."""
+    *before, name = text[max(0, at - _LOOK_BACK) : at + 1].rsplit(None, 2)
+    return bool(before) and before[-1] in ("set", "config", "--global") and any(c in name for c in "._:")
+
+
 def _value(text: str, name_at: int, start: int) -> Span | None:
     """The value that begins at `start`, unless it is code or a placeholder."""
     if quoted := compiled(_QUOTED).match(text, start):
@@ -190,7 +250,7 @@ def _value(text: str, name_at: int, start: int) -> Span | None:
     # In '--password=two words' the quote opens before the name, and the value runs until it closes.
     quote = _word_so_far(text, name_at)["quote"]
     if quote and quote not in text[name_at:start]:
-        enclosed = compiled(rf"""(?:[^{quote}\n]|'"'"')++""").match(text, start)
+        enclosed = compiled(rf"""(?:(?!{_NEXT_NAME})[^{quote}\n]|'"'"')++""").match(text, start)
         return _guess(text, *enclosed.span()) if enclosed else None
     word = compiled(_WORD).match(text, start)
     return _guess(text, start, start + len(word[0].rstrip(";,.:)}"))) if word else None
@@ -219,13 +279,14 @@ _STARTS: dict[str, Finder] = {
         ("-----begin", _matching(_PRIVATE_KEY, certain=True)),
         ("bearer authorization", _matching(_BEARER, certain=False)),
         ("://", _matching(_URL_PASSWORD, certain=False)),
-        ("token secret credential cookie pass pwd key", _assigned),
+        ("token secret credential cookie pass pw key auth", _assigned),
         ("-u --user", _after(_USER_FLAG)),
         ("identified", _after(_SQL_PASSWORD)),
-        *((program, _after_password_flag(program, flag)) for program, flag in PASSWORD_FLAGS.items()),
+        ("@tcp(", _before_dsn_host),
+        ("echo", _matching(_PIPED_PASSWORD, certain=False)),
     )
     for start in starts.split()
-}
+} | {program: _in_arguments_of(program) for program in PASSWORD_FLAGS | PASSWORD_POSITIONS}
 _ANY_START = "|".join(map(re.escape, _STARTS))
 # Every start has one of these. Each is searched for by the first that it has.
 _RARE_FIRST = "zjxqkb/_hwpf-cg:i"
@@ -243,6 +304,8 @@ def _scans() -> list[re.Pattern[str]]:
             # Logs are full of keys that are no secret. The dots allow for the Turkish i and the long s.
             uses = (re.sub("[is]", ".", use) for use in _KEY_USES)
             branch += f"(?:{'|'.join(f'(?<={use}key)|(?<={use}[_-]key)' for use in uses)})"
+        elif start == "auth":
+            branch += "(?<=_auth)"
         elif start == "pass":
             branch += "(?!ed|ing)"
         branches.setdefault(rare, []).append(branch)
