@@ -8,7 +8,7 @@ from engine.shell.limits import Budget
 from engine.shell.syntax import PLACEHOLDER
 
 _DELETING_CALL = re.compile(
-    r"""(?:rmtree|remove(?:dirs|_?all)?|unlink(?:sync)?|truncate(?:sync)?|flush(?:all|db)
+    r"""(?:rmtree|remove(?:dirs|_?all)?|unlink(?:sync)?|truncate(?:sync)?|flush(?:all|db)|update_?many
           |\brm(?:dir)?(?:sync)?|(?:drop|delete|destroy)\w{0,30}+)[ ]?\(
         | \b(?:rm_rf?|delete_all|destroy_all)\b | \b(?:unlink|rmtree)[ ]++["'$@<]""",
     re.IGNORECASE | re.VERBOSE,

@@ -222,8 +222,9 @@ PROGRAM_OPTIONS = {
 DESTROYERS = names(
     """
     blkdiscard clear-content clear-disk del deluser dropdb dropuser erase fdisk flushall flushdb
-    format-volume groupdel lvreduce lvremove mke2fs mkfs mkswap parted pvremove rd remove-item rimraf rm
-    rmdir rmi sfdisk sgdisk shred srm truncate unlink userdel vgremove wipefs
+    format-volume groupdel lvreduce lvremove mke2fs mkfs mkswap newfs parted pg_dropcluster pg_resetwal
+    pvremove rd remove-item rimraf rm rmdir rmi sfdisk sgdisk shred srm truncate
+    unlink userdel vgremove wipefs
     """
 )
 

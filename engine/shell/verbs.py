@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from engine.shell.options import Options
-from engine.shell.programs import DESTROYERS, VERB_LENGTHS, family, names
+from engine.shell.programs import DESTROYERS, INTERPRETERS, SHELLS, VERB_LENGTHS, family, names
 from engine.shell.syntax import Command, Word
 
 # The options that tools such as docker and kubectl take before their verb.
@@ -18,12 +18,14 @@ _PROSE_OPTIONS = names(
 )
 _DESTRUCTIVE_VERBS = names(
     """
-    autoremove del delete deregister destroy drop dropall erase expunge nuke prune purge remove rm teardown
-    terminate truncate uninstall unpublish wipe
+    autoremove decommission del delete deletion deregister destroy drop dropall erase expunge forget nuke
+    obliterate prune purge remove reset rm teardown terminate truncate uninstall unpublish wipe
     """
 )
 # They say "destroy" without any such verb, or have one and do not.
-_DESTRUCTIVE_WORDS = names("--accept-data-loss --force-reset flushall flushdb rb")
+_DESTRUCTIVE_WORDS = names(
+    "--accept-data-loss --full-refresh close-account flushall flushdb force_reset luksformat rb"
+)
 _HARMLESS_WORDS = names("--cap-drop --rm --force-rm")
 # After one of these, a tool's other arguments are names, as in `kubectl logs delete-old-rows`.
 _DATA_VERBS = names(
@@ -41,17 +43,30 @@ _DATABASE_WORDS = names(
 _UNDOING_WORDS = names("clean down downgrade flush fresh redo refresh reset revert rollback undo zero")
 # For a program, sets of words that destroy something when all of them are present.
 _COMBINATIONS = {
+    "az": ("--mode Complete",),
+    "bq": ("--replace",),
     "docker": ("down -v", "down --volumes", "down --rmi", "up -V", "up --renew-anon-volumes"),
+    "dotnet": ("database update 0",),
+    "drizzle-kit": ("push --force",),
+    "gh": ("sync --force",),
+    "gsutil": ("rsync -d",),
     "helm": ("un",),
+    "hg": ("revert", "strip", "update -C", "update --clean"),
+    "iptables": ("-F", "--flush"),
     "journalctl": ("--vacuum-files", "--vacuum-size", "--vacuum-time"),
     "kubectl": ("drain", "replace --force", "apply --force"),
     "crontab": ("-r",),
     "pg_restore": ("-c", "--clean"),
+    "php": ("doctrine:fixtures:load",),
     "pulumi": ("down",),
-    "rails": ("db:schema:load", "db:seed:replant"),
-    "rclone": ("sync", "deletefile"),
-    "terraform": ("apply -replace", "state push"),
+    "rails": ("db:schema:load", "db:seed:replant", "db:setup"),
+    "rclone": ("sync", "deletefile", "move"),
+    "robocopy": ("/MIR", "/mir", "/PURGE", "/purge"),
+    "svn": ("revert",),
+    "terraform": ("apply -replace", "state push", "taint"),
+    "wp": ("site empty",),
     "zfs": ("rollback",),
+    "zip": ("-m",),
 }
 _ALIASES = {
     "docker-compose": "docker",
@@ -64,6 +79,9 @@ _ALIASES = {
 }
 _NAME = re.compile(r"[\w:-]++")
 _HTTP_DELETE = re.compile(r"-[a-z]*xdelete")
+# Elasticsearch deletes on a POST, and Ansible by a state.
+_DELETING_TEXT = re.compile(r"/_delete_by_query\b|\bstate=absent\b")
+_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def asks_for_help(command: Command) -> bool:
@@ -99,7 +117,12 @@ def destroys(command: Command) -> bool:
         return True
     arguments = command.arguments
     texts = [word.text.strip() for at, word in enumerate(arguments) if not is_prose(arguments, at)]
-    if name in ("delete", "destroy", "drop", "purge") or any(map(_is_destructive, texts)):
+    if _has_destructive_name(command):
+        return True
+    if any(map(_DELETING_TEXT.search, texts)):
+        return True
+    texts += [_CAMEL_CASE_BREAK.sub("-", text) for text in texts if _is_camel_case(text)]
+    if any(map(_is_destructive, texts)):
         return True
     parts = {name}
     for text in texts:
@@ -112,6 +135,25 @@ def destroys(command: Command) -> bool:
         return True
     present = {flag for text in texts for flag in _spellings(text)}
     return any(present.issuperset(each.split()) for each in _COMBINATIONS.get(_ALIASES.get(name, name), ()))
+
+
+def _has_destructive_name(command: Command) -> bool:
+    """Whether the program's or script's name has such a verb, as in `delete_users.sh` or `Remove-AzVM`."""
+    words = [command.words[0]]
+    name = family(command.program)
+    if name in SHELLS or name in INTERPRETERS:
+        words += Options().read(command.arguments).operands[:1]
+    for word in words:
+        file_name = _CAMEL_CASE_BREAK.sub("-", word.text.rpartition("/")[2]).lower()
+        parts = re.split(r"[._-]", file_name)
+        if not _DESTRUCTIVE_VERBS.isdisjoint(parts) and not {"test", "spec"} & set(parts):
+            return True
+    return False
+
+
+def _is_camel_case(text: str) -> bool:
+    """As are tasks and verbs such as `eraseDisk`, but not names such as `TestDelete`."""
+    return text.isalpha() and text[0].islower() and not text.islower()
 
 
 def _has_computed_verb(command: Command, length: int) -> bool:
