@@ -53,8 +53,9 @@ def begin(agent, *turns, **options):
     return asyncio.create_task(agent.run(*turns, **options))
 
 
-def card_for(world, words):
-    (card,) = [each for each in world.cards() if words in each.visible_text]
+def card_for(world, recipient):
+    # With the quotes, because a card also shows its request's id, whose random letters can spell a name.
+    (card,) = [each for each in world.cards() if f'"{recipient}"' in each.visible_text]
     return card
 
 
