@@ -26,7 +26,9 @@ from bot.services.view_cache import Subjects
 from bot.services.waiters import Waiters
 from bot.slack.client.connection import HttpConnection, SlackConnection, SocketConnection
 from bot.slack.client.echoes import Echoes
+from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
 from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.slack.client.signature_check import SignatureCheck
 from bot.slack.client.web_api import SlackApi, SlackUnreachable
 from bot.slack.directory.rosters import Directory
 from bot.slack.listeners.private_views import HOME_REFRESH_SECONDS
@@ -92,15 +94,20 @@ async def running(
         if not config.enabled:
             log.warning("`enabled: false`: every request will be approved without asking anybody")
 
-        echoes = Echoes(store, replicas, identity)
-        connection: SlackConnection = (
-            SocketConnection(slack_api, store, replicas, echoes, clock, settings.slack_app_token)
-            if settings.slack_app_token
-            else HttpConnection(slack_api, echoes)
-        )
+        echoes, lost_clicks = Echoes(store, replicas, identity), LostClicks(store)
+        await lost_clicks.load()
+        connection: SlackConnection
+        if app_token := settings.slack_app_token:
+            connection = SocketConnection(slack_api, store, replicas, echoes, lost_clicks, clock, app_token)
+        else:
+            secret = settings.slack_signing_secret
+            signatures = SignatureCheck(slack_api, store, replicas, lost_clicks, clock, secret)
+            connection = HttpConnection(slack_api, echoes, signatures, lost_clicks, clock)
         directory = Directory(slack_api, identity, config, clock)
         outage_monitor = OutageMonitor(store, slack_api, connection, replicas, clock)
-        service = Service(store, config, directory, clock, outage_monitor.disconnected_since)
+        service = Service(
+            store, config, directory, clock, outage_monitor.disconnected_since, lost_clicks.until
+        )
         subjects = Subjects(service)
         slack = SlackWiring(service, subjects, slack_api, identity, connection, echoes, outage_monitor)
         messenger, screens, backlog_summaries = slack.messenger, slack.screens, slack.backlog_summaries
@@ -151,6 +158,7 @@ async def running(
             await directory.refresh()
 
         rosters = RosterMonitor(service, recovered)
+        outage_monitor.before_crediting.append(rosters.load)
         service.readiness_checks += [outage_monitor.problem, directory.problem]
         failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
@@ -159,6 +167,7 @@ async def running(
         stack.push_async_callback(messenger.background.stop, grace=2)
         stack.push_async_callback(outbox_worker.stop)
         await outage_monitor.load()
+        await rosters.load()
         stack.push_async_callback(attempt, partial(outage_monitor.leave, service))
         stack.push_async_callback(connection.stop)
         stack.push_async_callback(attempt, rosters.leave)
@@ -184,6 +193,7 @@ async def running(
         stack.push_async_callback(backlog_summaries.stop)
         scheduler.every(HOME_REFRESH_SECONDS, screens.refresh_homes)
         scheduler.every(_LISTEN_SECONDS, listen)
+        scheduler.every(RELOAD_SECONDS, lost_clicks.load)
         scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)
         scheduler.every(SWEEP_SECONDS, backlog_summaries.sweep)
         scheduler.every(_SEAL_SECONDS, service.seal)

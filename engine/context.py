@@ -19,6 +19,8 @@ class Context:
     roster_unknown_since: float | None = None
     # False under `enabled: false`, when nobody is asked.
     enabled: bool = True
+    # The latest time at which a click may not have reached any server. It is infinite while that lasts.
+    clicks_lost_until: float | None = None
 
     @property
     def heard_until(self) -> float:

@@ -38,7 +38,7 @@ class Roster:
     lead_groups: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # Members of a group or channel that has not been read for too long.
     unverified: frozenset[str] = frozenset()
-    # Who can see the channel; looked up only where silence can approve.
+    # Who can answer in the channel. It is looked up only where the policy's timeout ends a request.
     in_channel: frozenset[str] = frozenset()
     # Of the approvers and leads, in lower case. They tell "thanks Ben" from "thanks, rejected".
     first_names: frozenset[str] = frozenset()

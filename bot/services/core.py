@@ -31,6 +31,7 @@ Clock = Callable[[], float]
 
 class People(Protocol):
     def roster(self, policy: str) -> Roster: ...
+    async def confirm(self, policy: str, since: float) -> None: ...
     async def identify(self, person: str) -> str: ...
     async def colleague(self, person: str) -> str | None: ...
 
@@ -60,12 +61,14 @@ class Service:
         people: People,
         clock: Clock,
         disconnected_since: Callable[[], float | None],
+        clicks_lost_until: Callable[[], float | None],
     ) -> None:
         self.store = store
         self.config = config
         self.people = people
         self.clock = clock
         self.disconnected_since = disconnected_since
+        self._clicks_lost_until = clicks_lost_until
         # By policy, for as long as Slack has not said who its people are.
         self.roster_unknown_since: dict[str, float] = {}
         # Each says why the server is not ready, if it is not.
@@ -215,6 +218,7 @@ class Service:
             self.people.roster(policy),
             self.disconnected_since(),
             self.roster_unknown_since.get(policy),
+            clicks_lost_until=self._clicks_lost_until(),
             enabled=self.config.enabled,
         )
 

@@ -19,7 +19,7 @@ from storage import requests, tasks
 log = logging.getLogger(__name__)
 _SWEEP_SECONDS = 5
 _BATCH = 500
-# Another replica had the row, perhaps for something other than its timers.
+# A row that another replica has locked is tried again after this long, as its timers may still be due.
 _BUSY_SECONDS = 0.05
 _NEVER = float("inf")
 

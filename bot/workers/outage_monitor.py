@@ -1,7 +1,7 @@
 """Knows when the bot could not hear Slack, and gives that time back to the open requests.
 
-Slack hands a click to any one replica, so a replica that falls silent may have swallowed some. Each keeps a
-mark of when it last heard, and whoever finds a mark left behind gives back the time since.
+Slack hands a click to any one replica, so a replica that falls silent may have swallowed some. Each stores a
+mark with the time at which it last heard Slack. A replica that finds a stale mark gives back the time since.
 """
 
 import asyncio
@@ -16,28 +16,33 @@ from bot.services import task_service
 from bot.services.core import Clock, Service
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.web_api import SlackApi
-from engine.requests.commands import Outage
+from engine.requests.commands import Outage, RedrawCards
 from storage import DatabaseUnavailable, slack_threads, tasks
-from storage.cluster import timestamps
+from storage.cluster import hearing, timestamps
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.outbox import jobs
 from storage.queries import history
 
 log = logging.getLogger(__name__)
-_MARK = "heard"
 _PROBE = "written"
-# Twice the ping interval and a margin. A stalled process or a jump of the clock looks the same.
+# Twice the ping interval and a margin. A stalled process or a jump of the clock also counts as an outage.
 _MAX_SILENCE = 12
 # After a crash, up to this much more time is given back than was lost.
 _SAVE_EVERY = 2
-# By then a replica that is running has noticed its own trouble, and has let go of its socket.
-_LEFT_BEHIND_SECONDS = 20
 
 
 def _probe(session: Session) -> None:
     # A new value each time, since SQLite does not write what is already there.
     timestamps.put(session, _PROBE, time.time())
+
+
+async def _redraw_a_card(service: Service) -> None:
+    """With no open card there is nothing to click, and the next card to be posted is echoed anyway."""
+    for id in await service.store.read(history.open_ids):
+        if (await service.get(id)).cards:
+            await service.apply(id, RedrawCards())
+            return
 
 
 class OutageMonitor:
@@ -54,13 +59,15 @@ class OutageMonitor:
         self._slack_connection = slack_connection
         self._replicas = replicas
         self._clock = clock
-        self._mark = _MARK + store.replica
+        self._mark = hearing.PREFIX + store.replica
         self.heard_at = self._saved_at = clock()
-        # The connections over which everything since the last recovery has come.
+        # The connections to Slack and the database as they were at the last recovery. A change is a break.
         self._connection: object = None
         self._has_heard = False
         self._cannot_write = False
         self._checking = asyncio.Lock()
+        # Each is awaited before the time of an outage is given back.
+        self.before_crediting: list[Callable[[], Awaitable[None]]] = []
 
     async def load(self) -> None:
         _, left = await self._store.read(self._marks)
@@ -73,20 +80,18 @@ class OutageMonitor:
     def problem(self) -> str | None:
         if error := self._slack_api.token_error:
             return f"Slack refuses the bot's token ({error})"
-        return (
-            "Slack cannot be heard"
-            if self.disconnected_since() is not None
-            else self._slack_connection.problem()
-        )
+        deaf = "Slack cannot be heard" if self.disconnected_since() is not None else None
+        return "; ".join(filter(None, [deaf, self._slack_connection.problem()])) or None
 
     async def others_heard_until(self) -> float:
-        """Until then, a click that Slack handed to another replica has been recorded."""
-        found = await self._store.read(partial(timestamps.starting_with, prefix=_MARK))
+        """The time up to which every click that Slack handed to another replica has been recorded."""
+        found = await self._store.read(hearing.marks)
         return min((at for name, at in found.items() if name != self._mark), default=float("inf"))
 
     async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
         async with self._checking:
             await self._follow_the_clock_back()
+            await self._slack_connection.check(partial(_redraw_a_card, service))
             connection, silence = self._connected(), self._slack_connection.silence()
             if connection is None or silence > _MAX_SILENCE:
                 if self._connection is not None:
@@ -100,7 +105,7 @@ class OutageMonitor:
                         await self._settle(service, own_break=False)
             elif await self._can_write():
                 self._connection = None
-                # Before other replicas are told that this one has heard everything.
+                # Answers that could not be recorded are stored first, as the mark says that none is missing.
                 with suppress(Exception):
                     await service.store_doubts()
                 await self._settle(service, own_break=True)
@@ -112,8 +117,8 @@ class OutageMonitor:
         """The last replica to stop leaves its mark, so that the next to start knows how long nobody heard."""
 
         def hand_over(session: Session) -> None:
-            session.lock(_MARK)
-            found = timestamps.starting_with(session, _MARK)
+            session.lock(hearing.PREFIX)
+            found = hearing.marks(session)
             if self._mark in found and len(found) > 1:
                 timestamps.remove(session, self._mark, found[self._mark])
 
@@ -121,13 +126,13 @@ class OutageMonitor:
             await self._save(service)
             if not service.unrecorded:
                 await self._store.write(hand_over)
-        elif not await self._store.read(partial(timestamps.starting_with, prefix=_MARK)):
+        elif not await self._store.read(hearing.marks):
             await self._save(service)
 
     async def _save(self, service: Service) -> None:
-        """Where this fails, as on a full disk, so would an answer, and the time does not count."""
+        """If this write fails, as on a full disk, an answer would fail too, so the time does not count."""
         worked_at, self._saved_at = self._saved_at, self._clock()
-        # Other replicas must not believe in a silence that only this one knows to have been broken.
+        # While this replica holds an unrecorded answer, its mark stays behind so that no other approves.
         withheld = self._store.shared and service.unrecorded
         try:
             await self._store.write(
@@ -146,7 +151,7 @@ class OutageMonitor:
         return not self._cannot_write
 
     async def _follow_the_clock_back(self) -> None:
-        """Or no outage would count until it had caught up, and no failed delivery be tried again."""
+        """Without this, outages would go unnoticed and retries would wait until the clock had caught up."""
         set_back_by = self.heard_at - self._clock()
         if set_back_by > _SAVE_EVERY:
             log.warning("the clock has been set back by about %.0f s", set_back_by)
@@ -159,15 +164,12 @@ class OutageMonitor:
         return None if None in both or self._slack_api.token_error else both
 
     def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
-        """All of them, and those that were left behind: by a replica, or by an earlier run of this one."""
-        found = timestamps.starting_with(session, _MARK)
-        running = {_MARK + name for name in session.replicas()}
-        return found, {
-            name: at
-            for name, at in found.items()
-            if not (name == self._mark and self._has_heard)
-            and (name not in running or self._clock() - at > _LEFT_BEHIND_SECONDS)
-        }
+        """All marks, and the stale ones: those of other replicas, or of an earlier run of this one."""
+        found = hearing.marks(session)
+        stale = hearing.stale(session, found, self._clock())
+        if self._has_heard:
+            stale.pop(self._mark, None)
+        return found, stale
 
     async def _settle(self, service: Service, own_break: bool) -> None:
         found, left = await self._store.read(self._marks)
@@ -176,6 +178,11 @@ class OutageMonitor:
             left[self._mark] = self.heard_at
         if not left:
             return
+        if not own_break:
+            # A replica that was cut off leaves a dead socket, which Slack may forget before any deadline.
+            self._slack_connection.look_for_lost_clicks()
+        for prepare in self.before_crediting:
+            await prepare()
         await self._credit_outage(service, Outage(min(left.values()), self._clock()))
 
         def settled(session: Session) -> None:

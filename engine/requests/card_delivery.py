@@ -7,7 +7,7 @@ from engine.config.policy import USER_ID
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.permissions import approvals_needed, possible_approvers
 from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
-from engine.requests.model import Request
+from engine.requests.model import Card, Request
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 
@@ -53,7 +53,7 @@ def post_first_cards(step: Transition) -> None:
     elif roster.channel:
         post_cards(step, [roster.channel])
     else:
-        _fall_back_to_dms(step)
+        fall_back_to_dms(step)
 
 
 def as_posted(request: Request, at: float) -> Request:
@@ -71,7 +71,7 @@ def card_posted(step: Transition, command: CardPosted) -> None:
     card = command.card
     if card in (*step.request.cards, *step.request.lost_cards):
         return
-    # The threads were read after an outage, but not this one, which was not known yet.
+    # A card that is recorded late was left out when the threads were read after an outage.
     overlooked = command.version is None or step.request.excused_until > command.at
     request = step.request = as_posted(step.request, command.at)
     request.cards += (card,)
@@ -94,25 +94,37 @@ def card_failed(step: Transition, command: CardFailed) -> None:
     if not request.is_open:
         return
     if not USER_ID.fullmatch(command.to):
-        _fall_back_to_dms(step)
+        fall_back_to_dms(step)
     _end_if_unreachable(step, command.error)
 
 
 def card_lost(step: Transition, command: CardLost) -> bool:
-    """Puts the request in front of people again. False if that is no news, or it has ended."""
+    """Puts the request in front of people again. False if the loss was known, or the request has ended."""
     request = step.request
     card = next((c for c in request.cards if (c.channel, c.ts) == (command.channel, command.ts)), None)
     if card is None or not request.is_open:
         return False
-    request.cards = tuple(each for each in request.cards if each != card)
-    request.lost_cards += (card,)
-    step.record("not_posted", to=card.to, error=command.error)
+    _give_up_on(step, card, command.error)
     if command.deleted:
         post_cards(step, [card.to])
     elif not USER_ID.fullmatch(card.to):
-        _fall_back_to_dms(step)
+        fall_back_to_dms(step)
     _end_if_unreachable(step, command.error)
     return True
+
+
+def replace_cards_with_dms(step: Transition, why: str) -> None:
+    """The policy's timers start again when the first of the DMs is posted."""
+    for card in step.request.cards:
+        _give_up_on(step, card, why)
+    fall_back_to_dms(step)
+
+
+def _give_up_on(step: Transition, card: Card, error: str) -> None:
+    request = step.request
+    request.cards = tuple(each for each in request.cards if each != card)
+    request.lost_cards += (card,)
+    step.record("not_posted", to=card.to, error=error)
 
 
 def show_revision(step: Transition, command: ShowRevision) -> None:
@@ -134,6 +146,6 @@ def read_threads(step: Transition) -> None:
     step.deliveries.append(ReadThreads())
 
 
-def _fall_back_to_dms(step: Transition) -> None:
+def fall_back_to_dms(step: Transition) -> None:
     roster = step.context.roster
     post_cards(step, sorted(roster.approvers - roster.unverified or roster.approvers)[:MAX_DMS])

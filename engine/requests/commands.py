@@ -164,6 +164,11 @@ class ShowRevision:
 
 
 @dataclass(frozen=True)
+class RedrawCards:
+    """Nothing has changed, but Slack's echo of the update shows whether it can reach the bot."""
+
+
+@dataclass(frozen=True)
 class Outage:
     """The bot was down or could not hear Slack."""
 
@@ -211,6 +216,7 @@ Command = (
     | CardLost
     | PeopleChanged
     | ShowRevision
+    | RedrawCards
     | Outage
     | ThreadsRead
     | Reread

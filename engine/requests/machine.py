@@ -61,6 +61,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.CardLost: _card_lost,
     commands.PeopleChanged: lambda step, _: policy_changes.recheck_people(step),
     commands.ShowRevision: card_delivery.show_revision,
+    commands.RedrawCards: lambda step, _: step.redraw(),
     commands.Outage: _outage,
     commands.ThreadsRead: timeouts.threads_read,
     commands.Reread: lambda step, _: card_delivery.read_threads(step),

@@ -8,8 +8,14 @@ from engine.config.policy import Policy, TimeoutAction
 from engine.content.kinds import APPROVE
 from engine.context import Context
 from engine.deliveries import Nudge, NudgeReason
-from engine.permissions import approvals_needed, possible_deciders
-from engine.requests.card_delivery import MAX_DMS, read_threads, send_card_to
+from engine.permissions import approvals_needed, possible_approvers, possible_deciders
+from engine.requests.card_delivery import (
+    MAX_DMS,
+    fall_back_to_dms,
+    read_threads,
+    replace_cards_with_dms,
+    send_card_to,
+)
 from engine.requests.commands import Doubt, Outage, ThreadsRead
 from engine.requests.model import Card, Request, Source
 from engine.requests.transition import Transition
@@ -17,7 +23,8 @@ from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
 
 DAY = 86400
-# Cards show minutes, and updates are scarce.
+CLICK_LOST = "a click may not have reached the bot"
+# Cards show minutes and Slack limits updates, so a smaller shift of the deadline is not redrawn.
 _VISIBLE_SHIFT = 60
 
 
@@ -26,11 +33,21 @@ def next_policy_timer(request: Request) -> float | None:
         return None
     if request.status == Status.PAUSED:
         return request.daily_reminder_at
+    if not request.cards:
+        return _timer_without_a_card(request)
     schedule = request.schedule
     afters = [schedule.timeout, *schedule.escalate[request.escalated :]]
-    if _may_remind(request):
+    if not request.reminded:
         afters.append(schedule.remind)
     return request.counted_from + min(afters)
+
+
+def _timer_without_a_card(request: Request) -> float | None:
+    """Nobody has seen the request, so it is not reminded of, escalated, paused or expired."""
+    if not request.posting:
+        # It is due at once, so that any replica that knows where the card goes will post it.
+        return request.created_at
+    return request.timeout_at if request.posts_failing and request.schedule.action == "reject" else None
 
 
 def expire_if_overdue(step: Transition, answered_at: float | None = None) -> None:
@@ -52,7 +69,7 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
         waited = format_duration(request.schedule.timeout)
         if request.posts_failing and not request.cards:
             step.end(Status.UNDELIVERABLE, f"Slack took no card within {waited}.")
-        else:
+        elif not _why_it_cannot_expire(request, context):
             step.end(Status.EXPIRED, f"No decision within {waited}.", source=Source.TIMEOUT)
 
 
@@ -63,9 +80,12 @@ def tick(step: Transition) -> None:
     due = next_policy_timer(request)
     if due is None or due > now:
         return
-    if step.context.policy is None:
-        # Not at start, so that a slip in the config can be put right without losing anything.
+    is_unseen = request.status == Status.PENDING and not request.cards
+    # This waits for a timer, so that a slip in the config can be put right without losing anything.
+    if step.context.policy is None and not (is_unseen and now < request.timeout_at):
         step.end(Status.UNDELIVERABLE, f"The policy {request.policy} has been removed, so nobody may decide.")
+        return
+    if is_unseen:
         return
     if request.status == Status.PAUSED:
         request.daily_reminder_at = now + DAY
@@ -73,7 +93,7 @@ def tick(step: Transition) -> None:
         return
     schedule = request.schedule
     timed_out = request.timeout_at <= now
-    if _may_remind(request) and request.counted_from + schedule.remind <= now:
+    if not request.reminded and request.counted_from + schedule.remind <= now:
         request.reminded = True
         if not timed_out:
             remind(step, "reminder")
@@ -91,7 +111,7 @@ def credit_outage(step: Transition, outage: Outage) -> None:
     if not request.is_open:
         return
     if lost <= 0:
-        # A clock that was set back has given it time already, but replies may have been missed.
+        # If the clock was set back, the request has gained time already, but replies may have been missed.
         if request.cards and max(since, request.excused_until) > step.context.now:
             read_threads(step)
         return
@@ -119,7 +139,7 @@ def threads_read(step: Transition, command: ThreadsRead) -> None:
 def doubt(step: Transition) -> None:
     request = step.request
     if not request.doubted:
-        # Also once it has ended, for the sake of its revisions.
+        # This is set on a request that has ended too, because its revisions inherit it.
         request.doubted = True
         if request.is_open and request.schedule.action == "approve":
             step.redraw()
@@ -136,11 +156,6 @@ def pause(step: Transition, by: str | None = None) -> None:
 def unrecorded(step: Transition, _: Doubt) -> None:
     doubt(step)
     step.record("unrecorded_attempt")
-
-
-def _may_remind(request: Request) -> bool:
-    """A reminder goes under a card, so it waits for one."""
-    return not request.reminded and bool(request.cards)
 
 
 def remind(step: Transition, why: NudgeReason) -> None:
@@ -199,12 +214,45 @@ def cards_in_view(request: Request, context: Context) -> list[Card]:
     ]
 
 
+def why_nobody_could_answer(request: Request, context: Context) -> str | None:
+    if not (context.roster.is_known and context.roster.current):
+        return "Slack has not confirmed who the approvers are"
+    return None if cards_in_view(request, context) else "no approver could see a card"
+
+
+def _why_it_cannot_expire(request: Request, context: Context) -> str | None:
+    if not request.cards:
+        return "no card has been posted"
+    if context.clicks_lost_until is not None and context.clicks_lost_until >= request.created_at:
+        return CLICK_LOST
+    # Who is in the channel is not looked up for a policy that has been removed, or changed to `pause`.
+    if context.policy is None or context.policy.timeout.action == "pause":
+        return None
+    return None if cards_in_view(request, context) else why_nobody_could_answer(request, context)
+
+
+def _needs_dms(request: Request, context: Context) -> bool:
+    """Whether Slack says that there are people who may decide, and that none of them can use a card."""
+    policy, roster = context.policy, context.roster
+    if not (policy and policy.timeout.action != "pause" and roster.is_known and roster.current):
+        return False
+    return bool(possible_approvers(request, policy, roster)) and not cards_in_view(request, context)
+
+
 def _time_out(step: Transition) -> None:
+    """A request with `action: reject` gets here only if it could not be expired."""
     request, context = step.request, step.context
-    if request.schedule.action != "approve":
+    if request.schedule.action == "pause":
         pause_unanswered(step, "timeout")
+    elif request.schedule.action == "reject":
+        if _needs_dms(request, context):
+            replace_cards_with_dms(step, "no approver could see the card")
+        else:
+            pause_unanswered(step, _why_it_cannot_expire(request, context) or "timeout")
     elif why := _why_silence_cannot_approve(request, context.policy) or _missing_proof(request, context):
         pause_unanswered(step, why)
+        if _needs_dms(request, context):
+            fall_back_to_dms(step)
     elif request.read_at < request.timeout_at:
         # Slack can drop an event without a trace, so look before believing that nobody spoke.
         read_threads(step)
@@ -230,8 +278,4 @@ def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str 
 def _missing_proof(request: Request, context: Context) -> str | None:
     if request.escalated < len(request.schedule.escalate):
         return "the leads could not be told"
-    if not (context.roster.is_known and context.roster.current):
-        return "Slack has not confirmed who the approvers are"
-    if not cards_in_view(request, context):
-        return "no approver could see a card"
-    return None
+    return why_nobody_could_answer(request, context)

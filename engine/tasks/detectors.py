@@ -14,8 +14,8 @@ from engine.tasks.transition import TaskStep
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
 
-# Sums of floats fall a hair short of the moment that was worked out from them.
-_HAIR = 1e-3
+# A sum of floats can fall just short of the limit at the moment when its timer fires.
+_ROUNDING = 1e-3
 # The kind of request that each condition raises.
 KIND_OF: dict[Condition, str] = {
     "stuck": "stuck",
@@ -67,17 +67,27 @@ def mind_the_time(step: TaskStep) -> None:
 
 def credit_outage(step: TaskStep, outage: Outage) -> None:
     """A task cannot report to a server that is down, and spends that time trying."""
-    task = step.task
+    _leave_out(step.task, outage)
+    step.deliveries += [ReadThreads()] if step.task.card else []
+
+
+def credit_outage_so_far(step: TaskStep) -> None:
+    """A call can arrive before an outage has been given back, and must not count it as work."""
+    if (since := step.context.disconnected_since) is not None:
+        _leave_out(step.task, Outage(since, step.context.now))
+
+
+def _leave_out(task: Task, outage: Outage) -> None:
+    """Moving `heard_at` keeps the same time from being left out twice."""
     if task.is_timed:
         task.worked = max(0.0, task.worked - max(0.0, outage.until - max(outage.since, task.heard_at)))
         task.heard_at = max(task.heard_at, outage.until)
-    step.deliveries += [ReadThreads()] if task.card else []
 
 
 def settle(task: Task, condition: Condition, by_a_person: bool = False) -> None:
     """Gives the task room again, so that what has been dealt with is not raised at its next report."""
     limits, first = task.limits, task.first_limits
-    # A person has seen the whole picture. A policy's answer to one symptom must not hide another.
+    # A person's answer resets every sign of being stuck. A policy's resets only the one that it answers.
     afresh = by_a_person and condition in ("stuck", "iterations", "no_progress")
     if afresh or condition == "stuck":
         task.alike = 0
@@ -95,12 +105,12 @@ def settle(task: Task, condition: Condition, by_a_person: bool = False) -> None:
 
 
 def _is_overtime(task: Task) -> bool:
-    return bool(task.limits.max_duration and task.worked >= task.limits.max_duration - _HAIR)
+    return bool(task.limits.max_duration and task.worked >= task.limits.max_duration - _ROUNDING)
 
 
 def _respond(step: TaskStep, condition: Condition) -> None:
     task = step.task
-    # Sub-tasks may spend under a card that is about something else, so the budget does not wait its turn.
+    # Sub-tasks can go on spending while another card is open, so a Cost card is raised beside it.
     is_being_asked = task.raised_for("cost") if condition == "cost" else task.raised
     if task.ending or is_being_asked or step.raises:
         return

@@ -58,6 +58,9 @@ def apply(before: Task, command: commands.TaskCommand, context: Context, above: 
     task, now = copy.copy(before), context.now
     step = TaskStep(task, context)
     task.worked = task.elapsed(now)
+    # A replica that is cut off from Slack ticks tasks too, while the others go on timing them.
+    if not isinstance(command, Tick | Outage):
+        detectors.credit_outage_so_far(step)
     ancestors.follow(step, above)
     try:
         _RULES[type(command)](step, command)

@@ -9,6 +9,8 @@ import psycopg
 import pytest
 
 import hitl
+from bot.slack.manifest import EVENTS_PATH
+from chaos.rig import free_port
 from engine.requests.commands import Doubt
 from storage import requests
 from tests.support.world import ANA, BEN, CHANNEL, ESCALATE, LEE
@@ -206,6 +208,63 @@ async def test_silence_waits_for_a_replica_that_comes_back_with_a_reject_it_coul
     await world.server.service.apply(id, Doubt())
     await world.advance(5)
     assert await world.status(id) == "paused"
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+async def test_the_dead_socket_of_a_replica_that_still_has_the_database_stops_approval(world, forgotten):
+    await world.start(**APPROVE_IN_SILENCE)
+    id, _ = await world.ask(**HARMLESS)
+    with psycopg.connect(world.database_url, application_name="hitl replica deaf"):
+        world.sql("INSERT INTO marks VALUES ('hearddeaf', ?)", world.now)
+        world.slack.add_dead_socket()
+        await world.advance(30)
+        await world.slack.until(lambda: "another socket" in (world.server.outage_monitor.problem() or ""))
+        if forgotten:
+            world.slack.expire_dead_sockets()
+        await world.advance(3600)
+        assert await world.status(id) == "paused"
+
+
+async def test_silence_approves_with_two_replicas_that_both_hear_slack(world, pair):
+    await pair(**APPROVE_IN_SILENCE)
+    id, _ = await world.ask(**HARMLESS)
+    await world.advance(3600)
+    assert await world.status(id) == "approved"
+
+
+async def test_a_request_taken_by_a_replica_that_started_without_slack_is_posted_by_another(world):
+    await world.start(timeout={"after": "1h", "action": "reject"})
+    unreachable = {"hitl_slack_api_url": f"http://127.0.0.1:{free_port()}/api/"}
+    async with (
+        world.replica(settings=unreachable) as other,
+        hitl.AsyncClient(other.url, world.token) as client,
+    ):
+        id = (await client.create("Deploy?")).id
+        await world.server.timers.fire()
+        await world.click(ANA, await world.next_card(), "Approve")
+        assert await world.status(id) == "approved"
+
+
+async def test_an_echo_at_one_replica_clears_a_strangers_call_to_another(world, pair):
+    other, _ = await pair(http=True)
+    await world.ask()
+    async with world.session.post(other.url + EVENTS_PATH, json={}) as response:
+        assert response.status == 401
+    await world.slack.until(lambda: world.calls("chat.update"))
+    await world.advance(60)
+    await world.slack.until(lambda: other.outage_monitor.problem() is None)
+
+
+async def test_unknown_approvers_at_a_replica_that_was_killed_cost_no_time(world):
+    await world.start()
+    id, _ = await world.ask()
+    await world.advance(100)
+    world.sql("INSERT INTO marks VALUES ('roster unknown dead default', ?)", world.now)
+    await world.advance(600)
+    world.sql("INSERT INTO marks VALUES ('hearddead', ?)", world.now)
+    await world.advance(15)
+    await world.slack.until(lambda: not world.sql("SELECT 1 FROM marks WHERE name LIKE '%dead%'"))
+    assert [event["seconds"] for event in await world.events(id, "time_given_back")] == [615]
 
 
 async def test_turns_taken_before_the_databases_clock_was_set_back_hold_up_no_card(world):

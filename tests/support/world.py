@@ -90,10 +90,9 @@ class World:
             slack_bot_token=self.slack.bot_token,
             slack_app_token="" if http else self.slack.app_token,
             slack_signing_secret=self.slack.signing_secret if http else "",
-            hitl_slack_api_url=self.slack.api_url,
             hitl_database_url=self.database_url,
             hitl_port=port,
-            **dict(settings),
+            **{"hitl_slack_api_url": self.slack.api_url, **dict(settings)},
         )
         return running(settings, config, lambda: self.now, SlackRateLimiter(speed))
 

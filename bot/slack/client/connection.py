@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Protocol
 
@@ -14,10 +15,12 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.runtime.background import Background
+from bot.runtime.background import Background, attempt
 from bot.runtime.replicas import Replicas
 from bot.services.core import Clock
 from bot.slack.client.echoes import Echoes
+from bot.slack.client.lost_clicks import LostClicks
+from bot.slack.client.signature_check import WRONG_SECRET, SignatureCheck
 from bot.slack.client.socket_count import EXTRA_SOCKETS, SocketCount
 from bot.slack.client.web_api import Json, SlackApi
 from bot.slack.manifest import EVENTS_PATH
@@ -30,7 +33,6 @@ _PING_SECONDS = 5
 _CONNECT_SECONDS = 10
 _PONG_SECONDS = 3
 _MAX_RECONNECT_PAUSE = 15
-_BAD_SIGNATURE_LOG_SECONDS = 60
 
 
 class SlackConnection(Protocol):
@@ -39,26 +41,41 @@ class SlackConnection(Protocol):
     async def stop(self) -> None: ...
 
     def connection(self) -> object:
-        """None while there is none, and another object after every break."""
+        """None while disconnected. A connection that is opened again is a different object."""
 
     def silence(self) -> float:
         """Seconds since the connection last proved to be alive."""
 
     def problem(self) -> str | None:
-        """Why some clicks do not arrive, although it is connected."""
+        """Why clicks do not arrive, if there is a known cause other than a broken connection."""
+
+    def look_for_lost_clicks(self) -> None:
+        """Another replica has stopped hearing Slack, and Slack may go on sending it clicks."""
+
+    async def check(self, probe: Callable[[], Awaitable[None]]) -> None:
+        """Called several times a second. `probe` has a card updated, which makes Slack send an event."""
 
     async def got_every_click(self, since: float, until: float) -> bool:
-        """False if Slack may have handed a click from that time to somebody else."""
+        """False if a click from that time may not have reached any replica."""
 
 
 class HttpConnection:
-    """Nothing shows that Slack has stopped reaching us, so listening counts as hearing."""
+    """Nothing shows that Slack has stopped calling, so it counts as heard unless its calls are refused."""
 
-    def __init__(self, slack_api: SlackApi, echoes: Echoes) -> None:
+    def __init__(
+        self,
+        slack_api: SlackApi,
+        echoes: Echoes,
+        signatures: SignatureCheck,
+        lost_clicks: LostClicks,
+        clock: Clock,
+    ) -> None:
         self._slack_api = slack_api
         self._echoes = echoes
+        self._signatures = signatures
+        self._lost_clicks = lost_clicks
+        self._clock = clock
         self._listening = False
-        self._warned_at = -float("inf")
 
     def mount(self, bolt: AsyncApp, app: web.Application) -> None:
         async def events(request: web.Request) -> web.Response:
@@ -71,40 +88,45 @@ class HttpConnection:
             # Slack hangs up after three seconds, and the click must still be dealt with.
             response = await asyncio.shield(bolt.async_dispatch(parsed))
             if response.status == 401:
-                self._warn_of_a_bad_signature()
-            elif response.status == 200 and "event" in parsed.body and not parsed.body.get("ssl_check"):
-                await self._echoes.on_event(parsed.body["event"])
+                self._signatures.on_refused()
+            # Bolt answers an `ssl_check` without looking at its signature.
+            elif response.status == 200 and not parsed.body.get("ssl_check"):
+                self._signatures.on_accepted()
+                if "event" in parsed.body:
+                    await self._echoes.on_event(parsed.body["event"])
             return await to_aiohttp_response(response)
 
         app.router.add_post(EVENTS_PATH, events)
 
     async def start(self) -> None:
+        if self._lost_clicks.is_ongoing:
+            # An earlier run in Socket Mode found an extra socket, which gets no clicks now.
+            await self._lost_clicks.note(self._clock())
         self._listening = True
 
     async def stop(self) -> None:
         self._listening = False
+        await attempt(self._signatures.store_refusal)
 
     def connection(self) -> object:
-        return self if self._listening else None
+        return self if self._listening and not self._signatures.is_failing() else None
 
     def silence(self) -> float:
-        return 0
+        return self._signatures.silence()
 
     def problem(self) -> str | None:
-        return None
+        return WRONG_SECRET if self._signatures.is_failing() else None
+
+    def look_for_lost_clicks(self) -> None:
+        """There is nothing to look for, as a replica that has gone leaves no socket behind."""
+
+    async def check(self, probe: Callable[[], Awaitable[None]]) -> None:
+        await self._signatures.check(probe)
 
     async def got_every_click(self, since: float, until: float) -> bool:
-        return True
-
-    def _warn_of_a_bad_signature(self) -> None:
-        # Anybody who can reach the port can cause this, and must not be able to fill the log.
-        if time.monotonic() - self._warned_at > _BAD_SIGNATURE_LOG_SECONDS:
-            self._warned_at = time.monotonic()
-            log.warning(
-                "refused a call to %s for its signature; if it came from Slack, "
-                "SLACK_SIGNING_SECRET or this machine's clock is wrong",
-                EVENTS_PATH,
-            )
+        if self._signatures.silence():
+            raise NotYet(1)  # The echo will come, or else this time will be given back.
+        return not await self._lost_clicks.any_since(since)
 
 
 class SocketConnection:
@@ -114,17 +136,21 @@ class SocketConnection:
         store: Store,
         replicas: Replicas,
         echoes: Echoes,
+        lost_clicks: LostClicks,
         clock: Clock,
         app_token: str,
     ) -> None:
         self._replicas = replicas
         self._slack_api = slack_api
         self._echoes = echoes
+        self._lost_clicks = lost_clicks
         # We reconnect ourselves: the SDK waits a ping interval, then retries one spent URL for ever.
         self._client = SocketModeClient(
             app_token, web_client=slack_api.client, ping_interval=_PING_SECONDS, auto_reconnect_enabled=False
         )
-        self._count = SocketCount(slack_api, store, replicas, clock, self._client.enqueue_message)
+        self._count = SocketCount(
+            slack_api, store, replicas, lost_clicks, clock, self._client.enqueue_message
+        )
         self._watching = Background()
         self._handling = Background()
 
@@ -172,7 +198,13 @@ class SocketConnection:
         return abs(time.time() - (self._client.last_ping_pong_time or 0))
 
     def problem(self) -> str | None:
-        return EXTRA_SOCKETS if self._count.has_extra else None
+        return EXTRA_SOCKETS if self._lost_clicks.is_ongoing else None
+
+    def look_for_lost_clicks(self) -> None:
+        self._count.count_soon()
+
+    async def check(self, probe: Callable[[], Awaitable[None]]) -> None:
+        """A socket needs no probe, as it answers pings."""
 
     async def got_every_click(self, since: float, until: float) -> bool:
         if not await self._answers_ping():

@@ -16,7 +16,6 @@ SOCKET_COUNTS = "socket counts"
 # Calls a minute that Slack promises to allow.
 _PER_MINUTE = {
     BACKGROUND_READS: 35,  # Leaves room to read a thread at once when somebody clicks.
-    SOCKET_COUNTS: 6,  # Leaves room to open a socket again after a break.
     "chat.postMessage": 300,
     "chat.postEphemeral": 100,
     "views.open": 100,
@@ -32,6 +31,8 @@ _PER_MINUTE = {
 _TIER_3 = 50
 # A little over a second, so that jitter on the way cannot bring two posts closer than that.
 _BETWEEN_POSTS = 1.05
+# Evenly spaced, so that no deadline waits longer than this for its count, and a socket can still be reopened.
+_BETWEEN_SOCKET_COUNTS = 10
 _DATABASE_SECONDS = 2
 
 
@@ -59,7 +60,7 @@ class SlackRateLimiter:
 
     def __init__(self, speed: float = 1) -> None:
         self._speed = speed
-        self._windows: dict[str, _Window] = {}
+        self._windows: dict[str, _Window] = {SOCKET_COUNTS: _Window(1, _BETWEEN_SOCKET_COUNTS / speed)}
         # Set where replicas share the limits.
         self.store: Store | None = None
         # By method: how often Slack has answered 429.
@@ -102,7 +103,7 @@ class SlackRateLimiter:
             await asyncio.sleep(delay)
 
     async def _shared(self, work: Callable[[Session], float | None]) -> float | None:
-        # People must still be told things when the database is away; this replica's own count then does.
+        # While the database is away, messages must still go out, so only this replica's own limit applies.
         if self.store:
             with suppress(Exception):
                 async with asyncio.timeout(_DATABASE_SECONDS):

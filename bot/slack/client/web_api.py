@@ -1,6 +1,8 @@
 """Calls to Slack's Web API, and what their failures mean."""
 
 import logging
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,6 +34,8 @@ _TOKEN_REFUSED = {"invalid_auth", "not_authed", "token_revoked", "token_expired"
 _MAX_DETAILS = 1000
 # These need neither the bot's token nor its identity.
 _APP_METHODS = ("apps.connections.open", "blocks.validate")
+# Slack reports each of these back to the bot as an event.
+_ECHOED = ("chat.postMessage", "chat.update")
 _PERHAPS_DONE = {"internal_error", "fatal_error", "request_timeout", "no_answer"}
 
 
@@ -54,7 +58,7 @@ class SlackUnreachable(OperatorError):
 
 @dataclass
 class Identity:
-    """Who the bot is, and where. The gateway fills it in before it makes any other call."""
+    """Who the bot is, and where. `SlackApi` fills it in before it makes any other call."""
 
     user_id: str = ""
     bot_id: str = ""
@@ -72,6 +76,8 @@ class SlackApi:
         self.identity = Identity()
         # Slack's error, for as long as it refuses the bot's token.
         self.token_error: str | None = None
+        # After a message is posted or updated, each is given the monotonic time at which the call began.
+        self.write_listeners: list[Callable[[float], None]] = []
         self._app_token = settings.slack_app_token
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_CALL_SECONDS))
         # The SDK's own retry would repeat a post whose fate is unknown.
@@ -121,7 +127,11 @@ class SlackApi:
         """One attempt, for a caller that has waited its turn."""
         if method not in _APP_METHODS:
             await self.know_identity()
+        began = time.monotonic()
         data: Json = (await self._response(method, args)).data
+        if method in _ECHOED:
+            for listener in self.write_listeners:
+                listener(began)
         return data
 
     async def call(self, method: str, **args: Any) -> Json:

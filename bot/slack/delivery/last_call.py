@@ -10,7 +10,7 @@ from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
 from engine.requests.model import Card, Request
-from engine.requests.timeouts import cards_in_view
+from engine.requests.timeouts import CLICK_LOST, cards_in_view, why_nobody_could_answer
 
 
 class LastCall:
@@ -29,11 +29,13 @@ class LastCall:
         self._echoes = echoes
 
     async def missing_proof(self, request: Request) -> str | None:
-        cards = cards_in_view(request, self._service.context(request.policy))
-        if not cards:
-            return "no approver could see a card"
+        await self._service.people.confirm(request.policy, since=request.timeout_at)
+        context = self._service.context(request.policy)
+        if why := why_nobody_could_answer(request, context):
+            return why
         if not await self._slack_connection.got_every_click(request.created_at, request.timeout_at):
-            return "another socket may have taken a click"
+            return CLICK_LOST
+        cards = cards_in_view(request, context)
         try:
             heard = await self._echoes.hears(partial(self._post_under, cards[0]))
         except SlackError as failure:
@@ -45,4 +47,9 @@ class LastCall:
 
     async def _post_under(self, card: Card, marker: str) -> None:
         await self._slack_api.rate_limiter.turn("chat.postMessage", card.to)
-        await self._messenger.post(card.channel, card.thread_ts, last_call(marker))
+        try:
+            await self._messenger.post(card.channel, card.thread_ts, last_call(marker))
+        except SlackError as failure:
+            # If it may have been posted, the echo will tell. Posting it again could show it twice.
+            if not failure.uncertain:
+                raise

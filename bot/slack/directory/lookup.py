@@ -37,6 +37,7 @@ class Lookup:
         self._groups: dict[str, str] | None = None
         self._channels: dict[str, str] | None = None
         self._members: dict[str, frozenset[str]] = {}
+        self._archived: dict[str, bool] = {}
         self._listed = False
 
     async def expect(self, people: Iterable[str]) -> None:
@@ -91,6 +92,12 @@ class Lookup:
                 await self._slack_api.every("conversations.members", "members", channel=channel)
             )
         return self._members[channel]
+
+    async def is_archived(self, channel: str) -> bool:
+        if channel not in self._archived:
+            info = await self._slack_api.call("conversations.info", channel=channel)
+            self._archived[channel] = bool(info["channel"].get("is_archived"))
+        return self._archived[channel]
 
     def _found(self, people: frozenset[str], mention: str) -> Found:
         names = ((self._users.get(id) or {}).get("real_name") or "" for id in people)

@@ -25,7 +25,7 @@ _RETRY_SECONDS = 10
 _TRUSTED_SECONDS = 600
 _REQUESTER_SECONDS = 5
 _COLLEAGUE_SECONDS = 2
-# Stands where a policy's name would, which cannot hold a space.
+# The auditors are kept under this key in place of a policy's name. No policy's name has a space.
 _AUDITORS = "of auditors"
 _CHANNEL, _IN_CHANNEL = "#", "#members"
 
@@ -44,10 +44,13 @@ class Directory:
         # By policy and name. A name that Slack has never answered for is absent.
         self._known: dict[tuple[str, str], _Known] = {}
         self._channels: dict[str, str] = {}
-        # For each policy: its roster, the same with only named people trusted, and when that takes over.
+        # For each policy: its roster, a stale one that trusts only people named one by one, and the time
+        # from which the stale one is used.
         self._rosters: dict[str, tuple[Roster, Roster, float]] = {}
         self._requesters: TTLCache[str, str] = TTLCache(10_000, _TRUSTED_SECONDS)
         self._refreshing = asyncio.Lock()
+        # By policy: when its last finished look-up began.
+        self._asked_at: dict[str, float] = {}
         # The names whose last look-up failed, each with Slack's error.
         self._failing: dict[tuple[str, str], str] = {}
         self.problems: dict[tuple[str, str], str] = {}
@@ -112,7 +115,7 @@ class Directory:
     async def refresh(self) -> bool:
         """False if Slack left something unanswered; what was known of that is kept."""
         async with self._refreshing:
-            lookup, answered = self._new_lookup(), True
+            lookup, began, answered = self._new_lookup(), self._clock(), True
             everyone = [name for policy in self._config.policies.values() for name in _names(policy)]
             everyone += self._config.auditors
             try:
@@ -120,18 +123,30 @@ class Directory:
             except SlackError as failure:
                 log.warning("could not list the workspace (%s); asking about each person", failure)
             for name, policy in self._config.policies.items():
-                answered &= await self._learn(name, _CHANNEL, partial(self._find_channel, lookup, policy))
-                channel = self._channels.get(policy.channel)
-                if (name, _CHANNEL) in self._known:
-                    for entry in _names(policy):
-                        answered &= await self._learn(name, entry, partial(lookup.people, entry, channel))
-                if channel and policy.timeout.action == "approve":
-                    answered &= await self._learn(name, _IN_CHANNEL, partial(_audience, lookup, channel))
-                self._build(name, policy)
+                answered &= await self._refresh_policy(name, policy, lookup, began)
             for entry in self._config.auditors:
                 answered &= await self._learn(_AUDITORS, entry, partial(lookup.people, entry, None))
             self._build_auditors()
             return answered
+
+    async def confirm(self, policy: str, since: float) -> None:
+        """Looks the policy's people up again, unless a look-up that began at `since` or later has done so."""
+        async with self._refreshing:
+            is_fresh = since <= self._asked_at.get(policy, -float("inf")) <= self._clock()
+            if not is_fresh and (settings := self._config.policies.get(policy)):
+                await self._refresh_policy(policy, settings, self._new_lookup(), self._clock())
+
+    async def _refresh_policy(self, name: str, policy: Policy, lookup: Lookup, began: float) -> bool:
+        answered = await self._learn(name, _CHANNEL, partial(self._find_channel, lookup, policy))
+        channel = self._channels.get(policy.channel)
+        if (name, _CHANNEL) in self._known:
+            for entry in _names(policy):
+                answered &= await self._learn(name, entry, partial(lookup.people, entry, channel))
+        if channel and policy.timeout.action != "pause":
+            answered &= await self._learn(name, _IN_CHANNEL, partial(_audience, lookup, channel))
+        self._build(name, policy)
+        self._asked_at[name] = began
+        return answered
 
     async def _find_channel(self, lookup: Lookup, policy: Policy) -> Found:
         # Found once and kept: after a rename, anybody could make a channel with the old name.
@@ -209,4 +224,5 @@ def _names(policy: Policy) -> list[str]:
 
 
 async def _audience(lookup: Lookup, channel: str) -> Found:
-    return Found(await lookup.members(channel), "")
+    """Nobody can click or reply in an archived channel."""
+    return Found(frozenset() if await lookup.is_archived(channel) else await lookup.members(channel), "")

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.slack.client.rate_limiter import SOCKET_COUNTS, SlackRateLimiter
 from tests.support.world import ANA, BEN, CHANNEL
 
 
@@ -162,6 +162,14 @@ async def test_turns_keep_to_one_post_a_second_and_fifty_updates_a_minute():
     assert all(later - earlier >= 1 for earlier, later in pairwise(posts))
     updates = sorted(await asyncio.gather(*(turn("chat.update") for _ in range(55))))
     assert updates[50] - updates[0] >= 59.9
+
+
+async def test_sockets_are_counted_at_even_intervals_so_that_no_deadline_waits_most_of_a_minute():
+    rate_limiter, taken = SlackRateLimiter(speed=200), []
+    for _ in range(3):
+        await rate_limiter.turn(SOCKET_COUNTS)
+        taken.append(time.monotonic() * 200)
+    assert all(later - earlier >= 9.9 for earlier, later in pairwise(taken))
 
 
 @pytest.mark.parametrize(("failing", "status"), [(CHANNEL, "expired"), (None, "undeliverable")])

@@ -4,6 +4,8 @@ import pytest
 
 from bot.errors import OperatorError
 from bot.slack.client import echoes
+from bot.slack.manifest import EVENTS_PATH
+from bot.workers.roster_monitor import RosterMonitor
 from tests.support.world import ANA, BEN, CHANNEL, ESCALATE, LEE
 
 APPROVE = {"after": "1h", "action": "approve"}
@@ -190,3 +192,139 @@ async def test_a_token_that_slack_refuses_once_it_is_back_stops_the_server(world
     await world.slack.start(world.slack.port)
     with pytest.raises(OperatorError, match="refused SLACK_BOT_TOKEN"):
         await world.server.failed
+
+
+async def until_not_ready(world, words):
+    await world.slack.until(lambda: words in (world.server.outage_monitor.problem() or ""), 10)
+
+
+@pytest.mark.parametrize("timeout", [APPROVE, EXPIRE])
+async def test_a_dead_socket_is_remembered_across_a_restart_and_the_timeout_pauses(world, timeout):
+    world.slack.add_dead_socket()
+    await world.start(timeout=timeout)
+    await until_not_ready(world, "another socket")
+    await world.advance(60)
+    id, _ = await world.ask()
+    await world.stop()
+    world.slack.expire_dead_sockets()
+    await world.restart(down_for=1)
+    await world.slack.until(lambda: world.server.outage_monitor.problem() is None)
+    await world.advance(1)
+    later, _ = await world.ask()
+    await world.advance(3600)
+    assert (await world.status(id), await world.status(later) in ("approved", "expired")) == ("paused", True)
+
+
+async def test_time_with_unknown_approvers_is_given_back_after_a_kill(world, monkeypatch):
+    async def killed(_):
+        """A server that is killed does nothing on its way out."""
+
+    monkeypatch.setattr(RosterMonitor, "leave", killed)
+    await world.start(approvers="channel", timeout=EXPIRE)
+    id, _ = await world.ask()
+    await world.advance(600)
+    world.slack.fail("conversations.members", "fetch_members_failed", times=None)
+    await world.restart()
+    await world.advance(7200)
+    await world.stop()
+    world.slack.heal()
+    await world.restart(down_for=5)
+    await world.advance(2999)
+    assert await world.status(id) == "pending"
+    await world.restart()
+    await world.advance(1)
+    assert await world.status(id) == "expired"
+
+
+@pytest.mark.parametrize("timeout", [APPROVE, EXPIRE])
+async def test_with_a_wrong_signing_secret_time_stands_still_and_the_timeout_pauses(world, timeout):
+    await world.start(timeout=timeout, http=True)
+    id, card = await world.ask()
+    await world.advance(600)
+    world.slack.signing_secret = "rotated"
+    assert not (await world.slack.click(ANA, card, "Reject")).ok
+    await world.slack.until(lambda: world.calls("chat.update"))
+    await world.settle()
+    world.now += 7200
+    await world.look_at_the_clock()
+    assert (await world.status(id), "SLACK_SIGNING_SECRET" in await readiness(world)) == ("pending", True)
+    await world.restart()
+    await world.advance(2999)
+    assert (await world.status(id), await readiness(world)) == ("pending", "ready")
+    await world.advance(1)
+    assert await world.status(id) == "paused"
+
+
+async def test_badly_signed_calls_from_a_stranger_hold_no_timer(world):
+    async def call_unsigned():
+        async with world.session.post(world.url + EVENTS_PATH, json={"type": "event_callback"}) as response:
+            assert response.status == 401
+
+    await world.start(timeout=APPROVE, http=True)
+    await call_unsigned()
+    await world.advance(60)
+    assert await readiness(world) == "ready"
+    id, _ = await world.ask()
+    for _ in range(4):
+        await call_unsigned()
+        await world.advance(900)
+        await world.slack.until(lambda: world.server.outage_monitor.problem() is None)
+    assert (await world.status(id), await world.events(id, "time_given_back")) == ("approved", [])
+
+
+async def test_the_approvers_are_looked_up_again_before_silence_approves(world):
+    await world.start(approvers=[ANA], timeout=APPROVE, remind="2h")
+    id, card = await world.ask()
+    await world.advance(3590)
+    world.slack.deactivate(ANA)
+    world.tick_unnoticed(10)
+    await world.look_at_the_clock()
+    assert await world.status(id) == "paused"
+    assert not any("Last call" in each.visible_text for each in world.under(card))
+
+
+@pytest.mark.parametrize(("posted", "status"), [(True, "approved"), (False, "paused")])
+async def test_a_last_call_of_uncertain_fate_is_not_repeated(world, monkeypatch, posted, status):
+    monkeypatch.setattr(echoes, "ECHO_SECONDS", 5 if posted else 0.05)
+    await world.start(timeout=APPROVE, remind="2h")
+    id, card = await world.ask()
+    world.slack.fail("chat.postMessage", "internal_error", after_effect=posted)
+    for seconds in (3600, 5):
+        await world.advance(seconds)
+    last_calls = sum("Last call" in each.visible_text for each in world.under(card))
+    assert (await world.status(id), last_calls) == (status, int(posted))
+
+
+@pytest.mark.parametrize(
+    ("action", "status"), [("reject", "expired"), ("pause", "paused"), ("approve", "approved")]
+)
+async def test_the_policys_timers_wait_for_a_card_and_a_callers_timeout_does_not(world, action, status):
+    await world.start(timeout={"after": "1h", "action": action}, escalate=ESCALATE)
+    world.slack.fail("chat.postMessage", "service_unavailable", times=None, channel=CHANNEL)
+    (id, _), (hurried, _) = await world.ask(), await world.ask(timeout="90m")
+    await world.advance(7200)
+    assert (await world.status(id), await world.status(hurried)) == ("pending", "expired")
+    world.slack.heal()
+    await world.advance(10)
+    assert (bool(world.card_of(id)), world.slack.dms(LEE)) == (True, [])
+    await world.advance(3599)
+    assert await world.status(id) == "pending"
+    await world.advance(1)
+    assert await world.status(id) == status
+
+
+@pytest.mark.parametrize("trouble", ["archived after the reminder", "no approver is in the channel"])
+async def test_a_card_that_nobody_could_use_goes_by_dm_before_the_request_expires(world, trouble):
+    if trouble == "no approver is in the channel":
+        world.slack.channels[CHANNEL].members -= {ANA, BEN}
+    await world.start(timeout=EXPIRE)
+    (answered, _), (ignored, _) = await world.ask(), await world.ask()
+    await world.advance(900)
+    if trouble == "archived after the reminder":
+        world.slack.archive(CHANNEL)
+    for seconds in (2700, 3599):
+        await world.advance(seconds)
+    await world.click(BEN, world.card_of(answered, world.slack.dms(BEN)), "Approve")
+    assert (await world.status(answered), await world.status(ignored)) == ("approved", "pending")
+    await world.advance(1)
+    assert await world.status(ignored) == "expired"

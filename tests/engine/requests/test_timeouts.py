@@ -149,12 +149,10 @@ async def test_an_objection_that_could_not_be_stored_still_stops_approval_on_tim
 
 
 @pytest.mark.parametrize(
-    "obstacle", ["quorum", "no card", "approvers not in the channel", "policy changed", "unreadable"]
+    "obstacle", ["quorum", "approvers not in the channel", "policy changed", "unreadable"]
 )
 async def test_silence_does_not_approve_when_people_could_not_have_answered(world, obstacle):
-    if obstacle == "no card":
-        world.slack.fail("chat.postMessage", "service_unavailable", times=None)
-    elif obstacle == "approvers not in the channel":
+    if obstacle == "approvers not in the channel":
         world.slack.channels[CHANNEL].members -= {ANA, BEN}
     elif obstacle == "unreadable":
         world.slack.fail("conversations.replies", "service_unavailable", times=None)

@@ -110,6 +110,22 @@ async def test_waits_for_people_and_outages_count_as_neither_work_nor_silence(wo
         assert (len(world.cards()), (await world.client.task_status(task.id))["elapsed"]) == (1, 659)
 
 
+async def test_a_report_that_arrives_before_an_outage_is_given_back_does_not_count_it_as_work(world):
+    await world.start()
+    id, report = await raw_task(world, limits={"max_duration": "10m"})
+    await world.advance(60)
+    await world.stop()
+    await world.slack.stop()
+    world.now += 7200
+    await world.start()
+    await report()
+    await world.slack.start(world.slack.port)
+    await world.until_hearing()
+    await world.advance(30)
+    task = await world.client.task_status(id)
+    assert (task["status"], task["elapsed"]) == ("running", 90)
+
+
 async def test_cost_warns_then_halts_then_tells_the_lead_and_a_raised_limit_holds(world):
     async with started(world, {"escalate": ESCALATE}, budget=10) as task:
         status_card = world.task_card(task.id)
