@@ -47,6 +47,8 @@ def build_bolt_app(
         signing_secret=signing_secret,
         # The acknowledgement goes out when the listener returns, which is after the commit.
         process_before_response=True,
+        # Bolt would drop the deletion of a card as the bot's own event. The listener skips its messages.
+        ignoring_self_events_enabled=False,
     )
 
     @app.action(_ANY)

@@ -81,7 +81,7 @@ async def test_a_card_in_an_archived_channel_goes_by_dm_and_silence_does_not_app
 @pytest.mark.parametrize("discussed", [False, True])
 @pytest.mark.parametrize("heard", [True, False])
 async def test_a_deleted_card_is_posted_again_with_its_full_time(world, discussed, heard):
-    await world.start(timeout=EXPIRE)
+    await world.start(timeout=EXPIRE, remind="2h")
     id, card = await world.ask()
     if discussed:
         await world.reply(ANA, card, "// looking")
