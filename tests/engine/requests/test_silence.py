@@ -260,15 +260,17 @@ async def test_badly_signed_calls_from_a_stranger_hold_no_timer(world):
         async with world.session.post(world.url + EVENTS_PATH, json={"type": "event_callback"}) as response:
             assert response.status == 401
 
-    await world.start(timeout=APPROVE, http=True)
-    await call_unsigned()
-    await world.advance(60)
-    assert await readiness(world) == "ready"
+    await world.start(timeout=APPROVE, remind="2h", http=True)
     id, _ = await world.ask()
+    await call_unsigned()
+    await world.slack.until(lambda: world.calls("chat.update"))
+    await world.settle()
+    world.now += 1
+    await world.slack.until(lambda: world.server.outage_monitor.heard_at == world.now)
     for _ in range(4):
+        assert (len(world.calls("chat.update")), await readiness(world)) == (1, "ready")
         await call_unsigned()
         await world.advance(900)
-        await world.slack.until(lambda: world.server.outage_monitor.problem() is None)
     assert (await world.status(id), await world.events(id, "time_given_back")) == ("approved", [])
 
 
