@@ -31,6 +31,6 @@ async def as_the_approver(rig: Rig) -> AsyncIterator[Callable[[str], Awaitable[s
                     raise RuntimeError(f"{path} answered {page.status}")
                 return await page.text()
 
-        (csrf, *_) = re.findall(r'name="csrf" value="(\w+)"', await fetch("/login"))
+        (csrf, *_) = re.findall(r'name="csrf" value="([^"]+)"', await fetch("/login"))
         (await browser.post("/dashboard/login", data={"csrf": csrf, "token": rig.person_token})).close()
         yield fetch

@@ -1,20 +1,28 @@
 """The people who take part in a request, beyond those whom its policy names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, literal, select
 
 from engine.requests.model import Request
-from storage.db.session import Joined, Session, Statement, among, insert_into
-from storage.db.tables import ParticipantRow, RequestRow, table_of
+from storage.db.session import Session, Statement, among, insert_into
+from storage.db.tables import ParticipantRow, table_of
 
 VOTER, ASSIGNEE, LEAD = "voter", "assignee", "lead"
 _table = table_of(ParticipantRow)
-_p, _r = _table.c, table_of(RequestRow).c
+_p = _table.c
 _ADD = insert_into(_table)
 _REMOVE = Statement(
     delete(_table).where(
         _p.request_id == bindparam("id"), _p.part == bindparam("as_a"), _p.who == bindparam("person")
+    )
+)
+BATCH_SIZE = 100
+_ID_PARAMETERS = [f"id_{number}" for number in range(BATCH_SIZE)]
+_OF_REQUESTS = Statement(
+    select(_p.request_id, _p.part, _p.who).where(
+        _p.request_id.in_([bindparam(name) for name in _ID_PARAMETERS])
     )
 )
 
@@ -33,10 +41,15 @@ def requests_of(part: str, who: ColumnElement[str] | Iterable[str]) -> Select[st
     return select(_p.request_id).where(_p.part == literal(part), is_them)
 
 
-def joined(part: str) -> ColumnElement[str]:
-    """A column for a query on requests: everybody with that part, with spaces between."""
-    people = select(Joined(_p.who)).where(_p.request_id == _r.id, _p.part == literal(part))
-    return people.scalar_subquery()
+def of_requests(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], list[str]]:
+    """The participants of the given requests, keyed by request id and part."""
+    people: dict[tuple[str, str], list[str]] = {}
+    for start in range(0, len(ids), BATCH_SIZE):
+        # The statement has a fixed number of parameters. Those that are left over are NULL.
+        batch = dict(zip_longest(_ID_PARAMETERS, ids[start : start + BATCH_SIZE]))
+        for id, part, who in session.all(_OF_REQUESTS, **batch):
+            people.setdefault((id, part), []).append(who)
+    return people
 
 
 def _of(request: Request) -> set[tuple[str, str]]:

@@ -12,8 +12,8 @@ from engine.errors import Refusal
 from engine.permissions import Actor, awaits, is_named_in, may_see
 from storage import tasks
 from storage.db.session import Session
-from storage.queries import history, open_requests
-from storage.queries.history import Found, Listed
+from storage.queries import history, open_requests, pagination
+from storage.queries.history import Listed
 from storage.queries.open_requests import RequestGroup
 
 # Of each policy. It keeps a look at the history quick however long that grows.
@@ -40,12 +40,12 @@ class Inbox:
             query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next
         )
 
-    async def find(self, actor: Actor, query: Query, size: int, limit: int | None = None) -> Found:
+    async def find(self, actor: Actor, query: Query, size: int, limit: int | None = None) -> pagination.Page:
         store = self._service.store
         if query.verb == "history":
             named = [] if query.mine else await self.policies_of(actor)
             ended, cut_short = await store.scan(partial(self._ended, actor, query, named))
-            return Found.among(ended, query.page, size, cut_short)
+            return pagination.Page.among(ended, query.page, size, cut_short)
         look = store.read if await store.read(open_requests.are_few) else store.scan
         return await look(partial(self._open, actor, query, size, limit))
 
@@ -66,15 +66,17 @@ class Inbox:
         except Refusal:
             return None
 
-    def _open(self, actor: Actor, query: Query, size: int, limit: int | None, session: Session) -> Found:
+    def _open(
+        self, actor: Actor, query: Query, size: int, limit: int | None, session: Session
+    ) -> pagination.Page:
         policies, roster = self._service.config.policies, cache(self._service.people.roster)
 
-        def wanted(lot: RequestGroup) -> bool:
-            if not _matches(lot, query, actor.id):
+        def wanted(group: RequestGroup) -> bool:
+            if not _matches(group, query, actor.id):
                 return False
             if query.mine or query.verb == "open":
-                return may_see(actor, lot, roster(lot.policy))
-            return awaits(actor, lot, policies.get(lot.policy), roster(lot.policy))
+                return may_see(actor, group, roster(group.policy))
+            return awaits(actor, group, policies.get(group.policy), roster(group.policy))
 
         only = None
         if query.id:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from heapq import merge
-from itertools import groupby
-from operator import attrgetter
-from typing import NamedTuple, Self
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, func, or_, select
 
@@ -29,32 +28,8 @@ class Listed(NamedTuple):
     escalated_to: list[str]
 
 
-class Found(NamedTuple):
-    """One page of a list. Past the end comes the last page."""
-
-    ids: list[str]
-    total: int
-    number: int
-    pages: int
-    # Older ones were not looked at.
-    cut_short: bool = False
-    # The cursor from which the next page starts, in a list that has cursors.
-    next: str = ""
-
-    @classmethod
-    def without_ids(cls, total: int, number: int, size: int) -> Self:
-        pages = max(1, -(-total // size))
-        return cls([], total, max(1, min(number, pages)), pages)
-
-    @classmethod
-    def among(cls, ids: list[str], number: int, size: int, cut_short: bool) -> Self:
-        page = cls.without_ids(len(ids), number, size)
-        return page._replace(ids=ids[(page.number - 1) * size : page.number * size], cut_short=cut_short)
-
-
 FILTERS = ("kind", "caller", "status")
-_PARTS = (participants.ASSIGNEE, participants.VOTER, participants.LEAD)
-_listed = select(*(_r[name] for name in Listed._fields[: -len(_PARTS)]), *map(participants.joined, _PARTS))
+_listed = select(_r.id, _r.policy, _r.kind, _r.caller, _r.status, _r.requested_by, _r.ended_at)
 
 
 def _latest(*conditions: ColumnElement[bool]) -> Statement:
@@ -63,7 +38,7 @@ def _latest(*conditions: ColumnElement[bool]) -> Statement:
         for name in FILTERS
     )
     ended = _listed.where(_r.ended_at.is_not(None), *conditions, *filters)
-    return Statement(ended.order_by(_r.ended_at.desc(), _r.id.desc()).limit(bindparam("most")))
+    return Statement(ended.order_by(_r.ended_at.desc(), _r.id.desc()).limit(bindparam("limit")))
 
 
 _OPEN = Statement(select(_r.id).where(_r.ended_at.is_(None)))
@@ -80,7 +55,8 @@ _NEXT_POLICY = [
 
 
 def with_ids(session: Session, ids: Iterable[str]) -> list[Listed]:
-    return [_from(row) for id in ids if (row := session.one(_BY_ID, id=id))]
+    rows = (row for id in ids if (row := session.one(_BY_ID, id=id)))
+    return list(_with_participants(session, rows))
 
 
 def open_ids(session: Session) -> list[str]:
@@ -99,10 +75,10 @@ def policies_with_history(session: Session) -> set[str]:
 
 @contextmanager
 def latest_ended(
-    session: Session, person: str, policies: Iterable[str], only: Mapping[str, str], most: int
+    session: Session, person: str, policies: Iterable[str], only: Mapping[str, str], limit: int
 ) -> Iterator[Iterator[Listed]]:
-    """Newest first: the last `most` of each policy, of the person's own, and of those assigned to them."""
-    values = {"most": most, **{f"only_{name}": only.get(name, "") for name in FILTERS}}
+    """Newest first: the last `limit` of each policy, of the person's own, and of those assigned to them."""
+    values = {"limit": limit, **{f"only_{name}": only.get(name, "") for name in FILTERS}}
     sources = [
         (_REQUESTED, {"person": person}),
         (_ASSIGNED, {"person": person}),
@@ -112,11 +88,30 @@ def latest_ended(
         streams = [
             stack.enter_context(closing(session.stream(query, **values, **more))) for query, more in sources
         ]
-        merged = merge(
-            *(map(_from, each) for each in streams), key=attrgetter("ended_at", "id"), reverse=True
-        )
-        yield (next(same) for _, same in groupby(merged, attrgetter("id")))
+        merged = merge(*streams, key=_ended_at_and_id, reverse=True)
+        # A request may come from several of the queries, and its copies are then next to each other.
+        unique = (next(copies) for _, copies in groupby(merged, _ended_at_and_id))
+        yield _with_participants(session, unique)
 
 
-def _from(row: Row) -> Listed:
-    return Listed._make([*row[: -len(_PARTS)], *((people or "").split() for people in row[-len(_PARTS) :])])
+def _ended_at_and_id(row: Row) -> tuple[float, str]:
+    return row[-1], row[0]
+
+
+def _with_participants(session: Session, rows: Iterator[Row]) -> Iterator[Listed]:
+    """Loads the participants a batch at a time, so that a reader who stops early has loaded few."""
+    while batch := list(islice(rows, participants.BATCH_SIZE)):
+        people = participants.of_requests(session, [row[0] for row in batch])
+        for id, policy, kind, caller, status, requested_by, ended_at in batch:
+            yield Listed(
+                id,
+                policy,
+                kind,
+                caller,
+                status,
+                requested_by,
+                ended_at,
+                assignees=people.get((id, participants.ASSIGNEE), []),
+                votes=people.get((id, participants.VOTER), []),
+                escalated_to=people.get((id, participants.LEAD), []),
+            )

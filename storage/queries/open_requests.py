@@ -1,9 +1,13 @@
-"""One person's list of open requests. The database sorts them into lots, so that each lot is judged once."""
+"""One person's list of open requests.
+
+The database groups the requests by everything that permissions and filters depend on. The caller then decides
+once for each group, and not once for each request, whether it belongs in the list.
+"""
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, reduce
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -11,28 +15,32 @@ from sqlalchemy import (
     Text,
     bindparam,
     case,
+    column,
     func,
+    literal,
     literal_column,
     select,
     tuple_,
+    values,
 )
 
 from storage import participants
-from storage.db.session import Session, Statement, among
+from storage.db.session import Row, Session, Statement, among
 from storage.db.tables import RequestRow, table_of
-from storage.queries.history import Found
+from storage.queries.pagination import Page
 
-# So many take less time to read than a hop to another thread.
+# Reading up to this many open requests is quicker than handing the query to another thread.
 _FEW = 300
 _r = table_of(RequestRow).c
-_is_open, _person = _r.ended_at.is_(None), bindparam("person", type_=Text)
+_is_open = _r.ended_at.is_(None)
+_person = bindparam("person", type_=Text)
 # A paused request has no deadline, and comes last.
 _deadline = func.coalesce(_r.deadline, literal_column("1e12", Double))
-_NOBODY, _SPACE = literal_column("''", Text), literal_column("' '", Text)
+_BEYOND_FEW = Statement(select(_r.id).where(_is_open).order_by(_r.id).limit(1).offset(_FEW))
 
 
 class RequestGroup(NamedTuple):
-    """Requests that stand alike to one person. Nobody else is named in it."""
+    """Open requests that are alike from one person's point of view. Its fields name only that person."""
 
     policy: str
     kind: str
@@ -46,33 +54,17 @@ class RequestGroup(NamedTuple):
 
 class Viewer(NamedTuple):
     person: str
-    # The groups of leads that the person is in.
-    groups: tuple[str, ...]
+    # The Slack user groups of leads that the person is in.
+    lead_groups: tuple[str, ...]
 
 
-def _lot(groups: tuple[str, ...]) -> ColumnElement[str]:
-    def person_if(condition: ColumnElement[bool]) -> ColumnElement[str]:
-        return case((condition, _person), else_=_NOBODY)
+class _Filter(NamedTuple):
+    """Which open requests a statement reads. Statements are cached by it. None means no restriction."""
 
-    def has(part: str, who: ColumnElement[str] | tuple[str, ...] = _person) -> ColumnElement[bool]:
-        return _r.id.in_(participants.requests_of(part, who))
-
-    traits = [
-        _r.policy,
-        _r.kind,
-        _r.status,
-        person_if(_r.requested_by == _person),
-        person_if(has(participants.ASSIGNEE)),
-        person_if(has(participants.VOTER)),
-        person_if(
-            has(participants.LEAD) | has(participants.LEAD, groups) if groups else has(participants.LEAD)
-        ),
-        _r.caller,
-    ]
-    return reduce(lambda left, right: left + _SPACE + right, traits)
-
-
-_BEYOND_FEW = Statement(select(_r.id).where(_is_open).order_by(_r.id).limit(1).offset(_FEW))
+    lead_groups: tuple[str, ...]
+    ids: tuple[str, ...] | None
+    # Each is a row of values of `_group_columns`.
+    group_keys: tuple[Row, ...] | None = None
 
 
 def are_few(session: Session) -> bool:
@@ -88,65 +80,104 @@ def page(
     only: tuple[str, ...] | None = None,
     after: str = "",
     limit: int | None = None,
-) -> Found:
-    """Nearest deadline first. `only` limits it to those ids, and `limit` gives more rows than the page's.
+) -> Page:
+    """A page of the requests whose group is `wanted`, nearest deadline first.
 
-    With `after`, a cursor, the page starts behind that row, however many before it have ended since.
+    `only` restricts the list to those ids, and `limit` asks for more rows than the page's size. With the
+    cursor `after`, the page starts behind that row, however many rows before it have ended since.
     """
-    person, groups = viewer
-    counts: dict[str, int] = dict(session.all(_counted(groups, only), person=person))
-    chosen = [name for name in counts if wanted(_from(name))]
-    found = Found.without_ids(sum(counts[name] for name in chosen), number, size)
+    person, filter = viewer.person, _Filter(viewer.lead_groups, only)
+    counts = {row[:-1]: row[-1] for row in session.all(_count_by_group(filter), person=person)}
+    chosen = [key for key in counts if wanted(_group_from(key, person))]
+    result = Page.without_ids(sum(counts[key] for key in chosen), number, size)
     if not chosen:
-        return found
-    # Where all are wanted, no row's lot need be worked out again.
-    narrowed = None if len(chosen) == len(counts) else tuple(sorted(chosen))
-    skip = (found.number - 1) * size
+        return result
+    # If every group is wanted, the remaining queries need not work out the group of each row.
+    if len(chosen) < len(counts):
+        filter = filter._replace(group_keys=tuple(sorted(chosen)))
+    skip = (result.number - 1) * size
     if after:
         deadline, _, id = after.partition("_")
-        ((passed,),) = session.all(
-            _up_to(groups, narrowed, only), person=person, deadline=float(deadline), id=id
-        )
-        if passed < found.total:
-            skip, before = passed, math.ceil(passed / size)
-            found = found._replace(number=before + 1, pages=before + math.ceil((found.total - passed) / size))
-    rows = session.all(_soonest(groups, narrowed, only), person=person, skip=skip, most=limit or size)
-    cursor = f"{rows[-1][1]!r}_{rows[-1][0]}" if rows else ""
-    return found._replace(ids=[id for id, _ in rows], next=cursor)
+        ((passed,),) = session.all(_count_to_cursor(filter), person=person, deadline=float(deadline), id=id)
+        if passed < result.total:
+            skip = passed
+            pages_before = math.ceil(passed / size)
+            pages_left = math.ceil((result.total - passed) / size)
+            result = result._replace(number=pages_before + 1, pages=pages_before + pages_left)
+    rows = session.all(_by_deadline(filter), person=person, skip=skip, limit=limit or size)
+    if not rows:
+        return result
+    last_id, last_deadline = rows[-1]
+    return result._replace(ids=[id for id, _ in rows], next=f"{last_deadline!r}_{last_id}")
+
+
+def _group_columns(lead_groups: tuple[str, ...]) -> list[ColumnElement[Any]]:
+    """The columns by which requests are grouped. `_group_from` reads them in this order."""
+
+    def has(part: str, who: ColumnElement[str] | tuple[str, ...]) -> ColumnElement[bool]:
+        return _r.id.in_(participants.requests_of(part, who))
+
+    is_lead = has(participants.LEAD, _person)
+    if lead_groups:
+        is_lead |= has(participants.LEAD, lead_groups)
+    return [
+        _r.policy,
+        _r.kind,
+        _r.status,
+        _r.caller,
+        _one_or_zero(_r.requested_by == _person).label("is_requester"),
+        _one_or_zero(has(participants.ASSIGNEE, _person)).label("is_assignee"),
+        _one_or_zero(has(participants.VOTER, _person)).label("has_voted"),
+        _one_or_zero(is_lead).label("is_lead"),
+    ]
+
+
+def _one_or_zero(condition: ColumnElement[bool]) -> ColumnElement[Any]:
+    """Unlike the condition itself, it is never NULL, which would be equal to no group's key."""
+    return case((condition, literal_column("1")), else_=literal_column("0"))
+
+
+def _group_from(key: Row, person: str) -> RequestGroup:
+    policy, kind, status, caller, is_requester, is_assignee, has_voted, is_lead = key
+    return RequestGroup(
+        policy=policy,
+        kind=kind,
+        status=status,
+        requested_by=person if is_requester else None,
+        assignees=[person] if is_assignee else [],
+        votes=[person] if has_voted else [],
+        escalated_to=[person] if is_lead else [],
+        caller=caller,
+    )
 
 
 @lru_cache(maxsize=16)
-def _counted(groups: tuple[str, ...], ids: tuple[str, ...] | None) -> Statement:
-    limits = [] if ids is None else [among(_r.id, ids)]
-    lots = select(_lot(groups).label("lot")).where(_is_open, *limits).subquery()
-    return Statement(select(lots.c.lot, func.count()).group_by(lots.c.lot))
+def _count_by_group(filter: _Filter) -> Statement:
+    rows = select(*_group_columns(filter.lead_groups)).where(*_conditions(filter)).subquery()
+    return Statement(select(*rows.c, func.count()).group_by(*rows.c))
 
 
 @lru_cache(maxsize=256)
-def _soonest(groups: tuple[str, ...], lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
-    ordered = select(_r.id, _deadline).where(*_among(groups, lots, ids)).order_by(_deadline, _r.id)
-    return Statement(ordered.limit(bindparam("most")).offset(bindparam("skip")))
+def _by_deadline(filter: _Filter) -> Statement:
+    ordered = select(_r.id, _deadline).where(*_conditions(filter)).order_by(_deadline, _r.id)
+    return Statement(ordered.limit(bindparam("limit")).offset(bindparam("skip")))
 
 
 @lru_cache(maxsize=256)
-def _up_to(groups: tuple[str, ...], lots: tuple[str, ...] | None, ids: tuple[str, ...] | None) -> Statement:
+def _count_to_cursor(filter: _Filter) -> Statement:
     cursor = tuple_(bindparam("deadline", type_=Double), bindparam("id", type_=Text))
-    return Statement(
-        select(func.count()).where(*_among(groups, lots, ids), tuple_(_deadline, _r.id) <= cursor)
-    )
+    return Statement(select(func.count()).where(tuple_(_deadline, _r.id) <= cursor, *_conditions(filter)))
 
 
-def _among(
-    groups: tuple[str, ...], lots: tuple[str, ...] | None, ids: tuple[str, ...] | None
-) -> list[ColumnElement[bool]]:
-    limits = (
-        among(column, values) for column, values in ((_lot(groups), lots), (_r.id, ids)) if values is not None
-    )
-    return [_is_open, *limits]
-
-
-def _from(name: str) -> RequestGroup:
-    policy, kind, status, requested_by, assignee, voter, lead, caller = name.split(" ", 7)
-    return RequestGroup(
-        policy, kind, status, requested_by or None, assignee.split(), voter.split(), lead.split(), caller
-    )
+def _conditions(filter: _Filter) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = [_is_open]
+    if filter.ids is not None:
+        conditions.append(among(_r.id, filter.ids))
+    if filter.group_keys is not None:
+        columns = _group_columns(filter.lead_groups)
+        # Equal values share a parameter, because a statement may have only so many.
+        parameter = cache(literal)
+        keys = [tuple(parameter(value) for value in key) for key in filter.group_keys]
+        wanted = values(*(column(each.name) for each in columns)).data(keys)
+        conditions.append(tuple_(*columns).in_(wanted))
+    return conditions

@@ -12,7 +12,7 @@ from bot.web.request_viewmodel import Offer
 from engine.content.kinds import KINDS
 from engine.permissions import sees_all_of
 from storage.queries import dashboard
-from storage.queries.history import Found
+from storage.queries.pagination import Page
 
 # As many of the largest requests as `Subjects` keeps at hand.
 _OPEN_PER_PAGE = 15
@@ -69,6 +69,6 @@ async def tasks(ctx: PageContext) -> web.Response:
     seen = {task.id for task in told if service.may_see(actor, task)}
     visible = [id for id, policy in found if policy in whole or id in seen]
     cut_short = view == "ended" and len(found) == MAX_HISTORY
-    page = Found.among(visible, ctx.number("page", 1), _ROWS_PER_PAGE, cut_short)
+    page = Page.among(visible, ctx.number("page", 1), _ROWS_PER_PAGE, cut_short)
     rows = await service.store.read(partial(dashboard.tasks_with_ids, ids=page.ids))
     return await ctx.page("tasks", view=view, page=page, tasks=rows)
