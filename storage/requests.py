@@ -43,7 +43,7 @@ _CONTENT_BODY = Statement(
 )
 _DUE = {
     name: Statement(
-        select(_r.id, column).where(column <= bindparam("now")).order_by(column).limit(bindparam("most"))
+        select(_r.id, column).where(column <= bindparam("now")).order_by(column).limit(bindparam("limit"))
     )
     for name, column in (("policy", _r.due_at), ("caller", _r.expires_at))
 }
@@ -56,7 +56,7 @@ _NEXT_DUE = {
 def _page(*conditions: ColumnElement[bool]) -> Statement:
     newer = _r.id > bindparam("after")
     return Statement(
-        select(_r.state, _r.source).where(newer, *conditions).order_by(_r.id).limit(bindparam("most"))
+        select(_r.state, _r.source).where(newer, *conditions).order_by(_r.id).limit(bindparam("limit"))
     )
 
 
@@ -148,9 +148,9 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
     return Stored(request, chain)
 
 
-def page(session: Session, only_open: bool, caller: str | None, after: str, most: int) -> list[Request]:
+def page(session: Session, only_open: bool, caller: str | None, after: str, limit: int) -> list[Request]:
     """Oldest first."""
-    rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, most=most)
+    rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, limit=limit)
     return [_request_from(*row) for row in rows]
 
 
@@ -164,9 +164,9 @@ def unfinished(session: Session, now: float) -> list[str]:
     return [each.id for each in found if each.is_open or each.approval(now) == "usable"]
 
 
-def due(session: Session, clock: str, now: float, most: int) -> list[tuple[str, float]]:
+def due(session: Session, clock: str, now: float, limit: int) -> list[tuple[str, float]]:
     """Ids, and since when. `clock` is `policy` or `caller`."""
-    return session.all(_DUE[clock], now=now, most=most)
+    return session.all(_DUE[clock], now=now, limit=limit)
 
 
 def next_due(session: Session, clock: str, after: float) -> float | None:

@@ -32,7 +32,10 @@ _BY_KEY = Locking(
 _CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")))
 _RUNNING = Statement(select(_t.state).where(_t.ended_at.is_(None)).order_by(_t.id))
 _DUE = Statement(
-    select(_t.id, _t.due_at).where(_t.due_at <= bindparam("now")).order_by(_t.due_at).limit(bindparam("most"))
+    select(_t.id, _t.due_at)
+    .where(_t.due_at <= bindparam("now"))
+    .order_by(_t.due_at)
+    .limit(bindparam("limit"))
 )
 _NEXT_DUE = Statement(select(func.min(_t.due_at)).where(_t.due_at > bindparam("after")))
 _INSERT = insert_into(_tasks)
@@ -76,8 +79,8 @@ def running(session: Session) -> list[Task]:
     return [_STATE.validate_json(state) for (state,) in session.all(_RUNNING)]
 
 
-def due(session: Session, now: float, most: int) -> list[tuple[str, float]]:
-    return session.all(_DUE, now=now, most=most)
+def due(session: Session, now: float, limit: int) -> list[tuple[str, float]]:
+    return session.all(_DUE, now=now, limit=limit)
 
 
 def next_due(session: Session, after: float) -> float | None:

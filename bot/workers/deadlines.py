@@ -86,7 +86,7 @@ class DeadlineScheduler:
         tried: set[str] = set()
         while fresh := [
             (id, moment)
-            for id, moment in await service.store.read(partial(due, most=len(tried) + _BATCH))
+            for id, moment in await service.store.read(partial(due, limit=len(tried) + _BATCH))
             if id not in tried
         ]:
             tried.update(id for id, _ in fresh)

@@ -34,12 +34,12 @@ class Search:
     # A person and the policies that name them. It spares reading other teams' records, and grants nothing.
     near: tuple[str, tuple[str, ...]] | None = None
 
-    def step(self, session: Session, ids: range, most: int) -> tuple[list[Record], range]:
+    def step(self, session: Session, ids: range, limit: int) -> tuple[list[Record], range]:
         """Looks through the first of `ids`, which may run backwards. Returns the matches and the rest."""
         stretch = ids if self.about else ids[:_STRETCH]
         low, high = sorted((stretch[0], stretch[-1]))
-        rows = session.all(self._statements[ids.step], low=low, high=high, most=most)
-        reached = rows[-1][0] if len(rows) == most else stretch[-1]
+        rows = session.all(self._statements[ids.step], low=low, high=high, limit=limit)
+        reached = rows[-1][0] if len(rows) == limit else stretch[-1]
         return [audit_log.record_from(row) for row in rows], ids[ids.index(reached) + 1 :]
 
     def likely_ids(self, session: Session) -> range:
@@ -57,7 +57,7 @@ class Search:
         # Adding zero leaves the index of chains in charge.
         id = _e.id + literal_column("0") if self.about else _e.id
         query = audit_log.RECORDS.where(id.between(bindparam("low"), bindparam("high")), *self._conditions())
-        query = query.limit(bindparam("most"))
+        query = query.limit(bindparam("limit"))
         return {1: Statement(query.order_by(id)), -1: Statement(query.order_by(id.desc()))}
 
     def _conditions(self) -> list[ColumnElement[bool]]:

@@ -53,7 +53,7 @@ _all = union_all(
     select(*(_o[name] for name in Failure._fields[:-1]), null()).where(_o.error.is_not(None)),
 ).subquery()
 _NEWEST = Statement(
-    select(_all).where(_all.c.id < bindparam("before")).order_by(_all.c.id.desc()).limit(bindparam("most"))
+    select(_all).where(_all.c.id < bindparam("before")).order_by(_all.c.id.desc()).limit(bindparam("limit"))
 )
 _IDS = Statement(select(_all.c.id).order_by(_all.c.id))
 _ONE = Statement(select(_all).where(_all.c.id == bindparam("which")))
@@ -65,8 +65,8 @@ _HASTEN = Statement(
 )
 
 
-def newest(session: Session, most: int, before: int = 2**63 - 1) -> list[Failure]:
-    return [Failure(*row) for row in session.all(_NEWEST, before=before, most=most)]
+def newest(session: Session, limit: int, before: int = 2**63 - 1) -> list[Failure]:
+    return [Failure(*row) for row in session.all(_NEWEST, before=before, limit=limit)]
 
 
 def every_id(session: Session) -> list[int]:

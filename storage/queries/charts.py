@@ -27,11 +27,11 @@ class Alike(NamedTuple):
     waits: list[float]
 
 
-def reach(session: Session, policies: tuple[str, ...], since: float, most: int) -> float:
-    """`since`, or the moment from which `most` have ended if that is later."""
+def reach(session: Session, policies: tuple[str, ...], since: float, limit: int) -> float:
+    """`since`, or the moment from which `limit` have ended if that is later."""
     # Each policy's own index first, so that the last step has few to sort.
     for some in dict.fromkeys([*((each,) for each in policies), policies]):
-        edge = session.all(_edge(some), since=since, skip=most - 1)
+        edge = session.all(_edge(some), since=since, skip=limit - 1)
         since = edge[0][0] if len(edge) == 2 else since
     return since
 

@@ -19,12 +19,12 @@ Record = dict[str, Any]
 # Above every number in a chain, on either database.
 NEWEST = 2**31 - 1
 _e, _t, _c = (table_of(model).c for model in (EventRow, TaskRow, CheckpointRow))
-_most, _in_chain = bindparam("most", type_=_e.seq.type), _e.chain == bindparam("chain")
+_limit, _in_chain = bindparam("limit", type_=_e.seq.type), _e.chain == bindparam("chain")
 
 
 def _latest_records(*conditions: ColumnElement[bool]) -> Statement:
     older = audit_log.RECORDS.where(_in_chain, _e.seq < bindparam("before"), *conditions)
-    return Statement(older.order_by(_e.seq.desc()).limit(_most))
+    return Statement(older.order_by(_e.seq.desc()).limit(_limit))
 
 
 _TRAIL = _latest_records()
@@ -37,21 +37,21 @@ _CHECKPOINTS = Statement(
     select(_c.id, _c.number, _c.type, _c.name, _c.at)
     .where(_c.task_id == bindparam("id"), _c.number < bindparam("before"))
     .order_by(_c.number.desc())
-    .limit(_most)
+    .limit(_limit)
 )
-_CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")).order_by(_t.id.desc()).limit(_most))
+_CHILDREN = Statement(select(_t.id).where(_t.parent == bindparam("id")).order_by(_t.id.desc()).limit(_limit))
 _ENDED_TASKS = Statement(
     select(_t.ended_at, _t.id)
     .where(_t.policy == bindparam("policy"), _t.ended_at.is_not(None))
     .order_by(_t.ended_at.desc())
-    .limit(_most)
+    .limit(_limit)
 )
 _RUNNING_TASKS = Statement(select(_t.id, _t.policy).where(_t.ended_at.is_(None)).order_by(_t.id.desc()))
 
 
-def trail(session: Session, chain: str, most: int, before: int = NEWEST, only: str = "") -> list[Record]:
+def trail(session: Session, chain: str, limit: int, before: int = NEWEST, only: str = "") -> list[Record]:
     """Newest first. `only` is `replies` or `reports`."""
-    rows = session.all(_OF_TYPE[only] if only else _TRAIL, chain=chain, before=before, most=most)
+    rows = session.all(_OF_TYPE[only] if only else _TRAIL, chain=chain, before=before, limit=limit)
     return [audit_log.record_from(row) for row in rows]
 
 
@@ -80,16 +80,16 @@ def running_tasks(session: Session) -> list[tuple[str, str]]:
     return session.all(_RUNNING_TASKS)
 
 
-def ended_tasks(session: Session, policies: Iterable[str], most: int) -> list[tuple[str, str]]:
-    rows = [(*row, name) for name in policies for row in session.all(_ENDED_TASKS, policy=name, most=most)]
-    return [(id, policy) for _, id, policy in sorted(rows, reverse=True)[:most]]
+def ended_tasks(session: Session, policies: Iterable[str], limit: int) -> list[tuple[str, str]]:
+    rows = [(*row, name) for name in policies for row in session.all(_ENDED_TASKS, policy=name, limit=limit)]
+    return [(id, policy) for _, id, policy in sorted(rows, reverse=True)[:limit]]
 
 
-def subtasks(session: Session, id: str, most: int) -> list[Task]:
-    return tasks_with_ids(session, [child for (child,) in session.all(_CHILDREN, id=id, most=most)])
+def subtasks(session: Session, id: str, limit: int) -> list[Task]:
+    return tasks_with_ids(session, [child for (child,) in session.all(_CHILDREN, id=id, limit=limit)])
 
 
-def checkpoints(session: Session, id: str, most: int, before: int = NEWEST) -> list[Checkpoint]:
+def checkpoints(session: Session, id: str, limit: int, before: int = NEWEST) -> list[Checkpoint]:
     """Newest first, and without their state."""
-    rows = session.all(_CHECKPOINTS, id=id, before=before, most=most)
+    rows = session.all(_CHECKPOINTS, id=id, before=before, limit=limit)
     return [Checkpoint(id, number, type, name, at, {}) for id, number, type, name, at in rows]

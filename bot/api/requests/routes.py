@@ -131,7 +131,7 @@ class _Routes:
             requests.page,
             only_open=status == "open" or status in OPEN,
             caller=actor.id if actor.type == "caller" else None,
-            most=PAGE + 1,
+            limit=PAGE + 1,
         )
         items: list[bytes] = []
         size = scanned = 0

@@ -56,7 +56,7 @@ async def tasks(ctx: PageContext) -> web.Response:
     found = await service.store.scan(
         dashboard.running_tasks
         if view == "running"
-        else partial(dashboard.ended_tasks, policies=policies, most=MAX_HISTORY)
+        else partial(dashboard.ended_tasks, policies=policies, limit=MAX_HISTORY)
     )
     whole = {
         name

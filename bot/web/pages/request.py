@@ -99,7 +99,7 @@ async def _page(
     too_long = len((await service.content_of(request)).editable) - len(form) if choice is None else 0
     trail = partial(dashboard.trail, chain=request.id)
     before = ctx.number("before", dashboard.NEWEST)
-    replies = await service.store.read(partial(trail, most=_MAX_REPLIES, only="replies"))
+    replies = await service.store.read(partial(trail, limit=_MAX_REPLIES, only="replies"))
     return await ctx.page(
         "request",
         status_of(refusal) if refusal else 200,
@@ -115,7 +115,7 @@ async def _page(
         too_long=too_long if offer.may_act else 0,
         thread=_thread(replies),
         thread_is_cut=len(replies) == _MAX_REPLIES,
-        records=await service.store.read(partial(trail, most=RECORDS_PER_PAGE, before=before)),
+        records=await service.store.read(partial(trail, limit=RECORDS_PER_PAGE, before=before)),
     )
 
 
