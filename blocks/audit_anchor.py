@@ -1,6 +1,7 @@
 """The daily message with the audit log's head."""
 
-from blocks.kit.elements import Message, code, context, finish, rich, section, when
+from blocks.kit.elements import Message, code, context, finish, rich, section
+from blocks.kit.mrkdwn import when
 
 
 def anchor(

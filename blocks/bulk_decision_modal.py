@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import slackblocks as kit
 
-from blocks import status_text
-from blocks.buttons import ActionRef, option_labels
+from blocks.buttons import ActionRef, fitted_labels
 from blocks.kit.elements import Json, context, line, rich, section
 from blocks.kit.form_inputs import input_block, menu
+from blocks.kit.mrkdwn import mrkdwn
 from blocks.kit.size_limits import Budget
 from blocks.lists import Page
 from blocks.modals import modal
 from blocks.request_body import body
-from blocks.request_card import masks_note
-from blocks.status_text import Subject
+from blocks.viewmodel.request import RequestViewModel
 from engine.content.forms import Field
 from engine.content.kinds import APPROVE, REJECT
 
@@ -63,12 +62,16 @@ def several_outcome(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
     return modal("Decide several", [done, *(section(f"`{id}` {words}") for id, words in refusals)])
 
 
-def _entry(subject: Subject, workspace_url: str) -> list[kit.Block | None]:
+def _entry(subject: RequestViewModel, workspace_url: str) -> list[kit.Block | None]:
     request, budget = subject.request, Budget(_ROOM_EACH)
-    title = budget.take(subject.shown.title, 600)
-    parts = body(subject.shown, budget)
-    labelled = zip(request.options, option_labels(request.options), strict=True)
-    options = {option.id: label for option, label in labelled if option.status and not option.form}
+    title = budget.take(subject.content.title, 600)
+    parts = body(subject.content, budget)
+    labels = fitted_labels(subject.buttons(whole=True))
+    options = {
+        each.id: labels[each.id]
+        for each in request.options
+        if each.id in labels and each.status and not each.form
+    }
     if budget.left_out or request.needs_reveal or not 0 < len(options) <= _OPTIONS_EACH:
         return []
     wordy = [option.label for option in request.options if option.id in options and option.prompt]
@@ -79,12 +82,12 @@ def _entry(subject: Subject, workspace_url: str) -> list[kit.Block | None]:
         context(
             " · ".join(
                 [
-                    status_text.heading(request),
-                    status_text.asked_by(request),
-                    status_text.card_link(request, workspace_url),
+                    subject.heading,
+                    mrkdwn(subject.asked_by),
+                    mrkdwn(subject.card_link(workspace_url)),
                 ]
             ),
-            masks_note(subject.shown.masks),
+            mrkdwn(subject.masks_note),
         ),
         menu("Answer", str(ActionRef(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
         input_block(words, words_input_id(request.id)) if wordy else None,

@@ -1,4 +1,4 @@
-"""Our buttons, and what they carry back."""
+"""Draws the view model's buttons in Slack, and says what a click on one sends back."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from typing import Self
 
 import slackblocks as kit
 
-from blocks.kit.elements import CARRIES, button, plain
+from blocks.kit.elements import CARRIES, button
+from blocks.kit.escaping import plain, with_look_alikes
 from blocks.kit.size_limits import clip
-from engine.content.kinds import Option
+from blocks.viewmodel.buttons import Button, ButtonKind
+from blocks.viewmodel.request import RequestViewModel
 from engine.requests.model import Request
-from hitl.shared.constants import Status
 
-_STYLES = {Status.APPROVED: "primary", Status.REJECTED: "danger"}
 _FEW_OPTIONS = 6
 # Slack takes 75 characters on a button, but its clients may cut them at about 30.
 MAX_UNCUT_LABEL = 29
@@ -35,6 +35,17 @@ class Action(StrEnum):
     INBOX = "inbox"
     SEVERAL = "several"
     LINK = "link"
+
+
+_ACTIONS = {
+    ButtonKind.DECIDE: Action.DECIDE,
+    ButtonKind.OPEN_FORM: Action.DECIDE,
+    ButtonKind.OPEN_REVIEW: Action.DECIDE,
+    ButtonKind.READ_FIRST: Action.REVIEW,
+    ButtonKind.REVEAL_FIRST: Action.REVIEW,
+    ButtonKind.EDIT: Action.EDIT,
+    ButtonKind.SHOW_MASKED: Action.REVEAL,
+}
 
 
 @dataclass(frozen=True)
@@ -64,58 +75,46 @@ def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") ->
     )
 
 
-def decision_buttons(request: Request, whole: bool, confirm: str | None = None) -> list[kit.Element]:
+def decision_buttons(subject: RequestViewModel, whole: bool, confirm: str | None = None) -> list[kit.Element]:
     """`whole` says that the message shows everything that an approval would cover.
 
     With `confirm`, the request's name, each button that acts at once asks first. That is for wherever a
     button can take another's place while somebody reaches for it.
     """
-    if not request.is_open:
-        return []
-    buttons = []
-    for option, label in zip(request.options, option_labels(request.options), strict=True):
-        reviews = option.status == Status.APPROVED and (request.needs_reveal or not whole)
-        acts_at_once = not (reviews or option.takes_input or option.effect == "review")
-        buttons.append(
-            button(
-                # It keeps its place, or the next button would slide under a second tap.
-                label if is_offered(option, request) else "Paused",
-                f"{Action.REVIEW if reviews else Action.DECIDE}:{option.id}",
-                style=style_of(option),
-                confirm=_confirmation(label, confirm) if confirm and acts_at_once else None,
-            )
-        )
-    if request.editable:
-        buttons.insert(1, button("Edit", f"{Action.EDIT}:"))
-    return buttons
+    buttons = subject.buttons(whole)
+    labels = fitted_labels(buttons)
+    return [_draw(each, labels.get(each.option_id, each.label), confirm) for each in buttons]
 
 
-def _confirmation(label: str, name: str) -> kit.ConfirmationDialogue:
-    title, text = kit.PlainText(f"{label}?"), kit.PlainText(plain(name, 280))
-    return kit.ConfirmationDialogue(title, text, kit.PlainText(clip(label, 30)), kit.PlainText("Go back"))
-
-
-def is_offered(option: Option, request: Request) -> bool:
-    return not (option.effect == "pause" and request.status == Status.PAUSED)
-
-
-def style_of(option: Option) -> str | None:
-    return "primary" if option.recommended else option.status and _STYLES.get(option.status)
-
-
-def option_labels(options: tuple[Option, ...]) -> list[str]:
-    """Numbered, as in the card's list, if any may be cut: two might then read alike."""
-    room = 75 if len(options) <= _FEW_OPTIONS else 40
-    labels = [plain(option.label, room) for option in options]
-    may_be_cut = any(label.endswith("…") or len(label) > MAX_UNCUT_LABEL for label in labels)
-    if may_be_cut or len(set(labels)) < len(labels):
-        return [plain(f"{number}. {option.label}", room) for number, option in enumerate(options, 1)]
-    return labels
+def secondary_buttons(subject: RequestViewModel) -> list[kit.Element]:
+    return [_draw(each, each.label) for each in subject.secondary_buttons]
 
 
 def view_all_button() -> kit.Element:
     return button("View all", f"{Action.REVIEW}:")
 
 
-def reveal_button() -> kit.Element:
-    return button("Show masked", f"{Action.REVEAL}:")
+def fitted_labels(buttons: list[Button]) -> dict[str, str]:
+    """By option id. Numbered, as in the card's list, if any may be cut: two might then read alike."""
+    options = [each for each in buttons if each.option_id]
+    room = 75 if len(options) <= _FEW_OPTIONS else 40
+    labels = [with_look_alikes(each.label, room) for each in options]
+    may_be_cut = any(label.endswith("…") or len(label) > MAX_UNCUT_LABEL for label in labels)
+    if may_be_cut or len(set(labels)) < len(labels):
+        labels = [with_look_alikes(each.numbered_label, room) for each in options]
+    return {each.option_id: label for each, label in zip(options, labels, strict=True)}
+
+
+def _draw(each: Button, label: str, confirm: str | None = None) -> kit.Element:
+    return button(
+        # A button that has done its work keeps its place, or the next would slide under a second tap.
+        each.already or label,
+        f"{_ACTIONS[each.kind]}:{each.option_id}",
+        style=each.style,
+        confirm=_confirmation(label, confirm) if confirm and each.kind is ButtonKind.DECIDE else None,
+    )
+
+
+def _confirmation(label: str, name: str) -> kit.ConfirmationDialogue:
+    title, text = kit.PlainText(f"{label}?"), kit.PlainText(plain(name, 280))
+    return kit.ConfirmationDialogue(title, text, kit.PlainText(clip(label, 30)), kit.PlainText("Go back"))

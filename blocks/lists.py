@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import slackblocks as kit
 
-from blocks import status_text
 from blocks.buttons import Action, about, decision_buttons
 from blocks.kit.elements import (
     Json,
@@ -21,11 +20,13 @@ from blocks.kit.elements import (
     section,
     weight,
 )
+from blocks.kit.mrkdwn import mrkdwn
 from blocks.kit.size_limits import Budget, clip
 from blocks.modals import modal
 from blocks.request_body import body
-from blocks.status_text import Subject
+from blocks.viewmodel import status
 from blocks.viewmodel.list_query import Query
+from blocks.viewmodel.request import RequestViewModel
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
@@ -55,7 +56,7 @@ Blocks = list[kit.Block | None]
 @dataclass(frozen=True)
 class Page:
     query: Query
-    rows: Sequence[Subject]
+    rows: Sequence[RequestViewModel]
     total: int
     pages: int
     now: float
@@ -153,14 +154,14 @@ def _list(page: Page, row_bytes: int) -> Blocks:
     ]
 
 
-def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
-    request, shown, origin = subject.request, subject.shown, str(page.query)
-    facts = [_time_left(request, page.now), *[status_text.heading(request)] * (request.kind != "approval")]
-    facts += [status_text.asked_by(request), status_text.card_link(request, page.workspace_url)]
+def _row(subject: RequestViewModel, page: Page, most_bytes: int) -> Blocks:
+    request, shown, origin = subject.request, subject.content, str(page.query)
+    facts = [_time_left(request, page.now), *[subject.heading] * (request.kind != "approval")]
+    facts += [mrkdwn(subject.asked_by), mrkdwn(subject.card_link(page.workspace_url))]
     frame = weight([context(" · ".join(facts))]) + 330
     # Rows move when the list is redrawn, so every button that acts at once names its request and asks.
     name = shown.name(120)
-    room = most_bytes - frame - weight([about(request, decision_buttons(request, True, name), origin)])
+    room = most_bytes - frame - weight([about(request, decision_buttons(subject, True, name), origin)])
     budget = Budget(max(room, _MIN_ROOM))
     title = budget.take(shown.title, 250)
     parts = body(shown, budget, most_lines=5)
@@ -169,7 +170,7 @@ def _row(subject: Subject, page: Page, most_bytes: int) -> Blocks:
     elif shown.masks:
         facts.append(f"🔒 {shown.masks} masked")
     show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
-    buttons = decision_buttons(request, not budget.left_out, name) if room >= _MIN_ROOM else [show]
+    buttons = decision_buttons(subject, not budget.left_out, name) if room >= _MIN_ROOM else [show]
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),
@@ -186,17 +187,13 @@ def _brief_list(page: Page, if_empty: str, command: str) -> Blocks:
     ]
 
 
-def _brief(subject: Subject, page: Page) -> Blocks:
+def _brief(subject: RequestViewModel, page: Page) -> Blocks:
     request = subject.request
     words = clip(safe(request.outcome.comment or ""), 200, most_lines=2) if request.outcome else ""
-    state = status_text.outcome(request, most_people=3) if request.outcome else _time_left(request, page.now)
+    state = mrkdwn(status.outcome(request, limit=3)) if request.outcome else _time_left(request, page.now)
     return [
-        rich(line(subject.shown.name(250), words and f"\n{words}")),
-        context(
-            " · ".join(
-                [state, status_text.asked_by(request), status_text.card_link(request, page.workspace_url)]
-            )
-        ),
+        rich(line(subject.content.name(250), words and f"\n{words}")),
+        context(" · ".join([state, mrkdwn(subject.asked_by), mrkdwn(subject.card_link(page.workspace_url))])),
     ]
 
 

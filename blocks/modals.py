@@ -4,32 +4,20 @@ from collections.abc import Sequence
 
 import slackblocks as kit
 
-from blocks import status_text
-from blocks.buttons import Action, reveal_button
-from blocks.kit.elements import (
-    Json,
-    actions,
-    button,
-    code,
-    context,
-    line,
-    mentions,
-    numbered,
-    plain,
-    quote,
-    rich,
-    section,
-)
+from blocks.buttons import Action, secondary_buttons
+from blocks.kit.elements import Json, actions, button, code, context, line, numbered, quote, rich, section
+from blocks.kit.escaping import plain
 from blocks.kit.form_inputs import choice_limit, input_block
+from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import chunks, clip
-from blocks.request_card import link_buttons, masks_note
-from blocks.status_text import Subject
+from blocks.request_card import link_buttons
+from blocks.viewmodel.forms import input_id
+from blocks.viewmodel.request import RequestViewModel
 from engine.content.forms import Field
 from engine.content.kinds import Option
 from hitl.shared.safe_text import safe
 
 CALLBACK_ID = "hitl"
-_TO_THE_TASK = "The task gets your words, and the card shows them."
 _EDITED_MEANWHILE = (
     "⚠️ *Not recorded yet:* {who} edited this request meanwhile, so it is no longer what you saw. "
     "What you wrote is still below. Check it against the edit, and submit again."
@@ -37,21 +25,8 @@ _EDITED_MEANWHILE = (
 _PRIVATE = "👁 Only you see the values that the card masks. The audit log records that you did."
 
 
-def form_of(option: Option) -> tuple[Field, ...]:
-    """The comment is the field with no name."""
-    if not option.prompt:
-        return option.form
-    hint = f"Leave it blank to say: {option.if_blank}." if option.if_blank else _TO_THE_TASK
-    return (*option.form, Field("", option.prompt, required=option.needs_text, hint=hint))
-
-
-def input_id(number: int, redrawn: int = 0) -> str:
-    """Slack keeps what was typed for as long as an input's id stays, so new values need a new id."""
-    return f"field{number}.{redrawn}" if redrawn else f"field{number}"
-
-
 def form_modal(
-    subject: Subject,
+    subject: RequestViewModel,
     verb: str,
     form: tuple[Field, ...],
     state: str,
@@ -65,15 +40,15 @@ def form_modal(
     )
     blocks = [
         section(_EDITED_MEANWHILE.format(who=mentions(subject.request.edited_by))) if redrawn else None,
-        rich(line(subject.shown.name(1600))),
-        context(status_text.asked_by(subject.request), note),
+        rich(line(subject.content.name(1600))),
+        context(mrkdwn(subject.asked_by), note),
         *inputs,
     ]
     return modal(verb, blocks, state, submit=verb if form else None)
 
 
 def edit_modal(
-    subject: Subject, form: tuple[Field, ...], editable: int, state: str, redrawn: int = 0
+    subject: RequestViewModel, form: tuple[Field, ...], editable: int, state: str, redrawn: int = 0
 ) -> Json:
     note = "Saving does not approve. The card will show the change, and earlier approvals no longer count."
     if too_long := editable - len(form):
@@ -81,11 +56,9 @@ def edit_modal(
     return form_modal(subject, "Save changes", form, state, note, redrawn)
 
 
-def review_modal(
-    subject: Subject, page: int, option: Option | None, state: str, revealed: bool = False
-) -> Json:
+def review_modal(subject: RequestViewModel, page: int, option: Option | None, state: str) -> Json:
     """One page of everything. `option`, if any, can be chosen only from the last page."""
-    request, pages = subject.request, subject.shown.pages
+    pages = subject.content.pages
     page = min(max(page, 0), len(pages) - 1)
     last = page == len(pages) - 1
     turns = [("Previous", page - 1)] * (page > 0) + [("Next", page + 1)] * (not last)
@@ -93,10 +66,8 @@ def review_modal(
         f" · {option.label} is on the last page" if option else ""
     )
     blocks = [
-        context(
-            status_text.asked_by(request), masks_note(subject.shown.masks), _PRIVATE if revealed else None
-        ),
-        actions([reveal_button()]) if request.is_open and subject.shown.revealable else None,
+        context(mrkdwn(subject.asked_by), mrkdwn(subject.masks_note), _PRIVATE if subject.revealed else None),
+        actions(secondary_buttons(subject)),
         *(rich(line(heading), code(text)) for heading, text in pages[page]),
         *(_ending(subject) if last else []),
         context(position) if turns else None,
@@ -124,11 +95,11 @@ def modal(
     ).to_dict()
 
 
-def _ending(subject: Subject) -> list[kit.Block | None]:
-    request, links = subject.request, subject.shown.links
-    blocks = [actions(link_buttons(links)), context(status_text.link_hosts(links))]
+def _ending(subject: RequestViewModel) -> list[kit.Block | None]:
+    request, links = subject.request, subject.content.links
+    blocks = [actions(link_buttons(links)), context(mrkdwn(subject.link_hosts))]
     if request.outcome is None:
         return blocks
     words = [request.outcome.comment or "", request.result.text if request.result else ""]
     pieces = [piece for text in words for piece in chunks(clip(safe(text), 9000))]
-    return [*blocks, section(status_text.outcome(request)), *(rich(quote(piece)) for piece in pieces)]
+    return [*blocks, section(mrkdwn(subject.outcome)), *(rich(quote(piece)) for piece in pieces)]

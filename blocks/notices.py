@@ -2,23 +2,12 @@
 
 from collections.abc import Iterable
 
-from blocks import status_text
 from blocks.buttons import Action
-from blocks.kit.elements import (
-    Message,
-    actions,
-    button,
-    context,
-    escape,
-    finish,
-    line,
-    mentions,
-    quote,
-    rich,
-    section,
-)
+from blocks.kit.elements import Message, actions, button, context, finish, line, quote, rich, section
+from blocks.kit.escaping import escape
+from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import clip
-from blocks.status_text import Subject
+from blocks.viewmodel.request import RequestViewModel
 from engine.config.policy import USER_ID
 from engine.deliveries import NudgeReason
 from hitl.shared.safe_text import safe
@@ -32,41 +21,36 @@ _NUDGES: dict[NudgeReason, str] = {
 }
 
 
-def nudge(subject: Subject, why: NudgeReason, to: str, marker: str) -> Message:
-    who = (
-        mentions([to] if USER_ID.fullmatch(to) else status_text.to_call(subject, in_a_thread=True))
-        or "Approvers"
-    )
-    text = f"{_NUDGES[why].format(who=who)}\n{status_text.deadline(subject)}"
+def nudge(subject: RequestViewModel, why: NudgeReason, to: str, marker: str) -> Message:
+    who = mentions([to] if USER_ID.fullmatch(to) else subject.to_mention(in_a_thread=True)) or "Approvers"
+    text = f"{_NUDGES[why].format(who=who)}\n{mrkdwn(subject.deadline)}"
     # The card above it may have been deleted, and a notification shows nothing else.
-    title = subject.shown.name(300)
+    title = subject.content.name(300)
     blocks = [section(text, expand=True), rich(line(text=f"{title} ({subject.request.id})"))]
     return Message(f"{escape(title)}\n{text}", finish(blocks, marker))
 
 
-def outcome_note(subject: Subject, workspace_url: str, marker: str) -> Message:
-    request, title = subject.request, subject.shown.name(600)
+def outcome_note(subject: RequestViewModel, workspace_url: str, marker: str) -> Message:
+    request, title = subject.request, subject.content.name(600)
     assert request.outcome is not None
     blocks = [
         rich(line(title)),
-        section(status_text.outcome(request)),
+        section(mrkdwn(subject.outcome)),
         rich(quote(clip(safe(request.outcome.comment or ""), 2500))),
-        context(f"{status_text.asked_by(request)} · {status_text.card_link(request, workspace_url)}"),
+        context(f"{mrkdwn(subject.asked_by)} · {mrkdwn(subject.card_link(workspace_url))}"),
     ]
-    return Message(
-        f"{status_text.heading(request)}: {escape(subject.shown.name(300))}", finish(blocks, marker)
-    )
+    return Message(f"{subject.heading}: {escape(subject.content.name(300))}", finish(blocks, marker))
 
 
-def vote_reset_note(subject: Subject, workspace_url: str, marker: str) -> Message:
+def vote_reset_note(subject: RequestViewModel, workspace_url: str, marker: str) -> Message:
     request = subject.request
     words = f"✏️ {mentions(request.edited_by)} edited this after you approved. Your approval no longer counts."
     blocks = [
         section(words),
-        rich(line(subject.shown.name(1200))),
-        context(status_text.card_link(request, workspace_url)),
+        rich(line(subject.content.name(1200))),
+        context(mrkdwn(subject.card_link(workspace_url))),
     ]
-    return Message(f"Edited after you approved: {escape(subject.shown.name(300))}", finish(blocks, marker))
+    return Message(f"Edited after you approved: {escape(subject.content.name(300))}", finish(blocks, marker))
 
 
 def last_call(marker: str) -> Message:

@@ -2,27 +2,15 @@
 
 import slackblocks as kit
 
-from blocks import status_text
-from blocks.buttons import Action, about, decision_buttons, reveal_button, view_all_button
-from blocks.kit.elements import (
-    Message,
-    button,
-    context,
-    escape,
-    finish,
-    is_plain,
-    line,
-    mentions,
-    plain,
-    quote,
-    rich,
-    section,
-    weight,
-)
+from blocks.buttons import Action, about, decision_buttons, secondary_buttons, view_all_button
+from blocks.kit.elements import Message, button, context, finish, line, quote, rich, section, weight
+from blocks.kit.escaping import escape, is_plain, plain
+from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import Budget
 from blocks.request_body import body
-from blocks.status_text import Subject
-from blocks.viewmodel.content import WHY
+from blocks.viewmodel import status
+from blocks.viewmodel.request import RequestViewModel
+from blocks.viewmodel.text import join
 from engine.config.policy import USER_ID
 from engine.content.kinds import KINDS
 from engine.content.model import Link
@@ -43,7 +31,7 @@ def card_marker(request: Request) -> str:
     return f"{request.id}:card:"
 
 
-def card(subject: Subject, to: str = "", origin: str = "", minimal: bool = False) -> Message:
+def card(subject: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False) -> Message:
     """`to` is whom this copy is for. A `minimal` card is for when Slack refuses the full one."""
     request = subject.request
     blocks = card_blocks(subject, to, origin, minimal)
@@ -51,16 +39,17 @@ def card(subject: Subject, to: str = "", origin: str = "", minimal: bool = False
 
 
 def card_blocks(
-    subject: Subject, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
+    subject: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
 ) -> Blocks:
-    shown, byline = subject.shown, context(_byline(subject, to))
+    shown, byline = subject.content, context(_byline(subject, to))
+    standing = mrkdwn((*subject.deciders, "\n", *subject.deadline)) if subject.request.is_open else ""
 
     # An edit changes what the buttons stand for, and in a modal the card takes the place of a list's rows.
     confirm = shown.name(120) if subject.request.edited_by or in_a_modal else None
 
     def room_beside(links: tuple[Link, ...]) -> int:
         limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MAX_BYTES
-        return limit - weight([byline, *_foot(subject, links, 1, origin, confirm)])
+        return limit - weight([byline, *_foot(subject, standing, links, 1, origin, confirm)])
 
     # Links that crowd out the content move to the modal with the whole text.
     links, room = ((), _MINIMAL_ROOM) if minimal else (shown.links, room_beside(shown.links))
@@ -70,9 +59,7 @@ def card_blocks(
     budget.left_out += sum(len(link.label) for link in shown.links if not links)
     title = budget.take(shown.title, 1600)
     ending = _ending(subject, budget)
-    parts = body(shown, budget)
-    if why := status_text.unstated_reason(subject):
-        parts.insert(0, line(f"{WHY}: ", why))
+    parts = [*(line(f"{each.label}: ", each.text) for each in subject.annotations), *body(shown, budget)]
     # Slack may refuse an update that drops a message's rich text, so every version has some.
     in_header = is_plain(title, 150) and any(parts)
     return [
@@ -80,21 +67,15 @@ def card_blocks(
         *ending,
         byline,
         rich(*parts),
-        *_foot(subject, links, budget.left_out, origin, confirm),
+        *_foot(subject, standing, links, budget.left_out, origin, confirm),
     ]
 
 
-def masks_note(count: int) -> str | None:
-    return f"🔒 {count:,} secret{'s' * (count != 1)} masked" if count else None
-
-
-def _masks_advice(subject: Subject) -> str | None:
-    request, note = subject.request, masks_note(subject.shown.masks)
-    return (
-        f"{note}. Approve first shows you what is behind."
-        if request.is_open and request.needs_reveal
-        else note
-    )
+def _masks_advice(subject: RequestViewModel) -> str:
+    request, note = subject.request, mrkdwn(subject.masks_note)
+    if request.is_open and request.needs_reveal and note:
+        return f"{note}. Approve first shows you what is behind."
+    return note
 
 
 def link_buttons(links: tuple[Link, ...]) -> list[kit.Element]:
@@ -102,56 +83,50 @@ def link_buttons(links: tuple[Link, ...]) -> list[kit.Element]:
 
 
 def _foot(
-    subject: Subject, links: tuple[Link, ...], left_out: int, origin: str, confirm: str | None
+    subject: RequestViewModel,
+    standing: str,
+    links: tuple[Link, ...],
+    left_out: int,
+    origin: str,
+    confirm: str | None,
 ) -> Blocks:
-    request, shown = subject.request, subject.shown
+    request = subject.request
     more = [view_all_button()] if left_out else []
-    if request.is_open and shown.revealable:
-        more.append(reveal_button())
+    footer = [
+        f"`{request.id}`",
+        request.task_id and f"of `{request.task_id}`",
+        _reply_hint(subject),
+        mrkdwn(subject.link_hosts) if links else None,
+    ]
     return [
         context(_left_out(request, left_out), _masks_advice(subject)),
         # Slack may fold a section, and this one says when silence approves.
-        section(f"{status_text.deciders(subject)}\n{status_text.deadline(subject)}", expand=True)
-        if request.is_open
-        else None,
-        about(request, decision_buttons(request, not left_out, confirm), origin),
-        about(request, [*more, *link_buttons(links)]),
-        context(
-            " · ".join(
-                filter(
-                    None,
-                    [
-                        f"`{request.id}`",
-                        request.task_id and f"of `{request.task_id}`",
-                        _reply_hint(subject),
-                        status_text.link_hosts(links),
-                    ],
-                )
-            )
-        ),
+        section(standing, expand=True) if standing else None,
+        about(request, decision_buttons(subject, not left_out, confirm), origin),
+        about(request, [*more, *secondary_buttons(subject), *link_buttons(links)]),
+        context(" · ".join(filter(None, footer))),
     ]
 
 
-def _notification(subject: Subject, to: str) -> str:
+def _notification(subject: RequestViewModel, to: str) -> str:
     request = subject.request
-    text = f"{status_text.heading(request)}: {escape(subject.shown.name(300))}"
+    text = f"{subject.heading}: {escape(subject.content.name(300))}"
     called = (
-        mentions(status_text.to_call(subject, bool(request.revises)))
+        mentions(subject.to_mention(bool(request.revises)))
         if request.is_open and not USER_ID.fullmatch(to)
         else ""
     )
     return f"{text} {called}".rstrip()
 
 
-def _byline(subject: Subject, to: str) -> str:
+def _byline(subject: RequestViewModel, to: str) -> str:
     request = subject.request
-    parts = [status_text.asked_by(request), *["revision"] * bool(request.revises)]
-    if request.edited_by:
-        parts.append(f"edited by {mentions(request.edited_by, most=3)}")
+    revision = ("revision",) if request.revises else ()
+    asked = mrkdwn(join(" · ", [subject.asked_by, revision, status.edited_by(request, limit=3)]))
     if not request.is_open:
-        return " · ".join(parts)
+        return asked
     icon = "⏸️" if request.status == Status.PAUSED else "✋"
-    byline = " · ".join([f"{icon} *{KINDS[request.kind].heading}*", *parts])
+    byline = f"{icon} *{KINDS[request.kind].heading}* · {asked}"
     if to in request.assignees:
         return f"👤 *Assigned to you*\n{byline}"
     if to in subject.roster.leads_of(request):
@@ -159,13 +134,11 @@ def _byline(subject: Subject, to: str) -> str:
     return "📭 Sent to you because the channel cannot be reached.\n" * bool(USER_ID.fullmatch(to)) + byline
 
 
-def _ending(subject: Subject, budget: Budget) -> Blocks:
+def _ending(subject: RequestViewModel, budget: Budget) -> Blocks:
     request = subject.request
     if request.outcome is None:
         return []
-    outcome = section(
-        "\n".join(filter(None, [status_text.outcome(request), status_text.revision_pointer(subject)]))
-    )
+    outcome = section(mrkdwn(join("\n", [subject.outcome, subject.revision_note])))
     budget.room -= weight([outcome])
     comment = budget.take(safe(request.outcome.comment or ""), 1200, most_lines=15)
     result = budget.take(safe(request.result.text), 600, most_lines=10) if request.result else ""
@@ -180,7 +153,7 @@ def _left_out(request: Request, count: int) -> str | None:
     return f"✂️ {count:,} more character{'s' * (count != 1)} not shown here.{advice}"
 
 
-def _reply_hint(subject: Subject) -> str | None:
+def _reply_hint(subject: RequestViewModel) -> str | None:
     request, policy = subject.request, subject.policy
     if not (request.is_open and policy):
         return None

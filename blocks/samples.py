@@ -6,10 +6,11 @@ from dataclasses import replace
 from blocks import bulk_decision_modal, lists, modals
 from blocks.kit.elements import Json
 from blocks.request_card import card
-from blocks.status_text import Subject
 from blocks.task_card import task_card
 from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.list_query import Query
+from blocks.viewmodel.request import RequestViewModel
 from engine.config.policy import Policy
 from engine.config.task_limits import Limits
 from engine.content.kinds import APPROVE, REJECT
@@ -32,7 +33,7 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     )
     request.counted_from = now
     roster = Roster(approvers=frozenset([person]), mentions=(person,))
-    subject = Subject(
+    subject = RequestViewModel(
         request, MaskedContent.of(content), Policy(channel="#sample", approvers=(person,)), roster
     )
     ended = replace(request, status=Status.REJECTED, outcome=Outcome(now, person, REJECT.id, "Not today"))
@@ -49,7 +50,7 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     yield (
         "the form for a reason",
         "view",
-        modals.form_modal(subject, REJECT.label, modals.form_of(REJECT), "-"),
+        modals.form_modal(subject, REJECT.label, form_of(REJECT), "-"),
     )
     yield "the form for an edit", "view", modals.edit_modal(subject, edits.form_of(content), len(args), "-")
     yield "the review", "view", modals.review_modal(subject, 0, APPROVE, "-")

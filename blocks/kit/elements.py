@@ -3,26 +3,16 @@
 Callers' text goes only into rich text, which Slack takes literally. `mrkdwn` is for our own words.
 """
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 import slackblocks as kit
 from pydantic_core import to_json
 
-from blocks.kit.size_limits import clip
-from engine.config.policy import EVERYONE_IN_CHANNEL, GROUP_ID
-from hitl.shared.safe_text import one_line, safe
-
 Json = dict[str, Any]
 # In a block id, what follows this is sent back with a click.
 CARRIES = "|"
-_LOOK_ALIKES = str.maketrans("&<>:", "\uff06\u2039\u203a\ua789")
-_MAX_MENTIONS = 40
-# Slack does not say what plain_text makes of entities, tokens and :emoji: codes.
-_NOT_PLAIN = re.compile(r"[&<>]|:[\w+'-]+:")
 
 
 @dataclass(frozen=True)
@@ -50,20 +40,6 @@ def finish(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
 def weight(blocks: Iterable[kit.Block | None]) -> int:
     """In bytes of JSON, with ids as long as a card's."""
     return len(to_json(finish(blocks, "-" * 32)))
-
-
-def plain(text: str, most_bytes: int) -> str:
-    """A caller's text for a label. What Slack might interpret there becomes a look-alike."""
-    text = one_line(safe(text))
-    return clip(text.translate(_LOOK_ALIKES) if _NOT_PLAIN.search(text) else text, most_bytes)
-
-
-def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def is_plain(text: str, most: int) -> bool:
-    return len(text.encode("utf-16-le")) <= 2 * most and not _NOT_PLAIN.search(text)
 
 
 class _ExpandedSection(kit.SectionBlock):
@@ -109,21 +85,3 @@ def button(label: str, action_id: str, **more: Any) -> kit.Element:
 def actions(buttons: Iterable[kit.Element]) -> kit.Block | None:
     elements = list(buttons)
     return kit.ActionsBlock(elements) if elements else None
-
-
-def mention(id: str) -> str:
-    if id == EVERYONE_IN_CHANNEL:
-        return "<!here>"
-    return f"<!subteam^{id}>" if GROUP_ID.fullmatch(id) else f"<@{id}>"
-
-
-def mentions(ids: Iterable[str], most: int = _MAX_MENTIONS) -> str:
-    unique = list(dict.fromkeys(ids))
-    more = f" and {len(unique) - most} more" if len(unique) > most else ""
-    return ", ".join(map(mention, unique[:most])) + more
-
-
-def when(moment: float) -> str:
-    """Slack shows it in the reader's time zone."""
-    fallback = datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M UTC")
-    return f"<!date^{int(moment)}^{{date_short_pretty}} at {{time}}|{fallback}>"

@@ -1,11 +1,12 @@
 """A form's fields as Slack inputs, and what Slack sends back for them."""
 
 from decimal import Decimal
-from typing import Any
 
 import slackblocks as kit
 
-from blocks.kit.elements import Json, plain
+from blocks.kit.elements import Json
+from blocks.kit.escaping import plain
+from blocks.viewmodel.forms import choice_text, choices_of
 from engine.content.forms import MAX_TEXT, Field, Scalar
 
 _ACTION_ID = "value"
@@ -52,16 +53,6 @@ def entered(view: Json) -> dict[str, str | None]:
     return found
 
 
-def value_of(field: Field, text: str | None) -> Any:
-    """A choice comes back as its number in the list."""
-    numbered = {str(number): choice for number, choice in enumerate(choices_of(field))}
-    return numbered.get(text or "", text or "")
-
-
-def choices_of(field: Field) -> tuple[Scalar, ...]:
-    return (True, False) if field.type == "boolean" else field.choices
-
-
 def _element(field: Field, focus: bool, choice_bytes: int) -> kit.Element:
     initial = field.initial
     if choices := choices_of(field):
@@ -87,7 +78,7 @@ def _element(field: Field, focus: bool, choice_bytes: int) -> kit.Element:
 
 def _labels(choices: tuple[Scalar, ...], limit: int) -> list[str]:
     """Numbered if shortening them would make two read alike."""
-    texts = [("No", "Yes")[each] if isinstance(each, bool) else str(each) for each in choices]
+    texts = [choice_text(each) for each in choices]
     labels = [plain(text, limit) for text in texts]
     if len(set(labels)) < len(set(texts)):
         return [plain(f"{number}. {text}", limit) for number, text in enumerate(texts, 1)]

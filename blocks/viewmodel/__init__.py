@@ -1,1 +1,1 @@
-"""What a person sees of a request, apart from how any surface draws it."""
+"""What a person sees and may press, apart from how Slack, the dashboard, email or the CLI draws it."""

@@ -8,12 +8,13 @@ from itertools import takewhile
 from typing import NamedTuple, Self
 
 from blocks.kit.size_limits import chunks, clip, size
+from blocks.viewmodel.annotations import WHY
 from blocks.viewmodel.facts import described, listed_choices
 from engine.content.model import Content, Link
 from hitl.shared.masking import Masker, Secrecy, mask
 from hitl.shared.safe_text import args_text, one_line, safe, visible
 
-WHY, ARGUMENTS, DETAILS, CHANGES = "Why", "Arguments", "Details", "What changed"
+ARGUMENTS, DETAILS, CHANGES = "Arguments", "Details", "What changed"
 FEEDBACK = "Feedback on the version before"
 _MAX_FEEDBACK = 10
 # difflib is quadratic at worst, and a longer difference would not be read anyway.

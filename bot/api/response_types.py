@@ -63,6 +63,11 @@ class ResultView(TypedDict):
     text: str
 
 
+class AnnotationView(TypedDict):
+    label: str
+    text: str
+
+
 class Decider(TypedDict):
     type: Literal["user", "system"]
     id: str
@@ -102,6 +107,10 @@ class RequestView(MaskableFields, Private):
     digest: str
     editable: tuple[str, ...]
     edited_by: tuple[str, ...]
+    annotations: Annotated[
+        list[AnnotationView], Field(description="Lines for people, such as what was edited.")
+    ]
+    masked: Annotated[int, Field(description="How many secrets are masked in this response.")]
     assignees: tuple[str, ...]
     notice: Annotated[str | None, Field(description="Set when this is an earlier rejection of the action.")]
     votes: tuple[str, ...]

@@ -1,10 +1,11 @@
 """What an email says. It is plain text, our links come first, and anybody else's words are set apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
 from typing import Any
 
+from blocks.viewmodel.annotations import WHY, Annotation
 from engine.deliveries import Notify
 from hitl.shared.safe_text import one_line, safe
 
@@ -21,12 +22,17 @@ _HEADINGS = {
     "task.ended": ("Task {status}", "A task has ended: {status}."),
 }
 _LINES = {"id": "Id", "policy": "Policy", "caller": "Caller", "choice": "Choice", "response": "Policy says"}
-_QUOTED = {"title": "Title", "edits": "Edited", "reason": "Why", "comment": "Comment"}
 _SUBJECT_CHARACTERS = 150
 _QUOTED_CHARACTERS = 3000
 
 
-def letter(notice: Notify, data: dict[str, Any], links: dict[str, str], sender: str) -> EmailMessage:
+def letter(
+    notice: Notify,
+    data: dict[str, Any],
+    links: dict[str, str],
+    sender: str,
+    annotations: Sequence[Annotation] = (),
+) -> EmailMessage:
     status = data["status"].replace("_", " ")
     heading, news = (
         text.format(status=status, Status=status.capitalize()) for text in _HEADINGS[notice.name]
@@ -44,17 +50,25 @@ def letter(notice: Notify, data: dict[str, Any], links: dict[str, str], sender: 
     message["Message-ID"] = f"<{notice.id}@{domain}>"
     message["References"] = f"<{data['id']}@{domain}>"
     message["Auto-Submitted"] = "auto-generated"
-    message.set_content("\n\n".join([news, *_paragraphs(data, links)]), cte="quoted-printable")
+    message.set_content("\n\n".join([news, *_paragraphs(data, links, annotations)]), cte="quoted-printable")
     return message
 
 
-def _paragraphs(data: dict[str, Any], links: dict[str, str]) -> Iterator[str]:
+def _paragraphs(
+    data: dict[str, Any], links: dict[str, str], annotations: Sequence[Annotation]
+) -> Iterator[str]:
     yield "\n".join(f"{label}: {url}" for label, url in links.items())
     lines = {label: data.get(name) for name, label in _LINES.items()}
     lines["By"] = data.get("by") or (data.get("decided_by") or {}).get("id")
     yield "\n".join(f"{label}: {one_line(safe(value))}" for label, value in lines.items() if value)
-    for name, label in _QUOTED.items():
-        if text := _cut(safe(data.get(name) or ""), _QUOTED_CHARACTERS).strip():
+    quoted = [
+        ("Title", data.get("title")),
+        *annotations,
+        (WHY, data.get("reason")),
+        ("Comment", data.get("comment")),
+    ]
+    for label, words in quoted:
+        if text := _cut(safe(words or ""), _QUOTED_CHARACTERS).strip():
             yield "\n".join([f"{label}:", *(f"> {line}" for line in text.splitlines())])
     yield "No link here decides anything, and replies are not read."
 

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from pydantic_core import to_json
 
-from blocks.status_text import url_of
+from blocks.viewmodel.annotations import Annotation, annotations
+from blocks.viewmodel.card_links import card_url
 from bot.config.settings import Settings
 from bot.notifications.email_content import letter
 from bot.notifications.retry import NotificationError
@@ -61,9 +62,15 @@ class Notifier:
         else:
             assert self._smtp is not None
             data = facts | ({"title": content.title, "reason": content.reason} if content else {})
-            await self._smtp.send(
-                letter(notice, data, await self._links(notice), self._smtp.sender), notice.to
-            )
+            lines = await self._annotations(notice, content, facts.get("edits", ""))
+            message = letter(notice, data, await self._links(notice), self._smtp.sender, lines)
+            await self._smtp.send(message, notice.to)
+
+    async def _annotations(self, notice: Notify, content: Content | None, edits: str) -> list[Annotation]:
+        if content is None:
+            return []
+        request = await self._service.get(notice.facts["id"])
+        return list(annotations(request, "plain_text", bool(content.reason.strip()), edits))
 
     async def _edits(self, notice: Notify, content: Content | None) -> dict[str, str]:
         """The title of an edited request may no longer be true."""
@@ -87,7 +94,7 @@ class Notifier:
     async def _links(self, notice: Notify) -> dict[str, str]:
         links = {}
         if card := await self._card(notice):
-            links["Slack"] = url_of(card, self._workspace_url)
+            links["Slack"] = card_url(card, self._workspace_url)
         return links | {"Dashboard": self._page(notice)}
 
     async def _card(self, notice: Notify) -> Card | None:

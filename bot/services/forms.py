@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from blocks import modals
-from blocks.kit import form_inputs
+from blocks.viewmodel.forms import form_of, input_id, value_of
 from bot.services.core import Service
 from engine.content.forms import Field, typed
 from engine.errors import Refusal
@@ -25,7 +24,7 @@ async def form_for(service: Service, request: Request, choice: str | None, diges
     if choice is None:
         return edits.form_of(await service.content_of(request, digest))
     option = request.option(choice)
-    return modals.form_of(option) if option else ()
+    return form_of(option) if option else ()
 
 
 async def command_for(
@@ -41,10 +40,8 @@ async def command_for(
 
 
 def values_of(form: Form, entered: Entered) -> dict[str, Any]:
-    by_id = {modals.input_id(number): field for number, field in enumerate(form)}
-    return {
-        field.name: form_inputs.value_of(field, entered[id]) for id, field in by_id.items() if id in entered
-    }
+    by_id = {input_id(number): field for number, field in enumerate(form)}
+    return {field.name: value_of(field, entered[id]) for id, field in by_id.items() if id in entered}
 
 
 def refilled(form: Form, before: Form, entered: Entered) -> Form:
@@ -62,7 +59,7 @@ def refilled(form: Form, before: Form, entered: Entered) -> Form:
 def problems_of(form: Form, refusal: Refusal, redrawn: int = 0) -> dict[str, str]:
     """As sentences, by the id of the input beside which each belongs."""
     return {
-        modals.input_id(number, redrawn): problem if problem[0].isupper() else f"This {problem}."
+        input_id(number, redrawn): problem if problem[0].isupper() else f"This {problem}."
         for number, field in enumerate(form)
         if (problem := refusal.fields.get(field.name))
     }

@@ -3,8 +3,8 @@
 from functools import cache, partial
 
 from blocks.lists import Page
-from blocks.status_text import Subject
 from blocks.viewmodel.list_query import Query
+from blocks.viewmodel.request import RequestViewModel
 from bot.services.core import Service
 from bot.services.view_cache import Subjects
 from bot.slack.client.web_api import Identity
@@ -60,7 +60,7 @@ class Inbox:
             each for each in former if is_named_in(actor, each, service.people.roster(each))
         )
 
-    async def one(self, user: str, id: str) -> Subject | None:
+    async def one(self, user: str, id: str) -> RequestViewModel | None:
         try:
             return await self._subjects.of(await self._service.get_for(Actor("user", user, "slack"), id))
         except Refusal:

@@ -7,13 +7,14 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from blocks.status_text import Subject
 from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.request import RequestViewModel
 from bot.services.core import Service
 from engine.content.model import Content
 from engine.requests.edits import summary_of_edits
 from engine.requests.model import Request
 from hitl.shared.masking import Secrecy
+from storage.retention import redact
 
 MAX_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
@@ -29,7 +30,7 @@ class Subjects:
             _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
         )
 
-    async def of(self, request: Request, reveal: Secrecy | None = None) -> Subject:
+    async def of(self, request: Request, reveal: Secrecy | None = None) -> RequestViewModel:
         """`reveal` is only for one person's eyes, after the engine has recorded a `Reveal` of theirs."""
         service = self._service
         feedback = (await service.get(request.revises)).feedback if request.revises else ()
@@ -38,7 +39,11 @@ class Subjects:
         if shown is None:
             shown = self._shown[key] = await self._draw(request, reveal, [each.text for each in feedback])
         policy, roster = service.config.policies.get(request.policy), service.people.roster(request.policy)
-        return Subject(request, shown, policy, roster, await self._latest_revision(request))
+        erased = (
+            not request.is_open and request.first_digest == request.digest and shown.title == redact.TITLE
+        )
+        revision = await self._latest_revision(request)
+        return RequestViewModel(request, shown, policy, roster, revision, erased, revealed=reveal is not None)
 
     async def _latest_revision(self, request: Request) -> Request | None:
         revision = None

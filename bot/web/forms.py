@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from blocks import modals
-from blocks.kit.form_inputs import choices_of
+from blocks.viewmodel.forms import choice_text, choices_of, input_id
 from bot.services.forms import Form
 from bot.web.template_filters import excerpt, label
 from engine.content.forms import Field
@@ -33,9 +32,9 @@ class Input(NamedTuple):
 def inputs_of(form: Form, entered: Mapping[str, str], problems: Mapping[str, str]) -> list[Input]:
     inputs = []
     for number, field in enumerate(form):
-        id, choices = modals.input_id(number), choices_of(field)
+        id, choices = input_id(number), choices_of(field)
         initial = choices.index(field.initial) if field.initial in choices else field.initial
-        labels = (("No", "Yes")[each] if isinstance(each, bool) else label(each) for each in choices)
+        labels = (label(choice_text(each)) for each in choices)
         value = entered.get(id, "" if initial is None else str(initial))
         inputs.append(
             Input(id, field, value, [(str(n), text) for n, text in enumerate(labels)], problems.get(id))

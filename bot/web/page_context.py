@@ -12,13 +12,14 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from blocks.viewmodel import status as status_text
 from bot.api.middleware import refusal_response
 from bot.services import sign_in
 from bot.services.core import Service
 from bot.services.inbox import Inbox
 from bot.services.view_cache import Subjects
 from bot.slack.directory.rosters import Directory
-from bot.web import template_filters
+from bot.web import request_layout, template_filters
 from bot.web.assets import asset_url
 from bot.web.audit_records import facts_of
 from bot.web.cookies import Cookies
@@ -60,7 +61,12 @@ def _templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters |= template_filters.FILTERS
-    environment.globals |= {"asset": asset_url, "zip": zip}
+    environment.globals |= {
+        "asset": asset_url,
+        "zip": zip,
+        "layout": request_layout,
+        "status_text": status_text,
+    }
     return environment
 
 
@@ -138,7 +144,7 @@ class PageContext:
             "with_filters": self.with_filters,
             "person": self.people.name,
             "party": self.people.party,
-            "said": self.people.html,
+            "draw": self.people.html,
             "facts_of": partial(facts_of, people=self.people),
         }
         template = _templates().get_template(f"{name}.html")

@@ -1,16 +1,28 @@
-"""Filters for the templates. The cards' sentences are used as they are, turned from mrkdwn into HTML."""
+"""Filters for the templates, and the view model's sentences as HTML."""
 
-import html
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, assert_never
 from urllib.parse import urlsplit
 
 from markupsafe import Markup, escape
 
-from blocks.kit.elements import mentions
-from blocks.task_card import progress_of, who
+from blocks.viewmodel.delivery_advice import advice_for
+from blocks.viewmodel.task import author
+from blocks.viewmodel.text import (
+    Bold,
+    Code,
+    Everyone,
+    Group,
+    Hyperlink,
+    Icon,
+    Person,
+    Span,
+    Text,
+    Time,
+    UserText,
+)
 from bot.slack.directory.rosters import Directory
 from engine.config.policy import CHANNEL_ID, USER_ID
 from engine.tasks.model import PREFIX as TASK
@@ -18,11 +30,6 @@ from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import one_line, safe
 
-_MRKDWN = re.compile(
-    r"`(?P<code>[^`]*)`|\*(?P<bold>[^*]+)\*|<@(?P<user>\w+)>|<!subteam\^(?P<group>\w+)>"
-    r"|<!date\^(?P<date>\d+)[^>]*>|(?P<here><!here>)|(?P<newline>\n)|(?P<text>[^`*<\n]+|.)"
-)
-_ICON = re.compile(r"^[^\x00-\x7f]+ ", re.MULTILINE)
 _DM_ID = re.compile(r"D[A-Z0-9]{2,30}")
 _MAX_OF_A_VALUE = 1000
 
@@ -41,7 +48,7 @@ class People:
     def party(self, id: str) -> Markup:
         """Whoever sent an instruction, or wherever a message went."""
         if id.startswith(("caller:", "file:")):
-            return escape(who(id))
+            return self.html((author(id),))
         if _DM_ID.fullmatch(id):
             return escape("a direct message")
         return self._look_up(id) if CHANNEL_ID.fullmatch(id) else self.name(id)
@@ -52,27 +59,32 @@ class People:
             id, label(self._directory.names.of(id))
         )
 
-    def html(self, mrkdwn: str) -> Markup:
-        return Markup().join(map(self._piece, _MRKDWN.finditer(_ICON.sub("", mrkdwn))))
+    def html(self, text: Text) -> Markup:
+        """Draws one of the view model's sentences."""
+        return Markup().join(map(self._span, text))
 
-    def _piece(self, found: re.Match[str]) -> str:
-        text = found[found.lastgroup or 0]
-        match found.lastgroup:
-            case "code":
-                return Markup("<code>{}</code>").format(text)
-            case "bold":
-                return Markup("<strong>{}</strong>").format(self.html(text))
-            case "user":
-                return self.name(text)
-            case "group":
-                return self._directory.handle_of(text)
-            case "date":
-                return moment(float(text))
-            case "here":
+    def _span(self, span: Span) -> str:
+        """Whatever is returned as a plain `str` is escaped when the spans are joined."""
+        match span:
+            case str():
+                return Markup("<br>").join(span.split("\n"))
+            case Bold():
+                return Markup("<strong>{}</strong>").format(span.text)
+            case Code() | UserText():
+                return Markup("<code>{}</code>").format(span.text)
+            case Person():
+                return self.name(span.id)
+            case Group():
+                return self._directory.handle_of(span.id)
+            case Everyone():
                 return "everybody in the channel"
-            case "newline":
-                return Markup("<br>")
-        return html.unescape(text)
+            case Time():
+                return moment(span.at)
+            case Hyperlink():
+                return Markup('<a href="{}" rel="noreferrer">{}</a>').format(span.url, span.label)
+            case Icon():
+                return ""
+        assert_never(span)
 
 
 def moment(at: float | str) -> Markup:
@@ -111,9 +123,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "spaced": spaced,
     "path": path_of,
     "amount": format_amount,
-    "who": who,
-    "progress": progress_of,
-    "mentions": mentions,
+    "advice": advice_for,
     "host": lambda url: urlsplit(url).hostname,
     "duration": format_duration,
     "count": "{:,}".format,

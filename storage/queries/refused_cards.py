@@ -12,16 +12,6 @@ SearchStep = Callable[[Search, Session, range, int], tuple[list[Record], range]]
 
 # Steps of the search. The dashboard repeats it every few seconds, and no index finds records by type.
 MAX_STEPS = 5
-_INVITE = "Type `/invite @hitl` in that channel."
-_UNARCHIVE = "Unarchive that channel, or name another in the policy."
-_ADVICE = {
-    "not_in_channel": _INVITE,
-    "channel_not_found": f"{_INVITE} If it is gone, name another in the policy.",
-    "is_archived": _UNARCHIVE,
-    "is_inactive": _UNARCHIVE,
-    "message_not_found": "Somebody deleted the card.",
-    "user_disabled": "That account is deactivated, so take it out of the policy.",
-}
 
 
 class RefusedCard(NamedTuple):
@@ -31,10 +21,6 @@ class RefusedCard(NamedTuple):
     error: str
     at: str
     shown_elsewhere: bool
-
-    @property
-    def advice(self) -> str:
-        return _ADVICE.get(self.error, "Run `hitl doctor` to look for the cause.")
 
 
 def refused_cards(

@@ -10,9 +10,10 @@ from blocks import bulk_decision_modal, lists, modals, task_card
 from blocks.kit.size_limits import chunks
 from blocks.notices import nudge, outcome_note
 from blocks.request_card import card, card_blocks
-from blocks.status_text import Subject
 from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.list_query import Query
+from blocks.viewmodel.request import RequestViewModel
 from bot.api.requests.schemas import AskBody, parse
 from bot.sandbox.transport.arguments import Arguments
 from bot.sandbox.validation.payloads import Inspector
@@ -176,7 +177,7 @@ def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
             outcome=outcome,
             result=draw(st.none() | st.builds(Result, st.booleans(), filled(10_000))),
         )
-    return content, Subject(
+    return content, RequestViewModel(
         request,
         replace(
             MaskedContent.of(content, before, feedback=["日" * 900] * bool(before)),
@@ -225,11 +226,9 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     check_shape("blocks", messages[0].blocks)
     views = [
         modals.review_modal(subject, page, request.options[0], "s")
-        for page in range(len(subject.shown.pages))
+        for page in range(len(subject.content.pages))
     ]
-    views += [
-        modals.form_modal(subject, o.label, modals.form_of(o), "s") for o in request.options if o.takes_input
-    ]
+    views += [modals.form_modal(subject, o.label, form_of(o), "s") for o in request.options if o.takes_input]
     views.append(modals.modal("Inbox", [*NOTE.blocks, *card_blocks(subject, in_a_modal=True)]))
     for view in [*views, modals.edit_modal(subject, edits.form_of(content), 3, "s")]:
         Inspector().modal(Arguments({"view": view}))
@@ -241,7 +240,7 @@ def pending(**body):
     request = Request(
         "req_" + "0" * 16, "c", "p", content.kind, "d" * 64, 0, schedule, own_options=own_options(content)
     )
-    return Subject(request, MaskedContent.of(content), None, Roster())
+    return RequestViewModel(request, MaskedContent.of(content), None, Roster())
 
 
 def test_a_card_in_a_modal_has_room_for_its_text_beside_25_buttons_that_each_ask_first():
@@ -283,7 +282,7 @@ def test_every_view_of_a_full_list_fits(drawn):
 @given(subjects(tuple(name for name, kind in KINDS.items() if kind.approves), sorted(OPEN)))
 def test_one_click_approves_only_what_is_shown_whole(drawn):
     _, subject = drawn
-    texts = [subject.shown.title, *(part.text for part in subject.shown.parts)]
+    texts = [subject.content.title, *(part.text for part in subject.content.parts)]
     for message in (card(subject), card(subject, minimal=True), lists.list_message(page_of(subject, 1))):
         words = "\n".join(words_of(message.blocks))
         if '"decide:approve"' in json.dumps(message.blocks):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from blocks.viewmodel.annotations import annotations
 from bot.api.response_types import Decider, FieldView, MaskableFields, OptionView, Private, RequestView
 from engine.content.forms import Field
 from engine.content.model import Content
 from engine.content.options import actions_of, report_of
 from engine.encoding import timestamp
 from engine.permissions import SYSTEM, Actor, owns
+from engine.requests.edits import summary_of_edits
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, Secrecy
@@ -23,8 +25,12 @@ def request_view(
     now: float,
     repeated: bool = False,
     reveal: Secrecy | None = None,
+    unedited: Content | None = None,
 ) -> RequestView:
-    """The caller gets its own content whole. People get it with secrets masked."""
+    """The caller gets its own content whole. People get it with secrets masked.
+
+    `unedited` is the content as it was first sent, if people have edited it since.
+    """
     outcome, result = request.outcome, request.result
     decided_by: Decider | None = (
         {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id} if outcome else None
@@ -43,8 +49,10 @@ def request_view(
         "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
         "result": {"ok": result.ok, "text": result.text} if result else None,
     }
-    is_own = owns(reader, request)
-    shown: MaskableFields = written if is_own else Masker(reveal).value(written)
+    is_own, masker = owns(reader, request), Masker(reveal)
+    shown: MaskableFields = written if is_own else masker.value(written)
+    edits = summary_of_edits(unedited, content) if unedited else ""
+    lines = annotations(request, "plain_text", bool(content.reason.strip()), edits)
     private: Private = {"key": request.key, "metadata": content.metadata} if is_own else {}
     return {
         "id": request.id,
@@ -58,6 +66,8 @@ def request_view(
         "digest": request.digest,
         "editable": content.editable,
         "edited_by": request.edited_by,
+        "annotations": [{"label": line.label, "text": line.text} for line in lines],
+        "masked": masker.count,
         "assignees": request.assignees,
         "notice": _STOP if repeated else None,
         "votes": request.votes,

@@ -278,9 +278,13 @@ class _Routes:
         content = content or self._contents.get(key) or await self._service.content_of(request)
         if request.is_open and len(content.encoded) < _MAX_KEPT_CHARACTERS:
             self._contents[key] = content
-        view = partial(request_view, request, content, reader, self._service.clock(), repeated, reveal)
+        is_edited = request.first_digest not in (None, request.digest)
+        unedited = await self._service.content_of(request, request.first_digest) if is_edited else None
+        view = partial(
+            request_view, request, content, reader, self._service.clock(), repeated, reveal, unedited
+        )
         # Masking a lot would hold up everybody else.
-        slow = reader.type == "user" and len(content.encoded) > MAX_MASKED_AT_ONCE
+        slow = is_edited or (reader.type == "user" and len(content.encoded) > MAX_MASKED_AT_ONCE)
         return to_json(await asyncio.to_thread(view) if slow else view())
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from blocks.kit.elements import Message
 from blocks.notices import nudge, outcome_note, vote_reset_note
 from blocks.request_card import card, card_marker
-from blocks.status_text import Subject
+from blocks.viewmodel.request import RequestViewModel
 from bot.services.core import Service
 from bot.services.view_cache import Subjects
 from bot.slack.client.messenger import Messenger
@@ -97,7 +97,7 @@ class Cards:
         await service.apply(request.id, CardPosted(copy, at, request.version))
 
 
-async def _drawn(subject: Subject, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
+async def _drawn(subject: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
     try:
         return await send(card(subject, to))
     except SlackError as failure:

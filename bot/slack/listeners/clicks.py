@@ -5,10 +5,11 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any
 
-from blocks import modals, status_text
+from blocks import acknowledgements, modals
 from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import CARRIES
 from blocks.lists import Note
+from blocks.viewmodel.forms import form_of
 from bot.services.core import Service
 from bot.services.view_cache import Subjects
 from bot.slack.client.messenger import Messenger, Place
@@ -52,7 +53,7 @@ class Clicks:
             # It may have failed on a read, before the service knew of it.
             if CARRIES in (block_id := body["actions"][0].get("block_id", "")):
                 self._service.unrecorded.add(ActionRef.parse(block_id).request_id)
-            self._messenger.tell(place, status_text.NOT_RECORDED)
+            self._messenger.tell(place, acknowledgements.NOT_RECORDED)
 
     async def _handle(self, body: Json, place: Place) -> None:
         pressed, trigger_id, screens = body["actions"][0], body.get("trigger_id", ""), self._screens
@@ -129,7 +130,7 @@ class Clicks:
     async def _allowed(self, state: ModalState, command: Command) -> Transition | None:
         step = await self._service.apply(state.seen.request_id, command)
         if step.refusal:
-            note = Note(status_text.refused(step.request, step.refusal))
+            note = Note(acknowledgements.refused(step.request, step.refusal))
             self._later(self._screens.redraw(state.place, state.seen.origin, note))
         return None if step.refusal else step
 
@@ -139,9 +140,7 @@ class Clicks:
     async def _form(self, request: Request, state: ModalState) -> Json:
         option = request.option(state.choice)
         assert option is not None
-        return modals.form_modal(
-            await self._subjects.of(request), option.label, modals.form_of(option), str(state)
-        )
+        return modals.form_modal(await self._subjects.of(request), option.label, form_of(option), str(state))
 
     async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
         return modals.edit_modal(
@@ -158,9 +157,7 @@ class Clicks:
                 "Somebody has edited this request while you were reading. Start again from its card."
             )
         subject = await self._subjects.of(request, state.reveal)
-        return modals.review_modal(
-            subject, page, request.option(state.choice), str(state), bool(state.reveal)
-        )
+        return modals.review_modal(subject, page, request.option(state.choice), str(state))
 
 
 async def _ready(view: Json) -> Json:

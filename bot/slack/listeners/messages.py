@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from blocks import status_text
-from blocks.kit.elements import escape
+from blocks import acknowledgements
+from blocks.kit.escaping import escape
+from blocks.viewmodel.card_links import card_url
 from bot.services import task_service
 from bot.services.core import Service, SlackMessage
 from bot.slack.client.messenger import Messenger, Place
@@ -82,7 +83,7 @@ class Replies:
             return [task] if heard and heard.deferred else []
         steps = await service.hear(said) or []
         for step in steps:
-            self._tell(said, status_text.about_a_reply(step), late)
+            self._tell(said, acknowledgements.about_a_reply(step), late)
         return [step.request.id for step in steps if step.deferred]
 
     def _tell(self, said: SlackMessage, words: str | None, late: bool) -> None:
@@ -96,9 +97,7 @@ class Replies:
             self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
             return
         ts = said.thread_ts if said.is_deleted and said.thread_ts else said.ts
-        url = status_text.url_of(
-            Card(said.channel, said.channel, ts, said.thread_ts or ts), self._identity.url
-        )
+        url = card_url(Card(said.channel, said.channel, ts, said.thread_ts or ts), self._identity.url)
         what = "the reply that you deleted" if said.is_deleted else "your earlier message"
         self._messenger.tell(Place(said.user), f"About <{escape(url)}|{what}>: {words}")
 

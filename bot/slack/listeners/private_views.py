@@ -8,9 +8,10 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from blocks import bulk_decision_modal, lists, modals, status_text
+from blocks import acknowledgements, bulk_decision_modal, lists, modals
 from blocks.buttons import Action
-from blocks.kit.elements import Json, Message, actions, button, escape, section
+from blocks.kit.elements import Json, Message, actions, button, section
+from blocks.kit.escaping import escape
 from blocks.lists import Note
 from blocks.request_card import card, card_blocks
 from blocks.task_card import task_list
@@ -125,8 +126,8 @@ class PrivateViews:
         if state.seen.origin or step.repeated:
             subject = await self._inbox.one(place.user, request.id)
             note = Note(
-                status_text.recorded(request, place.user, state.choice),
-                subject.shown.name(200) if subject else "",
+                acknowledgements.recorded(request, place.user, state.choice),
+                subject.content.name(200) if subject else "",
             )
             await self.redraw(place, state.seen.origin, note)
 

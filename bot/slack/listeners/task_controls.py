@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 
-from blocks import lists, modals, status_text
+from blocks import acknowledgements, lists, modals
 from blocks.kit.elements import Json, Message
 from blocks.task_card import ABORT_FORM, abort_modal
 from bot.services import forms, task_service
@@ -31,7 +31,7 @@ async def on_command(service: Service, user: str, action: str, rest: str, comman
         steer = Steer(Actor("user", user, "slack"), action, words, rollback)
         return lists.notice(_answer(await task_service.apply(service, id.strip("`").lower(), steer)))
     except Refusal as refusal:
-        return lists.notice(status_text.not_recorded(refusal))
+        return lists.notice(acknowledgements.not_recorded(refusal))
 
 
 async def on_click(service: Service, messenger: Messenger, state: ModalState, action: str) -> Json | None:
@@ -55,7 +55,7 @@ async def on_submit(service: Service, actor: Actor, state: ModalState, entered: 
 
 
 def _answer(applied: task_service.Applied) -> str:
-    return status_text.not_recorded(applied.refusal) if applied.refusal else applied.hint or "Done."
+    return acknowledgements.not_recorded(applied.refusal) if applied.refusal else applied.hint or "Done."
 
 
 def _without_rollback_flag(text: str) -> tuple[str, bool]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import replace
 
-from blocks import bulk_decision_modal, modals, status_text
+from blocks import acknowledgements, bulk_decision_modal, modals
 from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import CARRIES
@@ -49,9 +49,9 @@ class Submissions:
             # Beside a field, so that what was typed is kept.
             last = list(entered)[-1:]
             return (
-                _errors({last[0]: status_text.NOT_RECORDED})
+                _errors({last[0]: acknowledgements.NOT_RECORDED})
                 if last
-                else _instead(modals.notice_modal(status_text.NOT_RECORDED))
+                else _instead(modals.notice_modal(acknowledgements.NOT_RECORDED))
             )
 
     async def _one(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
@@ -73,7 +73,9 @@ class Submissions:
         typed = [
             f"{values.get(field.name, '')}" for field in form if field.type == "text" and not field.initial
         ]
-        return _instead(modals.notice_modal(status_text.refused(step.request, step.refusal), typed=typed))
+        return _instead(
+            modals.notice_modal(acknowledgements.refused(step.request, step.refusal), typed=typed)
+        )
 
     async def _form_again(self, request: Request, state: ModalState, before: Form, entered: Entered) -> Json:
         """For the request as it now is, with what the person had typed."""
@@ -133,8 +135,8 @@ class Submissions:
             )
         except Exception:
             log.exception("an answer by %s to %s failed", actor.id, seen.request_id)
-            return status_text.NOT_RECORDED
-        return status_text.refused(step.request, step.refusal) if step.refusal else None
+            return acknowledgements.NOT_RECORDED
+        return acknowledgements.refused(step.request, step.refusal) if step.refusal else None
 
 
 def _errors(by_block: dict[str, str]) -> Json:

@@ -4,11 +4,11 @@ from functools import partial
 
 from aiohttp import web
 
-from blocks import status_text
 from blocks.viewmodel.list_query import CURSOR, Query
+from blocks.viewmodel.task import TaskViewModel
 from bot.services.inbox import MAX_HISTORY
 from bot.web.page_context import PageContext
-from bot.web.request_viewmodel import Offer
+from bot.web.request_layout import MAX_NAME_BYTES
 from engine.content.kinds import KINDS
 from engine.permissions import sees_all_of
 from storage.queries import dashboard
@@ -27,35 +27,33 @@ async def requests(ctx: PageContext) -> web.Response:
     looks_on = bool(policies) and not any(
         actor.id in people for each in rosters for people in (each.approvers, *each.leads)
     )
-    view = ctx.one_of("view", ["open" if looks_on else "pending", "pending", "open", "history"])
+    tab = ctx.one_of("view", ["open" if looks_on else "pending", "pending", "open", "history"])
     filters = {"policy": ctx.one_of("policy", ["", *policies])}
-    if view != "history":
+    if tab != "history":
         filters["kind"] = ctx.one_of("kind", ["", *KINDS])
     chosen = tuple((name, value.lower()) for name, value in filters.items() if value)
-    size = _ROWS_PER_PAGE if view == "history" else _OPEN_PER_PAGE
+    size = _ROWS_PER_PAGE if tab == "history" else _OPEN_PER_PAGE
     after = ctx.http_request.query.get("after", "")
-    query = Query(view, ctx.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
+    query = Query(tab, ctx.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
     page = await ctx.site.inbox.find(actor, query, size)
     rows = [await service.get(id) for id in page.ids]
-    show = partial(
-        ctx.page, "requests", view=view, page=page, filters=filters, policies=policies, wording=status_text
-    )
-    if view == "history":
+    show = partial(ctx.page, "requests", tab=tab, page=page, filters=filters, policies=policies)
+    if tab == "history":
         titles = await service.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
         for request in rows:
             if request.edited_by:
-                titles[request.id] = Offer(await ctx.site.subjects.of(request), actor).name
+                titles[request.id] = (await ctx.site.subjects.of(request)).content.name(MAX_NAME_BYTES)
         return await show(ended=rows, titles=titles)
-    offers = [Offer(await ctx.site.subjects.of(each), actor) for each in rows]
-    return await show(offers=offers, kinds=KINDS)
+    views = [(await ctx.site.subjects.of(each)).seen_by(actor) for each in rows]
+    return await show(views=views, kinds=KINDS)
 
 
 async def tasks(ctx: PageContext) -> web.Response:
     service, actor = ctx.service, ctx.actor
-    view, policies = ctx.one_of("view", ["running", "ended"]), await ctx.site.inbox.policies_of(actor)
+    tab, policies = ctx.one_of("view", ["running", "ended"]), await ctx.site.inbox.policies_of(actor)
     found = await service.store.scan(
         dashboard.running_tasks
-        if view == "running"
+        if tab == "running"
         else partial(dashboard.ended_tasks, policies=policies, limit=MAX_HISTORY)
     )
     whole = {
@@ -68,7 +66,9 @@ async def tasks(ctx: PageContext) -> web.Response:
     told = await service.store.scan(partial(dashboard.tasks_with_ids, ids=led)) if led else []
     seen = {task.id for task in told if service.may_see(actor, task)}
     visible = [id for id, policy in found if policy in whole or id in seen]
-    cut_short = view == "ended" and len(found) == MAX_HISTORY
+    cut_short = tab == "ended" and len(found) == MAX_HISTORY
     page = Page.among(visible, ctx.number("page", 1), _ROWS_PER_PAGE, cut_short)
     rows = await service.store.read(partial(dashboard.tasks_with_ids, ids=page.ids))
-    return await ctx.page("tasks", view=view, page=page, tasks=rows)
+    return await ctx.page(
+        "tasks", tab=tab, page=page, views=[TaskViewModel(task, service.clock()) for task in rows]
+    )

@@ -6,14 +6,14 @@ from functools import partial
 
 from aiohttp import web
 
-from blocks import status_text
+from blocks.viewmodel.card_links import card_url
 from bot.services import forms
 from bot.services.forms import Form
 from bot.web import notices
 from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done
 from bot.web.page_context import PageContext, redirect, status_of
-from bot.web.request_viewmodel import Offer
+from bot.web.request_layout import MAX_NAME_BYTES
 from bot.web.template_filters import path_of
 from engine.errors import Refusal
 from engine.requests.commands import Command, Consider, Edit, Reveal
@@ -86,9 +86,9 @@ async def _page(
 ) -> web.Response:
     """`choice` is the option whose form is open. With None that is the form for editing."""
     service = ctx.service
-    offer = Offer(await ctx.site.subjects.of(request, reveal), ctx.actor, reveal is not None)
+    view = (await ctx.site.subjects.of(request, reveal)).seen_by(ctx.actor)
     option = request.option(choice)
-    form = await forms.form_for(service, request, choice) if offer.may_act else ()
+    form = await forms.form_for(service, request, choice) if view.may_act else ()
     problems = {**refusal.fields, **forms.problems_of(form, refusal)} if refusal else {}
     sent = await _form_as_sent(ctx, request, choice) if refusal else ()
     changes = changed_inputs(sent, ctx.form)
@@ -103,16 +103,15 @@ async def _page(
     return await ctx.page(
         "request",
         status_of(refusal) if refusal else 200,
-        done=notices.answer_notice(ctx.just_done, request, offer.name),
+        done=notices.answer_notice(ctx.just_done, request, view.content.name(MAX_NAME_BYTES)),
         problem=refusal and notices.request_refusal(request, refusal, problems),
-        offer=offer,
+        view=view,
         request=request,
-        wording=status_text,
-        card=request.cards and status_text.url_of(request.cards[0], ctx.site.inbox.workspace_url),
+        card=request.cards and card_url(request.cards[0], ctx.site.inbox.workspace_url),
         option=option,
         inputs=inputs,
         typed=_left_over(changes, inputs) if sent else ctx.typed,
-        too_long=too_long if offer.may_act else 0,
+        too_long=too_long if view.may_act else 0,
         thread=_thread(replies),
         thread_is_cut=len(replies) == _MAX_REPLIES,
         records=await service.store.read(partial(trail, limit=RECORDS_PER_PAGE, before=before)),

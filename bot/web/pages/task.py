@@ -5,8 +5,8 @@ from functools import partial
 
 from aiohttp import web
 
-from blocks import status_text
-from blocks.task_card import figures_of
+from blocks.viewmodel.card_links import card_url
+from blocks.viewmodel.task import TaskViewModel
 from bot.services import task_service
 from bot.web.notices import Done, refusal_notice, task_notice
 from bot.web.page_context import PageContext, status_of
@@ -31,7 +31,7 @@ async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response
     service, actor = ctx.service, ctx.actor
     task = await task_service.get(service, ctx.http_request.match_info["id"], actor)
     before, older = (ctx.number(name, dashboard.NEWEST) for name in ("before", "checkpoints"))
-    may_steer = service.may_act(actor, task) and not task.is_over
+    view = TaskViewModel(task, service.clock(), has_rights=service.may_act(actor, task))
     asking = task.open_requests[-_MAX_RELATED:]
 
     def gather(session: Session) -> dict[str, object]:
@@ -43,7 +43,7 @@ async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response
             "records": dashboard.trail(session, task.id, RECORDS_PER_PAGE, before),
             "costs": [(each["iteration"], each["cost"]) for each in reversed(reports) if "cost" in each],
             "checkpoints": dashboard.checkpoints(session, task.id, _CHECKPOINTS_PER_PAGE, older),
-            "subtasks": [each for each in subtasks if service.may_see(actor, each)],
+            "subtasks": [TaskViewModel(each, view.now) for each in subtasks if service.may_see(actor, each)],
             "asking": sorted(dashboard.titles(session, visible).items()),
         }
 
@@ -53,9 +53,8 @@ async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response
         done=task_notice(ctx.just_done, task),
         problem=refusal and refusal_notice(refusal, task.id, "this task"),
         task=task,
-        figures=[(label, text) for label, text in figures_of(task, service.clock()) if label != "Cost"],
-        card=task.card and status_text.url_of(task.card, ctx.site.inbox.workspace_url),
-        may_steer=may_steer,
+        view=view,
+        card=task.card and card_url(task.card, ctx.site.inbox.workspace_url),
         entered=ctx.form,
         restore=ctx.form.get("checkpoint") or ctx.http_request.query.get("restore"),
         nonce=secrets.token_hex(8),

@@ -14,6 +14,7 @@ from hitl.decision import Decision
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
 from hitl.shared.masking import Masker, Secrecy
+from hitl.shared.phrases import secrets_masked
 from hitl.shared.safe_text import args_text, one_line, safe, visible
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print what HTTP gives.")
@@ -73,6 +74,7 @@ def describe(decision: Decision, revealed: bool = False) -> str:
         "Result": (request.get("result") or {}).get("text"),
     }
     rows = [(name, value) for name, value in facts.items() if value]
+    rows += [(line["label"], line["text"]) for line in request.get("annotations", ())]
     rows += [("Trigger", reason) for reason in decision.triggers.values()]
     rows += [("Link", f"{link['label']} {link['url']}") for link in request.get("links", ())]
     rows += [("Feedback", f"{entry['by']}: {entry['text']}") for entry in decision.feedback]
@@ -87,6 +89,9 @@ def describe(decision: Decision, revealed: bool = False) -> str:
         ),
         "\n".join(_option_lines(request.get("options", ()))) if decision.is_open else "",
     ]
+    # The server masks for a person's token. The caller's own token gets everything, which is masked here.
+    if count := request.get("masked") or masker.count:
+        parts.append(f"{secrets_masked(count)}.")
     return "\n\n".join(part for part in parts if part)
 
 

@@ -17,3 +17,7 @@ def unknown(what: str, name: object, known: Collection[str]) -> str:
     nearest = difflib.get_close_matches(str(name)[:80], known, n=1)
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"known: {', '.join(known)}"
     return f"unknown {what} {name!r:.80}; {advice}"
+
+
+def secrets_masked(count: int) -> str:
+    return f"{count:,} secret{'s' * (count != 1)} masked"

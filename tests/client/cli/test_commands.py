@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 import bot.cli
 from devserver.environment import clean_environment
+from hitl.cli.output import describe
 from tests.support.world import ANA, BEN, CAL, Finished, finish
 
 
@@ -241,3 +242,14 @@ async def test_silence_does_not_approve_a_destructive_command(world):
     assert world.sql("SELECT status FROM requests") == [("paused",)]
     running.terminate()
     await finish(running)
+
+
+async def test_show_gives_the_edits_and_the_count_of_masks_to_a_person_and_to_the_caller(world):
+    id, _ = await world.ask(args={"amount": 80, "password": "hunter2hunter2"}, editable=["amount"])
+    ana = world.as_person(ANA)
+    assert (await ana.get(id)).request["annotations"] == []
+    for read, masked in [(await ana.edit(id, {"amount": 50}), 1), (await world.client.get(id), 0)]:
+        assert read.request["masked"] == masked
+        shown = describe(read)
+        assert "Edited:    amount 80 → 50" in shown
+        assert shown.endswith("1 secret masked.") and "hunter2" not in shown

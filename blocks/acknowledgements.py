@@ -1,0 +1,41 @@
+"""What Slack tells a person in private about their own click or reply, as mrkdwn."""
+
+from blocks.kit.escaping import escape
+from blocks.kit.mrkdwn import mrkdwn
+from blocks.viewmodel import status
+from engine.errors import Refusal
+from engine.requests.model import Request
+from engine.requests.transition import Transition
+from hitl.shared.constants import Code
+
+NOT_RECORDED = "Something went wrong on our side, and your answer was not recorded. Please try again."
+
+
+def refused(request: Request, refusal: Refusal) -> str:
+    if refusal.code == Code.TOO_LATE and not request.is_open:
+        outcome = mrkdwn(status.outcome(request))
+        return f"This request had already ended, so your answer did not count.\n{outcome}"
+    return not_recorded(refusal)
+
+
+def recorded(request: Request, person: str, choice: str) -> str:
+    """Tells a person what their own answer did."""
+    if request.outcome:
+        return mrkdwn(status.outcome(request, limit=3))
+    if person in request.votes:
+        return "✅ *Your approval is recorded.* It waits for other people."
+    option = request.option(choice)
+    return f"☑️ *Recorded:* {option.label}" if option else "☑️ *Saved.* It has not been approved."
+
+
+def about_a_reply(step: Transition) -> str | None:
+    """What to tell the author of a thread reply, if anything."""
+    if step.refusal:
+        return refused(step.request, step.refusal)
+    if step.hint and step.request.outcome and not step.ended:
+        return f"{step.hint}\n{mrkdwn(status.outcome(step.request))}"
+    return step.hint
+
+
+def not_recorded(refusal: Refusal) -> str:
+    return f"Not recorded: {escape(refusal.message[:500])}."

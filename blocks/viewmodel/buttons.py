@@ -1,0 +1,89 @@
+"""The buttons on a request: which there are, what each does, and why one cannot be pressed."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from engine.content.kinds import Option
+from engine.requests.model import Request
+from hitl.shared.constants import Status
+from hitl.shared.safe_text import one_line, safe
+
+Style = Literal["primary", "danger"]
+_STYLES: dict[Status | None, Style] = {Status.APPROVED: "primary", Status.REJECTED: "danger"}
+
+
+class ButtonKind(Enum):
+    # Records its option at once.
+    DECIDE = auto()
+    # Its option takes input, so a form opens first.
+    OPEN_FORM = auto()
+    # Its option is to read the whole request, and decides nothing.
+    OPEN_REVIEW = auto()
+    # Approve, where only part of the request is in view. It leads to the whole text.
+    READ_FIRST = auto()
+    # Approve, where values are masked on a guess. It shows them.
+    REVEAL_FIRST = auto()
+    EDIT = auto()
+    SHOW_MASKED = auto()
+
+
+class Button(NamedTuple):
+    kind: ButtonKind
+    label: str
+    option_id: str = ""
+    # The label after the option's number in the request's list, for a surface that shortens labels.
+    numbered_label: str = ""
+    style: Style | None = None
+    # Why this person may not press it.
+    why_not: str | None = None
+    # What to say in its place when what it does is already so, as with Pause on a paused request.
+    already: str | None = None
+
+
+SHOW_MASKED = Button(ButtonKind.SHOW_MASKED, "Show masked")
+
+
+def option_labels(options: Sequence[Option]) -> list[tuple[str, str]]:
+    """Each option's label, and the same with its number. If two read alike, all are numbered."""
+    labels = [one_line(safe(option.label)) for option in options]
+    numbered = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
+    return list(zip(labels if len(set(labels)) == len(labels) else numbered, numbered, strict=True))
+
+
+def request_buttons(
+    request: Request,
+    labels: Sequence[tuple[str, str]],
+    *,
+    whole: bool,
+    revealed: bool,
+    why_not_approve: str | None,
+) -> list[Button]:
+    """The buttons that answer or change an open request, in order."""
+    buttons = [
+        Button(
+            _kind(option, whole, hidden=bool(request.needs_reveal) and not revealed),
+            label,
+            option.id,
+            numbered_label,
+            "primary" if option.recommended else _STYLES.get(option.status),
+            why_not_approve if option.status == Status.APPROVED else None,
+            "Paused" if option.effect == "pause" and request.status == Status.PAUSED else None,
+        )
+        for option, (label, numbered_label) in zip(request.options, labels, strict=True)
+    ]
+    if request.editable:
+        buttons.insert(1, Button(ButtonKind.EDIT, "Edit"))
+    return buttons
+
+
+def _kind(option: Option, whole: bool, hidden: bool) -> ButtonKind:
+    if option.status == Status.APPROVED:
+        # One click approves only when the person has seen everything that the approval covers.
+        if not whole:
+            return ButtonKind.READ_FIRST
+        if hidden:
+            return ButtonKind.REVEAL_FIRST
+    if option.takes_input:
+        return ButtonKind.OPEN_FORM
+    return ButtonKind.OPEN_REVIEW if option.effect == "review" else ButtonKind.DECIDE

@@ -1,0 +1,181 @@
+"""Everything that is shown of one request."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+from urllib.parse import urlsplit
+
+from blocks.viewmodel import status
+from blocks.viewmodel.annotations import WHY, annotations
+from blocks.viewmodel.buttons import SHOW_MASKED, Button, option_labels, request_buttons
+from blocks.viewmodel.card_links import card_link
+from blocks.viewmodel.content import MaskedContent, Part
+from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, join, mention_list
+from engine.config.policy import Policy
+from engine.permissions import Actor, Roster, approvals_needed, has_a_say, may_approve, role_of
+from engine.requests.model import Request
+from engine.requests.timeouts import timeout_action
+from hitl.shared.constants import Status
+from hitl.shared.phrases import secrets_masked
+
+
+@dataclass(frozen=True)
+class RequestViewModel:
+    request: Request
+    content: MaskedContent
+    policy: Policy | None
+    roster: Roster
+    # Its newest revision, if it has one.
+    revision: Request | None = None
+    # Retention has erased its content.
+    erased: bool = False
+    # `content` shows values that are otherwise masked, to one person.
+    revealed: bool = False
+    # None for a card in Slack, which is the same for everybody who sees it.
+    viewer: Actor | None = None
+
+    def seen_by(self, viewer: Actor) -> Self:
+        return replace(self, viewer=viewer)
+
+    # What it is about
+
+    @property
+    def heading(self) -> str:
+        return status.heading(self.request)
+
+    @property
+    def asked_by(self) -> Text:
+        return status.asked_by(self.request)
+
+    @property
+    def annotations(self) -> tuple[Part, ...]:
+        has_reason = any(part.label == WHY for part in self.content.parts)
+        lines = annotations(self.request, "card", has_reason, self.content.edits)
+        return tuple(Part(line.label, line.text) for line in lines)
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """All that follows the title, for a surface that has room for it."""
+        return () if self.erased else (*self.annotations, *self.content.parts)
+
+    @property
+    def masks_note(self) -> Text:
+        return (Icon("🔒"), secrets_masked(self.content.masks)) if self.content.masks else ()
+
+    @property
+    def link_hosts(self) -> Text:
+        """Says where the caller's links lead, for a surface that shows only their labels."""
+        hosts = dict.fromkeys((urlsplit(link.url).hostname or "")[-60:] for link in self.content.links)
+        return ("Links go to ", *join(", ", [(Code(host),) for host in hosts])) if hosts else ()
+
+    def card_link(self, workspace_url: str) -> Text:
+        """Gives the request's id if it has no card."""
+        cards = self.request.cards
+        return card_link(cards[0], workspace_url) if cards else (Code(self.request.id),)
+
+    # Where it stands
+
+    def to_mention(self, in_a_thread: bool = False) -> list[str]:
+        """The approvers who have yet to answer. In a thread, mentioning the channel notifies nobody."""
+        ids = self.roster.mentions_in_a_thread if in_a_thread else self.roster.mentions
+        return [id for id in ids if self.policy and has_a_say(id, self.request, self.policy)]
+
+    @property
+    def deciders(self) -> Text:
+        request = self.request
+        lines = [("Who may decide:", mention_list(self.to_mention()) or ("nobody at present",))]
+        if leads := self.roster.leads_of(request):
+            lines.append(("Escalated to:", mention_list(sorted(leads), limit=10)))
+        if request.assignees:
+            lines.append(("Assigned to:", mention_list(request.assignees)))
+        if (needed := approvals_needed(request, self.policy)) > 1:
+            voters = (" (", *mention_list(request.votes), ")") if request.votes else ()
+            lines.append(("Approvals:", (f"{len(request.votes)} of {needed}", *voters)))
+        return join("\n", [(Bold(label), " ", *text) for label, text in lines])
+
+    @property
+    def approved_so_far(self) -> Text:
+        votes = self.request.votes
+        return ("approved so far by ", *mention_list(votes)) if votes else ()
+
+    @property
+    def deadline(self) -> Text:
+        """What happens to an open request if nobody decides, and when."""
+        request, at = self.request, self.request.deadline
+        if request.status == Status.PAUSED:
+            expiry = (" Expires ", Time(at), ".") if at else ()
+            return (Icon("⏸️"), *self._why_paused, ". The task is still waiting.", *expiry)
+        assert at is not None
+        action = timeout_action(request, self.policy)
+        if at == request.expires_at or action == "reject":
+            return (Icon("⏳"), "Expires ", Time(at), " if nobody decides")
+        if action == "approve":
+            return (Icon("⚠️"), Bold("Approved automatically"), " ", Time(at), " unless somebody objects")
+        return (Icon("⏳"), "Pauses ", Time(at), " if nobody decides")
+
+    @property
+    def _why_paused(self) -> Text:
+        if self.request.paused_by:
+            return (Bold("Paused"), " by ", Person(self.request.paused_by))
+        why = "no decision came in time" if self.to_mention() else "nobody is left to decide"
+        return (Bold("Paused:"), f" {why}")
+
+    @property
+    def outcome(self) -> Text:
+        return status.outcome(self.request)
+
+    @property
+    def revision_note(self) -> Text:
+        """A revision is decided in the thread, so the card in the channel has to point to it."""
+        revision = self.revision
+        if revision is None:
+            return ()
+        waiting = (Icon("✋"), Bold("Waiting for a decision"))
+        state = status.outcome(revision, limit=3) if revision.outcome else waiting
+        where = (" The latest version, ", Code(revision.id), ", is in the thread: ")
+        return (Icon("↪️"), Bold("Revised."), *where, *state)
+
+    # What can be pressed. The engine checks every press again.
+
+    @property
+    def may_act(self) -> bool:
+        if not self.request.is_open:
+            return False
+        return self.viewer is None or role_of(self.viewer, self.request, self.roster) is not None
+
+    @property
+    def why_not_act(self) -> str | None:
+        barred = self.request.is_open and not self.may_act
+        return "You may see this request, but not decide it." if barred else None
+
+    @property
+    def why_not_approve(self) -> str | None:
+        request, policy, viewer = self.request, self.policy, self.viewer
+        if not (viewer and policy and request.approves):
+            return None
+        if not may_approve(viewer.id, request.requested_by, policy):
+            return "You asked for this, so somebody else must approve it."
+        waits = viewer.id in request.votes and len(request.votes) < approvals_needed(request, policy)
+        return "You have approved. It waits for other people." if waits else None
+
+    @cached_property
+    def option_labels(self) -> list[tuple[str, str]]:
+        """Kept, because masking them takes time and a card is laid out more than once."""
+        return option_labels(self.request.options)
+
+    def buttons(self, whole: bool) -> list[Button]:
+        """`whole` is whether the surface shows everything that an approval would cover."""
+        if not self.may_act:
+            return []
+        return request_buttons(
+            self.request,
+            self.option_labels,
+            whole=whole,
+            revealed=self.revealed,
+            why_not_approve=self.why_not_approve,
+        )
+
+    @property
+    def secondary_buttons(self) -> list[Button]:
+        """Those that change only what the person sees."""
+        return [SHOW_MASKED] if self.may_act and self.content.revealable else []

@@ -1,0 +1,54 @@
+"""Sentences about a request that need only its stored state, and not its content or its policy."""
+
+from blocks.kit.size_limits import clip
+from blocks.viewmodel.text import MAX_MENTIONS, Bold, Code, Icon, Person, Text, Time, UserText, mention_list
+from engine.content.kinds import ANSWER, KINDS
+from engine.requests.model import Request
+from hitl.shared.constants import Status
+from hitl.shared.safe_text import one_line, safe
+
+_ENDINGS = {
+    Status.APPROVED: ("✅", "Approved"),
+    Status.REJECTED: ("⛔", "Rejected"),
+    Status.CHANGES_REQUESTED: ("✏️", "Changes requested"),
+    Status.ANSWERED: ("☑️", "Answered"),
+    Status.EXPIRED: ("⌛", "Expired"),
+    Status.CANCELLED: ("🚫", "Cancelled"),
+    Status.UNDELIVERABLE: ("📭", "Undeliverable"),
+}
+_MAX_LABEL_BYTES = 150
+
+
+def heading(request: Request) -> str:
+    if request.is_open:
+        return "Paused" if request.status == Status.PAUSED else KINDS[request.kind].heading
+    return _ENDINGS[request.status][1]
+
+
+def asked_by(request: Request) -> Text:
+    caller = ("asked by ", Code(request.caller))
+    return (*caller, " for ", Person(request.requested_by)) if request.requested_by else caller
+
+
+def edited_by(request: Request, limit: int = MAX_MENTIONS) -> Text:
+    return ("edited by ", *mention_list(request.edited_by, limit)) if request.edited_by else ()
+
+
+def outcome(request: Request, limit: int = 25) -> Text:
+    """How it ended, by whom and when. It names at most `limit` people."""
+    ended = request.outcome
+    assert ended is not None
+    icon, words = _ENDINGS[request.status]
+    option = request.option(ended.choice) if request.status == Status.ANSWERED else None
+    what: Text
+    if option and option.id != ANSWER.id:
+        what = (Bold(f"{words}:"), " ", UserText(clip(one_line(safe(option.label)), _MAX_LABEL_BYTES)))
+    elif request.status == Status.APPROVED and not ended.by:
+        what = (Bold(f"{words} automatically"),)
+    else:
+        what = (Bold(words),)
+    by: Text = ()
+    if ended.by:
+        people = request.votes if request.status == Status.APPROVED else (ended.by,)
+        by = (" by ", *mention_list(people, limit))
+    return (Icon(icon), *what, *by, " · ", Time(ended.at))

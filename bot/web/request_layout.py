@@ -1,0 +1,36 @@
+"""How the dashboard lays out a request's view model."""
+
+from blocks.viewmodel.buttons import Button, ButtonKind
+from blocks.viewmodel.request import RequestViewModel
+
+MAX_NAME_BYTES = 200
+# A list shows a request whole up to this size. A longer one is approved on its own page.
+_MAX_CHARACTERS, _MAX_LINES = 900, 14
+# What each kind of button posts, if it is not the id of its option.
+_POSTED = {
+    ButtonKind.REVEAL_FIRST: ("reveal", "guessed"),
+    ButtonKind.EDIT: ("edit", "1"),
+    ButtonKind.SHOW_MASKED: ("reveal", "passwords"),
+}
+_WITH_ANOTHER_STEP = (ButtonKind.OPEN_FORM, ButtonKind.REVEAL_FIRST, ButtonKind.EDIT)
+
+
+def fits_in_a_list(view: RequestViewModel) -> bool:
+    lines = sum(1 + part.text.count("\n") for part in view.content.parts)
+    return view.content.length <= _MAX_CHARACTERS and lines <= _MAX_LINES
+
+
+def version(view: RequestViewModel) -> str:
+    """The page's script compares this to learn that the buttons on screen no longer apply."""
+    return f"{view.request.digest} {view.may_act}"
+
+
+def posted(button: Button) -> tuple[str, str] | None:
+    """The name and value that the button sends. With None it is a link to the request's own page."""
+    if button.kind is ButtonKind.READ_FIRST:
+        return None
+    return _POSTED.get(button.kind, ("choice", button.option_id))
+
+
+def caption(button: Button) -> str:
+    return f"{button.label}…" if button.kind in _WITH_ANOTHER_STEP else button.label
