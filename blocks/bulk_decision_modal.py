@@ -28,9 +28,7 @@ _OPTIONS_EACH = 6
 
 
 def several_modal(page: Page, state: str) -> Json:
-    entries = [entry for subject in page.rows if (entry := _entry(subject, page.workspace_url))][
-        :MAX_REQUESTS
-    ]
+    entries = [entry for view in page.rows if (entry := _entry(view, page.workspace_url))][:MAX_REQUESTS]
     total = page.total
     if not entries:
         return modal(
@@ -62,11 +60,11 @@ def several_outcome(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
     return modal("Decide several", [done, *(section(f"`{id}` {words}") for id, words in refusals)])
 
 
-def _entry(subject: RequestViewModel, workspace_url: str) -> list[kit.Block | None]:
-    request, budget = subject.request, Budget(_ROOM_EACH)
-    title = budget.take(subject.content.title, 600)
-    parts = body(subject.content, budget)
-    labels = fitted_labels(subject.buttons(whole=True))
+def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]:
+    request, budget = view.request, Budget(_ROOM_EACH)
+    title = budget.take(view.content.title, 600)
+    parts = body(view.content, budget)
+    labels = fitted_labels(view.buttons(whole=True))
     options = {
         each.id: labels[each.id]
         for each in request.options
@@ -82,12 +80,12 @@ def _entry(subject: RequestViewModel, workspace_url: str) -> list[kit.Block | No
         context(
             " · ".join(
                 [
-                    subject.heading,
-                    mrkdwn(subject.asked_by),
-                    mrkdwn(subject.card_link(workspace_url)),
+                    view.heading,
+                    mrkdwn(view.asked_by),
+                    mrkdwn(view.card_link(workspace_url)),
                 ]
             ),
-            mrkdwn(subject.masks_note),
+            mrkdwn(view.masks_note),
         ),
         menu("Answer", str(ActionRef(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
         input_block(words, words_input_id(request.id)) if wordy else None,

@@ -75,19 +75,19 @@ def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") ->
     )
 
 
-def decision_buttons(subject: RequestViewModel, whole: bool, confirm: str | None = None) -> list[kit.Element]:
+def decision_buttons(view: RequestViewModel, whole: bool, confirm: str | None = None) -> list[kit.Element]:
     """`whole` says that the message shows everything that an approval would cover.
 
     With `confirm`, the request's name, each button that acts at once asks first. That is for wherever a
     button can take another's place while somebody reaches for it.
     """
-    buttons = subject.buttons(whole)
+    buttons = view.buttons(whole)
     labels = fitted_labels(buttons)
     return [_draw(each, labels.get(each.option_id, each.label), confirm) for each in buttons]
 
 
-def secondary_buttons(subject: RequestViewModel) -> list[kit.Element]:
-    return [_draw(each, each.label) for each in subject.secondary_buttons]
+def secondary_buttons(view: RequestViewModel) -> list[kit.Element]:
+    return [_draw(each, each.label) for each in view.secondary_buttons]
 
 
 def view_all_button() -> kit.Element:

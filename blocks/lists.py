@@ -154,23 +154,23 @@ def _list(page: Page, row_bytes: int) -> Blocks:
     ]
 
 
-def _row(subject: RequestViewModel, page: Page, most_bytes: int) -> Blocks:
-    request, shown, origin = subject.request, subject.content, str(page.query)
-    facts = [_time_left(request, page.now), *[subject.heading] * (request.kind != "approval")]
-    facts += [mrkdwn(subject.asked_by), mrkdwn(subject.card_link(page.workspace_url))]
+def _row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
+    request, content, origin = view.request, view.content, str(page.query)
+    facts = [_time_left(request, page.now), *[view.heading] * (request.kind != "approval")]
+    facts += [mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url))]
     frame = weight([context(" · ".join(facts))]) + 330
     # Rows move when the list is redrawn, so every button that acts at once names its request and asks.
-    name = shown.name(120)
-    room = most_bytes - frame - weight([about(request, decision_buttons(subject, True, name), origin)])
+    name = content.name(120)
+    room = max_bytes - frame - weight([about(request, decision_buttons(view, True, name), origin)])
     budget = Budget(max(room, _MIN_ROOM))
-    title = budget.take(shown.title, 250)
-    parts = body(shown, budget, most_lines=5)
+    title = budget.take(content.title, 250)
+    parts = body(content, budget, max_lines=5)
     if budget.left_out:
         facts.append(f"{budget.left_out:,} more characters")
-    elif shown.masks:
-        facts.append(f"🔒 {shown.masks} masked")
+    elif content.masks:
+        facts.append(f"🔒 {content.masks} masked")
     show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
-    buttons = decision_buttons(subject, not budget.left_out, name) if room >= _MIN_ROOM else [show]
+    buttons = decision_buttons(view, not budget.left_out, name) if room >= _MIN_ROOM else [show]
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),
@@ -187,13 +187,13 @@ def _brief_list(page: Page, if_empty: str, command: str) -> Blocks:
     ]
 
 
-def _brief(subject: RequestViewModel, page: Page) -> Blocks:
-    request = subject.request
-    words = clip(safe(request.outcome.comment or ""), 200, most_lines=2) if request.outcome else ""
+def _brief(view: RequestViewModel, page: Page) -> Blocks:
+    request = view.request
+    words = clip(safe(request.outcome.comment or ""), 200, max_lines=2) if request.outcome else ""
     state = mrkdwn(status.outcome(request, limit=3)) if request.outcome else _time_left(request, page.now)
     return [
-        rich(line(subject.content.name(250), words and f"\n{words}")),
-        context(" · ".join([state, mrkdwn(subject.asked_by), mrkdwn(subject.card_link(page.workspace_url))])),
+        rich(line(view.content.name(250), words and f"\n{words}")),
+        context(" · ".join([state, mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url))])),
     ]
 
 

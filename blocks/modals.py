@@ -26,7 +26,7 @@ _PRIVATE = "👁 Only you see the values that the card masks. The audit log reco
 
 
 def form_modal(
-    subject: RequestViewModel,
+    view: RequestViewModel,
     verb: str,
     form: tuple[Field, ...],
     state: str,
@@ -39,26 +39,26 @@ def form_modal(
         for n, field in enumerate(form)
     )
     blocks = [
-        section(_EDITED_MEANWHILE.format(who=mentions(subject.request.edited_by))) if redrawn else None,
-        rich(line(subject.content.name(1600))),
-        context(mrkdwn(subject.asked_by), note),
+        section(_EDITED_MEANWHILE.format(who=mentions(view.request.edited_by))) if redrawn else None,
+        rich(line(view.content.name(1600))),
+        context(mrkdwn(view.asked_by), note),
         *inputs,
     ]
     return modal(verb, blocks, state, submit=verb if form else None)
 
 
 def edit_modal(
-    subject: RequestViewModel, form: tuple[Field, ...], editable: int, state: str, redrawn: int = 0
+    view: RequestViewModel, form: tuple[Field, ...], editable: int, state: str, redrawn: int = 0
 ) -> Json:
     note = "Saving does not approve. The card will show the change, and earlier approvals no longer count."
     if too_long := editable - len(form):
         note += f"\n{too_long} more can be edited only with `hitl edit`, being too long for Slack."
-    return form_modal(subject, "Save changes", form, state, note, redrawn)
+    return form_modal(view, "Save changes", form, state, note, redrawn)
 
 
-def review_modal(subject: RequestViewModel, page: int, option: Option | None, state: str) -> Json:
+def review_modal(view: RequestViewModel, page: int, option: Option | None, state: str) -> Json:
     """One page of everything. `option`, if any, can be chosen only from the last page."""
-    pages = subject.content.pages
+    pages = view.content.pages
     page = min(max(page, 0), len(pages) - 1)
     last = page == len(pages) - 1
     turns = [("Previous", page - 1)] * (page > 0) + [("Next", page + 1)] * (not last)
@@ -66,10 +66,10 @@ def review_modal(subject: RequestViewModel, page: int, option: Option | None, st
         f" · {option.label} is on the last page" if option else ""
     )
     blocks = [
-        context(mrkdwn(subject.asked_by), mrkdwn(subject.masks_note), _PRIVATE if subject.revealed else None),
-        actions(secondary_buttons(subject)),
+        context(mrkdwn(view.asked_by), mrkdwn(view.masks_note), _PRIVATE if view.revealed else None),
+        actions(secondary_buttons(view)),
         *(rich(line(heading), code(text)) for heading, text in pages[page]),
-        *(_ending(subject) if last else []),
+        *(_ending(view) if last else []),
         context(position) if turns else None,
         actions(button(label, f"{Action.TURN}:{number}") for label, number in turns),
     ]
@@ -95,11 +95,11 @@ def modal(
     ).to_dict()
 
 
-def _ending(subject: RequestViewModel) -> list[kit.Block | None]:
-    request, links = subject.request, subject.content.links
-    blocks = [actions(link_buttons(links)), context(mrkdwn(subject.link_hosts))]
+def _ending(view: RequestViewModel) -> list[kit.Block | None]:
+    request, links = view.request, view.content.links
+    blocks = [actions(link_buttons(links)), context(mrkdwn(view.link_hosts))]
     if request.outcome is None:
         return blocks
     words = [request.outcome.comment or "", request.result.text if request.result else ""]
     pieces = [piece for text in words for piece in chunks(clip(safe(text), 9000))]
-    return [*blocks, section(mrkdwn(subject.outcome)), *(rich(quote(piece)) for piece in pieces)]
+    return [*blocks, section(mrkdwn(view.outcome)), *(rich(quote(piece)) for piece in pieces)]

@@ -21,36 +21,36 @@ _NUDGES: dict[NudgeReason, str] = {
 }
 
 
-def nudge(subject: RequestViewModel, why: NudgeReason, to: str, marker: str) -> Message:
-    who = mentions([to] if USER_ID.fullmatch(to) else subject.to_mention(in_a_thread=True)) or "Approvers"
-    text = f"{_NUDGES[why].format(who=who)}\n{mrkdwn(subject.deadline)}"
+def nudge(view: RequestViewModel, why: NudgeReason, to: str, marker: str) -> Message:
+    who = mentions([to] if USER_ID.fullmatch(to) else view.to_mention(in_a_thread=True)) or "Approvers"
+    text = f"{_NUDGES[why].format(who=who)}\n{mrkdwn(view.deadline)}"
     # The card above it may have been deleted, and a notification shows nothing else.
-    title = subject.content.name(300)
-    blocks = [section(text, expand=True), rich(line(text=f"{title} ({subject.request.id})"))]
+    title = view.content.name(300)
+    blocks = [section(text, expand=True), rich(line(text=f"{title} ({view.request.id})"))]
     return Message(f"{escape(title)}\n{text}", finish(blocks, marker))
 
 
-def outcome_note(subject: RequestViewModel, workspace_url: str, marker: str) -> Message:
-    request, title = subject.request, subject.content.name(600)
+def outcome_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
+    request, title = view.request, view.content.name(600)
     assert request.outcome is not None
     blocks = [
         rich(line(title)),
-        section(mrkdwn(subject.outcome)),
+        section(mrkdwn(view.outcome)),
         rich(quote(clip(safe(request.outcome.comment or ""), 2500))),
-        context(f"{mrkdwn(subject.asked_by)} · {mrkdwn(subject.card_link(workspace_url))}"),
+        context(f"{mrkdwn(view.asked_by)} · {mrkdwn(view.card_link(workspace_url))}"),
     ]
-    return Message(f"{subject.heading}: {escape(subject.content.name(300))}", finish(blocks, marker))
+    return Message(f"{view.heading}: {escape(view.content.name(300))}", finish(blocks, marker))
 
 
-def vote_reset_note(subject: RequestViewModel, workspace_url: str, marker: str) -> Message:
-    request = subject.request
+def vote_reset_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
+    request = view.request
     words = f"✏️ {mentions(request.edited_by)} edited this after you approved. Your approval no longer counts."
     blocks = [
         section(words),
-        rich(line(subject.content.name(1200))),
-        context(mrkdwn(subject.card_link(workspace_url))),
+        rich(line(view.content.name(1200))),
+        context(mrkdwn(view.card_link(workspace_url))),
     ]
-    return Message(f"Edited after you approved: {escape(subject.content.name(300))}", finish(blocks, marker))
+    return Message(f"Edited after you approved: {escape(view.content.name(300))}", finish(blocks, marker))
 
 
 def last_call(marker: str) -> Message:

@@ -14,18 +14,18 @@ _MAX_BY_LABEL = {DETAILS: (2400, 24), ARGUMENTS: (1600, 16), CHANGES: (800, 12)}
 _MAX_IN_A_BOX, _MAX_IN_A_LINE = (1600, 20), (700, None)
 
 
-def body(shown: MaskedContent, budget: Budget, most_lines: int = 1000) -> list[kit.RichTextObject | None]:
+def body(content: MaskedContent, budget: Budget, max_lines: int = 1000) -> list[kit.RichTextObject | None]:
     fitted = {}
     # Short lines say most for their room, and the arguments are what will run.
-    for number, part in sorted(enumerate(shown.parts), key=lambda each: _turn(each[1])):
+    for number, part in sorted(enumerate(content.parts), key=lambda each: _turn(each[1])):
         overhead = (_BOX_OVERHEAD if part.boxed else _LINE_OVERHEAD) + len(part.label)
         if budget.room < overhead + min(_MIN_TEXT, len(part.text)):
             budget.left_out += len(part.text)
             continue
         budget.room -= overhead
-        most_bytes, lines = _MAX_BY_LABEL.get(part.label, _MAX_IN_A_BOX if part.boxed else _MAX_IN_A_LINE)
+        max_bytes, lines = _MAX_BY_LABEL.get(part.label, _MAX_IN_A_BOX if part.boxed else _MAX_IN_A_LINE)
         fitted[number] = part._replace(
-            text=budget.take(part.text, most_bytes, lines and min(lines, most_lines))
+            text=budget.take(part.text, max_bytes, lines and min(lines, max_lines))
         )
     return [drawn for number in sorted(fitted) for drawn in _drawn(fitted[number])]
 

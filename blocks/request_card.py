@@ -31,35 +31,35 @@ def card_marker(request: Request) -> str:
     return f"{request.id}:card:"
 
 
-def card(subject: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False) -> Message:
+def card(view: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False) -> Message:
     """`to` is whom this copy is for. A `minimal` card is for when Slack refuses the full one."""
-    request = subject.request
-    blocks = card_blocks(subject, to, origin, minimal)
-    return Message(_notification(subject, to), finish(blocks, f"{card_marker(request)}{request.version}:"))
+    request = view.request
+    blocks = card_blocks(view, to, origin, minimal)
+    return Message(_notification(view, to), finish(blocks, f"{card_marker(request)}{request.version}:"))
 
 
 def card_blocks(
-    subject: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
+    view: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
 ) -> Blocks:
-    shown, byline = subject.content, context(_byline(subject, to))
-    standing = mrkdwn((*subject.deciders, "\n", *subject.deadline)) if subject.request.is_open else ""
+    content, byline = view.content, context(_byline(view, to))
+    standing = mrkdwn((*view.deciders, "\n", *view.deadline)) if view.request.is_open else ""
 
     # An edit changes what the buttons stand for, and in a modal the card takes the place of a list's rows.
-    confirm = shown.name(120) if subject.request.edited_by or in_a_modal else None
+    confirm = content.name(120) if view.request.edited_by or in_a_modal else None
 
     def room_beside(links: tuple[Link, ...]) -> int:
         limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MAX_BYTES
-        return limit - weight([byline, *_foot(subject, standing, links, 1, origin, confirm)])
+        return limit - weight([byline, *_foot(view, standing, links, 1, origin, confirm)])
 
     # Links that crowd out the content move to the modal with the whole text.
-    links, room = ((), _MINIMAL_ROOM) if minimal else (shown.links, room_beside(shown.links))
+    links, room = ((), _MINIMAL_ROOM) if minimal else (content.links, room_beside(content.links))
     if links and room < _MIN_ROOM:
         links, room = (), room_beside(())
     budget = Budget(room)
-    budget.left_out += sum(len(link.label) for link in shown.links if not links)
-    title = budget.take(shown.title, 1600)
-    ending = _ending(subject, budget)
-    parts = [*(line(f"{each.label}: ", each.text) for each in subject.annotations), *body(shown, budget)]
+    budget.left_out += sum(len(link.label) for link in content.links if not links)
+    title = budget.take(content.title, 1600)
+    ending = _ending(view, budget)
+    parts = [*(line(f"{each.label}: ", each.text) for each in view.annotations), *body(content, budget)]
     # Slack may refuse an update that drops a message's rich text, so every version has some.
     in_header = is_plain(title, 150) and any(parts)
     return [
@@ -67,12 +67,12 @@ def card_blocks(
         *ending,
         byline,
         rich(*parts),
-        *_foot(subject, standing, links, budget.left_out, origin, confirm),
+        *_foot(view, standing, links, budget.left_out, origin, confirm),
     ]
 
 
-def _masks_advice(subject: RequestViewModel) -> str:
-    request, note = subject.request, mrkdwn(subject.masks_note)
+def _masks_advice(view: RequestViewModel) -> str:
+    request, note = view.request, mrkdwn(view.masks_note)
     if request.is_open and request.needs_reveal and note:
         return f"{note}. Approve first shows you what is behind."
     return note
@@ -83,65 +83,65 @@ def link_buttons(links: tuple[Link, ...]) -> list[kit.Element]:
 
 
 def _foot(
-    subject: RequestViewModel,
+    view: RequestViewModel,
     standing: str,
     links: tuple[Link, ...],
     left_out: int,
     origin: str,
     confirm: str | None,
 ) -> Blocks:
-    request = subject.request
+    request = view.request
     more = [view_all_button()] if left_out else []
     footer = [
         f"`{request.id}`",
         request.task_id and f"of `{request.task_id}`",
-        _reply_hint(subject),
-        mrkdwn(subject.link_hosts) if links else None,
+        _reply_hint(view),
+        mrkdwn(view.link_hosts) if links else None,
     ]
     return [
-        context(_left_out(request, left_out), _masks_advice(subject)),
+        context(_left_out(request, left_out), _masks_advice(view)),
         # Slack may fold a section, and this one says when silence approves.
         section(standing, expand=True) if standing else None,
-        about(request, decision_buttons(subject, not left_out, confirm), origin),
-        about(request, [*more, *secondary_buttons(subject), *link_buttons(links)]),
+        about(request, decision_buttons(view, not left_out, confirm), origin),
+        about(request, [*more, *secondary_buttons(view), *link_buttons(links)]),
         context(" · ".join(filter(None, footer))),
     ]
 
 
-def _notification(subject: RequestViewModel, to: str) -> str:
-    request = subject.request
-    text = f"{subject.heading}: {escape(subject.content.name(300))}"
+def _notification(view: RequestViewModel, to: str) -> str:
+    request = view.request
+    text = f"{view.heading}: {escape(view.content.name(300))}"
     called = (
-        mentions(subject.to_mention(bool(request.revises)))
+        mentions(view.to_mention(bool(request.revises)))
         if request.is_open and not USER_ID.fullmatch(to)
         else ""
     )
     return f"{text} {called}".rstrip()
 
 
-def _byline(subject: RequestViewModel, to: str) -> str:
-    request = subject.request
+def _byline(view: RequestViewModel, to: str) -> str:
+    request = view.request
     revision = ("revision",) if request.revises else ()
-    asked = mrkdwn(join(" · ", [subject.asked_by, revision, status.edited_by(request, limit=3)]))
+    asked = mrkdwn(join(" · ", [view.asked_by, revision, status.edited_by(request, limit=3)]))
     if not request.is_open:
         return asked
     icon = "⏸️" if request.status == Status.PAUSED else "✋"
     byline = f"{icon} *{KINDS[request.kind].heading}* · {asked}"
     if to in request.assignees:
         return f"👤 *Assigned to you*\n{byline}"
-    if to in subject.roster.leads_of(request):
+    if to in view.roster.leads_of(request):
         return f"🔺 *Escalated to you:* no decision has come yet.\n{byline}"
     return "📭 Sent to you because the channel cannot be reached.\n" * bool(USER_ID.fullmatch(to)) + byline
 
 
-def _ending(subject: RequestViewModel, budget: Budget) -> Blocks:
-    request = subject.request
+def _ending(view: RequestViewModel, budget: Budget) -> Blocks:
+    request = view.request
     if request.outcome is None:
         return []
-    outcome = section(mrkdwn(join("\n", [subject.outcome, subject.revision_note])))
+    outcome = section(mrkdwn(join("\n", [view.outcome, view.revision_note])))
     budget.room -= weight([outcome])
-    comment = budget.take(safe(request.outcome.comment or ""), 1200, most_lines=15)
-    result = budget.take(safe(request.result.text), 600, most_lines=10) if request.result else ""
+    comment = budget.take(safe(request.outcome.comment or ""), 1200, max_lines=15)
+    result = budget.take(safe(request.result.text), 600, max_lines=10) if request.result else ""
     label = "" if request.result is None else "Result: " if request.result.ok else "Failed: "
     return [outcome, rich(quote(comment), line(label, result))]
 
@@ -153,8 +153,8 @@ def _left_out(request: Request, count: int) -> str | None:
     return f"✂️ {count:,} more character{'s' * (count != 1)} not shown here.{advice}"
 
 
-def _reply_hint(subject: RequestViewModel) -> str | None:
-    request, policy = subject.request, subject.policy
+def _reply_hint(view: RequestViewModel) -> str | None:
+    request, policy = view.request, view.policy
     if not (request.is_open and policy):
         return None
     option = request.option(KINDS[request.kind].on_reply)

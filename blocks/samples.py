@@ -33,16 +33,16 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     )
     request.counted_from = now
     roster = Roster(approvers=frozenset([person]), mentions=(person,))
-    subject = RequestViewModel(
+    view = RequestViewModel(
         request, MaskedContent.of(content), Policy(channel="#sample", approvers=(person,)), roster
     )
     ended = replace(request, status=Status.REJECTED, outcome=Outcome(now, person, REJECT.id, "Not today"))
-    page = lists.Page(Query(), [subject], 1, 1, now, workspace_url)
+    page = lists.Page(Query(), [view], 1, 1, now, workspace_url)
     task = Task("task_sample", "shop", "default", "Add payments", now, Limits(), Limits())
 
     for name, message in [
-        ("a card", card(subject)),
-        ("an ended card", card(replace(subject, request=ended))),
+        ("a card", card(view)),
+        ("an ended card", card(replace(view, request=ended))),
         ("a task's card", task_card(task, now)),
         ("a list", lists.list_message(page)),
     ]:
@@ -50,9 +50,9 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     yield (
         "the form for a reason",
         "view",
-        modals.form_modal(subject, REJECT.label, form_of(REJECT), "-"),
+        modals.form_modal(view, REJECT.label, form_of(REJECT), "-"),
     )
-    yield "the form for an edit", "view", modals.edit_modal(subject, edits.form_of(content), len(args), "-")
-    yield "the review", "view", modals.review_modal(subject, 0, APPROVE, "-")
+    yield "the form for an edit", "view", modals.edit_modal(view, edits.form_of(content), len(args), "-")
+    yield "the review", "view", modals.review_modal(view, 0, APPROVE, "-")
     yield "Decide several", "view", bulk_decision_modal.several_modal(page, "-")
     yield "App Home", "view", lists.home_view(page, page, page, None)

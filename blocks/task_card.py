@@ -71,7 +71,7 @@ def task_card(task: Task, now: float) -> Message:
         rich(
             quote(clip(view.stop_reason, 800)),
             *(line(f"{label}: ", text) for label, text in figures),
-            code(clip(view.last_error, 500, most_lines=4)) if view.is_failing else None,
+            code(clip(view.last_error, 500, max_lines=4)) if view.is_failing else None,
         ),
         kit.ActionsBlock(buttons, str(ActionRef(task.id, "-"))) if buttons else None,
         context(" · ".join(filter(None, footer))),

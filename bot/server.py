@@ -22,7 +22,7 @@ from bot.runtime.replicas import Replicas
 from bot.runtime.scheduler import Scheduler
 from bot.services.backup_recovery import recover_from_restores
 from bot.services.core import Clock, Service
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.services.waiters import Waiters
 from bot.slack.client.connection import HttpConnection, SlackConnection, SocketConnection
 from bot.slack.client.echoes import Echoes
@@ -108,8 +108,8 @@ async def running(
         service = Service(
             store, config, directory, clock, outage_monitor.disconnected_since, lost_clicks.until
         )
-        subjects = Subjects(service)
-        slack = SlackWiring(service, subjects, slack_api, identity, connection, echoes, outage_monitor)
+        view_cache = ViewCache(service)
+        slack = SlackWiring(service, view_cache, slack_api, identity, connection, echoes, outage_monitor)
         messenger, screens, backlog_summaries = slack.messenger, slack.screens, slack.backlog_summaries
         notifier = await stack.enter_async_context(Notifier(service, settings, identity))
         audit_maintenance = AuditMaintenance(service, slack_api, messenger, identity)
@@ -128,7 +128,7 @@ async def running(
         service.task_listeners += [timers.on_task_commit, outbox_worker.on_commit, logs.on_task_commit]
         replicas.listeners += [waiters.look_again, task_waiters.look_again, screens.on_news]
         app = build_api(service, waiters, task_waiters)
-        mount_dashboard(app, service, subjects, directory, identity)
+        mount_dashboard(app, service, view_cache, directory, identity)
         mount_metrics(app, service, timers, slack_api.rate_limiter, settings)
         connection.mount(slack.bolt_app(settings.slack_signing_secret), app)
 

@@ -10,18 +10,18 @@ def size(text: str) -> int:
     return len(json.dumps(text, ensure_ascii=False).encode()) - 2
 
 
-def head(text: str, most_bytes: int, most_lines: int | None = None) -> str:
-    kept = text[: max(0, most_bytes)]
-    if most_lines is not None:
-        kept = "\n".join(kept.split("\n")[:most_lines])
-    while kept and (used := size(kept)) > most_bytes:
-        kept = kept[: len(kept) * most_bytes // used]
+def head(text: str, max_bytes: int, max_lines: int | None = None) -> str:
+    kept = text[: max(0, max_bytes)]
+    if max_lines is not None:
+        kept = "\n".join(kept.split("\n")[:max_lines])
+    while kept and (used := size(kept)) > max_bytes:
+        kept = kept[: len(kept) * max_bytes // used]
     return kept
 
 
-def clip(text: str, most_bytes: int, most_lines: int | None = None) -> str:
-    kept = head(text, most_bytes, most_lines)
-    return text if kept == text else head(kept, most_bytes - 3) + "…"
+def clip(text: str, max_bytes: int, max_lines: int | None = None) -> str:
+    kept = head(text, max_bytes, max_lines)
+    return text if kept == text else head(kept, max_bytes - 3) + "…"
 
 
 def chunks(text: str) -> Iterator[str]:
@@ -43,8 +43,8 @@ class Budget:
         self.room = room
         self.left_out = 0
 
-    def take(self, text: str, most_bytes: int, most_lines: int | None = None) -> str:
-        kept = head(text, min(most_bytes, self.room), most_lines)
+    def take(self, text: str, max_bytes: int, max_lines: int | None = None) -> str:
+        kept = head(text, min(max_bytes, self.room), max_lines)
         self.room -= size(kept)
         self.left_out += len(text) - len(kept)
         return text if kept == text else kept + "…"

@@ -73,5 +73,5 @@ def _paragraphs(
     yield "No link here decides anything, and replies are not read."
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[:most] + "…"
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

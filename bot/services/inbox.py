@@ -6,7 +6,7 @@ from blocks.lists import Page
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel
 from bot.services.core import Service
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.client.web_api import Identity
 from engine.errors import Refusal
 from engine.permissions import Actor, awaits, is_named_in, may_see
@@ -21,9 +21,9 @@ MAX_HISTORY = 500
 
 
 class Inbox:
-    def __init__(self, service: Service, subjects: Subjects, identity: Identity) -> None:
+    def __init__(self, service: Service, view_cache: ViewCache, identity: Identity) -> None:
         self._service = service
-        self._subjects = subjects
+        self._view_cache = view_cache
         self._identity = identity
 
     @property
@@ -34,7 +34,7 @@ class Inbox:
         """With `limit`, as many rows as that, from the start of the page."""
         service = self._service
         found = await self.find(Actor("user", user, "slack"), query, size, limit)
-        rows = [await self._subjects.of(await service.get(id)) for id in found.ids]
+        rows = [await self._view_cache.of(await service.get(id)) for id in found.ids]
         query, now = query.at(found.number, query.after), service.clock()
         return Page(
             query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next
@@ -62,7 +62,7 @@ class Inbox:
 
     async def one(self, user: str, id: str) -> RequestViewModel | None:
         try:
-            return await self._subjects.of(await self._service.get_for(Actor("user", user, "slack"), id))
+            return await self._view_cache.of(await self._service.get_for(Actor("user", user, "slack"), id))
         except Refusal:
             return None
 

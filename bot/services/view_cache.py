@@ -22,7 +22,7 @@ _CACHED_CHARACTERS = 16_000_000
 _MAX_CONCURRENT_CHARACTERS = 250_000
 
 
-class Subjects:
+class ViewCache:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._drawing_large = asyncio.Lock()

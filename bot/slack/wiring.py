@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.services.core import Service
 from bot.services.inbox import Inbox
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.bolt_app import build_bolt_app
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes
@@ -40,7 +40,7 @@ class SlackWiring:
     def __init__(
         self,
         service: Service,
-        subjects: Subjects,
+        view_cache: ViewCache,
         slack_api: SlackApi,
         identity: Identity,
         connection: SlackConnection,
@@ -49,20 +49,20 @@ class SlackWiring:
     ) -> None:
         messenger = self.messenger = Messenger(slack_api)
         poster = Poster(service, slack_api, messenger, identity)
-        self._cards = Cards(service, subjects, poster, messenger, identity)
-        self._task_cards = TaskCards(service, subjects, messenger, poster, identity)
+        self._cards = Cards(service, view_cache, poster, messenger, identity)
+        self._task_cards = TaskCards(service, view_cache, messenger, poster, identity)
         replies = Replies(service, messenger, identity)
         last_call = LastCall(service, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(service, slack_api, identity, last_call, replies, outage_monitor)
         service.catch_up = self._backfill.before_an_answer
-        self.screens = PrivateViews(service, Inbox(service, subjects, identity), slack_api, messenger)
+        self.screens = PrivateViews(service, Inbox(service, view_cache, identity), slack_api, messenger)
         self.backlog_summaries = BacklogSummaries(service, messenger, poster, slack_api.rate_limiter)
         self.bolt_app = partial(
             build_bolt_app,
             slack_api,
             identity,
-            clicks=Clicks(service, subjects, messenger, self.screens),
-            submissions=Submissions(service, subjects, messenger, self.screens),
+            clicks=Clicks(service, view_cache, messenger, self.screens),
+            submissions=Submissions(service, view_cache, messenger, self.screens),
             replies=replies,
             screens=self.screens,
         )

@@ -5,7 +5,7 @@ from cachetools import TTLCache
 
 from bot.services.core import Service
 from bot.services.inbox import Inbox
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.client.web_api import Identity
 from bot.slack.directory.rosters import Directory
 from bot.web.assets import serve_asset
@@ -15,10 +15,10 @@ from bot.web.pages import audit, charts, deliveries, lists, login, request, task
 
 
 def mount_dashboard(
-    app: web.Application, service: Service, subjects: Subjects, directory: Directory, identity: Identity
+    app: web.Application, service: Service, view_cache: ViewCache, directory: Directory, identity: Identity
 ) -> None:
     dashboard = web.Application(middlewares=[guard])
-    dashboard[SITE] = Site(service, subjects, directory, Inbox(service, subjects, identity))
+    dashboard[SITE] = Site(service, view_cache, directory, Inbox(service, view_cache, identity))
     dashboard[charts.KEPT] = TTLCache(256, charts.KEPT_SECONDS, service.clock)
     dashboard.on_response_prepare.append(add_headers)
     dashboard.on_cleanup.append(lambda _: directory.names.background.stop())

@@ -48,10 +48,10 @@ def answer_notice(done: Done | None, request: Request, name: str) -> str | Marku
     if done is None or done.what != "answered" or done.option >= len(request.options):
         return fixed_notice(done)
     option = request.options[done.option]
-    subject = Markup("“<bdi>{}</bdi>”").format(name)
+    quoted = Markup("“<bdi>{}</bdi>”").format(name)
     if option.status not in _VERBS:
-        return Markup("You chose “<bdi>{}</bdi>” for {}.").format(label(option.label), subject)
-    notice = Markup("You {} {}.").format(_VERBS[option.status], subject)
+        return Markup("You chose “<bdi>{}</bdi>” for {}.").format(label(option.label), quoted)
+    notice = Markup("You {} {}.").format(_VERBS[option.status], quoted)
     return notice + " It still needs somebody else's approval." if request.is_open else notice
 
 

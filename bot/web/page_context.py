@@ -17,7 +17,7 @@ from bot.api.middleware import refusal_response
 from bot.services import sign_in
 from bot.services.core import Service
 from bot.services.inbox import Inbox
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.directory.rosters import Directory
 from bot.web import request_layout, template_filters
 from bot.web.assets import asset_url
@@ -40,7 +40,7 @@ _DONE = re.compile(r"([a-z]+):(\d{1,4}):(\w+)", re.ASCII)
 @dataclass(frozen=True)
 class Site:
     service: Service
-    subjects: Subjects
+    view_cache: ViewCache
     directory: Directory
     inbox: Inbox
 
@@ -84,10 +84,10 @@ class PageContext:
     def actor(self) -> Actor:
         return self.http_request[_ACTOR]
 
-    def number(self, name: str, default: int, most: int = 2**31 - 1) -> int:
+    def number(self, name: str, default: int, limit: int = 2**31 - 1) -> int:
         text = self.http_request.query.get(name) or self.form.get(name) or str(default)
-        if not (text.isascii() and text.isdecimal() and len(text) < 20 and 0 < int(text) <= most):
-            raise Refusal(Code.INVALID, f"{name}: must be a whole number from 1 to {most}")
+        if not (text.isascii() and text.isdecimal() and len(text) < 20 and 0 < int(text) <= limit):
+            raise Refusal(Code.INVALID, f"{name}: must be a whole number from 1 to {limit}")
         return int(text)
 
     def one_of(self, name: str, known: list[str]) -> str:

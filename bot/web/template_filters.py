@@ -97,8 +97,8 @@ def label(text: object) -> str:
     return one_line(safe(str(text)))
 
 
-def excerpt(text: str, most: int = _MAX_OF_A_VALUE) -> str:
-    return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
+def excerpt(text: str, limit: int = _MAX_OF_A_VALUE) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
 
 
 def sentence(message: str) -> str:

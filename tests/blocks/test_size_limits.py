@@ -53,15 +53,15 @@ AWKWARD = [
 ]
 
 
-def texts(most):
+def texts(limit):
     runs = st.tuples(st.sampled_from(AWKWARD), st.sampled_from([1, 40, 150, 500, 3000, 20_000]))
     return st.lists(runs, max_size=3).map(
-        lambda parts: "".join(piece * times for piece, times in parts)[:most]
+        lambda parts: "".join(piece * times for piece, times in parts)[:limit]
     )
 
 
-def filled(most):
-    return texts(most).map(lambda text: text if text.strip() else "x")
+def filled(limit):
+    return texts(limit).map(lambda text: text if text.strip() else "x")
 
 
 BODIES = st.fixed_dictionaries(
@@ -132,7 +132,7 @@ def bodies(draw, kinds):
 
 
 @st.composite
-def subjects(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
+def view_models(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
     try:
         question = parse(AskBody, json.dumps(draw(bodies(kinds))).encode()).command(CALLER, PEOPLE[0])
     except Refusal:
@@ -205,32 +205,34 @@ def words_of(node):
     return [word for item in node for word in words_of(item)] if isinstance(node, list) else []
 
 
-def page_of(subject, rows):
-    query = Query("pending" if subject.request.is_open else "history", 500, (("policy", "p" * 64),))
-    return lists.Page(query, [subject] * rows, 5000, 1000, 1.8e9, URL)
+def page_of(view_model, rows):
+    query = Query("pending" if view_model.request.is_open else "history", 500, (("policy", "p" * 64),))
+    return lists.Page(query, [view_model] * rows, 5000, 1000, 1.8e9, URL)
 
 
 @settings(max_examples=120)
-@given(subjects())
+@given(view_models())
 def test_every_message_and_view_of_every_kind_fits(drawn):
-    content, subject = drawn
-    request = subject.request
-    messages = [card(subject), card(subject, PEOPLE[1]), card(subject, minimal=True)]
-    messages.append(lists.list_message(page_of(subject, lists.ROWS_IN_A_MESSAGE), NOTE))
+    content, view_model = drawn
+    request = view_model.request
+    messages = [card(view_model), card(view_model, PEOPLE[1]), card(view_model, minimal=True)]
+    messages.append(lists.list_message(page_of(view_model, lists.ROWS_IN_A_MESSAGE), NOTE))
     messages.append(
-        nudge(subject, "paused", "C0X", "n") if request.is_open else outcome_note(subject, URL, "n")
+        nudge(view_model, "paused", "C0X", "n") if request.is_open else outcome_note(view_model, URL, "n")
     )
     for message in messages:
         check_message(message)
         assert "rich_text" in [block["type"] for block in message.blocks]
     check_shape("blocks", messages[0].blocks)
     views = [
-        modals.review_modal(subject, page, request.options[0], "s")
-        for page in range(len(subject.content.pages))
+        modals.review_modal(view_model, page, request.options[0], "s")
+        for page in range(len(view_model.content.pages))
     ]
-    views += [modals.form_modal(subject, o.label, form_of(o), "s") for o in request.options if o.takes_input]
-    views.append(modals.modal("Inbox", [*NOTE.blocks, *card_blocks(subject, in_a_modal=True)]))
-    for view in [*views, modals.edit_modal(subject, edits.form_of(content), 3, "s")]:
+    views += [
+        modals.form_modal(view_model, o.label, form_of(o), "s") for o in request.options if o.takes_input
+    ]
+    views.append(modals.modal("Inbox", [*NOTE.blocks, *card_blocks(view_model, in_a_modal=True)]))
+    for view in [*views, modals.edit_modal(view_model, edits.form_of(content), 3, "s")]:
         Inspector().modal(Arguments({"view": view}))
 
 
@@ -245,8 +247,8 @@ def pending(**body):
 
 def test_a_card_in_a_modal_has_room_for_its_text_beside_25_buttons_that_each_ask_first():
     options = [{"id": f"{n:040}", "label": f"{'日' * 72} {n}"} for n in range(25)]
-    subject = pending(title="日" * 500, kind="choice", options=options, reason="It is the last step.")
-    view = modals.modal("Inbox", card_blocks(subject, in_a_modal=True))
+    view_model = pending(title="日" * 500, kind="choice", options=options, reason="It is the last step.")
+    view = modals.modal("Inbox", card_blocks(view_model, in_a_modal=True))
     Inspector().modal(Arguments({"view": view}))
     assert json.dumps(view).count('"confirm": {"title"') == 25
     assert {"日" * 500, "It is the last step."} <= set(words_of(view))
@@ -254,20 +256,22 @@ def test_a_card_in_a_modal_has_room_for_its_text_beside_25_buttons_that_each_ask
 
 def test_the_largest_form_fits_and_no_two_of_a_menus_choices_read_alike():
     menu = {"title": "日" * 150, "description": "日" * 500, "enum": [f"{n:a>75}" for n in range(100)]}
-    subject = pending(title="Which?", kind="question", schema={"properties": dict.fromkeys(range(20), menu)})
-    view = modals.form_modal(subject, "Answer", subject.request.options[0].form, "s")
+    view_model = pending(
+        title="Which?", kind="question", schema={"properties": dict.fromkeys(range(20), menu)}
+    )
+    view = modals.form_modal(view_model, "Answer", view_model.request.options[0].form, "s")
     Inspector().modal(Arguments({"view": view}))
     assert len(set(words_of(view["blocks"][-1]["element"]["options"]))) == 100
 
 
 # Fewer, as a full view is dear to draw. A row has little of what varies between kinds.
 @settings(max_examples=20)
-@given(subjects(statuses=(Status.PENDING, Status.PAUSED, Status.CHANGES_REQUESTED)))
+@given(view_models(statuses=(Status.PENDING, Status.PAUSED, Status.CHANGES_REQUESTED)))
 def test_every_view_of_a_full_list_fits(drawn):
-    _, subject = drawn
-    in_a_view, brief = page_of(subject, lists.ROWS_IN_A_VIEW), page_of(subject, lists.ROWS_IN_A_MESSAGE)
+    _, view_model = drawn
+    in_a_view, brief = page_of(view_model, lists.ROWS_IN_A_VIEW), page_of(view_model, lists.ROWS_IN_A_MESSAGE)
     copies = [
-        replace(subject, request=replace(subject.request, id=f"req_{number:016}"))
+        replace(view_model, request=replace(view_model.request, id=f"req_{number:016}"))
         for number in range(bulk_decision_modal.MAX_REQUESTS)
     ]
     for view in (
@@ -279,17 +283,21 @@ def test_every_view_of_a_full_list_fits(drawn):
 
 
 @settings(max_examples=40)
-@given(subjects(tuple(name for name, kind in KINDS.items() if kind.approves), sorted(OPEN)))
+@given(view_models(tuple(name for name, kind in KINDS.items() if kind.approves), sorted(OPEN)))
 def test_one_click_approves_only_what_is_shown_whole(drawn):
-    _, subject = drawn
-    texts = [subject.content.title, *(part.text for part in subject.content.parts)]
-    for message in (card(subject), card(subject, minimal=True), lists.list_message(page_of(subject, 1))):
+    _, view_model = drawn
+    texts = [view_model.content.title, *(part.text for part in view_model.content.parts)]
+    for message in (
+        card(view_model),
+        card(view_model, minimal=True),
+        lists.list_message(page_of(view_model, 1)),
+    ):
         words = "\n".join(words_of(message.blocks))
         if '"decide:approve"' in json.dumps(message.blocks):
             assert all(text in words for text in texts)
         else:
             assert "more character" in words or "Show" in words
-    together = bulk_decision_modal.several_modal(page_of(subject, 1), "s")
+    together = bulk_decision_modal.several_modal(page_of(view_model, 1), "s")
     assert "submit" not in together or all(text in "\n".join(words_of(together)) for text in texts)
 
 

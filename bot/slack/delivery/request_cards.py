@@ -11,7 +11,7 @@ from blocks.notices import nudge, outcome_note, vote_reset_note
 from blocks.request_card import card, card_marker
 from blocks.viewmodel.request import RequestViewModel
 from bot.services.core import Service
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
@@ -31,10 +31,15 @@ _FAILURES_BEFORE_DMS = 8  # About two minutes.
 
 class Cards:
     def __init__(
-        self, service: Service, subjects: Subjects, poster: Poster, messenger: Messenger, identity: Identity
+        self,
+        service: Service,
+        view_cache: ViewCache,
+        poster: Poster,
+        messenger: Messenger,
+        identity: Identity,
     ) -> None:
         self._service = service
-        self._subjects = subjects
+        self._view_cache = view_cache
         self._poster = poster
         self._messenger = messenger
         self._identity = identity
@@ -54,23 +59,23 @@ class Cards:
     async def nudge(self, job: jobs.Job, delivery: Nudge) -> None:
         under, request = delivery.card, await self._service.get(job.about)
         if request.is_open:
-            draw = partial(nudge, await self._subjects.of(request), delivery.why, under.to)
+            draw = partial(nudge, await self._view_cache.of(request), delivery.why, under.to)
             failure = await self._poster.note(job, under.to, under.thread_ts, draw)
             await note_if_lost(self._service, request.id, under, failure)
 
     async def tell_vote_reset(self, job: jobs.Job, delivery: TellVoteReset) -> None:
-        subject = await self._subjects.of(await self._service.get(job.about))
-        await self._poster.note(job, delivery.to, None, partial(vote_reset_note, subject, self._identity.url))
+        view = await self._view_cache.of(await self._service.get(job.about))
+        await self._poster.note(job, delivery.to, None, partial(vote_reset_note, view, self._identity.url))
 
     async def tell_outcome(self, job: jobs.Job, delivery: TellOutcome) -> None:
-        subject = await self._subjects.of(await self._service.get(job.about))
-        await self._poster.note(job, delivery.to, None, partial(outcome_note, subject, self._identity.url))
+        view = await self._view_cache.of(await self._service.get(job.about))
+        await self._poster.note(job, delivery.to, None, partial(outcome_note, view, self._identity.url))
 
     async def redraw(self, job: jobs.Job, delivery: Redraw) -> None:
         copy = delivery.card
-        subject = await self._subjects.of(await self._service.get(job.about))
+        view = await self._view_cache.of(await self._service.get(job.about))
         failure = await self._poster.update(
-            job, _drawn(subject, copy.to, partial(self._messenger.update, copy.channel, copy.ts))
+            job, _drawn(view, copy.to, partial(self._messenger.update, copy.channel, copy.ts))
         )
         await note_if_lost(self._service, job.about, copy, failure)
 
@@ -90,18 +95,18 @@ class Cards:
             return
         if not request.is_open:
             return
-        subject, at = await self._subjects.of(request), service.clock()
-        subject = replace(subject, request=as_posted(request, at))
-        posted = await _drawn(subject, to, partial(self._poster.send, job, channel, thread_ts))
+        view, at = await self._view_cache.of(request), service.clock()
+        view = replace(view, request=as_posted(request, at))
+        posted = await _drawn(view, to, partial(self._poster.send, job, channel, thread_ts))
         copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
         await service.apply(request.id, CardPosted(copy, at, request.version))
 
 
-async def _drawn(subject: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
+async def _drawn(view: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
     try:
-        return await send(card(subject, to))
+        return await send(card(view, to))
     except SlackError as failure:
         if failure.error not in _REFUSED_AS_DRAWN:
             raise
-        log.warning("Slack refused the card of %s (%s); sending a minimal one", subject.request.id, failure)
-        return await send(card(subject, to, minimal=True))
+        log.warning("Slack refused the card of %s (%s); sending a minimal one", view.request.id, failure)
+        return await send(card(view, to, minimal=True))

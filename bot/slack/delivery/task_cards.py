@@ -6,7 +6,7 @@ from functools import partial
 from blocks.task_card import task_card, task_marker, task_note
 from bot.services import task_service
 from bot.services.core import Service
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
@@ -24,13 +24,13 @@ class TaskCards:
     def __init__(
         self,
         service: Service,
-        subjects: Subjects,
+        view_cache: ViewCache,
         messenger: Messenger,
         poster: Poster,
         identity: Identity,
     ) -> None:
         self._service = service
-        self._subjects = subjects
+        self._view_cache = view_cache
         self._messenger = messenger
         self._poster = poster
         self._identity = identity
@@ -69,6 +69,6 @@ class TaskCards:
             if await service.store.read(partial(jobs.is_owed, about=task.id, delivery=PostTaskCard(note.to))):
                 raise NotYet(1)
             return
-        about = await self._subjects.of(await service.get(note.request)) if note.request else None
+        about = await self._view_cache.of(await service.get(note.request)) if note.request else None
         draw = partial(task_note, task, note, about, service.people.roster(task.policy), self._identity.url)
         await self._poster.note(job, note.to, None if direct or not task.card else task.card.ts, draw)

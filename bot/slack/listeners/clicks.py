@@ -11,7 +11,7 @@ from blocks.kit.elements import CARRIES
 from blocks.lists import Note
 from blocks.viewmodel.forms import form_of
 from bot.services.core import Service
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
 from bot.slack.listeners import task_controls
@@ -33,10 +33,10 @@ _UNKNOWN = "This server does not know that request."
 
 class Clicks:
     def __init__(
-        self, service: Service, subjects: Subjects, messenger: Messenger, screens: PrivateViews
+        self, service: Service, view_cache: ViewCache, messenger: Messenger, screens: PrivateViews
     ) -> None:
         self._service = service
-        self._subjects = subjects
+        self._view_cache = view_cache
         self._messenger = messenger
         self._screens = screens
         # Calls to Slack must not delay the acknowledgement.
@@ -140,11 +140,13 @@ class Clicks:
     async def _form(self, request: Request, state: ModalState) -> Json:
         option = request.option(state.choice)
         assert option is not None
-        return modals.form_modal(await self._subjects.of(request), option.label, form_of(option), str(state))
+        return modals.form_modal(
+            await self._view_cache.of(request), option.label, form_of(option), str(state)
+        )
 
     async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
         return modals.edit_modal(
-            await self._subjects.of(request), edits.form_of(content), len(content.editable), str(state)
+            await self._view_cache.of(request), edits.form_of(content), len(content.editable), str(state)
         )
 
     async def _turn(self, view_id: str, state: ModalState, page: int) -> None:
@@ -156,8 +158,8 @@ class Clicks:
             return modals.notice_modal(
                 "Somebody has edited this request while you were reading. Start again from its card."
             )
-        subject = await self._subjects.of(request, state.reveal)
-        return modals.review_modal(subject, page, request.option(state.choice), str(state))
+        view_model = await self._view_cache.of(request, state.reveal)
+        return modals.review_modal(view_model, page, request.option(state.choice), str(state))
 
 
 async def _ready(view: Json) -> Json:

@@ -124,10 +124,10 @@ class PrivateViews:
         """Tells a person what they have just done. The first time, a channel's card shows that itself."""
         place, request = state.place, step.request
         if state.seen.origin or step.repeated:
-            subject = await self._inbox.one(place.user, request.id)
+            view_model = await self._inbox.one(place.user, request.id)
             note = Note(
                 acknowledgements.recorded(request, place.user, state.choice),
-                subject.content.name(200) if subject else "",
+                view_model.content.name(200) if view_model else "",
             )
             await self.redraw(place, state.seen.origin, note)
 
@@ -204,15 +204,17 @@ class PrivateViews:
             return task_list(running, query, self._service.clock(), self._inbox.workspace_url)
         if query.verb != "show":
             return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE), note)
-        subject = await self._inbox.one(user, query.id)
-        return card(subject, origin=str(query)) if subject else lists.notice(_NOT_YOURS)
+        view_model = await self._inbox.one(user, query.id)
+        return card(view_model, origin=str(query)) if view_model else lists.notice(_NOT_YOURS)
 
     async def _inbox_modal(self, user: str, query: Query, note: Note | None) -> Json:
         if query.verb != "show":
             return lists.inbox_modal(await self._inbox.page(user, query, lists.ROWS_IN_A_VIEW), note)
-        subject = await self._inbox.one(user, query.id)
+        view_model = await self._inbox.one(user, query.id)
         blocks = (
-            card_blocks(subject, origin=str(query), in_a_modal=True) if subject else [section(_NOT_YOURS)]
+            card_blocks(view_model, origin=str(query), in_a_modal=True)
+            if view_model
+            else [section(_NOT_YOURS)]
         )
         back = actions([button("Back to the list", f"{Action.LIST}:1", value="pending")])
         return modals.modal("Inbox", [*(note.blocks if note else []), *blocks, back])

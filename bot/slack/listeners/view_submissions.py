@@ -11,7 +11,7 @@ from blocks.kit.elements import CARRIES
 from bot.services import forms
 from bot.services.core import Service
 from bot.services.forms import Entered, Form
-from bot.services.view_cache import Subjects
+from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Json
 from bot.slack.listeners import task_controls
@@ -28,9 +28,9 @@ log = logging.getLogger(__name__)
 
 class Submissions:
     def __init__(
-        self, service: Service, subjects: Subjects, messenger: Messenger, screens: PrivateViews
+        self, service: Service, view_cache: ViewCache, messenger: Messenger, screens: PrivateViews
     ) -> None:
-        self._subjects = subjects
+        self._view_cache = view_cache
         self._service = service
         self._screens = screens
         self._later = messenger.background.spawn
@@ -80,13 +80,13 @@ class Submissions:
     async def _form_again(self, request: Request, state: ModalState, before: Form, entered: Entered) -> Json:
         """For the request as it now is, with what the person had typed."""
         state = replace(state, seen=replace(state.seen, digest=request.digest), redrawn=state.redrawn + 1)
-        option, subject = request.option(state.choice), await self._subjects.of(request)
+        option, view_model = request.option(state.choice), await self._view_cache.of(request)
         form = await forms.form_for(self._service, request, option.id if option else None)
         form = forms.refilled(form, before, entered)
         if option:
-            return modals.form_modal(subject, option.label, form, str(state), redrawn=state.redrawn)
+            return modals.form_modal(view_model, option.label, form, str(state), redrawn=state.redrawn)
         editable = (await self._service.content_of(request)).editable
-        return modals.edit_modal(subject, form, len(editable), str(state), state.redrawn)
+        return modals.edit_modal(view_model, form, len(editable), str(state), state.redrawn)
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         view = await task_controls.on_submit(self._service, actor, state, entered)

@@ -41,7 +41,7 @@ async def search(ctx: PageContext) -> web.Response:
     except Refusal as refusal:
         return await ctx.page("audit", 422, problem=refusal.message, given=given, records=None)
     ids = await store.scan(wanted.likely_ids)
-    ids = range(ids.start, min(ids.stop, ctx.number("before", ids.stop, most=2**63 - 1)))[::-1]
+    ids = range(ids.start, min(ids.stop, ctx.number("before", ids.stop, limit=2**63 - 1)))[::-1]
     records: list[Record] = []
     give_up = time.monotonic() + SEARCH_SECONDS
     while ids:
@@ -86,10 +86,10 @@ async def export(ctx: PageContext) -> web.StreamResponse:
 
 
 def visible_step(
-    ctx: PageContext, wanted: Search, ids: range, most: int, session: Session
+    ctx: PageContext, wanted: Search, ids: range, limit: int, session: Session
 ) -> tuple[list[Record], range]:
     service, actor = ctx.service, ctx.actor
-    records, rest = wanted.step(session, ids, most)
+    records, rest = wanted.step(session, ids, limit)
     if service.sees_everything(actor):
         return records, rest
     standings = dashboard.standings(session, (each["chain"] for each in records))

@@ -26,8 +26,8 @@ _GONE = "there is no such failed delivery that you may see; it may have gone thr
 async def show(ctx: PageContext) -> web.Response:
     before = ctx.number("before", _LAST_ID, _LAST_ID)
 
-    def visible(wanted: Search, session: Session, ids: range, most: int) -> tuple[list[Record], range]:
-        return visible_step(ctx, wanted, ids, most, session)
+    def visible(wanted: Search, session: Session, ids: range, limit: int) -> tuple[list[Record], range]:
+        return visible_step(ctx, wanted, ids, limit, session)
 
     def gather(session: Session) -> dict[str, object]:
         failures = dead_letters.newest(session, _MAX_LOOKED_AT, before)

@@ -14,7 +14,7 @@ from engine.permissions import sees_all_of
 from storage.queries import dashboard
 from storage.queries.pagination import Page
 
-# As many of the largest requests as `Subjects` keeps at hand.
+# As many of the largest requests as `ViewCache` keeps at hand.
 _OPEN_PER_PAGE = 15
 _ROWS_PER_PAGE = 30
 
@@ -42,9 +42,9 @@ async def requests(ctx: PageContext) -> web.Response:
         titles = await service.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
         for request in rows:
             if request.edited_by:
-                titles[request.id] = (await ctx.site.subjects.of(request)).content.name(MAX_NAME_BYTES)
+                titles[request.id] = (await ctx.site.view_cache.of(request)).content.name(MAX_NAME_BYTES)
         return await show(ended=rows, titles=titles)
-    views = [(await ctx.site.subjects.of(each)).seen_by(actor) for each in rows]
+    views = [(await ctx.site.view_cache.of(each)).seen_by(actor) for each in rows]
     return await show(views=views, kinds=KINDS)
 
 

@@ -86,7 +86,7 @@ async def _page(
 ) -> web.Response:
     """`choice` is the option whose form is open. With None that is the form for editing."""
     service = ctx.service
-    view = (await ctx.site.subjects.of(request, reveal)).seen_by(ctx.actor)
+    view = (await ctx.site.view_cache.of(request, reveal)).seen_by(ctx.actor)
     option = request.option(choice)
     form = await forms.form_for(service, request, choice) if view.may_act else ()
     problems = {**refusal.fields, **forms.problems_of(form, refusal)} if refusal else {}
