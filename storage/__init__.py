@@ -6,4 +6,4 @@ class DatabaseError(Exception):
 
 
 class DatabaseUnavailable(DatabaseError):
-    """It cannot be reached just now. A write that meets this may or may not have been committed."""
+    """The database cannot be reached just now. A write that raises this may or may not be committed."""

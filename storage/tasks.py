@@ -53,7 +53,7 @@ class StoredTask:
 
 
 def load(session: Session, id: str, unless_busy: bool = False) -> StoredTask | None:
-    """With `unless_busy`, None if another replica is at work on it."""
+    """With `unless_busy`, returns None if another replica has locked the row."""
     return _stored_from(session.one(_UNLESS_BUSY if unless_busy else _BY_ID, id=id))
 
 
@@ -63,7 +63,7 @@ def get(session: Session, id: str) -> Task | None:
 
 
 def get_by_key(session: Session, caller: str, key: str | None) -> Task | None:
-    """The newest run."""
+    """The newest run of the task with that key."""
     if not key:
         return None
     session.lock("task", caller, key)
@@ -117,13 +117,13 @@ def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
 
 
 def checkpoint(session: Session, id: str) -> tuple[Checkpoint, str] | None:
-    """With its task's id."""
+    """The checkpoint, and the id of its task."""
     row = session.one(_CHECKPOINT, id=id)
     return (Checkpoint(row[0], row[1], row[2], row[3], row[4], json.loads(row[5])), row[6]) if row else None
 
 
 def checkpoints(session: Session, id: str) -> list[Checkpoint]:
-    """Without their state."""
+    """The task's checkpoints, oldest first, without their state."""
     return [
         Checkpoint(row[0], row[1], row[2], row[3], row[4], {}) for row in session.all(_CHECKPOINTS, id=id)
     ]

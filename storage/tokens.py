@@ -14,7 +14,7 @@ from storage.audit import audit_log
 from storage.db.session import Session, Statement, insert_into, placeholders
 from storage.db.tables import TokenRow, table_of
 
-# A server goes by what it read of a token for up to this long.
+# A server caches a token for up to this long.
 REMEMBERED_SECONDS = 0.5
 
 _tokens = table_of(TokenRow)
@@ -52,7 +52,7 @@ class Token(NamedTuple):
         return "expired" if self.expires_at is not None and self.expires_at <= now else "active"
 
 
-@cache  # Thousands of waiting calls then share one.
+@cache  # Thousands of waiting calls then share one Actor object.
 def _actor(name: str, person: str | None, policies: str | None) -> Actor:
     scope = None if policies is None else frozenset(policies.split())
     return Actor("user", person, "api", scope) if person else Actor("caller", name, "api", scope)
@@ -99,7 +99,7 @@ def revoke(session: Session, name_or_id: str, now: float) -> list[Token]:
 
 
 def revoke_for_restore(session: Session, now: float) -> None:
-    """People's tokens can say yes. Callers keep theirs, which can only ask."""
+    """Revokes people's tokens, which can approve. Callers keep theirs, which can only ask."""
     for token in every(session):
         if token.person and token.revoked_at is None:
             session.run(_REVOKE, which=token.hash, revoked_at=now)
@@ -109,5 +109,5 @@ def revoke_for_restore(session: Session, now: float) -> None:
 def _record(session: Session, type: str, token: Token, now: float, actor: Actor = _OPERATOR) -> None:
     facts = {"token": token.id, "name": token.name, "person": token.person, "policies": token.policies}
     audit_log.append_lone(session, Event.by(actor, type, now, **facts))
-    # No server may be running to do it.
+    # Seal the record now, since there may be no server running to do it.
     audit_log.seal(session, now)

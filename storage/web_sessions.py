@@ -22,7 +22,7 @@ _SWEEP = Statement(delete(_logins).where(_l.expires_at <= bindparam("now")))
 
 class Login(NamedTuple):
     person: str
-    # The hash of the token with which it began.
+    # The hash of the API token that the person signed in with, if any.
     token: str | None = None
 
 
@@ -40,6 +40,6 @@ def find(session: Session, kind: Kind, secret: str, now: float) -> Login | None:
 
 
 def take(session: Session, kind: Kind, secret: str, now: float) -> Login | None:
-    """Ends it. Of two replicas that try at once, one gets it."""
+    """Deletes the login and returns it. If two replicas try at once, only one gets it."""
     row = session.one(_TAKE, which=sha256(secret), kind=kind, now=now)
     return Login(*row) if row else None

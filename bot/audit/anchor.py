@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _IN_FLIGHT_SECONDS = 30
 
 
-class Anchoring:
+class AnchorPoster:
     def __init__(
         self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
     ) -> None:
@@ -37,7 +37,8 @@ class Anchoring:
         if not seen.is_due(now) or (seen.attempted_at and abs(now - seen.attempted_at) < _IN_FLIGHT_SECONDS):
             return
         try:
-            # Found once and kept: after a rename, anybody could make a channel with the old name.
+            # The channel's id is looked up only once. After a rename, anybody could create a channel with the
+            # old name.
             self._channel = self._channel or await self._new_lookup().channel(name)
             await self._post(self._channel, seen, now)
         except (SlackError, Unknown) as failure:
@@ -47,7 +48,7 @@ class Anchoring:
         service, marker = self._service, f"anchor:{now // DAY:.0f}:"
         tried_before = seen.attempted_at and seen.attempted_at < now
         if tried_before and await self._poster.find(seen.attempted_at, channel, None, marker):
-            await self._move(seen, Progress(now, None))
+            await self._update_progress(seen, Progress(now, None))
             return
         await service.seal()
         head = await service.store.scan(anchors.head)
@@ -55,7 +56,7 @@ class Anchoring:
             return
         await self._slack_api.rate_limiter.turn("chat.postMessage", channel)
         attempt = Progress(seen.posted_at, service.clock())
-        if not await self._move(seen, attempt):
+        if not await self._update_progress(seen, attempt):
             return
         keep_days = round((service.config.audit.keep_payloads or 0) / DAY)
         message = anchor(head.hash, head.records, head.at, seen.posted_at, keep_days, marker)
@@ -63,10 +64,10 @@ class Anchoring:
             await self._messenger.post(channel, None, message)
         except SlackError as failure:
             if not failure.uncertain:
-                await self._move(attempt, seen)
+                await self._update_progress(attempt, seen)
             raise
-        await self._move(attempt, Progress(now, None))
+        await self._update_progress(attempt, Progress(now, None))
         log.info("posted the audit anchor %s, over %d records", head.hash, head.records)
 
-    async def _move(self, seen: Progress, to: Progress) -> bool:
+    async def _update_progress(self, seen: Progress, to: Progress) -> bool:
         return await self._service.store.write(partial(anchors.move, seen=seen, to=to))

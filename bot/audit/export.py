@@ -38,7 +38,7 @@ def write_jsonl(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
 
 def write_csv(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
     """Whatever has no column of its own goes into `other`, as JSON."""
-    out.write("\ufeff")  # Excel reads the file as UTF-8 only if it starts so.
+    out.write("\ufeff")  # Excel reads the file as UTF-8 only if it starts with a byte order mark.
     writer = csv.writer(out)
     writer.writerow([*_COLUMNS, "other"])
     for record in records:
@@ -52,6 +52,7 @@ def write_csv(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
 
 
 def _as_text(value: object, column: str) -> object:
+    """Adds an apostrophe where a spreadsheet would read text as a formula, a number or a date."""
     if not isinstance(value, str):
         return value
     text = _FORMULA.sub("'", value)

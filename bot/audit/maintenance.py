@@ -1,11 +1,11 @@
-"""What is done to the audit log now and then."""
+"""The periodic jobs of the audit log: posting the anchor, and retention."""
 
 import asyncio
 import logging
 import time
 from functools import partial
 
-from bot.audit.anchor import Anchoring
+from bot.audit.anchor import AnchorPoster
 from bot.runtime.background import attempt
 from bot.runtime.leases import lease
 from bot.services.core import Service
@@ -15,7 +15,8 @@ from storage.retention import expired_rows
 
 log = logging.getLogger(__name__)
 MAINTENANCE_SECONDS = 60
-# A backlog is worked off in rounds, so that the anchor gets its turn and what is still needed is read afresh.
+# Retention stops after this long and continues in the next round. That lets the anchor be posted, and
+# refreshes the list of requests that must be kept.
 _ROUND_SECONDS = 120
 
 
@@ -24,33 +25,36 @@ class AuditMaintenance:
         self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
     ) -> None:
         self._service = service
-        self._anchoring = Anchoring(service, slack_api, messenger, identity)
-        # The last process may have stopped between a drop and emptying SQLite's log.
-        self._words_linger = True
+        self._anchor_poster = AnchorPoster(service, slack_api, messenger, identity)
+        # Whether SQLite's write-ahead log may still hold redacted text. It starts as True, because the
+        # previous process may have stopped before truncating the log.
+        self._wal_needs_truncating = True
 
     async def do_what_is_due(self) -> None:
-        await attempt(self._anchoring.post_if_due)
+        await attempt(self._anchor_poster.post_if_due)
         if keep := self._service.config.audit.keep_payloads:
-            await self._retain(keep)
+            await self._apply_retention(keep)
 
-    async def _retain(self, keep: float) -> None:
+    async def _apply_retention(self, keep: float) -> None:
         store, now = self._service.store, self._service.clock()
         while ids := await store.scan(partial(expired_rows.long_given_up, cutoff=now - keep)):
-            await store.write(partial(expired_rows.forget_deliveries, ids=ids))
-            self._words_linger = True
+            await store.write(partial(expired_rows.delete_given_up, ids=ids))
+            self._wal_needs_truncating = True
         if await store.read(partial(expired_rows.has_work, now=now, keep=keep)):
             async with lease(store, "retention") as held:
                 if held:
-                    await self._drop(now, keep)
-        if self._words_linger:
-            self._words_linger = not await asyncio.to_thread(expired_rows.empty_the_log_file, store.database)
+                    await self._redact_expired(now, keep)
+        if self._wal_needs_truncating:
+            self._wal_needs_truncating = not await asyncio.to_thread(
+                expired_rows.truncate_wal, store.database
+            )
 
-    async def _drop(self, now: float, keep: float) -> None:
+    async def _redact_expired(self, now: float, keep: float) -> None:
         store, stop_at, drops = self._service.store, time.monotonic() + _ROUND_SECONDS, 0
         needed = await store.scan(partial(expired_rows.still_needed, cutoff=now - keep))
-        self._words_linger = True
+        self._wal_needs_truncating = True
         while (began := time.monotonic()) < stop_at:
-            batch = await store.write(partial(expired_rows.drop_some, now=now, keep=keep, needed=needed))
+            batch = await store.write(partial(expired_rows.redact_batch, now=now, keep=keep, needed=needed))
             drops += batch.drops
             for name in batch.damaged:
                 log.warning(
@@ -58,6 +62,7 @@ class AuditMaintenance:
                 )
             if batch.idle:
                 break
-            await asyncio.sleep(time.monotonic() - began)  # Half of the writer's time is left to others.
+            # Sleep as long as the batch took, which leaves half of the writer's time to others.
+            await asyncio.sleep(time.monotonic() - began)
         if drops:
             log.info("retention dropped old words from %d requests, tasks or lone records", drops)

@@ -35,25 +35,26 @@ def export(form: str) -> None:
             write_jsonl(provable_records(session), out)
 
 
-def _head(_context: click.Context, _option: click.Parameter, pasted: str | None) -> str | None:
+def _parse_head(_context: click.Context, _option: click.Parameter, pasted: str | None) -> str | None:
     if pasted is None:
         return None
-    head = re.sub(r"[\W_]", "", pasted).lower()  # Backticks, quotes and line breaks come along from Slack.
+    # Text copied from Slack may include backticks, quotes and line breaks.
+    head = re.sub(r"[\W_]", "", pasted).lower()
     if not re.fullmatch("[0-9a-f]{64}", head):
         raise click.BadParameter(f"{pasted!r:.80} is not a head, which is 64 hexadecimal digits")
     return head
 
 
-def _period(text: str) -> float:
+def _parse_period(text: str) -> float:
     from engine.config.audit import period
 
     return period(text)
 
 
 @audit.command()
-@click.option("--head", callback=_head, metavar="HASH", help="A head that was posted or noted earlier.")
+@click.option("--head", callback=_parse_head, metavar="HASH", help="A head that was posted or noted earlier.")
 @click.option(
-    "--keep-payloads", "keep", type=_period, metavar="PERIOD", help="With --head: retention's period."
+    "--keep-payloads", "keep", type=_parse_period, metavar="PERIOD", help="With --head: retention's period."
 )
 @click.argument("file", type=click.File("rb"), required=False)
 def verify(head: str | None, keep: float | None, file: io.BufferedReader | None) -> None:
@@ -62,10 +63,10 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
     Checks the database, or else FILE, an export in JSON Lines (- for standard input).
     """
     from bot.audit.read_export import load
-    from storage.audit.temp_database import scratch_log
+    from storage.audit.temp_database import temporary_audit_log
     from storage.audit.verification import Verification
 
-    with scratch_log() if file else _database() as session:
+    with temporary_audit_log() if file else _database() as session:
         if file and _print(load(file, session)):
             click.echo("the file is not the export as it was written")
             sys.exit(1)
@@ -73,20 +74,21 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
             session, head, bool(file), dropped_before=time.time() - keep if keep else 0
         )
         if _print(verification.problems()):
-            click.echo("the audit log has been tampered with" + ", or does not match that head" * bool(head))
+            verdict = "the audit log has been tampered with"
+            click.echo(f"{verdict}, or does not match that head" if head else verdict)
             sys.exit(1)
         _print(verification.findings())
 
 
 def _database() -> AbstractContextManager["Session"]:
     from bot.config.settings import load_settings
-    from storage.backup.copying import left_as_it_is
+    from storage.backup.copying import read_without_migrating
 
-    return left_as_it_is(load_settings().hitl_database_url)
+    return read_without_migrating(load_settings().hitl_database_url)
 
 
 def _print(lines: Iterable[str]) -> bool:
-    """Whether there were any."""
+    """Prints the lines, and returns whether there were any."""
     printed = False
     for line in lines:
         click.echo(one_line(visible(line)))

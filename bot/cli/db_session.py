@@ -14,6 +14,6 @@ def open_session(writes: bool = False, create: bool = False) -> AbstractContextM
     from storage.db.database import Database
 
     database = Database(load_settings().hitl_database_url, create)
-    if writes and database.notice_a_restore():
+    if writes and database.revoke_access_if_restored():
         tell("this database is a restored copy, so people's earlier tokens and sign-ins have ended")
     return database.session(writes)

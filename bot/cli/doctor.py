@@ -35,7 +35,7 @@ class Finding:
 
 
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
-    for finding in await asyncio.to_thread(list, _storage(settings.hitl_database_url)):
+    for finding in await asyncio.to_thread(list, _check_storage(settings.hitl_database_url)):
         yield finding
     policies: dict[str, Policy] = {}
     auditors: tuple[str, ...] = ()
@@ -58,16 +58,16 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
             yield Finding("error", str(problem))
             return
         yield Finding("ok", f"SLACK_BOT_TOKEN works in the workspace {identity.team}")
-        yield await _transport(settings, slack_api)
-        yield _scopes(identity)
-        async for finding in _surfaces(slack_api, identity):
+        yield await _check_transport(settings, slack_api)
+        yield _check_scopes(identity)
+        async for finding in _check_sample_payloads(slack_api, identity):
             yield finding
         lookup = Lookup(slack_api, identity)
         for name, policy in policies.items():
-            async for finding in _policy(policy, slack_api, lookup):
+            async for finding in _check_policy(policy, slack_api, lookup):
                 yield Finding(finding.level, f"policy {name}: {finding.text}")
         if anchor:
-            for finding in (await _channel(anchor, slack_api, lookup))[0]:
+            for finding in (await _check_channel(anchor, slack_api, lookup))[0]:
                 yield Finding(finding.level, f"audit.anchor: {finding.text}")
         for name in auditors:
             try:
@@ -76,7 +76,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
                 yield Finding("error", f"auditors: {problem}")
 
 
-def _storage(url: str) -> Iterator[Finding]:
+def _check_storage(url: str) -> Iterator[Finding]:
     database = None
     try:
         database = sqlite_path(url)
@@ -88,7 +88,7 @@ def _storage(url: str) -> Iterator[Finding]:
             yield Finding("warning", f"other users can read {path}; run `chmod 600 {path}`")
 
 
-async def _transport(settings: Settings, slack_api: SlackApi) -> Finding:
+async def _check_transport(settings: Settings, slack_api: SlackApi) -> Finding:
     if not settings.slack_app_token:
         return Finding(
             "warning", "HTTP mode: the signing secret and the public URL cannot be checked from here"
@@ -100,7 +100,7 @@ async def _transport(settings: Settings, slack_api: SlackApi) -> Finding:
     return Finding("ok", "SLACK_APP_TOKEN can open a socket")
 
 
-async def _surfaces(slack_api: SlackApi, identity: Identity) -> AsyncIterator[Finding]:
+async def _check_sample_payloads(slack_api: SlackApi, identity: Identity) -> AsyncIterator[Finding]:
     refused = False
     for name, argument, payload in samples(identity.user_id, identity.url, time.time()):
         try:
@@ -115,7 +115,7 @@ async def _surfaces(slack_api: SlackApi, identity: Identity) -> AsyncIterator[Fi
         yield Finding("ok", "Slack accepts a sample of each card, form and view")
 
 
-def _scopes(identity: Identity) -> Finding:
+def _check_scopes(identity: Identity) -> Finding:
     if identity.scopes is None:
         return Finding("warning", "Slack did not list the app's scopes; compare them with `hitl manifest`")
     if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in identity.scopes]:
@@ -126,33 +126,35 @@ def _scopes(identity: Identity) -> Finding:
     return Finding("ok", "the app has every scope that it needs")
 
 
-async def _channel(
+async def _check_channel(
     name: str, slack_api: SlackApi, lookup: Lookup
 ) -> tuple[list[Finding], str | None, frozenset[str] | None]:
-    """With its id and its members, as far as they can be had."""
-    found, channel, members = [], None, None
+    """Checks a channel. Returns the findings, and its id and members if they could be looked up."""
+    findings, channel, members = [], None, None
     try:
         channel = await lookup.channel(name)
         about = (await slack_api.call("conversations.info", channel=channel))["channel"]
         if about.get("is_archived"):
-            found.append(Finding("error", f"{name} is archived; choose another channel"))
+            findings.append(Finding("error", f"{name} is archived; choose another channel"))
         elif not about.get("is_member"):
-            found.append(Finding("error", f"the bot is not in {name}; type `/invite @hitl` there"))
+            findings.append(Finding("error", f"the bot is not in {name}; type `/invite @hitl` there"))
         else:
             members = await lookup.members(channel)
-            found.append(Finding("ok", f"the bot is in {name}"))
+            findings.append(Finding("ok", f"the bot is in {name}"))
         if about.get("is_ext_shared"):
-            found.append(Finding("warning", f"people outside the workspace can read the cards in {name}"))
+            findings.append(Finding("warning", f"people outside the workspace can read the cards in {name}"))
     except Unknown as unknown:
-        found.append(Finding("error", str(unknown)))
+        findings.append(Finding("error", str(unknown)))
     except SlackError as failure:
-        found.append(Finding("error", f"cannot see {name} ({failure}); check it, and `/invite @hitl` there"))
-    return found, channel, members
+        findings.append(
+            Finding("error", f"cannot see {name} ({failure}); check it, and `/invite @hitl` there")
+        )
+    return findings, channel, members
 
 
-async def _policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> AsyncIterator[Finding]:
-    found, channel, members = await _channel(policy.channel, slack_api, lookup)
-    for finding in found:
+async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> AsyncIterator[Finding]:
+    findings, channel, members = await _check_channel(policy.channel, slack_api, lookup)
+    for finding in findings:
         yield finding
 
     approvers: set[str] = set()
@@ -174,7 +176,8 @@ async def _policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> AsyncI
             yield Finding("ok", f"{role} {name} is {who}")
         else:
             yield Finding("error", f"{role} {name} has no full members; name guests and bots one by one")
-        approvers.update(people if role == "approver" else ())
+        if role == "approver":
+            approvers.update(people)
     if len(approvers) < policy.quorum:
         yield Finding(
             "error", f"{len(approvers)} approvers cannot make a quorum of {policy.quorum}; add some"

@@ -1,4 +1,4 @@
-"""`hitl init`: from nothing to a server that can start."""
+"""`hitl init`: writes the settings, the config and the first token of a new installation."""
 
 import asyncio
 import json
@@ -51,14 +51,14 @@ def set_up(public_url: str | None, channel: str | None, approvers: str | None, l
         raise OperatorError(
             f"{settings.hitl_config} exists, so nothing was changed; edit it, and check with `hitl doctor`"
         )
-    second, label = (
+    credential_setting, label = (
         ("slack_signing_secret", "Signing Secret") if public_url else ("slack_app_token", "App-level token")
     )
     credential = "copy the Signing Secret" if public_url else "make an app-level token with connections:write"
     click.echo(_STEPS.format(link=create_link(public_url), credential=credential), err=True)
 
     secrets: dict[str, str] = {}
-    for name, prompt in (("slack_bot_token", "Bot User OAuth Token"), (second, label)):
+    for name, prompt in (("slack_bot_token", "Bot User OAuth Token"), (credential_setting, label)):
 
         def check(value: str, name: str = name) -> str:
             asyncio.run(_check_with_slack(load_settings(**secrets, **{name: value}), name))
@@ -95,7 +95,7 @@ def _ask(
     default: str | None = None,
     hidden: bool = False,
 ) -> T:
-    """A person at a terminal may try again; a script gets the error."""
+    """Prompts for a value unless it is given. An invalid one is asked for again, only at a terminal."""
     while True:
         if given is None:
             hide = hidden and sys.stdin.isatty()

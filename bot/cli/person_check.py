@@ -8,11 +8,11 @@ from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.directory.lookup import Lookup, Unknown
 from hitl.cli.output import tell
 
-_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 def check_person(settings: Settings, option: str, person: str) -> None:
-    """If Slack cannot be asked, it only warns: during an outage, a token is how people decide."""
+    """Only warns if Slack is unreachable, because during an outage people need tokens to decide."""
     if not settings.slack_bot_token:
         tell(f"warning: {person} was not looked up, because SLACK_BOT_TOKEN is not set")
         return
@@ -28,5 +28,5 @@ def check_person(settings: Settings, option: str, person: str) -> None:
 
 
 async def _look_up(settings: Settings, person: str) -> None:
-    async with SlackApi(settings) as slack_api, asyncio.timeout(_SECONDS):
+    async with SlackApi(settings) as slack_api, asyncio.timeout(_TIMEOUT_SECONDS):
         await Lookup(slack_api, slack_api.identity).person(person)

@@ -72,7 +72,7 @@ def create(
 
 
 def _may_create_the_database(settings: "Settings") -> bool:
-    """Only where a server could start. A token in any other new database would be of no use."""
+    """A database is created only beside a config file. No server would use one anywhere else."""
     from storage.db.database import sqlite_path
 
     has_config, path = settings.hitl_config.is_file(), sqlite_path(settings.hitl_database_url)
@@ -95,11 +95,12 @@ def list_() -> None:
         every = tokens.every(session)
     now, rows = time.time(), []
     for each in every:
-        may = (
-            f"decide as {each.person}"
-            if each.person
-            else "ask" + f" for {each.requested_by}" * bool(each.requested_by)
-        )
+        if each.person:
+            may = f"decide as {each.person}"
+        elif each.requested_by:
+            may = f"ask for {each.requested_by}"
+        else:
+            may = "ask"
         state = each.state(now)
         left = (
             f" for {format_duration(each.expires_at - now)}" if each.expires_at and state == "active" else ""
@@ -118,5 +119,6 @@ def revoke(name_or_id: str) -> None:
         revoked = tokens.revoke(session, name_or_id, time.time())
     if not revoked:
         raise OperatorError(f"no token in use has the name or id {name_or_id!r}; see `hitl token list`")
-    time.sleep(tokens.REMEMBERED_SECONDS)  # So that no server accepts it once this has returned.
+    # Wait for the servers' caches to expire, so that none accepts the token afterwards.
+    time.sleep(tokens.REMEMBERED_SECONDS)
     tell("revoked " + ", ".join(f"{each.name} ({each.id})" for each in revoked))

@@ -1,4 +1,4 @@
-"""Plays the demo's people, and tells what they see. A step that does not happen is an error."""
+"""Simulates the demo's people, and prints what they see. A step that does not happen is an error."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,11 +7,11 @@ from bot.demo.sample_workspace import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL,
 from bot.errors import OperatorError
 from bot.sandbox import Message, Sandbox
 
-Tell = Callable[[str], None]
-# Of the column that says who is speaking.
+Output = Callable[[str], None]
+# The width of the output column that names the speaker.
 SPEAKER_WIDTH = 13
-_PATIENCE = 30
-# Words on a card, then what Ana presses and what she fills in.
+_TIMEOUT_SECONDS = 30
+# Each step is text that identifies a card, the button that Ana clicks, and what she enters in its modal.
 _TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
     ("billing schema", "Rollback", {"Why roll back?": "Finance still reads that table."}),
     ("gateway integration", "Approve", None),
@@ -29,60 +29,66 @@ _TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
 
 
 class People:
-    def __init__(self, slack: Sandbox, tell: Tell) -> None:
-        self._tell = tell
+    def __init__(self, slack: Sandbox, output: Output) -> None:
+        self._output = output
         self._slack = slack
 
     async def release(self) -> None:
         slack = self._slack
-        first = await self._in_channel(CHANNEL, "Deploy checkout")
-        await self._press(CAL, first, "Approve")
-        await self._sees("only to Cal", lambda: slack.ephemerals(CAL), "not among")
+        first = await self._wait_in_channel(CHANNEL, "Deploy checkout")
+        await self._click(CAL, first, "Approve")
+        await self._wait_for_text("only to Cal", lambda: slack.ephemerals(CAL), "not among")
         await self._reply(ANA, first, "lgtm")
-        await self._sees("only to Ana", lambda: slack.ephemerals(ANA), "never approve")
+        await self._wait_for_text("only to Ana", lambda: slack.ephemerals(ANA), "never approve")
         await self._reply(ANA, first, "Only 10% at first, please.")
-        await self._in_channel(CHANNEL, "Changes requested")
-        await self._press(BEN, await self._in_channel(CHANNEL, "+ rollout_percent: 10"), "Approve")
-        await self._in_channel(CHANNEL, "Result: ")
+        await self._wait_in_channel(CHANNEL, "Changes requested")
+        await self._click(BEN, await self._wait_in_channel(CHANNEL, "+ rollout_percent: 10"), "Approve")
+        await self._wait_in_channel(CHANNEL, "Result: ")
 
-        await self._in_channel(CHANNEL, "Drop the table")
-        await self._in_channel(CHANNEL, "still needs a decision")
-        await self._press(
-            LEE, await self._sees("in Lee's DM", lambda: slack.dms(LEE), "Escalated to you"), "Approve"
+        await self._wait_in_channel(CHANNEL, "Drop the table")
+        await self._wait_in_channel(CHANNEL, "still needs a decision")
+        await self._click(
+            LEE,
+            await self._wait_for_text("in Lee's DM", lambda: slack.dms(LEE), "Escalated to you"),
+            "Approve",
         )
-        await self._in_channel(CHANNEL, "drop_table finished")
+        await self._wait_in_channel(CHANNEL, "drop_table finished")
 
     async def unstick(self) -> None:
-        stuck = await self._in_channel(TASK_CHANNEL, "The same error came 3 times")
-        status = await self._in_channel(TASK_CHANNEL, "a task of")
+        stuck = await self._wait_in_channel(TASK_CHANNEL, "The same error came 3 times")
+        status = await self._wait_in_channel(TASK_CHANNEL, "a task of")
         await self._reply(BEN, status, "Keep the public API as it is.")
         await self._reply(ANA, stuck, "Verify the raw body, before parsing it.")
-        await self._in_channel(TASK_CHANNEL, "picked up your guidance")
-        await self._in_channel(TASK_CHANNEL, "Finished")
+        await self._wait_in_channel(TASK_CHANNEL, "picked up your guidance")
+        await self._wait_in_channel(TASK_CHANNEL, "Finished")
 
     async def tour(self) -> None:
-        await self._press(ANA, await self._in_channel(TOUR_CHANNEL, "Refund order"), "Edit", {"amount": "60"})
-        await self._press(ANA, await self._in_channel(TOUR_CHANNEL, "+ amount: 60.0"), "Approve")
-        await self._press(BEN, await self._in_channel(TOUR_CHANNEL, "Approvals: 1 of 2"), "Approve")
-        for words, label, values in _TOUR:
-            await self._press(ANA, await self._in_channel(TOUR_CHANNEL, words), label, values)
+        await self._click(
+            ANA, await self._wait_in_channel(TOUR_CHANNEL, "Refund order"), "Edit", {"amount": "60"}
+        )
+        await self._click(ANA, await self._wait_in_channel(TOUR_CHANNEL, "+ amount: 60.0"), "Approve")
+        await self._click(BEN, await self._wait_in_channel(TOUR_CHANNEL, "Approvals: 1 of 2"), "Approve")
+        for text, label, values in _TOUR:
+            await self._click(ANA, await self._wait_in_channel(TOUR_CHANNEL, text), label, values)
 
-    async def _in_channel(self, channel: str, words: str) -> Message:
+    async def _wait_in_channel(self, channel: str, text: str) -> Message:
         slack = self._slack
-        return await self._sees(f"in #{slack.channels[channel].name}", lambda: slack.messages(channel), words)
+        return await self._wait_for_text(
+            f"in #{slack.channels[channel].name}", lambda: slack.messages(channel), text
+        )
 
-    async def _sees(self, where: str, messages: Callable[[], list[Message]], words: str) -> Message:
+    async def _wait_for_text(self, where: str, messages: Callable[[], list[Message]], text: str) -> Message:
         try:
             found = await self._slack.until(
-                lambda: [m for m in messages() if words in m.visible_text], _PATIENCE
+                lambda: [m for m in messages() if text in m.visible_text], _TIMEOUT_SECONDS
             )
         except TimeoutError:
-            raise OperatorError(f"the demo expected {words!r} {where}, and it did not come") from None
-        line = next(line for line in found[0].visible_text.splitlines() if words in line)
+            raise OperatorError(f"the demo expected {text!r} {where}, and it did not come") from None
+        line = next(line for line in found[0].visible_text.splitlines() if text in line)
         self._narrate("Slack", f"{where}: {line}")
         return found[0]
 
-    async def _press(
+    async def _click(
         self, user: str, message: Message, label: str, values: dict[str, Any] | None = None
     ) -> None:
         slack = self._slack
@@ -91,7 +97,7 @@ class People:
         )
         await slack.click(user, message, label)
         if values is not None:
-            await slack.until(lambda: slack.modal(user), _PATIENCE)
+            await slack.until(lambda: slack.modal(user), _TIMEOUT_SECONDS)
             await slack.submit(user, values=values)
             if left_open := slack.modal(user):
                 raise OperatorError(
@@ -103,4 +109,4 @@ class People:
         await self._slack.say(user, message.channel, text, thread_ts=message.ts)
 
     def _narrate(self, speaker: str, line: str) -> None:
-        self._tell(f"{speaker:<{SPEAKER_WIDTH}} | {line}")
+        self._output(f"{speaker:<{SPEAKER_WIDTH}} | {line}")

@@ -14,7 +14,7 @@ import click
 
 from bot.config.settings import Settings
 from bot.demo import sample_workspace
-from bot.demo.autoplay import SPEAKER_WIDTH, People, Tell
+from bot.demo.autoplay import SPEAKER_WIDTH, Output, People
 from bot.errors import OperatorError
 from bot.sandbox import Sandbox
 from bot.server import running
@@ -23,8 +23,8 @@ from storage import tokens
 from storage.audit import verification
 from storage.db.database import Database
 
-_BEFORE_NEXT_RUN = 20
-# With nobody watching, the pauses between posts and those of the agents pass so many times faster.
+_SECONDS_BETWEEN_RUNS = 20
+# With --auto, Slack's rate limits and the agents' pauses run this many times faster.
 _AUTO_SPEED = 10
 _RELEASE, _STUCK, _TOUR = "release_agent.py", "stuck_agent.py", "every_kind.py"
 # What each agent is called in the output, and the channel that it asks in.
@@ -58,10 +58,8 @@ async def run_demo(auto: bool, port: int) -> None:
             hitl_database_url=f"sqlite:///{stack.enter_context(TemporaryDirectory(prefix='hitl-demo-'))}/hitl.db",
             hitl_port=0,
         )
-        database, config = (
-            Database(settings.hitl_database_url),
-            sample_workspace.config(unit=1 if auto else 10),
-        )
+        database = Database(settings.hitl_database_url)
+        config = sample_workspace.config(unit=1 if auto else 10)
         with database.session(writes=True) as session:
             token = tokens.create(session, "demo-agent", time.time(), policies=tuple(config.policies))
         server = await stack.enter_async_context(
@@ -76,35 +74,38 @@ async def run_demo(auto: bool, port: int) -> None:
             return
         click.echo(f"Open {slack.url} and answer the card. Ctrl-C ends the demo.\n")
         await asyncio.gather(
-            *(_run_again_and_again(slack, environment, name) for name in (_RELEASE, _STUCK, _TOUR))
+            *(_run_repeatedly(slack, environment, name) for name in (_RELEASE, _STUCK, _TOUR))
         )
 
 
 async def _play(slack: Sandbox, environment: dict[str, str]) -> None:
-    """The stories happen at once, and are told one after another."""
+    """Runs the scenarios concurrently, and prints their output one scenario after another."""
 
-    async def play(name: str, part: Callable[[People], Awaitable[None]], told: list[str]) -> None:
+    async def play(name: str, scenario: Callable[[People], Awaitable[None]], lines: list[str]) -> None:
         await asyncio.gather(
-            _run_agent(slack, environment, name, told.append), part(People(slack, told.append))
+            _run_agent(slack, environment, name, lines.append), scenario(People(slack, lines.append))
         )
 
-    parts = {_RELEASE: People.release, _STUCK: People.unstick, _TOUR: People.tour}
-    told: dict[str, list[str]] = {name: [] for name in parts}
-    for name, story in [(name, asyncio.create_task(play(name, parts[name], told[name]))) for name in parts]:
+    scenarios = {_RELEASE: People.release, _STUCK: People.unstick, _TOUR: People.tour}
+    lines: dict[str, list[str]] = {name: [] for name in scenarios}
+    tasks = {name: asyncio.create_task(play(name, scenarios[name], lines[name])) for name in scenarios}
+    for name, task in tasks.items():
         try:
-            await story
+            await task
         finally:
-            click.echo("\n".join(told[name]))
+            click.echo("\n".join(lines[name]))
 
 
-async def _run_again_and_again(slack: Sandbox, environment: dict[str, str], name: str) -> None:
+async def _run_repeatedly(slack: Sandbox, environment: dict[str, str], name: str) -> None:
     while True:
         await _run_agent(slack, environment, name)
-        _show(slack, name, f"(starts again in {_BEFORE_NEXT_RUN} s, so that you can try other answers)")
-        await asyncio.sleep(_BEFORE_NEXT_RUN)
+        _show(slack, name, f"(starts again in {_SECONDS_BETWEEN_RUNS} s, so that you can try other answers)")
+        await asyncio.sleep(_SECONDS_BETWEEN_RUNS)
 
 
-async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str, tell: Tell = click.echo) -> None:
+async def _run_agent(
+    slack: Sandbox, environment: dict[str, str], name: str, output: Output = click.echo
+) -> None:
     agent = await asyncio.create_subprocess_exec(
         sys.executable,
         "-u",
@@ -116,7 +117,7 @@ async def _run_agent(slack: Sandbox, environment: dict[str, str], name: str, tel
     assert agent.stdout is not None
     try:
         async for line in agent.stdout:
-            _show(slack, name, line.decode().rstrip(), tell)
+            _show(slack, name, line.decode().rstrip(), output)
         if await agent.wait():
             raise OperatorError(f"the sample agent failed with exit code {agent.returncode}")
     finally:
@@ -130,10 +131,10 @@ def _agent_path(name: str) -> str:
     return str(in_checkout if in_checkout.exists() else files("hitl_examples") / name)
 
 
-def _show(slack: Sandbox, name: str, line: str, tell: Tell = click.echo) -> None:
+def _show(slack: Sandbox, name: str, line: str, output: Output = click.echo) -> None:
     agent, channel = _AGENTS[name]
     slack.log(line, agent, channel)
-    tell(f"{agent:<{SPEAKER_WIDTH}} | {line}")
+    output(f"{agent:<{SPEAKER_WIDTH}} | {line}")
 
 
 def _check_audit(database: Database) -> None:

@@ -28,7 +28,7 @@ def workspace(throttle: bool = True) -> Sandbox:
 
 
 def config(unit: float) -> Config:
-    """The second policy's timers run in steps of `unit` seconds."""
+    """The timers of the policy `urgent` are multiples of `unit` seconds."""
     team = {"channel": "#approvals", "approvers": ["ana@example.com", "ben@example.com"]}
     return Config.model_validate(
         {

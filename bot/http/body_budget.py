@@ -7,14 +7,17 @@ from functools import partial
 from bot.api.middleware import Busy
 
 MAX_QUEUE_SECONDS = 5
-# How many times over the waiting bodies may fill their share.
-_MAX_ROUNDS_QUEUED = 3
+# The bodies in the queue may cost this many times the capacity of their share.
+_MAX_QUEUED_MULTIPLE = 3
 _MIB = 2**20
 _MAX_SMALL_COST = 4 * _MIB
 
 
 def cost_of(body: bytes) -> int:
-    """An estimate. Text is copied several times over, and each JSON value becomes a Python object."""
+    """Estimates the memory that handling a body takes.
+
+    Text is copied several times, and each JSON value becomes a Python object.
+    """
     values = body.count(b",") + body.count(b"[") + 2 * body.count(b"{")
     return 10 * len(body) + 150 * values
 
@@ -49,7 +52,7 @@ class _Share:
         return partial(self._release, cost)
 
     async def _wait_for_room(self, cost: int) -> None:
-        if self._queued + cost > _MAX_ROUNDS_QUEUED * self._capacity:
+        if self._queued + cost > _MAX_QUEUED_MULTIPLE * self._capacity:
             raise Busy()
         self._queued += cost
         try:

@@ -24,9 +24,10 @@ MAX_ANONYMOUS_BYTES = 64 * 1024
 # Slack's signature covers the body, so the body has to be read first. A payload holds a view of up to 250 kB
 # with its inputs, percent-encoded, or four copies of an edited message of up to 40,000 characters.
 MAX_SLACK_BYTES = 2 * 2**20
-# Up to this, a body takes less memory than its connection does.
+# A body up to this size takes less memory than its connection, and is not counted against the budget.
 _NEGLIGIBLE_BYTES = 1024
-# aiohttp keeps a connection's last call and answer, so after a larger one the connection is closed.
+# aiohttp keeps a connection's last request and response in memory. If they are larger than this, the
+# connection is closed.
 _MAX_KEPT_BYTES = 128 * 1024
 
 
@@ -66,7 +67,7 @@ class LimitedRequest(web.Request):
             raise Busy("the body came too slowly, or the server is busy with others") from None
         finally:
             connection.stop_waiting()
-            body.clear()  # An exception would keep it alive.
+            body.clear()  # An exception's traceback would otherwise keep the buffer alive.
 
     async def _max_bytes(self) -> int:
         if self.path == EVENTS_PATH:
@@ -104,7 +105,7 @@ def _end_call(request: LimitedRequest, response: web.StreamResponse | None, conn
     connection.skips_body = not request.content.is_eof()
     header_bytes = sum(len(name) + len(value) for name, value in request.raw_headers)
     answer_bytes = (response.content_length or 0) if response is not None else 0
-    # Each is in memory twice: as it travels, and as Python objects.
+    # Everything is in memory twice: as raw bytes, and as Python objects.
     held = 2 * (header_bytes + len(request._body or b"") + answer_bytes)
     if response is not None and (connection.skips_body or held > _MAX_KEPT_BYTES):
         response.force_close()

@@ -16,17 +16,17 @@ from typing import Any, cast
 
 log = logging.getLogger(__name__)
 
-# A client that is sending may pause for this long, and must keep up the rate on average.
+# A client that is sending may pause for READ_SECONDS, and must average MIN_BYTES_PER_SECOND.
 READ_SECONDS = 10
 MIN_BYTES_PER_SECOND = 8 * 1024
 WRITE_SECONDS = 30
 # Proxies commonly reuse a connection for 60 seconds, and they should be the ones to close it.
 IDLE_SECONDS = 75
 MAX_WAITING_BYTES = 48 * 2**20
-# Each takes a few kilobytes even if it has sent nothing.
+# A connection takes a few kilobytes even if it has sent nothing.
 MAX_WAITING_CONNECTIONS = 20_000
 READ_CHUNK_BYTES = 32 * 1024
-# For the database, Slack, webhooks and email.
+# File descriptors that are kept free for the database, Slack, webhooks and email.
 _RESERVED_FILES = 256
 _LOG_SECONDS = 60
 
@@ -40,15 +40,15 @@ class Connections:
             f"running out of open files (the limit is {max_files:,}): dropping idle connections and refusing "
             "further long polls; raise the limit (ulimit -n, LimitNOFILE) or add a replica"
         )
-        # The bytes that each holds. The one that has been silent for longest comes first.
+        # The bytes held by each waiting connection. The one that has been silent for longest comes first.
         self._waiting: OrderedDict[Connection, int] = OrderedDict()
         self._waiting_bytes = 0
         self._logged_at: dict[str, float] = {}
-        # One buffer serves all, because each read is copied out of it at once.
+        # All connections share one buffer, because each read is copied out of it at once.
         self.read_buffer = memoryview(bytearray(READ_CHUNK_BYTES))
 
     def hold(self, connection: "Connection", more_bytes: int) -> None:
-        """Notes that it is waiting and has just been active, and makes room for it."""
+        """Marks a connection as waiting and just active. Drops others if too much memory is then held."""
         self._waiting[connection] = self._waiting.pop(connection, 0) + more_bytes
         self._waiting_bytes += more_bytes
         while self._waiting_bytes > MAX_WAITING_BYTES:
@@ -89,12 +89,12 @@ class Connections:
 
 
 class Connection(asyncio.BufferedProtocol):
-    """Stands between a socket and aiohttp's protocol."""
+    """Wraps aiohttp's protocol for one socket, to enforce the deadlines and count the bytes held."""
 
-    __slots__ = ("_all", "_http", "_in_call", "_transport", "_upload", "deadline", "skips_body")
+    __slots__ = ("_connections", "_http", "_in_call", "_transport", "_upload", "deadline", "skips_body")
 
     def __init__(self, connections: Connections, http: asyncio.Protocol) -> None:
-        self._all = connections
+        self._connections = connections
         self._http = http
         self._transport: asyncio.Transport | None = None
         self._in_call = False
@@ -108,7 +108,7 @@ class Connection(asyncio.BufferedProtocol):
         self.stop_waiting()
 
     def end_call(self, held_bytes: int, seconds: float) -> None:
-        """The client now has so long to read the answer and begin another call."""
+        """Gives the client `seconds` to read the response and begin another call."""
         self._in_call = False
         self._wait(seconds, held_bytes)
 
@@ -119,11 +119,11 @@ class Connection(asyncio.BufferedProtocol):
 
     def count_upload(self, size: int) -> None:
         if self._upload:
-            self._all.hold(self, size)
+            self._connections.hold(self, size)
 
     def stop_waiting(self) -> None:
         self._upload, self.deadline = None, math.inf
-        self._all.release(self)
+        self._connections.release(self)
 
     def drop(self) -> None:
         if upload := self._upload:
@@ -140,41 +140,41 @@ class Connection(asyncio.BufferedProtocol):
 
     def _wait(self, seconds: float, held_bytes: int = 0) -> None:
         if self._transport:
-            self.deadline = self._all.clock() + seconds
-            self._all.release(self)
-            self._all.hold(self, held_bytes)
+            self.deadline = self._connections.clock() + seconds
+            self._connections.release(self)
+            self._connections.hold(self, held_bytes)
 
     def _forget(self) -> None:
         self.stop_waiting()
         if self._transport:
             self._transport = None
-            self._all.count -= 1
+            self._connections.count -= 1
 
     # The rest is called by the event loop.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._http.connection_made(transport)
-        self._all.count += 1
+        self._connections.count += 1
         self._wait(READ_SECONDS)
-        self._all.make_room_for_a_connection()
+        self._connections.make_room_for_a_connection()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._forget()
         self._http.connection_lost(error)
 
     def get_buffer(self, _size_hint: int) -> Any:
-        return self._all.read_buffer
+        return self._connections.read_buffer
 
     def buffer_updated(self, size: int) -> None:
-        self._http.data_received(bytes(self._all.read_buffer[:size]))
+        self._http.data_received(bytes(self._connections.read_buffer[:size]))
         if self._transport is None:
             return
         if self.deadline < math.inf:
             earned = self.deadline + size / MIN_BYTES_PER_SECOND
-            self.deadline = min(earned, self._all.clock() + READ_SECONDS)
+            self.deadline = min(earned, self._connections.clock() + READ_SECONDS)
         # An upload is counted as it is read, which is after any decompression.
-        self._all.hold(self, 0 if self._upload or self.skips_body else size)
+        self._connections.hold(self, 0 if self._upload or self.skips_body else size)
 
     def eof_received(self) -> bool | None:
         return self._http.eof_received()

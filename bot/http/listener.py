@@ -45,4 +45,6 @@ async def serve(app: web.Application, settings: Settings, stack: AsyncExitStack)
     scheduler.start()
     scheduler.every(_SWEEP_SECONDS, connections.drop_overdue)
     stack.push_async_callback(scheduler.stop)
-    return f"http://{f'[{host}]' if ':' in host else host}:{listener.sockets[0].getsockname()[1]}"
+    url_host = f"[{host}]" if ":" in host else host
+    port = listener.sockets[0].getsockname()[1]
+    return f"http://{url_host}:{port}"

@@ -15,18 +15,37 @@ from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Status
 
-# Kinds by which a caller says that it cannot go on alone.
-_TROUBLE = ("stuck", "cost", "duration", "escalation", "deadlock", "anomaly", "validation_failure")
+# The kinds of request with which a caller says that it cannot continue without help.
+_ESCALATION_KINDS = ("stuck", "cost", "duration", "escalation", "deadlock", "anomaly", "validation_failure")
 _UNANSWERED = "unanswered"
-_REASONS = dict.fromkeys([*get_args(Condition), *_TROUBLE, _UNANSWERED])
-_WAITS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 86400, 3 * 86400, 7 * 86400)
-_ITERATIONS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 50, 100, 1000)
-_LATENESS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
-_MAX_UNEXPLAINED = 1000
+_REASONS = dict.fromkeys([*get_args(Condition), *_ESCALATION_KINDS, _UNANSWERED])
+_WAIT_BUCKETS = (
+    1,
+    10,
+    30,
+    60,
+    120,
+    300,
+    600,
+    1800,
+    3600,
+    2 * 3600,
+    4 * 3600,
+    8 * 3600,
+    86400,
+    3 * 86400,
+    7 * 86400,
+)
+_ITERATION_BUCKETS = (0, 1, 2, 3, 5, 7, 10, 15, 20, 50, 100, 1000)
+_LATENESS_BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+_MAX_UNCOUNTED = 1000
 
 
-class Unexplained(NamedTuple):
-    """An ended escalation whose reason is in the database, since another replica may have raised it."""
+class UncountedEscalation(NamedTuple):
+    """An ended escalation whose reason must be read from the database before it can be counted.
+
+    The reason is not in memory, because another replica may have raised the escalation.
+    """
 
     task: str
     request: str
@@ -36,11 +55,11 @@ class Unexplained(NamedTuple):
 
 class Counters:
     def __init__(self, registry: CollectorRegistry, policies: Iterable[str]) -> None:
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"hitl_{name}", meaning, labels, registry=registry)
+        def counter(name: str, description: str, *labels: str) -> Counter:
+            return Counter(f"hitl_{name}", description, labels, registry=registry)
 
-        def histogram(name: str, meaning: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
-            return Histogram(f"hitl_{name}", meaning, labels, registry=registry, buckets=buckets)
+        def histogram(name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+            return Histogram(f"hitl_{name}", description, labels, registry=registry, buckets=buckets)
 
         self._requests = counter("requests", "Requests made.", "kind", "policy")
         self._triggers = counter("triggers", "Triggers that fired on a request.", "trigger")
@@ -48,18 +67,24 @@ class Counters:
             "escalations", "Trouble brought to people. The task type is the policy.", "reason", "task_type"
         )
         self._escalation_seconds = histogram(
-            "escalation_duration_seconds", "From an escalation to the end of its request.", _WAITS, "reason"
+            "escalation_duration_seconds",
+            "From an escalation to the end of its request.",
+            _WAIT_BUCKETS,
+            "reason",
         )
         self._iterations = histogram(
-            "escalation_iteration", "The iteration at which an escalation came.", _ITERATIONS, "reason"
+            "escalation_iteration", "The iteration at which an escalation came.", _ITERATION_BUCKETS, "reason"
         )
         self._resolutions = counter("resolutions", "Requests ended.", "action", "by")
         self._resolution_seconds = histogram(
-            "resolution_duration_seconds", "From a request to its end.", _WAITS, "action", "by"
+            "resolution_duration_seconds", "From a request to its end.", _WAIT_BUCKETS, "action", "by"
         )
-        self.lateness = histogram("timer_lateness_seconds", "How late timers were carried out.", _LATENESS)
-        self.unexplained: deque[Unexplained] = deque(maxlen=_MAX_UNEXPLAINED)
-        # Prometheus sees no increase in a series that begins at one.
+        self.lateness = histogram(
+            "timer_lateness_seconds", "How late timers were carried out.", _LATENESS_BUCKETS
+        )
+        self.uncounted: deque[UncountedEscalation] = deque(maxlen=_MAX_UNCOUNTED)
+        # Create the series at zero, because Prometheus sees no increase in a series that first appears at
+        # one.
         for policy in policies:
             for reason in _REASONS:
                 self._escalations.labels(reason, policy)
@@ -85,7 +110,7 @@ class Counters:
                 self._escalations.labels(condition, step.task.policy).inc()
                 self._iterations.labels(condition).observe(step.task.iteration)
 
-    def explain(self, ended: Unexplained, condition: str | None) -> None:
+    def count_escalation(self, ended: UncountedEscalation, condition: str | None) -> None:
         self._escalation_seconds.labels(condition or ended.kind).observe(ended.seconds)
 
     def _created(self, step: Transition, event: Event) -> None:
@@ -93,8 +118,8 @@ class Counters:
         self._requests.labels(request.kind, request.policy).inc()
         for trigger in request.triggers:
             self._triggers.labels(trigger).inc()
-        # One that a detector raised is counted with its task, which knows why.
-        if request.kind in _TROUBLE and event.payload["surface"] != SYSTEM.surface:
+        # A request that a detector raised is counted in `on_task_commit`, where its condition is known.
+        if request.kind in _ESCALATION_KINDS and event.payload["surface"] != SYSTEM.surface:
             self._escalations.labels(request.kind, request.policy).inc()
             if step.content and is_amount(iteration := step.content.facts.get("iteration")):
                 self._iterations.labels(request.kind).observe(max(0, iteration))
@@ -108,7 +133,7 @@ class Counters:
         if request.escalated:
             escalated_at = request.counted_from + request.schedule.escalate[0]
             self._escalation_seconds.labels(_UNANSWERED).observe(max(0.0, outcome.at - escalated_at))
-        if request.kind in _TROUBLE and request.task_id:
-            self.unexplained.append(Unexplained(request.task_id, request.id, request.kind, seconds))
-        elif request.kind in _TROUBLE:
+        if request.kind in _ESCALATION_KINDS and request.task_id:
+            self.uncounted.append(UncountedEscalation(request.task_id, request.id, request.kind, seconds))
+        elif request.kind in _ESCALATION_KINDS:
             self._escalation_seconds.labels(request.kind).observe(seconds)

@@ -19,7 +19,7 @@ from storage.db.session import Session
 from storage.queries import counts
 
 log = logging.getLogger(__name__)
-# Well inside Prometheus's own ten, so that it hears that the database is away.
+# Well below Prometheus's scrape timeout of ten seconds, so that it learns that the database is down.
 _DATABASE_SECONDS = 4
 _LANES = ("post", "update", "read", "email", "webhook", "other")
 
@@ -31,16 +31,19 @@ class Gauges(Collector):
         self._service = service
         self._rate_limiter = rate_limiter
         self._caps = caps
-        self._tallies = counters
+        self._counters = counters
         self._stored: list[Metric] = []
-        # However many scrape at once, they take one of the store's scanners.
+        # Concurrent scrapes run one at a time, so that they occupy only one of the store's scan threads.
         self._reading = asyncio.Lock()
 
     async def refresh(self) -> None:
-        """Without the database its gauges are left out: a stale figure or a zero would pass for health."""
+        """Reads the database's gauges.
+
+        If it is down they are omitted, since old values would look healthy.
+        """
         try:
             async with asyncio.timeout(_DATABASE_SECONDS), self._reading:
-                ended = list(self._tallies.unexplained)
+                ended = list(self._counters.uncounted)
                 self._stored, reasons = await self._service.store.scan(
                     lambda session: (
                         list(self._read(session)),
@@ -52,9 +55,9 @@ class Gauges(Collector):
             self._stored = []
             return
         for each, reason in zip(ended, reasons, strict=True):
-            self._tallies.explain(each, reason)
-            if each in self._tallies.unexplained:
-                self._tallies.unexplained.remove(each)
+            self._counters.count_escalation(each, reason)
+            if each in self._counters.uncounted:
+                self._counters.uncounted.remove(each)
 
     def collect(self) -> Iterator[Metric]:
         disconnected_since, now = self._service.disconnected_since(), self._service.clock()
@@ -82,8 +85,9 @@ class Gauges(Collector):
         yield _gauges("running_tasks", "Tasks not ended.", "policy", running)
         yield from _outbox(session, now)
         due = [*requests.due(session, "caller", now, 1), *tasks.due(session, now, 1)]
-        # The policies' timers are held on purpose while Slack cannot be heard.
-        due += requests.due(session, "policy", now, 1) if self._service.disconnected_since() is None else []
+        # The policies' timers are stopped while Slack is disconnected, so they are not overdue then.
+        if self._service.disconnected_since() is None:
+            due += requests.due(session, "policy", now, 1)
         overdue = _age(min((moment for _, moment in due), default=None), now)
         yield _gauge("timer_overdue_seconds", "How late the oldest timer that has yet to fire is.", overdue)
 
@@ -103,7 +107,7 @@ def _outbox(session: Session, now: float) -> Iterator[Metric]:
 def _by_kind(
     lanes: Iterable[tuple[str, float]], combine: Callable[[float, float], float] = operator.add
 ) -> dict[str, float]:
-    """A lane's own name holds a channel, a person or an address."""
+    """Combines values by the kind of lane. A full lane name has a channel, person or address in it."""
     kinds = dict.fromkeys(_LANES, 0.0)
     for lane, value in lanes:
         kind = prefix if (prefix := lane.partition(":")[0]) in kinds else "other"
@@ -112,23 +116,23 @@ def _by_kind(
 
 
 def _age(since: float | None, now: float) -> float:
-    # A row from before the schema had its time holds zero.
+    # A row that was written before its table had this timestamp column holds zero.
     return max(0.0, now - since) if since else 0
 
 
-def _gauge(name: str, meaning: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"hitl_{name}", meaning, value)
+def _gauge(name: str, description: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"hitl_{name}", description, value)
 
 
-def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    return _filled(GaugeMetricFamily(f"hitl_{name}", meaning, labels=[label]), values)
+def _gauges(name: str, description: str, label: str, values: Mapping[str, float]) -> Metric:
+    return _with_samples(GaugeMetricFamily(f"hitl_{name}", description, labels=[label]), values)
 
 
-def _counter(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    return _filled(CounterMetricFamily(f"hitl_{name}", meaning, labels=[label]), values)
+def _counter(name: str, description: str, label: str, values: Mapping[str, float]) -> Metric:
+    return _with_samples(CounterMetricFamily(f"hitl_{name}", description, labels=[label]), values)
 
 
-def _filled(family: GaugeMetricFamily | CounterMetricFamily, values: Mapping[str, float]) -> Metric:
+def _with_samples(family: GaugeMetricFamily | CounterMetricFamily, values: Mapping[str, float]) -> Metric:
     for label, value in values.items():
         family.add_metric([label], value)
     return family

@@ -1,7 +1,8 @@
-"""What a log record may say.
+"""Keeps secrets and callers' data out of log records.
 
-Libraries quote their input in messages and exceptions, in more shapes than masks could know. So a library's
-message is kept up to where it starts to quote, and an exception's text only if it is known to quote nothing.
+Libraries quote their input in messages and exceptions, in too many forms to mask reliably. So a library's
+message is cut off where it starts to quote, and an exception's text is kept only if it is known to quote
+nothing.
 """
 
 import logging
@@ -18,22 +19,22 @@ from engine.content.forms import FormError
 from engine.errors import Refusal
 from hitl.shared.masking import mask
 
-_OURS = ("bot.", "storage.", "engine.", "blocks.")
-# These tell callers what was wrong with what they sent.
-_QUOTING = (Refusal, FormError)
+_OWN_PACKAGES = ("bot.", "storage.", "engine.", "blocks.")
+# The messages of these exceptions quote what a caller sent.
+_ERRORS_THAT_QUOTE = (Refusal, FormError)
 _UNQUOTED = re.compile(r"""(?:[^\n"'`{\[<?]|\[masked]|(?<=\w\w)'(?=[st]\b)){0,300}""")
 # These name only a host and what went wrong with the connection.
 _NETWORK_ERRORS = (aiohttp.ClientConnectorError, ssl.SSLError)
-_MAX_READ = 2000
+_MAX_MESSAGE_LENGTH = 2000
 _MAX_CAUSES = 10
 
 
 def message_of(record: logging.LogRecord) -> str:
-    if not record.name.startswith(_OURS):
+    if not record.name.startswith(_OWN_PACKAGES):
         return f"{_library_message(record)} ({record.filename}:{record.lineno})"
     args = record.args
     if isinstance(args, tuple):
-        args = tuple(_name(each) if isinstance(each, BaseException) else each for each in args)
+        args = tuple(_safe_text(each) if isinstance(each, BaseException) else each for each in args)
     return mask(str(record.msg) % args if args else str(record.msg))
 
 
@@ -42,44 +43,47 @@ def _library_message(record: logging.LogRecord) -> str:
     given = [record.exc_info[1] if record.exc_info else None, *(record.args or ())]
     for error in given:
         if isinstance(error, BaseException) and str(error):
-            message = message.replace(str(error), _name(error))
-    masked = mask(message[:_MAX_READ])
+            message = message.replace(str(error), _safe_text(error))
+    masked = mask(message[:_MAX_MESSAGE_LENGTH])
     unquoted = _UNQUOTED.match(masked)
     assert unquoted is not None
     return masked if unquoted[0] == masked else unquoted[0] + "…"
 
 
 def describe(error: BaseException) -> str:
-    """It and its causes, each with where it was raised."""
+    """Describes an exception and its causes, each with its traceback, without any unsafe text."""
     lines: list[str] = []
-    waiting = [error]
-    for count, each in enumerate(waiting):
+    errors = [error]
+    for count, each in enumerate(errors):
         if count == _MAX_CAUSES:
             break
-        lines.append(f"{'caused by ' * bool(count)}{_kind(each)}{_detail(each)}")
+        prefix = "caused by " if count else ""
+        lines.append(f"{prefix}{_type_name(each)}{_detail(each)}")
         for frame, number in traceback.walk_tb(each.__traceback__):
             lines.append(f"  at {frame.f_code.co_filename}:{number} in {frame.f_code.co_name}")
         if cause := each.__cause__ or (None if each.__suppress_context__ else each.__context__):
-            waiting.append(cause)
+            errors.append(cause)
         if isinstance(each, BaseExceptionGroup):
-            waiting += each.exceptions
+            errors += each.exceptions
     return mask("\n".join(lines))
 
 
-def _name(error: BaseException) -> str:
-    return str(error) if _is_safe(error) else f"{_kind(error)}{_detail(error)}"
+def _safe_text(error: BaseException) -> str:
+    return str(error) if _is_safe(error) else f"{_type_name(error)}{_detail(error)}"
 
 
 def _is_safe(error: BaseException) -> bool:
-    return type(error).__module__.startswith((*_OURS, "storage")) and not isinstance(error, _QUOTING)
+    return type(error).__module__.startswith((*_OWN_PACKAGES, "storage")) and not isinstance(
+        error, _ERRORS_THAT_QUOTE
+    )
 
 
-def _kind(error: BaseException) -> str:
+def _type_name(error: BaseException) -> str:
     return f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
 
 
 def _detail(error: BaseException) -> str:
-    """A code says why without quoting anything."""
+    """The exception's message if that is safe to log, or else its error code if it has one."""
     if _is_safe(error) or isinstance(error, _NETWORK_ERRORS):
         return f": {error}"
     if isinstance(error, SlackApiError):

@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 ID = re.compile(r"\b(req|task)_[0-9a-v]{16}\b")
 # What `extra` may add to a line.
 _FIELDS = ("request_id", "task_id", "caller", "policy", "kind", "status", "by", "url")
-_TASK_NEWS = frozenset(
+_LOGGED_TASK_EVENTS = frozenset(
     f"task_{what}" for what in ("started", "restarted", "finished", "failed", "halted", "aborted")
 )
 _MAX_UNWRITTEN = 50_000
-_GATHER_SECONDS = 0.02
-_LAST_WORDS_SECONDS = 2
+_BATCH_SECONDS = 0.02
+_FLUSH_TIMEOUT_SECONDS = 2
 
 
 class Formatter(logging.Formatter):
@@ -33,16 +33,16 @@ class Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         at = f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(record.created))}.{int(record.msecs):03}Z"
-        message, given = message_of(record), vars(record)
+        message, attributes = message_of(record), vars(record)
         fields = {"request_id" if id[1] == "req" else "task_id": id[0] for id in ID.finditer(message)}
-        fields.update((name, given[name]) for name in _FIELDS if given.get(name))
+        fields.update((name, attributes[name]) for name in _FIELDS if attributes.get(name))
         error = describe(record.exc_info[1]) if record.exc_info and record.exc_info[1] else ""
         if self._as_json:
             line = {"time": at, "level": record.levelname.lower(), "logger": record.name, "message": message}
             return json.dumps(line | fields | ({"error": error} if error else {}))
-        more = "".join(f" {name}={value}" for name, value in fields.items() if value not in message)
-        said = message + more if (message + more).isprintable() else repr(message + more)[1:-1]
-        return f"{at} {record.levelname} {said}\n{error}".rstrip()
+        suffix = "".join(f" {name}={value}" for name, value in fields.items() if value not in message)
+        text = message + suffix if (message + suffix).isprintable() else repr(message + suffix)[1:-1]
+        return f"{at} {record.levelname} {text}\n{error}".rstrip()
 
 
 class Writer(logging.Handler):
@@ -66,12 +66,12 @@ class Writer(logging.Handler):
         try:
             self._lines.put(self.format(record))
         except Exception:
-            # The usual report of this would print the record's arguments.
+            # The logging module's own error report would print the record's arguments, which may be secret.
             self._lines.put(self.format(_warning(f"cannot log {record.pathname}:{record.lineno}")))
 
     def close(self) -> None:
         self._lines.put(None)
-        self._thread.join(_LAST_WORDS_SECONDS)
+        self._thread.join(_FLUSH_TIMEOUT_SECONDS)
         super().close()
 
     def _write_until_closed(self) -> None:
@@ -83,7 +83,7 @@ class Writer(logging.Handler):
                     unwritten = unwritten[os.write(self._descriptor, unwritten) :]
             if None in lines:
                 return
-            time.sleep(_GATHER_SECONDS)
+            time.sleep(_BATCH_SECONDS)
 
 
 def _warning(message: str) -> logging.LogRecord:
@@ -98,7 +98,7 @@ def start_logging(level: int = logging.INFO, format: str | None = "text") -> Non
     # Below this level they log every step.
     for name in ("slack_bolt", "slack_sdk", "apscheduler", "alembic"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    # Python itself would print these whole.
+    # Route warnings and uncaught exceptions through the log, or Python would print them unredacted.
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: log.critical("the server failed", exc_info=error)
     threading.excepthook = lambda failed: log.critical("a thread failed", exc_info=failed.exc_value)
@@ -117,6 +117,6 @@ def on_commit(step: Transition) -> None:
 def on_task_commit(step: TaskStep) -> None:
     task = step.task
     for event in step.events:
-        if event.type in _TASK_NEWS:
+        if event.type in _LOGGED_TASK_EVENTS:
             about = {"caller": task.caller, "policy": task.policy}
             log.info("%s %s", task.id, event.type.removeprefix("task_"), extra=about)

@@ -1,4 +1,4 @@
-"""The head that is posted each day, and whose turn it is to post it."""
+"""The audit log's head hash, which is posted each day, and the state of that posting."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from storage.db.tables import EventRow, SealRow, table_of
 _POSTED, _ATTEMPTED = "anchor:posted", "anchor:attempted"
 _s = table_of(SealRow).c
 _NEWEST = Statement(select(_s.hash, _s.number, _s.at).order_by(_s.number.desc()).limit(1))
-_UNDER = Statement(select(func.count()).where(table_of(EventRow).c.seal <= bindparam("number")))
+_COUNT_SEALED_UP_TO = Statement(select(func.count()).where(table_of(EventRow).c.seal <= bindparam("number")))
 
 
 class Head(NamedTuple):
@@ -24,17 +24,22 @@ class Head(NamedTuple):
 
 class Progress(NamedTuple):
     posted_at: float | None
-    # Set while a post may have reached Slack without our knowing.
+    # Set while it is unknown whether a post reached Slack.
     attempted_at: float | None
 
     def is_due(self, now: float) -> bool:
-        # Another replica's clock may be past midnight already. One that was far ahead must not silence us.
+        # A post dated tomorrow counts, since another replica's clock may be past midnight already. A later
+        # date comes from a wrong clock, and must not suppress the posts until then.
         return self.posted_at is None or self.posted_at // DAY - now // DAY not in (0, 1)
 
 
 def head(session: Session) -> Head | None:
     seal = session.one(_NEWEST)
-    return Head._make((*seal, *session.all(_UNDER, number=seal[1])[0])) if seal else None
+    if seal is None:
+        return None
+    hash, number, at = seal
+    ((records,),) = session.all(_COUNT_SEALED_UP_TO, number=number)
+    return Head(hash, number, at, records)
 
 
 def progress(session: Session) -> Progress:
@@ -42,7 +47,7 @@ def progress(session: Session) -> Progress:
 
 
 def move(session: Session, seen: Progress, to: Progress) -> bool:
-    """False if another replica has moved it since it was seen."""
+    """Compare-and-set: stores `to` and returns True, unless another replica has changed `seen`."""
     session.lock("anchor")
     if progress(session) != seen:
         return False

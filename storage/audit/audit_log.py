@@ -19,15 +19,15 @@ from engine.tasks.model import PREFIX as TASK
 from storage.db.session import Row, Session, Statement, insert_into, placeholders
 from storage.db.tables import EventRow, SealRow, table_of
 
-# An event that belongs to no request is a chain of one, with a name that starts so.
+# An event that belongs to no request or task gets a chain of its own, whose name has this prefix.
 LONE = "lone_"
-# The record that retention adds to a chain, and the key that it sets in each payload that it has cut down.
+# The type of the record that retention adds to a chain, and the key that it sets in each redacted payload.
 DROP, DROPPED = "payloads_dropped", "words_dropped"
 _MAX_PER_SEAL = 5000
 
 _events, _seals = table_of(EventRow), table_of(SealRow)
 _e = _events.c
-# Narrow it as you like; each of its rows is one for `record_from`.
+# The base of queries for records. `record_from` converts each of its rows.
 RECORDS = select(_e.id, _e.chain, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash, _e.hash)
 
 _APPEND = insert_into(_events)
@@ -41,8 +41,8 @@ _WITH_SEALS = Statement(
 _COUNT = Statement(select(func.count()).select_from(_events))
 _unsealed = select(_e.id).where(_e.seal.is_(None)).order_by(_e.id)
 _AN_UNSEALED = Statement(_unsealed.limit(1))
-# One statement, since another replica may commit a record with a lower id between two.
-_COVER = Statement(
+# A single statement, because between a SELECT and an UPDATE another replica could commit a lower id.
+_SEAL_EVENTS = Statement(
     update(_events)
     .where(_e.id.in_(_unsealed.limit(_MAX_PER_SEAL).correlate(None)))
     .values(placeholders("seal"))
@@ -70,7 +70,7 @@ def seal_hash(previous: str, number: int, at: float, events: Iterable[Row]) -> s
 
 
 def remains_hash(previous: str, seq: int, payload: str) -> str:
-    """Runs over the payloads of one chain that retention has cut down."""
+    """Extends the running hash over a chain's redacted payloads by one more."""
     return sha256(f"{previous}\n{seq}\n{sha256(payload)}")
 
 
@@ -104,7 +104,11 @@ def has_unsealed(session: Session) -> bool:
 def seal(session: Session, now: float) -> None:
     session.lock("seal")
     number, head = session.one(_LAST_SEAL) or (0, "")
-    while events := session.all(_COVER, seal=(number := number + 1)):
+    while True:
+        number += 1
+        events = session.all(_SEAL_EVENTS, seal=number)
+        if not events:
+            return
         head = seal_hash(head, number, now, sorted(events))
         session.run(_ADD_SEAL, number=number, at=now, hash=head)
         if len(events) < _MAX_PER_SEAL:
@@ -120,7 +124,7 @@ def all_records(session: Session) -> Iterator[dict[str, Any]]:
 
 
 def provable_records(session: Session) -> Iterator[dict[str, Any]]:
-    """With all that it takes to verify them elsewhere. The first says how many there are."""
+    """Every record, with what is needed to verify it offline. The first also holds their number."""
     ((size,),) = session.all(_COUNT)
     for row in session.stream(_WITH_SEALS):
         yield provable_record_from(row, size)
@@ -130,7 +134,7 @@ def provable_records(session: Session) -> Iterator[dict[str, Any]]:
 def provable_record_from(row: Row, export_size: int | None) -> dict[str, Any]:
     seal, sealed_at, seal_hash = row[8:]
     record = record_from(row[:8])
-    # The text that was hashed, which JSON read and written again might not give back.
+    # The exact text that was hashed. Parsing and serialising it again might change it.
     record["payload"] = row[5]
     record.update(seal=seal, sealed_at=sealed_at and timestamp(sealed_at), seal_hash=seal_hash)
     record.pop("export_size", None)
@@ -139,13 +143,13 @@ def provable_record_from(row: Row, export_size: int | None) -> dict[str, Any]:
 
 def record_from(row: Row) -> dict[str, Any]:
     id, chain, seq, at, type, payload, payload_hash, hash = row
-    own = {"id": id, "timestamp": timestamp(at), "type": type}
+    fixed = {"id": id, "timestamp": timestamp(at), "type": type}
     return {
-        **own,
+        **fixed,
         "request_id": None if chain.startswith((LONE, TASK)) else chain,
         "task_id": chain if chain.startswith(TASK) else None,
         **json.loads(payload or "{}"),
-        **own,  # They come first, and no payload's key replaces them.
+        **fixed,  # Repeated so that these keys come first, and no key of the payload replaces them.
         "chain": chain,
         "seq": seq,
         "payload_hash": payload_hash,

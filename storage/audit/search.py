@@ -1,4 +1,4 @@
-"""Searching the audit log. Nothing indexes its text, so each step looks through one stretch of ids."""
+"""Searching the audit log. Its text has no index, so each step scans one bounded range of ids."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ from storage.db.session import Session, Statement, among
 from storage.db.tables import EventRow, RequestRow, TaskRow, table_of
 from storage.queries.dashboard import Record
 
-_STRETCH = 10_000
+_IDS_PER_STEP = 10_000
 # Replicas' clocks differ, so ids follow time only roughly.
-_DISORDER_SECONDS = 600
+_CLOCK_SKEW_SECONDS = 600
 _e, _r, _t = (table_of(model).c for model in (EventRow, RequestRow, TaskRow))
 _LAST_ID = Statement(select(func.max(_e.id)))
 _TIME_OF = Statement(select(_e.at).where(_e.id >= bindparam("id")).order_by(_e.id).limit(1))
@@ -31,30 +31,31 @@ class Search:
     about: str = ""
     since: float | None = None
     until: float | None = None
-    # A person and the policies that name them. It spares reading other teams' records, and grants nothing.
+    # A person, and the policies that name them. This only avoids reading other teams' records: the caller
+    # must still check permissions.
     near: tuple[str, tuple[str, ...]] | None = None
 
     def step(self, session: Session, ids: range, limit: int) -> tuple[list[Record], range]:
-        """Looks through the first of `ids`, which may run backwards. Returns the matches and the rest."""
-        stretch = ids if self.about else ids[:_STRETCH]
-        low, high = sorted((stretch[0], stretch[-1]))
+        """Scans the start of `ids`, which may be descending. Returns the matches and the unscanned ids."""
+        scanned = ids if self.about else ids[:_IDS_PER_STEP]
+        low, high = sorted((scanned[0], scanned[-1]))
         rows = session.all(self._statements[ids.step], low=low, high=high, limit=limit)
-        reached = rows[-1][0] if len(rows) == limit else stretch[-1]
+        reached = rows[-1][0] if len(rows) == limit else scanned[-1]
         return [audit_log.record_from(row) for row in rows], ids[ids.index(reached) + 1 :]
 
     def likely_ids(self, session: Session) -> range:
-        """Leaves out those that are well outside its dates."""
+        """The range of ids that may fall between `since` and `until`, found by binary search."""
         ids = all_ids(session)
 
         def first_at(moment: float) -> int:
             return bisect_left(ids, moment, key=lambda id: time_of(session, id))
 
-        start = None if self.since is None else first_at(self.since - _DISORDER_SECONDS)
-        return ids[start : None if self.until is None else first_at(self.until + _DISORDER_SECONDS)]
+        start = None if self.since is None else first_at(self.since - _CLOCK_SKEW_SECONDS)
+        return ids[start : None if self.until is None else first_at(self.until + _CLOCK_SKEW_SECONDS)]
 
     @cached_property
     def _statements(self) -> dict[int, Statement]:
-        # Adding zero leaves the index of chains in charge.
+        # Adding zero stops the planner from using the primary key, so that it uses the index on chains.
         id = _e.id + literal_column("0") if self.about else _e.id
         query = audit_log.RECORDS.where(id.between(bindparam("low"), bindparam("high")), *self._conditions())
         query = query.limit(bindparam("limit"))
@@ -69,10 +70,10 @@ class Search:
         if self.until is not None:
             conditions.append(_e.at < self.until)
         if self.text:
-            conditions.append(_holds(to_json(self.text).decode()[1:-1]))
+            conditions.append(_payload_contains(to_json(self.text).decode()[1:-1]))
         if self.actor:
             actors = ({"actor": {"type": type, "id": self.actor}} for type in ("user", "caller", "system"))
-            conditions.append(or_(*(_holds(to_json(each).decode()[1:-1]) for each in actors)))
+            conditions.append(or_(*(_payload_contains(to_json(each).decode()[1:-1]) for each in actors)))
         if self.near:
             person, policies = self.near
             assigned = participants.requests_of(participants.ASSIGNEE, [person])
@@ -89,10 +90,10 @@ def all_ids(session: Session) -> range:
 
 
 def time_of(session: Session, id: int) -> float:
-    """Of that record, or of the next if there is a gap."""
+    """The time of the record with that id, or of the next record if there is none."""
     moment: float = session.all(_TIME_OF, id=id)[0][0]
     return moment
 
 
-def _holds(text: str) -> ColumnElement[bool]:
+def _payload_contains(text: str) -> ColumnElement[bool]:
     return _e.payload.icontains(text, autoescape=True)

@@ -25,8 +25,8 @@ _SEAL = Statement(select(_seals).where(_seals.c.number == bindparam("number")))
 
 
 @contextmanager
-def scratch_log() -> Iterator[Session]:
-    """SQLite keeps a database with no name in a file that only this process can reach, and removes it."""
+def temporary_audit_log() -> Iterator[Session]:
+    """An empty audit log, in a private temporary file that SQLite deletes when it is closed."""
     with closing(sqlite3.connect("", isolation_level=None)) as connection:
         session = SqliteSession(connection)
         try:
@@ -41,7 +41,7 @@ def scratch_log() -> Iterator[Session]:
 
 
 def add(session: Session, row: Row) -> bool:
-    """Takes a row of `audit.provable_record_from`. False if it contradicts an earlier one."""
+    """Adds a row in the form that `provable_record_from` takes. False if it contradicts an earlier row."""
     try:
         session.run(_ADD, **dict(zip(_COLUMNS, row, strict=False)))
         number, at, hash = seal = row[8:]

@@ -1,4 +1,7 @@
-"""Checks the audit log against itself, the requests and a head, by merging a few ordered streams."""
+"""Verifies the audit log's hashes, and compares it with the stored requests and with a trusted head.
+
+It merges a few sorted streams of rows, so its memory does not grow with the log.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -41,11 +44,11 @@ _SEALED = Statement(select(_e.seal, _e.id, _e.hash).where(_e.seal.is_not(None)).
 _COUNTS = Statement(select(func.count(), func.count(_e.seal)).select_from(_events))
 _HEAD = Statement(select(_s.hash).order_by(_s.number.desc()).limit(1))
 _SEAL_WITH = Statement(select(_s.number, _s.at).where(_s.hash == bindparam("hash")).order_by(_s.number))
-_NOT_UNDER = Statement(select(func.count()).where(_e.seal.is_(None) | (_e.seal > bindparam("number"))))
+_COUNT_AFTER_SEAL = Statement(select(func.count()).where(_e.seal.is_(None) | (_e.seal > bindparam("number"))))
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError)
 _NOT_BY_RETENTION = "a payload has been blanked or edited, and not by retention"
-# Stands for the hash of a seal that is gone, so that the next is not blamed too.
-_LOST = "lost"
+# A placeholder for the hash of a missing seal, so that the following seal is not reported as well.
+_MISSING_SEAL = "lost"
 
 
 def problems(session: Session) -> Iterator[str]:
@@ -59,19 +62,22 @@ def summary(session: Session) -> str:
 
 
 @dataclass
-class _Told:
-    """What a chain's records say of its request."""
+class _RecordedState:
+    """The state of a request according to its audit records."""
 
     chain: Chain
     status: str | None = None
     digest: str | None = None
     digests: set[str | None] = field(default_factory=set)
-    # The hash of what retention left in place of the content.
-    stand_in: str | None = None
+    # The hash of the placeholder with which retention replaced the content.
+    redacted_hash: str | None = None
 
 
-class _InStep:
-    """Rows that come in the order of the chains. Only the database knows how it orders text."""
+class _RowsByChain:
+    """Reads rows that are sorted by chain, one chain at a time.
+
+    Names are only compared for equality, because the database's collation may differ from Python's.
+    """
 
     def __init__(self, rows: Iterable[Row]) -> None:
         self._groups = groupby(rows, itemgetter(0))
@@ -86,12 +92,15 @@ class _InStep:
 
 
 class Verification:
-    """An export has records and seals, and no requests or tasks to compare them with."""
+    """Verifies a database, or an export, which has no requests or tasks to compare the records with."""
 
     def __init__(
         self, session: Session, head: str | None = None, is_export: bool = False, dropped_before: float = 0
     ) -> None:
-        """Anybody who can write could forge a drop after the head, so only older records may have had one."""
+        """Only records older than `dropped_before` may have been redacted since `head`.
+
+        Anybody who can write to the database could forge a retention record after the head.
+        """
         self._dropped_before = dropped_before
         self._session, self._head, self._is_export = session, head, is_export
         self._anchor = session.one(_SEAL_WITH, hash=head) if head else None
@@ -111,11 +120,11 @@ class Verification:
             )
 
     def findings(self) -> Iterator[str]:
-        """For when `problems` has found none."""
+        """The report on a log in which `problems` has found nothing."""
         yield f"intact: {summary(self._session)}"
         if self._anchor:
             number, at = self._anchor
-            ((later,),) = self._session.all(_NOT_UNDER, number=number)
+            ((later,),) = self._session.all(_COUNT_AFTER_SEAL, number=number)
             yield (
                 f"the given head is seal {number}, of {timestamp(at)}; "
                 f"{later} records lie after it and are not vouched for"
@@ -134,14 +143,14 @@ class Verification:
     def _chain_problems(self) -> Iterator[str]:
         session = self._session
         requests, tasks = (
-            _InStep(() if self._is_export else session.stream(each)) for each in (_REQUESTS, _TASKS)
+            _RowsByChain(() if self._is_export else session.stream(each)) for each in (_REQUESTS, _TASKS)
         )
         for name, rows in groupby(session.stream(_CHAINED), key=lambda row: str(row[0])):
-            told, stored = _Told(Chain(name)), requests.take(name) + tasks.take(name)
+            recorded, stored = _RecordedState(Chain(name)), requests.take(name) + tasks.take(name)
             try:
-                problem = self._follow(told, rows)
+                problem = self._replay(recorded, rows)
                 if not (problem or self._is_export or name.startswith(LONE)):
-                    problem = _disagreement(told, stored)
+                    problem = _compare_with_stored(recorded, stored)
             except _UNREADABLE:
                 problem = "a record or the request has been edited into something unreadable"
             if problem:
@@ -150,34 +159,39 @@ class Verification:
             for (id,) in session.stream(_WITHOUT_EVENTS):
                 yield f"{id}: all of its records have been removed"
 
-    def _follow(self, told: _Told, rows: Iterator[Row]) -> str | None:
-        last_id = attested = vouched = 0
-        # After each payload that has been cut down. Every drop must still hold, or a later one could undo it.
+    def _replay(self, recorded: _RecordedState, rows: Iterator[Row]) -> str | None:
+        """Replays one chain's records into `recorded`, and returns the first problem."""
+        last_id = 0
+        # How many redacted payloads are accounted for by any retention record, and by one that the trusted
+        # head covers.
+        attested = vouched = 0
+        # `remains` holds the running hash after each redacted payload. Every retention record is checked
+        # against it, not only the last, or a forged later one could override an earlier one.
         remains, times = [""], []
         for _, id, seq, at, type, payload, payload_hash, hash, seal in rows:
-            if seq != told.chain.length + 1:
-                return f"record {told.chain.length + 1} has been removed"
-            told.chain = extend(told.chain, at, type, payload_hash)
-            if hash != told.chain.head or id < last_id:
+            if seq != recorded.chain.length + 1:
+                return f"record {recorded.chain.length + 1} has been removed"
+            recorded.chain = extend(recorded.chain, at, type, payload_hash)
+            if hash != recorded.chain.head or id < last_id:
                 return f"record {seq} (id {id}) has been edited or moved"
             if payload is None:
                 return f"the payload of record {seq} (id {id}) has been removed"
-            whole = sha256(payload) == payload_hash
-            if not whole and (type == DROP or f'"{DROPPED}":true' not in payload):
+            is_intact = sha256(payload) == payload_hash
+            if not is_intact and (type == DROP or f'"{DROPPED}":true' not in payload):
                 return f"the payload of record {seq} (id {id}) has been edited"
             facts = json.loads(payload)
-            if not whole:
+            if not is_intact:
                 remains.append(remains_hash(remains[-1], seq, payload))
                 times.append(at)
             elif type == DROP:
-                attested, told.stand_in = facts["records"], facts["stand_in"]
+                attested, recorded.redacted_hash = facts["records"], facts["stand_in"]
                 if remains[attested : attested + 1] != [facts["remains"]]:
                     return _NOT_BY_RETENTION
                 if self._anchor and seal is not None and seal <= self._anchor[0]:
                     vouched = attested
-            last_id, told.status = id, facts.get("status", told.status)
-            told.digest = facts.get("digest", told.digest)
-            told.digests.add(told.digest)
+            last_id, recorded.status = id, facts.get("status", recorded.status)
+            recorded.digest = facts.get("digest", recorded.digest)
+            recorded.digests.add(recorded.digest)
         if attested != len(remains) - 1:
             return _NOT_BY_RETENTION
         if self._anchor and (newest := max(times[vouched:], default=0)) > self._dropped_before:
@@ -187,22 +201,28 @@ class Verification:
             )
         self._newest_dropped = max([self._newest_dropped, *times])
         self._dropped += attested
-        self._dropped_since_head += attested - vouched if self._anchor else 0
+        if self._anchor:
+            self._dropped_since_head += attested - vouched
         return None
 
 
-def _disagreement(told: _Told, stored: list[Row]) -> str | None:
+def _compare_with_stored(recorded: _RecordedState, stored: list[Row]) -> str | None:
     if not stored:
         return "its own row has been removed"
-    chain, (_, length, head, *rest) = told.chain, stored[0]
+    chain, (_, length, head, *rest) = recorded.chain, stored[0]
     if (chain.length, chain.head) != (length, head):
         return f"it has {chain.length} records and its row counts {length}, or the last is not the same"
     if chain.name.startswith(TASK):
         return None
     state = json.loads(rest[0])
-    if (state["status"], state["digest"]) != (told.status, told.digest):
-        return f"the request has been edited: it reads {state['status']}, and its records say {told.status}"
-    if told.digests != {each for *_, each, body in stored if body and sha256(body) in (each, told.stand_in)}:
+    if (state["status"], state["digest"]) != (recorded.status, recorded.digest):
+        return (
+            f"the request has been edited: it reads {state['status']}, and its records say {recorded.status}"
+        )
+    intact_digests = {
+        digest for *_, digest, body in stored if body and sha256(body) in (digest, recorded.redacted_hash)
+    }
+    if recorded.digests != intact_digests:
         return "what was asked has been edited or removed"
     return None
 
@@ -216,6 +236,8 @@ def _seal_problems(session: Session) -> Iterator[str]:
         _, is_seal, at, hash = next(group)
         if number != expected or not is_seal:
             yield f"seal {min(number, expected)} has been removed"
-        elif previous != _LOST and seal_hash(previous, number, at, (row[2:] for row in group)) != hash:
+        elif (
+            previous != _MISSING_SEAL and seal_hash(previous, number, at, (row[2:] for row in group)) != hash
+        ):
             yield f"seal {number}: a record under it has been edited, removed, added or moved"
-        previous, expected = hash if is_seal else _LOST, number + 1
+        previous, expected = hash if is_seal else _MISSING_SEAL, number + 1

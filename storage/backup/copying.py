@@ -17,20 +17,20 @@ from storage.db.session import Session, Statement
 from storage.db.sqlite import Sqlite
 from storage.db.tables import DeliveryRow, EventRow, LeaseRow, TurnRow, UndeliveredRow, metadata, table_of
 
-# These mean something only to servers that are running.
-_PASSING = (table_of(LeaseRow), table_of(TurnRow))
-_TABLES = [table for table in metadata.sorted_tables if table not in _PASSING]
-# Each table that numbers its rows, and every table in which those numbers are in use.
+# These tables matter only to running servers, and are not copied.
+_TRANSIENT_TABLES = (table_of(LeaseRow), table_of(TurnRow))
+_TABLES = [table for table in metadata.sorted_tables if table not in _TRANSIENT_TABLES]
+# For each table with auto-incrementing ids, the tables in which those ids are in use.
 _events, _outbox = table_of(EventRow), table_of(DeliveryRow)
-_NUMBERED = {_events: [_events], _outbox: [_outbox, table_of(UndeliveredRow)]}
+_SERIAL_IDS = {_events: [_events], _outbox: [_outbox, table_of(UndeliveredRow)]}
 
 
 def move(source: Database, target: Database) -> str:
-    """All or nothing. Returns the summary of the audit log as it stands in the target."""
-    if _is_one_file(source, target):
+    """Copies everything in one transaction. Returns the summary of the target's audit log."""
+    if _is_same_file(source, target):
         raise DatabaseError(f"{target.backend.name} is the database itself; copy into a new one")
     with (
-        _explained(f"cannot copy {source.backend.name} to {target.backend.name}", source, target),
+        _as_database_error(f"cannot copy {source.backend.name} to {target.backend.name}", source, target),
         source.backend.serving(),
         target.backend.serving(),
         source.session() as reading,
@@ -43,8 +43,8 @@ def move(source: Database, target: Database) -> str:
         if any(writing.one(Statement(select(table).limit(1))) for table in _TABLES):
             raise DatabaseError(f"{target.backend.name} is not empty; copy into a new database")
         _copy(reading, writing)
-        restore_detection.hand_over(writing, restore_detection.is_a_copy(source.backend, reading))
-        # A log that was damaged before must still be able to move, as evidence.
+        restore_detection.prepare_copy_target(writing, restore_detection.is_a_copy(source.backend, reading))
+        # Compare the problems, since a log that was already damaged must still be movable as evidence.
         if sorted(verification.problems(writing)) != sorted(verification.problems(reading)):
             raise DatabaseError("the audit log did not survive the copy, so nothing was copied")
         return verification.summary(writing)
@@ -58,7 +58,7 @@ def back_up(url: str, file: Path) -> None:
     if path and not path.exists():
         raise DatabaseError(f"there is no database at {path}; run this where the server runs")
     failed = f"cannot back up {path or 'the database'} to {file}"
-    with _explained(failed), TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
+    with _as_database_error(failed), TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as folder:
         draft = Path(folder, "backup.db")
         draft.touch(mode=0o600)
         if path:
@@ -69,16 +69,24 @@ def back_up(url: str, file: Path) -> None:
             source, target = Database(url, migrate=False), Database(f"sqlite:///{draft}")
             if not source.is_current:
                 raise DatabaseError(f"{source.backend.name} is empty, or belongs to an older hitl")
-            with _explained(failed, source), source.session() as reading, target.session(True) as writing:
+            with (
+                _as_database_error(failed, source),
+                source.session() as reading,
+                target.session(True) as writing,
+            ):
                 _copy(reading, writing)
-        with closing((session := Sqlite(draft, create=False).connect()).connection), session.transaction():
+        session = Sqlite(draft, create=False).connect()
+        with closing(session.connection), session.transaction():
             restore_detection.mark_as_backup(session)
         draft.rename(file)
 
 
 @contextmanager
-def left_as_it_is(url: str) -> Iterator[Session]:
-    """For reading. Of an older file only a copy is migrated: it may be the way back to the older hitl."""
+def read_without_migrating(url: str) -> Iterator[Session]:
+    """A read-only session that does not migrate a SQLite file, which an older hitl may still need.
+
+    If the file's schema is old, a temporary copy is migrated and read.
+    """
     database = Database(url, create=False, migrate=sqlite_path(url) is None)
     if database.is_current:
         with database.session() as session:
@@ -90,27 +98,27 @@ def left_as_it_is(url: str) -> Iterator[Session]:
             yield session
 
 
-def _is_one_file(source: Database, target: Database) -> bool:
+def _is_same_file(source: Database, target: Database) -> bool:
     one, other = source.backend, target.backend
     return isinstance(one, Sqlite) and isinstance(other, Sqlite) and one.path.samefile(other.path)
 
 
 @contextmanager
-def _explained(failed: str, *databases: Database) -> Iterator[None]:
+def _as_database_error(failed: str, *databases: Database) -> Iterator[None]:
     drivers = [each.engine.dialect.loaded_dbapi.Error for each in databases]
     try:
         yield
     except (OSError, sqlite3.Error, *drivers) as error:
-        # PostgreSQL's later lines quote the row.
+        # Only the first line, because PostgreSQL quotes the row's data in the others.
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise DatabaseError(f"{failed}: {cause}") from None
 
 
 def _copy(reading: Session, writing: Session) -> None:
     for table in _TABLES:
-        # Closed while its connection is still open, also when the target fails.
+        # Close the stream while its connection is still open, even if writing fails.
         with closing(reading.stream(Statement(select(table)))) as rows:
             writing.load(table, rows)
-    for table, users in _NUMBERED.items():
+    for table, users in _SERIAL_IDS.items():
         highest = (writing.all(Statement(select(func.max(each.c.id))))[0][0] for each in users)
         writing.number_after(table, max(each or 0 for each in highest))

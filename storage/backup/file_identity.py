@@ -11,7 +11,7 @@ _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x800, 256, 80
 
 
 def file_identity(path: Path) -> str:
-    """It survives a rename, a change of owner and a new mount.
+    """A string that differs for a copy of the file, but survives a rename, a new owner and a new mount.
 
     The device is left out, because a container's may change at every start. The time of birth is included,
     because a file that replaces a deleted one is often given the same inode.
@@ -22,7 +22,7 @@ def file_identity(path: Path) -> str:
 
 
 def _linux_birth_time(path: Path) -> int:
-    """In nanoseconds, or 0 where it is not recorded. `os.stat` does not give it."""
+    """The file's creation time in nanoseconds, or 0 if it is not recorded. `os.stat` does not give it."""
     statx = getattr(ctypes.CDLL(None), "statx", None)
     result = ctypes.create_string_buffer(_STATX_SIZE)
     if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, result) != 0:

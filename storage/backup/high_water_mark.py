@@ -41,7 +41,7 @@ class HighWaterMark:
         return id == 0 or session.one(_HASH_OF, which=id) == (hash,)
 
     def start(self, session: Session) -> None:
-        """Makes a new file, which tells it from any earlier copy of itself that is later put over it."""
+        """Creates the mark as a new file, whose identity differs from that of any backup of the mark."""
         self.close()
         draft = self.path.with_name(f"{self.path.name}-new")
         draft.touch(mode=0o600)
@@ -54,7 +54,7 @@ class HighWaterMark:
         self._file = self.path.open("r+b", buffering=0)
 
     def advance(self, session: Session) -> None:
-        """Called after each commit. It is not synced: a mark that is behind raises no false alarm."""
+        """Called after each commit. It needs no fsync, since a mark that lags causes no false alarm."""
         if self._file and (newest := _newest(session)) != self._written:
             self._file.seek(0)
             self._file.write(self._line(newest))

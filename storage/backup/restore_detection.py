@@ -1,6 +1,6 @@
-"""Recognising a database that may have forgotten something: a backup, a copy, or a standby that took over.
+"""Detects a database that may have lost recent writes: a backup, a copy, or a promoted standby.
 
-A server writes the database's identity into it. A copy carries the original's, which is not its own.
+A server writes the database's identity into it. In a copy, the stored identity no longer matches.
 """
 
 import time
@@ -14,14 +14,15 @@ from storage.cluster import timestamps
 from storage.db.session import Session, Statement
 from storage.db.tables import LoginRow, table_of
 
-# A mark that says outright that this database is a backup.
+# The name of the timestamp that explicitly marks a database as a backup.
 BACKED_UP = "backed_up"
-# A mark for the next server: access has been ended, and approvals have yet to lapse.
+# The name of the timestamp which tells the next server that tokens and sessions have been revoked, and that
+# unspent approvals have yet to be invalidated.
 _RESTORED = "restored"
 _IDENTITY = "identity:"
 _END_SIGN_INS = Statement(delete(table_of(LoginRow)))
 
-# Makes the requests safe, inside the transaction in which the restore is noted.
+# Invalidates what a restore makes unsafe in requests. It runs in the transaction that records the restore.
 Recover = Callable[[Session], None]
 
 
@@ -45,30 +46,37 @@ def is_a_copy(database: Identified, session: Session) -> bool:
     return not database.is_original(session, stored[0].removeprefix(_IDENTITY) if stored else None)
 
 
-def is_fit_to_serve(database: Identified, session: Session) -> bool:
+def is_ready_to_serve(database: Identified, session: Session) -> bool:
     is_adopted = bool(_identities(session)) and timestamps.get(session, _RESTORED) is None
     return is_adopted and not is_a_copy(database, session)
 
 
-def notice(database: Identified, session: Session, now: float) -> bool:
-    """For a command that is about to write: a token that it makes must outlive the next start."""
+def revoke_access_if_restored(database: Identified, session: Session, now: float) -> bool:
+    """Revokes access if this is a restored copy, and returns whether it did.
+
+    A command calls this before it writes. Otherwise the next server to start would revoke a token that the
+    command has just made.
+    """
     if not is_a_copy(database, session):
         return False
     with session.transaction():
         session.lock("restore")
         if not is_a_copy(database, session):
             return False  # A server has just dealt with it.
-        _end_access(session, now)
+        _revoke_access(session, now)
     database.forget()
     return True
 
 
 def adopt(database: Identified, session: Session, now: float, recover: Recover) -> bool:
-    """For a server. Returns whether it had to recover, which only one of several replicas does."""
+    """Recovers from a restore if there was one, and stores the database's identity.
+
+    Every server calls this. It returns whether it had to recover, which only one of several replicas does.
+    """
     with session.transaction():
         session.lock("restore")
         if is_a_copy(database, session):
-            _end_access(session, now)
+            _revoke_access(session, now)
         if (restored_at := timestamps.get(session, _RESTORED)) is not None:
             recover(session)
             timestamps.remove(session, _RESTORED, restored_at)
@@ -77,13 +85,14 @@ def adopt(database: Identified, session: Session, now: float, recover: Recover) 
         if restored_at is None:
             database.remember(session)
     if restored_at is not None:
-        # Only now: after a crash before the commit, the old evidence must still expose the copy.
+        # This comes after the commit. If the process crashes before it, the old evidence must still show that
+        # this is a copy.
         database.remember(session)
     return restored_at is not None
 
 
-def hand_over(session: Session, is_copy: bool) -> None:
-    """For the target of `hitl db copy`, which is trusted exactly as far as its source was."""
+def prepare_copy_target(session: Session, is_copy: bool) -> None:
+    """Prepares the target of `hitl db copy`, which counts as a restored copy only if its source did."""
     _remove_identities(session)
     if is_copy:
         mark_as_backup(session)
@@ -93,8 +102,8 @@ def mark_as_backup(session: Session) -> None:
     timestamps.put(session, BACKED_UP, time.time())
 
 
-def _end_access(session: Session, now: float) -> None:
-    """A token may have been revoked since, or somebody may have signed out."""
+def _revoke_access(session: Session, now: float) -> None:
+    """Revokes people's tokens and sessions, since the backup may be older than a revocation or sign-out."""
     tokens.revoke_for_restore(session, now)
     session.run(_END_SIGN_INS)
     _remove_identities(session)

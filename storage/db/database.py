@@ -25,18 +25,21 @@ _POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 class Backend(restore_detection.Identified, Protocol):
     name: str
     driver: str
-    # Other servers may be working on it.
+    # Whether other servers may be using the same database.
     shared: bool
 
     def connect(self, short_lock_timeout: bool = False) -> Session:
-        """An impatient session soon gives up waiting for a lock, as a whole server waits for it."""
+        """With `short_lock_timeout`, the session soon gives up waiting for a lock.
+
+        The server's writer uses that, because all other writes queue behind it.
+        """
 
     def begin_migrating(self, connection: Connection) -> None: ...
     def serving(self) -> AbstractContextManager[None]: ...
 
 
 def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
-    """None for PostgreSQL."""
+    """The path of the SQLite file that the URL names, or None for PostgreSQL."""
     if url.startswith(_POSTGRES):
         return None
     advice = "write sqlite:///hitl.db or postgresql://user@host/name"
@@ -52,7 +55,7 @@ def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
 
 
 class Database:
-    """Opening it brings the schema up to date. `setting` is where the URL came from."""
+    """Opens a database and migrates its schema. Error messages name `setting` as the URL's source."""
 
     def __init__(self, url: str, create: bool = True, setting: str = SETTING, migrate: bool = True) -> None:
         path = sqlite_path(url, setting)
@@ -80,34 +83,37 @@ class Database:
         with closing(session.connection), session.transaction(writes):
             yield session
 
-    def notice_a_restore(self) -> bool:
-        """If this is a restored copy, ends people's access to it. The next server does the rest."""
+    def revoke_access_if_restored(self) -> bool:
+        """If this is a restored copy, revokes people's tokens and sessions, and returns True.
+
+        The next server to start completes the recovery.
+        """
         session = self.connect()
         with closing(session.connection):
-            return restore_detection.notice(self.backend, session, time.time())
+            return restore_detection.revoke_access_if_restored(self.backend, session, time.time())
 
     def _migrate(self, allowed: bool, create: bool, setting: str) -> bool:
-        """Whether the schema is then up to date."""
+        """Migrates the schema if that is `allowed`, and returns whether it is up to date."""
         with self.engine.connect() as connection:
             self.backend.begin_migrating(connection)
-            found = None
+            version = None
             if inspect(connection).has_table("alembic_version"):
-                found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-            if not (found or create):
+                version = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            if not (version or create):
                 raise DatabaseError(
                     f"{self.backend.name} holds no hitl data; check {setting}, or start the server first"
                 )
-            if found and found not in SCHEMAS:
+            if version and version not in SCHEMAS:
                 raise DatabaseError(f"{self.backend.name} was written by a newer hitl; upgrade this one")
-            if found == SCHEMAS[-1] or not allowed:
-                return found == SCHEMAS[-1]
+            if version == SCHEMAS[-1] or not allowed:
+                return version == SCHEMAS[-1]
             _upgrade(connection)
             connection.commit()
         return True
 
 
 def _upgrade(connection: Connection) -> None:
-    # Alembic costs ten megabytes and a tenth of a second, and is seldom needed.
+    # Imported here because Alembic takes ten megabytes and a tenth of a second, and is seldom needed.
     from alembic import command
     from alembic.config import Config
 

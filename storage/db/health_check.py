@@ -8,7 +8,7 @@ from storage.db.database import SETTING, Database, sqlite_path
 
 
 def probe(url: str) -> str:
-    """Says how it stands, never with its URL. Raises `DatabaseProblem` if a server could not use it."""
+    """Describes the database's state, without its URL. Raises `DatabaseError` if it is unusable."""
     if path := sqlite_path(url):
         if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
             raise DatabaseError(f"{path.parent} is not a folder that can be written to; check {SETTING}")

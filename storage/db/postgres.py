@@ -1,4 +1,4 @@
-"""PostgreSQL: any number of servers, which take turns by row locks and tell each other what changed."""
+"""PostgreSQL: any number of servers, which coordinate through row locks and LISTEN/NOTIFY."""
 
 import hashlib
 import itertools
@@ -17,10 +17,10 @@ from storage import DatabaseError, DatabaseUnavailable
 from storage.db.session import Row, Session, Statement
 
 CHANNEL = "hitl"
-# A replica is running for as long as a connection goes by this and its name.
-PRESENT = "hitl replica "
+# A replica counts as running while it has a connection whose application_name is this plus its name.
+REPLICA_NAME_PREFIX = "hitl replica "
 _OLDEST_VERSION = 14
-_MAX_NEWS_BYTES = 7000
+_MAX_NOTIFY_BYTES = 7000
 _MAX_UNSENT = 500
 _DEFAULTS = {
     "application_name": "hitl",
@@ -31,10 +31,10 @@ _DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "10000",
 }
-_DURABLY = (
+_ENSURE_SYNCHRONOUS_COMMIT = (
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
-_IMPATIENTLY = (
+_SHORT_TIMEOUTS = (
     # Giving up soon and trying again undoes a deadlock ten times sooner than PostgreSQL would.
     "SET lock_timeout = '100ms'",
     # A replica that freezes must not keep its locks.
@@ -45,18 +45,20 @@ _REPLICAS = """SELECT substr(application_name, %(from)s) FROM pg_stat_activity
 # The cluster's id and its timeline, which a failover or a point-in-time recovery changes.
 _CLUSTER = """(SELECT system_identifier FROM pg_control_system()) || '/' ||
     left(pg_walfile_name(pg_current_wal_lsn()), 8)"""
-# For a service that withholds those functions. There, every restart has to count as a failover.
+# The fallback for a hosted service that forbids those functions. There, every restart has to count as a
+# failover.
 _STARTED_AT = "extract(epoch FROM pg_postmaster_start_time())"
-# It is null on a standby.
-_PLACE = """SELECT CASE WHEN NOT pg_is_in_recovery() THEN concat_ws('/', {cluster},
+# Identifies the cluster, the database and the tables. It is NULL on a standby.
+_LOCATION = """SELECT CASE WHEN NOT pg_is_in_recovery() THEN concat_ws('/', {cluster},
     (SELECT oid FROM pg_database WHERE datname = current_database()), 'marks'::regclass::oid) END"""
-# A dump that is loaded into the same tables changes none of those, but another transaction writes its rows.
+# Loading a dump into the existing tables changes none of those ids. It does change the id of the transaction
+# that wrote the identity row.
 _TRANSACTION = "SELECT pg_current_xact_id()::xid::text"
 _WRITTEN_BY = "SELECT xmin::text FROM marks WHERE name LIKE %(name)s"
-_LOST_A_RACE = (errors.LockNotAvailable, errors.DeadlockDetected)
+_LOCK_CONFLICTS = (errors.LockNotAvailable, errors.DeadlockDetected)
 
 
-def _key(*name: str) -> int:
+def _advisory_lock_key(*name: str) -> int:
     return int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
 
 
@@ -67,11 +69,11 @@ class PostgresSession(Session):
     def __init__(self, connection: psycopg.Connection[Row], replica: str) -> None:
         super().__init__(connection)
         self._replica = replica
-        self._news: list[str] = []
+        self._messages: list[str] = []
         self._streams = itertools.count()
-        # Statements whose results nobody reads travel with the next one that is waited for.
+        # Statements whose results are not needed are queued, and pipelined with the next one whose result is.
         self._unsent: list[tuple[str, dict[str, Any]]] = []
-        # By statement. A cursor that has run it before runs it again in half the time.
+        # One cursor for each statement, because a cursor repeats its last statement in half the time.
         self._cursors: defaultdict[str, psycopg.Cursor[Row]] = defaultdict(connection.cursor)
 
     def stream(self, statement: Statement, /, **values: Any) -> Generator[Row]:
@@ -86,7 +88,7 @@ class PostgresSession(Session):
         with self.connection.cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
             for row in rows:
                 copy.write_row([_without_nul(value) for value in row])
-        # Or the first queries would be planned for an empty table.
+        # Without statistics, the first queries would be planned for an empty table.
         self.connection.execute(f"ANALYZE {table.name}")
 
     def number_after(self, table: Table, id: int) -> None:
@@ -95,24 +97,24 @@ class PostgresSession(Session):
 
     def lock(self, *name: str) -> None:
         if self.writes:
-            self._send("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _key(*name)})
+            self._send("SELECT pg_advisory_xact_lock(%(key)s)", {"key": _advisory_lock_key(*name)})
 
-    def announce(self, news: str) -> None:
-        self._news.append(news)
+    def announce(self, message: str) -> None:
+        self._messages.append(message)
 
     def value_of(self, sql: str, **values: Any) -> Any:
         row = self._execute(sql, values).fetchone()
         return row[0] if row else None
 
     def replicas(self) -> Iterable[str]:
-        rows = self._execute(_REPLICAS, {"from": len(PRESENT) + 1, "prefix": PRESENT})
+        rows = self._execute(_REPLICAS, {"from": len(REPLICA_NAME_PREFIX) + 1, "prefix": REPLICA_NAME_PREFIX})
         return [name for (name,) in rows]
 
     def may_try_again(self, error: Exception, attempts: int) -> bool:
         # The next attempt finds the row that another replica has just made, or has a fresh connection.
-        once_more = isinstance(error, errors.UniqueViolation) or self.is_broken
+        may_succeed_next_time = isinstance(error, errors.UniqueViolation) or self.is_broken
         return not isinstance(error, DatabaseUnavailable) and (
-            isinstance(error, _LOST_A_RACE) or (once_more and attempts < 3)
+            isinstance(error, _LOCK_CONFLICTS) or (may_succeed_next_time and attempts < 3)
         )
 
     @property
@@ -120,18 +122,19 @@ class PostgresSession(Session):
         return self.connection.closed
 
     def _begin(self) -> None:
-        self._news.clear()
+        self._messages.clear()
         level = "READ COMMITTED" if self.writes else "REPEATABLE READ, READ ONLY"
         self._send(f"BEGIN ISOLATION LEVEL {level}", {})
 
     def _commit(self) -> None:
         if self._unsent and self._unsent[0][0].startswith("BEGIN"):
-            self._flush()  # A connection that died while idle must not pass for one lost in the commit.
-        news = list(dict.fromkeys(self._news))
-        at_once = _MAX_NEWS_BYTES // (1 + max(map(len, news), default=0))
-        for start in range(0, len(news), at_once):
-            words = " ".join([self._replica, *news[start : start + at_once]])
-            self._send("SELECT pg_notify(%(channel)s, %(words)s)", {"channel": CHANNEL, "words": words})
+            # Send BEGIN first. A connection that died while idle then fails here, where a retry is safe.
+            self._flush()
+        messages = list(dict.fromkeys(self._messages))
+        per_notify = _MAX_NOTIFY_BYTES // (1 + max(map(len, messages), default=0))
+        for start in range(0, len(messages), per_notify):
+            payload = " ".join([self._replica, *messages[start : start + per_notify]])
+            self._send("SELECT pg_notify(%(channel)s, %(payload)s)", {"channel": CHANNEL, "payload": payload})
         try:
             self._execute("COMMIT", {})
         except psycopg.Error:
@@ -166,7 +169,7 @@ class PostgresSession(Session):
         except psycopg.DataError as error:
             if error.sqlstate or "NUL" not in str(error):
                 raise
-            # Its text cannot hold a NUL. What must come back whole is JSON, where a NUL is escaped.
+            # PostgreSQL's text type cannot hold NUL. Values that must be exact are JSON, which escapes it.
             cursor.execute(sql, {name: _without_nul(value) for name, value in values.items()})
 
 
@@ -192,7 +195,7 @@ class Postgres:
             if self._cluster is None:
                 self._refuse_transaction_pooling(connection)
                 self._cluster = _CLUSTER if _can_read_timeline(connection) else _STARTED_AT
-            for setting in (_DURABLY, *(_IMPATIENTLY if short_lock_timeout else ())):
+            for setting in (_ENSURE_SYNCHRONOUS_COMMIT, *(_SHORT_TIMEOUTS if short_lock_timeout else ())):
                 connection.execute(setting)
         except psycopg.OperationalError as error:
             cause = " ".join(str(error).split("\n")[0].split())
@@ -208,33 +211,34 @@ class Postgres:
         if encoding != "UTF8":
             raise DatabaseError(f"{self.name} is in {encoding}; create it with ENCODING 'UTF8'")
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('migrations')})")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_advisory_lock_key('migrations')})")
 
     def serving(self) -> AbstractContextManager[None]:
         return nullcontext()
 
     def identity(self, session: Session) -> str:
         assert isinstance(session, PostgresSession)
-        return f"{self._place(session)} {session.value_of(_TRANSACTION)}"
+        return f"{self._location(session)} {session.value_of(_TRANSACTION)}"
 
     def is_original(self, session: Session, identity: str | None) -> bool:
         assert isinstance(session, PostgresSession)
-        place = self._place(session)
+        location = self._location(session)
         return (
-            identity is None or identity == f"{place} {session.value_of(_WRITTEN_BY, name=f'%:{identity}')}"
+            identity is None
+            or identity == f"{location} {session.value_of(_WRITTEN_BY, name=f'%:{identity}')}"
         )
 
     def remember(self, session: Session) -> None:
-        """PostgreSQL's own ids are all the evidence."""
+        """Nothing is kept outside the database, because PostgreSQL's own ids reveal a restore."""
 
     def forget(self) -> None:
         """There is nothing outside the database."""
 
-    def _place(self, session: PostgresSession) -> str:
-        place: str | None = session.value_of(_PLACE.format(cluster=self._cluster))
-        if place is None:
+    def _location(self, session: PostgresSession) -> str:
+        location: str | None = session.value_of(_LOCATION.format(cluster=self._cluster))
+        if location is None:
             raise DatabaseUnavailable(f"{self.name} is a read-only standby; check {self._setting}")
-        return place
+        return location
 
     def _refuse_transaction_pooling(self, connection: psycopg.Connection[Row]) -> None:
         """Behind such a pooler, a client's statements go to different processes, or two clients share one."""
@@ -267,7 +271,7 @@ def _can_read_timeline(connection: psycopg.Connection[Row]) -> bool:
 
 
 def _parsed(url: str, setting: str) -> dict[str, Any]:
-    """No message quotes the URL: a password that was not escaped spills into its other parts."""
+    """Parses the URL. Errors never quote it, because an unescaped password can end up in any part."""
     with suppress(psycopg.ProgrammingError, UnicodeError):
         options = conninfo_to_dict("postgresql://" + url.partition("://")[2])
         host, port, name = (str(options.get(part, "")) for part in ("host", "port", "dbname"))

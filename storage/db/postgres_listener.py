@@ -1,4 +1,4 @@
-"""One connection that shows this replica to be running, and hears what the others have changed."""
+"""The connection that shows this replica to be running, and receives the others' notifications."""
 
 import asyncio
 import logging
@@ -9,23 +9,23 @@ from typing import Any
 import psycopg
 
 from storage.db.database import Database
-from storage.db.postgres import CHANNEL, PRESENT, Postgres
+from storage.db.postgres import CHANNEL, REPLICA_NAME_PREFIX, Postgres
 
 log = logging.getLogger(__name__)
-_BEAT_SECONDS = 2
+_HEARTBEAT_SECONDS = 2
 # PostgreSQL ends the connection of a replica that has frozen, and the others take over its work.
 _IDLE_LIMIT = "SET idle_session_timeout = '10s'"
 
 
 class PostgresListener:
-    def __init__(self, database: Database, hear: Callable[[str | None], None]) -> None:
-        """`hear` is given each word of news, or None when some may have been missed."""
+    def __init__(self, database: Database, on_message: Callable[[str | None], None]) -> None:
+        """`on_message` is called with each message, or with None when some may have been missed."""
         assert isinstance(database.backend, Postgres)
         self._replica = database.replica
         self._options: dict[str, Any] = database.backend.options | {
-            "application_name": PRESENT + database.replica
+            "application_name": REPLICA_NAME_PREFIX + database.replica
         }
-        self._hear = hear
+        self._on_message = on_message
         self.present = asyncio.Event()
         self.connection: psycopg.AsyncConnection | None = None
         self.lost_at = time.monotonic()
@@ -47,11 +47,11 @@ class PostgresListener:
         await connection.execute(f"LISTEN {CHANNEL}")
         self.connection = connection
         self.present.set()
-        self._hear(None)
+        self._on_message(None)
         while True:
-            async for notice in connection.notifies(timeout=_BEAT_SECONDS):
-                replica, *words = notice.payload.split(" ")
+            async for notification in connection.notifies(timeout=_HEARTBEAT_SECONDS):
+                replica, *messages = notification.payload.split(" ")
                 if replica != self._replica:
-                    for word in words:
-                        self._hear(word)
+                    for message in messages:
+                        self._on_message(message)
             await connection.execute("SELECT 1")

@@ -41,7 +41,7 @@ class Statement:
 
 
 class Locking(Statement):
-    """A query whose rows, in a transaction that writes, stay as they are until it ends."""
+    """A query that locks its rows (SELECT FOR UPDATE) when it runs in a write transaction."""
 
     def __init__(self, query: Select[Any], skip_locked: bool = False) -> None:
         super().__init__(query)
@@ -53,7 +53,10 @@ def placeholders(*names: str) -> dict[str, Any]:
 
 
 class Joined(FunctionElement[str]):
-    """Texts joined by spaces. SQLAlchemy's own function leaves its separator to a step that we skip."""
+    """An aggregate that joins strings with spaces.
+
+    SQLAlchemy's `aggregate_strings` fills in its separator at execution time, a step that `Statement` skips.
+    """
 
     type = Text()
     inherit_cache = True
@@ -66,12 +69,12 @@ def _compile_joined(element: Joined, compiler: SQLCompiler, **options: Any) -> s
 
 
 def among(column: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
-    """IN, in a form that needs no expanding when it is run."""
+    """An IN condition with a parameter for each value, since `Statement` cannot expand a list."""
     return column.in_([literal(each) for each in values] or [literal("")])
 
 
 def insert_into(table: Table) -> Statement:
-    """Takes every column but a serial id."""
+    """An INSERT with a parameter for every column except an auto-incrementing id."""
     names = (column.name for column in table.columns if column is not table.autoincrement_column)
     return Statement(insert(table).values(placeholders(*names)).inline())
 
@@ -87,7 +90,7 @@ class Session(ABC):
 
     @contextmanager
     def transaction(self, writes: bool = True) -> Iterator[None]:
-        """One that only reads sees the database as it was at one moment."""
+        """A read-only transaction sees a consistent snapshot of the database."""
         self.writes = writes
         try:
             self._begin()
@@ -100,11 +103,11 @@ class Session(ABC):
             self.writes = False
 
     def run(self, statement: Statement, /, **values: Any) -> None:
-        """If it fails, it may be a later statement or the commit that raises."""
+        """Runs a statement for its effect. Its error may be raised by a later statement or the commit."""
         self._send(*self._bound(statement, values))
 
     def changed(self, statement: Statement, /, **values: Any) -> int:
-        """Runs it, and says how many rows it changed."""
+        """Runs a statement, and returns the number of rows that it changed."""
         count: int = self._execute(*self._bound(statement, values)).rowcount
         return count
 
@@ -118,7 +121,7 @@ class Session(ABC):
 
     @abstractmethod
     def stream(self, statement: Statement, /, **values: Any) -> Generator[Row]:
-        """In flat memory. It needs a transaction."""
+        """Yields the rows without loading them all into memory. It must run in a transaction."""
 
     @abstractmethod
     def load(self, table: Table, rows: Iterable[Row]) -> None:
@@ -126,15 +129,15 @@ class Session(ABC):
 
     @abstractmethod
     def number_after(self, table: Table, id: int) -> None:
-        """Makes the table's serial ids go on from there."""
+        """Makes the table's auto-incrementing ids continue after `id`."""
 
     @abstractmethod
     def lock(self, *name: str) -> None:
-        """Takes turns with other writers over something that has no row to lock, until the commit."""
+        """Takes a named lock until the transaction ends, for something that has no row to lock."""
 
     @abstractmethod
-    def announce(self, news: str) -> None:
-        """Tells the other replicas one word, if the transaction commits."""
+    def announce(self, message: str) -> None:
+        """Sends the other replicas a message, which has no spaces, if the transaction commits."""
 
     @abstractmethod
     def replicas(self) -> Iterable[str]:
@@ -142,7 +145,7 @@ class Session(ABC):
 
     @abstractmethod
     def may_try_again(self, error: Exception, attempts: int) -> bool:
-        """Whether a transaction failed through no fault of its own, and left nothing behind."""
+        """Whether the error is transient and the transaction was rolled back, so that it can be retried."""
 
     @property
     @abstractmethod

@@ -15,7 +15,7 @@ from storage.backup.file_identity import file_identity
 from storage.backup.high_water_mark import HighWaterMark
 from storage.db.session import Row, Session, Statement
 
-# Without secure_delete, words that retention drops would linger in pages that were freed long before.
+# Without secure_delete, text that retention has removed would remain in the file's free pages.
 _PRAGMAS = (
     "busy_timeout=10000",
     "journal_mode=WAL",
@@ -23,7 +23,7 @@ _PRAGMAS = (
     "foreign_keys=ON",
     "secure_delete=ON",
 )
-_FOR_A_SERVERS_WRITER = ("busy_timeout=0", "wal_autocheckpoint=4000")
+_SERVER_WRITER_PRAGMAS = ("busy_timeout=0", "wal_autocheckpoint=4000")
 
 
 class SqliteSession(Session):
@@ -42,8 +42,8 @@ class SqliteSession(Session):
     def lock(self, *name: str) -> None:
         """The transaction already holds the only lock there is."""
 
-    def announce(self, news: str) -> None:
-        """There is nobody to tell."""
+    def announce(self, message: str) -> None:
+        """SQLite has no other replicas."""
 
     def replicas(self) -> Iterable[str]:
         return ()
@@ -78,9 +78,9 @@ class Sqlite:
             self.forget()
 
     def connect(self, short_lock_timeout: bool = False) -> SqliteSession:
-        # The driver begins no transaction itself.
+        # With isolation_level=None, the driver leaves beginning transactions to us.
         connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
-        for pragma in (*_PRAGMAS, *(_FOR_A_SERVERS_WRITER if short_lock_timeout else ())):
+        for pragma in (*_PRAGMAS, *(_SERVER_WRITER_PRAGMAS if short_lock_timeout else ())):
             connection.execute(f"PRAGMA {pragma}")
         return SqliteSession(connection)
 
@@ -96,7 +96,8 @@ class Sqlite:
             return False
         if self.high_water_mark.path.exists():
             return self.high_water_mark.is_reached_by(session)
-        # Only a move leaves the mark behind. In the same place, it was cleared away for a restore.
+        # The high-water mark file is missing. That is expected if the database was moved. If it is still at
+        # the same path, the mark was deleted in the course of a restore.
         return path != str(self.path.resolve())
 
     def remember(self, session: Session) -> None:
@@ -110,10 +111,10 @@ class Sqlite:
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """SQLite's own lock on a file beside the database, which ends with the process however that ends."""
-        beside = Path(f"{self.path.resolve()}-server")
-        beside.touch(mode=0o600)
-        with closing(sqlite3.connect(beside, timeout=0, isolation_level=None)) as holder:
+        """Keeps a second server out, with a lock file that is released even if this process is killed."""
+        lock_file = Path(f"{self.path.resolve()}-server")
+        lock_file.touch(mode=0o600)
+        with closing(sqlite3.connect(lock_file, timeout=0, isolation_level=None)) as holder:
             try:
                 holder.execute("PRAGMA journal_mode=OFF")
                 holder.execute("BEGIN EXCLUSIVE")

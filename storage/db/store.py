@@ -1,4 +1,4 @@
-"""The server's way to the database. Writes that are queued together are committed together."""
+"""The server's async access to the database. Writes that are queued together are committed together."""
 
 import asyncio
 import logging
@@ -40,7 +40,7 @@ class _Job:
 class Store:
     def __init__(self, database: Database) -> None:
         self.database, backend = database, database.backend
-        # Other replicas may be working on the same rows.
+        # Whether other replicas may be working on the same rows.
         self.shared = backend.shared
         self.replica = database.replica
         self._loop = asyncio.get_running_loop()
@@ -72,25 +72,25 @@ class Store:
         await self._loop.run_in_executor(self._writer, self._with_retry, adopt)
 
     async def check_for_a_restore(self) -> None:
-        """A dump can be loaded into PostgreSQL without ending any connection."""
+        """Checks on an open connection, since loading a dump into PostgreSQL closes no connection."""
         with suppress(DatabaseUnavailable):
             await self._loop.run_in_executor(self._readers, self._with_retry, self._recover_if_restored)
 
     async def read(self, work: Callable[[Session], T]) -> T:
-        """For a few rows by an index."""
+        """Runs a quick read, such as a few rows by an index."""
         if self.shared:
             return await self._loop.run_in_executor(self._readers, self._with_retry, work)
-        # In WAL mode a read never waits, and takes less time than a hop to another thread.
+        # In WAL mode a read never waits, so it is quicker to run it here than in another thread.
         return work(self._session())
 
     async def scan(self, work: Callable[[Session], T]) -> T:
-        """For a read that may take long. It sees one moment, and holds up no click."""
+        """Runs a slow read on a consistent snapshot, in a thread pool where it delays no other work."""
 
-        def at_one_moment(session: Session) -> T:
+        def in_a_snapshot(session: Session) -> T:
             with session.transaction(writes=False):
                 return work(session)
 
-        return await self._loop.run_in_executor(self._scanners, self._with_retry, at_one_moment)
+        return await self._loop.run_in_executor(self._scanners, self._with_retry, in_a_snapshot)
 
     async def write(self, work: Callable[[Session], T], then: Callable[[T], None] | None = None) -> T:
         """Returns once `work` is on disk. It may be run again, so it must touch nothing but the session.
@@ -107,7 +107,7 @@ class Store:
         return result
 
     async def announce(self, news: str) -> None:
-        """Tells the other replicas one word."""
+        """Sends the other replicas a message, which has no spaces."""
         if self.shared:
             await self.write(lambda session: session.announce(news))
 
@@ -125,7 +125,7 @@ class Store:
             session.connection.close()
 
     def _session(self, short_lock_timeout: bool = False) -> Session:
-        """This thread's."""
+        """The current thread's session, reconnected if it is broken."""
         session = self._sessions.get(key := (threading.get_ident(), short_lock_timeout))
         if session is None or session.is_broken:
             session = self._sessions[key] = self._connect(short_lock_timeout)
@@ -146,17 +146,17 @@ class Store:
         return session
 
     def _recover_if_restored(self, session: Session) -> None:
-        if self._adopt and not restore_detection.is_fit_to_serve(self.database.backend, session):
+        if self._adopt and not restore_detection.is_ready_to_serve(self.database.backend, session):
             self._adopt(session)
 
     def _with_retry(self, work: Callable[[Session], T], short_lock_timeout: bool = False) -> T:
-        attempts, give_up = 0, time.monotonic() + _MAX_CONTENTION_SECONDS
+        attempts, deadline = 0, time.monotonic() + _MAX_CONTENTION_SECONDS
         while True:
             session, attempts = self._session(short_lock_timeout), attempts + 1
             try:
                 return work(session)
             except Exception as error:
-                if time.monotonic() > give_up or not session.may_try_again(error, attempts):
+                if time.monotonic() > deadline or not session.may_try_again(error, attempts):
                     raise
 
     async def _write_all(self) -> None:
@@ -170,10 +170,10 @@ class Store:
                     for job in batch:
                         job.error = error
                 except Exception:
-                    await self._loop.run_in_executor(self._writer, self._commit_singly, batch)
+                    await self._loop.run_in_executor(self._writer, self._commit_one_by_one, batch)
                 self._advance_high_water_mark()
                 self._finish(batch)
-                # Lets the answers go out before the next batch takes the loop.
+                # Let the callers send their responses before the next batch occupies the event loop.
                 await asyncio.sleep(0)
         finally:
             self._writing = None
@@ -183,41 +183,51 @@ class Store:
         if self.shared:
             await in_the_writer(lambda: _commit(self._session(short_lock_timeout=True), batch))
             return
-        # Only the commit waits for the disk. In another thread, every statement would queue for the GIL.
+        # With SQLite the statements run on the event loop, since only the commit waits for the disk. In
+        # another thread, every statement would have to wait for the GIL.
         session = self._session(short_lock_timeout=True)
         with session.transaction():
             _run(session, batch)
-            # A write that came alone means a quiet server, where two hops cost more than the wait.
+            # A single write means that the server is idle, and then blocking on the commit is quicker than
+            # switching to a thread and back.
             if len(batch) > 1:
                 await in_the_writer(session.connection.commit)
-        self._checkpoint = self._checkpoint or self._loop.call_later(_CHECKPOINT_SECONDS, self._empty_the_log)
+        self._checkpoint = self._checkpoint or self._loop.call_later(
+            _CHECKPOINT_SECONDS, self._checkpoint_wal
+        )
 
     def _advance_high_water_mark(self) -> None:
-        """Before any caller hears of the commit, which stands whatever happens here."""
+        """Runs before callers learn of the commit. A failure here does not undo the commit."""
         try:
             if self._high_water_mark:
                 self._high_water_mark.advance(self._session(short_lock_timeout=True))
         except (OSError, sqlite3.Error) as error:
             log.warning("could not note the newest audit record (%s)", error)
 
-    def _empty_the_log(self) -> None:
-        """SQLite would do it inside somebody's commit, and still does if this cannot keep up or fails."""
+    def _checkpoint_wal(self) -> None:
+        """Checkpoints the write-ahead log in the background, so that no caller's commit has to.
+
+        SQLite's automatic checkpoint still runs if this one fails or falls behind.
+        """
         self._checkpoint = None
         self._scanners.submit(
             lambda: self._session().connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
         )
 
-    def _commit_singly(self, batch: list[_Job]) -> None:
-        """Only the job at fault fails. This is cheaper than a savepoint around every job."""
-        away = None
+    def _commit_one_by_one(self, batch: list[_Job]) -> None:
+        """Retries a failed batch one job at a time, so that only the faulty job fails.
+
+        This is cheaper than a savepoint around every job.
+        """
+        outage = None
         for job in batch:
             try:
-                if away:
-                    raise away
+                if outage:
+                    raise outage
                 self._with_retry(partial(_commit, batch=[job]), short_lock_timeout=True)
             except Exception as error:
                 job.error = error
-                away = error if isinstance(error, DatabaseUnavailable) else None
+                outage = error if isinstance(error, DatabaseUnavailable) else None
 
     def _finish(self, batch: list[_Job]) -> None:
         for job in batch:

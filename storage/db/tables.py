@@ -51,7 +51,7 @@ class RequestRow(SQLModel, table=True):
 
 
 class ParticipantRow(SQLModel, table=True):
-    """So that a person's lists can be made without parsing any request's state."""
+    """Who takes part in a request, so that lists can be queried without parsing any request's state."""
 
     __tablename__ = "participants"
     __table_args__ = (Index("participants_by_person", "who", "part"),)
@@ -64,7 +64,7 @@ class ParticipantRow(SQLModel, table=True):
 
 
 class ContentRow(SQLModel, table=True):
-    """Apart from the state, so that a click does not rewrite megabytes."""
+    """What was asked. It is stored separately from the state, so that a click rewrites no large text."""
 
     __tablename__ = "contents"
 
@@ -95,7 +95,7 @@ class ReplyRow(SQLModel, table=True):
 
     channel: str = Field(primary_key=True)
     ts: str = Field(primary_key=True)
-    # A request or a task. It is empty for a message in a DM that was about neither.
+    # The id of a request or a task. It is empty for a message in a DM that was about neither.
     about: str
     edited_at: float = Field(sa_type=Double)
 
@@ -112,14 +112,14 @@ class DeliveryRow(SQLModel, table=True):
     )
 
     id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
-    # A request or a task.
+    # The id of a request or a task.
     about: str
     lane: str
     rank: int
     body: str = Field(sa_type=Text)
     not_before: float = Field(sa_type=Double)
     failures: int
-    # Set while a post may have reached Slack without our knowing.
+    # Set while it is unknown whether a post reached Slack.
     attempted_at: float | None = Field(sa_type=Double)
     created_at: float = Field(sa_type=Double, sa_column_kwargs={"server_default": "0"})
     # Why the last attempt failed.
@@ -131,7 +131,7 @@ class UndeliveredRow(SQLModel, table=True):
 
     __tablename__ = "undelivered"
 
-    # As it was in the outbox.
+    # The id that the delivery had in the outbox.
     id: int = Field(primary_key=True, sa_type=_SERIAL, sa_column_kwargs={"autoincrement": False})
     about: str
     lane: str
@@ -150,7 +150,7 @@ class LeaseRow(SQLModel, table=True):
 
 
 class TurnRow(SQLModel, table=True):
-    """Counts as so many calls against one of Slack's limits, until a time."""
+    """A reservation of `calls` calls against one of Slack's rate limits, which lasts until `until`."""
 
     __tablename__ = "turns"
     __table_args__ = (Index("turns_by_name", "name"),)
@@ -202,7 +202,7 @@ class CheckpointRow(SQLModel, table=True):
 
 
 class SummaryRow(SQLModel, table=True):
-    """The message that stands for a backlog of cards, while there is one."""
+    """The summary message that is posted in a channel while it has a backlog of cards."""
 
     __tablename__ = "summaries"
 
@@ -260,13 +260,13 @@ class LoginRow(SQLModel, table=True):
     hash: str = Field(primary_key=True)
     kind: str
     person: str
-    # The hash of the person's token, if it began with one.
+    # The hash of the API token that the person signed in with, if any.
     token: str | None
     expires_at: float = Field(sa_type=Double)
 
 
 class MarkRow(SQLModel, table=True):
-    """Named moments that must outlive the process."""
+    """Named timestamps that must survive a restart."""
 
     __tablename__ = "marks"
 

@@ -1,1 +1,1 @@
-"""Deliveries that are owed, and those that were given up."""
+"""The transactional outbox: pending deliveries, and those that were given up."""

@@ -1,4 +1,4 @@
-"""The message that stands for a backlog of cards."""
+"""The summary message that is posted in a channel while it has a backlog of cards."""
 
 from sqlalchemy import bindparam, delete, select
 
@@ -15,7 +15,7 @@ _REMOVE = Statement(delete(_summaries).where(_of_target))
 
 
 def get(session: Session, target: str) -> tuple[str, str | None] | None:
-    """Its channel and ts."""
+    """The channel and ts of the target's summary message, if it has one."""
     row = session.one(_GET, target=target)
     return (row[0], row[1]) if row else None
 

@@ -19,7 +19,7 @@ _o, _g = _outbox.c, _given_up.c
 
 class Failure(NamedTuple):
     id: int
-    # A request or a task.
+    # The id of a request or a task.
     about: str
     lane: str
     body: str
@@ -41,11 +41,12 @@ class Failure(NamedTuple):
 
     @property
     def where(self) -> str:
-        """Fit to be shown: a webhook goes by its fingerprint and its secret's name."""
+        """The destination, safe to display. A webhook is shown as its fingerprint and its secret's name."""
         delivery = jobs.delivery_in(self.body)
         if not isinstance(delivery, Notify):
             return f"Slack {self.lane.partition(':')[2]}".strip()
-        return f"{delivery.type} {delivery.to}" + f" ({delivery.secret_env})" * bool(delivery.secret_env)
+        destination = f"{delivery.type} {delivery.to}"
+        return f"{destination} ({delivery.secret_env})" if delivery.secret_env else destination
 
 
 _all = union_all(
@@ -59,8 +60,8 @@ _IDS = Statement(select(_all.c.id).order_by(_all.c.id))
 _ONE = Statement(select(_all).where(_all.c.id == bindparam("which")))
 _ADD = insert_into(_given_up)
 _REMOVE = Statement(delete(_given_up).where(_g.id == bindparam("which")))
-_TAKE_OUT = Statement(delete(_outbox).where(_o.id == bindparam("which")))
-_HASTEN = Statement(
+_REMOVE_FROM_OUTBOX = Statement(delete(_outbox).where(_o.id == bindparam("which")))
+_RETRY_NOW = Statement(
     update(_outbox).where(_o.id == bindparam("which"), _o.error.is_not(None)).values(not_before=0)
 )
 
@@ -82,18 +83,18 @@ def get(session: Session, id: int) -> Failure | None:
 def give_up(session: Session, job: jobs.Job, error: str, now: float) -> None:
     failure = Failure(job.id, job.about, job.lane, job.body, job.failures + 1, error, job.created_at, now)
     # Another replica may have delivered it meanwhile.
-    if session.changed(_TAKE_OUT, which=job.id):
+    if session.changed(_REMOVE_FROM_OUTBOX, which=job.id):
         session.run(_ADD, **failure._asdict())
 
 
 def send_again(session: Session, id: int, now: float, by: Actor = _OPERATOR) -> bool:
-    """False if there is no such failure. A server takes it up within ten seconds."""
+    """Queues a failed delivery again, or returns False if there is none. It is sent within ten seconds."""
     failure = get(session, id)
     if failure is None:
         return False
     if session.changed(_REMOVE, which=id):
         jobs.put(session, failure.about, jobs.delivery_in(failure.body), now)
-    elif not session.changed(_HASTEN, which=id):
+    elif not session.changed(_RETRY_NOW, which=id):
         return False
     facts = {"delivery": id, "about": failure.about, "what": failure.what, "to": failure.where}
     audit_log.append_lone(session, Event.by(by, "delivery_resent", now, **facts))

@@ -1,4 +1,4 @@
-"""Deliveries that are owed. A row is deleted only after its work is done."""
+"""The outbox of pending deliveries. A row is deleted only after its work is done."""
 
 import zlib
 from collections.abc import Iterable
@@ -29,8 +29,8 @@ from storage.db.session import Locking, Session, Statement, insert_into, placeho
 from storage.db.tables import DeliveryRow, table_of
 
 _READ_LANE = "read:"
-# So that a receiver that takes a second over each still gets through a backlog.
-_LANES_A_WEBHOOK = 8
+# A webhook has several lanes, so that even a slow receiver gets through a backlog.
+_LANES_PER_WEBHOOK = 8
 _outbox = table_of(DeliveryRow)
 _o = _outbox.c
 _DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
@@ -39,7 +39,7 @@ _is_a_notification = _o.lane.like("webhook:%") | _o.lane.like("email:%")
 _unsent = delete(_outbox).where(_o.about == bindparam("about"), _o.attempted_at.is_(None))
 
 _ADD = insert_into(_outbox)
-# A missed reply is still audited, and its author told, after the request has ended.
+# Reading a thread is never dropped: a missed reply is audited, and its author told, even after the end.
 _DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE, ~_is_a_notification))
 _DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
 _REMOVE = Statement(delete(_outbox).where(_this_row))
@@ -48,8 +48,8 @@ _MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempte
 _POSTPONE = Statement(
     update(_outbox).where(_this_row).values(placeholders("not_before", "failures", "error"))
 )
-_HASTEN = Statement(update(_outbox).where(_in_lane, _o.not_before > 0).values(not_before=0))
-_UNDER_WAY = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
+_RETRY_NOW = Statement(update(_outbox).where(_in_lane, _o.not_before > 0).values(not_before=0))
+_IN_FLIGHT = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
 _NEXT = Statement(
     select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
     .where(_in_lane, _o.not_before <= bindparam("now"))
@@ -57,8 +57,8 @@ _NEXT = Statement(
     .limit(1)
 )
 _EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
-_CARDS_OWED = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
-_OWED = Statement(select(_o.id).where(_o.about == bindparam("about"), _o.body == bindparam("body")))
+_COUNT_PENDING_CARDS = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
+_PENDING = Statement(select(_o.id).where(_o.about == bindparam("about"), _o.body == bindparam("body")))
 _LANES = Statement(select(_o.lane).distinct())
 
 
@@ -83,7 +83,7 @@ def delivery_in(body: str) -> Delivery:
 
 
 def lane_of(delivery: Delivery) -> str:
-    """Each lane is worked through one row at a time, and no lane waits for another."""
+    """The queue that a delivery goes in. Each lane is processed in order, independently of the others."""
     match delivery:
         case (
             PostCard(to=to)
@@ -105,10 +105,10 @@ def lane_of(delivery: Delivery) -> str:
 
 
 def lanes_to(notice: Notify) -> list[str]:
-    """All those of its destination. One request's notifications keep to one of them."""
+    """All the lanes of the notification's destination. One request's notifications use only one."""
     if notice.type == "email":
         return [f"email:{notice.to}"]
-    return [f"webhook:{notice.to}:{number}" for number in range(_LANES_A_WEBHOOK)]
+    return [f"webhook:{notice.to}:{number}" for number in range(_LANES_PER_WEBHOOK)]
 
 
 def add(session: Session, step: Transition) -> None:
@@ -144,11 +144,11 @@ def put(session: Session, about: str, delivery: Delivery, now: float, rank: int 
 
 
 def is_owed(session: Session, about: str, delivery: Delivery) -> bool:
-    return session.one(_OWED, about=about, body=_body(delivery)) is not None
+    return session.one(_PENDING, about=about, body=_body(delivery)) is not None
 
 
 def replace(session: Session, step: Transition) -> None:
-    """Adds the step's deliveries in place of those that they make pointless."""
+    """Adds the step's deliveries, and removes the pending ones that they make obsolete."""
     if step.ended:
         session.run(_DROP_UNSENT, about=step.request.id)
     else:
@@ -168,7 +168,7 @@ def earliest(session: Session, lane: str) -> float | None:
 
 
 def cards_owed(session: Session, to: str) -> int:
-    count: int = session.all(_CARDS_OWED, lane=lane_of(PostCard(to)))[0][0]
+    count: int = session.all(_COUNT_PENDING_CARDS, lane=lane_of(PostCard(to)))[0][0]
     return count
 
 
@@ -177,8 +177,8 @@ def lanes(session: Session) -> list[str]:
 
 
 def posts_under_way(session: Session, targets: Iterable[str]) -> set[int]:
-    """Slack may show these messages before we have recorded them."""
-    return {id for to in targets for (id,) in session.all(_UNDER_WAY, lane=lane_of(PostCard(to)))}
+    """The ids of posts in flight, which Slack may show before we have recorded them."""
+    return {id for to in targets for (id,) in session.all(_IN_FLIGHT, lane=lane_of(PostCard(to)))}
 
 
 def begin_attempt(session: Session, job: Job, at: float) -> bool:
@@ -198,7 +198,7 @@ def postpone(session: Session, job: Job, until: float, failures: int, error: str
 
 
 def hasten(session: Session, lanes: Iterable[str]) -> int:
-    return sum(session.changed(_HASTEN, lane=lane) for lane in lanes)
+    return sum(session.changed(_RETRY_NOW, lane=lane) for lane in lanes)
 
 
 def remove(session: Session, job: Job) -> None:

@@ -14,10 +14,10 @@ _in_the_period = (_r.ended_at.is_not(None), _r.ended_at >= _since)
 _MILLION = literal_column("1000000", BigInteger)
 
 
-class Alike(NamedTuple):
-    """Requests that ended in the same way, in one stretch of time."""
+class EndedGroup(NamedTuple):
+    """Requests that ended in the same way, in the same time bucket."""
 
-    stretch: int
+    bucket: int
     status: str
     kind: str
     triggers: str | None
@@ -27,33 +27,40 @@ class Alike(NamedTuple):
     waits: list[float]
 
 
-def reach(session: Session, policies: tuple[str, ...], since: float, limit: int) -> float:
-    """`since`, or the moment from which `limit` have ended if that is later."""
-    # Each policy's own index first, so that the last step has few to sort.
-    for some in dict.fromkeys([*((each,) for each in policies), policies]):
-        edge = session.all(_edge(some), since=since, skip=limit - 1)
-        since = edge[0][0] if len(edge) == 2 else since
+def limit_period(session: Session, policies: tuple[str, ...], since: float, limit: int) -> float:
+    """Moves `since` forward, if necessary, so that only about `limit` requests have ended after it."""
+    # Narrow the period on each policy's index first, so that the query over all policies sorts few rows.
+    for subset in dict.fromkeys([*((each,) for each in policies), policies]):
+        cutoff = session.all(_cutoff_query(subset), since=since, skip=limit - 1)
+        since = cutoff[0][0] if len(cutoff) == 2 else since
     return since
 
 
-def ended_since(session: Session, policies: tuple[str, ...], since: float, stretch: float) -> list[Alike]:
-    """`stretch` is in seconds, and the first one is number 0."""
-    rows = session.all(_counted(policies), since=since, stretch=stretch)
-    return [Alike._make([*row[:-1], [int(each) / 1000 for each in row[-1].split()]]) for row in rows]
+def ended_since(
+    session: Session, policies: tuple[str, ...], since: float, bucket_seconds: float
+) -> list[EndedGroup]:
+    """Groups the requests that ended since then. Buckets are `bucket_seconds` wide, numbered from 0."""
+    rows = session.all(_groups_query(policies), since=since, bucket_seconds=bucket_seconds)
+    groups = []
+    for *columns, milliseconds in rows:
+        waits = [int(each) / 1000 for each in milliseconds.split()]
+        groups.append(EndedGroup._make([*columns, waits]))
+    return groups
 
 
 @lru_cache(maxsize=256)
-def _edge(policies: tuple[str, ...]) -> Statement:
+def _cutoff_query(policies: tuple[str, ...]) -> Statement:
     times = select(_r.ended_at).where(among(_r.policy, policies), *_in_the_period)
     return Statement(times.order_by(_r.ended_at.desc()).limit(2).offset(bindparam("skip")))
 
 
 @lru_cache(maxsize=256)
-def _counted(policies: tuple[str, ...]) -> Statement:
-    # One database's cast rounds and the other's cuts off, so the whole part is taken by dividing.
-    place = (_r.ended_at - _since) / bindparam("stretch", type_=Double) * _MILLION
-    traits = [
-        cast(place, BigInteger) // _MILLION,
+def _groups_query(policies: tuple[str, ...]) -> Statement:
+    # PostgreSQL's cast to an integer rounds and SQLite's truncates. Scaling up and then dividing as integers
+    # truncates on both.
+    scaled_bucket = (_r.ended_at - _since) / bindparam("bucket_seconds", type_=Double) * _MILLION
+    columns = [
+        cast(scaled_bucket, BigInteger) // _MILLION,
         _r.status,
         _r.kind,
         _r.triggers,
@@ -61,7 +68,7 @@ def _counted(policies: tuple[str, ...]) -> Statement:
         _r.source,
         cast(cast((_r.ended_at - _r.created_at) * 1000, BigInteger), Text),
     ]
-    named = (each.label(name) for each, name in zip(traits, Alike._fields, strict=True))
-    *alike, wait = select(*named).where(among(_r.policy, policies), *_in_the_period).subquery().c
-    # As one text, since a thread that fetches many rows queues for the GIL at each.
-    return Statement(select(*alike, Joined(wait)).group_by(*alike))
+    named = (each.label(name) for each, name in zip(columns, EndedGroup._fields, strict=True))
+    *grouped_by, wait = select(*named).where(among(_r.policy, policies), *_in_the_period).subquery().c
+    # The durations come back as one string, because a thread has to wait for the GIL at every row it fetches.
+    return Statement(select(*grouped_by, Joined(wait)).group_by(*grouped_by))

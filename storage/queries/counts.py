@@ -1,4 +1,4 @@
-"""How much is open, running and owed. No query here reads an ended request or task."""
+"""Counts of open requests, running tasks and pending deliveries. No query reads an ended one."""
 
 import json
 from typing import Any, NamedTuple
@@ -13,18 +13,19 @@ _r, _o = _requests.c, table_of(DeliveryRow).c
 _g, _e = table_of(UndeliveredRow).c, table_of(EventRow).c
 
 
-def _unended(table: Table, by: str, *more: ColumnElement[Any]) -> Statement:
-    # As an expression, so that the planner takes the index of open rows over one that has them sorted.
+def _count_open_by(table: Table, by: str, *more: ColumnElement[Any]) -> Statement:
+    # Grouping by an expression makes the planner use the partial index of open rows, and not an index that is
+    # sorted by this column but covers every row.
     group = func.trim(table.c[by])
     return Statement(select(group, func.count(), *more).where(table.c.ended_at.is_(None)).group_by(group))
 
 
-_REQUESTS_BY_CALLER, _TASKS_BY_CALLER = _unended(_requests, "caller"), _unended(_tasks, "caller")
-_TASKS_BY_POLICY = _unended(_tasks, "policy")
-_REQUESTS_BY_POLICY = _unended(
+_REQUESTS_BY_CALLER, _TASKS_BY_CALLER = _count_open_by(_requests, "caller"), _count_open_by(_tasks, "caller")
+_TASKS_BY_POLICY = _count_open_by(_tasks, "policy")
+_REQUESTS_BY_POLICY = _count_open_by(
     _requests, "policy", func.count().filter(_r.status == "paused"), func.min(_r.created_at)
 )
-_OWED = Statement(
+_PENDING_BY_LANE = Statement(
     select(_o.lane, func.count(), func.count(_o.error), func.min(_o.created_at)).group_by(_o.lane)
 )
 _GIVEN_UP = Statement(select(_g.lane, func.count()).group_by(_g.lane))
@@ -51,7 +52,7 @@ class Owed(NamedTuple):
 
 
 def by_caller(session: Session) -> tuple[dict[str, int], dict[str, int]]:
-    """Open requests, and running tasks."""
+    """The number of open requests, and of running tasks, for each caller."""
     return dict(session.all(_REQUESTS_BY_CALLER)), dict(session.all(_TASKS_BY_CALLER))
 
 
@@ -60,16 +61,16 @@ def open_requests(session: Session) -> list[Open]:
 
 
 def running_tasks(session: Session) -> dict[str, int]:
-    """By policy."""
+    """The number of running tasks under each policy."""
     return dict(session.all(_TASKS_BY_POLICY))
 
 
 def owed(session: Session) -> list[Owed]:
-    return [Owed(*row) for row in session.all(_OWED)]
+    return [Owed(*row) for row in session.all(_PENDING_BY_LANE)]
 
 
 def given_up(session: Session) -> dict[str, int]:
-    """By lane."""
+    """The number of deliveries that were given up in each lane."""
     return dict(session.all(_GIVEN_UP))
 
 

@@ -16,7 +16,7 @@ from storage.queries.history import Listed
 from storage.retention import redact
 
 Record = dict[str, Any]
-# Above every number in a chain, on either database.
+# Higher than any record's number in a chain, and still within an INTEGER on both databases.
 NEWEST = 2**31 - 1
 _e, _t, _c = (table_of(model).c for model in (EventRow, TaskRow, CheckpointRow))
 _limit, _in_chain = bindparam("limit", type_=_e.seq.type), _e.chain == bindparam("chain")
@@ -56,13 +56,13 @@ def trail(session: Session, chain: str, limit: int, before: int = NEWEST, only: 
 
 
 def titles(session: Session, ids: Iterable[str]) -> dict[str, str]:
-    """From each one's first audit record, which is always small. Retention may have emptied it."""
+    """Titles by id. They come from the first audit record, which is small, and may have been redacted."""
     first = {id: audit_log.record_from(row) for id in set(ids) if (row := session.one(_FIRST, chain=id))}
     return {id: record["title"] or redact.TITLE for id, record in first.items() if "title" in record}
 
 
 def standings(session: Session, ids: Iterable[str]) -> dict[str, Listed | Task]:
-    """What authority turns on, for those of `ids` that are requests or tasks."""
+    """Loads what permission checks need, for those of `ids` that are requests or tasks."""
     unique = set(ids)
     found: list[Listed | Task] = [
         *history.with_ids(session, (id for id in unique if not id.startswith(PREFIX))),

@@ -1,1 +1,1 @@
-"""Dropping the words of old requests and tasks."""
+"""Retention: redacting the free text of old requests and tasks."""

@@ -1,4 +1,4 @@
-"""Dropping the words of one request, task or lone record, and saying so in its chain."""
+"""Redacts one request, task or standalone record, and records that in its audit chain."""
 
 import json
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from storage.retention import redact
 
 _RECORDS_AT_ONCE = 200
 _CHECKPOINTS_AT_ONCE = 20
-_LOOK_AGAIN_SECONDS = 3600
+_RETRY_SECONDS = 3600
 _NO_DROP: dict[str, Any] = {"through": 0, "records": 0, "remains": ""}
 
 _events, _contents, _checkpoints = table_of(EventRow), table_of(ContentRow), table_of(CheckpointRow)
@@ -49,7 +49,7 @@ _SET_CONTENT = Statement(
 )
 _some_checkpoints = select(_k.id).where(_k.task_id == bindparam("name")).limit(_CHECKPOINTS_AT_ONCE)
 _REMOVE_CHECKPOINTS = Statement(delete(_checkpoints).where(_k.id.in_(_some_checkpoints.correlate(None))))
-_OWED = Statement(select(_o.id).where(_o.about == bindparam("name")).limit(1))
+_PENDING_DELIVERY = Statement(select(_o.id).where(_o.about == bindparam("name")).limit(1))
 _SAVE = {
     kind: (
         TypeAdapter(kind),
@@ -70,16 +70,19 @@ _NEWEST_RUN = Statement(
 
 
 @dataclass
-class Dropping:
-    """One transaction's work. What it leaves alone is met again at a later record, or is in `again`."""
+class Purge:
+    """The redactions of one transaction.
+
+    A chain that is skipped comes up again, either at one of its later records or through `retry_at`.
+    """
 
     session: Session
     now: float
     keep: float
     # Requests that an open one revises, and subjects of deliveries that can still be sent again.
     needed: frozenset[str]
-    # Chains to look at once more, and when.
-    again: dict[str, float] = field(default_factory=dict)
+    # Chains to try again, and when.
+    retry_at: dict[str, float] = field(default_factory=dict)
     drops: int = 0
 
     @property
@@ -87,7 +90,7 @@ class Dropping:
         return self.now - self.keep
 
     def drop(self, name: str) -> None:
-        """Raises ValueError, before it has written anything, for one that has been tampered with."""
+        """Redacts a chain. If it has been tampered with, raises ValueError before writing anything."""
         last = self.session.one(_LAST, name=name)
         if last is None:
             return
@@ -102,52 +105,56 @@ class Dropping:
             else:
                 self._drop_request(stored.request, stored.chain)
         else:
-            self.again[name] = self.now + _LOOK_AGAIN_SECONDS
+            self.retry_at[name] = self.now + _RETRY_SECONDS
 
     def _drop_request(self, request: Request, chain: audit_log.Chain) -> None:
         if request.outcome is None or request.outcome.at >= self.cutoff:
             return
         if (in_use_until := request.claimed_at or request.valid_until or 0) >= self.cutoff:
-            self.again[request.id] = in_use_until + self.keep + 1
+            self.retry_at[request.id] = in_use_until + self.keep + 1
             return
         task = tasks.get(self.session, request.task_id) if request.task_id else None
-        if (task and self._may_go_on(task)) or self._must_wait(request.id):
+        if (task and self._may_continue(task)) or self._must_wait(request.id):
             return
-        stand_in, left = redact.content(request), redact.request(request)
+        placeholder, redacted = redact.content(request), redact.request(request)
         # Whatever no longer matches its hash is left for `verify` to report.
-        whole = [each for each, body in self.session.all(_CONTENTS, name=chain.name) if sha256(body) == each]
-        self._drop_payloads(chain, bool(whole) or left != request, stand_in.digest, left)
-        for digest in whole:
-            self.session.run(_SET_CONTENT, name=chain.name, which=digest, body=stand_in.encoded)
+        intact = [each for each, body in self.session.all(_CONTENTS, name=chain.name) if sha256(body) == each]
+        self._drop_payloads(chain, bool(intact) or redacted != request, placeholder.digest, redacted)
+        for digest in intact:
+            self.session.run(_SET_CONTENT, name=chain.name, which=digest, body=placeholder.encoded)
 
     def _drop_task(self, task: Task, chain: audit_log.Chain) -> None:
-        if self._may_go_on(task) or (task.ended_at or 0) >= self.cutoff or self._must_wait(task.id):
+        if self._may_continue(task) or (task.ended_at or 0) >= self.cutoff or self._must_wait(task.id):
             return
-        left = redact.task(task)
-        self._drop_payloads(chain, left != task, None, left)
+        redacted = redact.task(task)
+        self._drop_payloads(chain, redacted != task, None, redacted)
         if self.session.changed(_REMOVE_CHECKPOINTS, name=task.id) == _CHECKPOINTS_AT_ONCE:
-            self.again[task.id] = self.now
+            self.retry_at[task.id] = self.now
 
-    def _may_go_on(self, task: Task) -> bool:
+    def _may_continue(self, task: Task) -> bool:
         if task.ending is None or task.open_requests:
             return True
-        return not task.is_over and self.session.one(_NEWEST_RUN, caller=task.caller, key=task.key) == (
-            task.id,
-        )
+        if task.is_over:
+            return False
+        newest_run = self.session.one(_NEWEST_RUN, caller=task.caller, key=task.key)
+        return newest_run == (task.id,)
 
     def _must_wait(self, name: str) -> bool:
-        if waits := name in self.needed or bool(self.session.one(_OWED, name=name)):
-            self.again[name] = self.now + _LOOK_AGAIN_SECONDS
+        if waits := name in self.needed or bool(self.session.one(_PENDING_DELIVERY, name=name)):
+            self.retry_at[name] = self.now + _RETRY_SECONDS
         return waits
 
     def _drop_payloads(
         self,
         chain: audit_log.Chain,
-        changes: bool = False,
-        stand_in: str | None = None,
-        left: Request | Task | None = None,
+        state_changed: bool = False,
+        redacted_hash: str | None = None,
+        redacted: Request | Task | None = None,
     ) -> None:
-        """Goes on from where the chain's last drop stopped. Each drop speaks for those before it too."""
+        """Redacts the payloads after the chain's last retention record, and appends a new such record.
+
+        Its count and hash are cumulative, so they also cover the earlier redactions.
+        """
         session, name = self.session, chain.name
         earlier = session.one(_LAST_DROP, name=name)
         last = json.loads(earlier[0]) if earlier else _NO_DROP
@@ -161,22 +168,24 @@ class Dropping:
                 continue
             facts = json.loads(payload)
             if type == "asked":
-                self.again[facts["request"]] = self.now  # It may have been kept for this task's sake.
+                # The request may have been skipped while this task could still continue.
+                self.retry_at[facts["request"]] = self.now
             if kept := redact.payload(type, facts):
                 text = to_json(kept).decode()
                 session.run(_SET_PAYLOAD, which=id, payload=text)
                 records, remains = records + 1, audit_log.remains_hash(remains, seq, text)
-        if more := through == last["through"] + _RECORDS_AT_ONCE:
-            self.again[name] = self.now
-        if changes or more or records > last["records"]:
-            said = {"through": through, "records": records, "remains": remains}
-            # The first drop replaced the content, and later ones leave it. Its hash must be kept,
-            # because a release that has added a field to `Content` since then computes another.
-            said["stand_in"] = last.get("stand_in") or stand_in
-            event = Event.by(SYSTEM, audit_log.DROP, self.now, keep_days=round(self.keep / DAY), **said)
+        if has_more := through == last["through"] + _RECORDS_AT_ONCE:
+            self.retry_at[name] = self.now
+        if state_changed or has_more or records > last["records"]:
+            details = {"through": through, "records": records, "remains": remains}
+            # "stand_in" is the stored name of the redacted content's hash. The first redaction replaced the
+            # content, and later ones leave it alone. Its hash must be kept, because a release that has added
+            # a field to `Content` since then would compute a different one.
+            details["stand_in"] = last.get("stand_in") or redacted_hash
+            event = Event.by(SYSTEM, audit_log.DROP, self.now, keep_days=round(self.keep / DAY), **details)
             chain = audit_log.append(session, chain, [event])
             self.drops += 1
-            if left:
-                adapter, save = _SAVE[left.__class__]
-                state = adapter.dump_json(left).decode()
+            if redacted:
+                adapter, save = _SAVE[redacted.__class__]
+                state = adapter.dump_json(redacted).decode()
                 session.run(save, name=name, state=state, chain_length=chain.length, chain_head=chain.head)

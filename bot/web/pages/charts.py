@@ -19,7 +19,7 @@ from engine.requests.timeouts import DAY
 from hitl.shared.constants import Status
 from storage.db.session import Session
 from storage.queries import charts
-from storage.queries.charts import Alike
+from storage.queries.charts import EndedGroup
 
 MAX_COUNTED = 10_000
 # Figures on more requests than this are kept for a while, and the page says of when they are.
@@ -60,7 +60,7 @@ async def show(ctx: PageContext) -> web.Response:
 
 
 def _figures(policies: tuple[str, ...], start: float, now: float, session: Session) -> dict[str, Any]:
-    since = charts.reach(session, policies, start, MAX_COUNTED)
+    since = charts.limit_period(session, policies, start, MAX_COUNTED)
     width = max(now - since, 1) / _COLUMNS
     ended = charts.ended_since(session, policies, since, width)
     totals: Counter[str] = Counter()
@@ -69,7 +69,7 @@ def _figures(policies: tuple[str, ...], start: float, now: float, session: Sessi
     for each in ended:
         count, outcome = len(each.waits), _outcome(each)
         totals[outcome] += count
-        columns[min(each.stretch, _COLUMNS - 1), outcome] += count
+        columns[min(each.bucket, _COLUMNS - 1), outcome] += count
         reasons.update(dict.fromkeys(_reasons(each), count))
     waits = sorted(wait for each in ended if _outcome(each) in _BY_PEOPLE for wait in each.waits)
     edges = [0, *(bisect_left(waits, bound) for bound in _BOUNDS), len(waits)]
@@ -94,11 +94,11 @@ def _figures(policies: tuple[str, ...], start: float, now: float, session: Sessi
     }
 
 
-def _outcome(ended: Alike) -> str:
+def _outcome(ended: EndedGroup) -> str:
     return _AUTOMATIC if ended.status == Status.APPROVED and ended.source != Source.PERSON else ended.status
 
 
-def _reasons(ended: Alike) -> list[str]:
+def _reasons(ended: EndedGroup) -> list[str]:
     """Why they came before people. One that a rule approved at once never did."""
     if ended.source in (Source.AUTO_APPROVE, Source.DISABLED):
         return []

@@ -111,7 +111,7 @@ async def test_the_charts_count_what_happened_and_say_when_they_are_partial_or_k
 
 async def test_an_export_of_many_steps_holds_each_record_once_under_one_heading(world, monkeypatch):
     monkeypatch.setattr(audit, "_RECORDS_PER_WRITE", 2)
-    monkeypatch.setattr(search, "_STRETCH", 5)
+    monkeypatch.setattr(search, "_IDS_PER_STEP", 5)
     await world.start(policies=OTHER)
     for policy in ["default", "other", "other", "other", "default"] * 2:
         await world.client.cancel((await world.client.create("=1+1", policy=policy)).id)

@@ -117,7 +117,7 @@ async def test_cards_that_slack_refused_are_listed_for_those_who_may_see_them(wo
     await cal.go("/deliveries")
     assert "Refund" not in cal.words
 
-    monkeypatch.setattr(search, "_STRETCH", 1)
+    monkeypatch.setattr(search, "_IDS_PER_STEP", 1)
     monkeypatch.setattr(refused_cards, "MAX_STEPS", 1)
     await ana.go("/deliveries")
     assert "Nothing so far" in ana.words and "are in the audit log" in ana.words
