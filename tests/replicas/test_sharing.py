@@ -248,11 +248,14 @@ async def test_a_request_taken_by_a_replica_that_started_without_slack_is_posted
 async def test_an_echo_at_one_replica_clears_a_strangers_call_to_another(world, pair):
     other, _ = await pair(http=True)
     await world.ask()
-    async with world.session.post(other.url + EVENTS_PATH, json={}) as response:
-        assert response.status == 401
-    await world.slack.until(lambda: world.calls("chat.update"))
-    await world.advance(60)
-    await world.slack.until(lambda: other.outage_monitor.problem() is None)
+    # The echo of the card itself may clear the first calls, before any redraw is needed.
+    async with asyncio.timeout(10):
+        while not world.calls("chat.update"):
+            async with world.session.post(other.url + EVENTS_PATH, json={}) as response:
+                assert response.status == 401
+    await world.settle()
+    world.now += 1
+    await world.slack.until(lambda: other.outage_monitor.heard_at == world.now)
 
 
 async def test_unknown_approvers_at_a_replica_that_was_killed_cost_no_time(world):

@@ -23,6 +23,8 @@ WRONG_SECRET = (
     "SLACK_SIGNING_SECRET or this machine's clock is wrong"
 )
 _ECHO_SECONDS = 10
+# A signature covers the time, so a replica whose clock is far off refuses calls that the others accept.
+_MAX_CLOCK_SKEW = 60
 # Anybody who can reach the port can cause a refusal, and must not fill the log or use up Slack's rate limit.
 _BETWEEN_WARNINGS = 60
 _BETWEEN_PROBES = 30
@@ -43,7 +45,7 @@ class SignatureCheck:
         self._store = store
         self._lost_clicks = lost_clicks
         self._clock = clock
-        # An echo may go to any replica, and it vouches for all those that have the same secret.
+        # An echo may go to any replica, and it vouches for those that have the same secret and time.
         self._news = "signed:" + hashlib.sha256(signing_secret.encode()).hexdigest()[:16]
         self._has_news = False
         # These four are monotonic times.
@@ -79,7 +81,7 @@ class SignatureCheck:
         """`probe` has one of the bot's messages updated, so that there is an echo to wait for."""
         if self._has_news:
             self._has_news = False
-            await self._store.announce(self._news)
+            await self._store.announce(f"{self._news}:{time.time():.0f}")
         if self.is_failing():
             await self.store_refusal()
         if self._refused_at is not None and time.monotonic() - self._probed_at > _BETWEEN_PROBES:
@@ -97,7 +99,8 @@ class SignatureCheck:
         self._start_waiting()
 
     def _on_news(self, news: str | None) -> None:
-        if news == self._news:
+        subject, _, sent_at = (news or "").rpartition(":")
+        if subject == self._news and abs(time.time() - int(sent_at)) < _MAX_CLOCK_SKEW:
             self._clear()
 
     def _start_waiting(self) -> None:
