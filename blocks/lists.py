@@ -37,6 +37,7 @@ _MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1750, 5500
 # A row with more buttons than fit gets one that shows its card.
 _MIN_ROOM = 330
 
+NOT_VISIBLE = "There is no request with that id that you may see."
 HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} pending`: what waits for you, most urgent first
 • `{command} history`: what has been decided, newest first

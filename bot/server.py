@@ -31,7 +31,7 @@ from bot.slack.client.rate_limiter import SlackRateLimiter
 from bot.slack.client.signature_check import SignatureCheck
 from bot.slack.client.web_api import SlackApi, SlackUnreachable
 from bot.slack.directory.rosters import Directory
-from bot.slack.listeners.private_views import HOME_REFRESH_SECONDS
+from bot.slack.listeners.app_home import HOME_REFRESH_SECONDS
 from bot.slack.manifest import SCOPES
 from bot.slack.wiring import SlackWiring
 from bot.web.app import mount_dashboard
@@ -110,7 +110,7 @@ async def running(
         )
         view_cache = ViewCache(service)
         slack = SlackWiring(service, view_cache, slack_api, identity, connection, echoes, outage_monitor)
-        messenger, screens, backlog_summaries = slack.messenger, slack.screens, slack.backlog_summaries
+        messenger, app_home, backlog_summaries = slack.messenger, slack.app_home, slack.backlog_summaries
         notifier = await stack.enter_async_context(Notifier(service, settings, identity))
         audit_maintenance = AuditMaintenance(service, slack_api, messenger, identity)
         outbox_worker = OutboxWorker(
@@ -122,11 +122,11 @@ async def running(
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
         service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
-        service.listeners += [timers.on_commit, outbox_worker.on_commit, screens.on_commit]
+        service.listeners += [timers.on_commit, outbox_worker.on_commit, app_home.on_commit]
         service.deferred_listeners.append(logs.on_commit)
         service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
         service.task_listeners += [timers.on_task_commit, outbox_worker.on_commit, logs.on_task_commit]
-        replicas.listeners += [waiters.look_again, task_waiters.look_again, screens.on_news]
+        replicas.listeners += [waiters.look_again, task_waiters.look_again, app_home.on_news]
         app = build_api(service, waiters, task_waiters)
         mount_dashboard(app, service, view_cache, directory, identity)
         mount_metrics(app, service, timers, slack_api.rate_limiter, settings)
@@ -191,7 +191,7 @@ async def running(
         await outbox_worker.sweep()
         await backlog_summaries.start()
         stack.push_async_callback(backlog_summaries.stop)
-        scheduler.every(HOME_REFRESH_SECONDS, screens.refresh_homes)
+        scheduler.every(HOME_REFRESH_SECONDS, app_home.refresh)
         scheduler.every(_LISTEN_SECONDS, listen)
         scheduler.every(RELOAD_SECONDS, lost_clicks.load)
         scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)

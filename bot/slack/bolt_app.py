@@ -9,9 +9,10 @@ from slack_bolt.authorization import AuthorizeResult
 
 from blocks.modals import CALLBACK_ID
 from bot.slack.client.web_api import Identity, Json, SlackApi
+from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.messages import Replies
-from bot.slack.listeners.private_views import PrivateViews
+from bot.slack.listeners.slash_command import SlashCommand
 from bot.slack.listeners.view_submissions import Submissions
 
 _ANY = re.compile("")
@@ -24,7 +25,8 @@ def build_bolt_app(
     clicks: Clicks,
     submissions: Submissions,
     replies: Replies,
-    screens: PrivateViews,
+    slash_command: SlashCommand,
+    app_home: AppHome,
 ) -> AsyncApp:
     # With these set, Bolt turns to OAuth and drops our token.
     for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
@@ -62,7 +64,7 @@ def build_bolt_app(
 
     @app.command(_ANY)
     async def command(ack: AsyncAck, body: Json) -> None:
-        await ack(**await screens.on_command(body))
+        await ack(**await slash_command.on_command(body))
 
     @app.event("message")
     async def message(event: Json) -> None:
@@ -70,6 +72,6 @@ def build_bolt_app(
 
     @app.event("app_home_opened")
     async def home(event: Json) -> None:
-        screens.on_home_opened(event)
+        app_home.on_opened(event)
 
     return app

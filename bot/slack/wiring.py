@@ -15,9 +15,12 @@ from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.task_cards import TaskCards
+from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
+from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.messages import Replies
-from bot.slack.listeners.private_views import PrivateViews
+from bot.slack.listeners.modals import Modals
+from bot.slack.listeners.slash_command import SlashCommand
 from bot.slack.listeners.view_submissions import Submissions
 from bot.slack.thread_backfill import ThreadBackfill
 from bot.workers.outage_monitor import OutageMonitor
@@ -55,16 +58,20 @@ class SlackWiring:
         last_call = LastCall(service, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(service, slack_api, identity, last_call, replies, outage_monitor)
         service.catch_up = self._backfill.before_an_answer
-        self.screens = PrivateViews(service, Inbox(service, view_cache, identity), slack_api, messenger)
+        inbox = Inbox(service, view_cache, identity)
+        self.app_home = AppHome(service, inbox, slack_api, messenger)
+        slash_command, modals = SlashCommand(service, inbox, messenger), Modals(inbox, slack_api, messenger)
+        lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
         self.backlog_summaries = BacklogSummaries(service, messenger, poster, slack_api.rate_limiter)
         self.bolt_app = partial(
             build_bolt_app,
             slack_api,
             identity,
-            clicks=Clicks(service, view_cache, messenger, self.screens),
-            submissions=Submissions(service, view_cache, messenger, self.screens),
+            clicks=Clicks(service, view_cache, messenger, modals, lists),
+            submissions=Submissions(service, view_cache, messenger, lists),
             replies=replies,
-            screens=self.screens,
+            slash_command=slash_command,
+            app_home=self.app_home,
         )
 
     async def deliver(self, job: jobs.Job) -> None:

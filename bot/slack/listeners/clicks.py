@@ -15,8 +15,9 @@ from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
 from bot.slack.listeners import task_controls
+from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
-from bot.slack.listeners.private_views import PrivateViews
+from bot.slack.listeners.modals import Modals
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
@@ -33,12 +34,18 @@ _UNKNOWN = "This server does not know that request."
 
 class Clicks:
     def __init__(
-        self, service: Service, view_cache: ViewCache, messenger: Messenger, screens: PrivateViews
+        self,
+        service: Service,
+        view_cache: ViewCache,
+        messenger: Messenger,
+        modals: Modals,
+        lists: ListUpdates,
     ) -> None:
         self._service = service
         self._view_cache = view_cache
         self._messenger = messenger
-        self._screens = screens
+        self._modals = modals
+        self._lists = lists
         # Calls to Slack must not delay the acknowledgement.
         self._later = messenger.background.spawn
 
@@ -56,7 +63,7 @@ class Clicks:
             self._messenger.tell(place, acknowledgements.NOT_RECORDED)
 
     async def _handle(self, body: Json, place: Place) -> None:
-        pressed, trigger_id, screens = body["actions"][0], body.get("trigger_id", ""), self._screens
+        pressed, trigger_id = body["actions"][0], body.get("trigger_id", "")
         action, _, detail = pressed["action_id"].partition(":")
         query = pressed.get("value", "")
         match action:
@@ -82,12 +89,12 @@ class Clicks:
             case Action.TURN:
                 self._later(self._turn(body["view"]["id"], read_state(body["view"]), int(detail)))
             case Action.INBOX if not place.view_id:
-                self._later(screens.open_inbox(place, trigger_id, query))
+                self._later(self._modals.open_inbox(place, trigger_id, query))
             case Action.INBOX | Action.LIST:
-                self._later(screens.redraw(place, query))
+                self._later(self._lists.redraw(place, query))
             case Action.SEVERAL:
                 state = ModalState("several", place, ActionRef("", "", query))
-                self._later(screens.open_several(place, trigger_id, query, str(state)))
+                self._later(self._modals.open_several(place, trigger_id, query, str(state)))
 
     async def _choose(self, state: ModalState, trigger_id: str, review: bool) -> None:
         seen, actor = state.seen, Actor("user", state.place.user, "slack")
@@ -108,7 +115,7 @@ class Clicks:
             if option and option.effect == "review":
                 self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
             else:
-                self._later(self._screens.confirm(state, step))
+                self._later(self._lists.confirm(state, step))
 
     async def _reveal(self, state: ModalState) -> Request | None:
         """Returns the request if the person may see behind its masks."""
@@ -131,11 +138,11 @@ class Clicks:
         step = await self._service.apply(state.seen.request_id, command)
         if step.refusal:
             note = Note(acknowledgements.refused(step.request, step.refusal))
-            self._later(self._screens.redraw(state.place, state.seen.origin, note))
+            self._later(self._lists.redraw(state.place, state.seen.origin, note))
         return None if step.refusal else step
 
     def _open(self, state: ModalState, trigger_id: str, draw: Coroutine[Any, Any, Json]) -> None:
-        self._later(self._screens.open(state.place, trigger_id, draw))
+        self._later(self._modals.open(state.place, trigger_id, draw))
 
     async def _form(self, request: Request, state: ModalState) -> Json:
         option = request.option(state.choice)
@@ -151,7 +158,7 @@ class Clicks:
 
     async def _turn(self, view_id: str, state: ModalState, page: int) -> None:
         request = await self._service.get(state.seen.request_id)
-        await self._screens.replace(view_id, await self._page(request, state, page))
+        await self._modals.replace(view_id, await self._page(request, state, page))
 
     async def _page(self, request: Request, state: ModalState, page: int) -> Json:
         if (state.choice or state.reveal) and request.digest != state.seen.digest:

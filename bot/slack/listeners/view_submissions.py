@@ -15,8 +15,8 @@ from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Json
 from bot.slack.listeners import task_controls
+from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
-from bot.slack.listeners.private_views import PrivateViews
 from engine.content.kinds import Option
 from engine.permissions import Actor
 from engine.requests.commands import Decide
@@ -28,11 +28,11 @@ log = logging.getLogger(__name__)
 
 class Submissions:
     def __init__(
-        self, service: Service, view_cache: ViewCache, messenger: Messenger, screens: PrivateViews
+        self, service: Service, view_cache: ViewCache, messenger: Messenger, lists: ListUpdates
     ) -> None:
         self._view_cache = view_cache
         self._service = service
-        self._screens = screens
+        self._lists = lists
         self._later = messenger.background.spawn
 
     async def on_submit(self, body: Json) -> Json:
@@ -61,12 +61,12 @@ class Submissions:
         command = await forms.command_for(service, actor, request, digest, choice, entered)
         step = await service.apply(request.id, command)
         if step.refusal is None:
-            self._later(self._screens.confirm(state, step))
+            self._later(self._lists.confirm(state, step))
             return {}
         form = await forms.form_for(service, request, choice, digest)
         if beside := forms.problems_of(form, step.refusal, state.redrawn):
             return _errors(beside)
-        self._later(self._screens.redraw(state.place, state.seen.origin))
+        self._later(self._lists.redraw(state.place, state.seen.origin))
         if step.refusal.code == Code.STALE and form:
             return _instead(await self._form_again(step.request, state, form, entered))
         values = forms.values_of(form, entered)
@@ -124,7 +124,7 @@ class Submissions:
             )
         refusals = await asyncio.gather(*(self._decide(actor, *each) for each in chosen))
         failed = [(seen.request_id, why) for (seen, _, _), why in zip(chosen, refusals, strict=True) if why]
-        self._later(self._screens.redraw(state.place, state.seen.origin))
+        self._later(self._lists.redraw(state.place, state.seen.origin))
         return _instead(bulk_decision_modal.several_outcome(len(chosen) - len(failed), failed + passed_over))
 
     async def _decide(self, actor: Actor, seen: ActionRef, option: Option, reason: str) -> str | None:

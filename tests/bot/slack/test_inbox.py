@@ -46,7 +46,7 @@ async def test_people_decide_from_home_and_it_follows_what_others_do(world):
     await world.click(ANA, world.slack.home(ANA), "Approve")
     assert "did not count" in world.slack.home(ANA).visible_text
     await world.ask("Job 4")
-    await world.server.slack.screens.refresh_homes()
+    await world.server.slack.app_home.refresh()
     assert titles(world.slack.home(ANA))[0] == "Job 4"
 
 

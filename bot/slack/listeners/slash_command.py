@@ -1,0 +1,68 @@
+"""The slash command. Only the person who typed it sees the answer."""
+
+import asyncio
+
+from blocks import lists
+from blocks.kit.elements import Json, Message
+from blocks.kit.escaping import escape
+from blocks.lists import Note
+from blocks.request_card import card
+from blocks.task_card import task_list
+from blocks.viewmodel.list_query import Query
+from bot.services import sign_in, task_service
+from bot.services.core import Service
+from bot.services.inbox import Inbox
+from bot.slack.client.messenger import Messenger, private
+from bot.slack.listeners import task_controls
+from bot.slack.manifest import COMMAND
+from engine.permissions import Actor
+from hitl.shared.constants import STEERING
+
+_ACK_SECONDS = 1.5
+
+
+class SlashCommand:
+    def __init__(self, service: Service, inbox: Inbox, messenger: Messenger) -> None:
+        self._service = service
+        self._inbox = inbox
+        self._messenger = messenger
+
+    async def on_command(self, body: Json) -> Json:
+        """Returns the acknowledgement's payload. If the answer is not ready in time, it is sent later."""
+        spawn = self._messenger.background.spawn
+        answering = spawn(self._run(body["user_id"], body.get("text") or "", body["command"]))
+        if (await asyncio.wait([answering], timeout=_ACK_SECONDS))[0]:
+            return private(answering.result())
+
+        async def send_when_ready() -> None:
+            await self._messenger.answer(body["response_url"], await answering, replace=False)
+
+        spawn(send_when_ready())
+        return {}
+
+    async def answer_query(
+        self, user: str, text: str, command: str = COMMAND, note: Note | None = None
+    ) -> Message:
+        try:
+            query = Query.parse(text)
+        except ValueError as error:
+            problem = escape(str(error).replace("`", "'"))
+            return lists.notice(f"I did not follow that: `{problem}`\n{lists.HELP.format(command=command)}")
+        if query.verb == "help":
+            return lists.notice(lists.HELP.format(command=command))
+        if query.verb == "tasks":
+            running = await task_service.running(self._service, Actor("user", user, "slack"))
+            return task_list(running, query, self._service.clock(), self._inbox.workspace_url)
+        if query.verb != "show":
+            return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE), note)
+        view_model = await self._inbox.one(user, query.id)
+        return card(view_model, origin=str(query)) if view_model else lists.notice(lists.NOT_VISIBLE)
+
+    async def _run(self, user: str, text: str, command: str) -> Message:
+        action, rest = [*text.split(None, 1), "", ""][:2]
+        action = action.lower().replace("_", "-")
+        if action in ("login", "dashboard"):
+            return lists.sign_in(await sign_in.make_link(self._service, user), sign_in.LINK_SECONDS)
+        if action not in STEERING or action == "approve":
+            return await self.answer_query(user, text, command)
+        return await task_controls.on_command(self._service, user, action, rest, command)
