@@ -1,1 +1,1 @@
-"""Pure functions from state to Block Kit."""
+"""The view model, and pure functions that draw it as Block Kit."""

@@ -1,4 +1,4 @@
-"""The modal for deciding several requests at once. It offers only those that it shows whole."""
+"""The modal for deciding several requests at once. It lists only those that it can show in full."""
 
 from collections.abc import Sequence
 
@@ -13,22 +13,24 @@ from blocks.lists import Page
 from blocks.modals import modal
 from blocks.request_body import body
 from blocks.viewmodel.request import RequestViewModel
+from blocks.viewmodel.text import plural
 from engine.content.forms import Field
 from engine.content.kinds import APPROVE, REJECT
 
 MAX_REQUESTS = 20
-THE_REST, REASON = "rest", "reason"
-FOR_THE_REST = (APPROVE, REJECT)
-_ONLY_FOR_THE_REST = "Only for the requests that this menu rejects. Every other answer has its own box."
-_WORDS_FOR = "words:"
-# No option can have this id.
+DEFAULT_ANSWER, REASON = "rest", "reason"
+DEFAULT_OPTIONS = (APPROVE, REJECT)
+_REASON_HINT = "Only for the requests that this menu rejects. Every other answer has its own box."
+_COMMENT_PREFIX = "words:"
+# An option's id cannot contain an asterisk, so this never clashes with one.
 LEAVE_OPEN = "*"
-_ROOM_EACH = 2200
-_OPTIONS_EACH = 6
+_MAX_BYTES_PER_REQUEST = 2200
+_MAX_OPTIONS_PER_REQUEST = 6
 
 
-def several_modal(page: Page, state: str) -> Json:
-    entries = [entry for view in page.rows if (entry := _entry(view, page.workspace_url))][:MAX_REQUESTS]
+def decision_modal(page: Page, state: str) -> Json:
+    drawn = [_entry(view, page.workspace_url) for view in page.rows]
+    entries = [entry for entry in drawn if entry][:MAX_REQUESTS]
     total = page.total
     if not entries:
         return modal(
@@ -42,26 +44,27 @@ def several_modal(page: Page, state: str) -> Json:
         kit.DividerBlock(),
         menu(
             "For each request above with nothing chosen",
-            THE_REST,
-            {each.id: each.label for each in FOR_THE_REST},
+            DEFAULT_ANSWER,
+            {each.id: each.label for each in DEFAULT_OPTIONS},
         ),
-        input_block(Field("", "Reason", required=False, hint=_ONLY_FOR_THE_REST), REASON),
+        input_block(Field("", "Reason", required=False, hint=_REASON_HINT), REASON),
     ]
     return modal("Decide several", blocks, state, submit="Decide")
 
 
-def words_input_id(request_id: str) -> str:
-    return _WORDS_FOR + request_id
+def comment_input_id(request_id: str) -> str:
+    return _COMMENT_PREFIX + request_id
 
 
-def several_outcome(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
-    """`refusals` are request ids, each with our words on why its answer was not recorded."""
-    done = section(f"{recorded} answer{'s' * (recorded != 1)} recorded.")
+def results_modal(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
+    """`refusals` are request ids, each with a sentence on why its answer was not recorded."""
+    done = section(f"{recorded} {plural(recorded, 'answer')} recorded.")
     return modal("Decide several", [done, *(section(f"`{id}` {words}") for id, words in refusals)])
 
 
 def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]:
-    request, budget = view.request, Budget(_ROOM_EACH)
+    """Empty if the request has to be decided from its own card."""
+    request, budget = view.request, Budget(_MAX_BYTES_PER_REQUEST)
     title = budget.take(view.content.title, 600)
     parts = body(view.content, budget)
     labels = fitted_labels(view.buttons(whole=True))
@@ -70,11 +73,11 @@ def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]
         for each in request.options
         if each.id in labels and each.status and not each.form
     }
-    if budget.left_out or request.needs_reveal or not 0 < len(options) <= _OPTIONS_EACH:
+    if budget.left_out or request.needs_reveal or not 0 < len(options) <= _MAX_OPTIONS_PER_REQUEST:
         return []
-    wordy = [option.label for option in request.options if option.id in options and option.prompt]
-    words = Field("", f"Your words, for {' or '.join(wordy)}", required=False)
-    # A view holds 100 blocks, which leaves no room for a divider.
+    with_comment = [option.label for option in request.options if option.id in options and option.prompt]
+    words = Field("", f"Your words, for {' or '.join(with_comment)}", required=False)
+    # Slack allows 100 blocks in a view, which leaves no room for dividers between the entries.
     return [
         rich(line(title), *parts),
         context(
@@ -88,5 +91,5 @@ def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]
             mrkdwn(view.masks_note),
         ),
         menu("Answer", str(ActionRef(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
-        input_block(words, words_input_id(request.id)) if wordy else None,
+        input_block(words, comment_input_id(request.id)) if with_comment else None,
     ]

@@ -7,7 +7,7 @@ from typing import Self
 
 import slackblocks as kit
 
-from blocks.kit.elements import CARRIES, button
+from blocks.kit.elements import DATA_SEPARATOR, button
 from blocks.kit.escaping import plain, with_look_alikes
 from blocks.kit.size_limits import clip
 from blocks.viewmodel.buttons import Button, ButtonKind
@@ -15,7 +15,7 @@ from blocks.viewmodel.request import RequestViewModel
 from engine.requests.model import Request
 
 _FEW_OPTIONS = 6
-# Slack takes 75 characters on a button, but its clients may cut them at about 30.
+# Slack allows 75 characters on a button, but its apps may cut a label at about 30.
 MAX_UNCUT_LABEL = 29
 
 
@@ -28,9 +28,10 @@ class Action(StrEnum):
     # Opens the whole text with its masked values in view.
     REVEAL = "reveal"
     EDIT = "edit"
+    # Goes to another page of the whole text.
     TURN = "turn"
     STEER = "steer"
-    # These three carry a query as their value.
+    # The value of each of these three buttons is a list query.
     LIST = "list"
     INBOX = "inbox"
     SEVERAL = "several"
@@ -50,25 +51,25 @@ _ACTIONS = {
 
 @dataclass(frozen=True)
 class ActionRef:
-    """Which request a person was looking at, and exactly what it said.
+    """Which request a click is about, and which version of it the person saw.
 
-    It rides in the id of the block that holds the buttons: 25 of them have no room for a copy each.
+    It is stored once, in the id of the buttons' block. A copy on each of 25 buttons would not fit a message.
     """
 
     request_id: str
     digest: str
-    # The query whose answer held the button; empty on a card.
+    # The query of the list that the button was in. It is empty for a card in a channel or a DM.
     origin: str = ""
 
     def __str__(self) -> str:
-        return f"{CARRIES}{self.request_id} {self.digest} {self.origin}".rstrip()
+        return f"{DATA_SEPARATOR}{self.request_id} {self.digest} {self.origin}".rstrip()
 
     @classmethod
     def parse(cls, block_id: str) -> Self:
-        return cls(*block_id.partition(CARRIES)[2].split(" ", 2))
+        return cls(*block_id.partition(DATA_SEPARATOR)[2].split(" ", 2))
 
 
-def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") -> kit.Block | None:
+def request_actions(request: Request, buttons: Iterable[kit.Element], origin: str = "") -> kit.Block | None:
     elements = list(buttons)
     return (
         kit.ActionsBlock(elements, str(ActionRef(request.id, request.digest, origin))) if elements else None
@@ -78,8 +79,8 @@ def about(request: Request, buttons: Iterable[kit.Element], origin: str = "") ->
 def decision_buttons(view: RequestViewModel, whole: bool, confirm: str | None = None) -> list[kit.Element]:
     """`whole` says that the message shows everything that an approval would cover.
 
-    With `confirm`, the request's name, each button that acts at once asks first. That is for wherever a
-    button can take another's place while somebody reaches for it.
+    `confirm` is the request's name. If it is given, each button that acts at once opens a confirmation
+    dialog first. Use it wherever a redraw can put another button under the pointer just before a click.
     """
     buttons = view.buttons(whole)
     labels = fitted_labels(buttons)
@@ -95,7 +96,7 @@ def view_all_button() -> kit.Element:
 
 
 def fitted_labels(buttons: list[Button]) -> dict[str, str]:
-    """By option id. Numbered, as in the card's list, if any may be cut: two might then read alike."""
+    """Labels by option id. If Slack may cut any, all are numbered so that no two read alike."""
     options = [each for each in buttons if each.option_id]
     room = 75 if len(options) <= _FEW_OPTIONS else 40
     labels = [with_look_alikes(each.label, room) for each in options]
@@ -107,7 +108,7 @@ def fitted_labels(buttons: list[Button]) -> dict[str, str]:
 
 def _draw(each: Button, label: str, confirm: str | None = None) -> kit.Element:
     return button(
-        # A button that has done its work keeps its place, or the next would slide under a second tap.
+        # It stays on the card, or the next button would move into its place and catch a double click.
         each.already or label,
         f"{_ACTIONS[each.kind]}:{each.option_id}",
         style=each.style,

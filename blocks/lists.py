@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import slackblocks as kit
 
-from blocks.buttons import Action, about, decision_buttons
+from blocks.buttons import Action, decision_buttons, request_actions
 from blocks.kit.elements import (
     Json,
     Message,
     actions,
     button,
     context,
-    finish,
+    json_size,
     line,
-    numbered,
     quote,
     rich,
     section,
-    weight,
+    to_json_blocks,
+    with_block_ids,
 )
 from blocks.kit.mrkdwn import mrkdwn
 from blocks.kit.size_limits import Budget, clip
@@ -27,6 +27,7 @@ from blocks.request_body import body
 from blocks.viewmodel import status
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel
+from blocks.viewmodel.text import plural
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
@@ -34,8 +35,10 @@ from hitl.shared.safe_text import safe
 
 ROWS_IN_A_MESSAGE, ROWS_IN_A_VIEW = 5, 15
 _MESSAGE_ROW_BYTES, _VIEW_ROW_BYTES = 1750, 5500
-# A row with more buttons than fit gets one that shows its card.
+# If a row's buttons leave less room than this, they are replaced by one Show button.
 _MIN_ROOM = 330
+# Bytes for the JSON of the divider and the title, and for the note on what is cut or masked.
+_ROW_OVERHEAD = 330
 
 NOT_VISIBLE = "There is no request with that id that you may see."
 HELP = """*hitl* lets agents and scripts ask you before they act.
@@ -62,7 +65,7 @@ class Page:
     pages: int
     now: float
     workspace_url: str
-    # Older requests were not looked at.
+    # The search stopped at its limit, so there may be older requests.
     cut_short: bool = False
     # The cursor for the next page.
     next: str = ""
@@ -70,7 +73,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Note:
-    """What came of a person's own click, in our words, with the name of the request that it was about."""
+    """Tells a person what their click did. `name` names the request."""
 
     mrkdwn: str
     name: str = ""
@@ -81,19 +84,19 @@ class Note:
 
 
 def notice(mrkdwn: str, name: str = "") -> Message:
-    return Message(mrkdwn, finish(Note(mrkdwn, name).blocks, "n"))
+    return Message(mrkdwn, to_json_blocks(Note(mrkdwn, name).blocks, "n"))
 
 
 def sign_in(url: str, seconds: float) -> Message:
     """The address is only on a button, so Slack neither fetches it nor puts it in a notification."""
     words = f"This link signs you in. It works once, within {format_duration(seconds)}. Do not pass it on."
     link = button("Open the dashboard", f"{Action.LINK}:0", url=url, style="primary")
-    return Message(words, finish([section(words), actions([link])], "n"))
+    return Message(words, to_json_blocks([section(words), actions([link])], "n"))
 
 
 def list_message(page: Page, note: Note | None = None) -> Message:
     blocks = [*(note.blocks if note else []), *_list(page, _MESSAGE_ROW_BYTES)]
-    return Message(_count(page), finish(blocks, "l"))
+    return Message(_count_line(page), to_json_blocks(blocks, "l"))
 
 
 def inbox_modal(page: Page, note: Note | None) -> Json:
@@ -106,47 +109,41 @@ def home_view(waiting: Page, asked: Page, recent: Page, note: Note | None) -> Js
         kit.HeaderBlock(kit.PlainText("Waiting for you")),
         *_list(waiting, _VIEW_ROW_BYTES),
         kit.HeaderBlock(kit.PlainText("What you asked for")),
-        *_brief_list(asked, "Nothing that was asked for you is open.", "pending mine"),
+        *_summary_list(asked, "Nothing that was asked for you is open.", "pending mine"),
         kit.HeaderBlock(kit.PlainText("Recent decisions")),
-        *_brief_list(recent, "Nothing has been decided yet.", "history"),
+        *_summary_list(recent, "Nothing has been decided yet.", "history"),
     ]
-    return kit.HomeTabView(numbered(blocks, "h")).to_dict()
+    return kit.HomeTabView(with_block_ids(blocks, "h")).to_dict()
 
 
-def _count(page: Page) -> str:
+def _count_line(page: Page) -> str:
     query, total = page.query, page.total
     among = " that matches" if query.filters else ""
     if query.verb == "history":
-        return (
-            f"{total:,}{'+' * page.cut_short} ended request{'s' * (total != 1)}"
-            if total
-            else f"Nothing{among} has ended yet."
-        )
-    waits = "open" if query.mine else "waiting for you"
-    return (
-        f"{total:,} request{'s are' if total > 1 else ' is'} {waits}"
-        if total
-        else f"Nothing{among} is {waits}."
-    )
+        if not total:
+            return f"Nothing{among} has ended yet."
+        return f"{total:,}{'+' if page.cut_short else ''} ended {plural(total, 'request')}"
+    state = "open" if query.mine else "waiting for you"
+    if not total:
+        return f"Nothing{among} is {state}."
+    return f"{total:,} request{'s are' if total > 1 else ' is'} {state}"
 
 
 def _list(page: Page, row_bytes: int) -> Blocks:
     query = page.query
     decidable = query.verb != "history" and not query.mine
-    turns = [("Previous", query.at(query.page - 1))] if query.page > 1 else []
+    other_pages = [("Previous", query.at(query.page - 1))] if query.page > 1 else []
     if query.page < page.pages:
-        turns.append(("Next", query.at(query.page + 1, page.next)))
-    buttons = [button(label, f"{Action.LIST}:{to.page}", value=str(to)) for label, to in turns]
-    several = [button("Decide several", f"{Action.SEVERAL}:", value=str(query))] * (
-        decidable and page.total > 1 and not query.id
-    )
+        other_pages.append(("Next", query.at(query.page + 1, page.next)))
+    buttons = [button(label, f"{Action.LIST}:{to.page}", value=str(to)) for label, to in other_pages]
+    several = button("Decide several", f"{Action.SEVERAL}:", value=str(query))
     return [
-        section(f"*{_count(page)}*" + (f" · page {query.page} of {page.pages}" if turns else "")),
-        actions(several),
+        section(f"*{_count_line(page)}*" + (f" · page {query.page} of {page.pages}" if other_pages else "")),
+        actions([several]) if decidable and page.total > 1 and not query.id else None,
         *(
             block
             for each in page.rows
-            for block in (_row(each, page, row_bytes) if decidable else _brief(each, page))
+            for block in (_decision_row(each, page, row_bytes) if decidable else _summary_row(each, page))
         ),
         actions(buttons),
         context("Older ones are in `hitl audit export`.")
@@ -155,14 +152,18 @@ def _list(page: Page, row_bytes: int) -> Blocks:
     ]
 
 
-def _row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
+def _decision_row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
     request, content, origin = view.request, view.content, str(page.query)
-    facts = [_time_left(request, page.now), *[view.heading] * (request.kind != "approval")]
+    facts = [_time_left(request, page.now)]
+    if request.kind != "approval":
+        facts.append(view.heading)
     facts += [mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url))]
-    frame = weight([context(" · ".join(facts))]) + 330
-    # Rows move when the list is redrawn, so every button that acts at once names its request and asks.
+    frame = json_size([context(" · ".join(facts))]) + _ROW_OVERHEAD
+    # Rows move when the list is redrawn, so each button that acts at once asks for confirmation.
     name = content.name(120)
-    room = max_bytes - frame - weight([about(request, decision_buttons(view, True, name), origin)])
+    room = (
+        max_bytes - frame - json_size([request_actions(request, decision_buttons(view, True, name), origin)])
+    )
     budget = Budget(max(room, _MIN_ROOM))
     title = budget.take(content.title, 250)
     parts = body(content, budget, max_lines=5)
@@ -176,19 +177,19 @@ def _row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
         kit.DividerBlock(),
         rich(line(title), *parts),
         context(" · ".join(facts)),
-        about(request, buttons, origin),
+        request_actions(request, buttons, origin),
     ]
 
 
-def _brief_list(page: Page, if_empty: str, command: str) -> Blocks:
+def _summary_list(page: Page, if_empty: str, command: str) -> Blocks:
     more = f"`/hitl {command}` lists more." if page.pages > 1 else None
     return [
-        *(block for each in page.rows for block in _brief(each, page)),
+        *(block for each in page.rows for block in _summary_row(each, page)),
         context(more if page.rows else if_empty),
     ]
 
 
-def _brief(view: RequestViewModel, page: Page) -> Blocks:
+def _summary_row(view: RequestViewModel, page: Page) -> Blocks:
     request = view.request
     words = clip(safe(request.outcome.comment or ""), 200, max_lines=2) if request.outcome else ""
     state = mrkdwn(status.outcome(request, limit=3)) if request.outcome else _time_left(request, page.now)

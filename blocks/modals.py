@@ -5,7 +5,18 @@ from collections.abc import Sequence
 import slackblocks as kit
 
 from blocks.buttons import Action, secondary_buttons
-from blocks.kit.elements import Json, actions, button, code, context, line, numbered, quote, rich, section
+from blocks.kit.elements import (
+    Json,
+    actions,
+    button,
+    code,
+    context,
+    line,
+    quote,
+    rich,
+    section,
+    with_block_ids,
+)
 from blocks.kit.escaping import plain
 from blocks.kit.form_inputs import choice_limit, input_block
 from blocks.kit.mrkdwn import mentions, mrkdwn
@@ -22,7 +33,7 @@ _EDITED_MEANWHILE = (
     "⚠️ *Not recorded yet:* {who} edited this request meanwhile, so it is no longer what you saw. "
     "What you wrote is still below. Check it against the edit, and submit again."
 )
-_PRIVATE = "👁 Only you see the values that the card masks. The audit log records that you did."
+_REVEALED_NOTE = "👁 Only you see the values that the card masks. The audit log records that you did."
 
 
 def form_modal(
@@ -57,21 +68,23 @@ def edit_modal(
 
 
 def review_modal(view: RequestViewModel, page: int, option: Option | None, state: str) -> Json:
-    """One page of everything. `option`, if any, can be chosen only from the last page."""
+    """One page of the request's whole text. `option`, if any, can be submitted only from the last page."""
     pages = view.content.pages
     page = min(max(page, 0), len(pages) - 1)
     last = page == len(pages) - 1
-    turns = [("Previous", page - 1)] * (page > 0) + [("Next", page + 1)] * (not last)
+    other_pages = [("Previous", page - 1)] if page > 0 else []
+    if not last:
+        other_pages.append(("Next", page + 1))
     position = f"Page {page + 1} of {len(pages)}" + (
         f" · {option.label} is on the last page" if option else ""
     )
     blocks = [
-        context(mrkdwn(view.asked_by), mrkdwn(view.masks_note), _PRIVATE if view.revealed else None),
+        context(mrkdwn(view.asked_by), mrkdwn(view.masks_note), _REVEALED_NOTE if view.revealed else None),
         actions(secondary_buttons(view)),
         *(rich(line(heading), code(text)) for heading, text in pages[page]),
-        *(_ending(view) if last else []),
-        context(position) if turns else None,
-        actions(button(label, f"{Action.TURN}:{number}") for label, number in turns),
+        *(_last_page_blocks(view) if last else []),
+        context(position) if other_pages else None,
+        actions(button(label, f"{Action.TURN}:{number}") for label, number in other_pages),
     ]
     return modal("Review", blocks, state, option.label if option and last else None)
 
@@ -87,7 +100,7 @@ def modal(
 ) -> Json:
     return kit.ModalView(
         kit.PlainText(plain(title, 24)),
-        numbered(blocks, "m"),
+        with_block_ids(blocks, "m"),
         close=kit.PlainText("Cancel" if submit else "Close"),
         submit=kit.PlainText(plain(submit, 24)) if submit else None,
         private_metadata=state,
@@ -95,7 +108,7 @@ def modal(
     ).to_dict()
 
 
-def _ending(view: RequestViewModel) -> list[kit.Block | None]:
+def _last_page_blocks(view: RequestViewModel) -> list[kit.Block | None]:
     request, links = view.request, view.content.links
     blocks = [actions(link_buttons(links)), context(mrkdwn(view.link_hosts))]
     if request.outcome is None:

@@ -1,9 +1,9 @@
-"""Short messages beside the cards: nudges, an outcome for whoever asked, and the summary of a burst."""
+"""Short messages beside the cards: reminders, the outcome for whoever asked, and the backlog summary."""
 
 from collections.abc import Iterable
 
 from blocks.buttons import Action
-from blocks.kit.elements import Message, actions, button, context, finish, line, quote, rich, section
+from blocks.kit.elements import Message, actions, button, context, line, quote, rich, section, to_json_blocks
 from blocks.kit.escaping import escape
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import clip
@@ -24,10 +24,10 @@ _NUDGES: dict[NudgeReason, str] = {
 def nudge(view: RequestViewModel, why: NudgeReason, to: str, marker: str) -> Message:
     who = mentions([to] if USER_ID.fullmatch(to) else view.to_mention(in_a_thread=True)) or "Approvers"
     text = f"{_NUDGES[why].format(who=who)}\n{mrkdwn(view.deadline)}"
-    # The card above it may have been deleted, and a notification shows nothing else.
+    # It repeats the title, because a push notification shows only this message and the card may be deleted.
     title = view.content.name(300)
     blocks = [section(text, expand=True), rich(line(text=f"{title} ({view.request.id})"))]
-    return Message(f"{escape(title)}\n{text}", finish(blocks, marker))
+    return Message(f"{escape(title)}\n{text}", to_json_blocks(blocks, marker))
 
 
 def outcome_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
@@ -39,7 +39,7 @@ def outcome_note(view: RequestViewModel, workspace_url: str, marker: str) -> Mes
         rich(quote(clip(safe(request.outcome.comment or ""), 2500))),
         context(f"{mrkdwn(view.asked_by)} · {mrkdwn(view.card_link(workspace_url))}"),
     ]
-    return Message(f"{view.heading}: {escape(view.content.name(300))}", finish(blocks, marker))
+    return Message(f"{view.heading}: {escape(view.content.name(300))}", to_json_blocks(blocks, marker))
 
 
 def vote_reset_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
@@ -50,20 +50,23 @@ def vote_reset_note(view: RequestViewModel, workspace_url: str, marker: str) -> 
         rich(line(view.content.name(1200))),
         context(mrkdwn(view.card_link(workspace_url))),
     ]
-    return Message(f"Edited after you approved: {escape(view.content.name(300))}", finish(blocks, marker))
+    return Message(
+        f"Edited after you approved: {escape(view.content.name(300))}", to_json_blocks(blocks, marker)
+    )
 
 
 def last_call(marker: str) -> Message:
-    """Slack's echo of it proves that an objection would have been heard."""
+    """Posted before a timeout approves. Receiving its event proves that replies are reaching the bot."""
     words = "⏰ Last call: the deadline has passed. If nobody has objected, this is approved now."
-    return Message(words, finish([section(words)], marker))
+    return Message(words, to_json_blocks([section(words)], marker))
 
 
-def backlog_summary(owed: int, called: Iterable[str]) -> Message:
-    if owed:
-        count = f"📥 *{owed:,} request{'s are' if owed > 1 else ' is'} waiting* {mentions(called)}".rstrip()
+def backlog_summary(unposted: int, approvers: Iterable[str]) -> Message:
+    if unposted:
+        waiting = f"{unposted:,} request{'s are' if unposted > 1 else ' is'} waiting"
+        count = f"📥 *{waiting}* {mentions(approvers)}".rstrip()
         text = f"{count}\nSlack takes one card a second, so theirs will follow. You can decide them all now."
     else:
         text = "📥 Many requests came at once. Each that is still open now has its card."
-    review = button("Review", f"{Action.INBOX}:", value="pending", style="primary" if owed else None)
-    return Message(text, finish([section(text), actions([review])], f"burst:{owed}:"))
+    review = button("Review", f"{Action.INBOX}:", value="pending", style="primary" if unposted else None)
+    return Message(text, to_json_blocks([section(text), actions([review])], f"burst:{unposted}:"))

@@ -6,18 +6,18 @@ from blocks.kit.elements import code, line
 from blocks.kit.size_limits import Budget
 from blocks.viewmodel.content import ARGUMENTS, CHANGES, DETAILS, MaskedContent, Part
 
-# The JSON around a part's text.
+# Bytes of JSON around a part's text.
 _LINE_OVERHEAD, _BOX_OVERHEAD = 130, 180
 _MIN_TEXT = 30
-# Bytes and lines, so that a card can be taken in at a glance.
+# Limits as (bytes, lines), which keep a card short enough to read at a glance.
 _MAX_BY_LABEL = {DETAILS: (2400, 24), ARGUMENTS: (1600, 16), CHANGES: (800, 12)}
 _MAX_IN_A_BOX, _MAX_IN_A_LINE = (1600, 20), (700, None)
 
 
 def body(content: MaskedContent, budget: Budget, max_lines: int = 1000) -> list[kit.RichTextObject | None]:
     fitted = {}
-    # Short lines say most for their room, and the arguments are what will run.
-    for number, part in sorted(enumerate(content.parts), key=lambda each: _turn(each[1])):
+    # Room goes first to one-line parts, which are cheap, and then to the arguments, which are what will run.
+    for number, part in sorted(enumerate(content.parts), key=lambda each: _priority(each[1])):
         overhead = (_BOX_OVERHEAD if part.boxed else _LINE_OVERHEAD) + len(part.label)
         if budget.room < overhead + min(_MIN_TEXT, len(part.text)):
             budget.left_out += len(part.text)
@@ -27,15 +27,18 @@ def body(content: MaskedContent, budget: Budget, max_lines: int = 1000) -> list[
         fitted[number] = part._replace(
             text=budget.take(part.text, max_bytes, lines and min(lines, max_lines))
         )
-    return [drawn for number in sorted(fitted) for drawn in _drawn(fitted[number])]
+    return [drawn for number in sorted(fitted) for drawn in _draw_part(fitted[number])]
 
 
-def _turn(part: Part) -> int:
-    return {ARGUMENTS: 1, CHANGES: 2, DETAILS: 4}.get(part.label, 3) if part.boxed else 0
+def _priority(part: Part) -> int:
+    """Lower numbers get room first."""
+    if not part.boxed:
+        return 0
+    return {ARGUMENTS: 1, CHANGES: 2, DETAILS: 4}.get(part.label, 3)
 
 
-def _drawn(part: Part) -> list[kit.RichTextObject | None]:
+def _draw_part(part: Part) -> list[kit.RichTextObject | None]:
     if not part.boxed:
         return [line(f"{part.label}: ", part.text)]
-    # Every other box is labelled, so that the details cannot pose as one of them.
+    # Only the details have no label, so a caller cannot make them look like the arguments.
     return [line(part.label) if part.label != DETAILS else None, code(part.text)]

@@ -1,16 +1,26 @@
-"""The card. It reads top down on a phone: what, why, the facts, the buttons."""
+"""A request's card. From the top: the title, the reason, the content, who decides, and the buttons."""
 
 import slackblocks as kit
 
-from blocks.buttons import Action, about, decision_buttons, secondary_buttons, view_all_button
-from blocks.kit.elements import Message, button, context, finish, line, quote, rich, section, weight
+from blocks.buttons import Action, decision_buttons, request_actions, secondary_buttons, view_all_button
+from blocks.kit.elements import (
+    Message,
+    button,
+    context,
+    json_size,
+    line,
+    quote,
+    rich,
+    section,
+    to_json_blocks,
+)
 from blocks.kit.escaping import escape, is_plain, plain
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import Budget
 from blocks.request_body import body
 from blocks.viewmodel import status
 from blocks.viewmodel.request import RequestViewModel
-from blocks.viewmodel.text import join
+from blocks.viewmodel.text import join, plural
 from engine.config.policy import USER_ID
 from engine.content.kinds import KINDS
 from engine.content.model import Link
@@ -18,7 +28,7 @@ from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.safe_text import safe
 
-# Slack has refused messages of a little over 10,000 bytes. The rest is for the wrapping of title and outcome.
+# Slack has refused messages of a little over 10,000 bytes. The margin is for JSON that is not counted.
 _MAX_BYTES = 8700
 _MAX_BYTES_IN_A_MODAL = 24_000
 _MIN_ROOM = 1200
@@ -32,42 +42,46 @@ def card_marker(request: Request) -> str:
 
 
 def card(view: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False) -> Message:
-    """`to` is whom this copy is for. A `minimal` card is for when Slack refuses the full one."""
+    """`to` is the channel or person that gets this copy. `minimal` is for when Slack refuses the card."""
     request = view.request
     blocks = card_blocks(view, to, origin, minimal)
-    return Message(_notification(view, to), finish(blocks, f"{card_marker(request)}{request.version}:"))
+    return Message(
+        _notification_text(view, to), to_json_blocks(blocks, f"{card_marker(request)}{request.version}:")
+    )
 
 
 def card_blocks(
     view: RequestViewModel, to: str = "", origin: str = "", minimal: bool = False, in_a_modal: bool = False
 ) -> Blocks:
     content, byline = view.content, context(_byline(view, to))
-    standing = mrkdwn((*view.deciders, "\n", *view.deadline)) if view.request.is_open else ""
+    status_lines = mrkdwn((*view.deciders, "\n", *view.deadline)) if view.request.is_open else ""
 
-    # An edit changes what the buttons stand for, and in a modal the card takes the place of a list's rows.
+    # Ask for confirmation if the buttons may have changed just before a click: after an edit, or in a
+    # modal, where the card replaces a list.
     confirm = content.name(120) if view.request.edited_by or in_a_modal else None
 
-    def room_beside(links: tuple[Link, ...]) -> int:
+    def room_for_content(links: tuple[Link, ...]) -> int:
         limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MAX_BYTES
-        return limit - weight([byline, *_foot(view, standing, links, 1, origin, confirm)])
+        return limit - json_size([byline, *_footer(view, status_lines, links, 1, origin, confirm)])
 
-    # Links that crowd out the content move to the modal with the whole text.
-    links, room = ((), _MINIMAL_ROOM) if minimal else (content.links, room_beside(content.links))
+    # If the links leave too little room for the content, they are shown only under View all.
+    links, room = ((), _MINIMAL_ROOM) if minimal else (content.links, room_for_content(content.links))
     if links and room < _MIN_ROOM:
-        links, room = (), room_beside(())
+        links, room = (), room_for_content(())
     budget = Budget(room)
-    budget.left_out += sum(len(link.label) for link in content.links if not links)
+    if not links:
+        budget.left_out += sum(len(link.label) for link in content.links)
     title = budget.take(content.title, 1600)
-    ending = _ending(view, budget)
+    ending = _outcome_blocks(view, budget)
     parts = [*(line(f"{each.label}: ", each.text) for each in view.annotations), *body(content, budget)]
-    # Slack may refuse an update that drops a message's rich text, so every version has some.
+    # Slack may refuse an update that removes all rich text, so with no parts the title is the rich text.
     in_header = is_plain(title, 150) and any(parts)
     return [
         kit.HeaderBlock(kit.PlainText(title)) if in_header else rich(line(title)),
         *ending,
         byline,
         rich(*parts),
-        *_foot(view, standing, links, budget.left_out, origin, confirm),
+        *_footer(view, status_lines, links, budget.left_out, origin, confirm),
     ]
 
 
@@ -82,9 +96,9 @@ def link_buttons(links: tuple[Link, ...]) -> list[kit.Element]:
     return [button(plain(link.label, 75), f"{Action.LINK}:{n}", url=link.url) for n, link in enumerate(links)]
 
 
-def _foot(
+def _footer(
     view: RequestViewModel,
-    standing: str,
+    status_lines: str,
     links: tuple[Link, ...],
     left_out: int,
     origin: str,
@@ -99,24 +113,24 @@ def _foot(
         mrkdwn(view.link_hosts) if links else None,
     ]
     return [
-        context(_left_out(request, left_out), _masks_advice(view)),
-        # Slack may fold a section, and this one says when silence approves.
-        section(standing, expand=True) if standing else None,
-        about(request, decision_buttons(view, not left_out, confirm), origin),
-        about(request, [*more, *secondary_buttons(view), *link_buttons(links)]),
+        context(_left_out_note(request, left_out), _masks_advice(view)),
+        # Slack may hide the end of a section behind "Show more", and this one can warn of automatic approval.
+        section(status_lines, expand=True) if status_lines else None,
+        request_actions(request, decision_buttons(view, not left_out, confirm), origin),
+        request_actions(request, [*more, *secondary_buttons(view), *link_buttons(links)]),
         context(" · ".join(filter(None, footer))),
     ]
 
 
-def _notification(view: RequestViewModel, to: str) -> str:
+def _notification_text(view: RequestViewModel, to: str) -> str:
     request = view.request
     text = f"{view.heading}: {escape(view.content.name(300))}"
-    called = (
+    mentioned = (
         mentions(view.to_mention(bool(request.revises)))
         if request.is_open and not USER_ID.fullmatch(to)
         else ""
     )
-    return f"{text} {called}".rstrip()
+    return f"{text} {mentioned}".rstrip()
 
 
 def _byline(view: RequestViewModel, to: str) -> str:
@@ -131,26 +145,30 @@ def _byline(view: RequestViewModel, to: str) -> str:
         return f"👤 *Assigned to you*\n{byline}"
     if to in view.roster.leads_of(request):
         return f"🔺 *Escalated to you:* no decision has come yet.\n{byline}"
-    return "📭 Sent to you because the channel cannot be reached.\n" * bool(USER_ID.fullmatch(to)) + byline
+    if USER_ID.fullmatch(to):
+        return f"📭 Sent to you because the channel cannot be reached.\n{byline}"
+    return byline
 
 
-def _ending(view: RequestViewModel, budget: Budget) -> Blocks:
+def _outcome_blocks(view: RequestViewModel, budget: Budget) -> Blocks:
     request = view.request
     if request.outcome is None:
         return []
     outcome = section(mrkdwn(join("\n", [view.outcome, view.revision_note])))
-    budget.room -= weight([outcome])
+    budget.room -= json_size([outcome])
     comment = budget.take(safe(request.outcome.comment or ""), 1200, max_lines=15)
     result = budget.take(safe(request.result.text), 600, max_lines=10) if request.result else ""
-    label = "" if request.result is None else "Result: " if request.result.ok else "Failed: "
+    label = ""
+    if request.result:
+        label = "Result: " if request.result.ok else "Failed: "
     return [outcome, rich(quote(comment), line(label, result))]
 
 
-def _left_out(request: Request, count: int) -> str | None:
+def _left_out_note(request: Request, count: int) -> str | None:
     if not count:
         return None
     advice = " Approve opens the whole text first." if request.is_open and request.approves else ""
-    return f"✂️ {count:,} more character{'s' * (count != 1)} not shown here.{advice}"
+    return f"✂️ {count:,} more {plural(count, 'character')} not shown here.{advice}"
 
 
 def _reply_hint(view: RequestViewModel) -> str | None:

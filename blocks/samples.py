@@ -23,7 +23,7 @@ from hitl.shared.constants import Status
 
 
 def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, str, Json]]:
-    """What each is, whether it is a `message` or a `view`, and its payload."""
+    """Yields a description, the type (`message` or `view`) and the payload of each sample."""
     args = {"amount": 80, "note": "Late delivery", "notify": True, "password": "sample"}
     links = (Link("Order", "https://example.com/orders/42"),)
     content = Content("shop", "default", "Refund order 42?", args=args, editable=tuple(args), links=links)
@@ -54,5 +54,5 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     )
     yield "the form for an edit", "view", modals.edit_modal(view, edits.form_of(content), len(args), "-")
     yield "the review", "view", modals.review_modal(view, 0, APPROVE, "-")
-    yield "Decide several", "view", bulk_decision_modal.several_modal(page, "-")
+    yield "Decide several", "view", bulk_decision_modal.decision_modal(page, "-")
     yield "App Home", "view", lists.home_view(page, page, page, None)

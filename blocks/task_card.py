@@ -1,5 +1,6 @@
 """A task's status card, the notes in its thread, and the list of tasks."""
 
+import math
 from collections.abc import Sequence
 
 import slackblocks as kit
@@ -12,11 +13,11 @@ from blocks.kit.elements import (
     button,
     code,
     context,
-    finish,
     line,
     quote,
     rich,
     section,
+    to_json_blocks,
 )
 from blocks.kit.escaping import escape
 from blocks.kit.form_inputs import input_block
@@ -77,17 +78,16 @@ def task_card(task: Task, now: float) -> Message:
         context(" · ".join(filter(None, footer))),
     ]
     text = f"Task {view.status}: {escape(clip(view.title, 300))}"
-    return Message(text, finish(blocks, f"{task_marker(task)}{task.version}:"))
+    return Message(text, to_json_blocks(blocks, f"{task_marker(task)}{task.version}:"))
 
 
 def task_note(
     task: Task, note: TaskNote, about: RequestViewModel | None, roster: Roster, url: str, marker: str
 ) -> Message:
-    """`about` is the request that the note is on. With no words of its own, the note gives its outcome."""
-    words = (
-        note.words.replace("{by}", mrkdwn((author(note.by),)))
-        + f" {mentions(roster.mentions_in_a_thread)}" * note.calls
-    )
+    """`about` is the request that the note concerns. A note with no text reports that request's outcome."""
+    words = note.words.replace("{by}", mrkdwn((author(note.by),)))
+    if note.calls:
+        words += f" {mentions(roster.mentions_in_a_thread)}"
     quoted = note.quote
     if about:
         request = about.request
@@ -101,19 +101,21 @@ def task_note(
         quoted = (request.outcome.comment or "") if request.outcome and ended else ""
     elif USER_ID.fullmatch(note.to):
         words += f" {_link(task, url)}"
-    return Message(words, finish([section(words), rich(quote(clip(safe(quoted), 2500)))], marker))
+    return Message(words, to_json_blocks([section(words), rich(quote(clip(safe(quoted), 2500)))], marker))
 
 
 def task_list(tasks: Sequence[Task], query: Query, now: float, url: str) -> Message:
-    pages = max(1, -(-len(tasks) // TASKS_PER_PAGE))
+    pages = max(1, math.ceil(len(tasks) / TASKS_PER_PAGE))
     page = max(1, min(query.page, pages))
-    turns = [("Previous", page - 1)] * (page > 1) + [("Next", page + 1)] * (page < pages)
+    other_pages = [("Previous", page - 1)] if page > 1 else []
+    if page < pages:
+        other_pages.append(("Next", page + 1))
     count = (
         f"{len(tasks):,} task{'s are' if len(tasks) != 1 else ' is'} running"
         if tasks
         else "No task is running."
     )
-    blocks = [section(f"*{count}*" + (f" · page {page} of {pages}" if turns else ""))]
+    blocks = [section(f"*{count}*" + (f" · page {page} of {pages}" if other_pages else ""))]
     for task in tasks[(page - 1) * TASKS_PER_PAGE : page * TASKS_PER_PAGE]:
         view = TaskViewModel(task, now)
         facts = [
@@ -125,9 +127,9 @@ def task_list(tasks: Sequence[Task], query: Query, now: float, url: str) -> Mess
         progress = f"\n{view.progress}" if view.progress else ""
         blocks += filter(None, [rich(line(clip(view.title, 200), progress)), context(" · ".join(facts))])
     paging = actions(
-        button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in turns
+        button(label, f"{Action.LIST}:{number}", value=str(query.at(number))) for label, number in other_pages
     )
-    return Message(count, finish([*blocks, paging], "t"))
+    return Message(count, to_json_blocks([*blocks, paging], "t"))
 
 
 def abort_modal(task: Task, state: str) -> Json:

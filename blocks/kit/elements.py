@@ -1,6 +1,6 @@
 """The pieces that messages are made of.
 
-Callers' text goes only into rich text, which Slack takes literally. `mrkdwn` is for our own words.
+A caller's text goes only into rich text, which Slack shows literally. mrkdwn is for the bot's own words.
 """
 
 from collections.abc import Iterable
@@ -11,8 +11,8 @@ import slackblocks as kit
 from pydantic_core import to_json
 
 Json = dict[str, Any]
-# In a block id, what follows this is sent back with a click.
-CARRIES = "|"
+# In a block id, it comes before the data that we need back when a button in the block is clicked.
+DATA_SEPARATOR = "|"
 
 
 @dataclass(frozen=True)
@@ -22,24 +22,24 @@ class Message:
     blocks: list[Json]
 
 
-def numbered(blocks: Iterable[kit.Block | None], prefix: str) -> list[kit.Block]:
-    """Gives every block but an input an id of our own, by which a post can be found again."""
+def with_block_ids(blocks: Iterable[kit.Block | None], prefix: str) -> list[kit.Block]:
+    """Gives every block except inputs an id with this prefix, so that a posted message can be recognised."""
     present = [block for block in blocks if block is not None]
     for number, block in enumerate(present):
         if not isinstance(block, kit.InputBlock):
-            _, mark, carried = (block.block_id or "").partition(CARRIES)
-            block.block_id = f"{prefix}{number}{mark}{carried}"
+            _, separator, data = (block.block_id or "").partition(DATA_SEPARATOR)
+            block.block_id = f"{prefix}{number}{separator}{data}"
     return present
 
 
-def finish(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
-    drawn: list[Json] = kit.Message("-", blocks=numbered(blocks, prefix)).to_dict()["blocks"]
+def to_json_blocks(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
+    drawn: list[Json] = kit.Message("-", blocks=with_block_ids(blocks, prefix)).to_dict()["blocks"]
     return drawn
 
 
-def weight(blocks: Iterable[kit.Block | None]) -> int:
-    """In bytes of JSON, with ids as long as a card's."""
-    return len(to_json(finish(blocks, "-" * 32)))
+def json_size(blocks: Iterable[kit.Block | None]) -> int:
+    """The size in bytes of JSON, allowing for block ids as long as a card's."""
+    return len(to_json(to_json_blocks(blocks, "-" * 32)))
 
 
 class _ExpandedSection(kit.SectionBlock):

@@ -1,4 +1,4 @@
-"""Fitting text into Slack's limits, measured as bytes of JSON: never fewer than Slack would count."""
+"""Fitting text into Slack's limits. Sizes are bytes of JSON, which is never less than Slack counts."""
 
 import json
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ def size(text: str) -> int:
 
 
 def head(text: str, max_bytes: int, max_lines: int | None = None) -> str:
+    """The start of the text, within the limits."""
     kept = text[: max(0, max_bytes)]
     if max_lines is not None:
         kept = "\n".join(kept.split("\n")[:max_lines])
@@ -20,12 +21,13 @@ def head(text: str, max_bytes: int, max_lines: int | None = None) -> str:
 
 
 def clip(text: str, max_bytes: int, max_lines: int | None = None) -> str:
+    """Like `head`, but ends with an ellipsis if anything was cut."""
     kept = head(text, max_bytes, max_lines)
     return text if kept == text else head(kept, max_bytes - 3) + "…"
 
 
 def chunks(text: str) -> Iterator[str]:
-    """Pieces that join to the whole text, cut after a line where one ends nearby."""
+    """Splits the text into pieces that fit a block, at a line break where there is one nearby."""
     start = 0
     while start < len(text):
         piece = head(text[start : start + _CHUNK_BYTES], _CHUNK_BYTES)
@@ -37,7 +39,7 @@ def chunks(text: str) -> Iterator[str]:
 
 
 class Budget:
-    """Room in one message, handed out in order of importance."""
+    """The bytes left in one message. Take the most important text first; `left_out` counts what was cut."""
 
     def __init__(self, room: int) -> None:
         self.room = room

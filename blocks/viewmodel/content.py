@@ -4,12 +4,11 @@ import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from typing import NamedTuple, Self
 
 from blocks.kit.size_limits import chunks, clip, size
 from blocks.viewmodel.annotations import WHY
-from blocks.viewmodel.facts import described, listed_choices
+from blocks.viewmodel.facts import known_facts, listed_choices
 from engine.content.model import Content, Link
 from hitl.shared.masking import Masker, Secrecy, mask
 from hitl.shared.safe_text import args_text, one_line, safe, visible
@@ -27,7 +26,7 @@ _SHORT_LABEL_BYTES = 24
 class Part(NamedTuple):
     label: str
     text: str
-    # Set apart in a box, rather than run in after its label.
+    # True for a code box under the label, False for text on the label's line.
     boxed: bool = False
 
 
@@ -38,7 +37,7 @@ class MaskedContent:
     parts: tuple[Part, ...]
     links: tuple[Link, ...]
     masks: int
-    # How many of the masks an approver may look behind.
+    # How many of the masked values an approver may reveal.
     revealable: int = 0
     # Each edited argument, before and after, on one line.
     edits: str = ""
@@ -51,10 +50,13 @@ class MaskedContent:
         reveal: Secrecy | None = None,
         feedback: Sequence[str] = (),
     ) -> Self:
-        """`before` is what it revises, or what it was until it was edited. A revision answers `feedback`."""
+        """`before` is the version that it revises, or the original if it was edited.
+
+        `feedback` is what people said of the version that it revises.
+        """
         masker = Masker(reveal)
         title, parts = _title(content, masker), _parts(content, masker)
-        # A masked address would lead nowhere, so such a link is counted and left out.
+        # A link with a secret in its URL would not work once masked, so it is left out.
         links = tuple(
             Link(one_line(visible(masker.text(link.label))), link.url)
             for link in content.links
@@ -63,13 +65,13 @@ class MaskedContent:
         if before is not None:
             parts.append(Part(CHANGES, _changes(before, content, reveal), True))
         if feedback:
-            # Cut here, since it is not part of the action and must not hold up Approve.
-            said = "\n".join(f"• {one_line(safe(text))}" for text in feedback[-_MAX_FEEDBACK:])
-            parts.append(Part(FEEDBACK, clip(said, 1200), True))
+            # Shortened here so that it fits on the card. Otherwise Approve would first open the whole text.
+            listed = "\n".join(f"• {one_line(safe(text))}" for text in feedback[-_MAX_FEEDBACK:])
+            parts.append(Part(FEEDBACK, clip(listed, 1200), True))
         return cls(title, tuple(parts), links, masker.count, masker.count - masker.counts[Secrecy.CERTAIN])
 
     def name(self, max_bytes: int) -> str:
-        """For wherever the request is named and not shown. The title alone may no longer be true."""
+        """The title with a summary of any edits, which may have made the title untrue."""
         if not self.edits:
             return clip(self.title, max_bytes)
         title = clip(self.title, max(max_bytes // 2, max_bytes - size(self.edits) - 12))
@@ -81,7 +83,7 @@ class MaskedContent:
 
     @cached_property
     def pages(self) -> list[list[tuple[str, str]]]:
-        """All of it, as (heading, text) pieces. Only the first piece of a part has its heading."""
+        """The whole text as pages of (heading, text). Only the first piece of each part has a heading."""
         pieces = [
             ("" if number else part.label, chunk)
             for part in (Part("Title", self.title), *self.parts)
@@ -96,15 +98,18 @@ def _title(content: Content, masker: Masker) -> str:
 
 def _parts(content: Content, masker: Masker) -> list[Part]:
     return [
-        Part(label, visible(text), boxed) for label, text, boxed in _texts(content, masker) if text.strip()
+        Part(label, visible(text), boxed)
+        for label, text, boxed in _labelled_texts(content, masker)
+        if text.strip()
     ]
 
 
-def _texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
+def _labelled_texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
     yield WHY, one_line(masker.text(content.reason.strip())), False
-    # Triggers quote the facts, whose masks are counted below.
+    # Triggers quote the facts, so they get their own masker and no secret is counted twice.
     yield from (("⚡ Trigger", one_line(Masker().text(each.reason)), False) for each in content.triggers)
     in_args = [value for value in content.args.values() if isinstance(value, str)]
+    # A single command that is also an argument is shown only among the arguments.
     facts = masker.value(
         {
             name: value
@@ -112,7 +117,7 @@ def _texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
             if name != "commands" or value not in [[v] for v in in_args]
         }
     )
-    yield from described(content.kind, facts)
+    yield from known_facts(content.kind, facts)
     yield DETAILS, masker.text(content.details).strip("\r\n"), True
     yield ARGUMENTS, args_text(masker.value(content.args)), True
     yield "Facts", args_text(facts), True
@@ -130,8 +135,8 @@ def _texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
     yield "Asks for", one_line(masker.text(", ".join(field.label for field in content.form))), False
 
 
-def _changes(was: Content, now: Content, reveal: Secrecy | None) -> str:
-    # Each secret has its own number, so that a change behind a mask shows as a change.
+def _changes(old_content: Content, new_content: Content, reveal: Secrecy | None) -> str:
+    # Masks are numbered, so that replacing one secret with another shows up as a change.
     masker = Masker(reveal, numbered=True)
 
     def by_label(content: Content) -> dict[str, list[str]]:
@@ -144,15 +149,24 @@ def _changes(was: Content, now: Content, reveal: Secrecy | None) -> str:
         ]
         return lines
 
-    old, new = by_label(was), by_label(now)
+    old, new = by_label(old_content), by_label(new_content)
     lines = (line for label in new | old for line in _difference(old.get(label, []), new.get(label, [])))
     return "\n".join(lines) or "(nothing that is shown)"
 
 
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
+    for index, (old_line, new_line) in enumerate(zip(old, new, strict=False)):
+        if old_line != new_line:
+            return index
+    return min(len(old), len(new))
+
+
 def _difference(old: list[str], new: list[str]) -> Iterator[str]:
-    for _ in range(2):  # Sets aside the lines that both start with, then those that both end with.
-        same = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
-        old, new = old[same:][::-1], new[same:][::-1]
+    # Lines that are the same at the start and at the end need no comparing.
+    start = _common_prefix_length(old, new)
+    old, new = old[start:], new[start:]
+    end = _common_prefix_length(old[::-1], new[::-1])
+    old, new = old[: len(old) - end], new[: len(new) - end]
     if max(len(old), len(new)) > _MAX_LINES_COMPARED:
         yield f"({len(old):,} lines were rewritten as {len(new):,}; read the whole text)"
         return

@@ -14,8 +14,8 @@ from hitl.shared.safe_text import one_line
 _BAR_CELLS = 10
 
 
-def described(kind: str, facts: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
-    """(label, text, whether it is a list) for each fact that the kind knows. Takes them out of `facts`."""
+def known_facts(kind: str, facts: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
+    """Yields (label, text, boxed) for each fact that the kind defines, and removes it from `facts`."""
     for fact in KINDS[kind].facts:
         if (value := facts.pop(fact.name, None)) is None:
             continue
@@ -23,17 +23,18 @@ def described(kind: str, facts: dict[str, Any]) -> Iterator[tuple[str, str, bool
             yield fact.label, "\n".join(_items(value)) or "none", bool(value)
             continue
         whole = facts.pop(fact.against, None) if fact.against else None
-        # Nobody requires a coverage of 0.8%.
+        # A target of at most 1 is read as a fraction: a required coverage of 0.8 means 80%.
         type = "fraction" if fact.type == "percent" and is_amount(whole) and 0 < whole <= 1 else fact.type
         text = _value(type, value)
         if whole is not None:
-            text = progress_bar(value, whole) * fact.bar + fact.wording.format(text, _value(type, whole))
+            bar = progress_bar(value, whole) if fact.bar else ""
+            text = bar + fact.wording.format(text, _value(type, whole))
         yield fact.label, text, "\n" in text
         if suggestion := dict(fact.suggests).get(text):
             yield "Suggested", suggestion, False
     if kind == "anomaly":
         for number, item in enumerate(facts.pop(REPORT, ()), 1):
-            rows = [*((label, text) for label, text, _ in described(kind, item)), *item.items()]
+            rows = [*((label, text) for label, text, _ in known_facts(kind, item)), *item.items()]
             yield (
                 f"Anomaly {number}",
                 "\n".join(f"{label}: {one_line(_text(text))}" for label, text in rows),
@@ -44,7 +45,8 @@ def described(kind: str, facts: dict[str, Any]) -> Iterator[tuple[str, str, bool
 def listed_choices(choices: list[dict[str, Any]]) -> str:
     lines = []
     for number, choice in enumerate(choices, 1):
-        lines.append(f"{number}. {one_line(choice['label'])}" + " (recommended)" * choice["recommended"])
+        recommended = " (recommended)" if choice["recommended"] else ""
+        lines.append(f"{number}. {one_line(choice['label'])}{recommended}")
         notes = [("", [choice["description"]]), ("+ ", choice["pros"]), ("- ", choice["cons"])]
         lines += [f"   {sign}{one_line(note)}" for sign, texts in notes for note in texts if note]
     return "\n".join(lines)

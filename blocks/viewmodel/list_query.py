@@ -1,4 +1,4 @@
-"""What a list shows, in the words of the slash command. Buttons carry it in the same words."""
+"""A query for a list, in the slash command's syntax. Buttons store it in the same syntax."""
 
 import re
 from dataclasses import dataclass, replace
@@ -32,15 +32,14 @@ class Query:
     def parse(cls, text: str) -> Self:
         """Raises ValueError, saying what is wrong."""
         # People paste ids with the backticks that the card shows them in.
-        verb, *words = text.lower().replace("`", " ").replace("=", ":").replace(": ", ":").split() or [
-            "pending"
-        ]
+        text = text.lower().replace("`", " ").replace("=", ":").replace(": ", ":")
+        verb, *words = text.split() or ["pending"]
         if verb not in _VERBS:
             raise ValueError(unknown("command", verb, dict.fromkeys([*_VERBS, "login", *STEERING])))
         if verb in ("show", "approve"):
             if len(words) != 1:
                 raise ValueError(f"{verb} takes one id")
-            # Only a button approves, so for a request's id this shows the card that has one.
+            # Only a button can approve, so `approve` with a request's id shows its card.
             return cls("show" if words[0].startswith("req_") else verb, id=words[0])
         query = cls(verb)
         for word in words:
@@ -56,7 +55,7 @@ class Query:
         words = [
             self.id or str(self.page),
             *(f"{name}:{value}" for name, value in self.filters),
-            *["mine"] * self.mine,
+            *(["mine"] if self.mine else []),
             *([f"after:{self.after}"] if self.after else []),
         ]
         return " ".join([self.verb, *words])

@@ -93,3 +93,8 @@ def mention_list(ids: Iterable[str], limit: int = MAX_MENTIONS) -> Text:
     unique = list(dict.fromkeys(ids))
     named = join(", ", [(mention(id),) for id in unique[:limit]])
     return (*named, f" and {len(unique) - limit} more") if len(unique) > limit else named
+
+
+def plural(count: int, noun: str) -> str:
+    """The noun in the form that follows that number."""
+    return noun if count == 1 else f"{noun}s"

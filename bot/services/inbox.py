@@ -16,7 +16,7 @@ from storage.queries import history, open_requests, pagination
 from storage.queries.history import Listed
 from storage.queries.open_requests import RequestGroup
 
-# Of each policy. It keeps a look at the history quick however long that grows.
+# Ended requests read for each policy. The limit keeps the list quick however long the history is.
 MAX_HISTORY = 500
 
 
@@ -31,7 +31,7 @@ class Inbox:
         return self._identity.url
 
     async def page(self, user: str, query: Query, size: int, limit: int | None = None) -> Page:
-        """With `limit`, as many rows as that, from the start of the page."""
+        """With `limit`, it loads that many rows from the start of the page, in place of `size`."""
         service = self._service
         found = await self.find(Actor("user", user, "slack"), query, size, limit)
         rows = [await self._view_cache.of(await service.get(id)) for id in found.ids]
@@ -46,11 +46,11 @@ class Inbox:
             named = [] if query.mine else await self.policies_of(actor)
             ended, cut_short = await store.scan(partial(self._ended, actor, query, named))
             return pagination.Page.among(ended, query.page, size, cut_short)
-        look = store.read if await store.read(open_requests.are_few) else store.scan
-        return await look(partial(self._open, actor, query, size, limit))
+        read = store.read if await store.read(open_requests.are_few) else store.scan
+        return await read(partial(self._open, actor, query, size, limit))
 
     async def policies_of(self, actor: Actor) -> list[str]:
-        """Those that name the person. An auditor also has those that have been renamed or removed."""
+        """The policies that name the person. An auditor also gets those since renamed or removed."""
         service = self._service
         named = service.policies_naming(actor)
         if actor.id not in service.people.roster("").auditors:
@@ -92,17 +92,17 @@ class Inbox:
     ) -> tuple[list[str], bool]:
         only = {"caller" if name == "from" else name: value for name, value in query.filters}
         policies = [name for name in named if only.get("policy") in (None, name.lower())]
-        roster, looked_at = cache(self._service.people.roster), 0
+        roster, scanned = cache(self._service.people.roster), 0
         visible: list[str] = []
         with history.latest_ended(session, actor.id, policies, only, MAX_HISTORY) as found:
             for each in found:
-                looked_at += each.policy in policies
+                scanned += each.policy in policies
                 if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id):
                     visible.append(each.id)
                     if len(visible) == MAX_HISTORY:
                         break
-        # A lead sees few of a policy's last requests, and may have decided older ones.
-        return visible, max(len(visible), looked_at) >= MAX_HISTORY
+        # A lead sees few of the rows that were read, so a short list may still have been cut off.
+        return visible, max(len(visible), scanned) >= MAX_HISTORY
 
 
 def _matches(row: Listed | RequestGroup, query: Query, user: str) -> bool:

@@ -1,4 +1,4 @@
-"""Gathers what the renderers need of a request."""
+"""Builds a request's view model, and caches its masked content."""
 
 import asyncio
 from collections.abc import Hashable
@@ -18,32 +18,36 @@ from storage.retention import redact
 
 MAX_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
-# Parsed and masked, a larger content can take tens of megabytes, so only one is drawn at a time.
+# Parsed and masked, a larger content can take tens of megabytes, so only one is masked at a time.
 _MAX_CONCURRENT_CHARACTERS = 250_000
 
 
 class ViewCache:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._drawing_large = asyncio.Lock()
-        self._shown: LRUCache[Hashable, MaskedContent] = LRUCache(
-            _CACHED_CHARACTERS, getsizeof=lambda shown: min(shown.length + 4000, _CACHED_CHARACTERS)
+        self._masking_large = asyncio.Lock()
+        self._masked: LRUCache[Hashable, MaskedContent] = LRUCache(
+            _CACHED_CHARACTERS, getsizeof=lambda masked: min(masked.length + 4000, _CACHED_CHARACTERS)
         )
 
     async def of(self, request: Request, reveal: Secrecy | None = None) -> RequestViewModel:
-        """`reveal` is only for one person's eyes, after the engine has recorded a `Reveal` of theirs."""
+        """Pass `reveal` only for a view that one person gets, once the engine has recorded their `Reveal`."""
         service = self._service
         feedback = (await service.get(request.revises)).feedback if request.revises else ()
         key = (request.id, request.digest, request.first_digest, reveal, feedback)
-        shown = self._shown.get(key)
-        if shown is None:
-            shown = self._shown[key] = await self._draw(request, reveal, [each.text for each in feedback])
+        masked = self._masked.get(key)
+        if masked is None:
+            masked = self._masked[key] = await self._load_and_mask(
+                request, reveal, [each.text for each in feedback]
+            )
         policy, roster = service.config.policies.get(request.policy), service.people.roster(request.policy)
         erased = (
-            not request.is_open and request.first_digest == request.digest and shown.title == redact.TITLE
+            not request.is_open and request.first_digest == request.digest and masked.title == redact.TITLE
         )
         revision = await self._latest_revision(request)
-        return RequestViewModel(request, shown, policy, roster, revision, erased, revealed=reveal is not None)
+        return RequestViewModel(
+            request, masked, policy, roster, revision, erased, revealed=reveal is not None
+        )
 
     async def _latest_revision(self, request: Request) -> Request | None:
         revision = None
@@ -51,16 +55,18 @@ class ViewCache:
             revision = await self._service.get(id)
         return revision
 
-    async def _draw(self, request: Request, reveal: Secrecy | None, feedback: list[str]) -> MaskedContent:
+    async def _load_and_mask(
+        self, request: Request, reveal: Secrecy | None, feedback: list[str]
+    ) -> MaskedContent:
         content = await self._service.content_of(request)
         if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS:
-            return await self._draw_content(request, content, reveal, feedback)
+            return await self._mask(request, content, reveal, feedback)
         del content  # It must not stay in memory while it waits for its turn.
-        async with self._drawing_large:
+        async with self._masking_large:
             content = await self._service.content_of(request)
-            return await self._draw_content(request, content, reveal, feedback)
+            return await self._mask(request, content, reveal, feedback)
 
-    async def _draw_content(
+    async def _mask(
         self, request: Request, content: Content, reveal: Secrecy | None, feedback: list[str]
     ) -> MaskedContent:
         service, before, edits = self._service, None, ""
@@ -69,7 +75,7 @@ class ViewCache:
             edits = await asyncio.to_thread(summary_of_edits, before, content)
         elif request.revises:
             before = await service.content_of(await service.get(request.revises))
-        draw = partial(MaskedContent.of, content, before, reveal, feedback)
-        # Masking megabytes would hold up everybody's clicks.
+        mask = partial(MaskedContent.of, content, before, reveal, feedback)
+        # Masking a large content takes long enough to block the event loop.
         slow = before is not None or len(content.encoded) > MAX_MASKED_AT_ONCE
-        return replace(await asyncio.to_thread(draw) if slow else draw(), edits=edits)
+        return replace(await asyncio.to_thread(mask) if slow else mask(), edits=edits)

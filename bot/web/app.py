@@ -19,7 +19,7 @@ def mount_dashboard(
 ) -> None:
     dashboard = web.Application(middlewares=[guard])
     dashboard[SITE] = Site(service, view_cache, directory, Inbox(service, view_cache, identity))
-    dashboard[charts.KEPT] = TTLCache(256, charts.KEPT_SECONDS, service.clock)
+    dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, service.clock)
     dashboard.on_response_prepare.append(add_headers)
     dashboard.on_cleanup.append(lambda _: directory.names.background.stop())
     dashboard.add_routes(

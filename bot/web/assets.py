@@ -1,4 +1,4 @@
-"""The style sheet, the scripts and the icon. An address names its content, so browsers may keep it."""
+"""The style sheet, the scripts and the icon. Each URL has a hash of the file, so browsers may cache it."""
 
 import hashlib
 from functools import cache
@@ -28,7 +28,7 @@ async def serve_asset(http_request: web.Request) -> web.Response:
     if (name := http_request.match_info["name"]) not in _TYPES:
         raise web.HTTPNotFound
     body, version = _asset(name)
-    # During an upgrade, an old replica may be asked for the new one's.
+    # During an upgrade an old replica may be asked for a newer file. Its answer must not be cached.
     keep = "max-age=31536000, immutable" if http_request.query.get("v") == version else "no-store"
     return web.Response(
         body=body, content_type=_TYPES[name], charset="utf-8", headers={"Cache-Control": keep}

@@ -15,10 +15,10 @@ from hitl.shared.safe_text import safe
 from storage.audit.audit_log import DROPPED
 from storage.queries.dashboard import Record
 
-# Shown in a place of their own, or of use only to whoever verifies the chain.
-_NOT_FACTS = {"id", "timestamp", "type", "request_id", "task_id", "actor", "surface", "operator_id"}
-_NOT_FACTS |= {"chain", "seq", "hash", "payload_hash", "payload", "ts", "ref", "status"}
-_NOT_FACTS |= {DROPPED, "through", "remains", "stand_in", "delivery", "code"}
+# The template shows these elsewhere, or they matter only for verifying the hash chain.
+_OMITTED_FIELDS = {"id", "timestamp", "type", "request_id", "task_id", "actor", "surface", "operator_id"}
+_OMITTED_FIELDS |= {"chain", "seq", "hash", "payload_hash", "payload", "ts", "ref", "status"}
+_OMITTED_FIELDS |= {DROPPED, "through", "remains", "stand_in", "delivery", "code"}
 _LABELS = {
     "checkpoint_trigger_reason": "asked because of",
     "operator_role": "role",
@@ -29,7 +29,7 @@ _LABELS = {
     "similarity": "when alike by",
     "no_progress": "iterations without progress",
 }
-# The names of facts, by how their values are written.
+# Field names, grouped by how their values are formatted.
 _PEOPLE_AND_PLACES = {"by", "to", "person", "requested_by", "channel"}
 _LINKS = {"request", "revises", "revision", "about", "parent"}
 _KEYWORDS = {"kind", "decision", "choice", "option", "attempt", "condition", "triggers", "checkpoint_type"}
@@ -42,7 +42,7 @@ _MAX_ITEMS = 30
 
 
 def facts_of(record: Record, people: People) -> list[tuple[str, str]]:
-    shown = {name: value for name, value in record.items() if name not in _NOT_FACTS}
+    shown = {name: value for name, value in record.items() if name not in _OMITTED_FIELDS}
     if record["type"] == "posted" and "to" in shown:
         shown.pop("channel", None)  # It repeats `to`, or is the id of the DM with that person.
     if record["type"] == "steered" and shown.get("by") == record.get("actor", {}).get("id"):
@@ -111,5 +111,5 @@ def _exact(value: Any) -> str:
 
 
 def _plain(text: str) -> str:
-    # The log's payloads are masked as they are written; cutting first keeps a huge one cheap.
+    # Cutting before masking is safe, because payloads were masked when written, and it is quicker.
     return safe(excerpt(text))

@@ -1,4 +1,4 @@
-"""The dashboard's cookies, and the token in each form that ties it to the browser."""
+"""The dashboard's cookies, and the CSRF token in its forms."""
 
 import hmac
 import secrets
@@ -9,21 +9,22 @@ from aiohttp import web
 
 from engine.encoding import sha256
 
-# `entry` is the browser's own secret, `next` is where to go after signing in, and `done` is the last action.
+# `entry` is a random id for the browser, from which CSRF tokens are made. `next` is where to go after
+# signing in. `done` is the last action, for the flash message.
 Name = Literal["session", "entry", "next", "done"]
 _ENTRY_SECONDS = 30 * 86400
 
 
 class Cookies:
     def __init__(self, http_request: web.Request, public_url: str) -> None:
-        self._call = http_request
+        self._http_request = http_request
         self._secure = public_url.startswith("https:")
-        # The prefix keeps a neighbouring subdomain from planting one; browsers then want the path to be `/`.
+        # The __Host- prefix stops a sibling subdomain from setting the cookie. It requires the path `/`.
         self._prefix, self._path = ("__Host-hitl_", "/") if self._secure else ("hitl_", "/dashboard")
         self.entry = self.get("entry") or secrets.token_hex(16)
 
     def get(self, name: Name) -> str:
-        value = self._call.cookies.get(self._prefix + name, "")
+        value = self._http_request.cookies.get(self._prefix + name, "")
         return value if value.isascii() else ""
 
     def set(self, response: web.StreamResponse, name: Name, value: str, seconds: int | None = None) -> None:
@@ -39,7 +40,7 @@ class Cookies:
         )
 
     def form_token(self, person: str = "") -> str:
-        """Ties a form to this browser and to whom it was drawn for, but not to one sign-in."""
+        """The CSRF token. It is tied to the browser and the person, and stays valid across sign-ins."""
         return f"{sha256(f'form {self.entry}')}.{person}"
 
     def is_from_this_browser(self, form: Mapping[str, str]) -> bool:

@@ -43,7 +43,7 @@ def inputs_of(form: Form, entered: Mapping[str, str], problems: Mapping[str, str
 
 
 def changed_inputs(form: Form, entered: Mapping[str, str]) -> list[Input]:
-    """Those that the person did not leave as they were drawn."""
+    """The inputs whose value the person changed."""
     pairs = zip(inputs_of(form, entered, {}), inputs_of(form, {}, {}), strict=True)
     return [typed for typed, drawn in pairs if typed.value != drawn.value]
 
@@ -51,7 +51,7 @@ def changed_inputs(form: Form, entered: Mapping[str, str]) -> list[Input]:
 def carry_over(changes: list[Input], form: Form) -> list[Input]:
     """The inputs of a newer version of a form, holding the person's changes to an older one.
 
-    Inputs that they left alone take the newer values, so that saving undoes nobody's edit unnoticed.
+    Inputs that they left alone take the newer values, so that saving does not silently undo another edit.
     """
     by_name = {each.field.name: each for each in changes}
     inputs = []

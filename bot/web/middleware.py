@@ -1,4 +1,4 @@
-"""Around every page: headers, refusing other sites' posts, and errors that lose nothing that was typed."""
+"""Security headers, refusing cross-site posts, and error pages that give back what was typed."""
 
 import logging
 from urllib.parse import parse_qsl
@@ -18,7 +18,7 @@ _HEADERS = {
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Frame-Options": "DENY",
     "X-Content-Type-Options": "nosniff",
-    # No path or sign-in code leaves in a Referer. With `no-referrer`, our own posts would have no Origin.
+    # Keeps paths and sign-in codes out of Referer. `no-referrer` would also strip Origin from our own posts.
     "Referrer-Policy": "strict-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -36,7 +36,7 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         if request.method == "POST":
-            if not _is_from_our_page(request):
+            if not _is_same_origin(request):
                 raise web.HTTPForbidden(reason="The dashboard takes no forms from other sites")
             request[FORM] = await _form_of(request)
         return await handler(request)
@@ -47,14 +47,14 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     except DatabaseUnavailable:
         status, problem = 503, "The database is away. Look again before you repeat what you did."
     except Exception:
-        # The path itself may hold anything.
+        # Log the route and not the path, which the client controls.
         resource = request.match_info.route.resource
         log.exception("%s %s failed", request.method, resource.canonical if resource else "")
         status, problem = 500, "Something went wrong on our side. Look again before you repeat what you did."
     return await PageContext(request).page("problem", status, problem=problem)
 
 
-def _is_from_our_page(request: web.Request) -> bool:
+def _is_same_origin(request: web.Request) -> bool:
     if site := request.headers.get("Sec-Fetch-Site"):
         return site == "same-origin"
     origin = request.headers.get("Origin")

@@ -12,7 +12,7 @@ from engine.requests.model import Request
 from engine.tasks.model import Task
 from hitl.shared.constants import Code, Status
 
-_FIXED = {
+_MESSAGES = {
     "edited": "Your changes are saved. That is not an approval, and earlier approvals no longer count.",
     "unchanged": "You changed nothing.",
     "pause": "You paused this task.",
@@ -33,7 +33,7 @@ _FIELD_NAME = re.compile(r"^[a-z_.]+: ")
 
 
 class Done(NamedTuple):
-    """An action that worked. It travels in a cookie to the page that follows."""
+    """An action that succeeded. It is stored in a cookie for the next page's flash message."""
 
     what: str
     # For an answer, the position of the option in the request.
@@ -41,7 +41,7 @@ class Done(NamedTuple):
 
 
 def fixed_notice(done: Done | None) -> str | None:
-    return _FIXED.get(done.what) if done else None
+    return _MESSAGES.get(done.what) if done else None
 
 
 def answer_notice(done: Done | None, request: Request, name: str) -> str | Markup | None:

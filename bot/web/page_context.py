@@ -1,4 +1,4 @@
-"""One call from a browser: who it is from, and the page that answers it."""
+"""The context of one HTTP request to the dashboard: who is signed in, and rendering the page."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -30,9 +30,9 @@ from engine.permissions import Actor
 from hitl.shared.constants import Code
 
 HOME = "/dashboard"
-# Sent by the script when it looks for changes.
+# live.js sends this header when it polls for changes.
 POLL_HEADER = "X-Hitl-Poll"
-# The filters of a list, which the pages that it leads to pass on so that the way back keeps them.
+# A list's query parameters. Detail pages pass them on, so that going back keeps the filters.
 _LIST_FILTERS = ("view", "policy", "kind", "page", "after")
 _DONE = re.compile(r"([a-z]+):(\d{1,4}):(\w+)", re.ASCII)
 
@@ -91,24 +91,24 @@ class PageContext:
         return int(text)
 
     def one_of(self, name: str, known: list[str]) -> str:
-        """The first is the default."""
+        """The query parameter, which must be one of `known`. The first of those is the default."""
         if (given := self.http_request.query.get(name) or known[0]) not in known:
             raise Refusal(Code.INVALID, f"{name}: must be one of {', '.join(filter(None, known)) or 'none'}")
         return given
 
     def check_lengths(self) -> None:
-        if long := dict.fromkeys(self._typed(MAX_TEXT), f"The limit is {MAX_TEXT:,} characters."):
+        if long := dict.fromkeys(self._text_fields(MAX_TEXT), f"The limit is {MAX_TEXT:,} characters."):
             raise Refusal(Code.TOO_LARGE, f"a field takes at most {MAX_TEXT:,} characters", long)
 
     def done(self, done: Done, address: str) -> web.Response:
-        """Leads to the page at `address`, which then says what was done."""
+        """Redirects to `address`, where a flash message says what was done."""
         response = redirect(address)
         self.cookies.set(response, "done", f"{done.what}:{done.option}:{URL(address).name}", seconds=30)
         return response
 
     @property
     def just_done(self) -> Done | None:
-        """Only on the page that the action led to, so that no other tab reports it as its own."""
+        """The flash message. Only the page that the action redirected to gets it, and no other tab."""
         found = _DONE.fullmatch(self.cookies.get("done"))
         if (
             found
@@ -121,8 +121,8 @@ class PageContext:
 
     @property
     def typed(self) -> list[tuple[str, str]]:
-        """The words in the form that was sent, each with a label, which is empty because it is not known."""
-        return [("", text) for text in self._typed().values()]
+        """The text in the submitted form, as (label, text). The labels are not known here, so are empty."""
+        return [("", text) for text in self._text_fields().values()]
 
     def with_filters(self, path: str, **more: str) -> str:
         filters = {name: value for name in _LIST_FILTERS if (value := self.http_request.query.get(name))}
@@ -135,12 +135,12 @@ class PageContext:
             "csrf": self.cookies.form_token(actor.id if actor else ""),
             "done": fixed_notice(self.just_done),
             "problem": None,
-            # What the person sent and no form on this page holds.
+            # Submitted text that no form on this page shows again.
             "typed": self.typed,
             "is_poll": self.is_poll,
             "now": self.service.clock(),
             "section": None,
-            "link": self._link,
+            "link": self._url_with,
             "with_filters": self.with_filters,
             "person": self.people.name,
             "party": self.people.party,
@@ -149,19 +149,19 @@ class PageContext:
         }
         template = _templates().get_template(f"{name}.html")
         html = template.render(common | values)
-        # Only drawing it shows whose names it needs.
+        # The first render collects the ids of people. If that finds new names, render again with them.
         if await self.site.directory.names.learn(self.people.named):
             html = template.render(common | values)
         response = web.Response(text=html, status=status, content_type="text/html")
-        # The page that refuses another site has no form, and must not replace the cookie that was withheld.
+        # A cross-site post arrives without cookies, so its error page must not overwrite the browser's id.
         if actor or name == "sign_in":
             self.cookies.keep_entry(response)
         if self.just_done:
             self.cookies.set(response, "done", "")
         return response
 
-    def _typed(self, longer_than: int = 0) -> dict[str, str]:
-        """A menu is left out: it sends the position of its choice, which means nothing by itself."""
+    def _text_fields(self, longer_than: int = 0) -> dict[str, str]:
+        """The form's text fields. Menus are left out, because they send only the position of the choice."""
         menus = self.form.get("menus", "").split()
         return {
             name: text
@@ -169,8 +169,8 @@ class PageContext:
             if name.startswith("field") and name not in menus and len(text) > longer_than
         }
 
-    def _link(self, **changes: object) -> str:
-        """This page's address with other values in its query; None takes one out."""
+    def _url_with(self, **changes: object) -> str:
+        """This page's address with other values in its query; None removes one."""
         query = {name: str(value) for name, value in {**self.http_request.query, **changes}.items() if value}
         return str(URL.build(path=self.http_request.path, query=query))
 

@@ -12,7 +12,7 @@ _POSTED = {
     ButtonKind.EDIT: ("edit", "1"),
     ButtonKind.SHOW_MASKED: ("reveal", "passwords"),
 }
-_WITH_ANOTHER_STEP = (ButtonKind.OPEN_FORM, ButtonKind.REVEAL_FIRST, ButtonKind.EDIT)
+_OPEN_ANOTHER_STEP = (ButtonKind.OPEN_FORM, ButtonKind.REVEAL_FIRST, ButtonKind.EDIT)
 
 
 def fits_in_a_list(view: RequestViewModel) -> bool:
@@ -33,4 +33,4 @@ def posted(button: Button) -> tuple[str, str] | None:
 
 
 def caption(button: Button) -> str:
-    return f"{button.label}…" if button.kind in _WITH_ANOTHER_STEP else button.label
+    return f"{button.label}…" if button.kind in _OPEN_ANOTHER_STEP else button.label

@@ -31,11 +31,11 @@ from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import one_line, safe
 
 _DM_ID = re.compile(r"D[A-Z0-9]{2,30}")
-_MAX_OF_A_VALUE = 1000
+_MAX_EXCERPT_CHARACTERS = 1000
 
 
 class People:
-    """Names people and channels for one page, and remembers whom."""
+    """Turns ids into names for one page, and collects the ids so that unknown ones can be looked up."""
 
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
@@ -46,7 +46,7 @@ class People:
         return self._look_up(id) if USER_ID.fullmatch(id) else escape(label(id))
 
     def party(self, id: str) -> Markup:
-        """Whoever sent an instruction, or wherever a message went."""
+        """Names the sender of an instruction, or the channel or person that a message went to."""
         if id.startswith(("caller:", "file:")):
             return self.html((author(id),))
         if _DM_ID.fullmatch(id):
@@ -88,7 +88,7 @@ class People:
 
 
 def moment(at: float | str) -> Markup:
-    """In UTC. The script turns it into the reader's time."""
+    """A <time> element in UTC. live.js converts it to the reader's time zone."""
     time = datetime.fromisoformat(at) if isinstance(at, str) else datetime.fromtimestamp(at, UTC)
     return Markup('<time datetime="{:%Y-%m-%dT%H:%M:%SZ}">{:%Y-%m-%d %H:%M} UTC</time>').format(time, time)
 
@@ -97,13 +97,13 @@ def label(text: object) -> str:
     return one_line(safe(str(text)))
 
 
-def excerpt(text: str, limit: int = _MAX_OF_A_VALUE) -> str:
+def excerpt(text: str, limit: int = _MAX_EXCERPT_CHARACTERS) -> str:
     return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
 
 
 def sentence(message: str) -> str:
     text = safe(message[:500]).removesuffix(".")
-    # One that begins with an id or a field's name keeps its spelling.
+    # A message that starts with an id or a field's name is not capitalised.
     return f"{text[:1].upper()}{text[1:]}." if text.partition(" ")[0].isalpha() else f"{text}."
 
 

@@ -276,7 +276,7 @@ def test_every_view_of_a_full_list_fits(drawn):
     ]
     for view in (
         lists.inbox_modal(in_a_view, NOTE),
-        bulk_decision_modal.several_modal(replace(in_a_view, rows=copies), "s"),
+        bulk_decision_modal.decision_modal(replace(in_a_view, rows=copies), "s"),
     ):
         Inspector().modal(Arguments({"view": view}))
     Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, NOTE)}))
@@ -297,7 +297,7 @@ def test_one_click_approves_only_what_is_shown_whole(drawn):
             assert all(text in words for text in texts)
         else:
             assert "more character" in words or "Show" in words
-    together = bulk_decision_modal.several_modal(page_of(view_model, 1), "s")
+    together = bulk_decision_modal.decision_modal(page_of(view_model, 1), "s")
     assert "submit" not in together or all(text in "\n".join(words_of(together)) for text in texts)
 
 

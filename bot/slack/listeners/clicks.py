@@ -7,7 +7,7 @@ from typing import Any
 
 from blocks import acknowledgements, modals
 from blocks.buttons import Action, ActionRef
-from blocks.kit.elements import CARRIES
+from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
 from blocks.viewmodel.forms import form_of
 from bot.services.core import Service
@@ -58,7 +58,7 @@ class Clicks:
         except Exception:
             log.exception("a click by %s failed", place.user)
             # It may have failed on a read, before the service knew of it.
-            if CARRIES in (block_id := body["actions"][0].get("block_id", "")):
+            if DATA_SEPARATOR in (block_id := body["actions"][0].get("block_id", "")):
                 self._service.unrecorded.add(ActionRef.parse(block_id).request_id)
             self._messenger.tell(place, acknowledgements.NOT_RECORDED)
 
@@ -70,7 +70,7 @@ class Clicks:
             case Action.DECIDE | Action.REVIEW:
                 state = ModalState("decide", place, ActionRef.parse(pressed["block_id"]), detail)
                 await self._choose(state, trigger_id, review=action == Action.REVIEW)
-            case Action.REVEAL if CARRIES in pressed["block_id"]:
+            case Action.REVEAL if DATA_SEPARATOR in pressed["block_id"]:
                 state = ModalState(
                     "decide", place, ActionRef.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD
                 )

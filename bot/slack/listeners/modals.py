@@ -76,7 +76,7 @@ class Modals:
             page = await self._inbox.page(
                 place.user, Query.parse(query), size, limit=3 * bulk_decision_modal.MAX_REQUESTS
             )
-            return bulk_decision_modal.several_modal(page, state)
+            return bulk_decision_modal.decision_modal(page, state)
 
         await self.open(place, trigger_id, draw())
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from blocks import acknowledgements, bulk_decision_modal, modals
 from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
-from blocks.kit.elements import CARRIES
+from blocks.kit.elements import DATA_SEPARATOR
 from bot.services import forms
 from bot.services.core import Service
 from bot.services.forms import Entered, Form
@@ -44,7 +44,7 @@ class Submissions:
             )
         except Exception:
             log.exception("a submission by %s failed", actor.id)
-            carried = (ActionRef.parse(each) for each in entered if each.startswith(CARRIES))
+            carried = (ActionRef.parse(each) for each in entered if each.startswith(DATA_SEPARATOR))
             self._service.unrecorded.update(seen.request_id for seen in (state.seen, *carried))
             # Beside a field, so that what was typed is kept.
             last = list(entered)[-1:]
@@ -96,36 +96,36 @@ class Submissions:
         chosen: list[tuple[ActionRef, Option, str]] = []
         passed_over, missing = [], {}
         for block_id, choice in entered.items():
-            if not block_id.startswith(CARRIES):
+            if not block_id.startswith(DATA_SEPARATOR):
                 continue
             seen = ActionRef.parse(block_id)
             option = (await self._service.get(seen.request_id)).option(
-                choice or entered.get(bulk_decision_modal.THE_REST)
+                choice or entered.get(bulk_decision_modal.DEFAULT_ANSWER)
             )
-            own_box = bulk_decision_modal.words_input_id(seen.request_id)
+            own_box = bulk_decision_modal.comment_input_id(seen.request_id)
             words = (entered.get(own_box) or "").strip()
             if words and not (option and option.prompt):
                 missing[own_box] = (
                     "These words would go nowhere. Choose an answer that takes them, or clear them."
                 )
             # A caller's own option may be called approve, but the answer for the rest does not mean it.
-            elif option and (choice or option in bulk_decision_modal.FOR_THE_REST):
+            elif option and (choice or option in bulk_decision_modal.DEFAULT_OPTIONS):
                 words = words or ("" if choice else (entered.get(bulk_decision_modal.REASON) or "").strip())
                 chosen.append((seen, option, words))
                 if option.needs_text and not words:
                     missing[own_box if choice else bulk_decision_modal.REASON] = (
                         f"{option.label} needs a few words."
                     )
-            elif not choice and entered.get(bulk_decision_modal.THE_REST):
+            elif not choice and entered.get(bulk_decision_modal.DEFAULT_ANSWER):
                 passed_over.append((seen.request_id, "has no such option, and is still open."))
         if missing or not chosen:
             return _errors(
-                missing or {bulk_decision_modal.THE_REST: "Choose an answer for at least one request."}
+                missing or {bulk_decision_modal.DEFAULT_ANSWER: "Choose an answer for at least one request."}
             )
         refusals = await asyncio.gather(*(self._decide(actor, *each) for each in chosen))
         failed = [(seen.request_id, why) for (seen, _, _), why in zip(chosen, refusals, strict=True) if why]
         self._later(self._lists.redraw(state.place, state.seen.origin))
-        return _instead(bulk_decision_modal.several_outcome(len(chosen) - len(failed), failed + passed_over))
+        return _instead(bulk_decision_modal.results_modal(len(chosen) - len(failed), failed + passed_over))
 
     async def _decide(self, actor: Actor, seen: ActionRef, option: Option, reason: str) -> str | None:
         """Why it was not recorded, if it was not."""

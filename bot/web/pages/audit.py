@@ -26,7 +26,7 @@ Writer = Callable[[Iterable[Record], IO[str]], None]
 _FIELDS = ("text", "type", "person", "about", "from", "to")
 _MAX_CHARACTERS = 200
 _RECORDS_PER_PAGE, _RECORDS_PER_WRITE = 50, 500
-# A page stops there, and offers to go on.
+# A search stops after this long, and the page offers to continue it.
 SEARCH_SECONDS = 0.3
 _FORMATS: dict[str, tuple[Writer, str]] = {
     "jsonl": (write_jsonl, "application/x-ndjson"),
@@ -35,7 +35,7 @@ _FORMATS: dict[str, tuple[Writer, str]] = {
 
 
 async def search(ctx: PageContext) -> web.Response:
-    store, given = ctx.service.store, _given(ctx)
+    store, given = ctx.service.store, _search_fields(ctx)
     try:
         wanted = await _search_of(ctx)
     except Refusal as refusal:
@@ -43,11 +43,11 @@ async def search(ctx: PageContext) -> web.Response:
     ids = await store.scan(wanted.likely_ids)
     ids = range(ids.start, min(ids.stop, ctx.number("before", ids.stop, limit=2**63 - 1)))[::-1]
     records: list[Record] = []
-    give_up = time.monotonic() + SEARCH_SECONDS
+    stop_at = time.monotonic() + SEARCH_SECONDS
     while ids:
         found, ids = await store.scan(partial(visible_step, ctx, wanted, ids, _RECORDS_PER_PAGE))
         records += found
-        if len(records) >= _RECORDS_PER_PAGE or time.monotonic() > give_up:
+        if len(records) >= _RECORDS_PER_PAGE or time.monotonic() > stop_at:
             break
     return await ctx.page(
         "audit",
@@ -63,7 +63,7 @@ async def export(ctx: PageContext) -> web.StreamResponse:
     """Oldest first, a few records at a time, so that a slow download holds no connection to the database."""
     store, wanted, format = ctx.service.store, await _search_of(ctx), ctx.http_request.match_info["format"]
     write, content_type = _FORMATS[format]
-    ids, heading = await store.scan(all_ids), _written(write, [])
+    ids, heading = await store.scan(all_ids), _encoded(write, [])
     response = web.StreamResponse(
         headers={
             "Content-Type": f"{content_type}; charset=utf-8",
@@ -75,11 +75,11 @@ async def export(ctx: PageContext) -> web.StreamResponse:
         await response.write(heading)
         while ids:
             records, ids = await store.scan(partial(visible_step, ctx, wanted, ids, _RECORDS_PER_WRITE))
-            await response.write((await asyncio.to_thread(_written, write, records)).removeprefix(heading))
+            await response.write((await asyncio.to_thread(_encoded, write, records)).removeprefix(heading))
     except Exception as error:
         if not isinstance(error, ConnectionError):
             log.exception("an export for %s failed", ctx.actor.id)
-        # So that the browser reports a failed download, and not a short file.
+        # Abort, so that the browser reports a failed download and does not keep a truncated file.
         if transport := ctx.http_request.transport:
             transport.abort()
     return response
@@ -88,6 +88,7 @@ async def export(ctx: PageContext) -> web.StreamResponse:
 def visible_step(
     ctx: PageContext, wanted: Search, ids: range, limit: int, session: Session
 ) -> tuple[list[Record], range]:
+    """Searches one batch. Returns the records that the person may see, and the ids left to search."""
     service, actor = ctx.service, ctx.actor
     records, rest = wanted.step(session, ids, limit)
     if service.sees_everything(actor):
@@ -97,17 +98,17 @@ def visible_step(
     return [each for each in records if each["chain"] in visible], rest
 
 
-def _written(write: Writer, records: list[Record]) -> bytes:
+def _encoded(write: Writer, records: list[Record]) -> bytes:
     write(records, out := io.StringIO())
     return out.getvalue().encode()
 
 
-def _given(ctx: PageContext) -> dict[str, str]:
+def _search_fields(ctx: PageContext) -> dict[str, str]:
     return {name: ctx.http_request.query.get(name, "").strip() for name in _FIELDS}
 
 
 async def _search_of(ctx: PageContext) -> Search:
-    service, actor, given = ctx.service, ctx.actor, _given(ctx)
+    service, actor, given = ctx.service, ctx.actor, _search_fields(ctx)
     for name, text in given.items():
         if len(text) > _MAX_CHARACTERS:
             raise Refusal(Code.INVALID, f"{name}: the limit is {_MAX_CHARACTERS} characters")

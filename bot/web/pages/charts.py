@@ -1,5 +1,6 @@
 """Figures on the requests that have ended: how long people took, what they said, and why they were asked."""
 
+import math
 from bisect import bisect_left
 from collections import Counter
 from functools import partial
@@ -22,9 +23,9 @@ from storage.queries import charts
 from storage.queries.charts import EndedGroup
 
 MAX_COUNTED = 10_000
-# Figures on more requests than this are kept for a while, and the page says of when they are.
+# Figures for more requests than this are cached, and the page says when they were computed.
 MAX_COUNTED_AFRESH = 1000
-KEPT_SECONDS = 60
+CACHE_SECONDS = 60
 _PERIODS = {"7": "7 days", "1": "24 hours", "30": "30 days", "90": "90 days"}
 _BOUNDS = (60, 300, 900, 3600, 4 * 3600, DAY)
 _BANDS = ("Under 1m", "1m to 5m", "5m to 15m", "15m to 1h", "1h to 4h", "4h to 1d", "Over 1d")
@@ -32,8 +33,8 @@ _AUTOMATIC = "approved_automatically"
 _BY_PEOPLE = (Status.APPROVED, Status.REJECTED, Status.CHANGES_REQUESTED, Status.ANSWERED)
 _OUTCOMES = (*_BY_PEOPLE, _AUTOMATIC, Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
 _COLUMNS = 28
-# By the policies that they count, and the days.
-KEPT = web.AppKey("figures", TTLCache[tuple[tuple[str, ...], str], dict[str, Any]])
+# The key is the policies and the number of days.
+CACHE = web.AppKey("figures", TTLCache[tuple[tuple[str, ...], str], dict[str, Any]])
 
 
 async def show(ctx: PageContext) -> web.Response:
@@ -44,11 +45,11 @@ async def show(ctx: PageContext) -> web.Response:
         if sees_all_of(ctx.actor, each, service.people.roster(each))
     ]
     policy, days = ctx.one_of("policy", ["", *policies]), ctx.one_of("days", list(_PERIODS))
-    kept, counted = ctx.http_request.app[KEPT], (policy,) if policy else tuple(policies)
-    if (figures := kept.get((counted, days))) is None:
+    cache, counted = ctx.http_request.app[CACHE], (policy,) if policy else tuple(policies)
+    if (figures := cache.get((counted, days))) is None:
         figures = await service.store.scan(partial(_figures, counted, now - int(days) * DAY, now))
         if figures["total"] > MAX_COUNTED_AFRESH:
-            kept[counted, days] = figures = figures | {"as_of": now}
+            cache[counted, days] = figures = figures | {"as_of": now}
     return await ctx.page(
         "charts",
         policies=policies,
@@ -79,7 +80,7 @@ def _figures(policies: tuple[str, ...], start: float, now: float, session: Sessi
         "cut_short": since > start,
         "total": totals.total(),
         "median": median(waits) if waits else None,
-        "slow": waits[-(-len(waits) * 9 // 10) - 1] if waits else None,
+        "slow": _ninetieth_percentile(waits) if waits else None,
         "to_leads": sum(len(each.waits) for each in ended if each.went_to_a_lead),
         "waits": [(band, high - low, "") for band, (low, high) in zip(_BANDS, pairwise(edges), strict=True)],
         "outcomes": [(spaced(name), totals[name], name) for name in _OUTCOMES if totals[name]],
@@ -94,14 +95,20 @@ def _figures(policies: tuple[str, ...], start: float, now: float, session: Sessi
     }
 
 
+def _ninetieth_percentile(ordered: list[float]) -> float:
+    return ordered[math.ceil(len(ordered) * 9 / 10) - 1]
+
+
 def _outcome(ended: EndedGroup) -> str:
     return _AUTOMATIC if ended.status == Status.APPROVED and ended.source != Source.PERSON else ended.status
 
 
 def _reasons(ended: EndedGroup) -> list[str]:
-    """Why they came before people. One that a rule approved at once never did."""
+    """Why people were asked. It is empty for requests that were approved without asking."""
     if ended.source in (Source.AUTO_APPROVE, Source.DISABLED):
         return []
     usual = "The policy asks" if ended.kind == "approval" else KINDS[ended.kind].heading
     reasons = list(map(spaced, ended.triggers.split())) if ended.triggers else [usual]
-    return reasons + ["No answer: sent to a lead"] * ended.went_to_a_lead
+    if ended.went_to_a_lead:
+        reasons.append("No answer: sent to a lead")
+    return reasons

@@ -18,7 +18,7 @@ from storage.queries import dashboard
 from storage.queries.dashboard import Record
 from storage.queries.refused_cards import refused_cards
 
-_PER_PAGE, _MAX_LOOKED_AT = 30, 2000
+_PER_PAGE, _MAX_SCANNED = 30, 2000
 _LAST_ID = 2**63 - 1
 _GONE = "there is no such failed delivery that you may see; it may have gone through since"
 
@@ -30,14 +30,15 @@ async def show(ctx: PageContext) -> web.Response:
         return visible_step(ctx, wanted, ids, limit, session)
 
     def gather(session: Session) -> dict[str, object]:
-        failures = dead_letters.newest(session, _MAX_LOOKED_AT, before)
+        failures = dead_letters.newest(session, _MAX_SCANNED, before)
         rows: list[tuple[Failure, bool]] = []
         for failure in failures:
             sees, may_send = _rights(ctx, session, failure)
-            rows += [(failure, may_send)] * sees
+            if sees:
+                rows.append((failure, may_send))
             if len(rows) == _PER_PAGE:
                 break
-        more = bool(failures) and (failure is not failures[-1] or len(failures) == _MAX_LOOKED_AT)
+        more = bool(failures) and (failure is not failures[-1] or len(failures) == _MAX_SCANNED)
         retrying = {(each.about, each.lane) for each, _ in rows}
         refused, searched_to = (
             refused_cards(session, retrying, _PER_PAGE, visible) if before == _LAST_ID else ([], None)
@@ -72,10 +73,10 @@ async def send_again(ctx: PageContext) -> web.Response:
 
 
 def _was_just_resent(ctx: PageContext, id: int, session: Session) -> bool:
-    """By an earlier click of this person's, or by a colleague."""
+    """Whether a double click or a colleague has already sent it again."""
     newest_first = search.all_ids(session)[::-1]
     records = (
-        Search(type="delivery_resent").step(session, newest_first, _MAX_LOOKED_AT)[0] if newest_first else []
+        Search(type="delivery_resent").step(session, newest_first, _MAX_SCANNED)[0] if newest_first else []
     )
     about = next((each.get("about") for each in records if each.get("delivery") == id), None)
     standing = dashboard.standings(session, [about]).get(about) if about else None

@@ -14,7 +14,7 @@ from engine.permissions import sees_all_of
 from storage.queries import dashboard
 from storage.queries.pagination import Page
 
-# As many of the largest requests as `ViewCache` keeps at hand.
+# `ViewCache` holds about this many requests of the largest size, so a full page stays cached.
 _OPEN_PER_PAGE = 15
 _ROWS_PER_PAGE = 30
 
@@ -22,12 +22,12 @@ _ROWS_PER_PAGE = 30
 async def requests(ctx: PageContext) -> web.Response:
     service, actor = ctx.service, ctx.actor
     policies = await ctx.site.inbox.policies_of(actor)
-    # Nothing ever waits for somebody who only looks on.
+    # An auditor has nothing to decide, so their default tab is all open requests.
     rosters = map(service.people.roster, policies)
-    looks_on = bool(policies) and not any(
+    only_watches = bool(policies) and not any(
         actor.id in people for each in rosters for people in (each.approvers, *each.leads)
     )
-    tab = ctx.one_of("view", ["open" if looks_on else "pending", "pending", "open", "history"])
+    tab = ctx.one_of("view", ["open" if only_watches else "pending", "pending", "open", "history"])
     filters = {"policy": ctx.one_of("policy", ["", *policies])}
     if tab != "history":
         filters["kind"] = ctx.one_of("kind", ["", *KINDS])
@@ -56,16 +56,18 @@ async def tasks(ctx: PageContext) -> web.Response:
         if tab == "running"
         else partial(dashboard.ended_tasks, policies=policies, limit=MAX_HISTORY)
     )
-    whole = {
+    fully_visible = {
         name
         for name in {policy for _, policy in found}
         if sees_all_of(actor, name, service.people.roster(name))
     }
-    # A lead sees a task only once told of it, and only its state says that.
-    led = [id for id, policy in found if policy not in whole and policy in policies][:MAX_HISTORY]
-    told = await service.store.scan(partial(dashboard.tasks_with_ids, ids=led)) if led else []
-    seen = {task.id for task in told if service.may_see(actor, task)}
-    visible = [id for id, policy in found if policy in whole or id in seen]
+    # A lead sees only tasks that were escalated to them, and that takes loading each task.
+    to_check = [id for id, policy in found if policy not in fully_visible and policy in policies][
+        :MAX_HISTORY
+    ]
+    loaded = await service.store.scan(partial(dashboard.tasks_with_ids, ids=to_check)) if to_check else []
+    seen = {task.id for task in loaded if service.may_see(actor, task)}
+    visible = [id for id, policy in found if policy in fully_visible or id in seen]
     cut_short = tab == "ended" and len(found) == MAX_HISTORY
     page = Page.among(visible, ctx.number("page", 1), _ROWS_PER_PAGE, cut_short)
     rows = await service.store.read(partial(dashboard.tasks_with_ids, ids=page.ids))

@@ -1,4 +1,4 @@
-"""Signing in and out. Opening a link only shows whose it is; the button spends it."""
+"""Signing in and out. Opening a sign-in link only shows whose it is. Pressing the button uses it up."""
 
 import re
 
@@ -10,7 +10,7 @@ from bot.web.page_context import HOME, PageContext, redirect, status_of
 from engine.errors import Refusal
 from hitl.shared.constants import Code
 
-_OUR_PAGE = re.compile(r"/dashboard(?:/(?!log)[\w-]+){0,2}(?:\?[\w%&=+.@:-]{0,1000})?", re.ASCII)
+_DASHBOARD_PATH = re.compile(r"/dashboard(?:/(?!log)[\w-]+){0,2}(?:\?[\w%&=+.@:-]{0,1000})?", re.ASCII)
 _RETURN_SECONDS = 900
 
 
@@ -27,7 +27,7 @@ async def enter(http_request: web.Request) -> web.Response:
     ctx = PageContext(http_request)
     form, cookies, service = ctx.form, ctx.cookies, ctx.service
     try:
-        # Or another site could sign a visitor in as somebody else.
+        # Without this CSRF check, another site could sign a visitor in as somebody else.
         if not cookies.is_from_this_browser(form):
             where = f"The dashboard needs cookies, and its address is {service.public_url}{HOME}."
             raise Refusal(Code.FORBIDDEN, f"That form was not this browser's. Try again. {where}")
@@ -59,7 +59,7 @@ async def leave(http_request: web.Request) -> web.Response:
 
 def _destination(ctx: PageContext) -> str:
     wanted = ctx.form.get("next") or ctx.http_request.query.get("next") or ctx.cookies.get("next")
-    return wanted if _OUR_PAGE.fullmatch(wanted) else HOME
+    return wanted if _DASHBOARD_PATH.fullmatch(wanted) else HOME
 
 
 async def _form(
@@ -74,6 +74,6 @@ async def _form(
         owner=owner,
         code=code,
     )
-    # A link from Slack opens in another tab, and leads on to the same page.
+    # A sign-in link from Slack opens in a new tab, which should end up on the page that was wanted.
     ctx.cookies.set(response, "next", destination, _RETURN_SECONDS)
     return response

@@ -34,7 +34,7 @@ async def show(ctx: PageContext) -> web.Response:
 
 
 async def answer(ctx: PageContext) -> web.Response:
-    """A button that only opens a form posts too: after that sign of doubt, silence cannot approve."""
+    """Handles every button. Opening a form is recorded too, because it stops approval by timeout."""
     service, actor, form = ctx.service, ctx.actor, ctx.form
     request = await service.get(ctx.http_request.match_info["id"])
     choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
@@ -63,9 +63,9 @@ async def answer(ctx: PageContext) -> web.Response:
     if option:
         done = Done("answered", request.options.index(option))
     else:
-        # A repeat of an edit stores nothing, but it too was sent over an older version.
+        # A repeated edit stores nothing, but its digest is the old one, so it also reports "edited".
         done = Done("unchanged" if step.request.digest == digest else "edited")
-    # Never back to a list, where a second click would land on the next request's button.
+    # Redirect to the request and not to the list, where a double click would hit the next request's button.
     return ctx.done(done, ctx.with_filters(path_of(request.id)))
 
 
@@ -110,7 +110,7 @@ async def _page(
         card=request.cards and card_url(request.cards[0], ctx.site.inbox.workspace_url),
         option=option,
         inputs=inputs,
-        typed=_left_over(changes, inputs) if sent else ctx.typed,
+        typed=_text_not_shown_again(changes, inputs) if sent else ctx.typed,
         too_long=too_long if view.may_act else 0,
         thread=_thread(replies),
         thread_is_cut=len(replies) == _MAX_REPLIES,
@@ -127,12 +127,12 @@ async def _form_as_sent(ctx: PageContext, request: Request, choice: str | None) 
     return await forms.form_for(ctx.service, request, choice)
 
 
-def _left_over(changes: list[Input], inputs: list[Input]) -> list[tuple[str, str]]:
-    """The labels and words of what was typed and is in no input of the page."""
+def _text_not_shown_again(changes: list[Input], inputs: list[Input]) -> list[tuple[str, str]]:
+    """(label, text) for each changed input that the new form does not have."""
     kept = {each.field.name for each in inputs}
     return [(each.field.label, each.words) for each in changes if each.field.name not in kept]
 
 
 def _thread(replies: list[Record]) -> list[Record]:
-    """Oldest first, each as it was last edited."""
+    """The latest version of each reply, oldest first."""
     return list({each["ref"]: each for each in reversed(replies) if "ref" in each}.values())

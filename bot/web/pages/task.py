@@ -23,7 +23,7 @@ from storage.queries import dashboard
 
 _CHECKPOINTS_PER_PAGE = 10
 _MAX_RELATED = 30
-_REPORTS_DRAWN = 60
+_MAX_REPORTS_CHARTED = 60
 _ACTIONS = [*STEERING, "restore"]
 
 
@@ -35,7 +35,7 @@ async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response
     asking = task.open_requests[-_MAX_RELATED:]
 
     def gather(session: Session) -> dict[str, object]:
-        reports = dashboard.trail(session, task.id, _REPORTS_DRAWN, only="reports")
+        reports = dashboard.trail(session, task.id, _MAX_REPORTS_CHARTED, only="reports")
         requests = dashboard.standings(session, asking).values()
         visible = [each.id for each in requests if service.may_see(actor, each)]
         subtasks = dashboard.subtasks(session, task.id, _MAX_RELATED)
@@ -74,9 +74,9 @@ async def steer(ctx: PageContext) -> web.Response:
             found = await service.store.read(partial(tasks.checkpoint, id=checkpoint))
             if found is None or found[1] != id:
                 raise Refusal(Code.INVALID, "this task has no such checkpoint")
-        # The same words sent twice from one page count once.
-        once = sha256(repr(sorted(form.items())))[:20] if form.get("nonce") else None
-        command = Steer(ctx.actor, action, text, "rollback" in form, checkpoint, id=once)
+        # An idempotency key, so that submitting the same form twice sends one instruction.
+        key = sha256(repr(sorted(form.items())))[:20] if form.get("nonce") else None
+        command = Steer(ctx.actor, action, text, "rollback" in form, checkpoint, id=key)
         if refusal := (await task_service.apply(service, id, command)).refusal:
             raise refusal
     except Refusal as refusal:

@@ -1,7 +1,7 @@
-// Keeps a second click or key press from doing anything that the first did not.
+// Stops a double click or a repeated key press from acting twice, or from acting on the next page.
 //
-// The style sheet gives each button that acts a short pause when it appears, which holds for the mouse and for
-// touch even without this script. This extends the pause to the keyboard, and sends each page's form only once.
+// The style sheet makes each submit button ignore the mouse and touch for a moment after it appears, even without
+// this script. The script extends that pause to the keyboard, and sends each page's form only once.
 
 // After this long without an answer, a form may be sent again.
 const RETRY_MS = 10_000;
@@ -16,7 +16,7 @@ function restartPause(button) {
   button.style.animation = "";
 }
 
-// Somebody who keeps on clicking has not looked at the new page yet.
+// Each further click restarts the pause, because somebody who is still clicking has not read the new page.
 const prolongPauses = () => actingButtons().filter(isPausing).forEach(restartPause);
 
 document.addEventListener("pointerdown", ({ target }) => {
@@ -54,7 +54,7 @@ window.addEventListener("pageshow", ({ persisted }) => {
   actingButtons().forEach(restartPause);
 });
 
-// The server does not put the focus in a field, where a second Enter would send the form if there were no script.
+// Focus is set here and not by autofocus. Without this script, a second Enter in a focused field would send the form.
 window.addEventListener("load", () => {
   const form = document.querySelector("#answer:target");
   if (!form || document.activeElement !== document.body) return;

@@ -1,20 +1,21 @@
 // Keeps a page up to date by fetching it again. Every page works without this.
 //
-// [data-live] is replaced when it differs. [data-seen] holds what somebody decides on, and is never changed or
-// moved in front of them: once it is out of date its buttons are disabled. [data-rows] gains rows at its end.
+// [data-live] is replaced when it changes.
+// [data-seen] is what a person decides on. It is never changed or moved; when it is out of date, its buttons are disabled.
+// [data-rows] is a list that gains new rows at its end.
 // [data-buttons] keeps its buttons, which are only enabled and disabled.
 
 const POLL_MS = document.querySelector("[data-live=slowly]") ? 30_000 : 3000;
 const AWAY_MS = 60_000;
-const MOST_ROWS = 100;
+const MAX_ROWS = 100;
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const news = document.getElementById("news");
-// Without the fragment, with which a link to it would only scroll.
+// The fragment is left out, because a link with it would scroll and not reload.
 const address = location.pathname + location.search;
 let lastActive = Date.now();
 let pressing = false;
-// A page that refuses a form holds words before anything is typed.
+// After a refused form, the page starts out with the person's text in it.
 let hasTyped = all("#typed, textarea").some((node) => node.textContent);
 
 function localise(root) {
@@ -43,30 +44,30 @@ function updateRows(list, fresh) {
   const ids = (node) => [...node.children].map((row) => `${row.id} ${row.dataset.seen}`).join();
   if (ids(list) === ids(fresh) && !list.querySelector(".outdated")) return;
   const rows = [...fresh.children].map((row) => row.cloneNode(true));
-  // Never a list with buttons: whoever read a row and went to check on it will come back to the same spot.
+  // A list with buttons is never reordered. Somebody may read a row, leave, and come back to click the same spot.
   const mayReorder = !list.querySelector("button") && Date.now() - lastActive > AWAY_MS && !isInUse(list);
   if (mayReorder || !list.querySelector("[data-seen]")) return list.replaceChildren(...rows);
   const added = rows.filter((row) => row.id && !document.getElementById(row.id));
-  if (list.children.length < MOST_ROWS) list.append(...added);
+  if (list.children.length < MAX_ROWS) list.append(...added);
 }
 
 function update(fresh) {
   localise(fresh);
   document.title = fresh.title;
-  const twin = (node) => fresh.getElementById(node.id);
-  for (const list of all("[data-rows]")) updateRows(list, twin(list));
+  const freshCopy = (node) => fresh.getElementById(node.id);
+  for (const list of all("[data-rows]")) updateRows(list, freshCopy(list));
   for (const form of all("[data-buttons]")) {
-    const buttons = twin(form) ? all("button", twin(form)) : [];
+    const buttons = freshCopy(form) ? all("button", freshCopy(form)) : [];
     all("button", form).forEach((button, index) => (button.disabled = buttons[index]?.disabled ?? true));
   }
   for (const node of all("[data-seen]")) {
-    if (twin(node)?.dataset.seen === node.dataset.seen) continue;
+    if (freshCopy(node)?.dataset.seen === node.dataset.seen) continue;
     node.classList.add("outdated");
-    // A form that takes words can still be sent: the server refuses it, and gives them back.
+    // A form with text fields can still be sent, because the server refuses it and shows the text again.
     for (const button of all("button", node)) button.disabled = !button.form.querySelector(".field");
   }
   for (const node of all("[data-live]")) {
-    if (twin(node) && !node.isEqualNode(twin(node)) && !isInUse(node)) node.replaceWith(twin(node).cloneNode(true));
+    if (freshCopy(node) && !node.isEqualNode(freshCopy(node)) && !isInUse(node)) node.replaceWith(freshCopy(node).cloneNode(true));
   }
   tell(document.querySelector(".outdated") ? "Something here has changed. " : "", "Show it as it is now");
 }
@@ -97,7 +98,7 @@ for (const type of ["pointermove", "pointerdown", "pointerup", "pointercancel", 
   }, { capture: true, passive: true });
 }
 document.addEventListener("input", () => (hasTyped = true));
-// Following the link in this tab would lose the words.
+// Open the link in a new tab if the person has typed something, so that it is not lost.
 news.addEventListener("click", (event) => hasTyped && event.target.setAttribute("target", "_blank"));
 localise(document);
 if (document.querySelector("[data-live], [data-rows]")) setTimeout(poll, POLL_MS);

@@ -100,15 +100,14 @@ def _option_lines(options: list[dict[str, Any]]) -> Iterator[str]:
     numbered = not any(option["id"].isdecimal() for option in options)
     for number, option in enumerate(options, 1):
         lines = [f"{f'{number}.' if numbered else '-'} {option['label']} ({option['id']})"]
-        lines[0] += ", recommended" * bool(option.get("recommended"))
+        if option.get("recommended"):
+            lines[0] += ", recommended"
         notes = [option.get("description"), *(f"+ {pro}" for pro in option.get("pros", ()))]
         notes += [f"- {con}" for con in option.get("cons", ())]
         for field in option.get("form", ()):
             kind = " | ".join(map(str, field.get("choices", ()))) or field["type"]
-            notes.append(
-                f"--value {field['name']}=<{kind}>  {field['label']}"
-                + " (optional)" * (not field["required"])
-            )
+            optional = "" if field["required"] else " (optional)"
+            notes.append(f"--value {field['name']}=<{kind}>  {field['label']}{optional}")
         lines += [f"     {note}" for note in notes if note]
         yield from (f"  {one_line(safe(line))}" for line in lines)
 

@@ -104,7 +104,7 @@ async def test_the_charts_count_what_happened_and_say_when_they_are_partial_or_k
     max = await signed_in(world, MAX)
     await max.go("/charts")
     assert bars(max, "Outcomes") == {"Cancelled": 1}
-    world.tick_unnoticed(charts.KEPT_SECONDS)
+    world.tick_unnoticed(charts.CACHE_SECONDS)
     await ana.go("/charts")
     assert bars(ana, "Outcomes") == {"Approved automatically": 1, "Cancelled": 1}
 
