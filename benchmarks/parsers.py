@@ -13,7 +13,7 @@ from bot.slack.listeners.message_parsing import as_typed
 from engine.risk.destructive_commands import is_destructive
 from engine.risk.path_scope import outside
 from hitl.bridge import instruction_file, queue_file
-from hitl.bridge.files import Unusable
+from hitl.bridge.files import UnusableFile
 from hitl.shared.masking import mask
 from hitl.shared.safe_text import visible
 from hitl.workflow.definition import read_workflow
@@ -94,7 +94,7 @@ def _milliseconds(parse: Callable[[str], object], text: str) -> float:
 
 
 def _instruction(templates: Path, text: str) -> None:
-    with suppress(Unusable):
+    with suppress(UnusableFile):
         instruction_file.parse("context.md", text, templates)
 
 

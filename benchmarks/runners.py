@@ -17,7 +17,7 @@ from benchmarks.rig import Rig, policy_of, rig
 from devserver.environment import clean_environment
 from hitl.bridge.bridge import Bridge
 from hitl.bridge.folder import Folder
-from hitl.bridge.managed_task import OwnTask
+from hitl.bridge.managed_task import ManagedTask
 
 _TOOL_CALL = {
     "hook_event_name": "PreToolUse",
@@ -125,12 +125,12 @@ def _bridge_on(rig: Rig, files: int, characters: int) -> list[Timing]:
         hitl.Client(rig.url, rig.caller_token) as client,
     ):
         folder, queue = Folder(Path(root), lambda _: None), Path(root, "queue").resolve()
-        bridge = Bridge(client, folder, OwnTask(client, folder, "Agent", {"policy": policy_of(4)}), queue)
+        bridge = Bridge(client, folder, ManagedTask(client, folder, "Agent", {"policy": policy_of(4)}), queue)
 
         def look(times: int) -> float:
             started = time.perf_counter()
             for _ in range(times):
-                bridge.look()
+                bridge.poll()
             return (time.perf_counter() - started) * 1000
 
         look(1)

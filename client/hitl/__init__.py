@@ -66,7 +66,7 @@ def task(title: str, **fields: Unpack[TaskFields]) -> Iterator[Task]:
 
 
 def __getattr__(name: str) -> Any:
-    # aiohttp takes longer to import than all the rest, so only its users pay for it.
+    # These are imported on first use, because aiohttp takes longer to import than the rest of hitl.
     if name == "AsyncClient":
         from hitl.async_client import AsyncClient
 

@@ -7,15 +7,15 @@ from typing import Any, Self, Unpack
 import aiohttp
 
 from hitl._http import task_calls, task_pauses
-from hitl._http.base_client import Endpoint
+from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
-from hitl._http.retry import Answer, Call, Flow, T
+from hitl._http.retry import Flow, HttpCall, HttpResponse, T
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
 from hitl.tasks import AsyncTask
 
 
-class AsyncClient(Endpoint):
+class AsyncClient(BaseClient):
     """Talks to one server with one token, on one event loop. Use `async with`, or `close` it."""
 
     async def ask(
@@ -74,16 +74,16 @@ class AsyncClient(Endpoint):
         return AsyncTask(self._flows, self._run, title, fields)
 
     async def tasks(self) -> list[Json]:
-        return await self._run(task_calls.running(self._flows))
+        return await self._run(task_calls.list_running(self._flows))
 
     async def task_status(self, id: str) -> Json:
         return await self._run(task_calls.status(self._flows, id))
 
     async def task_events(self, id: str) -> list[Json]:
-        return await self._run(task_calls.listed(self._flows, id, "events"))
+        return await self._run(task_calls.list_items(self._flows, id, "events"))
 
     async def checkpoints(self, task_id: str) -> list[Json]:
-        return await self._run(task_calls.listed(self._flows, task_id, "checkpoints"))
+        return await self._run(task_calls.list_items(self._flows, task_id, "checkpoints"))
 
     async def restore(self, checkpoint_id: str, reason: str = "") -> Json:
         return await self._run(task_calls.restore(self._flows, checkpoint_id, reason))
@@ -112,7 +112,7 @@ class AsyncClient(Endpoint):
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
-        # Each waiter holds a connection, so a cap would leave later calls queued behind them.
+        # Each waiting call holds a connection, so a limit would queue other calls behind them.
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -125,7 +125,7 @@ class AsyncClient(Endpoint):
             step = next(flow)
             while True:
                 try:
-                    answer = await self._take(step)
+                    answer = await self._perform(step)
                 except GeneratorExit:
                     raise
                 except BaseException as interruption:
@@ -136,12 +136,12 @@ class AsyncClient(Endpoint):
             result: T = finished.value
             return result
 
-    async def _take(self, step: Call | float) -> Answer | None:
-        if not isinstance(step, Call):
+    async def _perform(self, step: HttpCall | float) -> HttpResponse | None:
+        if not isinstance(step, HttpCall):
             await asyncio.sleep(step)
             return None
-        if stand_in := Endpoint.stand_in:
-            return stand_in(step)
+        if fake_transport := BaseClient.fake_transport:
+            return fake_transport(step)
         try:
             async with self._session.request(
                 step.method,
@@ -151,6 +151,8 @@ class AsyncClient(Endpoint):
                 timeout=aiohttp.ClientTimeout(total=step.timeout),
                 allow_redirects=False,
             ) as response:
-                return Answer(response.status, await response.read(), response.headers.get("Retry-After", ""))
+                return HttpResponse(
+                    response.status, await response.read(), response.headers.get("Retry-After", "")
+                )
         except (aiohttp.ClientError, TimeoutError) as error:
-            return Answer(0, (str(error) or "timed out").encode())
+            return HttpResponse(0, (str(error) or "timed out").encode())

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from hitl._http import task_calls, task_pauses
-from hitl._http.base_client import Endpoint
+from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
-from hitl._http.retry import Answer, Call, Flow, T
+from hitl._http.retry import Flow, HttpCall, HttpResponse, T
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
 from hitl.tasks import Task
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import urllib3
 
 
-class Client(Endpoint):
+class Client(BaseClient):
     """Talks to one server with one token. Safe to share between threads."""
 
     def ask(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
@@ -79,16 +79,16 @@ class Client(Endpoint):
         return Task(self._flows, self._run, title, fields)
 
     def tasks(self) -> list[Json]:
-        return self._run(task_calls.running(self._flows))
+        return self._run(task_calls.list_running(self._flows))
 
     def task_status(self, id: str) -> Json:
         return self._run(task_calls.status(self._flows, id))
 
     def task_events(self, id: str) -> list[Json]:
-        return self._run(task_calls.listed(self._flows, id, "events"))
+        return self._run(task_calls.list_items(self._flows, id, "events"))
 
     def checkpoints(self, task_id: str) -> list[Json]:
-        return self._run(task_calls.listed(self._flows, task_id, "checkpoints"))
+        return self._run(task_calls.list_items(self._flows, task_id, "checkpoints"))
 
     def restore(self, checkpoint_id: str, reason: str = "") -> Json:
         return self._run(task_calls.restore(self._flows, checkpoint_id, reason))
@@ -103,7 +103,10 @@ class Client(Endpoint):
         file: str | None = None,
         call_id: str | None = None,
     ) -> Json:
-        """Needs a person's token, unless the task's own token passes on what it found in a `file`."""
+        """Sends an instruction to a task.
+
+        It needs a person's token, except when the task's own token forwards an instruction from a `file`.
+        """
         return self._run(task_calls.steer(self._flows, id, action, text, rollback, file, call_id))
 
     def close(self) -> None:
@@ -123,11 +126,12 @@ class Client(Endpoint):
         return urllib3.ProxyManager(proxy, maxsize=64) if proxy else urllib3.PoolManager(maxsize=64)
 
     def _run(self, flow: Flow[T]) -> T:
+        """Drives a flow to its end. An exception such as Ctrl-C is thrown into it, so it can clean up."""
         try:
             step = next(flow)
             while True:
                 try:
-                    answer = self._take(step)
+                    answer = self._perform(step)
                 except BaseException as interruption:
                     step = flow.throw(interruption)
                 else:
@@ -136,14 +140,14 @@ class Client(Endpoint):
             result: T = finished.value
             return result
 
-    def _take(self, step: Call | float) -> Answer | None:
+    def _perform(self, step: HttpCall | float) -> HttpResponse | None:
         from urllib3.exceptions import HTTPError
 
-        if not isinstance(step, Call):
+        if not isinstance(step, HttpCall):
             time.sleep(step)
             return None
-        if stand_in := Endpoint.stand_in:
-            return stand_in(step)
+        if fake_transport := BaseClient.fake_transport:
+            return fake_transport(step)
         try:
             response = self._pool.urlopen(
                 step.method,
@@ -155,5 +159,5 @@ class Client(Endpoint):
                 redirect=False,
             )
         except HTTPError as error:
-            return Answer(0, str(error.__cause__ or error).encode())
-        return Answer(response.status, response.data, response.headers.get("Retry-After", ""))
+            return HttpResponse(0, str(error.__cause__ or error).encode())
+        return HttpResponse(response.status, response.data, response.headers.get("Retry-After", ""))

@@ -1,4 +1,4 @@
-"""What came of asking."""
+"""The outcome of a request."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -26,7 +26,7 @@ class Decision:
     feedback: list[dict[str, str]] = field(default_factory=list, repr=False)
     error: str | None = None
     request: dict[str, Any] = field(default_factory=dict, repr=False)
-    # Whether this very call spent the approval.
+    # Whether the call that returned this decision spent the approval.
     claimed: bool = field(default=False, repr=False)
 
     @classmethod
@@ -83,5 +83,8 @@ class Decision:
             words += f" {self.choice}"
         if self.by and self.request["decided_by"].get("type") == "user":
             words += f" by {self.by}"
-        notice = self.request.get("notice")
-        return words + (f": {self.comment}" if self.comment else "") + (f" ({notice})" if notice else "")
+        if self.comment:
+            words += f": {self.comment}"
+        if notice := self.request.get("notice"):
+            words += f" ({notice})"
+        return words

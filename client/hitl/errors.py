@@ -31,7 +31,7 @@ class Unreachable(HitlError):
 
 
 class BadWebhook(HitlError):
-    """It is unsigned, signed with another secret, altered or stale."""
+    """The webhook is unsigned, signed with another secret, altered or too old."""
 
     def __init__(self, message: str) -> None:
         super().__init__("bad_webhook", message)
@@ -45,7 +45,12 @@ class Aborted(HitlError):
     """
 
     def __init__(self, code: str, reason: str, by: str = "hitl", state: dict[str, Any] | None = None) -> None:
-        super().__init__(code, f"{code}{f' by {by}' * (by != 'hitl')}{f': {reason}' * bool(reason)}")
+        message = f"{code}"
+        if by != "hitl":
+            message += f" by {by}"
+        if reason:
+            message += f": {reason}"
+        super().__init__(code, message)
         self.args = (code, reason, by, state)
         self.reason = reason
         self.by = by

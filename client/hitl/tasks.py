@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from hitl._http.request_calls import Fields, Flows
+from hitl._http.request_calls import Fields, RequestFlows
 from hitl._http.retry import Flow
-from hitl._http.task_calls import CheckpointType, Figures, Json, Step, TaskFields, TaskFlows
+from hitl._http.task_calls import CheckpointType, Json, ReportFields, Step, TaskFields, TaskFlows
 from hitl.decision import Decision
 from hitl.errors import Aborted
 
@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 
 class Task(TaskFlows):
-    """Each call raises `Aborted` once the task must stop, and waits while it is paused or asked about."""
+    """Each call waits while the task is paused or has a card open, and raises `Aborted` if it must stop."""
 
-    def __init__(self, flows: Flows, run: Callable[[Flow[Any]], Any], title: str, fields: TaskFields) -> None:
+    def __init__(
+        self, flows: RequestFlows, run: Callable[[Flow[Any]], Any], title: str, fields: TaskFields
+    ) -> None:
         super().__init__(flows, title, fields)
         self._run = run
 
@@ -28,9 +30,9 @@ class Task(TaskFlows):
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._run(self._finish(error))
 
-    def report(self, **figures: Unpack[Figures]) -> Step:
+    def report(self, **report_fields: Unpack[ReportFields]) -> Step:
         """Ends an iteration."""
-        step: Step = self._run(self._report(figures))
+        step: Step = self._run(self._report(report_fields))
         return step
 
     def checkpoint(self, name: str, state: Json | None = None, type: CheckpointType = "phase") -> Step:
@@ -43,7 +45,7 @@ class Task(TaskFlows):
         return step
 
     def heartbeat(self) -> None:
-        """Says that it is alive, during a long iteration. It neither waits nor takes instructions."""
+        """Tells the server that the task is alive. It does not wait or fetch instructions."""
         self._run(self._heartbeat())
 
     def rollback_failed(self, why: str) -> None:
@@ -64,15 +66,15 @@ class Task(TaskFlows):
     @contextmanager
     def recovery(self, name: str = "recovery") -> Iterator[None]:
         """An attempt to recover from an error. If it raises, `state` is put back as it was."""
-        self._run(self._checkpoint(name, None, "error", keep=True))
+        self._run(self._checkpoint(name, None, "error", control_only=True))
         try:
             yield
         except Aborted:
             raise
         except Exception as error:
-            self._run(self._report({"error": error}, keep=True))
+            self._run(self._report({"error": error}, control_only=True))
             raise
-        self._run(self._checkpoint(f"after {name}", None, "auto", keep=True))
+        self._run(self._checkpoint(f"after {name}", None, "auto", control_only=True))
 
     def _send_receipts_soon(self) -> None:
         self._run(self._send_receipts())
@@ -82,7 +84,7 @@ class AsyncTask(TaskFlows):
     """Each call is described on `Task`."""
 
     def __init__(
-        self, flows: Flows, run: Callable[[Flow[Any]], Awaitable[Any]], title: str, fields: TaskFields
+        self, flows: RequestFlows, run: Callable[[Flow[Any]], Awaitable[Any]], title: str, fields: TaskFields
     ) -> None:
         super().__init__(flows, title, fields)
         self._run = run
@@ -94,11 +96,11 @@ class AsyncTask(TaskFlows):
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
         for sending in self._sending:
-            sending.cancel()  # Finishing carries the same receipts.
+            sending.cancel()  # The finish call sends the same receipts.
         await self._run(self._finish(error))
 
-    async def report(self, **figures: Unpack[Figures]) -> Step:
-        step: Step = await self._run(self._report(figures))
+    async def report(self, **report_fields: Unpack[ReportFields]) -> Step:
+        step: Step = await self._run(self._report(report_fields))
         return step
 
     async def checkpoint(self, name: str, state: Json | None = None, type: CheckpointType = "phase") -> Step:
@@ -128,15 +130,15 @@ class AsyncTask(TaskFlows):
 
     @asynccontextmanager
     async def recovery(self, name: str = "recovery") -> AsyncIterator[None]:
-        await self._run(self._checkpoint(name, None, "error", keep=True))
+        await self._run(self._checkpoint(name, None, "error", control_only=True))
         try:
             yield
         except Aborted:
             raise
         except Exception as error:
-            await self._run(self._report({"error": error}, keep=True))
+            await self._run(self._report({"error": error}, control_only=True))
             raise
-        await self._run(self._checkpoint(f"after {name}", None, "auto", keep=True))
+        await self._run(self._checkpoint(f"after {name}", None, "auto", control_only=True))
 
     def _send_receipts_soon(self) -> None:
         import asyncio  # Only async callers should pay for loading it.

@@ -4,7 +4,7 @@
         people.reject("Refund *", "Too much")
         assert not hitl.ask("Refund order 42?")
 
-It stands in for the transport, so `ask`, `check`, `gate`, tasks and the adapters all run their real code.
+It replaces only the HTTP transport, so `ask`, `check`, `gate`, tasks and the adapters run their real code.
 """
 
 import hashlib
@@ -17,9 +17,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from hitl._http.base_client import Endpoint
+from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Fields
-from hitl._http.retry import Answer, Call
+from hitl._http.retry import HttpCall, HttpResponse
 from hitl.shared.constants import Code, Status
 from hitl.shared.phrases import unknown
 
@@ -30,7 +30,7 @@ Json = dict[str, Any]
 class Unscripted(BaseException):
     """The code asked something for which the test has no answer.
 
-    It is no Exception, so that neither the code under test nor a framework can take it for a refusal.
+    It does not derive from Exception, so that the code under test cannot mistake it for a refusal.
     """
 
 
@@ -68,8 +68,10 @@ class People:
     def request_changes(
         self, title: str = "*", feedback: str = "Change it.", times: int | None = None
     ) -> None:
-        said = [{"by": PERSON, "text": feedback}]
-        self._script(title, times, Status.CHANGES_REQUESTED, "modify", comment=feedback, feedback=said)
+        feedback_entries = [{"by": PERSON, "text": feedback}]
+        self._script(
+            title, times, Status.CHANGES_REQUESTED, "modify", comment=feedback, feedback=feedback_entries
+        )
 
     def answer(
         self, title: str = "*", choice: str = "answer", answer: Any = None, times: int | None = None
@@ -97,22 +99,21 @@ class People:
         outcome = {"status": status, "choice": choice, "decided_by": {"type": "user", "id": PERSON}, **more}
         self._rules.append(_Rule(title, outcome, times))
 
-    def _serve(self, call: Call) -> Answer:
+    def _serve(self, call: HttpCall) -> HttpResponse:
         _, _, collection, *rest = map(unquote, urlsplit(call.path).path.split("/"))
         body = json.loads(call.body) if call.body else {}
         with self._lock:
-            status, answer = (self._task if collection == "tasks" else self._request)(
-                collection, rest, call.method, body
-            )
-        return Answer(status, json.dumps(answer).encode())
+            if collection == "tasks":
+                status, answer = self._task(rest, call.method, body)
+            else:
+                status, answer = self._request(collection, rest, call.method, body)
+        return HttpResponse(status, json.dumps(answer).encode())
 
     def _request(self, collection: str, rest: list[str], method: str, body: Json) -> tuple[int, Json]:
+        if not rest and method == "POST":
+            return self._create(body, is_check=collection == "checks")
         if not rest:
-            return (
-                self._create(body, collection == "checks")
-                if method == "POST"
-                else (200, {"items": [], "next": None})
-            )
+            return 200, {"items": [], "next": None}
         request, action = self._requests.get(rest[0]), "".join(rest[1:])
         if request is None:
             return _refused(404, Code.NOT_FOUND, f"there is no request {rest[0]}")
@@ -148,10 +149,11 @@ class People:
 
     def _outcome(self, body: Json, is_check: bool) -> Json:
         for rule in self._rules:
-            # Titles end in a question mark, and hold brackets; only the star is special.
+            # Titles often hold question marks and brackets, so only the star is a wildcard.
             pattern = rule.title.replace("[", "[[]").replace("?", "[?]")
             if rule.times != 0 and fnmatchcase(body["title"], pattern) and (rule.outcome or is_check):
-                rule.times = rule.times and rule.times - 1
+                if rule.times is not None:
+                    rule.times -= 1
                 if locked := rule.outcome.get("edit", {}).keys() - set(body.get("editable", ())):
                     raise Unscripted(
                         f"the test edits {sorted(locked)}, which {body['title']!r} does not make editable"
@@ -174,7 +176,7 @@ class People:
         self._keys[body["key"]] = (id, content)
         return self._requests[id]
 
-    def _task(self, _: str, rest: list[str], method: str, body: Json) -> tuple[int, Json]:
+    def _task(self, rest: list[str], method: str, body: Json) -> tuple[int, Json]:
         if not rest and method == "POST":
             id = f"task_{len(self._tasks) + 1}"
             self._tasks[id] = {
@@ -193,7 +195,8 @@ class People:
         task["status"] = "aborted" if abort else body.get("status", task["status"])
         if action in ("", "heartbeat", "finish"):
             return 200, task
-        self.reports += [body] * (action == "reports")
+        if action == "reports":
+            self.reports.append(body)
         return 200, {
             "advice": "retry",
             "request": None,
@@ -209,9 +212,9 @@ def _refused(status: int, code: Code, message: str) -> tuple[int, Json]:
 @contextmanager
 def people() -> Iterator[People]:
     """Inside the block every client of this process talks to the script, and nothing reaches a server."""
-    script, before = People(), Endpoint.stand_in
-    Endpoint.stand_in = script._serve
+    script, before = People(), BaseClient.fake_transport
+    BaseClient.fake_transport = script._serve
     try:
         yield script
     finally:
-        Endpoint.stand_in = before
+        BaseClient.fake_transport = before

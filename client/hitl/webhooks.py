@@ -18,7 +18,7 @@ class Headers(Protocol):
 
 
 def keys_in(secrets: str) -> list[bytes]:
-    """Of one secret, or several with spaces between. Raises ValueError, which never repeats them."""
+    """Decodes one secret, or several separated by spaces. The ValueError never quotes a secret."""
     keys = []
     for secret in secrets.split() or [""]:
         encoded = secret.removeprefix(SECRET_PREFIX).rstrip("=")
@@ -36,10 +36,10 @@ def keys_in(secrets: str) -> list[bytes]:
 
 
 def verify_webhook(body: bytes, headers: Headers, secret: str) -> dict[str, Any]:
-    """The parsed body, if it was signed with the secret within five minutes. Otherwise raises `BadWebhook`.
+    """Returns the parsed body, if it was signed with the secret within five minutes.
 
-    `body` is the bytes as they came. `secret` may be several, with spaces between. A webhook only tells:
-    claim an approval before you act on it.
+    Otherwise it raises `BadWebhook`. `body` is the raw bytes, and `secret` may be several, separated by
+    spaces. A webhook is only a notification, so claim an approval before you act on it.
     """
     from standardwebhooks import Webhook, WebhookVerificationError
 

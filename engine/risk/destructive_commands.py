@@ -42,26 +42,28 @@ _FILE_REMOVERS = names("del erase rd remove-item rimraf rm rmdir shred unlink")
 
 def is_destructive(command: str) -> bool:
     """The command is a shell script or bare SQL. One that cannot be read counts as destructive."""
-    return _destroys(command, Budget(command))
+    return _text_destroys(command, Budget(command))
 
 
 def destructive_among(commands: Iterable[str]) -> Iterator[str]:
-    """Past a limit on the work for all of them together, the rest count as destructive without being read."""
+    """Yields the destructive commands. Once their shared budget is spent, the rest count as destructive."""
     spent = 0
     for command in commands:
         budget = Budget(command)
-        if spent > MAX_TOTAL_STEPS or _destroys(command, budget):
+        if spent > MAX_TOTAL_STEPS or _text_destroys(command, budget):
             yield command
         spent += budget.spent
 
 
-def _destroys(command: str, budget: Budget) -> bool:
+def _text_destroys(command: str, budget: Budget) -> bool:
     script = parse(command, budget)
     try:
         if budget.exhausted or not _is_sql(command, script):
             return _script_destroys(script, budget)
         # What is a comment or a string in SQL could still be a command to a shell.
-        return _sql_destroys(command, _LIKELY_DIALECTS, budget) or _script_destroys(_likely(script), budget)
+        return _sql_destroys(command, _LIKELY_DIALECTS, budget) or _script_destroys(
+            _likely_commands(script), budget
+        )
     except Unreadable:
         return True
 
@@ -105,16 +107,16 @@ def _script_destroys(script: Script, budget: Budget) -> bool:
             if any(bracket in text for bracket in "([{"):
                 texts += code.strings_in(text, budget)
             # Editors and notebooks run what follows an exclamation mark.
-            scripts.append(_likely(parse(text.lstrip(":!"), budget)))
+            scripts.append(_likely_commands(parse(text.lstrip(":!"), budget)))
     return False
 
 
-def _likely(script: Script) -> Script:
-    """Of a text that may not be a script at all, the commands with a known program or an option."""
+def _likely_commands(script: Script) -> Script:
+    """For text that may be prose, keeps only the commands that have a known program or an option."""
     commands = []
     for command in script.commands:
         name = family(command.program)
-        is_known = name in programs.DISTINCTIVE or name in programs.WRAPPERS
+        is_known = name in programs.UNAMBIGUOUS_NAMES or name in programs.WRAPPERS
         if not command.words or (not is_known and not command.words[0].literal):
             continue
         # A sentence starts with a capital letter, as in "Make sure to delete it".
@@ -131,17 +133,17 @@ def _command_destroys(command: Command) -> bool:
     if name in _FILE_REMOVERS and not command.guessed:
         targets = Options().read(command.arguments, anywhere=True).operands
         return not targets or not all(map(_is_temporary, targets))
-    if name in programs.DESTROYERS:
+    if name in programs.DESTRUCTIVE_PROGRAMS:
         return True
     if name == "git":
         return git.destroys(command)
     if name == "dd":
-        return any(map(_is_lasting_output, command.arguments))
+        return any(map(_is_permanent_dd_output, command.arguments))
     if name in ("cp", "mv"):
         return _copy_destroys(command)
     if name in ("find", "fd"):
         return any(word.text == "-delete" for word in command.arguments)
-    return name not in programs.TAKE_DATA and verbs.destroys(command)
+    return name not in programs.DATA_ONLY_PROGRAMS and verbs.destroys(command)
 
 
 def _overwrites(command: Command) -> bool:
@@ -153,7 +155,7 @@ def _overwrites(command: Command) -> bool:
         for each in command.redirections
         if each.writes and each.operator in (">", ">|", "&>") and each.descriptor in ("", "1")
     ]
-    if not any(map(_is_lasting, replaced)):
+    if not any(map(_is_permanent, replaced)):
         return False
     output = streams.output_of(command)
     return command.program in ("", ":", "true") or (output is not None and not output.text.strip())
@@ -166,17 +168,17 @@ def _copy_destroys(command: Command) -> bool:
     source, target = operands[0], operands[-1]
     if command.program == "mv" and target.text == "/dev/null":
         return True
-    return _is_device(target) or (source.text in ("/dev/null", "/dev/zero") and _is_lasting(target))
+    return _is_device(target) or (source.text in ("/dev/null", "/dev/zero") and _is_permanent(target))
 
 
-def _is_lasting_output(argument: Word) -> bool:
+def _is_permanent_dd_output(argument: Word) -> bool:
     name, equals, path = argument.text.partition("=")
     if argument.computed and not (equals and name.isalpha()):
         return True
-    return name == "of" and _is_lasting(replace(argument, text=path))
+    return name == "of" and _is_permanent(replace(argument, text=path))
 
 
-def _is_lasting(path: Word) -> bool:
+def _is_permanent(path: Word) -> bool:
     return not _is_temporary(path) and not _HARMLESS_DEVICE.fullmatch(posixpath.normpath(path.text))
 
 

@@ -24,9 +24,10 @@ _COMMAND_ARGS = ("command", "commands", "cmd")
 def with_changes(
     content: Content, changes: dict[str, Any], policy: Policy, scope: tuple[str, ...] | None
 ) -> Content:
+    """Applies an edit to the args, updates the facts that repeat them, and runs the triggers again."""
     facts = dict(content.facts)
     for name, new in changes.items():
-        facts = _following(facts, content.args[name], new)
+        facts = _update_facts(facts, content.args[name], new)
         if name in _COMMAND_ARGS and (commands := _as_commands(new, is_one=name != "commands")):
             facts["commands"] = list(dict.fromkeys([*listed(facts.get("commands", [])), *commands]))
     edited = replace(content, args=content.args | changes)
@@ -52,26 +53,27 @@ def approved_paths(content: Content, is_edited: bool) -> tuple[str, ...]:
     return tuple(path for path in paths if path in words)
 
 
-def _following(facts: dict[str, Any], old: Any, new: Any) -> dict[str, Any]:
-    followed = dict(facts)
+def _update_facts(facts: dict[str, Any], old: Any, new: Any) -> dict[str, Any]:
+    """Replaces an argument's old value with its new one wherever a fact repeats it."""
+    updated = dict(facts)
     for name in facts.keys() & _AMOUNTS:
         if is_amount(old) and facts[name] == old:
-            followed[name] = new
+            updated[name] = new
     for name in facts.keys() & _LISTS:
         items = listed(facts[name])
         if isinstance(items, list) and all(isinstance(item, str) for item in items):
-            replaced = _replaced(items, old, new)
-            followed[name] = facts[name] if replaced == items else replaced
-    return followed
+            replaced = _replace_in_items(items, old, new)
+            updated[name] = facts[name] if replaced == items else replaced
+    return updated
 
 
-def _replaced(items: list[str], old: Any, new: Any) -> list[str]:
+def _replace_in_items(items: list[str], old: Any, new: Any) -> list[str]:
     if isinstance(old, str) and isinstance(new, str) and old.strip():
         as_a_word = re.compile(rf"""(?<![^\s'"=]){re.escape(old)}(?![^\s'";])""")
         return [text for item in items if (text := as_a_word.sub(lambda _: new, item)).strip()]
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old:
-            items = _replaced(items, old[key], new.get(key, ""))
+            items = _replace_in_items(items, old[key], new.get(key, ""))
     elif isinstance(old, list) and isinstance(new, list):
         was, now = list(_texts_in(old)), list(_texts_in(new))
         # The facts may repeat the list's entries one by one, or as the words of one command.

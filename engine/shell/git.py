@@ -1,4 +1,4 @@
-"""Judges git from the verbs and options that are known to lose nothing. Any other, such as an alias, may."""
+"""Judges a git command. Only verbs and options known to lose nothing are harmless; an alias is not."""
 
 import re
 from collections.abc import Callable
@@ -28,7 +28,8 @@ _HARMLESS_VERBS = names(
     update-index var verify-commit verify-tag version whatchanged write-tree
     """
 )
-# Only a git that was found by guessing needs these, since for it an unknown verb is likely to be no verb.
+# These matter only when `git` was guessed among another program's arguments. There, any other unknown verb is
+# probably not a git command at all.
 _REWRITING_VERBS = names("checkout-index filter-branch filter-repo prune read-tree repack replace update-ref")
 _QUIET = "-q -v --quiet --verbose --progress --no-progress -h --help"
 _LISTING = "--contains --no-contains --merged --no-merged --points-at= --sort= --format= --color --no-color"
@@ -79,7 +80,7 @@ _ANY_OPERANDS = names("clean lfs mv notes remote rm sparse-checkout stash submod
 _CURRENT_BRANCH = re.compile(
     r'"?\$\(git (?:branch --show-current|rev-parse --abbrev-ref HEAD|symbolic-ref --short HEAD)\)"?'
 )
-# No branch has such a name, or few do: `.`, `src/`, `*.py` or `app.py`, but not `release-1.x`.
+# Operands that look like paths and not branches: `.`, `src/`, `*.py` or `app.py`, but not `release-1.x`.
 _PATH = re.compile(r"^[./:~]|/\.|/$|[*?\[]|\D\.[A-Za-z]\w{0,5}$")
 _REBASE_OPTIONS = Options("-x= --exec= -s= -X= -S? -C=")
 
@@ -117,11 +118,8 @@ def destroys(command: Command) -> bool:
     if not read.known or (verb not in _ANY_OPERANDS and _may_hide_options(read)):
         return True
     if verb in _HARMLESS_SUBCOMMANDS:
-        return (
-            bool(read.operands)
-            and read.before_dashes != 0
-            and (read.operands[0].text not in _HARMLESS_SUBCOMMANDS[verb])
-        )
+        has_subcommand = bool(read.operands) and read.before_dashes != 0
+        return has_subcommand and read.operands[0].text not in _HARMLESS_SUBCOMMANDS[verb]
     return verb in _LOSES_WORK and not read.has("-h", "--help") and _LOSES_WORK[verb](read)
 
 

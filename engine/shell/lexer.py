@@ -26,11 +26,11 @@ _KEYWORDS = frozenset(
     {"!", "{", "}", "case", "do", "done", "elif", "else", "esac", "fi", "for", "function", "if", "select"}
     | {"then", "until", "while"}
 )
-_TAKE_A_NAME = ("case", "for", "function", "select")
+_KEYWORDS_WITH_A_NAME = ("case", "for", "function", "select")
 
 
 @dataclass(slots=True)
-class Run:
+class WordGroup:
     """Words and redirections with no operator between them: a simple command, or a list or pattern."""
 
     words: list[Word] = field(default_factory=list)
@@ -38,12 +38,12 @@ class Run:
     redirections: list[Redirection] = field(default_factory=list)
 
 
-Token = str | Run
+Token = str | WordGroup
 
 
 @dataclass(frozen=True, slots=True)
 class _Heredoc:
-    run: Run
+    group: WordGroup
     position: int
 
 
@@ -61,10 +61,10 @@ class _Level:
     def before(self, distance: int) -> Token:
         return self.tokens[-distance] if len(self.tokens) >= distance else ""
 
-    def run(self) -> Run:
+    def group(self) -> WordGroup:
         last = self.before(1)
         if isinstance(last, str):
-            last = Run()
+            last = WordGroup()
             self.tokens.append(last)
         return last
 
@@ -111,7 +111,7 @@ class Lexer(WordReader):
                 self._operator(level)
         if level.heredocs or level.nested != bool(first):
             raise Unreadable
-        self.at += len(first)
+        self.offset += len(first)
         self.depth -= 1
 
     def _operator(self, level: _Level) -> None:
@@ -142,20 +142,20 @@ class Lexer(WordReader):
         level.tokens.append(operator)
 
     def _arithmetic_command(self, level: _Level) -> None:
-        if isinstance(level.before(1), Run):
+        if isinstance(level.before(1), WordGroup):
             raise Unreadable
         self.features.add(Feature.COMPOUND)
-        self.at += 2
+        self.offset += 2
         self.read_arithmetic()
         if level.before(1) == "for":
             level.tokens.append("((;;))")
         else:
-            level.run().words += [Word("(("), Word(PLACEHOLDER, computed=True)]
+            level.group().words += [Word("(("), Word(PLACEHOLDER, computed=True)]
 
     def _word(self, level: _Level) -> None:
         word = self.read_word()
         written = word.source.replace("\\\n", "")
-        starts = isinstance(level.before(1), str) and level.before(1) not in (*_TAKE_A_NAME, "in")
+        starts = isinstance(level.before(1), str) and level.before(1) not in (*_KEYWORDS_WITH_A_NAME, "in")
         if self.peek() in ("<", ">") and _DESCRIPTOR.fullmatch(written):
             self._redirection(level, self.take(_REDIRECTION), written)
         elif level.in_pattern:
@@ -163,8 +163,8 @@ class Lexer(WordReader):
                 level.in_pattern = False
                 level.tokens.append(written)
             else:
-                level.run().words.append(word)
-        elif level.before(2) in _TAKE_A_NAME and written in ("in", "do", "{") and not starts:
+                level.group().words.append(word)
+        elif level.before(2) in _KEYWORDS_WITH_A_NAME and written in ("in", "do", "{") and not starts:
             level.in_pattern = level.before(2) == "case"
             if written == "do":
                 # Bash accepts `for name do`, but the grammar needs a separator.
@@ -173,28 +173,28 @@ class Lexer(WordReader):
         elif starts and written in _KEYWORDS:
             self.features.add(Feature.COMPOUND)
             level.tokens.append(written)
-        elif starts and written == "time" and _COMPOUND_AHEAD.match(self.text, self.at):
+        elif starts and written == "time" and _COMPOUND_AHEAD.match(self.text, self.offset):
             self.features.add(Feature.COMPOUND)
         elif starts and written == "[[":
-            level.run().words.append(word)
-            self._condition(level.run())
+            level.group().words.append(word)
+            self._condition(level.group())
         elif _ASSIGNMENT.match(written):
-            self._assignment(level.run(), word)
+            self._assignment(level.group(), word)
         else:
-            level.run().words.append(word)
+            level.group().words.append(word)
 
-    def _assignment(self, run: Run, word: Word) -> None:
+    def _assignment(self, group: WordGroup, word: Word) -> None:
         if word.source.endswith("=") and self.peek() == "(":
             self._array()
-            word = replace(word, text=word.text + self._expanded(), computed=True)
-        if run.words:
-            run.words.append(word)
+            word = replace(word, text=word.text + self._placeholder(), computed=True)
+        if group.words:
+            group.words.append(word)
         else:
             self.features.add(Feature.ASSIGNMENT)
-            run.assignments.append(word)
+            group.assignments.append(word)
 
     def _array(self) -> None:
-        self.at += 1
+        self.offset += 1
         while True:
             self.budget.spend()
             self.take(_BLANKS)
@@ -208,20 +208,20 @@ class Lexer(WordReader):
             if ending != "\n":
                 raise Unreadable
 
-    def _condition(self, run: Run) -> None:
+    def _condition(self, group: WordGroup) -> None:
         """Between `[[` and `]]`, operators are words of the test."""
         self.features.add(Feature.COMPOUND)
-        while run.words[-1].source != "]]":
+        while group.words[-1].source != "]]":
             self.budget.spend()
             self.take(_BLANKS)
             first = self.peek()
             if first in ("", "#", ";"):
                 raise Unreadable
             if self.at_word():
-                run.words.append(self.read_word())
+                group.words.append(self.read_word())
             else:
-                run.words.append(Word(first))
-                self.at += 1
+                group.words.append(Word(first))
+                self.offset += 1
 
     def _redirection(self, level: _Level, operator: str, descriptor: str = "") -> None:
         self.features.add(Feature.REDIRECTION)
@@ -230,29 +230,29 @@ class Lexer(WordReader):
             raise Unreadable
         # After `>&`, bash takes a dash as a word by itself, even with more attached.
         if operator.endswith("&") and self.peek() == "-":
-            self.at += 1
+            self.offset += 1
             target = Word("-", source="-")
         else:
             target = self.read_word()
         # Bash expands the word after `>&` twice, so quotes do not protect a substitution in it.
         if operator == ">&" and not _DUPLICATION_TARGET.fullmatch(target.source):
             raise Unreadable
-        run = level.run()
+        group = level.group()
         if operator in ("<<", "<<-"):
             level.had_heredoc = True
-            level.heredocs.append(_Heredoc(run, len(run.redirections)))
-        run.redirections.append(Redirection(operator, target, descriptor))
+            level.heredocs.append(_Heredoc(group, len(group.redirections)))
+        group.redirections.append(Redirection(operator, target, descriptor))
 
     def _heredoc_bodies(self, level: _Level) -> None:
         for heredoc in level.heredocs:
-            redirection = heredoc.run.redirections[heredoc.position]
+            redirection = heredoc.group.redirections[heredoc.position]
             delimiter = redirection.target
             if "$" in delimiter.source or "`" in delimiter.source or delimiter.computed:
                 raise Unreadable
             quoted = delimiter.text != delimiter.source.replace("\\\n", "")
             text = self._lines_until(delimiter.text, quoted, redirection.operator == "<<-", level.nested)
             body = Word(text, source=text) if quoted else self._lexer_for(text).read_heredoc_body()
-            heredoc.run.redirections[heredoc.position] = replace(redirection, target=body)
+            heredoc.group.redirections[heredoc.position] = replace(redirection, target=body)
         level.heredocs.clear()
 
     def _lines_until(self, delimiter: str, quoted: bool, strip_tabs: bool, nested: bool) -> str:
@@ -268,7 +268,7 @@ class Lexer(WordReader):
             if nested and joined.startswith(delimiter) and ")" in joined:
                 if not line.startswith(f"{delimiter})"):
                     break
-                self.at -= len(line) - len(delimiter)
+                self.offset -= len(line) - len(delimiter)
                 return "".join(lines)
             lines.append(line)
         raise Unreadable

@@ -1,9 +1,9 @@
 """Bounds on the work of reading one command, so that the time taken grows no faster than its length."""
 
 MAX_CHARACTERS = 1_000_000
-# Of substitutions within substitutions, and of wrappers within wrappers.
+# The deepest nesting of substitutions, and of wrappers.
 MAX_DEPTH = 20
-# Of separators, brackets and keywords. tree-sitter's recovery from an error is quadratic in these.
+# The most separators, brackets and keywords. tree-sitter's error recovery is quadratic in their number.
 MAX_OPERATORS = 2_000
 MAX_PIPELINE = 50
 MAX_SQL_CHARACTERS = 100_000
@@ -19,7 +19,7 @@ class Unreadable(Exception):
 
 
 class Budget:
-    """One is shared by all readings of a command, since a script in a quoted word is read again.
+    """Counts the work spent on one command, including the scripts nested in its quoted words.
 
     A step is about one word, operator or escape.
     """

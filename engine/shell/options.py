@@ -31,7 +31,7 @@ class Options:
 
     def __init__(self, description: str = "") -> None:
         names = description.split()
-        self._valued = {name[:-1] for name in names if name.endswith("=")}
+        self._value_options = {name[:-1] for name in names if name.endswith("=")}
         self._attached = {name[:-1] for name in names if name.endswith("?")}
         self._names = {name.rstrip("=?") for name in names}
 
@@ -47,7 +47,7 @@ class Options:
                 break
             if word.text.startswith("-") and word.text != "-":
                 for name, value in self._split(word):
-                    if value is None and name in self._valued:
+                    if value is None and name in self._value_options:
                         value = next(rest, None)
                     options.append((name, value))
             else:
@@ -65,7 +65,7 @@ class Options:
         bundle: dict[str, Word | None] = {}
         for position, letter in enumerate(word.text[1:], start=2):
             name = f"-{letter}"
-            if name in self._valued or name in self._attached:
+            if name in self._value_options or name in self._attached:
                 value = word.text[position:]
                 bundle[name] = replace(word, text=value) if value else None
                 break

@@ -6,23 +6,23 @@ from functools import cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from engine.shell.lexer import Lexer, Run, Token
+from engine.shell.lexer import Lexer, Token, WordGroup
 from engine.shell.limits import MAX_DEPTH, MAX_OPERATORS, MAX_PIPELINE, Budget, Unreadable
 from engine.shell.syntax import Command, Feature, Redirection, Script
 
 _CLOSERS = (")", "}", "done", "esac", "fi")
 _PIPES = ("|", "|&")
 # The nodes that end with a closer, and so may be followed by redirections.
-_CLOSED = frozenset(
+_NODES_WITH_A_CLOSER = frozenset(
     {"c_style_for_statement", "case_statement", "compound_statement", "for_statement", "if_statement"}
     | {"subshell", "while_statement"}
 )
-# The nodes in which a run is a name, a list of values or a pattern, and no command.
-_HOLD_WORDS = frozenset({"case_item", "case_statement", "for_statement", "function_definition"})
+# The nodes in which a group of words is a name, a list of values or a pattern, and not a command.
+_NODES_WITH_PLAIN_WORDS = frozenset({"case_item", "case_statement", "for_statement", "function_definition"})
 
 
 def parse(text: str, budget: Budget | None = None) -> Script:
-    """Never raises. If the text is not understood, every run of words that was read counts as a command."""
+    """Never raises. If the text is not understood, every group of words that was read counts as a command."""
     budget = budget or Budget(text)
     features: set[Feature] = set()
     scripts: list[list[Token]] = []
@@ -30,8 +30,8 @@ def parse(text: str, budget: Budget | None = None) -> Script:
         Lexer(text, budget, features, scripts).read_script()
         commands = [command for tokens in scripts for command in _Outline(tokens, budget).commands()]
     except Unreadable:
-        runs = [token for tokens in scripts for token in tokens if isinstance(token, Run)]
-        return Script(tuple(map(_command, runs)), False, frozenset(features))
+        groups = [token for tokens in scripts for token in tokens if isinstance(token, WordGroup)]
+        return Script(tuple(map(_command, groups)), False, frozenset(features))
     return Script(tuple(commands), True, frozenset(features))
 
 
@@ -41,21 +41,27 @@ def _bash() -> Language:
 
 
 def _command(
-    run: Run, inherited: tuple[Redirection, ...] = (), piped: bool = False, upstream: Command | None = None
+    group: WordGroup,
+    inherited: tuple[Redirection, ...] = (),
+    piped: bool = False,
+    upstream: Command | None = None,
 ) -> Command:
-    redirections = (*inherited, *run.redirections)
-    return Command(tuple(run.words), tuple(run.assignments), redirections, piped, upstream)
+    redirections = (*inherited, *group.redirections)
+    return Command(tuple(group.words), tuple(group.assignments), redirections, piped, upstream)
 
 
 class _Outline:
-    """A script with each run of words replaced by `w`, such as `if w ; then w | w ; fi`."""
+    """A script with each group of words replaced by `w`, such as `if w ; then w | w ; fi`.
+
+    tree-sitter parses this outline, and each `w` that it finds to be a command is mapped back to its words.
+    """
 
     def __init__(self, tokens: list[Token], budget: Budget) -> None:
         self._tokens = tokens
         self._budget = budget
         self._text = ""
         # These are keyed by a position in the text.
-        self._runs: dict[int, Run] = {}
+        self._groups: dict[int, WordGroup] = {}
         self._redirections: dict[int, list[Redirection]] = {}
         self._found: dict[int, Command] = {}
 
@@ -66,7 +72,7 @@ class _Outline:
         if root.has_error:
             raise Unreadable
         yield from self._walk(root)
-        if self._runs:
+        if self._groups:
             raise Unreadable
 
     def _write(self) -> None:
@@ -84,7 +90,7 @@ class _Outline:
                 self._redirections[len(self._text)] = token.redirections
             else:
                 self._text += " w"
-                self._runs[len(self._text) - 1] = token
+                self._groups[len(self._text) - 1] = token
         self._text += "\n"
 
     def _walk(self, root: Node) -> Iterator[Command]:
@@ -95,14 +101,14 @@ class _Outline:
             if node.type == "command":
                 yield self._simple(node, inherited, piped)
                 continue
-            if node.type in _CLOSED:
+            if node.type in _NODES_WITH_A_CLOSER:
                 inherited += tuple(self._redirections.pop(node.end_byte, ()))
                 depth += 1
             self._budget.spend(len(inherited))
             if depth > MAX_DEPTH:
                 raise Unreadable
             for child in reversed(node.named_children):
-                if node.type in _HOLD_WORDS and not child.child_count:
+                if node.type in _NODES_WITH_PLAIN_WORDS and not child.child_count:
                     self._drop_words(child)
                 else:
                     follows_pipe = self._text.endswith((" | ", " |& "), 0, child.start_byte)
@@ -112,19 +118,19 @@ class _Outline:
 
     def _simple(self, node: Node, inherited: tuple[Redirection, ...], piped: bool) -> Command:
         start = node.start_byte
-        run = self._runs.pop(start, None)
+        group = self._groups.pop(start, None)
         # The grammar takes a stray keyword for a program, and `a (b)` for a command. Bash takes neither.
-        if run is None or node.end_byte != start + 1:
+        if group is None or node.end_byte != start + 1:
             raise Unreadable
         self._budget.spend(len(inherited))
         upstream = None
         for pipe in _PIPES:
             if self._text.endswith(f"w {pipe} ", 0, start):
                 upstream = self._found.get(start - len(f"w {pipe} "))
-        self._found[start] = _command(run, inherited, piped, upstream)
+        self._found[start] = _command(group, inherited, piped, upstream)
         return self._found[start]
 
     def _drop_words(self, node: Node) -> None:
-        run = self._runs.pop(node.start_byte, None)
-        if run is None or run.redirections:
+        group = self._groups.pop(node.start_byte, None)
+        if group is None or group.redirections:
             raise Unreadable

@@ -22,13 +22,13 @@ class Wrapper:
     # Its options may also follow those operands.
     late_options: bool = False
     # It joins the words with spaces and gives them to a shell.
-    joins: bool = False
+    joins_words: bool = False
     # The options whose value is a script.
     scripts: tuple[str, ...] = ()
     # With no command it starts a shell, which reads standard input.
     starts_shell: bool = False
-    # The options with which it runs nothing.
-    idle: tuple[str, ...] = ()
+    # The options with which it runs no command, such as `sudo -l`.
+    no_op_options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,16 @@ class SqlClient:
     statements: tuple[str, ...]
     files: tuple[str, ...] = ()
     # Its other options that take a value. The rest need no description.
-    valued: str = ""
-    idle: tuple[str, ...] = ()
+    value_options: str = ""
+    no_op_options: tuple[str, ...] = ()
     # The operands after the database are SQL.
     takes_operands: bool = False
 
     @property
     def options(self) -> Options:
-        return Options(" ".join(f"{name}=" for name in (*self.statements, *self.files)) + f" {self.valued}")
+        return Options(
+            " ".join(f"{name}=" for name in (*self.statements, *self.files)) + f" {self.value_options}"
+        )
 
 
 _CONTAINER_EXEC = Wrapper(
@@ -82,7 +84,7 @@ WRAPPERS = {
     "bunx": _NPX,
     "busybox": Wrapper(),
     "chroot": Wrapper(Options("--userspec="), operands=1, starts_shell=True),
-    "command": Wrapper(Options("-p -v -V"), idle=("-v", "-V")),
+    "command": Wrapper(Options("-p -v -V"), no_op_options=("-v", "-V")),
     "doas": Wrapper(Options("-n -s -u="), starts_shell=True),
     "docker exec": _CONTAINER_EXEC,
     "docker-compose exec": _CONTAINER_EXEC,
@@ -90,7 +92,7 @@ WRAPPERS = {
         Options("-i -0 -v --ignore-environment -u= -C= -S= --unset= --chdir= --split-string="),
         scripts=("-S", "--split-string"),
     ),
-    "eval": Wrapper(joins=True),
+    "eval": Wrapper(joins_words=True),
     "exec": Wrapper(Options("-c -l -a=")),
     "flock": Wrapper(
         Options("-n -s -x -o --nonblock --shared --exclusive -w= -E= --timeout= -c= --command="),
@@ -98,15 +100,17 @@ WRAPPERS = {
         late_options=True,
         scripts=("-c", "--command"),
     ),
-    "iex": Wrapper(joins=True, starts_shell=True),
-    "invoke-expression": Wrapper(joins=True, starts_shell=True),
+    "iex": Wrapper(joins_words=True, starts_shell=True),
+    "invoke-expression": Wrapper(joins_words=True, starts_shell=True),
     "ionice": Wrapper(Options("-t -c= -n=")),
     "kubectl exec": _KUBECTL_EXEC,
     "nice": Wrapper(Options("-n= --adjustment=")),
     "nohup": Wrapper(),
     "npx": _NPX,
     "oc exec": _KUBECTL_EXEC,
-    "parallel": Wrapper(Options("-0 -k --bar --keep-order -j= -n= --jobs="), joins=True, starts_shell=True),
+    "parallel": Wrapper(
+        Options("-0 -k --bar --keep-order -j= -n= --jobs="), joins_words=True, starts_shell=True
+    ),
     "pipenv run": Wrapper(),
     "pnpm exec": Wrapper(),
     "podman exec": _CONTAINER_EXEC,
@@ -119,9 +123,9 @@ WRAPPERS = {
         ),
         operands=1,
         late_options=True,
-        joins=True,
+        joins_words=True,
         starts_shell=True,
-        idle=("-G", "-N", "-O", "-Q", "-V", "-W"),
+        no_op_options=("-G", "-N", "-O", "-Q", "-V", "-W"),
     ),
     "stdbuf": Wrapper(Options("-e= -i= -o=")),
     "su": _SU,
@@ -131,7 +135,7 @@ WRAPPERS = {
             "--stdin -C= -D= -g= -p= -u= --chdir= --group= --prompt= --user="
         ),
         starts_shell=True,
-        idle=("-l", "-v"),
+        no_op_options=("-l", "-v"),
     ),
     "time": Wrapper(Options("-p -v -l -a --verbose -f= -o= --format= --output=")),
     "timeout": Wrapper(
@@ -139,7 +143,7 @@ WRAPPERS = {
     ),
     "uv run": Wrapper(_UV_OPTIONS),
     "uvx": Wrapper(_UV_OPTIONS),
-    "watch": Wrapper(Options("-b -c -d -e -g -t --color --differences -n= --interval="), joins=True),
+    "watch": Wrapper(Options("-b -c -d -e -g -t --color --differences -n= --interval="), joins_words=True),
     "xargs": Wrapper(
         Options(
             "-0 -o -p -r -t -x --null --no-run-if-empty --verbose -i? -l? --replace? "
@@ -167,14 +171,17 @@ INTERPRETERS = {
 AWKS = names("awk gawk mawk nawk")
 
 _MYSQL = SqlClient(
-    "mysql", ("-e", "--execute", "--init-command"), valued="-p? -u= -h= -P= -D= -S=", idle=("-V",)
+    "mysql",
+    ("-e", "--execute", "--init-command"),
+    value_options="-p? -u= -h= -P= -D= -S=",
+    no_op_options=("-V",),
 )
 _PSQL = SqlClient(
     "postgres",
     ("-c", "--command"),
     ("-f", "--file"),
     "-d= -h= -p= -U= -v= -P= -F= -R= -o= -L= -T=",
-    idle=("-l", "--list", "-V"),
+    no_op_options=("-l", "--list", "-V"),
 )
 _SQLITE_OPTIONS = (
     "-separator= -newline= -nullvalue= -bail -batch -box -column -csv -echo -header -json -line -list "
@@ -200,7 +207,7 @@ SQL_CLIENTS = {
 }
 
 # Their arguments are names, patterns or text, so that `grep delete` and `echo rm` mean nothing.
-TAKE_DATA = names(
+DATA_ONLY_PROGRAMS = names(
     """
     : (( [ [[ ack ag basename bat cat cd chgrp chmod chown cmp column comm cp cut date declare df diff
     dirname du echo egrep export false fgrep file fold grep head help hexdump id jest jq less ln local
@@ -219,7 +226,7 @@ PROGRAM_OPTIONS = {
     "sort": "--compress-program",
 }
 
-DESTROYERS = names(
+DESTRUCTIVE_PROGRAMS = names(
     """
     blkdiscard clear-content clear-disk del deluser dropdb dropuser erase fdisk flushall flushdb
     format-volume groupdel lvreduce lvremove mke2fs mkfs mkswap newfs parted pg_dropcluster pg_resetwal
@@ -244,14 +251,14 @@ VERB_LENGTHS = {
 }
 
 # Unlike `watch` or `exec`, these names are seldom anything but a program, wherever they stand.
-DISTINCTIVE = frozenset(
-    {*DESTROYERS, *INTERPRETERS, *SHELLS, *SQL_CLIENTS, *VERB_LENGTHS, *WINDOWS_SHELLS}
+UNAMBIGUOUS_NAMES = frozenset(
+    {*DESTRUCTIVE_PROGRAMS, *INTERPRETERS, *SHELLS, *SQL_CLIENTS, *VERB_LENGTHS, *WINDOWS_SHELLS}
     | names("crontab curl dd django-admin fd find git make parallel pg_restore rsync ssh su sudo xargs")
 )
 
 
 def family(program: str) -> str:
     """The name under which a program is listed: `python` for `python3.11`, and `mkfs` for `mkfs.ext4`."""
-    if program in SQL_CLIENTS or program in TAKE_DATA:
+    if program in SQL_CLIENTS or program in DATA_ONLY_PROGRAMS:
         return program
     return "mkfs" if program.startswith("mkfs.") else _VERSION.sub("", program)

@@ -1,4 +1,4 @@
-"""Recognises SQL that loses no data, with sqlglot. Whatever is not recognised may."""
+"""Recognises SQL that loses no data, with sqlglot. Anything not recognised counts as destructive."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ from sqlglot.errors import SqlglotError
 from engine.shell.limits import MAX_SQL_CHARACTERS, Budget, Unreadable
 from engine.shell.programs import names
 
-# It logs each statement that it cannot parse, and a statement may hold a password.
+# sqlglot logs each statement that it cannot parse, and a statement may hold a password.
 logging.getLogger("sqlglot").disabled = True
 
 _MAX_MOVES_PER_TOKEN = 10

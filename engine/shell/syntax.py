@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-# Stands in a word's text for each variable, substitution or sum, whose value only the shell knows.
+# Replaces each variable, substitution or arithmetic expansion, whose value only the shell knows.
 PLACEHOLDER = "${_}"
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from engine.shell.options import Options
-from engine.shell.programs import DESTROYERS, INTERPRETERS, SHELLS, VERB_LENGTHS, family, names
+from engine.shell.programs import DESTRUCTIVE_PROGRAMS, INTERPRETERS, SHELLS, VERB_LENGTHS, family, names
 from engine.shell.syntax import Command, Word
 
 # The options that tools such as docker and kubectl take before their verb.
@@ -22,7 +22,7 @@ _DESTRUCTIVE_VERBS = names(
     obliterate prune purge remove reset rm teardown terminate truncate uninstall unpublish wipe
     """
 )
-# They say "destroy" without any such verb, or have one and do not.
+# Destructive words that hold none of those verbs, and harmless options that hold one.
 _DESTRUCTIVE_WORDS = names(
     "--accept-data-loss --full-refresh close-account flushall flushdb force_reset luksformat rb"
 )
@@ -128,8 +128,11 @@ def destroys(command: Command) -> bool:
     for text in texts:
         base = text.lower().rpartition("/")[2]
         if not text.startswith("-") and " " not in text:
-            parts |= {base, *re.split("[:_-]", base)} if _NAME.fullmatch(text) else {base}
-            parts |= set(base.split(".")) if base.startswith("ecto.") else set()
+            parts.add(base)
+            if _NAME.fullmatch(text):
+                parts.update(re.split("[:_-]", base))
+            if base.startswith("ecto."):
+                parts.update(base.split("."))
     is_compose = "compose" in parts or name.endswith("-compose")
     if parts & _DATABASE_WORDS and parts & _UNDOING_WORDS and not is_compose:
         return True
@@ -152,7 +155,7 @@ def _has_destructive_name(command: Command) -> bool:
 
 
 def _is_camel_case(text: str) -> bool:
-    """As are tasks and verbs such as `eraseDisk`, but not names such as `TestDelete`."""
+    """Whether it is in lower camel case, like the verb `eraseDisk` and unlike the name `TestDelete`."""
     return text.isalpha() and text[0].islower() and not text.islower()
 
 
@@ -169,7 +172,7 @@ def _has_computed_verb(command: Command, length: int) -> bool:
 def _is_destructive(text: str) -> bool:
     """Finds the verb in `delete`, `db:drop`, `terminate-instances` and `--request=DELETE`."""
     name, _, value = text.lower().partition("=")
-    if value in _DESTRUCTIVE_VERBS or name in _DESTRUCTIVE_WORDS or name in DESTROYERS:
+    if value in _DESTRUCTIVE_VERBS or name in _DESTRUCTIVE_WORDS or name in DESTRUCTIVE_PROGRAMS:
         return True
     if not _NAME.fullmatch(name) or name in _HARMLESS_WORDS or name.startswith("--no-"):
         return False

@@ -7,7 +7,7 @@ from engine.shell.limits import MAX_DEPTH, Budget, Unreadable
 from engine.shell.syntax import PLACEHOLDER, Feature, Word
 
 WORD_ENDS = " \t\n;&|()<>"
-# Most words need none of the work below.
+# A fast path for words with no quotes, escapes or expansions.
 _SIMPLE_WORD = re.compile(r"[\w./:=@+-]++(?=[ \n;&|)]|\Z)")
 _UNQUOTED = re.compile(r"""[^ ;&|()<>'"\\$`\x00-\x1f\x7f]++""")
 _DOUBLE_QUOTED = re.compile(r'[^"\\$`]++')
@@ -32,7 +32,7 @@ class WordReader(ABC):
 
     def __init__(self, text: str, budget: Budget, features: set[Feature], depth: int) -> None:
         self.text = text
-        self.at = 0
+        self.offset = 0
         self.budget = budget
         self.features = features
         self.depth = depth
@@ -46,13 +46,13 @@ class WordReader(ABC):
     def read_backticks(self, script: str) -> None: ...
 
     def peek(self, length: int = 1) -> str:
-        return self.text[self.at : self.at + length]
+        return self.text[self.offset : self.offset + length]
 
     def take(self, pattern: re.Pattern[str]) -> str:
-        found = pattern.match(self.text, self.at)
+        found = pattern.match(self.text, self.offset)
         if not found:
             return ""
-        self.at = found.end()
+        self.offset = found.end()
         return found[0]
 
     def descend(self) -> None:
@@ -68,7 +68,7 @@ class WordReader(ABC):
         if simple := self.take(_SIMPLE_WORD):
             self.budget.spend()
             return Word(simple, source=simple)
-        start, expansions = self.at, self._expansions
+        start, expansions = self.offset, self._expansions
         pieces = []
         # The word with each quoted piece blanked out, since only the rest can be a glob or braces.
         unquoted = ""
@@ -78,9 +78,9 @@ class WordReader(ABC):
                 pieces.append(piece)
                 unquoted += piece
             elif self.peek(2) == "\\\n":
-                self.at += 2
+                self.offset += 2
             else:
-                pieces.append(self._special())
+                pieces.append(self._read_quoted_or_expanded())
                 unquoted += "_"
         braces = "{" in unquoted and _has_braces(unquoted)
         word = Word(
@@ -88,7 +88,7 @@ class WordReader(ABC):
             computed=braces or self._expansions > expansions,
             glob=unquoted not in ("[", "[[") and bool(_GLOB.search(unquoted)),
             tilde="~" in unquoted and bool(_TILDE.search(unquoted)),
-            source=self.text[start : self.at],
+            source=self.text[start : self.offset],
         )
         if braces:
             self.features.add(Feature.EXPANSION)
@@ -108,15 +108,15 @@ class WordReader(ABC):
         self._bracketed(")")
         if self.peek() != ")":
             raise Unreadable
-        self.at += 1
+        self.offset += 1
 
-    def _special(self) -> str:
+    def _read_quoted_or_expanded(self) -> str:
         first = self.peek()
         if first == "'":
-            end = self.text.find("'", self.at + 1)
+            end = self.text.find("'", self.offset + 1)
             if end < 0:
                 raise Unreadable
-            start, self.at = self.at + 1, end + 1
+            start, self.offset = self.offset + 1, end + 1
             return self.text[start:end]
         if first == '"':
             return self._double_quoted()
@@ -124,17 +124,17 @@ class WordReader(ABC):
             escaped = self.peek(2)[1:]
             if escaped in ("", "\r"):
                 raise Unreadable
-            self.at += 2
+            self.offset += 2
             return escaped
         if first in "<>":
-            self.at += 2
+            self.offset += 2
             self.read_substitution()
-            return self._expanded()
+            return self._placeholder()
         if self.peek(2) == "$'":
             return self._ansi_quoted()
         if self.peek(2) == '$"':
             self.features.add(Feature.EXPANSION)
-            self.at += 1
+            self.offset += 1
             return self._double_quoted()
         if first in "$`":
             return self._expansion(escapable="$`\\")
@@ -142,7 +142,7 @@ class WordReader(ABC):
         raise Unreadable
 
     def _double_quoted(self) -> str:
-        self.at += 1
+        self.offset += 1
         return self._interpolated(_DOUBLE_QUOTED, '$`\\"', end='"')
 
     def _interpolated(self, ordinary: re.Pattern[str], escapable: str, end: str) -> str:
@@ -153,13 +153,13 @@ class WordReader(ABC):
                 raise Unreadable
             if first == "\\":
                 pair = self.peek(2)
-                self.at += len(pair)
+                self.offset += len(pair)
                 if pair != "\\\n":
                     pieces.append(pair[1:] if pair[1:] in escapable else pair)
             else:
                 pieces.append(self._expansion(escapable))
             pieces.append(self.take(ordinary))
-        self.at += len(end)
+        self.offset += len(end)
         return "".join(pieces)
 
     def _expansion(self, escapable: str) -> str:
@@ -170,24 +170,25 @@ class WordReader(ABC):
             script = quoted[1:-1]
             self.budget.spend(script.count("\\"))
             self.read_backticks(re.sub(rf"\\(?:\n|([{re.escape(escapable)}]))", r"\1", script))
-            return self._expanded()
-        self.at += 1
+            return self._placeholder()
+        self.offset += 1
         if self.peek() == "[" or self.peek(2) == "\\\n" or self.peek(3) == "(\\\n":
             raise Unreadable
         if self.peek(2) == "((":
-            self.at += 2
+            self.offset += 2
             self.read_arithmetic()
         elif self.peek() == "(":
-            self.at += 1
+            self.offset += 1
             self.read_substitution()
         elif self.peek() == "{":
-            self.at += 1
+            self.offset += 1
             self._parameter()
         elif not self.take(_VARIABLE):
             return "$"
-        return self._expanded()
+        return self._placeholder()
 
-    def _expanded(self) -> str:
+    def _placeholder(self) -> str:
+        """Records that the word has an expansion, and returns the text that stands for its value."""
         self._expansions += 1
         self.features.add(Feature.EXPANSION)
         return PLACEHOLDER
@@ -197,11 +198,11 @@ class WordReader(ABC):
         if not _PARAMETER_START.match(self.peek()):
             raise Unreadable
         self._bracketed("}")
-        if self.text.endswith("@P}", 0, self.at):
+        if self.text.endswith("@P}", 0, self.offset):
             raise Unreadable
 
     def _bracketed(self, closer: str) -> None:
-        """Reads to after the closer, for the sake of the substitutions on the way."""
+        """Reads past the closing bracket, collecting the scripts of any substitutions inside."""
         self.descend()
         while True:
             self.budget.spend()
@@ -217,18 +218,18 @@ class WordReader(ABC):
                 if not self.take(_INERT_SINGLE_QUOTES):
                     raise Unreadable
             elif first == "(" and closer == ")":
-                self.at += 1
+                self.offset += 1
                 self._bracketed(")")
-            elif not first or (first == "(" and self.text[self.at - 1] in "<>\n"):
+            elif not first or (first == "(" and self.text[self.offset - 1] in "<>\n"):
                 raise Unreadable
             else:
-                self.at += 2 if first == "\\" else 1
-        self.at += 1
+                self.offset += 2 if first == "\\" else 1
+        self.offset += 1
         self.depth -= 1
 
     def _ansi_quoted(self) -> str:
         self.features.add(Feature.EXPANSION)
-        self.at += 1
+        self.offset += 1
         quoted = self.take(_ANSI_QUOTES)
         if not quoted:
             raise Unreadable
@@ -238,10 +239,10 @@ class WordReader(ABC):
     def _ansi_character(self, escape: re.Match[str]) -> str:
         octal, hexadecimal, letter = escape.groups()
         if letter:
-            return self._expanded() if letter in "cx" else _ANSI_LETTERS.get(letter, escape[0])
+            return self._placeholder() if letter in "cx" else _ANSI_LETTERS.get(letter, escape[0])
         code = int(octal, 8) if octal else int(hexadecimal[1:], 16)
         # NUL cuts the text short, and what lies beyond ASCII depends on the locale.
-        return chr(code) if 0 < code < 128 else self._expanded()
+        return chr(code) if 0 < code < 128 else self._placeholder()
 
 
 def _has_braces(unquoted: str) -> bool:

@@ -70,7 +70,7 @@ class _Search:
         self.understood = True
         self._budget = budget
         self._depth = 0
-        # The words being visited are the end of a command that is being searched already.
+        # Set while guessing at an unknown program's arguments, so that they are not searched twice.
         self._guessing = False
         # What earlier commands wrote to each file, since a later one may run it.
         self._written: dict[str, list[Word]] = {}
@@ -81,58 +81,58 @@ class _Search:
         if self._depth > MAX_DEPTH:
             raise Unreadable
         if command.words:
-            self._note_files(command)
+            self._track_written_files(command)
             if command.words[0].computed or command.words[0].glob:
                 self.understood = False
             for word in (*command.assignments, command.words[0]):
-                self._text(word)
-        if self._open(command):
+                self._collect_text(word)
+        if self._look_inside(command):
             self.wrappers.append(command)
         else:
             self.commands.append(command)
         self._depth -= 1
 
-    def _open(self, command: Command) -> bool:
-        """Looks into a command, and says whether it does nothing but run what was found."""
+    def _look_inside(self, command: Command) -> bool:
+        """Searches what a command runs. Returns whether it is a pure wrapper, with no effect of its own."""
         name = family(command.program)
         if name in programs.PROGRAM_OPTIONS:
             option = programs.PROGRAM_OPTIONS[name]
             for script in Options(f"{option}=").read(command.arguments, anywhere=True).values(option):
-                self._script(script)
-        if not command.words or name in programs.TAKE_DATA or verbs.asks_for_help(command):
+                self._visit_script(script)
+        if not command.words or name in programs.DATA_ONLY_PROGRAMS or verbs.asks_for_help(command):
             return False
         if wrapped := _wrapper_of(command):
-            return self._wrapper(command, *wrapped)
+            return self._visit_wrapper(command, *wrapped)
         if name in programs.SHELLS or name in ("source", "."):
-            return self._shell(command)
+            return self._visit_shell(command)
         if name in ("at", "batch") and streams.has_input(command):
-            self._script(streams.input_of(command))
+            self._visit_script(streams.input_of(command))
             return True
         if name in programs.WINDOWS_SHELLS:
-            return self._windows_shell(command)
+            return self._visit_windows_shell(command)
         if name in programs.SQL_CLIENTS:
-            return self._sql_client(command, programs.SQL_CLIENTS[name])
+            return self._visit_sql_client(command, programs.SQL_CLIENTS[name])
         if name in programs.INTERPRETERS:
-            return self._interpreter(command, *programs.INTERPRETERS[name])
+            return self._visit_interpreter(command, *programs.INTERPRETERS[name])
         if name in programs.AWKS:
             self.code += [word.text for word in _AWK_OPTIONS.read(command.arguments).operands[:1]]
             return True
         if name == "trap":
             for script in Options().read(command.arguments).operands[:1]:
-                self._script(script)
+                self._visit_script(script)
             return True
         if name == "find":
-            self._embedded(command, ("-exec", "-execdir", "-ok", "-okdir"))
+            self._visit_embedded(command, ("-exec", "-execdir", "-ok", "-okdir"))
         elif name == "fd":
-            self._embedded(command, ("-x", "-X", "--exec", "--exec-batch"))
+            self._visit_embedded(command, ("-x", "-X", "--exec", "--exec-batch"))
         elif name == "git":
             for script in git.scripts_run_by(command):
-                self._script(script)
+                self._visit_script(script)
         elif not verbs.takes_data(command):
-            self._unknown(command)
+            self._visit_unknown(command)
         return False
 
-    def _run(self, outer: Command, words: Sequence[Word]) -> None:
+    def _visit_inner(self, outer: Command, words: Sequence[Word]) -> None:
         """Visits a command that gets the input of the one around it."""
         count = 0
         while count < len(words) and (
@@ -143,7 +143,7 @@ class _Search:
         if words[count:]:
             self.visit(replace(outer, words=tuple(words[count:]), assignments=assignments))
 
-    def _script(self, script: Word | None, outer: Command | None = None) -> None:
+    def _visit_script(self, script: Word | None, outer: Command | None = None) -> None:
         # A value that is put into a script before it is parsed may hold any command.
         if script is None or script.computed:
             self.understood = False
@@ -156,17 +156,20 @@ class _Search:
             self.visit(streams.inherit_input(command, outer) if outer else command)
         self._guessing = guessing
 
-    def _text(self, word: Word) -> None:
+    def _collect_text(self, word: Word) -> None:
         if _SEVERAL_WORDS.search(word.text):
             self._budget.scan(word.text)
             self.texts.append(_NAME.sub("", word.text))
 
     def _reads_input(self, command: Command) -> bool:
-        """A mere mention, as in `docker compose up mysql`, reads nothing."""
+        """Whether it reads its input.
+
+        A guessed command, such as `mysql` in `docker compose up mysql`, may not.
+        """
         return not command.guessed or streams.has_input(command)
 
-    def _note_files(self, command: Command) -> None:
-        if self._written and command.program not in programs.TAKE_DATA and command.program != "git":
+    def _track_written_files(self, command: Command) -> None:
+        if self._written and command.program not in programs.DATA_ONLY_PROGRAMS and command.program != "git":
             for word in (*command.words, *(each.target for each in command.redirections if not each.writes)):
                 self.texts += [text.text for text in self._written.pop(posixpath.normpath(word.text), ())]
         paths = streams.files_written(command)
@@ -174,45 +177,45 @@ class _Search:
             for path in paths:
                 self._written.setdefault(posixpath.normpath(path.text), []).append(output)
 
-    def _wrapper(self, command: Command, wrapper: Wrapper, words: Sequence[Word]) -> bool:
+    def _visit_wrapper(self, command: Command, wrapper: Wrapper, words: Sequence[Word]) -> bool:
         read = _read_wrapper(wrapper, words)
         if not read.known:
             # An unknown option may take a value, so any later word could be the program.
             if not command.guessed and any(word.computed for word in words):
                 self.understood = False
-            self._unknown(command)
+            self._visit_unknown(command)
             return False
-        if read.has(*wrapper.idle):
+        if read.has(*wrapper.no_op_options):
             return True
         inner = list(read.operands)
         for name, value in read.options:
             if value and name not in wrapper.scripts:
-                self._text(value)
+                self._collect_text(value)
         if scripts := read.values(*wrapper.scripts):
-            self._script(joined([scripts[-1], *inner]), command)
+            self._visit_script(joined([scripts[-1], *inner]), command)
         elif command.program == "xargs":
-            self._xargs(command, read)
+            self._visit_xargs(command, read)
         elif command.program == "parallel" and inner:
-            self._script(Word(f"{joined(inner).text} {{}}".replace("{}", PLACEHOLDER)))
-        elif inner and wrapper.joins:
-            self._script(joined(inner), command)
+            self._visit_script(Word(f"{joined(inner).text} {{}}".replace("{}", PLACEHOLDER)))
+        elif inner and wrapper.joins_words:
+            self._visit_script(joined(inner), command)
         elif inner:
-            self._run(command, inner)
+            self._visit_inner(command, inner)
         elif wrapper.starts_shell and self._reads_input(command):
-            self._script(streams.input_of(command))
+            self._visit_script(streams.input_of(command))
         return True
 
-    def _xargs(self, command: Command, read: Arguments) -> None:
+    def _visit_xargs(self, command: Command, read: Arguments) -> None:
         markers = [value.text for value in read.values("-I", "-J", "-i", "--replace")]
         if not read.operands:
             return
         if markers or read.has("-i", "--replace"):
-            words = _with_input(read.operands, markers[-1] if markers else "{}")
+            words = _with_placeholder(read.operands, markers[-1] if markers else "{}")
         else:
             words = [*read.operands, _COMPUTED]
-        self._run(Command((), guessed=command.guessed), words)
+        self._visit_inner(Command((), guessed=command.guessed), words)
 
-    def _embedded(self, command: Command, starts: tuple[str, ...]) -> None:
+    def _visit_embedded(self, command: Command, starts: tuple[str, ...]) -> None:
         """Visits each command that is between one of `starts` and `;` or `{} +`."""
         inner: list[Word] | None = None
         for word in (*command.arguments, Word(";")):
@@ -221,53 +224,54 @@ class _Search:
             elif word.text == ";" or (word.text == "+" and inner and inner[-1].text == "{}"):
                 if command.program == "fd":
                     inner.append(_COMPUTED)
-                self._run(Command(()), _with_input(inner, "{}"))
+                self._visit_inner(Command(()), _with_placeholder(inner, "{}"))
                 inner = None
             else:
                 inner.append(word)
 
-    def _shell(self, command: Command) -> bool:
+    def _visit_shell(self, command: Command) -> bool:
         # `+x` turns off what `-x` turns on, and is written the same way.
         words = [replace(w, text=f"-{w.text[1:]}") if w.text[:1] == "+" else w for w in command.arguments]
         read = _SHELL_OPTIONS.read(words)
         first = read.operands[0] if read.operands else None
         if read.has("-c", "--command"):
-            self._script(first, command)
+            self._visit_script(first, command)
         elif read.options == (("-n", None),):
             return True
         elif first and not read.has("-s") and not streams.is_stream(first):
-            # A file of commands is as opaque as any program, but its name must be known.
+            # A script file cannot be read, just like any other program. Only a computed file name counts as
+            # not understood.
             if PLACEHOLDER in program_name(first) and not command.guessed:
                 self.understood = False
-            self._unknown(command)
+            self._visit_unknown(command)
             return False
         elif self._reads_input(command):
-            self._script(streams.input_of(command))
+            self._visit_script(streams.input_of(command))
         return True
 
-    def _windows_shell(self, command: Command) -> bool:
+    def _visit_windows_shell(self, command: Command) -> bool:
         for position, word in enumerate(command.arguments, start=2):
             option = word.text.lower()
             if option in ("/c", "/k") or (len(option) > 1 and "-command".startswith(option)):
                 script = joined(command.words[position:])
-                self._script(streams.input_of(command) if script.text == "-" else script)
+                self._visit_script(streams.input_of(command) if script.text == "-" else script)
                 return True
             if option == "-ec" or (len(option) > 1 and "-encodedcommand".startswith(option)):
                 self.understood = False
         if self._reads_input(command) and not any(".ps1" in word.text for word in command.arguments):
             self.understood = False
-        self._unknown(command)
+        self._visit_unknown(command)
         return False
 
-    def _sql_client(self, command: Command, client: SqlClient) -> bool:
+    def _visit_sql_client(self, command: Command, client: SqlClient) -> bool:
         read = client.options.read(command.arguments, anywhere=True)
         statements: list[Word | None] = [*read.values(*client.statements)]
         if client.takes_operands:
             statements += read.operands[1:]
         for file in read.values(*client.files):
             statements.append(streams.input_of(command) if streams.is_stream(file) else None)
-        idle = read.has(*client.idle)
-        if streams.has_input(command) or not (statements or idle or command.guessed):
+        runs_nothing = read.has(*client.no_op_options)
+        if streams.has_input(command) or not (statements or runs_nothing or command.guessed):
             statements.append(streams.input_of(command))
         for statement in statements:
             if statement is None or statement.computed:
@@ -277,19 +281,19 @@ class _Search:
         # An abbreviated or unlisted option may carry SQL too.
         for name, value in read.options:
             if value and name not in client.statements:
-                self._text(value)
+                self._collect_text(value)
         for operand in read.operands[: 1 if client.takes_operands else None]:
-            self._text(operand)
+            self._collect_text(operand)
         return True
 
-    def _interpreter(self, command: Command, code_options: tuple[str, ...], others: str) -> bool:
+    def _visit_interpreter(self, command: Command, code_options: tuple[str, ...], others: str) -> bool:
         options = Options(" ".join(f"{name}=" for name in code_options) + f" {others}")
         texts = [word.text for word in command.arguments]
         if "-m" in texts and family(command.program) == "python":
             position = texts.index("-m")
             before = options.read(command.arguments[:position])
             if not before.operands and not before.has(*code_options):
-                self._run(command, command.arguments[position + 1 :])
+                self._visit_inner(command, command.arguments[position + 1 :])
                 return True
         # The operand of a database's shell is an address, not a file of code.
         is_client = command.program.startswith("mongo")
@@ -306,10 +310,10 @@ class _Search:
                 self.code.append(source.text)
         if given and not read.operands:
             return True
-        self._unknown(command, reads_input=not given)
+        self._visit_unknown(command, reads_input=not given)
         return False
 
-    def _unknown(self, command: Command, reads_input: bool = True) -> None:
+    def _visit_unknown(self, command: Command, reads_input: bool = True) -> None:
         """Any program may be a wrapper, so this looks for commands among its arguments and in its input."""
         if self._guessing:
             return
@@ -318,12 +322,12 @@ class _Search:
         for position, word in enumerate(arguments):
             if verbs.is_prose(arguments, position):
                 continue
-            self._text(word)
+            self._collect_text(word)
             if position and _SCRIPT_OPTION.fullmatch(arguments[position - 1].text) and " " in word.text:
                 found = parse(word.text, self._budget).commands
                 self.commands += [replace(each, guessed=True) for each in found]
             is_a_name = "/" not in word.text or "bin/" in word.text
-            if is_a_name and family(program_name(word)) in programs.DISTINCTIVE:
+            if is_a_name and family(program_name(word)) in programs.UNAMBIGUOUS_NAMES:
                 self.visit(replace(command, words=arguments[position:], assignments=(), guessed=True))
         self._guessing = False
         if reads_input and (given := streams.input_of(command)):
@@ -359,7 +363,7 @@ def _read_wrapper(wrapper: Wrapper, words: Sequence[Word]) -> Arguments:
     return replace(late, options=first.options + late.options, known=first.known and late.known)
 
 
-def _with_input(words: Sequence[Word], marker: str) -> list[Word]:
+def _with_placeholder(words: Sequence[Word], marker: str) -> list[Word]:
     """Marks where find or xargs puts each name. Within a script it becomes a variable."""
     marked = []
     for word in words:

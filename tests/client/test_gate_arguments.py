@@ -24,7 +24,7 @@ import pytest
 import hitl
 import hitl.testing
 from hitl._gate.argument_snapshot import NOT_SHOWN, Snapshot
-from hitl._http.base_client import Endpoint
+from hitl._http.base_client import BaseClient
 
 
 @pytest.fixture
@@ -36,14 +36,14 @@ def people():
 
 def during_the_wait(change):
     """Makes the change once the request has been sent. The fixture puts the transport back."""
-    serve = Endpoint.stand_in
+    serve = BaseClient.fake_transport
 
     def changing(call):
         if call.path.endswith("/claim"):
             change()
         return serve(call)
 
-    Endpoint.stand_in = changing
+    BaseClient.fake_transport = changing
 
 
 class Plain:

@@ -14,8 +14,8 @@ import pytest
 
 import hitl
 from hitl._http.base_client import child_environment
-from hitl._http.request_calls import Flows
-from hitl._http.retry import Answer
+from hitl._http.request_calls import RequestFlows
+from hitl._http.retry import HttpResponse
 from tests.support.world import ANA
 
 
@@ -160,15 +160,15 @@ async def test_a_gate_shows_which_object_it_would_act_on(world):
 
 def test_polls_grow_longer_and_shrink_again_behind_a_proxy_that_cuts_them(monkeypatch):
     pending = {"id": "r", "status": "pending", "args": {}, "feedback": [], "digest": "d"}
-    still_open = Answer(
+    still_open = HttpResponse(
         200, json.dumps(pending | dict.fromkeys(("choice", "decided_by", "comment"))).encode()
     )
     monkeypatch.setattr("hitl._http.request_calls.time", SimpleNamespace(monotonic=count(step=2).__next__))
-    waiting, polls = Flows("", patience=1, outage=1).wait("r"), []
+    waiting, polls = RequestFlows("", patience=1, outage=1).wait("r"), []
     call = next(waiting)
     for _ in range(24):
         polls.append(float(call.path.partition("=")[2]))
-        call = waiting.send(still_open if polls[-1] < 30 else Answer(504, b""))
+        call = waiting.send(still_open if polls[-1] < 30 else HttpResponse(504, b""))
     assert [poll if poll == 25 else 50 < poll < 60 for poll in polls] == [25, True, *[25] * 20, True, 25]
 
 

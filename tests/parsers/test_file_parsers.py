@@ -12,9 +12,9 @@ import yaml
 from bot.config.loader import load_config
 from bot.errors import OperatorError
 from hitl.bridge import instruction_file, queue_file, templates
-from hitl.bridge.files import Unusable, read_whole
-from hitl.bridge.instruction_file import Order
-from hitl.bridge.request_state import Asked, Ledger
+from hitl.bridge.files import UnusableFile, read_text_file
+from hitl.bridge.instruction_file import ParsedInstruction
+from hitl.bridge.request_state import RequestLog, RequestRecord
 from hitl.errors import Refused
 from hitl.shared.yaml_file import read_yaml
 from hitl.workflow.definition import read_workflow
@@ -27,7 +27,7 @@ def read_queued(path):
 
 
 def read_instruction(path):
-    content = read_whole(path, instruction_file.MAX_CHARACTERS)
+    content = read_text_file(path, instruction_file.MAX_CHARACTERS)
     return instruction_file.parse("note.md", content, path.parent)
 
 
@@ -47,11 +47,11 @@ KINDS = {
     ),
     "queue": (
         read_queued,
-        Unusable,
+        UnusableFile,
         '{"request_id": 1, "task_id": "café", "status": "PENDING",\n'
         '  "full_context_path": "a.md", "options": ["A", "B"]}\n',
     ),
-    "instruction": (read_instruction, Unusable, "# Abort\n<!-- How -->\nReason: café\n- [x] Roll back\n"),
+    "instruction": (read_instruction, UnusableFile, "# Abort\n<!-- How -->\nReason: café\n- [x] Roll back\n"),
 }
 SLIPS = [
     *"[]{}:,-#&*!|>'\"%@`?\\ \t\n\r\0\x85\u2028\ufeffé9",
@@ -89,7 +89,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(file, read, refusal, clea
         except refusal as error:
             refused += 1
             assert "\n" not in str(error), text
-            assert refusal is Unusable or str(file) in str(error), text
+            assert refusal is UnusableFile or str(file) in str(error), text
     assert 100 < refused < 600
 
 
@@ -201,7 +201,7 @@ def test_a_workflow_is_refused_exactly_when_its_needs_go_round(file):
     ids=range(5),
 )
 def test_a_queue_file_that_is_ambiguous_or_could_not_be_written_back_is_refused(file, text, words):
-    with pytest.raises(Unusable, match=words):
+    with pytest.raises(UnusableFile, match=words):
         queue_file.read(written(file, text))
 
 
@@ -216,20 +216,22 @@ def test_no_prose_comment_or_code_changes_an_action_or_asks_for_a_rollback(tmp_p
 def test_a_formatters_escapes_neither_fill_in_a_template_nor_untick_a_box(tmp_path):
     templates.write_missing(tmp_path)
     blank = (tmp_path / "abort.md").read_text().replace("_", r"\_").replace("[ ]", r"\[ \]")
-    with pytest.raises(Unusable, match="nobody has filled in"):
+    with pytest.raises(UnusableFile, match="nobody has filled in"):
         instruction_file.parse("a.md", blank, tmp_path)
-    assert instruction_file.parse("a.md", blank.replace("[ ", "[x"), tmp_path) == Order("abort", "", True)
+    assert instruction_file.parse("a.md", blank.replace("[ ", "[x"), tmp_path) == ParsedInstruction(
+        "abort", "", True
+    )
 
 
 def test_the_bridges_memory_outlives_a_torn_note_and_is_shared(file):
-    first, second = Asked("req_1", "t", "d"), Asked("req_2", "t", "d")
+    first, second = RequestRecord("req_1", "t", "d"), RequestRecord("req_2", "t", "d")
     written(file, json.dumps({"a": vars(first), "b": vars(first)}) + '\n{"a": {"id": "re')
-    ours, theirs = Ledger(file), Ledger(file)
-    ours.catch_up()
+    ours, theirs = RequestLog(file), RequestLog(file)
+    ours.refresh()
     theirs.note("b", None)
     ours.note("c", second)
     for ledger in (ours, theirs):
-        ledger.catch_up()
+        ledger.refresh()
         assert ledger.asked == {"a": first, "c": second}
     with pytest.raises(Refused, match="damaged"):
-        Ledger(written(file, "{")).catch_up()
+        RequestLog(written(file, "{")).refresh()

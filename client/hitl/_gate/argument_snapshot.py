@@ -31,7 +31,7 @@ from hitl.shared.constants import MAX_CALL_BYTES
 
 NOT_SHOWN = "<not shown, and not checked for changes>"
 MAX_DEPTH = 64
-# No call could carry more, as each value takes two bytes of JSON at least.
+# More could not fit in one call, because each value takes at least two bytes of JSON.
 MAX_VALUES = MAX_CALL_BYTES // 2
 MAX_BYTES_SHOWN = 100_000
 
@@ -49,13 +49,13 @@ _SHOWN_BY_REPR = (
     "uuid.UUID",
     "ipaddress._IPAddressBase",
 )
-# These hold nothing that an action acts on, and they change while a call waits.
+# Types shown by name only. They do not affect the action, and they change during the wait.
 _SHOWN_BY_TYPE = (
     type(threading.Lock()),
     type(threading.RLock()),
     "asyncio.locks.Lock",
     "logging.Logger",
-    "hitl._http.base_client.Endpoint",
+    "hitl._http.base_client.BaseClient",
     "unittest.mock.NonCallableMock",
 )
 _PLAIN_CONTAINERS = (dict, list, tuple, set, frozenset, Counter, OrderedDict, defaultdict, deque)
@@ -75,107 +75,109 @@ class Unreadable(TypeError):
 
 
 class Snapshot:
-    """`shown` is for the card. `private` holds, by path, the state that objects keep to themselves.
+    """A copy of a call's arguments as JSON data.
 
-    `ignore` has the paths that are not read, such as `session` or `self.db`.
+    `shown` is what the card displays. `private` maps paths to the values of private attributes, which are
+    compared but not displayed. `ignore` lists paths that are not read, such as `session` or `self.db`.
     """
 
     def __init__(self, arguments: Mapping[str, Any], ignore: Collection[str] = ()) -> None:
         self.private: dict[str, Any] = {}
         self._ignore = ignore
         self._count = 0
-        # By id and privacy. The object is kept, so that no later one can get its id.
+        # The path at which each object was first seen, keyed by its id and whether that path is private. The
+        # object is kept alive, so that its id cannot be reused.
         self._first_paths: dict[tuple[int, bool], tuple[str, object]] = {}
-        self.shown = {name: self._read(value, _Place(name)) for name, value in arguments.items()}
+        self.shown = {name: self._read(value, _Location(name)) for name, value in arguments.items()}
 
     def difference_from(self, earlier: "Snapshot") -> str | None:
         """The path of the first value that has changed."""
         return _difference(earlier.shown, self.shown, "") or _difference(earlier.private, self.private, "")
 
-    def _read(self, value: Any, place: "_Place") -> Any:
-        if self._ignore and without_indexes(place.path) in self._ignore:
+    def _read(self, value: Any, location: "_Location") -> Any:
+        if self._ignore and without_indexes(location.path) in self._ignore:
             return NOT_SHOWN
         self._count += 1
-        if self._count > MAX_VALUES or place.depth > MAX_DEPTH:
-            raise Unreadable(re.split(r"[.\[]", place.path)[0], "is too large, or nested too deeply")
+        if self._count > MAX_VALUES or location.depth > MAX_DEPTH:
+            raise Unreadable(re.split(r"[.\[]", location.path)[0], "is too large, or nested too deeply")
         if is_json_scalar(value):
             return value
         if type(value) in _PLAIN_CONTAINERS:
-            return self._items(value, place)
+            return self._items(value, location)
         if isinstance(value, bytes | bytearray | memoryview):
             return describe_bytes(bytes(value))
         if _is_one_of(value, _SHOWN_BY_REPR):
             # A subclass of str or of a number can have attributes, which its repr leaves out.
             if isinstance(value, str | int | float) and not isinstance(value, Enum):
                 for name, attribute in getattr(value, "__dict__", {}).items():
-                    inner = place.into(f".{name}").as_private()
+                    inner = location.into(f".{name}").as_private()
                     self.private[inner.path] = self._read(attribute, inner)
             return repr(value)
         if _is_one_of(value, _SHOWN_BY_TYPE):
             return f"<{type(value).__name__}>"
         if isinstance(value, Iterator | AsyncIterator | Awaitable):
-            raise Unreadable(place.path, f"is a {type(value).__name__}, which reading would use up")
+            raise Unreadable(location.path, f"is a {type(value).__name__}, which reading would use up")
         if isinstance(value, ModuleType | BuiltinFunctionType) and not _bound_object(value):
             return f"<{value.__name__}>"
-        for key in ((id(value), False), (id(value), place.is_private)):
+        for key in ((id(value), False), (id(value), location.is_private)):
             if key in self._first_paths:
                 return f"<the same as {self._first_paths[key][0]}>"
-        self._first_paths[id(value), place.is_private] = place.path, value
-        return self._object(value, place)
+        self._first_paths[id(value), location.is_private] = location.path, value
+        return self._object(value, location)
 
-    def _items(self, value: Any, place: "_Place") -> Any:
+    def _items(self, value: Any, location: "_Location") -> Any:
         if isinstance(value, Mapping):
             if all(type(key) is str for key in value):
-                return {key: self._read(item, place.into(f".{key}")) for key, item in value.items()}
-            return as_pairs(self._items([list(pair) for pair in value.items()], place))
+                return {key: self._read(item, location.into(f".{key}")) for key, item in value.items()}
+            return as_pairs(self._items([list(pair) for pair in value.items()], location))
         if isinstance(value, Set):
             # Sorted before and after, so that the paths and the result are the same in every process.
-            return sorted(self._items(sorted(value, key=repr), place), key=repr)
-        return [self._read(item, place.into(f"[{index}]")) for index, item in enumerate(value)]
+            return sorted(self._items(sorted(value, key=repr), location), key=repr)
+        return [self._read(item, location.into(f"[{index}]")) for index, item in enumerate(value)]
 
-    def _object(self, value: Any, place: "_Place") -> Any:
+    def _object(self, value: Any, location: "_Location") -> Any:
         parts = {}
         if isinstance(value, tuple) and hasattr(value, "_asdict"):
-            parts = self._items(value._asdict(), place)
+            parts = self._items(value._asdict(), location)
         elif _is_container(value):
-            parts["<items>"] = self._items(value, place)
-        # A property may give a new object of its own class, and that one another, without end.
-        with_properties = not place.is_private and type(value) not in place.in_properties_of
-        for name, attribute, is_property in _attributes(value, with_properties, self._ignored_in(place)):
+            parts["<items>"] = self._items(value, location)
+        # Do not read the properties of a class inside its own properties, which could recurse for ever.
+        with_properties = not location.is_private and type(value) not in location.in_properties_of
+        for name, attribute, is_property in _attributes(value, with_properties, self._ignored_in(location)):
             if name in parts:
                 continue
-            inner = place.into(f".{name}", type(value) if is_property else None)
-            if place.is_private or _is_public(value, name):
+            inner = location.into(f".{name}", type(value) if is_property else None)
+            if location.is_private or _is_public(value, name):
                 parts[name] = self._read(attribute, inner)
             elif (private := self._read(attribute, inner.as_private())) is not NOT_SHOWN:
                 self.private[inner.path] = private
-        # After the attributes, as reading those can create the object's `__dict__`, which is in this state.
+        # This comes last, because reading attributes can create `__dict__`, which is part of this state.
         if _has_native_state(value):
-            inner = place.into("[0]").as_private()
-            self.private[inner.path] = self._read(_native_state(value, place.path), inner)
+            inner = location.into("[0]").as_private()
+            self.private[inner.path] = self._read(_native_state(value, location.path), inner)
         if dataclasses.is_dataclass(type(value)):
             return parts
         if list(parts) == ["<items>"]:
             return parts["<items>"]
         return {_label(value): parts} if parts else _label(value)
 
-    def _ignored_in(self, place: "_Place") -> set[str]:
-        prefix = without_indexes(place.path) + "."
+    def _ignored_in(self, location: "_Location") -> set[str]:
+        prefix = without_indexes(location.path) + "."
         return {path.removeprefix(prefix) for path in self._ignore if path.startswith(prefix)}
 
 
 @dataclasses.dataclass(slots=True)
-class _Place:
+class _Location:
     path: str
     depth: int = 0
     is_private: bool = False
     in_properties_of: tuple[type, ...] = ()
 
-    def into(self, step: str, property_of: type | None = None) -> "_Place":
+    def into(self, step: str, property_of: type | None = None) -> "_Location":
         classes = (*self.in_properties_of, property_of) if property_of else self.in_properties_of
-        return _Place(self.path + step, self.depth + 1, self.is_private, classes)
+        return _Location(self.path + step, self.depth + 1, self.is_private, classes)
 
-    def as_private(self) -> "_Place":
+    def as_private(self) -> "_Location":
         return dataclasses.replace(self, is_private=True)
 
 
@@ -218,7 +220,7 @@ def _is_one_of(value: object, types: tuple[type | str, ...]) -> bool:
 
 
 def _bound_object(value: Any) -> list[Any]:
-    """The object of a bound method. It is in a list, as the object itself may be false."""
+    """Returns a bound method's object in a list, or an empty list, because the object may be falsy."""
     owner = value.__self__ if isinstance(value, MethodType | BuiltinFunctionType) else None
     return [] if owner is None or isinstance(owner, ModuleType) else [owner]
 
@@ -261,7 +263,7 @@ def _attributes(value: Any, with_properties: bool, ignored: set[str]) -> Iterato
 
 
 def _class_members(kind: type) -> dict[str, Any]:
-    """With the inherited ones, but without those that every Pydantic model has."""
+    """Returns a class's members, inherited ones included, except those of Pydantic's base model."""
     members: dict[str, Any] = {}
     for base in reversed(kind.__mro__):
         if base.__module__ not in ("pydantic.main", "pydantic.v1.main"):
@@ -326,7 +328,7 @@ def _label(value: Any) -> str:
     repeats_its_parts = _is_container(value) or hasattr(type(value), "__pydantic_fields__")
     if repeats_its_parts or isinstance(value, SimpleNamespace) or repr(value) == object.__repr__(value):
         return f"<{type(value).__name__}>"
-    # An address differs in every process, so a restarted one could not find its request by key.
+    # Remove memory addresses. They differ in each process, which would make a reused key conflict.
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
@@ -335,12 +337,12 @@ def _is_container(value: object) -> bool:
 
 
 def _difference(before: Any, after: Any, path: str) -> str | None:
-    # As JSON, since Python holds 1, 1.0 and True to be equal.
+    # Compare as JSON, because Python treats 1, 1.0 and True as equal.
     if json.dumps(before) == json.dumps(after):
         return None
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
-            # A key that is no name is the label of an object.
+            # A key that is not an identifier is an object's label, and does not belong in the path.
             is_name = not path or name.isidentifier()
             inner = f"{path}.{name}".lstrip(".") if is_name else path
             if name not in before or name not in after:

@@ -69,8 +69,8 @@ def gate(
         @functools.wraps(function)
         def gated(*args: Any, **kwargs: Any) -> Any:
             call = _GatedCall(function, args, kwargs, title, ignore, fields)
-            with nullcontext(client) if client else Client() as asker:
-                decision = asker.ask(call.title, **call.fields)
+            with nullcontext(client) if client else Client() as active_client:
+                decision = active_client.ask(call.title, **call.fields)
                 if not decision:
                     raise NotApproved(decision)
                 try:
@@ -81,15 +81,15 @@ def gate(
                     raise
                 finally:
                     with suppress(HitlError):
-                        asker.result(decision.id, *call.result)
+                        active_client.result(decision.id, *call.result)
 
         @functools.wraps(function)
         async def gated_async(*args: Any, **kwargs: Any) -> Any:
             from hitl.async_client import AsyncClient
 
             call = _GatedCall(function, args, kwargs, title, ignore, fields)
-            async with nullcontext(client) if client else AsyncClient() as asker:
-                decision = await asker.ask(call.title, **call.fields)
+            async with nullcontext(client) if client else AsyncClient() as active_client:
+                decision = await active_client.ask(call.title, **call.fields)
                 if not decision:
                     raise NotApproved(decision)
                 try:
@@ -100,7 +100,7 @@ def gate(
                     raise
                 finally:
                     with suppress(HitlError):
-                        await asker.result(decision.id, *call.result)
+                        await active_client.result(decision.id, *call.result)
 
         return cast(F, gated_async if is_async else gated)
 
@@ -189,5 +189,5 @@ class _GatedCall:
 
 
 def _suggested_path(path: str) -> str:
-    """An argument or one of its attributes. What lies deeper is usually the inside of a library."""
+    """Shortens a path to two parts for the `ignore` hint. Deeper parts are usually library internals."""
     return ".".join(without_indexes(path).split(".")[:2])

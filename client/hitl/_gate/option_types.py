@@ -1,6 +1,6 @@
-"""Checks the options of `gate` and the adapters where they are given.
+"""Validates the options of `gate` and the adapters as soon as they are given.
 
-At the first call, a mistake would look like an outage, and a model would be told of it, not a programmer.
+Otherwise a mistake would show only at the first call, where it would be reported to the model as an outage.
 """
 
 import inspect
@@ -66,7 +66,7 @@ def _expected(name: str, value: object) -> str | None:
 
 
 def _is_names(value: object) -> bool:
-    # A lone name would be read letter by letter, and an iterator would be empty after its first use.
+    # A single string would be read letter by letter, and an iterator would be empty after one use.
     if isinstance(value, str) or not isinstance(value, Collection):
         return False
     return all(isinstance(each, str) for each in value)

@@ -1,4 +1,4 @@
-"""Where the server is, and what to send it."""
+"""Settings that both clients share: the server's URL, the token and the proxy."""
 
 import os
 import re
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import ClassVar
 from urllib.parse import urlsplit
 
-from hitl._http.request_calls import Flows
-from hitl._http.retry import Answer, Call
+from hitl._http.request_calls import RequestFlows
+from hitl._http.retry import HttpCall, HttpResponse
 from hitl.errors import Refused
 from hitl.shared.constants import CALLER_TOKEN_PREFIX, DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code
 from hitl.shared.durations import parse_duration
@@ -19,14 +19,14 @@ _MAX_TOKEN_FILE_CHARACTERS = 1000
 _CURLY_QUOTES = ("\u201c", "\u2018")
 
 
-class Endpoint:
+class BaseClient:
     """`url` defaults to HITL_URL, and `token` to HITL_TOKEN or else the text of the file HITL_TOKEN_FILE.
 
     `patience` (HITL_PATIENCE) is how long a call keeps trying. A wait for a known request outlasts it.
     """
 
     # Set by `hitl.testing`, to answer in place of a server.
-    stand_in: ClassVar[Callable[[Call], Answer] | None] = None
+    fake_transport: ClassVar[Callable[[HttpCall], HttpResponse] | None] = None
 
     def __init__(
         self, url: str | None = None, token: str | None = None, patience: float | None = None
@@ -37,22 +37,22 @@ class Endpoint:
         self.url = (url or setting("HITL_URL") or f"http://127.0.0.1:{DEFAULT_PORT}").strip().rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             raise Refused(Code.INVALID, f"HITL_URL must start with http:// or https://, not {self.url!r}")
-        token = (token or ("unused" if Endpoint.stand_in else default_token())).strip()
+        token = (token or ("unused" if BaseClient.fake_transport else default_token())).strip()
         if not (token and token.isascii() and token.isprintable()):
             raise Refused(
                 Code.UNAUTHENTICATED,
                 "export HITL_TOKEN or HITL_TOKEN_FILE, with a token from `hitl token create NAME`",
             )
-        self._always_sent = {"Authorization": f"Bearer {token}", "User-Agent": "hitl"}
+        self._base_headers = {"Authorization": f"Bearer {token}", "User-Agent": "hitl"}
         try:
             patience = parse_duration(patience or setting("HITL_PATIENCE") or DEFAULT_PATIENCE)
         except ValueError as error:
             raise Refused(Code.INVALID, f"HITL_PATIENCE: {error}") from None
-        self._flows = Flows(self.url, patience)
+        self._flows = RequestFlows(self.url, patience)
 
-    def _headers(self, call: Call) -> dict[str, str]:
-        """No more than it needs: the server holds them while the call waits."""
-        return self._always_sent | {"Content-Type": "application/json"} if call.body else self._always_sent
+    def _headers(self, call: HttpCall) -> dict[str, str]:
+        """The headers are kept few, because the server holds them in memory during a long poll."""
+        return self._base_headers | {"Content-Type": "application/json"} if call.body else self._base_headers
 
     def _proxy(self) -> str | None:
         address = urlsplit(self.url)
@@ -87,7 +87,7 @@ def default_token() -> str:
 
 
 def read_token_file(path: str) -> str:
-    # Somebody may have given the token itself in place of a path, and errors reach logs and models.
+    # The token itself may have been given as the path, so such a path stays out of error messages.
     name = "the token file" if path.startswith((CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX)) else path
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:

@@ -1,4 +1,4 @@
-"""What can be done with a request, as flows: see `exchanges.py`."""
+"""The API calls for requests, written as flows. `retry.py` explains what a flow is."""
 
 import json
 import logging
@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, TypedDict, Unpack
 from urllib.parse import quote, urlencode
 
-from hitl._http.retry import FOREVER, Exchanges, Flow
+from hitl._http.retry import FOREVER, Flow, RetryingCaller
 from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
 from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
@@ -23,9 +23,9 @@ Duration = float | str | timedelta
 
 _REQUESTS = "/v1/requests"
 POLL_SECONDS = 25
-# Halves the server's work for a long wait, and stays under the minute that most proxies allow.
+# A longer poll halves the server's work, and this is under the minute that most proxies allow.
 _LONG_POLL_SECONDS = 57
-_SHORT_POLLS_AFTER_TROUBLE = 20
+_SHORT_POLLS_AFTER_FAILURE = 20
 
 
 class Fields(TypedDict, total=False):
@@ -52,57 +52,62 @@ class Fields(TypedDict, total=False):
 
 
 Progress = Callable[[Decision], None]
+# The path and the body of a call that creates a request, and the function that reads its response.
+_CreateCall = tuple[str, bytes, Callable[[Any], Decision]]
 
 
-class Flows(Exchanges):
+class RequestFlows(RetryingCaller):
     def ask(
         self, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
     ) -> Flow[Decision]:
-        """Creates, waits and claims. With no key nobody can come back for it, so giving up withdraws it."""
-        keyless = fields.get("key") is None
+        """Creates a request, waits for its answer and claims the approval.
+
+        If the wait is interrupted, a request with no key is withdrawn, because no later run could find it.
+        """
+        has_no_key = fields.get("key") is None
         body = _request_body(title, fields)
-        start = (
-            ("/v1/checks", body, partial(_read_check, dict(fields.get("args") or {})))
-            if is_check
-            else (_REQUESTS, body, Decision.read)
-        )
+        create_call: _CreateCall
+        if is_check:
+            create_call = ("/v1/checks", body, partial(_read_check, dict(fields.get("args") or {})))
+        else:
+            create_call = (_REQUESTS, body, Decision.read)
         decision = Decision(UNREACHABLE)
         try:
-            decision = yield from self.exchange("POST", *start)
+            decision = yield from self.call_with_retry("POST", *create_call)
             if progress:
                 progress(decision)
-            own_nonce = nonce()
+            claim_nonce = nonce()
             if decision.is_open:
-                # With a key, a later run may come for the approval, so a caller that may be dead spends none.
+                # Without a key, the wait itself claims, which saves a round trip.
+                # With a key, claim after the wait. If this process dies while waiting, a restarted one can
+                # still claim.
                 decision = yield from self.wait(
-                    decision.id, None, progress, _time_left(decision), own_nonce if keyless else None
+                    decision.id, None, progress, _time_left(decision), claim_nonce if has_no_key else None
                 )
             if decision.status != Status.APPROVED or decision.claimed:
                 return decision
-            return (yield from self.claim(decision.id, own_nonce, _validity(decision)))
+            return (yield from self.claim(decision.id, claim_nonce, _seconds_valid(decision)))
         except Unreachable as error:
-            if keyless and decision.id:
-                yield from self._withdraw(decision.id, start)
+            if has_no_key and decision.id:
+                yield from self._withdraw(decision.id, create_call)
             if progress is None:
-                # A bare `if` would otherwise take an outage for a refusal, without a trace.
+                # Without this warning, `if hitl.ask(...)` would make an outage look like a rejection.
                 logging.getLogger("hitl").warning("not approved: %s", error)
             return decision.failed(UNREACHABLE if decision.id else error.code, error.message)
         except (Refused, GeneratorExit):
             raise
         except BaseException:
-            if (
-                keyless
-                and (withdrawn := (yield from self._withdraw(decision.id, start))) is not None
-                and progress
-            ):
-                progress(withdrawn)
+            if has_no_key:
+                withdrawn = yield from self._withdraw(decision.id, create_call)
+                if withdrawn is not None and progress:
+                    progress(withdrawn)
             raise
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Flow[Decision]:
-        return self.exchange("POST", _REQUESTS, _request_body(title, fields), Decision.read)
+        return self.call_with_retry("POST", _REQUESTS, _request_body(title, fields), Decision.read)
 
     def get(self, id: str) -> Flow[Decision]:
-        return self._about(id, "GET", "")
+        return self._call_on_request(id, "GET", "")
 
     def wait(
         self,
@@ -110,60 +115,65 @@ class Flows(Exchanges):
         timeout: Duration | None = None,
         progress: Progress | None = None,
         outage: float = FOREVER,
-        claiming_with: str | None = None,
+        claim_nonce: str | None = None,
     ) -> Flow[Decision]:
-        until = time.monotonic() + (FOREVER if timeout is None else seconds_of(timeout))
-        give_up = min(until, time.monotonic() + outage)
+        until = time.monotonic() + (FOREVER if timeout is None else to_seconds(timeout))
+        give_up_at = min(until, time.monotonic() + outage)
         short_polls = 1
         while True:
-            asked = time.monotonic()
-            # Spread out, so that callers who came back together after a restart drift apart.
+            poll_started = time.monotonic()
+            # The jitter keeps callers that reconnected together after a restart from polling in step.
             longest = POLL_SECONDS if short_polls else _LONG_POLL_SECONDS - os.urandom(1)[0] / 50
-            poll = round(max(0.0, min(longest, until - asked)), 3)
+            poll = round(max(0.0, min(longest, until - poll_started)), 3)
             if short_polls or poll <= POLL_SECONDS:
-                decision = yield from self._poll(id, claiming_with, poll, min(give_up - asked, self.outage))
+                decision = yield from self._poll(
+                    id, claim_nonce, poll, min(give_up_at - poll_started, self.outage)
+                )
                 short_polls = max(0, short_polls - 1)
             else:
                 try:
-                    decision = yield from Flows(self.url, patience=0)._poll(id, claiming_with, poll, 0)
+                    decision = yield from RequestFlows(self.url, patience=0)._poll(id, claim_nonce, poll, 0)
                 except Unreachable:
-                    short_polls = _SHORT_POLLS_AFTER_TROUBLE  # A proxy may allow only half a minute.
+                    short_polls = _SHORT_POLLS_AFTER_FAILURE  # A proxy may allow only half a minute.
                     continue
             if progress:
                 progress(decision)
             if not decision.is_open or time.monotonic() >= until:
                 return decision
-            if time.monotonic() - asked < min(1.0, poll):
-                yield 0.2  # A draining server or a cache answers at once; do not spin on it.
+            if time.monotonic() - poll_started < min(1.0, poll):
+                yield 0.2  # A server that is shutting down answers at once, so avoid a busy loop.
 
-    def claim(self, id: str, own_nonce: str | None = None, outage: float = 0) -> Flow[Decision]:
+    def claim(self, id: str, claim_nonce: str | None = None, outage: float = 0) -> Flow[Decision]:
         try:
-            claimed = yield from self._about(
-                id, "POST", "/claim", {"nonce": own_nonce or nonce()}, outage=outage
+            claimed = yield from self._call_on_request(
+                id, "POST", "/claim", {"nonce": claim_nonce or nonce()}, outage=outage
             )
         except Refused as refusal:
-            return (yield from self._unclaimed(id, refusal))
+            return (yield from self._after_refused_claim(id, refusal))
         if claimed.status == Status.APPROVED and not claimed.request.get("claimed_at"):
             raise Unreachable(f"{self.url} did not confirm the claim")
         return replace(claimed, claimed=True)
 
-    def _poll(self, id: str, own_nonce: str | None, poll: float, outage: float) -> Flow[Decision]:
-        while own_nonce:
+    def _poll(self, id: str, claim_nonce: str | None, poll: float, outage: float) -> Flow[Decision]:
+        """Makes one long poll. With a nonce, the same call claims the approval as soon as it is given."""
+        while claim_nonce:
             sent = time.time()
             try:
-                decision = yield from self._about(
-                    id, "POST", f"/claim?wait={poll}&nonce={own_nonce}", None, poll, outage
+                decision = yield from self._call_on_request(
+                    id, "POST", f"/claim?wait={poll}&nonce={claim_nonce}", None, poll, outage
                 )
             except Refused as refusal:
-                return (yield from self._unclaimed(id, refusal))
+                return (yield from self._after_refused_claim(id, refusal))
             if not (decision.status == Status.APPROVED and decision.request.get("claimed_at")):
                 return decision
-            # Or else this process may have slept, with the answer unread, until the approval lapsed.
-            if time.time() - sent <= max(_validity(decision), 1):
+            # If this process was suspended with the response unread, the approval may have lapsed since. In
+            # that case the loop claims again, so that the server decides.
+            if time.time() - sent <= max(_seconds_valid(decision), 1):
                 return replace(decision, claimed=True)
-        return (yield from self._about(id, "GET", f"?wait={poll}", poll=poll, outage=outage))
+        return (yield from self._call_on_request(id, "GET", f"?wait={poll}", poll=poll, outage=outage))
 
-    def _unclaimed(self, id: str, refusal: Refused) -> Flow[Decision]:
+    def _after_refused_claim(self, id: str, refusal: Refused) -> Flow[Decision]:
+        """Turns a refused claim into a false decision that says why."""
         if refusal.code not in (Code.SPENT, Code.LAPSED, Code.NOT_APPROVED):
             raise refusal
         stored = yield from self.get(id)
@@ -172,15 +182,15 @@ class Flows(Exchanges):
         return stored.failed(refusal.code, refusal.message)
 
     def cancel(self, id: str, reason: str | None = None) -> Flow[Decision]:
-        return self._about(id, "POST", "/cancel", {"reason": reason})
+        return self._call_on_request(id, "POST", "/cancel", {"reason": reason})
 
     def result(self, id: str, text: str, ok: bool = True) -> Flow[Decision]:
-        return self._about(id, "POST", "/result", {"text": text, "ok": ok})
+        return self._call_on_request(id, "POST", "/result", {"text": text, "ok": ok})
 
     def decide(
         self, id: str, choice: str, comment: str | None, digest: str | None, values: Values | None
     ) -> Flow[Decision]:
-        return self._about(
+        return self._call_on_request(
             id,
             "POST",
             "/decision",
@@ -188,19 +198,19 @@ class Flows(Exchanges):
         )
 
     def edit(self, id: str, args: Values, digest: str | None) -> Flow[Decision]:
-        return self._about(id, "POST", "/edit", {"args": args, "digest": digest})
+        return self._call_on_request(id, "POST", "/edit", {"args": args, "digest": digest})
 
     def reveal(self, id: str, passwords: bool, digest: str | None) -> Flow[Decision]:
-        return self._about(id, "POST", "/reveal", {"passwords": passwords, "digest": digest})
+        return self._call_on_request(id, "POST", "/reveal", {"passwords": passwords, "digest": digest})
 
     def events(self, id: str) -> Flow[list[dict[str, Any]]]:
-        return self.exchange("GET", path_of(id) + "/events", None, lambda page: list(page["items"]))
+        return self.call_with_retry("GET", url_path(id) + "/events", None, lambda page: list(page["items"]))
 
     def pending(self) -> Flow[list[Decision]]:
         found: list[Decision] = []
         query = {"status": "open"}
         while True:
-            items, cursor = yield from self.exchange(
+            items, cursor = yield from self.call_with_retry(
                 "GET", f"{_REQUESTS}?{urlencode(query)}", None, _read_page
             )
             found += items
@@ -208,17 +218,15 @@ class Flows(Exchanges):
                 return found
             query["cursor"] = cursor
 
-    def _withdraw(
-        self, id: str, start: tuple[str, bytes, Callable[[Any], Decision]]
-    ) -> Flow[Decision | None]:
-        hurried = Flows(self.url, patience=min(2.0, self.patience))
+    def _withdraw(self, id: str, create_call: _CreateCall) -> Flow[Decision | None]:
+        quick_flows = RequestFlows(self.url, patience=min(2.0, self.patience))
         with suppress(HitlError):
-            # Interrupted while creating: only repeating the call can tell the id.
-            id = id or (yield from hurried.exchange("POST", *start)).id
-            return (yield from hurried.cancel(id, "The caller stopped waiting."))
+            # If creation was interrupted, the id is unknown. Repeating the call returns it.
+            id = id or (yield from quick_flows.call_with_retry("POST", *create_call)).id
+            return (yield from quick_flows.cancel(id, "The caller stopped waiting."))
         return None
 
-    def _about(
+    def _call_on_request(
         self, id: str, method: str, suffix: str, body: object = None, poll: float = 0, outage: float = 0
     ) -> Flow[Decision]:
         def read(answer: Any) -> Decision:
@@ -227,14 +235,14 @@ class Flows(Exchanges):
                 raise ValueError("another request")
             return decision
 
-        return self.exchange(
-            method, path_of(id) + suffix, None if body is None else encode(body), read, poll, outage
+        return self.call_with_retry(
+            method, url_path(id) + suffix, None if body is None else encode(body), read, poll, outage
         )
 
 
 def _request_body(title: str, fields: Fields) -> bytes:
     body = {"title": title, **{name: value for name, value in fields.items() if value is not None}}
-    # A key of our own makes the call safe to repeat when its answer is lost.
+    # A generated key makes the call safe to repeat if its response is lost.
     body.setdefault("key", f"auto:{nonce()}")
     match body.get("timeout"):
         case datetime() as moment:
@@ -283,7 +291,7 @@ def _read_page(page: Any) -> tuple[list[Decision], str | None]:
     return [Decision.read(item) for item in page["items"]], page["next"]
 
 
-def path_of(id: str, collection: str = _REQUESTS) -> str:
+def url_path(id: str, collection: str = _REQUESTS) -> str:
     if not id:
         raise Refused(Code.INVALID, "the id is empty")
     return f"{collection}/{quote(id, safe='')}"
@@ -293,7 +301,7 @@ def nonce() -> str:
     return os.urandom(16).hex()
 
 
-def seconds_of(duration: Duration, name: str = "timeout") -> float:
+def to_seconds(duration: Duration, name: str = "timeout") -> float:
     if not duration:
         return 0
     try:
@@ -302,8 +310,8 @@ def seconds_of(duration: Duration, name: str = "timeout") -> float:
         raise Refused(Code.INVALID, f"{name}: {error}") from None
 
 
-def _span(decision: Decision, start: str, end: str) -> float | None:
-    """Both times are the server's, so this machine's clock may be wrong."""
+def _seconds_between(decision: Decision, start: str, end: str) -> float | None:
+    """Uses two of the server's timestamps, so that a wrong clock on this machine does not matter."""
     try:
         first, last = (datetime.fromisoformat(decision.request[name]) for name in (start, end))
     except (LookupError, TypeError, ValueError):
@@ -312,8 +320,8 @@ def _span(decision: Decision, start: str, end: str) -> float | None:
 
 
 def _time_left(decision: Decision) -> float:
-    return _span(decision, "created_at", "expires_at") or FOREVER
+    return _seconds_between(decision, "created_at", "expires_at") or FOREVER
 
 
-def _validity(decision: Decision) -> float:
-    return _span(decision, "decided_at", "valid_until") or 0
+def _seconds_valid(decision: Decision) -> float:
+    return _seconds_between(decision, "decided_at", "valid_until") or 0

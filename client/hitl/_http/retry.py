@@ -1,6 +1,6 @@
 """A call to the server and its retries, written once and free of I/O.
 
-A flow is a generator. It yields a `Call` and is sent the `Answer`, or yields seconds to sleep.
+A flow is a generator. It yields an `HttpCall` and is sent the `HttpResponse`, or yields seconds to sleep.
 `client.py` drives flows with blocking I/O and `async_client.py` on an event loop.
 """
 
@@ -19,7 +19,7 @@ FOREVER = float("inf")
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class HttpCall:
     method: str
     path: str
     body: bytes | None
@@ -27,33 +27,33 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
-    """`status` is 0 when no answer came; `body` then says why."""
+class HttpResponse:
+    """`status` is 0 when no response came, and `body` then says why."""
 
     status: int
     body: bytes
     retry_after: str = ""
 
 
-class Capped(Unreachable):
-    """The token stayed at one of its caps. As with an outage, trying later may help."""
+class LimitReached(Unreachable):
+    """The token stayed at its rate limit or its limit on open requests. Trying later may help."""
 
     def __init__(self, message: str, code: str = Code.RATE_LIMITED) -> None:
         super().__init__(message)
         self.code = code
 
 
-Flow = Generator[Call | float, Any, T]
+Flow = Generator[HttpCall | float, Any, T]
 
 
-class Exchanges:
+class RetryingCaller:
     def __init__(self, url: str, patience: float, outage: float = FOREVER) -> None:
-        """`outage` is the longest that a wait bears with a server that is away."""
+        """`patience` is how many seconds an ordinary call is retried, and `outage` how many a wait is."""
         self.outage = outage
         self.url = url
         self.patience = patience
 
-    def exchange(
+    def call_with_retry(
         self,
         method: str,
         path: str,
@@ -62,41 +62,45 @@ class Exchanges:
         poll: float = 0,
         outage: float = 0,
     ) -> Flow[T]:
-        """Repeats a call until it is answered. Every call is safe to repeat.
+        """Repeats a call until the server answers it. Every call is idempotent.
 
-        Silence, 429 and 5xx are borne for `outage` seconds; unreadable answers only for `patience`.
+        No response, 408, 429 and 5xx are retried for `outage` seconds, or for `patience` if that is longer.
+        An unreadable response is retried only for `patience`. `poll` is how long the server may hold the
+        call, and `read` turns the response's JSON into the result.
         """
         started = time.monotonic()
         unreadable_since = FOREVER
-        pause = 0.1
+        delay = 0.1
         while True:
-            answer: Answer = yield Call(method, path, body, poll + min(CALL_SECONDS, max(self.patience, 2)))
-            capped = None
-            passing = answer.status in (0, 408, 429) or answer.status >= 500
+            response: HttpResponse = yield HttpCall(
+                method, path, body, poll + min(CALL_SECONDS, max(self.patience, 2))
+            )
+            limit_error = None
+            is_transient = response.status in (0, 408, 429) or response.status >= 500
             try:
-                said = json.loads(answer.body)
-                if 200 <= answer.status < 300:
-                    return read(said)
-                error = said["error"]
-                # A claim that waited in vain is refused, and comes back with the request as it stands.
-                if "request" in said and said["request"]["status"] != Status.APPROVED:
-                    return read(said["request"])
-                if not passing:
+                payload = json.loads(response.body)
+                if 200 <= response.status < 300:
+                    return read(payload)
+                error = payload["error"]
+                # A waiting claim that got no approval is an HTTP error, but it carries the current request.
+                if "request" in payload and payload["request"]["status"] != Status.APPROVED:
+                    return read(payload["request"])
+                if not is_transient:
                     raise Refused(str(error["code"]), str(error["message"]))
                 if error["code"] in (Code.RATE_LIMITED, Code.TOO_MANY_OPEN):
-                    capped = Capped(str(error["message"]), error["code"])
-                problem = f"HTTP {answer.status}: {error['message']}"
+                    limit_error = LimitReached(str(error["message"]), error["code"])
+                problem = f"HTTP {response.status}: {error['message']}"
             except (ValueError, LookupError, TypeError, RecursionError):
                 problem = (
-                    f"HTTP {answer.status}, and not an answer from hitl"
-                    if answer.status
-                    else answer.body.decode()
+                    f"HTTP {response.status}, and not an answer from hitl"
+                    if response.status
+                    else response.body.decode()
                 )
             now = time.monotonic()
-            unreadable_since = FOREVER if passing else min(unreadable_since, now)
+            unreadable_since = FOREVER if is_transient else min(unreadable_since, now)
             left = min(started + max(self.patience, outage), unreadable_since + self.patience) - now
             if left <= 0:
-                raise capped or Unreachable(f"no usable answer from {self.url} ({problem})")
-            asked_for = int(answer.retry_after) if answer.retry_after.isdecimal() else 0
-            yield min(left, max(pause, asked_for))
-            pause = min(pause * 2, 2.0)
+                raise limit_error or Unreachable(f"no usable answer from {self.url} ({problem})")
+            retry_after = int(response.retry_after) if response.retry_after.isdecimal() else 0
+            yield min(left, max(delay, retry_after))
+            delay = min(delay * 2, 2.0)

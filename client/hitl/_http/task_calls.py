@@ -1,4 +1,4 @@
-"""A task's exchanges with the server, free of I/O like `flows.py`."""
+"""The API calls for tasks, written as flows. `retry.py` explains what a flow is."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
@@ -6,7 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict
 
-from hitl._http.request_calls import POLL_SECONDS, Duration, Fields, Flows, encode, nonce, path_of, seconds_of
+from hitl._http.request_calls import (
+    POLL_SECONDS,
+    Duration,
+    Fields,
+    RequestFlows,
+    encode,
+    nonce,
+    to_seconds,
+    url_path,
+)
 from hitl._http.retry import Flow, T
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import Aborted, HitlError, Refused, Unreachable
@@ -15,7 +24,7 @@ from hitl.shared.masking import mask
 
 TASKS = "/v1/tasks"
 DEFAULT_OUTAGE = 300
-_ERROR_ENDS = 50_000
+_ERROR_CHARACTERS_AT_EACH_END = 50_000
 _MAX_CHECKPOINT_NAME = 200
 _MAX_REASON = 1000
 CheckpointType = Literal["auto", "phase", "hitl", "error"]
@@ -23,7 +32,7 @@ Json = dict[str, Any]
 
 
 class TaskFields(TypedDict, total=False):
-    """How a task begins. The last five are short for the same keys in `limits`."""
+    """Options for starting a task. The last five are shorthand for the same keys in `limits`."""
 
     key: str | None
     policy: str | None
@@ -31,11 +40,11 @@ class TaskFields(TypedDict, total=False):
     in_scope_paths: Sequence[str] | None
     state: Json | None
     limits: Mapping[str, Any] | None
-    # How long the server may stay away before the task stops.
+    # How long the server may be unreachable before the task stops.
     outage: Duration
-    # False enters the block even while the task is paused or asked about, for a caller that polls.
+    # With False, the `with` block starts even while the task is blocked, and the caller polls.
     wait: bool
-    # False is for a caller that only passes instructions on, and calls `confirm` for each when it has.
+    # With False, the caller passes instructions on to something else, and calls `confirm` for each itself.
     confirm: bool
     budget: float | None
     complexity: str | None
@@ -44,8 +53,8 @@ class TaskFields(TypedDict, total=False):
     no_escalation: bool | None
 
 
-class Figures(TypedDict, total=False):
-    """One iteration. Leave out what is not known."""
+class ReportFields(TypedDict, total=False):
+    """What a task reports about one iteration. Leave out what is not known."""
 
     error: str | BaseException | None
     cost: float | None
@@ -83,7 +92,7 @@ class Step:
 
     @property
     def instructions(self) -> list[Instruction]:
-        """They count as picked up once this is read. If it never is, the next step has them again."""
+        """Reading this marks the instructions as received. Unread ones come again in the next step."""
         if self._on_read:
             self._on_read(self._instructions)
         return self._instructions
@@ -95,19 +104,20 @@ class Step:
 
 
 class TaskFlows(ABC):
-    def __init__(self, flows: Flows, title: str, fields: TaskFields) -> None:
-        self._flows = Flows(
-            flows.url, flows.patience, seconds_of(fields.get("outage", DEFAULT_OUTAGE), "outage")
+    def __init__(self, flows: RequestFlows, title: str, fields: TaskFields) -> None:
+        self._flows = RequestFlows(
+            flows.url, flows.patience, to_seconds(fields.get("outage", DEFAULT_OUTAGE), "outage")
         )
         self._title = title
         self._fields = fields
-        self._confirms = fields.get("confirm", True)
-        self._attempt = self._seen = self._restored = 0
-        # The numbers of the instructions that have reached the caller's code, and those still to be reported.
+        self._confirms_automatically = fields.get("confirm", True)
+        self._attempt = self._seen = self._last_restore_number = 0
+        # `_confirmed` has the numbers of the instructions that the caller's code has received. `_receipts`
+        # has those of them that the server has not yet been told about.
         self._confirmed: set[int] = set()
         self._receipts: set[int] = set()
         self._stop_number = 0
-        self._undone = ""
+        self._incomplete_reason = ""
         self.id = ""
         self.policy = ""
         self.resumed = False
@@ -117,14 +127,17 @@ class TaskFlows(ABC):
         self.state: Json = dict(fields.get("state") or {})
 
     def confirm(self, number: int) -> None:
-        """With `confirm=False`: at the next call, that instruction's author is told that it was picked up."""
+        """For use with `confirm=False`: marks an instruction as received.
+
+        Its author is told at the next call.
+        """
         if number not in self._confirmed:
             self._confirmed.add(number)
             self._receipts.add(number)
 
     def mark_incomplete(self, undone: str) -> None:
         """When the task finishes, its card will read Incomplete, and say what was left undone."""
-        self._undone = undone
+        self._incomplete_reason = undone
 
     def _start(self) -> Flow[None]:
         given: Json = {
@@ -132,10 +145,13 @@ class TaskFlows(ABC):
             for name, value in self._fields.items()
             if value is not None and name not in ("outage", "wait", "confirm")
         }
-        short = ("budget", "complexity", "max_iterations", "max_duration", "no_escalation")
-        limits = {**given.pop("limits", {}), **{name: given.pop(name) for name in short if name in given}}
+        limit_names = ("budget", "complexity", "max_iterations", "max_duration", "no_escalation")
+        limits = {
+            **given.pop("limits", {}),
+            **{name: given.pop(name) for name in limit_names if name in given},
+        }
         if limits.get("max_duration"):
-            limits["max_duration"] = seconds_of(limits["max_duration"], "max_duration")
+            limits["max_duration"] = to_seconds(limits["max_duration"], "max_duration")
         body = {"title": self._title, "key": f"auto:{nonce()}", **given, "limits": limits, "id": nonce()}
 
         def read(answer: Any) -> Json:
@@ -148,103 +164,121 @@ class TaskFlows(ABC):
             self.resumed_from = answer["checkpoint"]["name"] if self.resumed else None
             return {"stop": answer["stop"], "blocked": _is_blocked(answer)}
 
-        started = yield from self._flows.exchange("POST", TASKS, encode(body), read)
+        started = yield from self._flows.call_with_retry("POST", TASKS, encode(body), read)
         if started["stop"]:
-            raise self._stopped(_instruction(started["stop"]))
+            raise self._aborted_by(_instruction(started["stop"]))
         if started["blocked"] and self._fields.get("wait", True):
-            yield from self._step("/poll", {}, keep=True)
+            yield from self._step("/poll", {}, control_only=True)
 
     def _finish(self, error: BaseException | None) -> Flow[None]:
-        """A clean exit waits out a pause, and raises if the task was stopped during its last iteration."""
+        """Ends the task. A clean exit waits while it is paused, and raises if it was stopped meanwhile."""
         if isinstance(error, Aborted) and error.code == UNREACHABLE:
             return
-        failed = isinstance(error, Exception) and not isinstance(error, Aborted)
-        status = "finished" if error is None else "failed" if failed else "halted"
         if error is None:
-            text = self._undone
-        elif failed:
-            text = type(error).__name__  # Its message may hold data that the channel should not see.
+            status, text = "finished", self._incomplete_reason
+        elif isinstance(error, Exception) and not isinstance(error, Aborted):
+            # Only the type is sent, because its message may hold data that the channel should not see.
+            status, text = "failed", type(error).__name__
         else:
-            text = getattr(error, "reason", "It was interrupted.")
+            status, text = "halted", getattr(error, "reason", "It was interrupted.")
         if isinstance(error, Aborted) and self._stop_number:
             self.confirm(self._stop_number)
-        ending = {"status": status, "text": shortened(text, _MAX_REASON), "incomplete": bool(self._undone)}
+        ending = {
+            "status": status,
+            "text": mask_and_truncate(text, _MAX_REASON),
+            "incomplete": bool(self._incomplete_reason),
+        }
         while True:
-            body = encode(ending | self._standing())
+            body = encode(ending | self._delivery_state())
             try:
-                task = yield from self._flows.exchange(
-                    "POST", path_of(self.id, TASKS) + "/finish", body, dict
+                task = yield from self._flows.call_with_retry(
+                    "POST", url_path(self.id, TASKS) + "/finish", body, dict
                 )
             except HitlError:
-                return  # The work is done either way, and the task's silence will bring it to a person.
+                # The work is over either way. The server will notice that the task is silent, and ask a
+                # person.
+                return
             if error or task.get("status") not in ("paused", "halted", "aborted"):
                 return
-            yield from self._step("/poll", {}, keep=True)
+            yield from self._step("/poll", {}, control_only=True)
 
-    def _report(self, figures: Figures, wait: bool = True, keep: bool = False) -> Flow[Step]:
-        body: Json = {**figures, "state": self.state}
+    def _report(
+        self, report_fields: ReportFields, wait: bool = True, control_only: bool = False
+    ) -> Flow[Step]:
+        body: Json = {**report_fields, "state": self.state}
         error = body.get("error")
         if isinstance(error, BaseException):
             error = f"{type(error).__name__}: {error}"
         # A tool's output may be of any length, and hold bytes that are not text.
-        if error and len(error) > 2 * _ERROR_ENDS:
-            error = mask(error)  # Half of a secret would get past the server's masks.
-        if error and len(error) > 2 * _ERROR_ENDS:
-            error = error[:_ERROR_ENDS] + error[-_ERROR_ENDS:]
+        if error and len(error) > 2 * _ERROR_CHARACTERS_AT_EACH_END:
+            # Mask before truncating, because the server would not recognise half a secret.
+            error = mask(error)
+        if error and len(error) > 2 * _ERROR_CHARACTERS_AT_EACH_END:
+            error = error[:_ERROR_CHARACTERS_AT_EACH_END] + error[-_ERROR_CHARACTERS_AT_EACH_END:]
         body["error"] = error and error.encode(errors="replace").decode()
-        if isinstance(files := body.get("files_changed"), Sized):
-            body["files_changed"] = 1 if isinstance(files, str) and files else len(files)
-        return self._step("/reports", body, wait, keep)
+        files = body.get("files_changed")
+        if isinstance(files, str) and files:
+            body["files_changed"] = 1
+        elif isinstance(files, Sized):
+            body["files_changed"] = len(files)
+        return self._step("/reports", body, wait, control_only)
 
     def _checkpoint(
-        self, name: str, state: Json | None, type: CheckpointType, keep: bool = False
+        self, name: str, state: Json | None, type: CheckpointType, control_only: bool = False
     ) -> Flow[Step]:
         if state is not None:
             self.state = state
-        return self._step("/checkpoints", {"name": name, "type": type, "state": self.state}, keep=keep)
+        return self._step(
+            "/checkpoints", {"name": name, "type": type, "state": self.state}, control_only=control_only
+        )
 
     def _heartbeat(self) -> Flow[None]:
         task = yield from self._call("POST", "/heartbeat", {"attempt": self._attempt}, dict)
         if task.get("status") in ("halted", "aborted"):
-            yield from self._step("/poll", {}, keep=True)
+            yield from self._step("/poll", {}, control_only=True)
 
     def _ask(self, title: str, fields: Fields, is_check: bool) -> Flow[Decision]:
         if not is_check:
-            yield from self._checkpoint(shortened(title, _MAX_CHECKPOINT_NAME), None, "hitl", keep=True)
+            yield from self._checkpoint(
+                mask_and_truncate(title, _MAX_CHECKPOINT_NAME), None, "hitl", control_only=True
+            )
         linked: Fields = {"policy": self.policy, **fields, "task_id": self.id}
         try:
             decision = yield from self._flows.ask(title, None, linked, is_check)
         except Refused as refusal:
             if refusal.code == Code.TOO_LATE:
-                yield from self._step("/poll", {}, keep=True)
+                yield from self._step("/poll", {}, control_only=True)
             raise
         if decision.status == UNREACHABLE:
             raise Aborted(UNREACHABLE, str(decision.error))
-        # A yes given to a task that has since been paused or aborted must not set it going.
-        yield from self._step("/poll", {}, keep=True)
+        # The task may have been paused or aborted since the approval, so check before returning it.
+        yield from self._step("/poll", {}, control_only=True)
         return decision
 
     def _rollback_failed(self, why: str) -> Flow[None]:
         body = {"attempt": self._attempt, "rollback_error": why}
         yield from self._call("POST", "/heartbeat", body, dict)
 
-    def _step(self, suffix: str, body: Json, wait: bool = True, keep: bool = False) -> Flow[Step]:
-        """With `keep`, the caller's code will not see the result, so instructions stay on the server."""
+    def _step(self, suffix: str, body: Json, wait: bool = True, control_only: bool = False) -> Flow[Step]:
+        """Makes a call, and waits while the task is blocked. Raises `Aborted` if it must stop.
+
+        With `control_only`, the caller's code will not see the result, so instructions stay on the server.
+        """
         while True:
-            said = {"id": nonce(), "control_only": keep, **self._standing()}
-            step, task = yield from self._call("POST", suffix, body | said, _read_reply)
-            self._receipts.difference_update(said["received"])
+            common_fields = {"id": nonce(), "control_only": control_only, **self._delivery_state()}
+            step, task = yield from self._call("POST", suffix, body | common_fields, _read_reply)
+            self._receipts.difference_update(common_fields["received"])
             if task["status"] in ("aborted", "halted"):
                 stop = step.instructions[0]
                 self._stop_number = stop.number
-                if self._confirms:
+                if self._confirms_automatically:
                     self.confirm(stop.number)
                     yield from self._send_receipts()
-                raise self._stopped(stop)
+                raise self._aborted_by(stop)
             self._attempt = task["attempt"]
             if not (step.blocked and wait):
                 break
-            # While it is blocked, the only instruction is a pause, and waiting is all that this asks for.
+            # A blocked task gets only pause instructions. Waiting obeys them, so confirm them now.
             for pause in step.instructions:
                 self.confirm(pause.number)
             yield from self._send_receipts()
@@ -252,33 +286,35 @@ class TaskFlows(ABC):
                 yield 0.05
             suffix, body = "/poll", {}
         for each in step.instructions:
-            if each.state is not None and each.number > self._restored:
-                self.state, self._restored = dict(each.state), each.number
+            if each.state is not None and each.number > self._last_restore_number:
+                self.state, self._last_restore_number = dict(each.state), each.number
         return replace(step, _on_read=self._on_read)
 
-    def _standing(self) -> Json:
+    def _delivery_state(self) -> Json:
         return {"attempt": self._attempt, "seen": self._seen, "received": sorted(self._receipts)}
 
     def _on_read(self, instructions: list[Instruction]) -> None:
-        # A pause overtakes the instructions that wait, so its number says nothing about them.
+        # A pause is delivered ahead of earlier instructions, so it must not mark those as seen.
         self._seen = max([self._seen, *(each.number for each in instructions if each.action != "pause")])
         new = [each.number for each in instructions if each.number not in self._confirmed]
-        if self._confirms and new:
+        if self._confirms_automatically and new:
             for number in new:
                 self.confirm(number)
             self._send_receipts_soon()
 
     @abstractmethod
     def _send_receipts_soon(self) -> None:
-        """The next call would carry them, but it may be a long iteration away."""
+        """Sends the receipts without waiting for the next call, which may be a long iteration away."""
 
     def _send_receipts(self) -> Flow[None]:
-        """It tries once. If that fails, the next call carries them."""
+        """Tries once. If that fails, the receipts go with the next call."""
         if receipts := sorted(self._receipts):
             body = encode({"attempt": self._attempt, "received": receipts})
             with suppress(HitlError):
-                hurried = Flows(self._flows.url, patience=0)
-                yield from hurried.exchange("POST", path_of(self.id, TASKS) + "/heartbeat", body, dict)
+                quick_flows = RequestFlows(self._flows.url, patience=0)
+                yield from quick_flows.call_with_retry(
+                    "POST", url_path(self.id, TASKS) + "/heartbeat", body, dict
+                )
                 self._receipts.difference_update(receipts)
 
     def _call(self, method: str, suffix: str, body: Json | None, read: Callable[[Any], T]) -> Flow[T]:
@@ -286,8 +322,8 @@ class TaskFlows(ABC):
         try:
             sent = None if body is None else encode(body)
             return (
-                yield from flows.exchange(
-                    method, path_of(self.id, TASKS) + suffix, sent, read, poll, flows.outage
+                yield from flows.call_with_retry(
+                    method, url_path(self.id, TASKS) + suffix, sent, read, poll, flows.outage
                 )
             )
         except Unreachable as error:
@@ -297,15 +333,15 @@ class TaskFlows(ABC):
                 raise Aborted("replaced", refusal.message) from None
             raise
 
-    def _stopped(self, instruction: Instruction) -> Aborted:
+    def _aborted_by(self, instruction: Instruction) -> Aborted:
         if instruction.state is not None:
             self.state = dict(instruction.state)
         status = "aborted" if instruction.action == "abort" else "halted"
         return Aborted(status, instruction.text, instruction.by, instruction.state)
 
 
-def shortened(text: str, length: int) -> str:
-    """Masks it first, as half of a secret would get past the server's masks."""
+def mask_and_truncate(text: str, length: int) -> str:
+    """Masks before truncating, because the server would not recognise half a secret."""
     return mask(text)[:length]
 
 
@@ -330,25 +366,27 @@ def _read_reply(answer: Any) -> tuple[Step, Json]:
     return Step(str(answer["advice"]), instructions, _is_blocked(answer["task"])), answer["task"]
 
 
-def running(flows: Flows) -> Flow[list[Json]]:
-    return flows.exchange("GET", TASKS, None, lambda page: list(page["items"]))
+def list_running(flows: RequestFlows) -> Flow[list[Json]]:
+    return flows.call_with_retry("GET", TASKS, None, lambda page: list(page["items"]))
 
 
-def status(flows: Flows, id: str) -> Flow[Json]:
-    return flows.exchange("GET", path_of(id, TASKS), None, dict)
+def status(flows: RequestFlows, id: str) -> Flow[Json]:
+    return flows.call_with_retry("GET", url_path(id, TASKS), None, dict)
 
 
-def listed(flows: Flows, id: str, what: Literal["checkpoints", "events"]) -> Flow[list[Json]]:
-    return flows.exchange("GET", f"{path_of(id, TASKS)}/{what}", None, lambda page: list(page["items"]))
+def list_items(flows: RequestFlows, id: str, what: Literal["checkpoints", "events"]) -> Flow[list[Json]]:
+    return flows.call_with_retry(
+        "GET", f"{url_path(id, TASKS)}/{what}", None, lambda page: list(page["items"])
+    )
 
 
 def steer(
-    flows: Flows, id: str, action: str, text: str, rollback: bool, file: str | None, call: str | None
+    flows: RequestFlows, id: str, action: str, text: str, rollback: bool, file: str | None, call: str | None
 ) -> Flow[Json]:
     body = {"action": action, "text": text, "rollback": rollback, "file": file, "id": call or nonce()}
-    return flows.exchange("POST", path_of(id, TASKS) + "/instructions", encode(body), dict)
+    return flows.call_with_retry("POST", url_path(id, TASKS) + "/instructions", encode(body), dict)
 
 
-def restore(flows: Flows, checkpoint: str, reason: str) -> Flow[Json]:
+def restore(flows: RequestFlows, checkpoint: str, reason: str) -> Flow[Json]:
     body = encode({"reason": reason, "id": nonce()})
-    return flows.exchange("POST", path_of(checkpoint, "/v1/checkpoints") + "/restore", body, dict)
+    return flows.call_with_retry("POST", url_path(checkpoint, "/v1/checkpoints") + "/restore", body, dict)

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from hitl._http.request_calls import POLL_SECONDS, Fields, Flows, Progress, path_of
+from hitl._http.request_calls import POLL_SECONDS, Fields, Progress, RequestFlows, url_path
 from hitl._http.retry import Flow
 from hitl._http.task_calls import DEFAULT_OUTAGE, TASKS
 from hitl.decision import UNREACHABLE, Decision
@@ -14,31 +14,31 @@ _ACTIVE = ("running", "waiting", "paused")
 
 
 def ask(
-    flows: Flows, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
+    flows: RequestFlows, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
 ) -> Flow[Decision]:
     decision = yield from flows.ask(title, progress, fields, is_check)
     return (yield from wait_for_task(flows, decision, fields.get("task_id")))
 
 
-def wait_for_task(flows: Flows, decision: Decision, task_id: str | None) -> Flow[Decision]:
-    """Gives a yes back once its task may go on, or a no if the task has ended meanwhile."""
+def wait_for_task(flows: RequestFlows, decision: Decision, task_id: str | None) -> Flow[Decision]:
+    """Returns the approval once its task may continue, or a false decision if the task has ended."""
     if not (decision and task_id):
         return decision
     poll = 0
     while True:
         try:
-            status, blocked = yield from flows.exchange(
-                "GET", f"{path_of(task_id, TASKS)}?wait={poll}", None, _read_task, poll, DEFAULT_OUTAGE
+            status, blocked = yield from flows.call_with_retry(
+                "GET", f"{url_path(task_id, TASKS)}?wait={poll}", None, _read_task, poll, DEFAULT_OUTAGE
             )
         except Unreachable as error:
             return decision.failed(UNREACHABLE, error.message)
         if status not in _ACTIVE:
-            ending = status if status in ("aborted", "halted") else Status.CANCELLED
-            return decision.failed(ending, f"its task {task_id} has ended as {status}")
+            outcome = status if status in ("aborted", "halted") else Status.CANCELLED
+            return decision.failed(outcome, f"its task {task_id} has ended as {status}")
         if not blocked:
             return decision
         if poll:
-            yield 0.2  # A draining server answers at once.
+            yield 0.2  # A server that is shutting down answers at once, so avoid a busy loop.
         else:
             logging.getLogger("hitl").warning(
                 "hitl: %s, but %s is paused or waits for an answer; waiting until it may go on",

@@ -26,33 +26,36 @@ class InvalidArguments(Exception):
 
 
 class Arguments:
-    """`validate` is given people's edits, or none, and returns the tool's values or raises ValueError."""
+    """A call's validated arguments: `values` for the tool, and `shown` as JSON for the card.
+
+    `validate` takes the approver's edits, which may be empty. It returns the values or raises ValueError.
+    """
 
     def __init__(self, validate: Callable[[Values], Values]) -> None:
         self._validate = validate
         try:
-            self.values = with_lists(validate({}))
+            self.values = iterators_to_lists(validate({}))
             self.shown = _as_data(self.values)
         except (ValueError, Unreadable) as error:
             raise InvalidArguments(
-                f"The arguments are not valid. The tool was not run.\n{_why(error)}"
+                f"The arguments are not valid. The tool was not run.\n{_error_text(error)}"
             ) from None
 
     def edits_in(self, approved: Values) -> Values:
         return {name: value for name, value in approved.items() if _text(value) != _text(self.shown[name])}
 
     def as_approved(self, approved: Values) -> Values:
-        """Unedited values stay the objects that were shown, since validating again can change them."""
+        """Applies the edits. Unedited values are not validated again, because that could change them."""
         if not (edits := self.edits_in(approved)):
             return self.values
         try:
-            validated = with_lists(self._validate(edits))
+            validated = iterators_to_lists(self._validate(edits))
             values = self.values | {name: value for name, value in validated.items() if name in edits}
             # A mistyped key in an object is dropped, and the tool would run with a default that nobody saw.
             if _as_data(values) != approved:
                 raise ValueError("Validation would change what was approved.")
         except (ValueError, Unreadable) as error:
-            raise InvalidArguments(bad_edit_text(edits, _why(error))) from None
+            raise InvalidArguments(bad_edit_text(edits, _error_text(error))) from None
         return values
 
 
@@ -64,9 +67,9 @@ def bad_edit_text(edits: Values, why: str) -> str:
 
 
 def validate_by_schema(schema: Mapping[str, Any], args: Values) -> Values:
-    """For a tool that has only a JSON schema. Gives `args` with the schema's defaults.
+    """Validates `args` for a tool that has only a JSON schema, and adds the schema's defaults.
 
-    Nobody knows what such a tool makes of a wrong type or an unknown name, so both raise ValueError.
+    A wrong type or an unknown name raises ValueError, because the tool's handling of them is unknown.
     """
     from jsonschema import Draft202012Validator, validators  # type: ignore[import-untyped]
     from referencing import Registry
@@ -76,7 +79,8 @@ def validate_by_schema(schema: Mapping[str, Any], args: Values) -> Values:
     for name, described in properties.items():
         if isinstance(described, Mapping) and described.get("default") is not None:
             values.setdefault(name, described["default"])
-    # A default is the tool's own, and need not fit the schema. So only a missing one is an error.
+    # Defaults need not match the schema, so validate the original `args`, and require only the names that
+    # have no default.
     schema = {**schema, "required": [name for name in schema.get("required", ()) if name not in values]}
     if properties and not schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "if"}:
         schema.setdefault("additionalProperties", False)
@@ -91,7 +95,7 @@ def validate_by_schema(schema: Mapping[str, Any], args: Values) -> Values:
     return values
 
 
-def with_lists(values: Values) -> Values:
+def iterators_to_lists(values: Values) -> Values:
     """Pydantic validates an `Iterable` lazily, and showing it would leave nothing for the tool."""
     return {name: list(value) if isinstance(value, Iterator) else value for name, value in values.items()}
 
@@ -133,8 +137,8 @@ def _text(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _why(error: Exception) -> str:
+def _error_text(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
-    # Without the input, which may hold injected values that the model must not see.
+    # Leave out the input, which may hold injected values that the model must not see.
     return "\n".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())

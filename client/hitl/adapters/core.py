@@ -1,4 +1,4 @@
-"""What every adapter shares: the key, the question, the claim, and how an outcome is put to a model."""
+"""What every adapter shares: building the request, claiming the approval, and the text for the model."""
 
 import copy
 import hashlib
@@ -27,8 +27,8 @@ _DO_NOT_REPEAT = "Do not ask for the same call again."
 class Settings(TypedDict, total=False):
     """What a user can set on any adapter."""
 
-    # Which tools need a person: their names, or a test of a name and its arguments. The default is all.
-    # Only False from the test lets a call run unasked.
+    # Which tools need approval: their names, or a function of name and arguments. The default is all.
+    # A call skips approval only if the function returns exactly False.
     tools: Collection[str] | Callable[[str, dict[str, Any]], bool] | None
     policy: str | None
     timeout: Duration | None
@@ -65,16 +65,16 @@ class Verdict:
         return self.allowed and bool(self.message)
 
     def __bool__(self) -> bool:
-        # Otherwise a bare `if` would take every no for a yes.
+        # A dataclass is truthy by default, so `if verdict:` would treat a refusal as an approval.
         return self.allowed
 
 
 class Approvals:
-    """Asking never raises: whatever goes wrong is a no that says so."""
+    """Asks about tool calls. A failure to get a decision is returned as a refusal, and is not raised."""
 
     def __init__(self, framework: str, **settings: Unpack[Settings]) -> None:
-        if stray := settings.keys() - Settings.__annotations__.keys():
-            raise TypeError(f"unknown settings: {', '.join(sorted(stray))}")
+        if unknown := settings.keys() - Settings.__annotations__.keys():
+            raise TypeError(f"unknown settings: {', '.join(sorted(unknown))}")
         check_options(settings)
         self._framework = framework
         self.settings = settings
@@ -88,22 +88,23 @@ class Approvals:
         tools = self.settings.get("tools")
         if not callable(tools):
             return self.may_cover(name)
-        # The test gets a copy, so that it cannot change what the card shows.
+        # The function gets a copy, so that it cannot change what the card shows.
         return tools(name, copy.deepcopy(args)) is not False
 
     def check_names(self, known: Collection[str]) -> None:
         """Raises ValueError for a misspelt name, which would leave its tool to run unasked."""
         tools = self.settings.get("tools")
-        if tools is not None and not callable(tools) and (stray := set(tools) - set(known)):
+        if tools is not None and not callable(tools) and (unknown := set(tools) - set(known)):
             raise ValueError(
-                f"tools: the agent has no {', '.join(sorted(stray))}; it has {', '.join(sorted(known))}"
+                f"tools: the agent has no {', '.join(sorted(unknown))}; it has {', '.join(sorted(known))}"
             )
 
     def question(self, call: ToolCall) -> tuple[str, Fields]:
-        """The same call gives the same key, so a replayed step finds its card and its one approval."""
+        """Builds the request for a call. Its key is deterministic, so a replayed step finds it again."""
         settings, editable = self.settings, self.settings.get("editable", False)
         names = [name for name, value in call.args.items() if value is not None and name.strip()]
-        # The name is never cut, as the server's masks would miss half a secret.
+        editable_names = [name for name in names if editable is True or name in (editable or ())]
+        # A long name moves to the details whole, because the server would not recognise half a secret.
         fits = len(call.name) <= _MAX_NAME_IN_TITLE
         return f"Run {call.name if fits else 'this tool'}?", {
             "details": None if fits else call.name,
@@ -111,9 +112,7 @@ class Approvals:
             "key": f"{self._framework}:{digest([call.scope, call.id, call.name, call.args])}",
             "workflow_id": identifier(call.scope),
             "packet_id": identifier(call.id),
-            "editable": [name for name in names if editable is True or name in (editable or ())][
-                :_MAX_EDITABLE
-            ],
+            "editable": editable_names[:_MAX_EDITABLE],
             "policy": settings.get("policy"),
             "timeout": settings.get("timeout"),
             "requested_by": settings.get("requested_by"),
@@ -128,40 +127,40 @@ class Approvals:
         return AsyncClient(self.settings.get("url"), self.settings.get("token"))
 
     def post(self, calls: Iterable[ToolCall]) -> None:
-        """Puts the cards up early. A failure is left for `decide` to meet again and report."""
-        with suppress(HitlError), self.client() as asker:
+        """Creates the requests without waiting. Errors are ignored, because `decide` will report them."""
+        with suppress(HitlError), self.client() as active_client:
             for title, fields in map(self.question, calls):
                 with suppress(Refused):
-                    asker.create(title, **fields)
+                    active_client.create(title, **fields)
 
     async def post_async(self, calls: Iterable[ToolCall]) -> None:
         with suppress(HitlError):
-            async with self.async_client() as asker:
+            async with self.async_client() as active_client:
                 for title, fields in map(self.question, calls):
                     with suppress(Refused):
-                        await asker.create(title, **fields)
+                        await active_client.create(title, **fields)
 
     def decide(self, call: ToolCall, client: Client | None = None) -> Verdict:
         """Asks, waits and claims."""
         try:
             title, fields = self.question(call)
-            with nullcontext(client) if client else self.client() as asker:
-                return verdict(call, asker.ask(title, **fields))
+            with nullcontext(client) if client else self.client() as active_client:
+                return verdict(call, active_client.ask(title, **fields))
         except HitlError as error:
             return verdict(call, failure(error))
 
     async def decide_async(self, call: ToolCall) -> Verdict:
         try:
             title, fields = self.question(call)
-            async with self.async_client() as asker:
-                return verdict(call, await asker.ask(title, **fields))
+            async with self.async_client() as active_client:
+                return verdict(call, await active_client.ask(title, **fields))
         except HitlError as error:
             return verdict(call, failure(error))
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Goes around an adapter's imports of its framework."""
+    """Wraps an adapter's imports, so that a missing framework gives an error that names the extra."""
     try:
         yield
     except ImportError as error:
@@ -174,12 +173,12 @@ def digest(value: object) -> str:
 
 
 def identifier(text: str) -> str | None:
-    """As it is, if the server would take it."""
+    """Returns the text if it is a valid identifier for the server, and otherwise its hash."""
     return (text if len(text) <= 200 and text.isprintable() else digest(text)) or None
 
 
 def failure(error: HitlError) -> Decision:
-    # The code came over the network, so it must not become the status.
+    # The error code comes from the network and could be "approved", so it is not used as the status.
     return Decision(UNREACHABLE, error=error.message)
 
 
@@ -190,12 +189,12 @@ def verdict(call: ToolCall, decision: Decision) -> Verdict:
     if not changed:
         return Verdict(True, call.args, "", decision)
     edits = json.dumps(changed, ensure_ascii=False)
-    told = f"A person edited the arguments before approving. The tool ran with {edits}."
-    return Verdict(True, {**call.args, **changed}, told, decision)
+    notice = f"A person edited the arguments before approving. The tool ran with {edits}."
+    return Verdict(True, {**call.args, **changed}, notice, decision)
 
 
 def refusal_text(decision: Decision) -> str:
-    """No framework has "changes requested" or "expired" as a decision, so the words carry the difference."""
+    """Explains a refusal to the model. Frameworks know only yes and no, so the text gives the reason."""
     words = f": {decision.comment}" if decision.comment else ""
     match decision.status:
         case Status.REJECTED:

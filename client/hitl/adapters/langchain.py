@@ -28,7 +28,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any]):
 
     def __init__(self, **settings: Unpack[Settings]) -> None:
         self._approvals = Approvals("langchain", **settings)
-        # Only saves calls: posting a turn again finds the same cards.
+        # This only avoids repeated calls. Posting a turn twice is harmless, as its keys are the same.
         self._posted_turns: deque[str] = deque(maxlen=256)
 
     def wrap_tool_call(
@@ -41,7 +41,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any]):
         except InvalidArguments as error:
             return _refusal(request, str(error))
         if not self._approvals.covers(request.tool_call["name"], call.arguments.shown):
-            return handler(_to_run(request, call, call.arguments.shown))
+            return handler(_request_to_run(request, call, call.arguments.shown))
         turn = _Turn(request)
         if calls := self._unposted(turn, request):
             self._approvals.post(calls)
@@ -61,7 +61,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any]):
         except InvalidArguments as error:
             return _refusal(request, str(error))
         if not self._approvals.covers(request.tool_call["name"], call.arguments.shown):
-            return await handler(_to_run(request, call, call.arguments.shown))
+            return await handler(_request_to_run(request, call, call.arguments.shown))
         turn = _Turn(request)
         if calls := self._unposted(turn, request):
             await self._approvals.post_async(calls)
@@ -76,7 +76,10 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any]):
         return self._approvals.may_cover(request.tool_call["name"])
 
     def _unposted(self, turn: "_Turn", request: ToolCallRequest) -> list[ToolCall]:
-        """A waiting call holds its worker, so the first posts for those that may be queued behind it."""
+        """Returns the turn's calls that need a card, the first time that the turn is seen.
+
+        A waiting call blocks a worker thread, so calls queued behind it could not post their own cards.
+        """
         if turn.id in self._posted_turns:
             return []
         self._posted_turns.append(turn.id)
@@ -90,7 +93,8 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any]):
                 continue
             with suppress(InvalidArguments):
                 call = _validated(request, each, tools[name])
-                # If validation gives other values next time, nobody would wait for this card.
+                # If validation gave other values next time, the key would differ and this card would be
+                # orphaned.
                 if call.is_repeatable() and self._approvals.covers(name, call.arguments.shown):
                     calls.append(turn.call(each, call))
         return calls
@@ -117,7 +121,8 @@ class _Turn:
             if isinstance(message, ToolMessage):
                 answered.add(message.tool_call_id)
             elif isinstance(message, AIMessage):
-                # If a middleware rewrites calls, cards for them as the model wrote them would be orphans.
+                # Another middleware has rewritten this call, so cards for the original calls would be
+                # orphaned.
                 if self._request.tool_call not in message.tool_calls:
                     break
                 return [each for each in message.tool_calls if each["id"] not in answered]
@@ -138,12 +143,14 @@ def _as_approved(
     if not verdict:
         return _refusal(request, verdict.message)
     try:
-        return _to_run(request, call, verdict.args)
+        return _request_to_run(request, call, verdict.args)
     except InvalidArguments as error:
         return _refusal(request, str(error))
 
 
-def _to_run(request: ToolCallRequest, call: ValidatedCall, approved: dict[str, Any]) -> ToolCallRequest:
+def _request_to_run(
+    request: ToolCallRequest, call: ValidatedCall, approved: dict[str, Any]
+) -> ToolCallRequest:
     args = request.tool_call["args"] | call.arguments.edits_in(approved)
     return replace(request, tool_call={**request.tool_call, "args": args}, tool=call.tool_to_run(approved))
 
@@ -154,7 +161,7 @@ def _refusal(request: ToolCallRequest, text: str) -> ToolMessage:
 
 
 def _with_notice(result: Result, request: ToolCallRequest, verdict: Verdict) -> Result:
-    def noted(part: Any) -> Any:
+    def add_notice(part: Any) -> Any:
         match part:
             case ToolMessage(content=content) if part.tool_call_id == request.tool_call["id"]:
                 if isinstance(content, str):
@@ -162,9 +169,9 @@ def _with_notice(result: Result, request: ToolCallRequest, verdict: Verdict) -> 
                 notice = {"type": "text", "text": verdict.message}
                 return part.model_copy(update={"content": [notice, *content]})
             case Command(update=dict(update)) if "messages" in update:
-                return replace(part, update={**update, "messages": noted(update["messages"])})
+                return replace(part, update={**update, "messages": add_notice(update["messages"])})
             case list():
-                return [noted(each) for each in part]
+                return [add_notice(each) for each in part]
         return part
 
-    return noted(result) if verdict.edited else result
+    return add_notice(result) if verdict.edited else result

@@ -52,7 +52,7 @@ class ValidatedCall:
             return self._args | edits
         parsed = self._tool._parse_input(self._args | edits, self._call_id)
         assert isinstance(parsed, dict)
-        # The filter goes by name too, and would hide an ordinary argument that is called `callbacks`.
+        # LangChain also filters by name, which would hide an ordinary argument called `callbacks`.
         visible = {*self._tool._filter_injected_args(parsed), *FILTERED_ARGS}.difference(self._injected)
         self._injected_values = {name: value for name, value in parsed.items() if name not in visible}
         values = {name: value for name, value in parsed.items() if name in visible}

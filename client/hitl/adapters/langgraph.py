@@ -29,12 +29,12 @@ Action = tuple[str | BaseTool, dict[str, Any]]
 Graph = Pregel[Any, Any, Any, Any]
 # By request key.
 Questions = dict[str, tuple[str, Fields]]
-# Marks our interrupts and our answers among a graph's others.
-_MARK = "hitl"
+# Tells this adapter's interrupts and resume values from the graph's other ones.
+_INTERRUPT_KEY = "hitl"
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _PendingCall:
     call: ToolCall
     # As the node gave them.
     args: dict[str, Any]
@@ -84,8 +84,8 @@ class GraphApprovals:
     def run(self, graph: Graph, input: Any, config: RunnableConfig) -> GraphOutput[Any]:
         """Runs to the end, or to an interrupt that is not ours. An `input` of None resumes a thread."""
         output = graph.invoke(input, config, version="v2")
-        config = _at_latest(config)
-        while asked := _ours(output.interrupts):
+        config = _without_checkpoint_id(config)
+        while asked := _hitl_interrupts(output.interrupts):
             errors = self._wait(_merged(asked))
             state = graph.get_state(config)
             resume = _resume(asked, errors, state)
@@ -94,23 +94,23 @@ class GraphApprovals:
 
     async def run_async(self, graph: Graph, input: Any, config: RunnableConfig) -> GraphOutput[Any]:
         output = await graph.ainvoke(input, config, version="v2")
-        config = _at_latest(config)
-        while asked := _ours(output.interrupts):
+        config = _without_checkpoint_id(config)
+        while asked := _hitl_interrupts(output.interrupts):
             errors = await self._wait_async(_merged(asked))
             state = await graph.aget_state(config)
             resume = _resume(asked, errors, state)
             output = await graph.ainvoke(resume, config, version="v2") if resume else _as_output(state)
         return output
 
-    def _pause(self, actions: Iterable[Action]) -> list[Verdict | _Asked]:
-        """For each action its verdict, or else the call whose outcome is now to be claimed."""
+    def _pause(self, actions: Iterable[Action]) -> list[Verdict | _PendingCall]:
+        """Interrupts the node. Returns each action's verdict, or its call if that is still to be claimed."""
         step = get_runtime().execution_info
         if not (step and step.thread_id):
             raise ValueError("a graph that asks needs a checkpointer, and a thread_id in its config")
-        outcomes: list[Verdict | _Asked] = []
+        outcomes: list[Verdict | _PendingCall] = []
         questions: Questions = {}
         asked: dict[str, tuple[int, ToolCall]] = {}
-        for place, (tool, args) in enumerate(actions):
+        for position, (tool, args) in enumerate(actions):
             name = tool if isinstance(tool, str) else tool.name
             passed = Verdict(True, args, "", Decision(PASSED, args=args))
             if not self._approvals.may_cover(name):
@@ -132,19 +132,19 @@ class GraphApprovals:
                     f"{name} gets other arguments at each validation, so the node could never be resumed. "
                     "Put the values of such defaults in the graph's state, and pass them in `args`."
                 )
-            call = ToolCall(name, shown, f"{step.task_id}/{place}", str(step.thread_id))
+            call = ToolCall(name, shown, f"{step.task_id}/{position}", str(step.thread_id))
             title, fields = self._approvals.question(call)
             key = str(fields["key"])
-            questions[key], asked[key] = (title, fields), (place, call)
-            outcomes.append(_Asked(call, args, validated))
-        for key, problem in _answer_to(questions).items():
+            questions[key], asked[key] = (title, fields), (position, call)
+            outcomes.append(_PendingCall(call, args, validated))
+        for key, problem in _interrupt_until_answered(questions).items():
             if problem is not None:
-                place, call = asked[key]
-                outcomes[place] = verdict(call, failure(Unreachable(problem)))
+                position, call = asked[key]
+                outcomes[position] = verdict(call, failure(Unreachable(problem)))
         return outcomes
 
     def _wait(self, questions: Questions) -> dict[str, str]:
-        """Until every question has ended. Gives the errors, by key."""
+        """Waits until every request has ended. Returns error messages by request key."""
         ids, errors = {}, {}
         for key, (title, fields) in questions.items():
             try:
@@ -183,21 +183,24 @@ def _invalid(args: dict[str, Any], error: Exception) -> Verdict:
     return Verdict(False, args, str(error), Decision(Code.INVALID, error=str(error)))
 
 
-def _answer_to(questions: Questions) -> dict[str, str | None]:
-    """LangGraph can hand a repeated resume to the next interrupt, so one for other questions pauses again."""
+def _interrupt_until_answered(questions: Questions) -> dict[str, str | None]:
+    """Interrupts until the resume value names exactly these questions.
+
+    LangGraph can pass a repeated resume value to the next interrupt, for which it was not meant.
+    """
     while questions:
-        answer = interrupt({_MARK: questions})
-        ended = answer.get(_MARK) if isinstance(answer, dict) else None
+        answer = interrupt({_INTERRUPT_KEY: questions})
+        ended = answer.get(_INTERRUPT_KEY) if isinstance(answer, dict) else None
         if isinstance(ended, dict) and ended.keys() == questions.keys():
             return ended
     return {}
 
 
-def _ours(interrupts: Sequence[Interrupt[Any]]) -> dict[str, Questions]:
+def _hitl_interrupts(interrupts: Sequence[Interrupt[Any]]) -> dict[str, Questions]:
     return {
-        each.id: each.value[_MARK]
+        each.id: each.value[_INTERRUPT_KEY]
         for each in interrupts
-        if isinstance(each.value, dict) and _MARK in each.value
+        if isinstance(each.value, dict) and _INTERRUPT_KEY in each.value
     }
 
 
@@ -206,10 +209,10 @@ def _merged(asked: dict[str, Questions]) -> Questions:
 
 
 def _resume(asked: dict[str, Questions], errors: dict[str, str], state: StateSnapshot) -> Command[Any] | None:
-    """Only for what is still pending: another process may have moved the thread on during the wait."""
+    """Resumes only interrupts that are still pending, as another process may have advanced the thread."""
     answers = {
-        id: {_MARK: {key: errors.get(key) for key in asked[id]}}
-        for id in _ours(state.interrupts)
+        id: {_INTERRUPT_KEY: {key: errors.get(key) for key in asked[id]}}
+        for id in _hitl_interrupts(state.interrupts)
         if id in asked
     }
     return Command(resume=answers) if answers else None
@@ -219,7 +222,7 @@ def _as_output(state: StateSnapshot) -> GraphOutput[Any]:
     return GraphOutput(value=state.values, interrupts=state.interrupts)
 
 
-def _at_latest(config: RunnableConfig) -> RunnableConfig:
+def _without_checkpoint_id(config: RunnableConfig) -> RunnableConfig:
     """A run may start from an old checkpoint, but must not go back to it at each resume."""
     kept = {name: value for name, value in config.get("configurable", {}).items() if name != "checkpoint_id"}
     return {**config, "configurable": kept}

@@ -53,9 +53,12 @@ def gate_agent(
 
 
 def _reachable(agent: Agent[Any], seen: set[int]) -> Iterator[Agent[Any]]:
-    """Through handoffs. It can include the agent itself, whose own tools the copy does not change."""
+    """Yields the agents that handoffs lead to. A cycle yields the original agent, which is not gated."""
     for each in agent.handoffs:
-        target = each if isinstance(each, Agent) else each._agent_ref and each._agent_ref()
+        target: object = each
+        if not isinstance(each, Agent):
+            # A Handoff keeps only a weak reference to its agent, or none.
+            target = each._agent_ref() if each._agent_ref else None
         if isinstance(target, Agent) and id(target) not in seen:
             seen.add(id(target))
             yield target
@@ -63,15 +66,15 @@ def _reachable(agent: Agent[Any], seen: set[int]) -> Iterator[Agent[Any]]:
 
 
 def _check_gated(target: Agent[Any], names: Collection[str] | None) -> None:
-    unasked = [_name_of(tool) for tool in target.tools if getattr(tool, "on_invoke_tool", None) not in _gates]
+    ungated = [_name_of(tool) for tool in target.tools if getattr(tool, "on_invoke_tool", None) not in _gates]
     if names is not None:
-        unasked = [name for name in unasked if name in names]
-    elif len(unasked) < len(target.tools):
-        # It has been gated, with a choice of its own.
+        ungated = [name for name in ungated if name in names]
+    elif len(ungated) < len(target.tools):
+        # Some of its tools are gated, so it went through `gate_agent` with its own list of tools.
         return
-    if unasked:
+    if ungated:
         raise ValueError(
-            f"after a handoff to {target.name}, {', '.join(unasked)} would run unasked. "
+            f"after a handoff to {target.name}, {', '.join(ungated)} would run unasked. "
             "Gate each agent first, and put the copies in `handoffs`."
         )
 
@@ -111,7 +114,7 @@ def _gated(tool: Tool, approvals: Approvals, scope: Scope) -> FunctionTool:
     _gates.add(ask_first)
     gated = copy.copy(tool)
     gated.on_invoke_tool = ask_first
-    # The original keeps its time limit, which so starts after the wait for a person.
+    # The wrapped tool keeps its own timeout, so the wait for a person does not count against it.
     gated.timeout_seconds = None
     return gated
 

@@ -20,8 +20,8 @@ with needs_extra("pydantic-ai"):
         Arguments,
         InvalidArguments,
         bad_edit_text,
+        iterators_to_lists,
         validate_by_schema,
-        with_lists,
     )
 
 # The titles of the validators that MCP tools and `Tool.from_schema` get.
@@ -90,7 +90,7 @@ def _validate(
     if getattr(tool.args_validator, "title", None) in _ACCEPTS_ANYTHING:
         return validate_by_schema(tool.tool_def.parameters_json_schema, args | edits)
     if not edits:
-        args.update(with_lists(args))  # An edit reads them a second time.
+        args.update(iterators_to_lists(args))  # An edit would read an iterator a second time.
         return args
     text = to_json(args | edits, bytes_mode="base64", fallback=repr)
     validated: dict[str, Any] = tool.args_validator.validate_json(text, context=ctx.validation_context)
@@ -98,7 +98,7 @@ def _validate(
 
 
 def _call_id(ctx: RunContext[Any]) -> str:
-    """Ids can repeat in a conversation. The reply's time does not, and a saved history keeps it."""
+    """Call ids can repeat in a conversation, so add the reply's timestamp, which saved history keeps."""
     replies = (each for each in reversed(ctx.messages) if isinstance(each, ModelResponse))
     reply = next(replies, None)
     return f"{reply.timestamp.timestamp() if reply else nonce()}/{ctx.tool_call_id}"

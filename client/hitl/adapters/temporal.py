@@ -4,7 +4,7 @@
     Worker(client, task_queue="shop", workflows=[Refund], plugins=[HitlPlugin()])
 
 The wait is an activity that Temporal retries while the request is open, which adds nothing to the history.
-A signal from `temporal_receiver` only brings the next look forward.
+A signal from `temporal_receiver` only makes the next check happen sooner.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, Unpack
 
 from hitl._gate.option_types import check_options
-from hitl._http.request_calls import Duration, Fields, encode, seconds_of
+from hitl._http.request_calls import Duration, Fields, encode, to_seconds
 from hitl.adapters.core import digest, identifier, needs_extra
 from hitl.decision import Decision
 from hitl.errors import Refused
@@ -30,13 +30,13 @@ with needs_extra("temporal"):
     from temporalio.worker import WorkflowRunner
     from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
-from hitl.adapters.temporal_activities import Activities, Asking, Looking, check_size, final
+from hitl.adapters.temporal_activities import Activities, RequestInput, WaitInput, check_size, non_retryable
 
 SIGNAL = "hitl.request_ended"
 # The entry in a request's metadata that tells the receiver whom to signal.
 ADDRESS = "temporal"
-_ATTEMPT = timedelta(seconds=30)
-_WITHDRAWING = timedelta(minutes=1)
+_ATTEMPT_TIMEOUT = timedelta(seconds=30)
+_WITHDRAW_TIMEOUT = timedelta(minutes=1)
 T = TypeVar("T")
 
 
@@ -47,28 +47,31 @@ class HitlPlugin(SimplePlugin):
         check_options({"url": url, "token": token})
         super().__init__(
             "hitl",
-            # Made only for a worker, so that a replayer needs no token.
+            # The activities are created lazily, so that a replayer needs no token.
             activities=lambda others: [*(others or ()), *Activities(url, token).all()],
-            workflow_runner=_let_hitl_through,
+            workflow_runner=_allow_hitl_in_sandbox,
         )
 
 
-def _let_hitl_through(runner: WorkflowRunner | None) -> WorkflowRunner:
+def _allow_hitl_in_sandbox(runner: WorkflowRunner | None) -> WorkflowRunner:
     runner = runner or SandboxedWorkflowRunner()
     if not isinstance(runner, SandboxedWorkflowRunner):
         return runner
     return replace(runner, restrictions=runner.restrictions.with_passthrough_modules("hitl"))
 
 
-class _Run:
-    """What one run's asks share. It is kept as the signal's handler, as all runs share this module."""
+class _RunState:
+    """State shared by the `ask` calls of one workflow run.
+
+    All runs share this module, so the state is stored as the run's signal handler.
+    """
 
     def __init__(self) -> None:
         self._signals = Counter[str]()
         self._withdrawing = 0
 
     def __call__(self, *sent: Any) -> None:
-        # Anything may be sent, and an error here would stall the workflow.
+        # A signal can carry anything, and an exception here would stall the workflow.
         self._signals.update(id for id in sent if isinstance(id, str))
 
     @classmethod
@@ -79,72 +82,78 @@ class _Run:
             workflow.set_signal_handler(SIGNAL, run)
         return run
 
-    async def finishes(self, activity: workflow.ActivityHandle[T], id: str = "") -> bool:
+    async def finishes_before_signal(self, activity: workflow.ActivityHandle[T], id: str = "") -> bool:
         """False if a signal about `id` comes first. The activity is then dropped, as on cancellation."""
         seen = self._signals[id]
         try:
             await workflow.wait_condition(lambda: activity.done() or bool(id and self._signals[id] != seen))
             return activity.done()
         finally:
+            # Reading the exception keeps asyncio from logging it as never retrieved.
             activity.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
             activity.cancel()
 
-    async def withdraw(self, asking: Asking) -> None:
+    async def withdraw(self, request_input: RequestInput) -> None:
         self._withdrawing += 1
         try:
             await workflow.execute_activity_method(
                 Activities.withdraw,
-                asking,
-                start_to_close_timeout=_ATTEMPT,
-                schedule_to_close_timeout=_WITHDRAWING,
+                request_input,
+                start_to_close_timeout=_ATTEMPT_TIMEOUT,
+                schedule_to_close_timeout=_WITHDRAW_TIMEOUT,
             )
         except ActivityError as error:
             workflow.logger.warning("the hitl request could not be withdrawn: %s", error.cause)
         finally:
             self._withdrawing -= 1
-        # `gather` gives up with the first ask to end, and the workflow would close on the others.
+        # Wait for the other withdrawals, because `gather` returns at the first cancellation and the workflow
+        # then closes.
         await workflow.wait_condition(lambda: not self._withdrawing)
 
 
 async def ask(title: str, *, poll: Duration = "1m", **fields: Unpack[Fields]) -> Decision:
     """As `hitl.ask`, for workflow code. True means: approved, and spent by this very call.
 
-    `poll` is how often to look when no signal comes; keep it well under the policy's `valid_for`.
+    `poll` is how often to check when no signal comes; keep it well under the policy's `valid_for`.
     A request that is refused raises ApplicationError, whose `type` is the refusal's code.
     """
     # Any other error would fail the workflow task, which Temporal repeats for ever.
     try:
-        if (poll_seconds := seconds_of(poll, "poll")) < 1:
+        if (poll_seconds := to_seconds(poll, "poll")) < 1:
             raise Refused(Code.INVALID, "poll: must be a second or more")
-        asking = _asking(title, fields)
+        request_input = _request_input(title, fields)
     except Refused as refusal:
-        raise final(refusal) from None
-    run, nonce, id = _Run.current(), workflow.uuid4().hex, ""
+        raise non_retryable(refusal) from None
+    run, nonce, id = _RunState.current(), workflow.uuid4().hex, ""
     retry = RetryPolicy(maximum_interval=timedelta(seconds=poll_seconds))
     try:
         creating = workflow.start_activity_method(
-            Activities.create, asking, start_to_close_timeout=_ATTEMPT, retry_policy=retry
+            Activities.create, request_input, start_to_close_timeout=_ATTEMPT_TIMEOUT, retry_policy=retry
         )
-        await run.finishes(creating)
+        await run.finishes_before_signal(creating)
         created = _result(creating)
         if not (id := created.id):
             return created
-        looking = Looking(id, nonce, poll_seconds, asking.give_up_at)
+        wait_input = WaitInput(id, nonce, poll_seconds, request_input.give_up_at)
         while True:
-            # Each begins with a look, which covers any signal that came before it.
+            # Each activity starts by reading the request, so an earlier signal is not missed.
             waiting = workflow.start_activity_method(
-                Activities.wait, looking, start_to_close_timeout=_ATTEMPT, retry_policy=retry, summary=id
+                Activities.wait,
+                wait_input,
+                start_to_close_timeout=_ATTEMPT_TIMEOUT,
+                retry_policy=retry,
+                summary=id,
             )
-            if await run.finishes(waiting, id):
+            if await run.finishes_before_signal(waiting, id):
                 return _result(waiting)
     except asyncio.CancelledError:
-        # With a key, a workflow that goes on may come back for it.
+        # A request with a key stays open unless the whole workflow is cancelled, as it may be asked again.
         if fields.get("key") is None or workflow.cancellation_reason() is not None:
-            await run.withdraw(Asking({}, id=id) if id else asking)
+            await run.withdraw(RequestInput({}, id=id) if id else request_input)
         raise
 
 
-def _asking(title: str, fields: Fields) -> Asking:
+def _request_input(title: str, fields: Fields) -> RequestInput:
     info, metadata = workflow.info(), fields.get("metadata") or {}
     if not isinstance(metadata, Mapping) or ADDRESS in metadata:
         raise Refused(Code.INVALID, f"metadata: must be a dict without {ADDRESS!r}, which the adapter sets")
@@ -153,7 +162,7 @@ def _asking(title: str, fields: Fields) -> Asking:
         "key": f"temporal:{digest([info.run_id, workflow.uuid4().hex])}",
         "workflow_id": identifier(info.workflow_id),
         **{name: value for name, value in fields.items() if value is not None},
-        # No run id: a later run with the same key must be asking the same thing.
+        # The run id is left out, so that a later run with the same key sends the same content.
         "metadata": {**metadata, ADDRESS: {"namespace": info.namespace, "workflow_id": info.workflow_id}},
     }
     give_up_at = None
@@ -161,10 +170,10 @@ def _asking(title: str, fields: Fields) -> Asking:
         case datetime() as moment:
             body["timeout"], give_up_at = moment.isoformat(), moment.timestamp()
         case span if span is not None:
-            body["timeout"], give_up_at = seconds_of(span), workflow.time() + seconds_of(span)
+            body["timeout"], give_up_at = to_seconds(span), workflow.time() + to_seconds(span)
     plain = json.loads(encode(body))
     check_size("the request", plain)
-    return Asking(plain, give_up_at)
+    return RequestInput(plain, give_up_at)
 
 
 def _result(activity: workflow.ActivityHandle[T]) -> T:

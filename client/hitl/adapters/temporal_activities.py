@@ -23,11 +23,11 @@ MAX_PAYLOAD_BYTES = 1_500_000
 # Temporal does the retrying, without holding a worker.
 _PATIENCE_SECONDS = 1
 # The workflow has these already, or finds them on the decision itself.
-_LEFT_OUT = ("details", "facts", "args", "feedback")
+_OMITTED_FIELDS = ("details", "facts", "args", "feedback")
 
 
 @dataclass(frozen=True)
-class Asking:
+class RequestInput:
     body: dict[str, Any]
     # After this time, a server that cannot be reached is a no.
     give_up_at: float | None = None
@@ -35,7 +35,7 @@ class Asking:
 
 
 @dataclass(frozen=True)
-class Looking:
+class WaitInput:
     id: str
     nonce: str
     poll_seconds: float
@@ -47,48 +47,49 @@ class Activities:
 
     def __init__(self, url: str | None, token: str | None) -> None:
         self._client = partial(AsyncClient, url, token, _PATIENCE_SECONDS)
-        self._client()  # A missing token stops the worker now, not a workflow later.
+        self._client()  # Fail at the worker's start if the token is missing.
 
     def all(self) -> list[Callable[..., Any]]:
         return [self.create, self.wait, self.withdraw]
 
     @activity.defn(name="hitl.create")
-    async def create(self, asking: Asking) -> Decision:
+    async def create(self, request_input: RequestInput) -> Decision:
         async def create(client: AsyncClient) -> Decision:
-            created = await client.create(**asking.body)
-            return Decision(Status.PENDING, created.id)  # Whatever it is, only `wait` may say yes.
+            created = await client.create(**request_input.body)
+            # Always pending, because only `wait` claims and may return an approval.
+            return Decision(Status.PENDING, created.id)
 
-        return await self._attempt(create, asking.give_up_at)
+        return await self._attempt(create, request_input.give_up_at)
 
     @activity.defn(name="hitl.wait")
-    async def wait(self, looking: Looking) -> Decision:
-        async def look(client: AsyncClient) -> Decision:
-            decision = await client.get(looking.id)
+    async def wait(self, wait_input: WaitInput) -> Decision:
+        async def poll_once(client: AsyncClient) -> Decision:
+            decision = await client.get(wait_input.id)
             if decision.is_open:
                 raise ApplicationError(
-                    f"{looking.id} is waiting for people",
+                    f"{wait_input.id} is waiting for people",
                     type=decision.status,
-                    next_retry_delay=timedelta(seconds=looking.poll_seconds),
+                    next_retry_delay=timedelta(seconds=wait_input.poll_seconds),
                     category=ApplicationErrorCategory.BENIGN,
                 )
             # Before the claim, so that an approval that cannot be handed over is not spent.
             check_size("the answer", vars(_trimmed(decision)))
             if decision.status == Status.APPROVED:
                 # A reset replays the nonce under a new run id, and must not spend the approval again.
-                nonce = digest([activity.info().workflow_run_id, looking.nonce])
-                decision = await client.claim(looking.id, nonce)
+                nonce = digest([activity.info().workflow_run_id, wait_input.nonce])
+                decision = await client.claim(wait_input.id, nonce)
             return _trimmed(decision)
 
-        decision = await self._attempt(look, looking.give_up_at)
-        return replace(decision, id=looking.id)
+        decision = await self._attempt(poll_once, wait_input.give_up_at)
+        return replace(decision, id=wait_input.id)
 
     @activity.defn(name="hitl.withdraw")
-    async def withdraw(self, asking: Asking) -> None:
+    async def withdraw(self, request_input: RequestInput) -> None:
         async with self._client() as client:
-            # Refused: it has ended already, or could never have been made.
+            # A refusal means that the request has already ended, or was never valid.
             with suppress(Refused):
-                # Cancelled while creating: only repeating the call can tell the id.
-                id = asking.id or (await client.create(**asking.body)).id
+                # If creation was cancelled, the id is unknown. Repeating the call returns it.
+                id = request_input.id or (await client.create(**request_input.body)).id
                 await client.cancel(id, "The workflow stopped waiting.")
 
     async def _attempt(
@@ -100,18 +101,18 @@ class Activities:
         except HitlError as error:
             # A worker's stale token can be replaced, and should not cost a wait of days.
             if isinstance(error, Refused) and error.code != Code.UNAUTHENTICATED:
-                raise final(error) from None
+                raise non_retryable(error) from None
             if give_up_at is not None and time.time() >= give_up_at:
                 return failure(error)
             raise ApplicationError(error.message, type=error.code) from None
 
 
-def final(refusal: Refused) -> ApplicationError:
+def non_retryable(refusal: Refused) -> ApplicationError:
     return ApplicationError(refusal.message, type=str(refusal.code), non_retryable=True)
 
 
 def check_size(what: str, payload: object) -> None:
-    """As Temporal writes it, with every character outside ASCII escaped."""
+    """Measures the payload as Temporal encodes it, with every character outside ASCII escaped."""
     if (size := len(json.dumps(payload, separators=(",", ":")))) > MAX_PAYLOAD_BYTES:
         raise Refused(
             Code.TOO_LARGE,
@@ -120,5 +121,5 @@ def check_size(what: str, payload: object) -> None:
 
 
 def _trimmed(decision: Decision) -> Decision:
-    kept = {name: value for name, value in decision.request.items() if name not in _LEFT_OUT}
+    kept = {name: value for name, value in decision.request.items() if name not in _OMITTED_FIELDS}
     return replace(decision, request=kept)

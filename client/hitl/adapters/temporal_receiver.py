@@ -24,9 +24,9 @@ with needs_extra("temporal"):
     from temporalio.service import RPCError, RPCStatusCode
 
 log = logging.getLogger("hitl")
-_SIGNALLING = timedelta(seconds=5)
+_SIGNAL_TIMEOUT = timedelta(seconds=5)
 # The workflow has closed, or the metadata names none. Sending it again would not help.
-_NOBODY_WAITS = (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT)
+_PERMANENT_FAILURES = (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT)
 
 
 async def signal_workflow(client: Client, event: Mapping[str, Any]) -> None:
@@ -40,9 +40,9 @@ async def signal_workflow(client: Client, event: Mapping[str, Any]) -> None:
         case {"namespace": client.namespace, "workflow_id": str(workflow_id)}:
             try:
                 # No run id: the wait may have passed to a later run.
-                await client.get_workflow_handle(workflow_id).signal(SIGNAL, id, rpc_timeout=_SIGNALLING)
+                await client.get_workflow_handle(workflow_id).signal(SIGNAL, id, rpc_timeout=_SIGNAL_TIMEOUT)
             except RPCError as error:
-                if error.status not in _NOBODY_WAITS:
+                if error.status not in _PERMANENT_FAILURES:
                     raise
 
 
@@ -55,7 +55,7 @@ def receiver(client: Client, secret: str) -> web.Application:
         except hitl.HitlError as error:
             log.warning("refused a webhook: %s", error)
             return web.Response(status=401, text=error.message)
-        except (RPCError, RuntimeError) as error:  # A lazy client that cannot connect raises the second.
+        except (RPCError, RuntimeError) as error:  # A lazy client that cannot connect raises RuntimeError.
             log.warning("could not signal a workflow: %s", error)
             return web.Response(status=503, text="Temporal did not take the signal")
         return web.Response(status=204)

@@ -22,6 +22,6 @@ def text_of(instruction: Instruction) -> str:
     head = [f"Action: {instruction.action}", f"From: {instruction.by}"]
     if instruction.state is not None:
         head.append(f"Roll back to: {json.dumps(instruction.state)}")
-    # Quoted, so that nobody's words can pass for a line of the head.
+    # Quote the person's text, so that it cannot be mistaken for a header line.
     words = [f"> {line}".rstrip() for line in instruction.text.splitlines()]
     return "\n".join([*head, "", *words]).rstrip() + "\n"

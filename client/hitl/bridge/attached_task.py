@@ -1,16 +1,16 @@
-"""A task that the agent runs through the SDK, and so takes its own instructions for."""
+"""A task that the agent runs through the SDK. The agent fetches its own instructions."""
 
 from hitl.client import Client
 from hitl.errors import Aborted
 
 
-class AgentsTask:
+class AttachedTask:
     def __init__(self, client: Client, id: str) -> None:
         self._client = client
         self.id = id
 
     def check(self) -> str:
-        """Its policy. Raises `Aborted` once it is over; a halted or failed task may be started again."""
+        """Returns the task's policy, or raises `Aborted` if it is over. A halted task may restart."""
         task = self._client.task_status(self.id)
         if task["status"] in ("finished", "aborted"):
             raise Aborted(task["status"], "")

@@ -1,4 +1,4 @@
-"""The `.human` folder: where things are, the bridge's memory, and its log."""
+"""The `.human` folder: its layout, the bridge's saved state, and its log."""
 
 import json
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hitl.bridge.files import Unusable, read_whole, write_atomically
+from hitl.bridge.files import UnusableFile, read_text_file, write_atomically
 from hitl.errors import Refused
 from hitl.shared.constants import Code
 from hitl.shared.safe_text import one_line, safe
@@ -14,7 +14,7 @@ from hitl.shared.safe_text import one_line, safe
 T = TypeVar("T")
 
 
-def damaged(path: Path, error: Exception) -> Refused:
+def damaged_file_error(path: Path, error: Exception) -> Refused:
     return Refused(Code.INVALID, f"{path} is damaged ({error}); delete it to start afresh")
 
 
@@ -26,21 +26,21 @@ class Folder:
         self.instructions = human / "instructions"
         self.processed = human / "processed"
         self.templates = human / "templates"
-        self.memory = human / "bridge"
+        self.state_folder = human / "bridge"
         self._log = human / "instructions.log"
         for each in (self.instructions, self.processed, self.templates):
             each.mkdir(parents=True, exist_ok=True)
 
-    def recall(self, name: str, read: Callable[[Any], T]) -> T:
-        """`read` is given an empty object if nothing was remembered."""
-        path = self.memory / name
+    def load_state(self, name: str, read: Callable[[Any], T]) -> T:
+        """Loads a JSON file of saved state through `read`, which gets an empty object if there is no file."""
+        path = self.state_folder / name
         try:
-            return read(json.loads(read_whole(path)) if path.exists() else {})
-        except (Unusable, ValueError, TypeError, AttributeError) as error:
-            raise damaged(path, error) from None
+            return read(json.loads(read_text_file(path)) if path.exists() else {})
+        except (UnusableFile, ValueError, TypeError, AttributeError) as error:
+            raise damaged_file_error(path, error) from None
 
-    def remember(self, name: str, value: object) -> None:
-        write_atomically(self.memory / name, json.dumps(value, default=vars))
+    def save_state(self, name: str, value: object) -> None:
+        write_atomically(self.state_folder / name, json.dumps(value, default=vars))
 
     def log(self, file: str, action: str, effect: str, checkpoint: str | None = None) -> None:
         self.tell(f"{file}: {effect}")

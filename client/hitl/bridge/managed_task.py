@@ -12,30 +12,30 @@ from hitl.client import Client
 from hitl.decision import UNREACHABLE
 from hitl.errors import Aborted, Unreachable
 
-_MEMORY = "task.json"
-# The server keeps no more for a task that does not confirm them.
+_STATE_FILE = "task.json"
+# The server keeps at most this many unconfirmed instructions.
 _MAX_UNREAD = 200
-_WAIT = Instruction("pause", "A person is being asked about this task.", "hitl")
-_GO_ON = Instruction("resume", "", "hitl")
+_PAUSE = Instruction("pause", "A person is being asked about this task.", "hitl")
+_RESUME = Instruction("resume", "", "hitl")
 
 
 @dataclass
-class _Memory:
+class _SavedState:
     key: str = field(default_factory=lambda: f"bridge:{nonce()}")
     files_written: int = 0
-    # The agent's last word was a pause.
+    # The last pause or resume that was written for the agent was a pause.
     is_held: bool = False
     # The files that the agent has yet to remove, each with the number of its instruction.
     unread: dict[str, int] = field(default_factory=dict)
 
 
-class OwnTask:
+class ManagedTask:
     def __init__(self, client: Client, folder: Folder, title: str, fields: TaskFields) -> None:
         self._folder = folder
-        self._memory = folder.recall(_MEMORY, lambda saved: _Memory(**saved))
-        # Saved before the task exists, so that no crash can strand one.
-        folder.remember(_MEMORY, self._memory)
-        resumable: TaskFields = {**fields, "key": self._memory.key, "outage": 0}
+        self._state = folder.load_state(_STATE_FILE, lambda saved: _SavedState(**saved))
+        # Save the key before creating the task, so that a crash cannot orphan the task.
+        folder.save_state(_STATE_FILE, self._state)
+        resumable: TaskFields = {**fields, "key": self._state.key, "outage": 0}
         self._task = client.task(title, **resumable | {"wait": False, "confirm": False})
         self._unwritten: list[Instruction] = []
 
@@ -48,16 +48,16 @@ class OwnTask:
         if not self.id:
             self._task.__enter__()
             if not self._task.resumed:
-                self._memory.unread = {}
+                self._state.unread = {}
             self._folder.tell(f"{'resumed' if self._task.resumed else 'started'} {self.id}")
         return self._task.policy
 
     def relay(self) -> bool:
-        """Whether anything new came."""
-        # A poll acknowledges what the one before it brought, so that must be on disk first.
+        """Writes the task's new instructions into files for the agent. Returns whether there were any."""
+        # A poll acknowledges the instructions of the previous poll, so write those to disk first.
         self._write_unwritten()
         # Only by removing a file does the agent show that it has read it.
-        unread = self._memory.unread
+        unread = self._state.unread
         read = [name for name in unread if not (self._folder.instructions / name).exists()]
         for name in read:
             self._task.confirm(unread[name])
@@ -70,23 +70,25 @@ class OwnTask:
         # After a restart, the server sends again whatever has not been confirmed.
         written = set(unread.values())
         self._unwritten = [
-            each for each in self._news_in(step) if each.action == "pause" or each.number not in written
+            each
+            for each in self._new_instructions(step)
+            if each.action == "pause" or each.number not in written
         ]
         if read:
-            self._memory.unread = {name: number for name, number in unread.items() if name not in read}
-            self._folder.remember(_MEMORY, self._memory)
+            self._state.unread = {name: number for name, number in unread.items() if name not in read}
+            self._folder.save_state(_STATE_FILE, self._state)
         has_news = bool(self._unwritten)
         self._write_unwritten()
         return has_news
 
-    def announce(self, stop: Aborted) -> None:
-        is_for_good = stop.code == "aborted"
-        self._write(Instruction("abort" if is_for_good else "halt", stop.reason, stop.by, stop.state))
-        if is_for_good:
-            self._folder.remember(_MEMORY, _Memory(files_written=self._memory.files_written))
+    def announce_stop(self, stop: Aborted) -> None:
+        is_permanent = stop.code == "aborted"
+        self._write(Instruction("abort" if is_permanent else "halt", stop.reason, stop.by, stop.state))
+        if is_permanent:
+            self._folder.save_state(_STATE_FILE, _SavedState(files_written=self._state.files_written))
 
     def leave(self) -> None:
-        """Halts the task: its cards stay open, and nobody is asked about its silence."""
+        """Halts the task, which keeps its cards open and stops the server from reporting it as silent."""
         if not self.id:
             return
         with suppress(Unreachable):
@@ -95,15 +97,19 @@ class OwnTask:
                 pass
             self._task.__exit__(Aborted, Aborted("halted", "The bridge was stopped."), None)
 
-    def _news_in(self, step: Step) -> list[Instruction]:
-        """An agent that reads files cannot be made to wait, so it is told whenever the task is held."""
+    def _new_instructions(self, step: Step) -> list[Instruction]:
+        """The instructions to write, with a pause or a resume added whenever the task's blocked state
+        changes.
+
+        The bridge cannot make the agent wait, so it has to tell it to.
+        """
         news = [each for each in step.instructions if each.action != "pause"]
         if step.blocked:
-            pause = next((each for each in step.instructions if each.action == "pause"), _WAIT)
+            pause = next((each for each in step.instructions if each.action == "pause"), _PAUSE)
             news = [each for each in news if each.action != "resume"]
-            return news if self._memory.is_held else [*news, pause]
-        if self._memory.is_held and all(each.action != "resume" for each in news):
-            return [*news, _GO_ON]
+            return news if self._state.is_held else [*news, pause]
+        if self._state.is_held and all(each.action != "resume" for each in news):
+            return [*news, _RESUME]
         return news
 
     def _write_unwritten(self) -> None:
@@ -112,15 +118,15 @@ class OwnTask:
             del self._unwritten[0]
 
     def _write(self, instruction: Instruction) -> None:
-        memory = self._memory
-        memory.files_written += 1
-        # Or after a crash the next file could take this one's name.
-        self._folder.remember(_MEMORY, memory)
-        name = agent_file.name_of(memory.files_written, instruction)
+        state = self._state
+        state.files_written += 1
+        # Save the counter first, so that a crash cannot make the next file reuse this name.
+        self._folder.save_state(_STATE_FILE, state)
+        name = agent_file.name_of(state.files_written, instruction)
         write_atomically(self._folder.instructions / name, agent_file.text_of(instruction))
         if instruction.action in ("pause", "resume", "halt"):
-            memory.is_held = instruction.action == "pause"
+            state.is_held = instruction.action == "pause"
         if instruction.number:
-            memory.unread = dict([*memory.unread.items(), (name, instruction.number)][-_MAX_UNREAD:])
-        self._folder.remember(_MEMORY, memory)
+            state.unread = dict([*state.unread.items(), (name, instruction.number)][-_MAX_UNREAD:])
+        self._folder.save_state(_STATE_FILE, state)
         self._folder.log(name, instruction.action, f"written for the agent, from {instruction.by}", "poll")

@@ -1,4 +1,4 @@
-"""What the bridge remembers of the requests that it has made for queued files."""
+"""The bridge's saved records of the requests that it has made for queued files."""
 
 import json
 import os
@@ -8,33 +8,33 @@ from pathlib import Path
 from hitl._http.request_calls import nonce
 from hitl._http.task_calls import Json
 from hitl.bridge.files import version_of, write_atomically
-from hitl.bridge.folder import damaged
+from hitl.bridge.folder import damaged_file_error
 
 
 @dataclass(frozen=True)
-class Asked:
+class RequestRecord:
     """The latest request that was made for a file."""
 
     id: str
     task_id: str
     digest: str
-    # Lets a claim be repeated after a crash, by this entry alone.
+    # The claim's nonce. It is saved so that the claim can be repeated after a crash.
     claim: str = field(default_factory=nonce)
     is_closed: bool = False
-    # Kept for a no, to put back if the file is made to say yes.
+    # The outcome if it was not an approval. It is restored if somebody edits the file to say approved.
     refusal: Json | None = None
 
 
-class Ledger:
-    """A JSON object a line, each laid over those before it. A note costs the same however many there are."""
+class RequestLog:
+    """An append-only file with one JSON object per line. A later line overrides an earlier one."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.asked: dict[str, Asked] = {}
+        self.asked: dict[str, RequestRecord] = {}
         self._inode = self._read_to = 0
 
-    def catch_up(self) -> None:
-        """With what any bridge on the folder has noted."""
+    def refresh(self) -> None:
+        """Reads the lines that any bridge on this folder has added since the last call."""
         version = version_of(self._path)
         if version is None or version.inode != self._inode or version.size < self._read_to:
             self.asked, self._inode, self._read_to = {}, version.inode if version else 0, 0
@@ -43,33 +43,34 @@ class Ledger:
         with self._path.open("rb") as file:
             file.seek(self._read_to)
             for line in file:
-                if self._take(line):
+                if self._apply_line(line):
                     self._read_to = file.tell()
 
-    def note(self, name: str, asked: Asked | None) -> None:
+    def note(self, name: str, asked: RequestRecord | None) -> None:
         line = json.dumps({name: asked}, default=vars)
         if version_of(self._path) is None:
             write_atomically(self._path, line)
         else:
             with self._path.open("a") as file:
-                # The break comes first, so that a note which a crash cut short spoils no other.
+                # The line break comes first, so that a line cut short by a crash cannot corrupt the next.
                 file.write(f"\n{line}")
                 file.flush()
                 os.fsync(file.fileno())
         self._set(name, asked)
 
-    def _take(self, line: bytes) -> bool:
+    def _apply_line(self, line: bytes) -> bool:
         try:
             for name, fields in json.loads(line).items():
-                self._set(name, Asked(**fields) if fields else None)
+                self._set(name, RequestRecord(**fields) if fields else None)
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
-            # Nothing is done until its note is whole. The first is never written in part.
+            # A partial line is safe to skip, because nothing is acted on before its line is complete. The
+            # first line is written atomically, so there it means damage.
             if isinstance(error, json.JSONDecodeError) and self._read_to:
                 return False
-            raise damaged(self._path, error) from None
+            raise damaged_file_error(self._path, error) from None
         return True
 
-    def _set(self, name: str, asked: Asked | None) -> None:
+    def _set(self, name: str, asked: RequestRecord | None) -> None:
         if asked:
             self.asked[name] = asked
         else:

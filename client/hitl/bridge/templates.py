@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from hitl.bridge.files import Unusable, read_whole, version_of, write_atomically
+from hitl.bridge.files import UnusableFile, read_text_file, version_of, write_atomically
 from hitl.shared.constants import STEERING
 
-# What it does, its field, and its boxes.
+# For each action: its purpose, the label of its text field, and its checkboxes.
 _FORMS = {
     "abort": ("Stops the task for good.", "Reason", ["Roll back to the state before the task began"]),
     "redirect": ("Gives the task another goal.", "New direction", ["Keep the work done so far"]),
@@ -27,11 +27,11 @@ def write_missing(folder: Path) -> None:
             write_atomically(path, _template(action))
 
 
-def own_words(folder: Path, action: str) -> set[str]:
+def template_lines(folder: Path, action: str) -> set[str]:
     """The lines of the action's template, as people have changed it."""
     try:
-        lines = read_whole(folder / f"{action}.md").splitlines()
-    except Unusable:
+        lines = read_text_file(folder / f"{action}.md").splitlines()
+    except UnusableFile:
         return set()
     # Somebody may have filled in the template itself before copying it.
     field = f"{_FORMS[action][1]}:"

@@ -1,4 +1,4 @@
-"""The `hitl` command, as far as it only needs HTTP."""
+"""The `hitl` command's client-side subcommands. The server package adds its own."""
 
 import sys
 from importlib import import_module
@@ -10,11 +10,12 @@ from hitl import __version__
 from hitl.cli.exit_codes import USAGE, exit_code_of_error
 from hitl.errors import HitlError
 
-# Each has `COMMANDS`. They are imported in turn until the command is found, so the most hurried come first.
+# Each module defines `COMMANDS`. They are imported in order until the command is found, so those whose start-
+# up time matters most come first.
 _MODULES = ("hook_and_mcp", "ask", "run.command", "requests", "decide", "tasks", "bridge", "workflows")
 
 
-class _Group(click.Group):
+class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         self._load_until(cmd_name)
         return super().get_command(ctx, cmd_name)
@@ -40,7 +41,7 @@ class _Group(click.Group):
             sys.exit(exit_code_of_error(error))
 
 
-@click.group(cls=_Group, invoke_without_command=True)
+@click.group(cls=_LazyGroup, invoke_without_command=True)
 @click.version_option(__version__, prog_name="hitl")
 @click.pass_context
 def main(ctx: click.Context) -> None:

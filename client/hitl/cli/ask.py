@@ -10,7 +10,7 @@ import click
 
 from hitl._http.task_pauses import wait_for_task
 from hitl.cli.exit_codes import STILL_OPEN, exit_code
-from hitl.cli.options import json_object, pairs_of, policy_option, requested_by_option
+from hitl.cli.options import json_object, parse_pairs, policy_option, requested_by_option
 from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
 from hitl.client import Client
 from hitl.decision import Decision
@@ -18,7 +18,7 @@ from hitl.errors import HitlError
 from hitl.shared.constants import MAX_CALL_BYTES, Status
 
 # Windows has no SIGHUP, and nohup asks for it to be ignored.
-ENDING_SIGNALS = [
+TERMINATION_SIGNALS = [
     each
     for each in signal.Signals
     if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN
@@ -35,7 +35,7 @@ def request_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--reason", help="Why a person is needed."),
         click.option(
-            "--link", "links", multiple=True, callback=pairs_of, metavar="LABEL=URL", help="A link button."
+            "--link", "links", multiple=True, callback=parse_pairs, metavar="LABEL=URL", help="A link button."
         ),
         policy_option,
         click.option("--key", help="Asking again with this key finds the same request."),
@@ -65,13 +65,15 @@ def read_details(details: str | None, details_file: IO[str] | None) -> str | Non
         raise click.UsageError(f"{details_file.name} is not UTF-8 text; save it as UTF-8") from None
 
 
-def ask_and_wait(asking: Callable[..., Decision], title: str, withdraw: bool, **fields: Any) -> Decision:
-    for ending in ENDING_SIGNALS:
-        signal.signal(ending, signal.default_int_handler)
+def ask_and_wait(
+    ask_function: Callable[..., Decision], title: str, withdraw: bool, **fields: Any
+) -> Decision:
+    for signal_number in TERMINATION_SIGNALS:
+        signal.signal(signal_number, signal.default_int_handler)
     waiting = WaitingLine()
     try:
         with waiting:
-            return asking(title, progress=waiting, **fields)
+            return ask_function(title, progress=waiting, **fields)
     except KeyboardInterrupt:
         latest = waiting.latest
         if withdraw and latest is not None and latest.is_open:
@@ -83,7 +85,7 @@ def ask_and_wait(asking: Callable[..., Decision], title: str, withdraw: bool, **
         sys.exit(STILL_OPEN)
 
 
-def wait_out_pause(client: Client, decision: Decision, task_id: str | None) -> Decision:
+def wait_while_task_paused(client: Client, decision: Decision, task_id: str | None) -> Decision:
     try:
         return client._run(wait_for_task(client._flows, decision, task_id))
     except KeyboardInterrupt:
@@ -94,7 +96,7 @@ def _question_options(command: Callable[..., None]) -> Callable[..., None]:
     options: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
         click.argument("title"),
         click.option(
-            "--arg", "pairs", multiple=True, callback=pairs_of, metavar="NAME=TEXT", help="One argument."
+            "--arg", "pairs", multiple=True, callback=parse_pairs, metavar="NAME=TEXT", help="One argument."
         ),
         click.option(
             "--args", callback=json_object, metavar="JSON", help="Arguments, as an object or @FILE."
@@ -111,13 +113,13 @@ def _question_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _ask_and_exit(
-    asking: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
+    ask_function: Callable[..., Decision], pairs: dict[str, str], as_json: bool, **fields: Any
 ) -> None:
     if fields["editable"] and not as_json:
         raise click.UsageError("--editable needs --json, or the script could not see the edited args")
     fields["args"] = (fields["args"] or {}) | pairs
     fields["details"] = read_details(fields["details"], fields.pop("details_file"))
-    decision = ask_and_wait(asking, **fields)
+    decision = ask_and_wait(ask_function, **fields)
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
 

@@ -17,8 +17,8 @@ from hitl.shared.constants import PERSON_TOKEN_PREFIX, Code
 if TYPE_CHECKING:
     from hitl.bridge.bridge import Bridge
 
-_LOOK_SECONDS = 0.5
-# The next look tries again, and a signal is not heeded during a call.
+_POLL_SECONDS = 0.5
+# Kept short, because the next poll tries again and signals are not handled during a call.
 _PATIENCE = 2
 
 
@@ -39,24 +39,24 @@ def bridge(
     root: Path, task_id: str | None, title: str | None, policy: str | None, queue: Path, **limits: Any
 ) -> None:
     """Connect an agent that only reads and writes files in DIR to people in Slack."""
-    from hitl.bridge.attached_task import AgentsTask
+    from hitl.bridge.attached_task import AttachedTask
     from hitl.bridge.bridge import Bridge
     from hitl.bridge.folder import Folder
-    from hitl.bridge.managed_task import OwnTask
+    from hitl.bridge.managed_task import ManagedTask
 
     limits = {name: value for name, value in limits.items() if value is not None}
     if task_id is not None and (title or policy or limits):
         raise click.UsageError("--task names a task that already has its title, policy and limits")
-    # The server would refuse every file, and each would be moved away.
+    # With a person's token the server would refuse every file, and the bridge would archive them all.
     if default_token().startswith(PERSON_TOKEN_PREFIX):
         raise Refused(Code.FORBIDDEN, "the bridge needs a token made without --person")
     client = Client(patience=_PATIENCE)
     try:
         folder = Folder(root, tell)
         task = (
-            OwnTask(client, folder, title or folder.root.name, {"policy": policy, "limits": limits})
+            ManagedTask(client, folder, title or folder.root.name, {"policy": policy, "limits": limits})
             if task_id is None
-            else AgentsTask(client, task_id)
+            else AttachedTask(client, task_id)
         )
         _run(Bridge(client, folder, task, queue))
     except OSError as error:
@@ -68,13 +68,13 @@ def bridge(
 
 
 def _run(bridge: "Bridge") -> None:
-    # Heeded between looks, so that no step is cut in half.
+    # Signals are handled between polls, so that no step is left half done.
     signals: list[int] = []
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda number, _: signals.append(number))
     while not signals:
-        bridge.look()
-        time.sleep(_LOOK_SECONDS)
+        bridge.poll()
+        time.sleep(_POLL_SECONDS)
     bridge.close()
 
 

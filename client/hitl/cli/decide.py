@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from hitl.cli.options import pairs_of
+from hitl.cli.options import parse_pairs
 from hitl.cli.output import describe, json_option, print_outcome
 from hitl.client import Client
 from hitl.errors import Refused
@@ -27,7 +27,7 @@ def _decide(
     try:
         shown = client.get(id)
     except Refused:
-        # The attempt is made all the same, to be audited. With no digest that could match, it cannot succeed.
+        # Send the decision anyway, so that the refused attempt is audited. This digest can never match.
         client.decide(id, choice or "-", comment, digest="unseen")
         raise
     if shown.is_open:
@@ -88,7 +88,7 @@ def modify(id: str, feedback: str, digest: str | None, as_json: bool) -> None:
 @click.option("--decision", metavar="OPTION", help="An option's id or number. Without it, you are asked.")
 @click.option("--notes")
 @click.option(
-    "--value", "values", multiple=True, callback=pairs_of, metavar="NAME=TEXT", help="A field of its form."
+    "--value", "values", multiple=True, callback=parse_pairs, metavar="NAME=TEXT", help="A field of its form."
 )
 @_digest_option
 @json_option
@@ -106,7 +106,7 @@ def resolve(
 
 @click.command()
 @click.argument("id")
-@click.option("--arg", "args", multiple=True, required=True, callback=pairs_of, metavar="NAME=TEXT")
+@click.option("--arg", "args", multiple=True, required=True, callback=parse_pairs, metavar="NAME=TEXT")
 @_digest_option
 @json_option
 def edit(id: str, args: dict[str, str], digest: str | None, as_json: bool) -> None:

@@ -42,5 +42,5 @@ def exit_code(decision: Decision) -> int:
 
 
 def exit_code_of_error(error: HitlError) -> int:
-    # The code came over the network; whatever it says, an error is never a yes.
+    # The error code comes from the network, so make sure that it can never map to 0.
     return _CODES.get(error.code) or USAGE

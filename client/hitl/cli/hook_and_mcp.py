@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hitl.adapters.core import Settings
 
 _EVENTS = ("PreToolUse", "PermissionRequest")
-# Claude Code's own default, and the least in which a denial can be given safely.
+# Claude Code's default timeout, and the shortest that leaves time to print a denial.
 _HOST_TIMEOUT, _MIN_HOST_TIMEOUT = 600, 2
 
 

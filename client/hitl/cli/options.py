@@ -12,7 +12,7 @@ requested_by_option = click.option(
 )
 
 
-def pairs_of(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def parse_pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for item in given:
         name, equals, value = item.partition("=")
@@ -23,12 +23,12 @@ def pairs_of(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 
 
 def json_object(_: click.Context, __: click.Parameter | None, given: str | None) -> dict[str, Any] | None:
-    """JSON, or `@FILE`."""
+    """Parses a JSON object that is given inline or as `@FILE`."""
     if given is None:
         return None
     try:
         text = Path(given[1:]).read_bytes() if given.startswith("@") else given
-        value = json.loads(text, object_pairs_hook=_without_repeats)
+        value = json.loads(text, object_pairs_hook=_reject_duplicate_keys)
     except (OSError, ValueError) as error:
         raise click.BadParameter(f"cannot be read as JSON: {error}") from None
     if not isinstance(value, dict):
@@ -36,8 +36,8 @@ def json_object(_: click.Context, __: click.Parameter | None, given: str | None)
     return value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A second `commands` would otherwise silently hide the first."""
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """By default `json` keeps the last duplicate, which could hide a first `commands` from the triggers."""
     value: dict[str, Any] = {}
     for name, item in pairs:
         if name in value:

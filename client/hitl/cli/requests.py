@@ -5,14 +5,14 @@ import sys
 
 import click
 
-from hitl.cli.ask import wait_out_pause
+from hitl.cli.ask import wait_while_task_paused
 from hitl.cli.exit_codes import STILL_OPEN, exit_code
 from hitl.cli.output import WaitingLine, describe, json_option, print_outcome, print_table, tell, time_left
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.shared.safe_text import safe
 
-_WIDEST = 60
+_MAX_COLUMN_WIDTH = 60
 
 
 @click.command()
@@ -31,14 +31,17 @@ def pending(as_json: bool) -> None:
 
 def _row(each: Decision) -> tuple[str, ...]:
     request = each.request
-    # Masked before it is cut, as half a secret would get past the masks.
+    # Mask before truncating, because half a secret would not be recognised.
     about = " ".join(safe((request["details"] or request["reason"])[:2000]).split())
     options = "/".join(option["id"] for option in request["options"])
-    cut = [
-        text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…"
-        for text in (("(edited) " if request["edited_by"] else "") + safe(request["title"]), options, about)
-    ]
-    return each.id, each.status, time_left(each), *cut
+    title = safe(request["title"])
+    if request["edited_by"]:
+        title = f"(edited) {title}"
+    return each.id, each.status, time_left(each), _truncate(title), _truncate(options), _truncate(about)
+
+
+def _truncate(text: str) -> str:
+    return text if len(text) <= _MAX_COLUMN_WIDTH else text[: _MAX_COLUMN_WIDTH - 1] + "…"
 
 
 @click.command()
@@ -63,7 +66,7 @@ def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
     client = Client()
     try:
         with WaitingLine() as waiting:
-            # A plain read first, so that a wrong address fails instead of being waited out.
+            # Read it once first, so that a wrong URL fails instead of being retried as an outage.
             waiting(decision := client.get(id))
             if decision.is_open:
                 decision = client.wait(id, timeout, waiting)
@@ -72,7 +75,7 @@ def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
     if decision.unusable:
         decision = decision.failed(decision.unusable, "it was approved, but can no longer be acted on")
     elif decision and claim:
-        decision = wait_out_pause(client, client.claim(id), decision.request.get("task_id"))
+        decision = wait_while_task_paused(client, client.claim(id), decision.request.get("task_id"))
     print_outcome(decision, as_json)
     sys.exit(exit_code(decision))
 

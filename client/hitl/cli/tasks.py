@@ -15,7 +15,7 @@ from hitl.shared.constants import STEERING
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _FAILURES = {
     "instruction_missed": "the task finished without picking it up",
     "instruction_conflict": "a later instruction overrode it before the task picked it up",
@@ -23,7 +23,7 @@ _FAILURES = {
 
 
 def limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """For commands that start a task. Their names are those of its `limits`."""
+    """Options for commands that start a task. They are named after the keys of its `limits`."""
     options = [
         click.option("--max-iterations", type=click.IntRange(min=1), help="Ask a person after this many."),
         click.option(
@@ -103,9 +103,9 @@ def steer(first: str, second: str, text: tuple[str, ...], rollback: bool, wait: 
         return any(each["action"] == action.replace("_", "-") for each in task["waiting_instructions"])
 
     while is_waiting() and task["status"] != "finished":
-        time.sleep(_LOOK_SECONDS)
+        time.sleep(_POLL_SECONDS)
         task = client.task_status(id)
-    # It also stops waiting when it is dropped, and only the log can tell the two apart.
+    # An instruction leaves the queue both when it is received and when it is dropped. The log says which.
     events = [event for event in client.task_events(id) if event.get("ref") == ref]
     if any(event["type"] == "instruction_received" or event.get("received") for event in events):
         click.echo("picked up")

@@ -1,4 +1,4 @@
-"""The words that the client and the server share: statuses, error codes, token prefixes and limits."""
+"""Constants that the client and the server share: statuses, error codes, token prefixes and limits."""
 
 from enum import StrEnum
 
@@ -24,7 +24,7 @@ class Status(StrEnum):
 OPEN = frozenset({Status.PENDING, Status.PAUSED})
 
 
-# What people can tell a task unasked, and whether each needs text.
+# The instructions that people can send to a task, and whether each needs text.
 STEERING = {
     "abort": False,
     "redirect": True,

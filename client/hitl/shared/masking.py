@@ -78,7 +78,7 @@ class Masker:
     def value(self, value: Any, name: str = "") -> Any:
         secrecy = _secrecy_by_name(name, value) if name else None
         if secrecy and secrecy > self._reveal:
-            return self._whole(value, secrecy)
+            return self._mask_whole(value, secrecy)
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
@@ -91,9 +91,9 @@ class Masker:
         masked: dict[str, Any] = {}
         for key, item in value.items():
             shown = self.text(key)
-            # Two keys that mask alike must both stay in view.
+            # Two keys can be equal once masked. Number the second, so that neither value is lost.
             shown = f"{shown} ({len(masked)})" if shown in masked else shown
-            masked[shown] = self.value(item, _name_beside(value) if key.lower() in _VALUE_KEYS else key)
+            masked[shown] = self.value(item, _name_from_sibling(value) if key.lower() in _VALUE_KEYS else key)
         return masked
 
     def _list(self, items: list[Any] | tuple[Any, ...]) -> list[Any]:
@@ -105,9 +105,9 @@ class Masker:
             word = item if isinstance(item, str) else ""
             follows_a_flag = previous == flag or compiled(_SECRET_FLAG).fullmatch(previous)
             if follows_a_flag and not (self._reveal or word.startswith("--")):
-                masked.append(self._whole(item, Secrecy.GUESSED))
+                masked.append(self._mask_whole(item, Secrecy.GUESSED))
             elif flag and word.startswith(flag) and word != flag and not self._reveal:
-                masked.append(flag + self._whole(word[len(flag) :], Secrecy.GUESSED))
+                masked.append(flag + self._mask_whole(word[len(flag) :], Secrecy.GUESSED))
             elif position in in_command_line:
                 masked.append(self._mask_spans(word, [*find_secrets(word), *in_command_line[position]]))
             elif isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str):
@@ -117,7 +117,7 @@ class Masker:
             flag, previous = flag or _password_flag_of(word), word
         return masked
 
-    def _whole(self, value: Any, secrecy: Secrecy) -> str:
+    def _mask_whole(self, value: Any, secrecy: Secrecy) -> str:
         if not isinstance(value, str):
             return self._hide(json.dumps(value), secrecy)
         scheme = compiled(_SCHEME).match(value) if secrecy == Secrecy.GUESSED else None
@@ -154,15 +154,18 @@ def _secrecy_by_name(name: str, value: Any) -> Secrecy | None:
     if value is None or isinstance(value, bool) or value in ("", [], {}):
         return None
     named = compiled(_SECRET_NAME).search(name, max(0, len(name) - _MAX_NAME))
-    # A number of tokens is a count.
+    # A number under a plural name, such as `max_tokens`, is a count.
     if not named or (named["plural"] and isinstance(value, int | float)):
         return None
     is_one_value = isinstance(value, str | int | float)
     return Secrecy.PASSWORD if is_one_value and compiled(_PASSWORD_NAME).fullmatch(name) else Secrecy.GUESSED
 
 
-def _name_beside(pair: dict[str, Any]) -> str:
-    """For `{"name": "DB_PASSWORD", "value": ...}`. The dash makes it a guess, and never a known password."""
+def _name_from_sibling(pair: dict[str, Any]) -> str:
+    """Finds the name in an object such as `{"name": "DB_PASSWORD", "value": ...}`.
+
+    The leading dash keeps it from matching `_PASSWORD_NAME`, so its value counts as a guessed secret.
+    """
     names = [item for key, item in pair.items() if key.lower() in _NAME_KEYS and isinstance(item, str)]
     return next((f"-{name}" for name in names if _secrecy_by_name(f"-{name}", "any")), "-")
 

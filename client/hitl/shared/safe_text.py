@@ -38,18 +38,18 @@ def visible(text: str) -> str:
     unusual = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII)
     if not unusual:
         return text
-    # Logs are mostly plain, with a few colour codes or letters. Looking at just those is far quicker.
+    # Fast path for mostly ASCII text, such as logs: examine only the few other characters.
     if len(unusual) < len(text) / 2:
         rest = unusual.decode(errors="surrogatepass")
         hidden = "".join(set(re.findall(f"[{_HIDDEN}]", rest)))
         if len(hidden) <= _MAX_PASSES and not re.search(_SOMETIMES_NEEDED, hidden):
             for character in hidden:
-                text = text.replace(character, _spelled(character))
+                text = text.replace(character, _as_code_point(character))
             return text
-    return re.sub(_ONE_HIDDEN, lambda found: _spelled(found[0]), text)
+    return re.sub(_ONE_HIDDEN, lambda found: _as_code_point(found[0]), text)
 
 
-def _spelled(character: str) -> str:
+def _as_code_point(character: str) -> str:
     return f"⟨U+{ord(character):04X}⟩"
 
 

@@ -57,7 +57,7 @@ _KEY_USES = (
     "signing",
     "encryption",
 )
-_AFTER_A_USE = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
+_AFTER_A_KEY_USE = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
 PASSWORD_WORDS = "password|passwd|passphrase|passcode"
 # PWD=/home/ana is the working directory.
 _PWD = "pwd(?!=/)|(?<![A-Za-z0-9])pw"
@@ -71,7 +71,9 @@ _PASSWORD_NAME = f"{PASSWORD_WORDS}|{_PWD}|{_PASS}"
 _VAGUE_NAME = "token|secret|credentials?|cookie|(?<=_)auth"
 _SUFFIX = r"(?:[_-]?(?:[0-9]|confirm(?:ation)?|string|value|base|hash|new|old|plain(?:text)?))?"
 # The end of a name that holds a secret, such as the end of DB_PASSWORD or apiKey.
-SECRET_NAME = rf"(?:(?P<password>{_PASSWORD_NAME})|(?P<vague>{_VAGUE_NAME})|(?:{_AFTER_A_USE})key){_SUFFIX}"
+SECRET_NAME = (
+    rf"(?:(?P<password>{_PASSWORD_NAME})|(?P<vague>{_VAGUE_NAME})|(?:{_AFTER_A_KEY_USE})key){_SUFFIX}"
+)
 
 _TOKEN = r"""(?x)(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>
         (?:xox[abeprs]|xapp|glpat)-[A-Za-z0-9_-]{10,}+
@@ -98,7 +100,7 @@ _BEARER = (
     r"""|authorization:[ ]?(?:[a-z]{1,20}+[ ])?|(?<![\w=])bearer[ ]{1,4})"""
     r"(?(header)|(?:(?=[\w.~+/-]{0,40}[0-9])|(?=[\w-]{16})))(?P<secret>[A-Za-z0-9][\w.~+/-]{7,}+=*+)"
 )
-# It runs to the last @ before the path. Digits before a slash are a port.
+# The password runs to the last @ before the path. Digits before a slash are a port number.
 _URL_PASSWORD = (
     r"://[\w.%+-]{0,100}+(?P<email>@[\w.-]{1,100}+)?:(?![0-9]{1,5}[/?#]|\$[({A-Z_])"
     r"(?P<secret>[^\s/]{1,200}|(?(email)(?!)|[^\s@]{1,200}))@"
@@ -144,21 +146,21 @@ _LOOK_BACK = 80
 # Compiled on first use, since most commands never meet a secret and must start quickly.
 compiled = cache(re.compile)
 
-# Given a text and a position in it, returns the secret that the words at that position lead to.
+# A finder takes a text and the position of a keyword in it, and returns the secret there, if any.
 Finder = Callable[[str, int], Span | None]
 
 
-def _matching(pattern: str, certain: bool) -> Finder:
+def _finder_for_match(pattern: str, certain: bool) -> Finder:
     def find(text: str, at: int) -> Span | None:
         found = compiled(pattern).match(text, at)
         if found is None:
             return None
-        return Span(*found.span("secret"), True) if certain else _guess(text, *found.span("secret"))
+        return Span(*found.span("secret"), True) if certain else _guessed_span(text, *found.span("secret"))
 
     return find
 
 
-def _token(text: str, at: int) -> Span | None:
+def _find_token(text: str, at: int) -> Span | None:
     found = compiled(_TOKEN).match(text, at)
     if found is None:
         return None
@@ -170,15 +172,15 @@ def _token(text: str, at: int) -> Span | None:
     return Span(start, end, certain=not is_a_name)
 
 
-def _after(pattern: str) -> Finder:
+def _finder_for_value_after(pattern: str) -> Finder:
     def find(text: str, at: int) -> Span | None:
         found = compiled(pattern).match(text, at)
-        return _value(text, at, found.end()) if found else None
+        return _find_value(text, at, found.end()) if found else None
 
     return find
 
 
-def _in_arguments_of(program: str) -> Finder:
+def _finder_for_program(program: str) -> Finder:
     positions = [PASSWORD_POSITIONS[program]] if program in PASSWORD_POSITIONS else []
     if flag := PASSWORD_FLAGS.get(program):
         positions.append(flag if program in _ATTACHED_PASSWORD else f"{flag}[ ]?")
@@ -193,7 +195,7 @@ def _in_arguments_of(program: str) -> Finder:
         last_word = max(found.start("flag"), text.rfind(" ", at, found.end()) + 1)
         if text.startswith(("'", '"'), last_word) and last_word < found.end():
             last_word += 1
-        span = _value(text, min(last_word, found.end() - 1), found.end())
+        span = _find_value(text, min(last_word, found.end() - 1), found.end())
         if span and program == "sqlplus":
             password, _, _ = text[span.start : span.end].partition("@")
             return Span(span.start, span.start + len(password), False)
@@ -202,16 +204,16 @@ def _in_arguments_of(program: str) -> Finder:
     return find
 
 
-def _before_dsn_host(text: str, at: int) -> Span | None:
+def _find_dsn_password(text: str, at: int) -> Span | None:
     found = compiled(_DSN_PASSWORD).search(text, max(0, at - _LOOK_BACK), at)
-    return _guess(text, *found.span("secret")) if found else None
+    return _guessed_span(text, *found.span("secret")) if found else None
 
 
-def _assigned(text: str, at: int) -> Span | None:
+def _find_assigned_value(text: str, at: int) -> Span | None:
     found = compiled(_ASSIGNMENT).match(text, at)
     if found and found["element"]:
-        return _guess(text, *found.span("element"))
-    if not (found and (span := _value(text, at, found.end()))):
+        return _guessed_span(text, *found.span("element"))
+    if not (found and (span := _find_value(text, at, found.end()))):
         return None
     value, is_quoted = text[span.start : span.end], span.start > found.end()
     if found["prose"]:
@@ -241,22 +243,22 @@ def _is_being_set(text: str, at: int) -> bool:
     return bool(before) and before[-1] in ("set", "config", "--global") and any(c in name for c in "._:")
 
 
-def _value(text: str, name_at: int, start: int) -> Span | None:
+def _find_value(text: str, name_at: int, start: int) -> Span | None:
     """The value that begins at `start`, unless it is code or a placeholder."""
     if quoted := compiled(_QUOTED).match(text, start):
-        return _guess(text, *quoted.span(quoted.lastindex or 0))
+        return _guessed_span(text, *quoted.span(quoted.lastindex or 0))
     if compiled(_CODE).match(text, start):
         return None
     # In '--password=two words' the quote opens before the name, and the value runs until it closes.
     quote = _word_so_far(text, name_at)["quote"]
     if quote and quote not in text[name_at:start]:
         enclosed = compiled(rf"""(?:(?!{_NEXT_NAME})[^{quote}\n]|'"'"')++""").match(text, start)
-        return _guess(text, *enclosed.span()) if enclosed else None
+        return _guessed_span(text, *enclosed.span()) if enclosed else None
     word = compiled(_WORD).match(text, start)
-    return _guess(text, start, start + len(word[0].rstrip(";,.:)}"))) if word else None
+    return _guessed_span(text, start, start + len(word[0].rstrip(";,.:)}"))) if word else None
 
 
-def _guess(text: str, start: int, end: int) -> Span | None:
+def _guessed_span(text: str, start: int, end: int) -> Span | None:
     return None if compiled(_REFERENCE).fullmatch(text, start, end) else Span(start, end, False)
 
 
@@ -268,40 +270,45 @@ def _word_so_far(text: str, at: int) -> re.Match[str]:
     return found
 
 
-# How each kind of secret starts. A quick scan finds these, and only there is a pattern tried.
+# The keywords with which secrets start, and the finder for each. A quick scan finds the keywords, and the
+# slower patterns are tried only at those positions.
 _STARTS: dict[str, Finder] = {
     start: finder
     for starts, finder in (
-        ("xox xapp- gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ hitl_ npm_ hf_ whsec_", _token),
-        ("sk_ rk_ sk- glpat- pypi- akia asia aiza eyj", _token),
-        (":aa", _matching(_TELEGRAM_TOKEN, certain=True)),
-        ("hooks.slack", _matching(_SLACK_WEBHOOK, certain=True)),
-        ("-----begin", _matching(_PRIVATE_KEY, certain=True)),
-        ("bearer authorization", _matching(_BEARER, certain=False)),
-        ("://", _matching(_URL_PASSWORD, certain=False)),
-        ("token secret credential cookie pass pw key auth", _assigned),
-        ("-u --user", _after(_USER_FLAG)),
-        ("identified", _after(_SQL_PASSWORD)),
-        ("@tcp(", _before_dsn_host),
-        ("echo", _matching(_PIPED_PASSWORD, certain=False)),
+        ("xox xapp- gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ hitl_ npm_ hf_ whsec_", _find_token),
+        ("sk_ rk_ sk- glpat- pypi- akia asia aiza eyj", _find_token),
+        (":aa", _finder_for_match(_TELEGRAM_TOKEN, certain=True)),
+        ("hooks.slack", _finder_for_match(_SLACK_WEBHOOK, certain=True)),
+        ("-----begin", _finder_for_match(_PRIVATE_KEY, certain=True)),
+        ("bearer authorization", _finder_for_match(_BEARER, certain=False)),
+        ("://", _finder_for_match(_URL_PASSWORD, certain=False)),
+        ("token secret credential cookie pass pw key auth", _find_assigned_value),
+        ("-u --user", _finder_for_value_after(_USER_FLAG)),
+        ("identified", _finder_for_value_after(_SQL_PASSWORD)),
+        ("@tcp(", _find_dsn_password),
+        ("echo", _finder_for_match(_PIPED_PASSWORD, certain=False)),
     )
     for start in starts.split()
-} | {program: _in_arguments_of(program) for program in PASSWORD_FLAGS | PASSWORD_POSITIONS}
+} | {program: _finder_for_program(program) for program in PASSWORD_FLAGS | PASSWORD_POSITIONS}
 _ANY_START = "|".join(map(re.escape, _STARTS))
-# Every start has one of these. Each is searched for by the first that it has.
-_RARE_FIRST = "zjxqkb/_hwpf-cg:i"
-_SHORT = 200
+# Every start contains one of these characters, and is searched for by the rarest that it has.
+_RAREST_CHARACTERS_FIRST = "zjxqkb/_hwpf-cg:i"
+_SHORT_TEXT_LENGTH = 200
 
 
 @cache
 def _scans() -> list[re.Pattern[str]]:
-    """`re` skips to one fixed character some fifty times as fast as it tries alternatives at every place."""
+    """Builds one pattern for each rare character, which matches every start that is searched for by it.
+
+    `re` finds a fixed first character about fifty times as fast as it tries alternatives at each position.
+    """
     branches: dict[str, list[str]] = {}
     for start in _STARTS:
-        rare = next(each for each in _RARE_FIRST if each in start)
+        rare = next(each for each in _RAREST_CHARACTERS_FIRST if each in start)
         branch = f"{re.escape(start.partition(rare)[2])}(?<=({re.escape(start)}))"
         if start == "key":
-            # Logs are full of keys that are no secret. The dots allow for the Turkish i and the long s.
+            # Match `key` only after a word such as `api`, because logs are full of other keys. The dots stand
+            # for the Turkish i and the long s, which match i and s when case is ignored.
             uses = (re.sub("[is]", ".", use) for use in _KEY_USES)
             branch += f"(?:{'|'.join(f'(?<={use}key)|(?<={use}[_-]key)' for use in uses)})"
         elif start == "auth":
@@ -313,16 +320,16 @@ def _scans() -> list[re.Pattern[str]]:
 
 
 def _starts_in(text: str) -> list[tuple[int, str]]:
-    # Through ASCII, as lowering some letters changes the length.
+    # Convert to ASCII first, because lower-casing some letters changes the text's length.
     lowered = text.encode("ascii", "replace").decode().lower()
-    if len(text) < _SHORT and not compiled(_ANY_START).search(lowered):
+    if len(text) < _SHORT_TEXT_LENGTH and not compiled(_ANY_START).search(lowered):
         return []
     hits = ((found, found.lastindex or 0) for scan in _scans() for found in scan.finditer(lowered))
     return sorted((found.start(group), found[group]) for found, group in hits)
 
 
 def find_secrets(text: str) -> Iterator[Span]:
-    """In the order of the words that lead to them. A certain secret may lie inside a guessed one."""
+    """Yields the secrets in the order of their keywords. A certain secret may lie inside a guessed one."""
     # A finder does not look again inside what it has just read.
     read_until: dict[Finder, int] = {}
     for position, start in _starts_in(text):

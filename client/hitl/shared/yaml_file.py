@@ -10,7 +10,7 @@ import yaml
 MAX_CHARACTERS = 1024 * 1024
 MAX_VALUES = 200_000
 MAX_DEPTH = 32
-_CHARACTERS_A_VALUE = 100
+_CHARACTERS_PER_VALUE = 100
 _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map", "merge"))}
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -52,7 +52,9 @@ def _advice(line: str) -> str:
         return "; use spaces, not tabs"
     if line.lstrip().startswith("```"):
         return "; remove the ``` lines, which belong to the page that this was copied from"
-    return '; put a word that starts with @ in quotes, as "@release"' if " @" in line or "[@" in line else ""
+    if " @" in line or "[@" in line:
+        return '; put a word that starts with @ in quotes, as "@release"'
+    return ""
 
 
 class _Anchored(NamedTuple):
@@ -62,9 +64,9 @@ class _Anchored(NamedTuple):
 
 
 class _Builder:
-    """Takes the parser's events one by one, so that a limit is met before its cost is.
+    """Builds values from the parser's events one at a time, so that limits apply before memory is used.
 
-    Every value stays text, for its reader to convert: YAML reads 1:30 as 90 and 010 as 8.
+    Every scalar stays a string for the caller to convert, because YAML reads 1:30 as 90 and 010 as 8.
     """
 
     def __init__(self, events: Iterator[Any]) -> None:
@@ -88,16 +90,20 @@ class _Builder:
             self._count(anchored.values, depth + anchored.levels, event)
             return anchored.value
         if event.tag not in _HARMLESS_TAGS:
-            # YAML would drop the ! of `until: ! grep error log`, and so turn it round.
+            # YAML would read the ! in `until: ! grep error log` as a tag and drop it, inverting the test.
             raise _problem("tags are not read; put a value that starts with ! in quotes", event)
         values_before, deepest_before, self._deepest = self._values, self._deepest, depth
         if isinstance(event, yaml.ScalarEvent):
-            self._count(1 + len(event.value) // _CHARACTERS_A_VALUE, depth, event)
+            self._count(1 + len(event.value) // _CHARACTERS_PER_VALUE, depth, event)
             value: Any = event.value
         else:
             self._count(1, depth + 1, event)
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            value = [self._value(each, depth + 1) for each in self._inside()] if is_list else self._map(depth)
+            value = (
+                [self._value(each, depth + 1) for each in self._child_events()]
+                if is_list
+                else self._map(depth)
+            )
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(
                 value, self._values - values_before, self._deepest - depth
@@ -108,7 +114,7 @@ class _Builder:
     def _map(self, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        for event in self._inside():
+        for event in self._child_events():
             key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
             if not isinstance(key, str):
                 raise _problem("a key must be text; put a value that starts with { in quotes", event)
@@ -123,7 +129,7 @@ class _Builder:
                 own[key] = value
         return merged | own
 
-    def _inside(self) -> Iterator[Any]:
+    def _child_events(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield event
 

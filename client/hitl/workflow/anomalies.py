@@ -1,4 +1,4 @@
-"""Gathering failures that come together into one report."""
+"""Groups failures that happen close together into one report."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ class Anomalies:
         self._due = 0.0
 
     async def include(self, progress: Progress) -> None:
-        """Returns once the task has its question, which others may share."""
+        """Adds a failed task to the next report, and returns once that report's question has been saved."""
         if not self._gathered:
             self._due = time.monotonic() + _GATHER_SECONDS
         written = self._gathered[progress.name] = asyncio.Event()

@@ -1,4 +1,4 @@
-"""What a person's answer does to one task. Whatever is not named here stops the run."""
+"""Applies a person's answer to one task. An answer that is not handled here stops the run."""
 
 from hitl._http.task_calls import Step
 from hitl.decision import Decision
@@ -9,40 +9,44 @@ from hitl.workflow.journal import Progress
 _HISTORY_KEPT = 200
 
 
-def remember(progress: Progress, line: str) -> None:
+def add_to_history(progress: Progress, line: str) -> None:
     progress.history = [*progress.history[1 - _HISTORY_KEPT :], f"{progress.iteration}: {line}"]
 
 
-def work_is_over(progress: Progress, spec: TaskSpec) -> None:
-    progress.phase, progress.loops = "review" if spec.requires_human else "done", 0
+def finish_work(progress: Progress, spec: TaskSpec) -> None:
+    progress.phase = "review" if spec.requires_human else "done"
+    progress.loops = 0
 
 
 def after_review(progress: Progress, decision: Decision, limit: int) -> bool:
-    """Like the two below, says whether the run can go on from this answer."""
+    """Applies the answer to a review. Returns whether the run can continue."""
     progress.last_review = decision.id
     if decision.status == Status.APPROVED and decision.claimed:
         progress.phase = "done"
     elif decision.status in (Status.REJECTED, Status.CHANGES_REQUESTED):
-        progress.add_feedback(*_words(decision))
-        remember(progress, str(decision))
+        progress.add_feedback(*_feedback_texts(decision))
+        add_to_history(progress, str(decision))
         progress.reviews += 1
-        progress.phase, progress.deadlock_of = "ready" if progress.reviews < limit else "deadlock", "review"
+        progress.phase = "ready" if progress.reviews < limit else "deadlock"
+        progress.deadlock_of = "review"
     else:
         return decision.status == Code.LAPSED
     return True
 
 
 def after_deadlock(progress: Progress, decision: Decision, spec: TaskSpec) -> bool:
+    """Applies the answer to a deadlock card. Returns whether the run can continue."""
     if decision.choice == "accept_as_is":
-        # One person answers a deadlock, and it may be the requester; neither may get round the policy.
+        # Any one person can answer a deadlock, even the requester. So it replaces the review only if the
+        # review would have allowed the same.
         request = decision.request
-        stands_for_review = request["quorum"] == 1 and not request["requested_by"]
-        if progress.deadlock_of == "review" and stands_for_review:
+        counts_as_review = request["quorum"] == 1 and not request["requested_by"]
+        if progress.deadlock_of == "review" and counts_as_review:
             progress.phase = "done"
         else:
-            work_is_over(progress, spec)
+            finish_work(progress, spec)
     elif decision.choice in ("more_iterations", "guidance"):
-        progress.add_feedback(*_words(decision))
+        progress.add_feedback(*_feedback_texts(decision))
         progress.phase, progress.loops = "ready", 0
         if progress.deadlock_of == "review":
             progress.reviews = 0
@@ -52,6 +56,7 @@ def after_deadlock(progress: Progress, decision: Decision, spec: TaskSpec) -> bo
 
 
 def after_anomaly(progress: Progress, decision: Decision, position: int | None) -> bool:
+    """Applies the answer to a failure report. Returns whether the run can continue."""
     if decision.status != Status.ANSWERED:
         return False
     alone = [{"choice": decision.choice, "comment": decision.comment}]
@@ -67,17 +72,17 @@ def after_anomaly(progress: Progress, decision: Decision, position: int | None) 
 
 
 def after_watch(progress: Progress, step: Step, spec: TaskSpec) -> None:
-    """What was said to the sub-task that watches a loop."""
+    """Applies the instructions that were sent to the sub-task which monitors a loop."""
     for instruction in step.instructions:
         progress.add_feedback(instruction.text)
         if instruction.action == "different_approach":
             progress.add_feedback("Try a different approach.")
         elif instruction.action == "accept_partial":
-            work_is_over(progress, spec)
+            finish_work(progress, spec)
         elif instruction.action in ("skip", "skip-phase"):
             progress.phase = "skipped"
             return
 
 
-def _words(decision: Decision) -> list[str | None]:
+def _feedback_texts(decision: Decision) -> list[str | None]:
     return [*(entry["text"] for entry in decision.feedback), decision.comment]

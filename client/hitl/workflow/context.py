@@ -6,7 +6,7 @@ from hitl.tasks import AsyncTask
 from hitl.workflow.anomalies import Anomalies
 from hitl.workflow.definition import Workflow
 from hitl.workflow.journal import Journal
-from hitl.workflow.pending_feedback import Unread
+from hitl.workflow.pending_feedback import PendingFeedback
 from hitl.workflow.questions import Questions
 from hitl.workflow.reaper import Reaper
 from hitl.workflow.slots import Slots
@@ -32,4 +32,4 @@ class Context:
     questions: Questions
     anomalies: Anomalies
     reaper: Reaper
-    unread: Unread
+    pending_feedback: PendingFeedback

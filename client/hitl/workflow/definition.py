@@ -9,11 +9,11 @@ from typing import Any
 from hitl.shared.phrases import unknown
 from hitl.shared.yaml_file import read_yaml
 
-_LONGEST_NAME = 100
+_MAX_NAME_LENGTH = 100
 # Linux allows an argument 128 KiB.
 _MAX_COMMAND_BYTES = 130_000
 _MAX_NAMED_IN_A_CYCLE = 20
-_NAME = re.compile(rf"[^\x00-\x1f\ud800-\udfff]{{1,{_LONGEST_NAME}}}")
+_NAME = re.compile(rf"[^\x00-\x1f\ud800-\udfff]{{1,{_MAX_NAME_LENGTH}}}")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -93,7 +93,7 @@ def _mapping(given: Any, where: str, keys: tuple[str, ...]) -> dict[str, Any]:
 
 def _name(given: Any, where: str) -> str:
     if not (isinstance(given, str) and given.strip() and _NAME.fullmatch(given)):
-        raise ValueError(f"{where}: needs one line of text, of at most {_LONGEST_NAME} characters")
+        raise ValueError(f"{where}: needs one line of text, of at most {_MAX_NAME_LENGTH} characters")
     return given
 
 

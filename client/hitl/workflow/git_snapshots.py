@@ -25,7 +25,7 @@ class GitError(Exception):
 
 
 def _git(
-    folder: Path, *args: str, index: Path | None = None, stdin: bytes = b"", fine: tuple[int, ...] = (0,)
+    folder: Path, *args: str, index: Path | None = None, stdin: bytes = b"", ok_codes: tuple[int, ...] = (0,)
 ) -> bytes:
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     try:
@@ -40,16 +40,16 @@ def _git(
         )
     except OSError as error:
         raise GitError(str(error)) from None
-    if ended.returncode not in fine:
+    if ended.returncode not in ok_codes:
         raise GitError(ended.stderr.decode(errors="replace").strip())
     return ended.stdout
 
 
 def work_tree_of(folder: Path) -> Path | None:
-    """None also where git ignores the folder, as a snapshot would then hold nothing of it."""
+    """Returns the root of the folder's git work tree, or None if there is none or git ignores the folder."""
     try:
         top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n")))
-        is_ignored = not top.samefile(folder) and _git(folder, "check-ignore", ".", fine=(0, 1))
+        is_ignored = not top.samefile(folder) and _git(folder, "check-ignore", ".", ok_codes=(0, 1))
     except GitError:
         return None
     return None if is_ignored else top
@@ -77,7 +77,7 @@ class Snapshots:
         return self._commit_of_tree[tree]
 
     def save_before_restoring(self, commit: str) -> str:
-        """The ref of the present files, with any ignored ones that `commit` would overwrite."""
+        """Returns the ref of a new snapshot, which includes ignored files that `commit` would overwrite."""
         if not re.fullmatch("[0-9a-f]{40,64}", commit):
             raise GitError(f"{commit!r:.80} is not a snapshot")
         missing = self._only_in(commit, self.take()).split(b"\0")[:-1]
@@ -89,9 +89,11 @@ class Snapshots:
 
     def restore(self, commit: str, saved: str) -> None:
         self._git("read-tree", "--reset", "-u", commit)
-        # A file that was ignored then, such as .env, is in no snapshot of that time and yet was there.
+        # An ignored file such as .env is in no snapshot, but probably existed then, so put it back.
         removed = self._only_in(saved, commit)
-        if ignored := self._git("check-ignore", "--no-index", "-z", "--stdin", stdin=removed, fine=(0, 1)):
+        if ignored := self._git(
+            "check-ignore", "--no-index", "-z", "--stdin", stdin=removed, ok_codes=(0, 1)
+        ):
             self._git("read-tree", saved)
             self._git("checkout-index", "-z", "--stdin", stdin=ignored)
             self._git("read-tree", commit)
@@ -100,7 +102,9 @@ class Snapshots:
         return self._git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", commit, other)
 
     def _obstacle(self, path: Path) -> Path | None:
-        """What is at the path, or where one of its folders should be."""
+        """Returns the existing path that restoring this one would overwrite: itself, or a file in a parent's
+        place.
+        """
         for parent in reversed(path.parents[:-1]):
             if (self._top / parent).is_symlink() or (self._top / parent).is_file():
                 return parent
@@ -109,5 +113,5 @@ class Snapshots:
     def _ref(self, commit: str) -> str:
         return f"{self._refs}/{commit[:12]}"
 
-    def _git(self, *args: str, stdin: bytes = b"", fine: tuple[int, ...] = (0,)) -> bytes:
-        return _git(self._top, *args, index=self._index, stdin=stdin, fine=fine)
+    def _git(self, *args: str, stdin: bytes = b"", ok_codes: tuple[int, ...] = (0,)) -> bytes:
+        return _git(self._top, *args, index=self._index, stdin=stdin, ok_codes=ok_codes)

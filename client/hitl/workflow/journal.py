@@ -1,4 +1,4 @@
-"""Where a run stands, kept in `.hitl/` beside the workflow file so that it outlives its process."""
+"""A run's progress, saved in `.hitl/` beside the workflow file so that it survives a restart."""
 
 import fcntl
 import json
@@ -14,13 +14,13 @@ from hitl.shared.constants import Code
 from hitl.workflow.definition import Workflow
 
 Phase = Literal["ready", "running", "failed", "review", "deadlock", "done", "skipped"]
-# No task can have this name.
+# The row name of the run's own record. No task can have an empty name.
 _RUN = ""
 
 
 @dataclass
 class Question:
-    """Stored whole before it is asked, so that repeating it finds the same card."""
+    """A request as it will be sent. It is saved first, so that a restart finds the same card."""
 
     title: str
     fields: Fields
@@ -81,13 +81,13 @@ class Journal:
         self.save(self.run)
 
     def save(self, *records: Run | Progress) -> None:
-        """All of them, or none."""
+        """Saves the records in one transaction."""
         rows = [(getattr(each, "name", _RUN), json.dumps(asdict(each))) for each in records]
         with self._database:
             self._database.executemany("REPLACE INTO records VALUES (?, ?)", rows)
 
-    def forget(self) -> None:
-        """The next start is a new run."""
+    def clear(self) -> None:
+        """Deletes the saved progress, so that the next start is a new run."""
         with self._database:
             self._database.execute("DELETE FROM records")
 

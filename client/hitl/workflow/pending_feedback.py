@@ -1,10 +1,10 @@
-"""People's words that no command has had yet. They are confirmed only once a command starts with them."""
+"""Feedback that no command has received yet. It is confirmed when a command starts with it."""
 
 from hitl._http.task_calls import Instruction
 from hitl.tasks import AsyncTask
 
 
-class Unread:
+class PendingFeedback:
     """It is not saved: after a restart, the server sends again whatever has not been confirmed."""
 
     def __init__(self, task: AsyncTask) -> None:
@@ -14,7 +14,7 @@ class Unread:
         self._started_with: dict[str | None, list[str]] = {}
 
     def add(self, instruction: Instruction, name: str | None = None) -> None:
-        # Words under a card also come with its decision, which may have been quicker.
+        # A reply under a card also arrives with the decision, so a command may have received it already.
         if instruction.text in self._started_with.get(name, ()):
             self._task.confirm(instruction.number)
         else:
@@ -24,7 +24,7 @@ class Unread:
         return name in self._numbers
 
     def on_start(self, name: str, feedback: list[str]) -> None:
-        """That task is starting its `run` command."""
+        """Called when a task starts its `run` command. Confirms the feedback that the command gets."""
         self._started_with[name] = feedback
         for number in self._numbers.pop(name, set()) | self._numbers.pop(None, set()):
             self._task.confirm(number)

@@ -1,4 +1,4 @@
-"""What the cards say, and asking so that a restart never posts a second one."""
+"""Builds a workflow's requests, and sends them so that a restart never posts a second card."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -16,14 +16,14 @@ from hitl.tasks import AsyncTask
 from hitl.workflow.journal import Progress, Question
 from hitl.workflow.shell import tail
 
-_OUTPUT_IN_ALL = 6000
+_MAX_TOTAL_OUTPUT = 6000
 
 
 @dataclass(frozen=True)
 class Reply:
     decision: Decision
-    # It had ended before this process asked.
-    is_old: bool
+    # The request had ended before this process asked.
+    ended_earlier: bool
 
 
 class Questions:
@@ -32,7 +32,7 @@ class Questions:
         self._task = task
         self._workflow_name = workflow_name
         self._run_id = run_id
-        self._written_here: set[str | None] = set()
+        self._keys_created_here: set[str | None] = set()
 
     def review(self, progress: Progress) -> Question:
         return self._question(
@@ -58,7 +58,7 @@ class Questions:
             return self._question(
                 f"{only.name} failed", kind="anomaly", details=only.output, facts=only.anomaly
             )
-        share = _OUTPUT_IN_ALL // len(failed)
+        share = _MAX_TOTAL_OUTPUT // len(failed)
         return self._question(
             f"{len(failed)} tasks of {self._workflow_name} failed",
             kind="anomaly",
@@ -70,28 +70,28 @@ class Questions:
         """An approval comes back claimed, or else false. `on_created` is given the request's id."""
         decision = await self._create(question)
         on_created(decision.id)
-        is_old = not decision.is_open and question.fields["key"] not in self._written_here
+        ended_earlier = not decision.is_open and question.fields["key"] not in self._keys_created_here
         id = decision.id
         if decision.is_open:
             if not question.position:
                 tell(f"{question.title}: waiting for a decision on {id}")
-            decision = await _patiently(lambda: self._client.wait(id))
+            decision = await _with_retry(lambda: self._client.wait(id))
         if decision.status == Status.APPROVED:
-            decision = await _patiently(lambda: self._client.claim(id, nonce=question.claim_nonce))
-        return Reply(decision, is_old)
+            decision = await _with_retry(lambda: self._client.claim(id, nonce=question.claim_nonce))
+        return Reply(decision, ended_earlier)
 
     async def withdraw(self, question: Question, reason: str) -> None:
-        # Only repeating it can tell its id. It may have been answered meanwhile.
+        # Repeating the create call returns the id. Cancelling is refused if it has been answered meanwhile.
         with suppress(Refused):
             id = (await self._create(question)).id
-            await _patiently(lambda: self._client.cancel(id, reason))
+            await _with_retry(lambda: self._client.cancel(id, reason))
 
     async def _create(self, question: Question) -> Decision:
-        return await _patiently(lambda: self._client.create(question.title, **question.fields))
+        return await _with_retry(lambda: self._client.create(question.title, **question.fields))
 
     def _question(self, title: str, **fields: Unpack[Fields]) -> Question:
         key = f"workflow:{nonce()}"
-        self._written_here.add(key)
+        self._keys_created_here.add(key)
         task = self._task
         return Question(
             title,
@@ -99,8 +99,8 @@ class Questions:
         )
 
 
-async def _patiently(call: Callable[[], Awaitable[Decision]]) -> Decision:
-    """It is the supervisor that gives up on a server that stays away."""
+async def _with_retry(call: Callable[[], Awaitable[Decision]]) -> Decision:
+    """Retries for as long as the server is unreachable. The supervisor decides when to give up."""
     while True:
         try:
             return await call()

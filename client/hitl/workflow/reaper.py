@@ -18,24 +18,31 @@ class Reaper:
         self.pipe = pipe
 
     def watched(self, command: str) -> str:
-        """To be run with `pipe` as its input. It signs on by itself, so it is never running and unknown."""
+        """Wraps a command so that it first writes its process group to the reaper.
+
+        Run it with `pipe` as input.
+        """
         return f"echo +$$ >&0; exec </dev/null; {command}"
 
     def release(self, group: int) -> None:
-        """What a finished command left in the background is meant to stay, and its number may be reused."""
+        """Stops watching a finished command.
+
+        Its background processes may stay, and its group id may be reused.
+        """
         with suppress(BlockingIOError):
             os.write(self.pipe, b"-%d\n" % group)
 
 
 @contextmanager
 def running_reaper() -> Iterator[Reaper]:
-    # Not at the top: as a program, this starts without the package.
+    # Imported here, because this file also runs as a script without the package.
     import subprocess
 
     from hitl._http.base_client import child_environment
 
     reading, writing = os.pipe()
-    # With this, and our copy of the other end, commands still run if somebody kills the reaper.
+    # The pipe is non-blocking and its read end stays open here, so commands still run if the reaper is
+    # killed.
     os.set_blocking(writing, False)
     with subprocess.Popen(
         [sys.executable, "-I", "-S", __file__],
@@ -53,7 +60,7 @@ def running_reaper() -> Iterator[Reaper]:
 
 
 def signal_group(group: int, number: int) -> bool:
-    """Whether any of it is left."""
+    """Signals a process group, and returns whether it still exists."""
     try:
         os.killpg(group, number)
     except (ProcessLookupError, PermissionError):
@@ -64,7 +71,11 @@ def signal_group(group: int, number: int) -> bool:
 def _reap() -> None:
     groups: set[int] = set()
     for number in map(int, sys.stdin):
-        (groups.add if number > 0 else groups.discard)(abs(number))
+        # A line reads +GROUP when a command starts, and -GROUP when it has finished.
+        if number > 0:
+            groups.add(number)
+        else:
+            groups.discard(-number)
     until = time.monotonic() + GRACE_SECONDS
     left = [group for group in groups if signal_group(group, signal.SIGTERM)]
     while (left := [group for group in left if signal_group(group, 0)]) and time.monotonic() < until:

@@ -9,7 +9,7 @@ from hitl.tasks import AsyncTask
 from hitl.workflow.git_snapshots import GitError, Snapshots, work_tree_of
 
 
-class Files:
+class FileRollback:
     def __init__(self, folder: Path, scratch: Path, run_id: str) -> None:
         top = work_tree_of(folder)
         self._snapshots = Snapshots(top, scratch / "index", run_id) if top else None
@@ -22,7 +22,7 @@ class Files:
             return None
 
     async def restore(self, commit: str | None, task: AsyncTask) -> None:
-        """If it cannot, whoever asked for it is told through the task."""
+        """Restores a snapshot. A failure is reported to the person who asked for the rollback."""
         if self._snapshots is None or commit is None:
             why = "this checkpoint has no snapshot" if self._snapshots else "git does not keep this folder"
             tell(f"the files were not rolled back: {why}")

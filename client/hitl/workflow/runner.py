@@ -19,7 +19,7 @@ from hitl.workflow.context import Options
 from hitl.workflow.definition import Workflow
 from hitl.workflow.journal import Journal, open_journal
 from hitl.workflow.reaper import running_reaper
-from hitl.workflow.rollback import Files
+from hitl.workflow.rollback import FileRollback
 from hitl.workflow.supervisor import Supervisor
 
 _STATE_IS_KEPT = "start it again to go on from here"
@@ -29,13 +29,13 @@ async def run_workflow(workflow: Workflow, options: Options) -> int:
     """Gives the exit code."""
     async with AsyncClient() as client:
         with open_journal(workflow) as journal, TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            files = Files(workflow.path.parent, Path(scratch), journal.run.id)
+            files = FileRollback(workflow.path.parent, Path(scratch), journal.run.id)
             return await _Runner(workflow, options, journal, client, files).run()
 
 
 class _Runner:
     def __init__(
-        self, workflow: Workflow, options: Options, journal: Journal, client: AsyncClient, files: Files
+        self, workflow: Workflow, options: Options, journal: Journal, client: AsyncClient, files: FileRollback
     ) -> None:
         self._workflow, self._options, self._journal = workflow, options, journal
         self._client, self._files = client, files
@@ -52,14 +52,14 @@ class _Runner:
             await running
         except asyncio.CancelledError:
             tell(f"interrupted; {_STATE_IS_KEPT}")
-            return self._results(STILL_OPEN, "unfinished")
+            return self._print_results(STILL_OPEN, "unfinished")
         except Aborted as stop:
-            return self._results(await self._stopped(stop), "unfinished")
-        self._journal.forget()
-        return self._results(ANOTHER_ANSWER if self._undone() else 0, "blocked")
+            return self._print_results(await self._stopped(stop), "unfinished")
+        self._journal.clear()
+        return self._print_results(ANOTHER_ANSWER if self._unfinished_summary() else 0, "blocked")
 
     def _interrupt(self, running: asyncio.Task[None]) -> None:
-        # A second signal must not cut short the ending of the commands.
+        # A second signal must not interrupt the shutdown of the commands.
         if not self._is_interrupted:
             self._is_interrupted = True
             running.cancel()
@@ -83,10 +83,10 @@ class _Runner:
                     workflow, options, self._journal, self._client, task, self._files, reaper
                 )
                 await supervisor.supervise()
-            if undone := self._undone():
+            if undone := self._unfinished_summary():
                 task.mark_incomplete(undone)
 
-    def _undone(self) -> str | None:
+    def _unfinished_summary(self) -> str | None:
         tasks, done = self._journal.tasks, self._journal.names_in("done")
         if len(done) == len(tasks):
             return None
@@ -107,11 +107,11 @@ class _Runner:
                 await self._files.restore(stop.state.get("commit"), self._task)
             except Aborted as failure:
                 tell(failure.reason)
-        self._journal.forget()
+        self._journal.clear()
         return exit_code_of_error(stop)
 
     async def _code_of_halt(self, stop: Aborted) -> int:
-        """The server halts a task alike for Halt and for a request that nobody answered."""
+        """Finds the exit code. The server halts a task both for Halt and for an unanswered request."""
         if stop.code == "halted" and self._task and self._task.id:
             with suppress(HitlError):
                 for event in reversed(await self._client.task_events(self._task.id)):
@@ -123,7 +123,7 @@ class _Runner:
                             return exit_code(cause)
         return exit_code_of_error(stop)
 
-    def _results(self, code: int, otherwise: str) -> int:
+    def _print_results(self, code: int, otherwise: str) -> int:
         for name, progress in self._journal.tasks.items():
             click.echo(f"{safe(name)}: {progress.phase if progress.has_ended else otherwise}")
         return code

@@ -14,13 +14,13 @@ from hitl._http.base_client import child_environment
 from hitl.shared.safe_text import safe
 from hitl.workflow.reaper import GRACE_SECONDS, Reaper, signal_group
 
-_KEPT = 40_000
-_LEFT_OUT = "[earlier output left out]\n"
-# Something that it left in the background may hold the pipe open for good.
+_MAX_OUTPUT_KEPT = 40_000
+_TRUNCATION_NOTICE = "[earlier output left out]\n"
+# A background process may keep the output pipe open for ever, so stop reading after this long.
 _DRAIN_SECONDS = 1
 _CANNOT_START = 126
 # Linux allows a variable 128 KiB, and a character takes up to four bytes.
-_LONGEST_VARIABLE = 30_000
+_MAX_VARIABLE_LENGTH = 30_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Result:
 
 
 def tail(text: str, length: int) -> str:
-    return text if len(text) <= length else _LEFT_OUT + text[-length:]
+    return text if len(text) <= length else _TRUNCATION_NOTICE + text[-length:]
 
 
 class _Listener(asyncio.SubprocessProtocol):
@@ -45,12 +45,12 @@ class _Listener(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert isinstance(data, bytes)
         text = self._decoder.decode(data)
-        self._was_cut = self._was_cut or len(self._kept) + len(text) > _KEPT
-        self._kept = (self._kept + text)[-_KEPT:]
+        self._was_cut = self._was_cut or len(self._kept) + len(text) > _MAX_OUTPUT_KEPT
+        self._kept = (self._kept + text)[-_MAX_OUTPUT_KEPT:]
         lines, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
         if newline:
             self._show(lines + newline)
-        if len(self._unfinished_line) > _KEPT:
+        if len(self._unfinished_line) > _MAX_OUTPUT_KEPT:
             self.flush()
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
@@ -60,13 +60,13 @@ class _Listener(asyncio.SubprocessProtocol):
         self.exited.set()
 
     def output(self) -> str:
-        """Its end, masked before it is cut, as half a secret would get past the masks."""
+        """Returns the end of the output, masked before it is cut, as half a secret would not be recognised."""
         masked = safe(self._kept)
         if not self._was_cut:
-            return tail(masked.rstrip(), _KEPT // 2)
+            return tail(masked.rstrip(), _MAX_OUTPUT_KEPT // 2)
         # What was kept may itself begin in the middle of a secret, so its first half is never shown.
-        second_half = masked[len(safe(self._kept[: _KEPT // 2])) :]
-        return _LEFT_OUT + second_half.rstrip()[-_KEPT // 2 :]
+        second_half = masked[len(safe(self._kept[: _MAX_OUTPUT_KEPT // 2])) :]
+        return _TRUNCATION_NOTICE + second_half.rstrip()[-_MAX_OUTPUT_KEPT // 2 :]
 
     def flush(self) -> None:
         if self._unfinished_line:
@@ -82,7 +82,7 @@ async def run_command(
     command: str, label: str, folder: Path, variables: dict[str, str], reaper: Reaper
 ) -> Result:
     listener = _Listener(safe(label))
-    fitted = {name: value.replace("\0", "")[-_LONGEST_VARIABLE:] for name, value in variables.items()}
+    fitted = {name: value.replace("\0", "")[-_MAX_VARIABLE_LENGTH:] for name, value in variables.items()}
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_shell(
             lambda: listener,
@@ -95,15 +95,15 @@ async def run_command(
         )
     )
     try:
-        # Cancelled halfway, asyncio would kill the shell and leave its children.
+        # If cancelled during the start, asyncio would kill the shell and leave its children running.
         process, _ = await asyncio.shield(starting)
         await listener.exited.wait()
-        await _within(_DRAIN_SECONDS, listener.drained)
+        await _wait_up_to(_DRAIN_SECONDS, listener.drained)
     except OSError as error:
         return Result(_CANNOT_START, f"It could not be started: {error}")
     except asyncio.CancelledError:
         with suppress(OSError):
-            await _end((await starting)[0], listener)
+            await _terminate((await starting)[0], listener)
         raise
     finally:
         if starting.done() and not (starting.cancelled() or starting.exception()):
@@ -115,18 +115,18 @@ async def run_command(
     return Result(code, listener.output())
 
 
-async def _end(process: asyncio.SubprocessTransport, listener: _Listener) -> None:
+async def _terminate(process: asyncio.SubprocessTransport, listener: _Listener) -> None:
     signal_group(process.get_pid(), signal.SIGTERM)
     try:
-        await _within(GRACE_SECONDS, listener.exited, listener.drained)
+        await _wait_up_to(GRACE_SECONDS, listener.exited, listener.drained)
     finally:
         signal_group(process.get_pid(), signal.SIGKILL)
-    await _within(_DRAIN_SECONDS, listener.exited)
+    await _wait_up_to(_DRAIN_SECONDS, listener.exited)
     process.close()
     listener.flush()
 
 
-async def _within(seconds: float, *events: asyncio.Event) -> None:
+async def _wait_up_to(seconds: float, *events: asyncio.Event) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             for event in events:

@@ -1,4 +1,4 @@
-"""Turns to run a command. Only the supervisor hands them out, just after hearing that the run may go on."""
+"""Limits how many commands run at once. The supervisor grants slots only while the run is not blocked."""
 
 import asyncio
 from collections import OrderedDict
@@ -22,9 +22,9 @@ class Slots:
         return sorted(self._running)
 
     @asynccontextmanager
-    async def turn(self, name: str, is_under_way: bool) -> AsyncIterator[None]:
+    async def turn(self, name: str, is_mid_iteration: bool) -> AsyncIterator[None]:
         granted = self._waiting[name] = asyncio.Event()
-        if is_under_way:
+        if is_mid_iteration:
             self._waiting.move_to_end(name, last=False)
         self._wake_supervisor()
         try:

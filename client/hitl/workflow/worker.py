@@ -1,4 +1,4 @@
-"""Taking one task from wherever it stands to done or skipped."""
+"""Runs one task of a workflow from its saved phase until it is done or skipped."""
 
 import asyncio
 from contextlib import suppress
@@ -53,7 +53,7 @@ class Worker:
             ending = f"exited with {result.code}" if result.code > 0 else f"got signal {-result.code}"
             if stage == "until":
                 error = result.output or f"`until` {ending}"
-                answers.remember(progress, tail(error, _OUTPUT_IN_HISTORY))
+                answers.add_to_history(progress, tail(error, _OUTPUT_IN_HISTORY))
                 progress.loops += 1
                 progress.phase = "ready" if progress.loops < self._limit else "deadlock"
                 progress.deadlock_of = "loop"
@@ -61,26 +61,25 @@ class Worker:
                 self._fail(stage, f"`{stage}` {ending}.", _classification(stage, result))
             break
         else:
-            if spec.requires_human and self._context.unread.waits_for(progress.name):
+            if spec.requires_human and self._context.pending_feedback.waits_for(progress.name):
                 # A reviewer has added to their notes since it began, and would only have to ask again.
                 tell(f"{progress.name}: more feedback has come, so it runs again")
                 progress.phase = "ready"
             else:
-                answers.work_is_over(progress, spec)
+                answers.finish_work(progress, spec)
         self._save()
         return error if progress.phase == "ready" else None
 
     async def _run(self, stage: str, command: str) -> Result:
         context, progress = self._context, self._progress
-        async with context.slots.turn(progress.name, is_under_way=stage != "run"):
+        async with context.slots.turn(progress.name, is_mid_iteration=stage != "run"):
             if stage == "run":
                 progress.phase, progress.output = "running", ""
                 progress.iteration += 1
                 self._save()
-                context.unread.on_start(progress.name, progress.feedback)
-            tell(
-                f"{progress.name}: {stage}" + f" (iteration {progress.iteration})" * (progress.iteration > 1)
-            )
+                context.pending_feedback.on_start(progress.name, progress.feedback)
+            iteration = f" (iteration {progress.iteration})" if progress.iteration > 1 else ""
+            tell(f"{progress.name}: {stage}{iteration}")
             variables = {
                 "HITL_FEEDBACK": "\n".join(progress.feedback),
                 "HITL_INSTRUCTIONS": "\n".join(text for _, text in context.journal.run.steering),
@@ -108,7 +107,8 @@ class Worker:
         if progress.question is None and phase == "failed":
             await self._context.anomalies.include(progress)
         elif progress.question is None:
-            progress.question = (questions.review if phase == "review" else questions.deadlock)(progress)
+            build_question = questions.review if phase == "review" else questions.deadlock
+            progress.question = build_question(progress)
             self._save()
         question = progress.question
         assert question is not None
@@ -126,8 +126,8 @@ class Worker:
             tell(f"warning: {progress.name} was approved automatically: {decision.comment}")
         else:
             tell(f"{progress.name}: {decision}")
-        # Starting the run again is how a person gets past an old dead end, so that one is asked anew.
-        if not (may_go_on or reply.is_old):
+        # An answer from before this start does not stop the run again. The loop asks a new question instead.
+        if not (may_go_on or reply.ended_earlier):
             unanswered = decision.status in (Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
             raise Aborted(decision.status if unanswered else "halted", f"the request about {progress.name}")
 
@@ -146,7 +146,8 @@ class Worker:
             progress.name,
             key=progress.watch_key,
             limits={"stuck_threshold": options.stuck_threshold},
-            # The last iteration is never reported, so a deadlock comes and no escalation.
+            # The last iteration is not reported, so reaching the limit gives one deadlock card and no second
+            # card.
             max_iterations=self._limit,
             max_duration=options.max_duration,
         )
@@ -161,7 +162,7 @@ class Worker:
         self._save()
 
     async def _loop_under(self, watch: AsyncTask) -> None:
-        beating = asyncio.create_task(_keep_alive(watch))
+        heartbeat_task = asyncio.create_task(_keep_alive(watch))
         try:
             # After a restart, this waits for the card that is already open.
             step = await watch.poll()
@@ -175,11 +176,11 @@ class Worker:
                     return
                 step = await (watch.report(error=error) if error else watch.poll())
         except asyncio.CancelledError:
-            # Leaving quietly finishes the sub-task, which closes its cards.
+            # Returning normally finishes the sub-task, which closes its cards.
             if not self.is_dropped:
                 raise
         finally:
-            beating.cancel()
+            heartbeat_task.cancel()
 
     def _save(self) -> None:
         self._context.journal.save(self._progress)
@@ -188,7 +189,7 @@ class Worker:
 async def _keep_alive(watch: AsyncTask) -> None:
     while True:
         await asyncio.sleep(_HEARTBEAT_SECONDS)
-        # Whatever is wrong, the next report meets it too.
+        # The next report will run into the same error, and handle it.
         with suppress(HitlError):
             await watch.heartbeat()
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from engine.encoding import sha256
-from hitl._http.request_calls import Flows
-from hitl._http.retry import Answer
+from hitl._http.request_calls import RequestFlows
+from hitl._http.retry import HttpResponse
 from tests.support.databases import program
 from tests.support.world import ANA, BEN
 
@@ -103,9 +103,9 @@ async def test_a_repeat_succeeds_only_while_the_approval_would_have_been_valid(w
 async def test_ask_waits_to_claim_only_when_nobody_could_come_back_for_the_approval(world, key, path):
     await world.start()
     _, created = await world.http("POST", "/v1/requests", json={"title": "Deploy?"})
-    asking = Flows("", patience=1).ask("Deploy?", None, {"key": key})
+    asking = RequestFlows("", patience=1).ask("Deploy?", None, {"key": key})
     next(asking)
-    assert f"{created['id']}{path}" in asking.send(Answer(201, json.dumps(created).encode())).path
+    assert f"{created['id']}{path}" in asking.send(HttpResponse(201, json.dumps(created).encode())).path
 
 
 async def test_a_process_that_slept_on_its_answer_asks_again_whether_it_still_holds(world, monkeypatch):
@@ -113,10 +113,10 @@ async def test_a_process_that_slept_on_its_answer_asks_again_whether_it_still_ho
     id, card = await world.ask()
     _, created = await world.http("GET", f"/v1/requests/{id}")
     await world.click(ANA, card, "Approve")
-    granted = Answer(200, json.dumps((await world.client.claim(id)).request).encode())
-    asking = Flows("", patience=1).ask("Deploy?", None, {})
+    granted = HttpResponse(200, json.dumps((await world.client.claim(id)).request).encode())
+    asking = RequestFlows("", patience=1).ask("Deploy?", None, {})
     next(asking)
-    waiting = asking.send(Answer(201, json.dumps(created).encode()))
+    waiting = asking.send(HttpResponse(201, json.dumps(created).encode()))
     monkeypatch.setattr(
         "hitl._http.request_calls.time",
         SimpleNamespace(time=lambda: time.time() + 3601, monotonic=time.monotonic),

@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 import hitl
-from hitl.bridge.attached_task import AgentsTask
+from hitl.bridge.attached_task import AttachedTask
 from hitl.bridge.bridge import Bridge
 from hitl.bridge.folder import Folder
-from hitl.bridge.managed_task import OwnTask
+from hitl.bridge.managed_task import ManagedTask
 
 REQUEST = {
     "request_id": "r-1",
@@ -36,13 +36,15 @@ class Desk:
         """As a new process would, with nothing but what is on disk."""
         self.folder = Folder(self.root, self.told.append)
         self.task = (
-            AgentsTask(self.client, task_id) if task_id else OwnTask(self.client, self.folder, "Agent", {})
+            AttachedTask(self.client, task_id)
+            if task_id
+            else ManagedTask(self.client, self.folder, "Agent", {})
         )
         self.bridge = Bridge(self.client, self.folder, self.task, self.queue)
 
     async def look(self, times=2):
         for _ in range(times):
-            await asyncio.to_thread(self.bridge.look)
+            await asyncio.to_thread(self.bridge.poll)
         if self.world.server:
             await self.world.settle()
 

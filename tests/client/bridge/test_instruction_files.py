@@ -1,8 +1,8 @@
 import pytest
 
 from hitl.bridge import templates
-from hitl.bridge.files import Unusable
-from hitl.bridge.instruction_file import Order, parse
+from hitl.bridge.files import UnusableFile
+from hitl.bridge.instruction_file import ParsedInstruction, parse
 from hitl.shared.constants import STEERING
 
 
@@ -15,7 +15,7 @@ def forms(tmp_path):
 @pytest.mark.parametrize("action", STEERING)
 def test_a_template_counts_only_once_it_is_filled_in(forms, action):
     blank = (forms / f"{action}.md").read_text()
-    with pytest.raises(Unusable, match="nobody has filled in"):
+    with pytest.raises(UnusableFile, match="nobody has filled in"):
         parse("note.md", blank, forms)
     order = parse("note.md", blank.replace("___", "use v2"), forms)
     assert (order.action, order.text.split(": ")[1], order.rollback) == (action, "use v2", False)
@@ -25,7 +25,7 @@ def test_a_changed_template_is_kept_and_its_words_are_dropped(forms):
     ours = "# Abort\nThink twice.\nTicket: ___\n"
     (forms / "abort.md").write_text(ours)
     templates.write_missing(forms)
-    with pytest.raises(Unusable, match="nobody has filled in"):
+    with pytest.raises(UnusableFile, match="nobody has filled in"):
         parse("abort.md", ours, forms)
     assert parse("abort.md", ours.replace("___", "12"), forms).text == "Ticket: 12"
 
@@ -48,7 +48,7 @@ def test_a_changed_template_is_kept_and_its_words_are_dropped(forms):
     ],
 )
 def test_a_file_gives_an_action_and_a_persons_words(forms, name, content, expected):
-    assert parse(name, content, forms) == Order(*expected)
+    assert parse(name, content, forms) == ParsedInstruction(*expected)
 
 
 @pytest.mark.parametrize(
@@ -67,5 +67,5 @@ def test_a_file_gives_an_action_and_a_persons_words(forms, name, content, expect
     ],
 )
 def test_a_doubtful_file_is_refused_with_the_cause(forms, name, content, problem):
-    with pytest.raises(Unusable, match=problem):
+    with pytest.raises(UnusableFile, match=problem):
         parse(name, content, forms)

@@ -164,7 +164,7 @@ async def test_a_second_bridge_takes_over_without_stopping_the_agent(desk):
     desk.open()
     await desk.look()
     with pytest.raises(hitl.Aborted, match="replaced"):
-        await asyncio.to_thread(first.look)
+        await asyncio.to_thread(first.poll)
     assert desk.waiting() == []
 
 

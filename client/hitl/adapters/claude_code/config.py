@@ -14,7 +14,7 @@ from hitl.adapters.core import Settings
 from hitl.errors import Refused
 from hitl.shared.constants import PERSON_TOKEN_PREFIX, Code
 
-# These only read, keep the agent's own notes, or lead to calls that the hook sees in their turn.
+# These tools only read, keep the agent's own notes, or lead to further calls that the hook sees.
 _HARMLESS_TOOLS = (
     "Read|Glob|Grep|LSP|WebFetch|WebSearch|ToolSearch|ListMcpResourcesTool|ReadMcpResource(Dir)?Tool",
     "TodoWrite|Task(Create|Get|List|Output|Stop|Update)|(Enter|Exit)PlanMode|ScheduleWakeup|CronList",
@@ -45,7 +45,7 @@ def hook_config(
             words += [option, value]
     if settings.get("editable"):
         words.append("--editable")
-    # Some shells would stay as the parent, and keep the host's SIGTERM from the hook.
+    # Without exec, some shells stay as the parent process, and the hook never gets Claude Code's SIGTERM.
     command = f"exec {shlex.join(words)}"
     _check_it_runs(command)
     hook = {"type": "command", "command": command, "timeout": host_timeout, "onFailure": "block"}
@@ -53,13 +53,13 @@ def hook_config(
     matcher = matcher or (_DEFAULT_MATCHER if event == PRE_TOOL_USE else "*")
     config: dict[str, Any] = {"hooks": {event: [{"matcher": matcher, "hooks": [hook]}]}}
     if token_file:
-        # Reading gets no card. In a rule, an absolute path starts with two slashes.
+        # The hook does not cover Read, so deny it for this file. An absolute path in a rule starts with //.
         config["permissions"] = {"deny": [f"Read(/{token_file})"]}
     return config
 
 
 def _check_it_runs(command: str) -> None:
-    """Through a shell and from another directory, as Claude Code will. Empty input asks nobody."""
+    """Runs the command as Claude Code will: through a shell, in another folder. Empty input posts no card."""
     with TemporaryDirectory() as elsewhere:
         try:
             ran = subprocess.run(
@@ -78,5 +78,5 @@ def _check_it_runs(command: str) -> None:
     except ValueError:
         denied = False
     if not denied:
-        said = (ran.stderr or ran.stdout).strip().rpartition("\n")[2]
-        raise Refused(Code.INVALID, f"the hook's command does not run: {command} gave {said!r}")
+        last_line = (ran.stderr or ran.stdout).strip().rpartition("\n")[2]
+        raise Refused(Code.INVALID, f"the hook's command does not run: {command} gave {last_line!r}")

@@ -22,7 +22,7 @@ def diff_of(tool: str, args: dict[str, Any]) -> str:
         case _:
             return ""
     texts = [edit[name] for edit in edits for name in ("old_string", "new_string")]
-    # A diff can part a secret from the name or the heading by which the server knows to mask it.
+    # A diff can separate a secret from the name or header by which the server recognises it.
     if sum(map(len, texts)) > _MAX_CHARACTERS or any(mask(text) != text for text in texts):
         return ""
     return "\n".join(map(_hunk, edits))

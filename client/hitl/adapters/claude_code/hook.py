@@ -23,24 +23,24 @@ from hitl.errors import HitlError, Refused
 from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
 from hitl.shared.durations import parse_duration
 
-# With the start of the process, these three add up to under 10 seconds.
+# These three and the process's start-up add up to under 10 seconds, as the docs promise.
 _MAX_PATIENCE, _POLL_SECONDS, _WITHDRAWAL_SECONDS = 6.0, 1.0, 1.5
 _MARGIN_SECONDS = 5.0
-# Escapes can make it six times the size of the call that it becomes.
+# JSON escapes can make the input six times as large as the request that it becomes.
 _MAX_INPUT_BYTES = 6 * MAX_CALL_BYTES
-_ENDINGS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGINT", "SIGHUP")]
 
 
 class Hook:
     def __init__(self, event: str, host_timeout: float) -> None:
-        """`event` gives a denial its shape when the input names none."""
+        """`event` selects the format of a denial if the input names no event."""
         self._event = event
         self._margin = min(_MARGIN_SECONDS, host_timeout / 2)
-        self._heard_at = time.monotonic()
-        self._deadline = self._heard_at + host_timeout - self._margin
+        self._last_response_at = time.monotonic()
+        self._deadline = self._last_response_at + host_timeout - self._margin
         self._patience = _MAX_PATIENCE
         self._token: str | None = None
-        self._awaited = "its input"
+        self._waiting_for = "its input"
         self._replies: SimpleQueue[Reply] = SimpleQueue()
         self._replied = False
         # Each card that may exist, with the request as last seen; None until the server has answered.
@@ -57,10 +57,10 @@ class Hook:
         self._reply_with(denial)
 
     def _reply_with(self, work: Callable[[], Reply]) -> None:
-        for ending in _ENDINGS:
-            signal.signal(ending, lambda *_: self._replies.put(_denial("the hook was stopped")))
+        for signal_number in _STOP_SIGNALS:
+            signal.signal(signal_number, lambda *_: self._replies.put(_denial("the hook was stopped")))
         try:
-            threading.Thread(target=self._attempt, args=[work], daemon=True).start()
+            threading.Thread(target=self._run_and_queue_reply, args=[work], daemon=True).start()
             reply = self._watch()
         except Exception as error:
             reply = _denial(repr(error))
@@ -71,7 +71,7 @@ class Hook:
             if not reply.allowed:
                 self._withdraw_in_time()
 
-    def _attempt(self, work: Callable[[], Reply]) -> None:
+    def _run_and_queue_reply(self, work: Callable[[], Reply]) -> None:
         try:
             self._replies.put(work())
         except BaseException as error:
@@ -79,11 +79,10 @@ class Hook:
 
     def _watch(self) -> Reply:
         while True:
-            now, silent_at = time.monotonic(), self._heard_at + self._patience + _POLL_SECONDS
-            if now >= silent_at or (
-                now >= self._deadline and not any(seen is not None for _, seen in self._posted)
-            ):
-                return _denial(f"the hook waited in vain for {self._awaited}")
+            now, silent_at = time.monotonic(), self._last_response_at + self._patience + _POLL_SECONDS
+            server_has_answered = any(seen is not None for _, seen in self._posted)
+            if now >= silent_at or (now >= self._deadline and not server_has_answered):
+                return _denial(f"the hook waited in vain for {self._waiting_for}")
             if now >= self._deadline:
                 return Reply(False, refusal_text(Decision(Status.EXPIRED)))
             with suppress(Empty):
@@ -91,7 +90,7 @@ class Hook:
 
     def _receive(self) -> bytes:
         raw, event = bytearray(), None
-        # Not sys.stdin: a thread that holds its lock makes the interpreter crash on exit.
+        # Avoid sys.stdin, because the interpreter crashes on exit if a thread holds its lock.
         while not os.isatty(0) and (chunk := os.read(0, 1 << 20)):
             # The name may lie across two chunks.
             event = event or event_named_in(bytes(raw[-100:]) + chunk)
@@ -102,32 +101,35 @@ class Hook:
         return bytes(raw)
 
     def _ask(self, settings: Settings, token_file: str | None) -> Reply:
-        sent = read_input(self._receive())
-        self._event = sent.event
+        hook_input = read_input(self._receive())
+        self._event = hook_input.event
         self._patience = _patience()
         self._token = read_token_file(token_file) if token_file else None
         client = Client(token=self._token, patience=self._patience)
-        self._awaited = f"an answer from {client.url}"
-        # Just before the watchdog, so that the card closes even if this process is killed.
+        self._waiting_for = f"an answer from {client.url}"
+        # The request expires just before the hook's deadline, so its card closes even if this process is
+        # killed.
         expiry = max(0.1, self._deadline - time.monotonic() - self._margin / 5)
-        for card in cards_for(Approvals("claude-code", **settings | {"timeout": expiry}), sent):
+        for card in cards_for(Approvals("claude-code", **settings | {"timeout": expiry}), hook_input):
             self._check_still_wanted()
             self._posted.append((card, None))
-            self._note(-1, client.create(card[0], **card[1]))
-        return reply_to(sent.call, (self._outcome(client, number) for number in range(len(self._posted))))
+            self._record_response(-1, client.create(card[0], **card[1]))
+        return reply_to(
+            hook_input.call, (self._outcome(client, number) for number in range(len(self._posted)))
+        )
 
     def _outcome(self, client: Client, number: int) -> Decision:
         decision = self._posted[number][1]
         assert decision is not None
         while decision.is_open:
             # Short polls, as a long one cannot be told from a server that has gone silent.
-            self._note(number, decision := client.wait(decision.id, _POLL_SECONDS))
+            self._record_response(number, decision := client.wait(decision.id, _POLL_SECONDS))
         self._check_still_wanted()
         return client.claim(decision.id) if decision.status == Status.APPROVED else decision
 
-    def _note(self, number: int, decision: Decision) -> None:
+    def _record_response(self, number: int, decision: Decision) -> None:
         self._posted[number] = self._posted[number][0], decision
-        self._heard_at = time.monotonic()
+        self._last_response_at = time.monotonic()
 
     def _check_still_wanted(self) -> None:
         if self._replied:
@@ -147,7 +149,7 @@ class Hook:
 
     def _withdraw(self, card: Card, seen: Decision | None) -> None:
         with suppress(HitlError), Client(token=self._token, patience=self._patience) as client:
-            # If the answer to its creation never came, only repeating that call can tell the id.
+            # If the response to `create` never came, the id is unknown. Repeating the call returns it.
             request = client.create(card[0], **card[1]) if seen is None else seen
             client.cancel(request.id, "Claude Code stopped waiting, and the tool was not run.")
 

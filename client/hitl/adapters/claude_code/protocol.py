@@ -34,13 +34,12 @@ class Reply:
         updated = {} if self.updated_input is None else {"updatedInput": self.updated_input}
         answer: dict[str, Any]
         if event == PERMISSION_REQUEST:
-            answer = {
-                "decision": {"behavior": behavior} | (updated if self.allowed else {"message": self.message})
-            }
+            details = updated if self.allowed else {"message": self.message}
+            answer = {"decision": {"behavior": behavior, **details}}
         else:
             answer = {"permissionDecision": behavior, **updated}
             if self.message:
-                # The model sees the reason of a denial only.
+                # The model sees the reason only for a denial, so a notice on an approval goes in the context.
                 answer["additionalContext" if self.allowed else "permissionDecisionReason"] = self.message
         return json.dumps({"hookSpecificOutput": {"hookEventName": event, **answer}})
 
@@ -66,6 +65,6 @@ def read_input(raw: bytes) -> HookInput:
 
 
 def event_named_in(raw: bytes) -> str | None:
-    """Even in input that is cut short: a denial in the other event's shape would be ignored."""
+    """Finds the event's name even in truncated input. Claude Code ignores a denial in the wrong format."""
     rest = raw.partition(b'"hook_event_name"')[2].lstrip(b": \t\r\n")
     return next((event for event in EVENTS if rest.startswith(f'"{event}"'.encode())), None)

@@ -18,10 +18,10 @@ RUN_COMMANDS = ("Bash", "PowerShell", "Monitor")
 _TITLE_WIDTH, _LABEL_WIDTH = 400, 75
 
 
-def cards_for(approvals: Approvals, sent: HookInput) -> list[Card]:
-    if sent.call.name == ASKS_THE_USER:
-        return [_question_card(approvals, sent.call, each) for each in _questions(sent.call)]
-    return [_approval_card(approvals, sent)]
+def cards_for(approvals: Approvals, hook_input: HookInput) -> list[Card]:
+    if hook_input.call.name == ASKS_THE_USER:
+        return [_question_card(approvals, hook_input.call, each) for each in _questions(hook_input.call)]
+    return [_approval_card(approvals, hook_input)]
 
 
 def reply_to(call: ToolCall, decisions: Iterable[Decision]) -> Reply:
@@ -41,13 +41,13 @@ def reply_to(call: ToolCall, decisions: Iterable[Decision]) -> Reply:
     return Reply(True, "\n".join(remarks), call.args | {"answers": answers})
 
 
-def _approval_card(approvals: Approvals, sent: HookInput) -> Card:
-    call = sent.call
+def _approval_card(approvals: Approvals, hook_input: HookInput) -> Card:
+    call = hook_input.call
     title, fields = approvals.question(call)
-    if sent.event != PRE_TOOL_USE:
+    if hook_input.event != PRE_TOOL_USE:
         # Only PreToolUse can tell the model about an edit.
         fields["editable"] = None
-    details = [f"Claude Code, in {sent.directory}" if sent.directory else "Claude Code"]
+    details = [f"Claude Code, in {hook_input.directory}" if hook_input.directory else "Claude Code"]
     if long_name := fields.get("details"):
         details.append(long_name)
     if call.name in RUN_COMMANDS and isinstance(command := call.args.get("command"), str):
@@ -86,7 +86,7 @@ def _is_question(question: object) -> bool:
 def _question_card(approvals: Approvals, call: ToolCall, question: dict[str, Any]) -> Card:
     _, fields = approvals.question(replace(call, args=question))
     text, options = question["question"], _options(question)
-    # What is too long goes into the details whole, as the server's masks would miss half a secret.
+    # Long text moves to the details whole, because the server would not recognise half a secret.
     title, details = (text, []) if len(text) <= _TITLE_WIDTH else ("Claude Code has a question", [text])
     numbered = any(len(option["label"]) > _LABEL_WIDTH for option in options.values())
     labels = {}

@@ -11,12 +11,12 @@ from hitl.async_client import AsyncClient
 from hitl.decision import Decision
 from hitl.shared.constants import Code, Status
 
-# Nobody said no, and no yes is left: the same words may be put to people again.
-_USED_UP = (Code.SPENT, Code.LAPSED, Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
+# After these outcomes there is neither a rejection nor a usable approval, so the question may be asked again.
+_MAY_ASK_AGAIN = (Code.SPENT, Code.LAPSED, Status.EXPIRED, Status.CANCELLED, Status.UNDELIVERABLE)
 _BLOCKED = "blocked"
 
 
-class Asking:
+class RequestTools:
     def __init__(self, client: AsyncClient, defaults: Fields) -> None:
         self._client = client
         self._defaults = defaults
@@ -24,33 +24,33 @@ class Asking:
         # One nonce for all claims, so that a claim whose call was cancelled can be made again.
         self._nonce = nonce()
         self._first_claimed_at: dict[str, float] = {}
-        self._handed_over: set[str] = set()
+        self._delivered_approvals: set[str] = set()
         self._rounds: dict[str, int] = {}
 
     async def ask(self, title: str, key: str, fields: Fields) -> dict[str, Any]:
         scope = key or self._session
         fields = {**self._defaults, **fields, "workflow_id": identifier(scope)}
         question = digest([title, {**fields, "timeout": None}])
-        # Each asking of the same words is a numbered round, so a new process finds the latest by counting up.
+        # Repeats of a question are numbered in their keys, so a new process finds the latest by counting up.
         while True:
             number = self._rounds.get(question, 0)
             fields["key"] = f"mcp:{question}:{number}"
-            decision = await self._claimed(await self._client.create(title, **fields))
-            if decision.status not in _USED_UP:
+            decision = await self._claim_if_approved(await self._client.create(title, **fields))
+            if decision.status not in _MAY_ASK_AGAIN:
                 return _result(decision)
             self._rounds[question] = max(number + 1, self._rounds.get(question, 0))
 
     async def wait(self, id: str, seconds: float) -> dict[str, Any]:
         until = time.monotonic() + seconds
-        decision = await self._claimed(await self._client.wait(id, seconds))
+        decision = await self._claim_if_approved(await self._client.wait(id, seconds))
         if decision.status == _BLOCKED:
-            await asyncio.sleep(until - time.monotonic())  # Or else the model would call again at once.
+            await asyncio.sleep(until - time.monotonic())  # Otherwise the model would call again at once.
         return _result(decision)
 
     async def cancel(self, id: str, reason: str) -> dict[str, Any]:
         return _result(await self._client.cancel(id, reason or None))
 
-    async def _claimed(self, decision: Decision) -> Decision:
+    async def _claim_if_approved(self, decision: Decision) -> Decision:
         if decision.status != Status.APPROVED:
             return decision
         # The model acts as soon as it reads a yes, so the approval is kept until the task may go on.
@@ -59,14 +59,14 @@ class Asking:
             return decision.failed(_BLOCKED, f"{task_id} is paused, or a person is being asked about it")
         first_tried = self._first_claimed_at.setdefault(decision.id, time.monotonic())
         claimed = await self._client.claim(decision.id, self._nonce)
-        # Nothing is awaited from here on, so exactly one call hands the approval over.
+        # Nothing is awaited after this point, so only one concurrent call can return the approval.
         if not claimed:
             return claimed
-        if claimed.id in self._handed_over:
+        if claimed.id in self._delivered_approvals:
             return claimed.failed(Code.SPENT, "its approval has been used")
         if decision.unusable and time.monotonic() - first_tried > _validity_left_when_claimed(claimed):
             return claimed.failed(Code.LAPSED, "its approval was not collected in time")
-        self._handed_over.add(claimed.id)
+        self._delivered_approvals.add(claimed.id)
         return claimed
 
 
@@ -89,10 +89,10 @@ def _result(decision: Decision) -> dict[str, Any]:
         )
         return result | {"status": "pending", "message": f"{why}. {how}"}
     if approved:
-        edited = " A person edited the arguments: use `args` as given here." * bool(
-            decision.request.get("edited_by")
-        )
-        return result | {"args": decision.args, "message": f"Go ahead, once ({decision}).{edited}"}
+        message = f"Go ahead, once ({decision})."
+        if decision.request.get("edited_by"):
+            message += " A person edited the arguments: use `args` as given here."
+        return result | {"args": decision.args, "message": message}
     if decision.status == Status.ANSWERED:
         labels = {option["id"]: option["label"] for option in decision.request["options"]}
         answer = labels[decision.choice] if decision.request["kind"] == "choice" else decision.answer

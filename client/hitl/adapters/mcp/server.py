@@ -11,14 +11,14 @@ from pydantic import Field
 
 from hitl import __version__
 from hitl._http.request_calls import POLL_SECONDS, Fields
-from hitl._http.task_calls import Figures
-from hitl.adapters.mcp.request_tools import Asking
-from hitl.adapters.mcp.task_tools import PollingClient, Supervising
+from hitl._http.task_calls import ReportFields
+from hitl.adapters.mcp.request_tools import RequestTools
+from hitl.adapters.mcp.task_tools import PollingClient, TaskTools
 from hitl.errors import HitlError
 
 # Some hosts give a tool only 5 seconds.
 _CALL_SECONDS, _WAIT_SECONDS, _PATIENCE = 4.0, 3.0, 2.0
-_NO_YES = "Nothing was approved by this call; do not act as if it had been."
+_NOT_APPROVED = "Nothing was approved by this call; do not act as if it had been."
 _INSTRUCTIONS = (
     "Ask people in Slack before an action that is risky or hard to undo, and act only on `approved: true`. "
     "People take minutes or hours, so `pending` is normal: keep calling wait."
@@ -30,8 +30,8 @@ Result = dict[str, Any]
 class _Tools:
     def __init__(self, client: PollingClient, defaults: Fields) -> None:
         self._url = client.url
-        self._asking = Asking(client, defaults)
-        self._supervising = Supervising(client, defaults.get("policy"))
+        self._requests = RequestTools(client, defaults)
+        self._task_tools = TaskTools(client, defaults.get("policy"))
 
     async def ask(
         self,
@@ -58,25 +58,25 @@ class _Tools:
             "kind": "question" if free_text else None,
             "task_id": task_id or None,
         }
-        return await self._in_time(self._asking.ask(title, key, fields))
+        return await self._with_timeout(self._requests.ask(title, key, fields))
 
     async def wait(self, id: str, seconds: Seconds = _WAIT_SECONDS) -> Result:
         """Wait briefly for the decision on a request. Repeat while the status is `pending`.
 
         `approved: true` is said once only, and allows the action once, with the `args` that come with it.
         """
-        return await self._in_time(self._asking.wait(id, seconds), seconds)
+        return await self._with_timeout(self._requests.wait(id, seconds), seconds)
 
     async def cancel(self, id: str, reason: str = "") -> Result:
         """Withdraw a request whose answer you no longer need."""
-        return await self._in_time(self._asking.cancel(id, reason))
+        return await self._with_timeout(self._requests.cancel(id, reason))
 
     async def task_start(
         self, title: str, key: str = "", budget: float | None = None, max_iterations: int | None = None
     ) -> Result:
         """Start long work that people can watch and steer. The same `key` resumes it, with its `state`."""
-        starting = self._supervising.start(title, key, {"budget": budget, "max_iterations": max_iterations})
-        return await self._in_time(starting)
+        starting = self._task_tools.start(title, key, {"budget": budget, "max_iterations": max_iterations})
+        return await self._with_timeout(starting)
 
     async def task_report(
         self,
@@ -94,7 +94,7 @@ class _Tools:
         Follow the `instructions` that come back. If the status is `blocked`, call task_wait. If it is
         `aborted`, `halted` or `replaced`, stop.
         """
-        figures: Figures = {
+        figures: ReportFields = {
             "note": note or None,
             "error": error or None,
             "phase": phase or None,
@@ -102,27 +102,27 @@ class _Tools:
             "files_changed": files_changed,
             "tests_passing": tests_passing,
         }
-        return await self._in_time(self._supervising.report(id, figures, state))
+        return await self._with_timeout(self._task_tools.report(id, figures, state))
 
     async def task_wait(self, id: str, seconds: Seconds = _WAIT_SECONDS) -> Result:
         """Wait briefly for a blocked task, and take its instructions. Repeat while it is `blocked`."""
-        return await self._in_time(self._supervising.wait(id, seconds), seconds)
+        return await self._with_timeout(self._task_tools.wait(id, seconds), seconds)
 
     async def task_finish(self, id: str, failed: bool = False, text: str = "") -> Result:
         """End a task, saying how it went."""
-        return await self._in_time(self._supervising.finish(id, failed, text))
+        return await self._with_timeout(self._task_tools.finish(id, failed, text))
 
-    async def _in_time(self, work: Awaitable[Result], waiting: float = 0) -> Result:
-        """The SDK hides the text of any exception but its own from the model."""
+    async def _with_timeout(self, work: Awaitable[Result], waiting: float = 0) -> Result:
+        """Runs a tool with a time limit. Errors become ToolError, the only kind whose text the model sees."""
         try:
             async with asyncio.timeout(_CALL_SECONDS + max(0, waiting - _WAIT_SECONDS)):
                 return await work
         except TimeoutError:
-            raise ToolError(f"{self._url} did not answer in time; try again. {_NO_YES}") from None
+            raise ToolError(f"{self._url} did not answer in time; try again. {_NOT_APPROVED}") from None
         except HitlError as error:
-            raise ToolError(f"{error.code}: {error.message}. {_NO_YES}") from None
+            raise ToolError(f"{error.code}: {error.message}. {_NOT_APPROVED}") from None
         except Exception as error:
-            raise ToolError(f"{error!r}. {_NO_YES}") from error
+            raise ToolError(f"{error!r}. {_NOT_APPROVED}") from error
 
 
 def build_server(client: PollingClient, defaults: Fields) -> MCPServer[Any]:

@@ -1,10 +1,10 @@
-"""Supervised tasks as an MCP tool needs them: a blocked task is told to wait, not made to."""
+"""Supervised tasks for MCP tools. A call never blocks: its result tells the model to wait."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hitl._http.request_calls import nonce
-from hitl._http.task_calls import Figures, Json, Step, TaskFields
+from hitl._http.task_calls import Json, ReportFields, Step, TaskFields
 from hitl.adapters.core import digest
 from hitl.async_client import AsyncClient
 from hitl.decision import UNREACHABLE
@@ -23,12 +23,15 @@ class _PolledTask(AsyncTask):
         return await self.poll(wait=False)
 
     async def finish(self, status: str, text: str) -> Step | None:
-        """None once it has ended. The SDK's own ending would wait out a pause, and hide an outage."""
+        """Returns None if the task has ended.
+
+        The SDK's own exit would block during a pause, and hide an outage.
+        """
         body = {"status": status, "text": text, "attempt": self._attempt}
         task = await self._run(self._call("POST", "/finish", body, dict))
         return None if task["status"] in ("finished", "failed") else await self.poll(wait=False)
 
-    async def report_without_waiting(self, figures: Figures) -> Step:
+    async def report_without_waiting(self, figures: ReportFields) -> Step:
         step: Step = await self._run(self._report(figures, wait=False))
         return step
 
@@ -38,7 +41,7 @@ class PollingClient(AsyncClient):
         return _PolledTask(self._flows, self._run, title, {**fields, "wait": False, "outage": 0})
 
 
-class Supervising:
+class TaskTools:
     def __init__(self, client: PollingClient, policy: str | None) -> None:
         self._client = client
         self._policy = policy
@@ -53,7 +56,7 @@ class Supervising:
         self._tasks[task.id] = task
         return result | {"resumed": task.resumed, "state": task.state}
 
-    async def report(self, id: str, figures: Figures, state: Json | None) -> Json:
+    async def report(self, id: str, figures: ReportFields, state: Json | None) -> Json:
         task = self._task(id)
         if state is not None:
             task.state = state

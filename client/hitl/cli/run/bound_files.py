@@ -16,10 +16,10 @@ from hitl.cli.run.named_paths import MAX_PATH_LENGTH, mentioned_files, mentioned
 from hitl.errors import Refused
 from hitl.shared.constants import Code
 
-# For a folder among the arguments, which may be a whole disk. One named by --bind has no limit.
+# Limits for a folder among the arguments, which could be a whole disk. --bind lifts them.
 MAX_FOLDER_ENTRIES = 50_000
 MAX_FOLDER_BYTES = 2 << 30
-_SLOW_BYTES = 1 << 30
+_BYTES_WORTH_A_NOTICE = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class BoundFiles:
         self._command = command
         self._input_text = input_text
         self._bind = bind
-        self._left_out = {_without_links(Path(path)) for path in no_bind}
+        self._excluded = {_canonical_path(Path(path)) for path in no_bind}
         self._own_output = _identities(1, 2)
         self._own_input = _identities(0)
         for path in bind:
-            if _without_links(Path(path)) in self._left_out:
+            if _canonical_path(Path(path)) in self._excluded:
                 raise Refused(Code.INVALID, f"{path} is given to both --bind and --no-bind")
             if not self._entry(Path(path)):
                 raise Refused(Code.INVALID, f"--bind {path}: there is no such file or folder")
@@ -62,11 +62,11 @@ class BoundFiles:
         self.descriptions = [_describe(name, self._hashes[name]) for name in listed]
 
     def change(self) -> str | None:
-        """Says what is no longer as it was, if anything."""
+        """Describes the first change since the files were hashed, or returns None."""
         try:
             scanned = self._scan()
             hashes = _hash_all(scanned)
-            # Hashing a large file takes long enough for one that was hashed earlier to be rewritten.
+            # Compare timestamps too, because a file could be rewritten while a later, large one is hashed.
             return _difference(self._hashes, hashes) or _difference(
                 _versions(scanned), _versions(self._scan())
             )
@@ -90,15 +90,15 @@ class BoundFiles:
     def _mentioned(self, find: Callable[[Sequence[str], str | None], Iterator[str]]) -> list[str]:
         """What `find` gives, except for anything inside a folder that --no-bind names."""
         paths = find(self._command, self._input_text)
-        return [path for path in paths if self._left_out.isdisjoint(_without_links(Path(path)).parents)]
+        return [path for path in paths if self._excluded.isdisjoint(_canonical_path(Path(path)).parents)]
 
     def _scan_paths(self, names: list[str]) -> dict[str, list[_Entry]]:
         """For each path that exists: its own entry, and then those of everything inside it."""
         scanned: dict[str, list[_Entry]] = {}
-        seen = set(self._left_out)
+        seen = set(self._excluded)
         for name in dict.fromkeys(names):
             entry = self._entry(Path(name)) if 0 < len(name) <= MAX_PATH_LENGTH else None
-            if entry is None or (place := _without_links(entry.path)) in seen:
+            if entry is None or (place := _canonical_path(entry.path)) in seen:
                 continue
             seen.add(place)
             mode = entry.status.st_mode
@@ -117,18 +117,18 @@ class BoundFiles:
         return scanned
 
     def _folder(self, name: str, top: _Entry) -> list[_Entry]:
-        entries, unread, size = [top], [top], 0
+        entries, to_visit, size = [top], [top], 0
         # Links can lead to one folder twice, or in a circle.
         visited = {_identity(top.status)}
-        while unread:
-            folder = unread.pop().path
+        while to_visit:
+            folder = to_visit.pop().path
             real_folder = Path(os.path.realpath(folder))
             try:
                 names = sorted(os.listdir(folder))  # noqa: PTH208
             except OSError:
                 continue
             for each in names:
-                if self._left_out and real_folder / each in self._left_out:
+                if self._excluded and real_folder / each in self._excluded:
                     continue
                 if not (entry := self._entry(folder / each)):
                     continue
@@ -143,7 +143,7 @@ class BoundFiles:
                     )
                 if stat.S_ISDIR(entry.status.st_mode) and _identity(entry.status) not in visited:
                     visited.add(_identity(entry.status))
-                    unread.append(entry)
+                    to_visit.append(entry)
         return entries
 
     def _entry(self, path: Path) -> _Entry | None:
@@ -155,12 +155,12 @@ class BoundFiles:
         if link:
             with suppress(OSError):
                 status = path.stat()
-        # This process writes its progress there, so such a file always changes.
+        # Skip the file that this process's own output is redirected to, since it always changes.
         return None if _identity(status) in self._own_output else _Entry(path, status, link)
 
 
-def _without_links(path: Path) -> Path:
-    """One spelling for each place. The last part stays, as a link and its target are two entries."""
+def _canonical_path(path: Path) -> Path:
+    """Resolves links in the parent folders only, because a link and its target are separate entries."""
     if path.name in ("", ".."):
         return Path(os.path.realpath(path))
     return Path(os.path.realpath(path.parent), path.name)
@@ -180,7 +180,7 @@ def _identities(*descriptors: int) -> set[tuple[int, int]]:
 
 def _hash_all(scanned: dict[str, list[_Entry]]) -> dict[str, dict[str, str]]:
     size = sum(each.status.st_size for entries in scanned.values() for each in entries)
-    if size > _SLOW_BYTES:
+    if size > _BYTES_WORTH_A_NOTICE:
         tell(f"hashing {size / (1 << 30):,.1f} GiB of files; --no-bind leaves one out")
     return {name: {str(each.path): _hash(each) for each in entries} for name, entries in scanned.items()}
 
@@ -193,7 +193,7 @@ def _versions(scanned: dict[str, list[_Entry]]) -> dict[str, dict[str, str]]:
 
 
 def _hash(entry: _Entry) -> str:
-    """Text that differs for different content, in words fit for the card."""
+    """Describes an entry's content for the card. Different content gives a different description."""
     mode = entry.status.st_mode
     link = f"a link to {entry.link}, " if entry.link else ""
     if stat.S_ISDIR(mode) and os.access(entry.path, os.R_OK | os.X_OK):

@@ -17,7 +17,7 @@ from hitl.shared.constants import Code
 
 MAX_PIPED_BYTES = 256 << 20
 MAX_SHOWN_BYTES = 500_000
-# How long a pipe may stall, once it has begun, before it is taken to have no end.
+# A pipe that has started and then stalls for this long is assumed never to end.
 MAX_STALL_SECONDS = 10
 _CHUNK_BYTES = 1 << 20
 # As in `docker login --password-stdin`, `gh secret set NAME` and `chpasswd`.
@@ -25,21 +25,21 @@ _TAKES_A_SECRET = re.compile(r"(?i)passw|passphrase|secret|token")
 
 
 class Input:
-    """A terminal, or input that is left unchecked: the command inherits it. Its subclasses bind it."""
+    """Input that the command inherits unchecked, such as a terminal. The subclasses read and check it."""
 
     # The whole input, if it is shown.
     text: str | None = None
     # Its size and hash, unless it is empty.
     summary: str | None = None
 
-    def read(self, patience: float | None) -> None:
-        """Waits `patience` seconds for input to begin, or with None for as long as it takes."""
+    def read(self, timeout: float | None) -> None:
+        """Waits `timeout` seconds for input to begin, or with None for as long as it takes."""
 
     def is_silent(self) -> bool:
         """Whether a pipe is open, but has given nothing."""
         return False
 
-    def came_late(self) -> bool:
+    def arrived_late(self) -> bool:
         """Whether input has begun since `read` gave up waiting for it."""
         return False
 
@@ -57,7 +57,7 @@ class Input:
 class _FileInput(Input):
     """A redirected file is read in place, as it may be large, and so is checked again before the start."""
 
-    def read(self, patience: float | None) -> None:
+    def read(self, timeout: float | None) -> None:
         self.text, self.summary = _contents(0)
 
     def change(self) -> str | None:
@@ -76,11 +76,11 @@ class _PipedInput(Input):
         self._was_read = False
         threading.Thread(target=self._copy_pipe, daemon=True).start()
 
-    def read(self, patience: float | None) -> None:
-        if not self._begun.wait(patience):
+    def read(self, timeout: float | None) -> None:
+        if not self._begun.wait(timeout):
             return
         size = self._size
-        while not self._ended.wait(None if patience is None else MAX_STALL_SECONDS):
+        while not self._ended.wait(None if timeout is None else MAX_STALL_SECONDS):
             if self._size == size:
                 self._problem = f"has stalled for {MAX_STALL_SECONDS}s. Give --bind - to wait for its end"
                 break
@@ -96,13 +96,13 @@ class _PipedInput(Input):
     def is_silent(self) -> bool:
         return not self._was_read
 
-    def came_late(self) -> bool:
+    def arrived_late(self) -> bool:
         return not self._was_read and self._size > 0
 
     def on_arrival(self, callback: Callable[[], None]) -> None:
         def watch() -> None:
             self._begun.wait()
-            if self.came_late():
+            if self.arrived_late():
                 callback()
 
         threading.Thread(target=watch, daemon=True).start()
@@ -144,14 +144,14 @@ def may_be_secret(command: Sequence[str]) -> bool:
 
 def _next_chunk() -> bytes:
     while True:
-        # Not sys.stdin: a thread that holds its lock makes the interpreter crash on exit.
+        # Avoid sys.stdin, because the interpreter crashes on exit if a thread holds its lock.
         with suppress(BlockingIOError):
             return os.read(0, _CHUNK_BYTES)
         time.sleep(0.05)
 
 
 def _contents(descriptor: int) -> tuple[str | None, str | None]:
-    """The text and the summary of the rest of a file, which is left where it was."""
+    """Returns the text and the summary of the rest of a file, without moving its position."""
     start = os.lseek(descriptor, 0, os.SEEK_CUR)
     digest, size, head = hashlib.sha256(), 0, b""
     while chunk := os.read(descriptor, _CHUNK_BYTES):

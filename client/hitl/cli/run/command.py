@@ -15,7 +15,13 @@ import click
 
 from hitl._http.base_client import child_environment
 from hitl._http.request_calls import Progress
-from hitl.cli.ask import ENDING_SIGNALS, ask_and_wait, read_details, request_options, wait_out_pause
+from hitl.cli.ask import (
+    TERMINATION_SIGNALS,
+    ask_and_wait,
+    read_details,
+    request_options,
+    wait_while_task_paused,
+)
 from hitl.cli.exit_codes import CHANGED, exit_code
 from hitl.cli.output import tell
 from hitl.cli.run.bound_files import BoundFiles
@@ -28,7 +34,8 @@ from hitl.shared.constants import Code, Status
 NOT_RUNNABLE = 127
 STANDARD_INPUT = "-"
 _TITLE_COMMAND_WIDTH = 100
-# How long a silent pipe is given before asking. With a key it is longer, as the request cannot be replaced.
+# How long to wait for an empty pipe before asking. A request with a key cannot be replaced if input arrives
+# later, so it waits longer.
 _INPUT_SECONDS, _INPUT_SECONDS_WITH_KEY = 0.5, 3.0
 
 
@@ -72,16 +79,16 @@ def run(
     action.read(_INPUT_SECONDS_WITH_KEY if fields["key"] else _INPUT_SECONDS)
     decision = _ask(client, title, action, fields)
     was_withdrawn = decision.status in (Status.CANCELLED, Code.LAPSED)
-    if action.stdin.came_late() and not fields["key"] and (decision or was_withdrawn):
+    if action.stdin.arrived_late() and not fields["key"] and (decision or was_withdrawn):
         tell("the command's input began after it was shown without any; asking again")
         _report(client, decision, "The command was not run: it is shown again, with its input.", ok=False)
         action.read(_INPUT_SECONDS)
         decision = _ask(client, title, action, fields)
     change = None
-    while decision := wait_out_pause(client, decision, fields["task_id"]):
+    while decision := wait_while_task_paused(client, decision, fields["task_id"]):
         change = action.change()
         # Hashing takes time, in which the task may have been paused again.
-        if change or not fields["task_id"] or _may_go_on(client, fields["task_id"]):
+        if change or not fields["task_id"] or _task_may_continue(client, fields["task_id"]):
             break
     if not decision:
         tell(f"{decision}; the command was not run")
@@ -112,7 +119,7 @@ class _Action:
         self._no_bind = no_bind
 
     def read(self, input_seconds: float) -> None:
-        # The input first: whatever writes to the pipe may also be writing the files.
+        # Read the input first, because whatever writes to the pipe may also be writing the files.
         self.stdin.read(None if STANDARD_INPUT in self._bind else input_seconds)
         self._files = BoundFiles(self.command, _paths(self._bind), _paths(self._no_bind), self.stdin.text)
 
@@ -129,8 +136,8 @@ class _Action:
             args["not_checked"] = ["its input" if each == STANDARD_INPUT else each for each in self._no_bind]
         return args
 
-    def with_input(self) -> str:
-        """For the triggers, to which the input of a shell or a database client is a command too."""
+    def as_script(self) -> str:
+        """The command with its input attached, so that the triggers can read a piped script or SQL."""
         text = self.stdin.text
         if text and not may_be_secret(self.command):
             end = "END"
@@ -144,7 +151,7 @@ class _Action:
 
     def change(self) -> str | None:
         change = self.stdin.change() or self._files.change()
-        if not change and self.stdin.came_late():
+        if not change and self.stdin.arrived_late():
             return "its input began after it was shown without any (--bind - waits for it)"
         return change
 
@@ -163,7 +170,7 @@ def _ask(client: Client, title: str | None, action: _Action, fields: dict[str, A
         with suppress(HitlError):
             client.cancel(id, "The command's input has begun, so it will be shown again with it.")
 
-    def asking(title: str, progress: Progress, **fields: Any) -> Decision:
+    def ask_function(title: str, progress: Progress, **fields: Any) -> Decision:
         def on_progress(decision: Decision) -> None:
             nonlocal watched
             progress(decision)
@@ -175,15 +182,19 @@ def _ask(client: Client, title: str | None, action: _Action, fields: dict[str, A
 
     args = action.args()
     try:
-        return ask_and_wait(asking, title, args=args, facts={"commands": [action.with_input()]}, **fields)
+        return ask_and_wait(
+            ask_function, title, args=args, facts={"commands": [action.as_script()]}, **fields
+        )
     except Refused as refusal:
-        if refusal.code == Code.KEY_CONFLICT and (earlier := _with_other_files(client, refusal, args)):
+        if refusal.code == Code.KEY_CONFLICT and (
+            earlier := _request_with_other_files(client, refusal, args)
+        ):
             tell(f"the command was not run: its files or input are not those of {earlier}; use a new key")
             sys.exit(CHANGED)
         raise
 
 
-def _with_other_files(client: Client, conflict: Refused, args: dict[str, Any]) -> str | None:
+def _request_with_other_files(client: Client, conflict: Refused, args: dict[str, Any]) -> str | None:
     """The id of the key's request, if that is for the same command with other files or input."""
     if not (id := re.search(r"\breq_\w+", conflict.message)):
         return None
@@ -192,7 +203,7 @@ def _with_other_files(client: Client, conflict: Refused, args: dict[str, Any]) -
     return id[0] if is_same_command and earlier != args else None
 
 
-def _may_go_on(client: Client, task_id: str) -> bool:
+def _task_may_continue(client: Client, task_id: str) -> bool:
     with suppress(HitlError):
         task = client.task_status(task_id)
         return task.get("blocked") is False and task.get("status") in ("running", "waiting")
@@ -210,12 +221,14 @@ def _execute(command: tuple[str, ...], stdin: int | None) -> tuple[int, str]:
         child = subprocess.Popen(command, stdin=stdin, env=child_environment(), close_fds=False)
     except OSError as error:
         return NOT_RUNNABLE, f"could not start: {error.strerror}"
-    for ending in ENDING_SIGNALS:
-        signal.signal(ending, lambda number, _: child.send_signal(number))
+    for signal_number in TERMINATION_SIGNALS:
+        signal.signal(signal_number, lambda number, _: child.send_signal(number))
     # A terminal sends Ctrl-C to the child itself, and a second one makes many tools quit uncleanly.
     signal.signal(signal.SIGINT, lambda number, _: None if os.isatty(0) else child.send_signal(number))
     code = child.wait()
-    return (code, f"exited with {code}") if code >= 0 else (128 - code, f"was ended by signal {-code}")
+    if code < 0:
+        return 128 - code, f"was ended by signal {-code}"
+    return code, f"exited with {code}"
 
 
 COMMANDS = (run,)
