@@ -228,10 +228,10 @@ def test_the_bridges_memory_outlives_a_torn_note_and_is_shared(file):
     written(file, json.dumps({"a": vars(first), "b": vars(first)}) + '\n{"a": {"id": "re')
     ours, theirs = RequestLog(file), RequestLog(file)
     ours.refresh()
-    theirs.note("b", None)
-    ours.note("c", second)
+    theirs.append("b", None)
+    ours.append("c", second)
     for ledger in (ours, theirs):
         ledger.refresh()
-        assert ledger.asked == {"a": first, "c": second}
+        assert ledger.records == {"a": first, "c": second}
     with pytest.raises(Refused, match="damaged"):
         RequestLog(written(file, "{")).refresh()

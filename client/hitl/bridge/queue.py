@@ -47,38 +47,43 @@ class Queue:
                 self._folder.report(path, problem)
             except OSError as error:
                 self._log_once(path, f"cannot be updated yet: {error.strerror}")
-        for name, asked in list(self._request_log.asked.items()):
-            if self._has_polled and not asked.is_closed and self._watcher.is_gone(name):
-                self._withdraw(asked, "Its file was deleted.")
+        for name, request_record in list(self._request_log.records.items()):
+            if self._has_polled and not request_record.is_closed and self._watcher.is_gone(name):
+                self._withdraw(request_record, "Its file was deleted.")
                 # Clear the digest, so that a new file with this name cannot pass for a decided one.
-                self._save_record(name, replace(asked, is_closed=True, digest=""))
-                self._folder.log(name, "request", f"deleted, so {asked.id} is withdrawn")
+                self._save_record(name, replace(request_record, is_closed=True, digest=""))
+                self._folder.log(name, "request", f"deleted, so {request_record.id} is withdrawn")
         self._has_polled = True
 
     def _process_file(self, path: Path, version: FileVersion, task_ref: TaskRef | None) -> None:
-        record, asked = queue_file.read(path), self._request_log.asked.get(path.name)
-        is_open = asked is not None and not asked.is_closed
+        record, request_record = queue_file.read(path), self._request_log.records.get(path.name)
+        is_open = request_record is not None and not request_record.is_closed
         if not is_open and queue_file.status_of(record) != PENDING:
-            self._check_closed(path, version, record, asked)
+            self._check_closed(path, version, record, request_record)
             return
         question = queue_file.question_of(record, self._folder.root)
         digest_before, self._last_digests[path.name] = self._last_digests.get(path.name), question.digest
-        if asked and is_open and asked.digest == question.digest:
+        if request_record and is_open and request_record.digest == question.digest:
             if queue_file.says_yes(record) or str(record.get("status")).strip().upper() != PENDING:
-                self._log_once(path, f"is marked as decided, which decides nothing; {asked.id} stands")
-            self._check_for_decision(path, version, record, asked)
+                self._log_once(
+                    path, f"is marked as decided, which decides nothing; {request_record.id} stands"
+                )
+            self._check_for_decision(path, version, record, request_record)
         # Revise only once the content is stable, because a context file may still be being written.
         elif task_ref and (not is_open or digest_before == question.digest):
-            self._ask(path, question, task_ref, asked)
+            self._ask(path, question, task_ref, request_record)
 
     def _check_closed(
-        self, path: Path, version: FileVersion, record: Json, asked: RequestRecord | None
+        self, path: Path, version: FileVersion, record: Json, request_record: RequestRecord | None
     ) -> None:
         if queue_file.says_yes(record):
-            if asked and asked.refusal:
+            if request_record and request_record.refusal:
                 self._folder.log(path.name, "request", "is marked as approved, which decides nothing")
-                self._write_back(path, version, record, asked, asked.refusal)
-            elif not asked or asked.digest != queue_file.question_of(record, self._folder.root).digest:
+                self._write_back(path, version, record, request_record, request_record.refusal)
+            elif (
+                not request_record
+                or request_record.digest != queue_file.question_of(record, self._folder.root).digest
+            ):
                 raise UnusableFile("is marked as approved, and nobody approved what it now asks")
         self._watcher.ignore_until_changed(path)
 
@@ -111,21 +116,21 @@ class Queue:
         self._folder.log(path.name, "request", f"asked as {request.id}")
 
     def _check_for_decision(
-        self, path: Path, version: FileVersion, record: Json, asked: RequestRecord
+        self, path: Path, version: FileVersion, record: Json, request_record: RequestRecord
     ) -> None:
         try:
-            if asked.id in self._open_requests(asked.task_id):
+            if request_record.id in self._open_requests(request_record.task_id):
                 return
-            decision = self._client.get(asked.id)
+            decision = self._client.get(request_record.id)
         except Refused as refusal:
             if refusal.code != Code.NOT_FOUND:
                 raise
             self._save_record(path.name, None)
-            self._folder.log(path.name, "request", f"the server does not know {asked.id}")
+            self._folder.log(path.name, "request", f"the server does not know {request_record.id}")
             return
-        ended = self._claim(decision, asked) if decision.status == Status.APPROVED else decision
+        ended = self._claim(decision, request_record) if decision.status == Status.APPROVED else decision
         if ended is not None and not ended.is_open:
-            self._write_back(path, version, record, asked, queue_file.outcome_of(ended))
+            self._write_back(path, version, record, request_record, queue_file.outcome_of(ended))
 
     def _open_requests(self, task_id: str) -> set[str]:
         """Fetches the task's open request ids once per poll, which is cheaper than fetching each request."""
@@ -134,41 +139,43 @@ class Queue:
             self._open_by_task[task_id] = set() if task["ended_at"] else set(task["open_requests"])
         return self._open_by_task[task_id]
 
-    def _claim(self, approval: Decision, asked: RequestRecord) -> Decision | None:
+    def _claim(self, approval: Decision, request_record: RequestRecord) -> Decision | None:
         """Claims an approval, unless the task has stopped. Returns None while the task is blocked."""
-        task = self._client.task_status(asked.task_id)
+        task = self._client.task_status(request_record.task_id)
         if task["status"] in ("aborted", "finished"):
             return approval.failed(Status.CANCELLED, f"The task was {task['status']} before it had this.")
         if (task["blocked"] or task["ended_at"]) and approval.unusable != Code.LAPSED:
             return None
-        return self._client.claim(asked.id, asked.claim)
+        return self._client.claim(request_record.id, request_record.claim)
 
     def _write_back(
-        self, path: Path, version: FileVersion, record: Json, asked: RequestRecord, outcome: Json
+        self, path: Path, version: FileVersion, record: Json, request_record: RequestRecord, outcome: Json
     ) -> None:
         is_yes = queue_file.says_yes(outcome)
         with temporary_replacement(path, queue_file.text_of(record | outcome)) as draft:
             # The context file may have changed during the calls to the server.
-            if is_yes and queue_file.question_of(record, self._folder.root).digest != asked.digest:
+            if is_yes and queue_file.question_of(record, self._folder.root).digest != request_record.digest:
                 return
             # Save the record first. A crash here then asks again, whereas the other order could deliver one
             # approval twice.
-            self._save_record(path.name, replace(asked, is_closed=True, refusal=None if is_yes else outcome))
+            self._save_record(
+                path.name, replace(request_record, is_closed=True, refusal=None if is_yes else outcome)
+            )
             if version_of(path) != version:
-                self._save_record(path.name, asked)
+                self._save_record(path.name, request_record)
                 return
             draft.replace(path)
         self._folder.log(path.name, "decision", f"{outcome['status']} by {outcome['resolved_by']}")
 
-    def _withdraw(self, asked: RequestRecord, why: str) -> None:
+    def _withdraw(self, request_record: RequestRecord, why: str) -> None:
         try:
-            self._client.cancel(asked.id, why)
+            self._client.cancel(request_record.id, why)
         except Refused as refusal:
             if refusal.code not in (Code.TOO_LATE, Code.NOT_FOUND):
                 raise
 
-    def _save_record(self, name: str, asked: RequestRecord | None) -> None:
-        self._request_log.note(name, asked)
+    def _save_record(self, name: str, request_record: RequestRecord | None) -> None:
+        self._request_log.append(name, request_record)
         self._last_logged.pop(name, None)
 
     def _log_once(self, path: Path, words: str) -> None:

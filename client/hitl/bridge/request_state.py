@@ -30,14 +30,14 @@ class RequestLog:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.asked: dict[str, RequestRecord] = {}
+        self.records: dict[str, RequestRecord] = {}
         self._inode = self._read_to = 0
 
     def refresh(self) -> None:
         """Reads the lines that any bridge on this folder has added since the last call."""
         version = version_of(self._path)
         if version is None or version.inode != self._inode or version.size < self._read_to:
-            self.asked, self._inode, self._read_to = {}, version.inode if version else 0, 0
+            self.records, self._inode, self._read_to = {}, version.inode if version else 0, 0
         if version is None or version.size == self._read_to:
             return
         with self._path.open("rb") as file:
@@ -46,8 +46,8 @@ class RequestLog:
                 if self._apply_line(line):
                     self._read_to = file.tell()
 
-    def note(self, name: str, asked: RequestRecord | None) -> None:
-        line = json.dumps({name: asked}, default=vars)
+    def append(self, name: str, request_record: RequestRecord | None) -> None:
+        line = json.dumps({name: request_record}, default=vars)
         if version_of(self._path) is None:
             write_atomically(self._path, line)
         else:
@@ -56,7 +56,7 @@ class RequestLog:
                 file.write(f"\n{line}")
                 file.flush()
                 os.fsync(file.fileno())
-        self._set(name, asked)
+        self._set(name, request_record)
 
     def _apply_line(self, line: bytes) -> bool:
         try:
@@ -70,8 +70,8 @@ class RequestLog:
             raise damaged_file_error(self._path, error) from None
         return True
 
-    def _set(self, name: str, asked: RequestRecord | None) -> None:
-        if asked:
-            self.asked[name] = asked
+    def _set(self, name: str, request_record: RequestRecord | None) -> None:
+        if request_record:
+            self.records[name] = request_record
         else:
-            self.asked.pop(name, None)
+            self.records.pop(name, None)

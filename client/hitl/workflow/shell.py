@@ -60,7 +60,7 @@ class _Listener(asyncio.SubprocessProtocol):
         self.exited.set()
 
     def output(self) -> str:
-        """Returns the end of the output, masked before it is cut, as half a secret would not be recognised."""
+        """Returns the end of the output, masked first because half a secret would not be recognised."""
         masked = safe(self._kept)
         if not self._was_cut:
             return tail(masked.rstrip(), _MAX_OUTPUT_KEPT // 2)

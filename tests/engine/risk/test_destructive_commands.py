@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -91,9 +92,9 @@ def test_a_harmless_command_fires_only_past_a_limit(make, within, past):
 )
 def test_input_that_is_slow_for_a_parser_is_refused_quickly(command):
     is_destructive("select 1")
-    started = time.thread_time()
+    # timeit turns off garbage collection, which can take a second once the agent frameworks are loaded.
+    assert timeit.timeit(lambda: is_destructive(command), timer=time.thread_time, number=1) < 0.5
     assert is_destructive(command)
-    assert time.thread_time() - started < 0.5
 
 
 def test_the_commands_of_one_call_share_a_limit():
