@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without cached bytecode, each of pytest's workers compiles the source and the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-postgres lint bench chaos lock
 

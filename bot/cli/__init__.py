@@ -3,6 +3,8 @@
 The server's modules are imported inside its commands, so that `hitl ask` starts as quickly as the client's.
 """
 
+import atexit
+import gc
 import sys
 
 import hitl.cli
@@ -14,6 +16,10 @@ from storage import DatabaseError
 
 
 def main() -> None:
+    # The server's libraries create many long-lived objects and little garbage. With the default threshold,
+    # collections while they are imported and at exit would take a third of a command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for command in (*serve.COMMANDS, token.token, audit.audit, db.db, deliveries.deliveries):
         hitl.cli.main.add_command(command)
     try:
