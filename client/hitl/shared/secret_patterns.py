@@ -131,7 +131,7 @@ _QUOTED = r"""(?x)\\"(?P<escaped>(?:[^\\\n]|\\(?!"))*+)\\"
     | "(?P<double>(?:[^"\\\n]|\\.)*+)"
     | '(?P<single>(?:[^'\n]|'"'"'|'\\''|'')*+)'"""
 # A word ends early where the next `name=` of a query or a connection string begins.
-_NEXT_NAME = r"[&;,]\w[\w. ]{0,30}="
+_NEXT_NAME = r"[&;]\w[\w ]{0,30}="
 _WORD = rf"""(?:(?!{_NEXT_NAME}|\\n)[^\s"']|["'](?=\w))++"""
 _WORD_SO_FAR = r"""(?P<quote>["']?)(?P<dash>-?)[^\s"']*+\Z"""
 _LINE_SO_FAR = r"(?:\A|\n)[-+ \t]*+[\w.-]*+\Z"
@@ -252,7 +252,10 @@ def _find_value(text: str, name_at: int, start: int) -> Span | None:
     # In '--password=two words' the quote opens before the name, and the value runs until it closes.
     quote = _word_so_far(text, name_at)["quote"]
     if quote and quote not in text[name_at:start]:
-        enclosed = compiled(rf"""(?:(?!{_NEXT_NAME})[^{quote}\n]|'"'"')++""").match(text, start)
+        # In 'user=a&password=b&db=c', the separator before the name shows that this is a list of parameters.
+        is_in_a_list = compiled(r"[&;?][\w.-]*+\Z").search(text, max(0, name_at - _LOOK_BACK), name_at)
+        stop = f"(?!{_NEXT_NAME})" if is_in_a_list else ""
+        enclosed = compiled(rf"""(?:{stop}[^{quote}\n]|'"'"')++""").match(text, start)
         return _guessed_span(text, *enclosed.span()) if enclosed else None
     word = compiled(_WORD).match(text, start)
     return _guessed_span(text, start, start + len(word[0].rstrip(";,.:)}"))) if word else None
