@@ -22,7 +22,7 @@ def recorded(request: Request, person: str, choice: str) -> str:
     """Tells a person what their own answer did."""
     if request.outcome:
         return mrkdwn(status.outcome(request, limit=3))
-    if person in request.votes:
+    if person in request.voters:
         return "✅ *Your approval is recorded.* It waits for other people."
     option = request.option(choice)
     return f"☑️ *Recorded:* {option.label}" if option else "☑️ *Saved.* It has not been approved."

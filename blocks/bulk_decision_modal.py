@@ -73,7 +73,7 @@ def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]
         for each in request.options
         if each.id in labels and each.status and not each.form
     }
-    if budget.left_out or request.needs_reveal or not 0 < len(options) <= _MAX_OPTIONS_PER_REQUEST:
+    if budget.left_out or request.approvals.needs_reveal or not 0 < len(options) <= _MAX_OPTIONS_PER_REQUEST:
         return []
     with_comment = [option.label for option in request.options if option.id in options and option.prompt]
     words = Field("", f"Your words, for {' or '.join(with_comment)}", required=False)

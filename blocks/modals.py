@@ -50,7 +50,7 @@ def form_modal(
         for n, field in enumerate(form)
     )
     blocks = [
-        section(_EDITED_MEANWHILE.format(who=mentions(view.request.edited_by))) if redrawn else None,
+        section(_EDITED_MEANWHILE.format(who=mentions(view.request.edits.edited_by))) if redrawn else None,
         rich(line(view.content.name(1600))),
         context(mrkdwn(view.asked_by), note),
         *inputs,

@@ -43,8 +43,8 @@ def outcome_note(view: RequestViewModel, workspace_url: str, marker: str) -> Mes
 
 
 def vote_reset_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
-    request = view.request
-    words = f"✏️ {mentions(request.edited_by)} edited this after you approved. Your approval no longer counts."
+    editors = mentions(view.request.edits.edited_by)
+    words = f"✏️ {editors} edited this after you approved. Your approval no longer counts."
     blocks = [
         section(words),
         rich(line(view.content.name(1200))),

@@ -46,7 +46,8 @@ def card(view: RequestViewModel, to: str = "", origin: str = "", minimal: bool =
     request = view.request
     blocks = card_blocks(view, to, origin, minimal)
     return Message(
-        _notification_text(view, to), to_json_blocks(blocks, f"{card_marker(request)}{request.version}:")
+        _notification_text(view, to),
+        to_json_blocks(blocks, f"{card_marker(request)}{request.delivery.version}:"),
     )
 
 
@@ -58,7 +59,7 @@ def card_blocks(
 
     # Ask for confirmation if the buttons may have changed just before a click: after an edit, or in a
     # modal, where the card replaces a list.
-    confirm = content.name(120) if view.request.edited_by or in_a_modal else None
+    confirm = content.name(120) if view.request.edits.edited_by or in_a_modal else None
 
     def room_for_content(links: tuple[Link, ...]) -> int:
         limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MAX_BYTES
@@ -87,7 +88,7 @@ def card_blocks(
 
 def _masks_advice(view: RequestViewModel) -> str:
     request, note = view.request, mrkdwn(view.masks_note)
-    if request.is_open and request.needs_reveal and note:
+    if request.is_open and request.approvals.needs_reveal and note:
         return f"{note}. Approve first shows you what is behind."
     return note
 

@@ -17,7 +17,7 @@ from engine.content.kinds import APPROVE, REJECT
 from engine.content.model import Content, Link
 from engine.permissions import Roster
 from engine.requests import edits
-from engine.requests.model import Outcome, Request, Schedule
+from engine.requests.model import Outcome, Request, Schedule, Timers
 from engine.tasks.model import Task
 from hitl.shared.constants import Status
 
@@ -27,11 +27,9 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     args = {"amount": 80, "note": "Late delivery", "notify": True, "password": "sample"}
     links = (Link("Order", "https://example.com/orders/42"),)
     content = Content("shop", "default", "Refund order 42?", args=args, editable=tuple(args), links=links)
-    schedule = Schedule(900, (), 3600, "pause")
-    request = Request(
-        "req_sample", "shop", "default", "approval", content.digest, now, schedule, editable=True
-    )
-    request.counted_from = now
+    timers = Timers(Schedule(900, (), 3600, "pause"), counted_from=now)
+    request = Request("req_sample", "shop", "default", "approval", content.digest, now, timers)
+    request.edits.editable = True
     roster = Roster(approvers=frozenset([person]), mentions=(person,))
     view = RequestViewModel(
         request, MaskedContent.of(content), Policy(channel="#sample", approvers=(person,)), roster

@@ -83,8 +83,8 @@ BUGS = {
     "no-quorum": InjectedBug(
         Promise.RIGHTFUL,
         "quorum",
-        "engine.requests.decisions._vote",
-        lambda original, *args: original(*args[:-1], 1),
+        "engine.requests.approvals.approvals_needed",
+        lambda *_: 1,
     ),
     "ignored-objection": InjectedBug(
         Promise.RIGHTFUL, "silence", "engine.requests.timeouts.doubt", _do_nothing

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from engine.config.policy import EVERYONE_IN_CHANNEL, Policy
-from engine.content.kinds import KINDS
-from engine.requests.model import Request, Role
+from engine.config.policy import EVERYONE_IN_CHANNEL
+from engine.requests.model import Role
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Roster:
 
 
 class AccessFacts(Protocol):
-    """As much of a request as authority turns on. A row of a list has it too."""
+    """The fields of a request that permissions depend on. A task and a row of a list have them too."""
 
     @property
     def policy(self) -> str: ...
@@ -86,7 +85,7 @@ class AccessFacts(Protocol):
     @property
     def assignees(self) -> Sequence[str]: ...
     @property
-    def votes(self) -> Sequence[str]: ...
+    def voters(self) -> Sequence[str]: ...
 
 
 def _in_scope(actor: Actor, policy: str) -> bool:
@@ -103,21 +102,6 @@ def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
         if actor.id in roster.leads_of(request):
             return "lead"
     return "assignee" if actor.id in request.assignees else None
-
-
-def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
-    """For somebody who may decide."""
-    return policy.self_approval or person != requested_by
-
-
-def has_a_say(person: str, request: AccessFacts, policy: Policy) -> bool:
-    """For somebody who may decide: whether it still waits for them. People may answer their own questions."""
-    approves = KINDS[request.kind].approves
-    return person not in request.votes and (not approves or may_approve(person, request.requested_by, policy))
-
-
-def awaits(actor: Actor, request: AccessFacts, policy: Policy | None, roster: Roster) -> bool:
-    return bool(policy and role_of(actor, request, roster) and has_a_say(actor.id, request, policy))
 
 
 def owns(actor: Actor, request: AccessFacts) -> bool:
@@ -146,23 +130,3 @@ def is_named_in(actor: Actor, policy: str, roster: Roster) -> bool:
 def sees_everything(actor: Actor, roster: Roster) -> bool:
     """Also what belongs to no policy, such as sign-ins and the making of tokens."""
     return actor.type == "user" and actor.policies is None and actor.id in roster.auditors
-
-
-def possible_approvers(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
-    if request.requested_by in roster.approvers and request.approves and not policy.self_approval:
-        return roster.approvers - {request.requested_by}
-    return roster.approvers
-
-
-def possible_deciders(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
-    """The approvers, and whoever else the request has been sent to."""
-    others = roster.leads_of(request).union(request.assignees)
-    allowed = (
-        each for each in others if not request.approves or may_approve(each, request.requested_by, policy)
-    )
-    return possible_approvers(request, policy, roster).union(allowed)
-
-
-def approvals_needed(request: Request, policy: Policy | None) -> int:
-    """A policy that is changed can raise this for an open request, but never lower it."""
-    return max(request.quorum, policy.quorum if policy else 1) if request.approves else 1

@@ -54,7 +54,7 @@ def of_requests(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], l
 
 def _of(request: Request) -> set[tuple[str, str]]:
     parts = {
-        VOTER: request.votes if request.is_open else (),
+        VOTER: request.voters if request.is_open else (),
         ASSIGNEE: request.assignees,
         LEAD: request.escalated_to,
     }

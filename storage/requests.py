@@ -1,6 +1,6 @@
 """Loading and saving requests."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, bindparam, func, select, update
@@ -22,7 +22,7 @@ _STATE = TypeAdapter(Request)
 _IS_OPEN = _r.ended_at.is_(None)
 _CHANGING = "status source escalated deadline due_at expires_at ended_at chain_length chain_head state"
 
-_stored = select(_r.state, _r.source, _r.chain_length, _r.chain_head)
+_stored = select(_r.state, _r.chain_length, _r.chain_head)
 _by_id = _stored.where(_r.id == bindparam("id"))
 _BY_ID, _UNLESS_BUSY = Locking(_by_id), Locking(_by_id, skip_locked=True)
 _BY_KEY = Statement(_stored.where(_r.caller == bindparam("caller"), _r.key == bindparam("key")))
@@ -55,9 +55,7 @@ _NEXT_DUE = {
 
 def _page(*conditions: ColumnElement[bool]) -> Statement:
     newer = _r.id > bindparam("after")
-    return Statement(
-        select(_r.state, _r.source).where(newer, *conditions).order_by(_r.id).limit(bindparam("limit"))
-    )
+    return Statement(select(_r.state).where(newer, *conditions).order_by(_r.id).limit(bindparam("limit")))
 
 
 _PAGES = {
@@ -79,8 +77,10 @@ class Stored:
 def load(session: Session, id: str, unless_busy: bool = False) -> Stored | None:
     """With `unless_busy`, None if another replica is at work on it."""
     stored = _stored_from(session.one(_UNLESS_BUSY if unless_busy else _BY_ID, id=id))
-    if stored and (request := stored.request).is_open and request.needs_reveal is None:
-        request.needs_reveal = request.approves and content_of(session, id, request.digest).needs_reveal
+    if stored and (request := stored.request).is_open and request.approvals.needs_reveal is None:
+        request.approvals.needs_reveal = (
+            request.approves and content_of(session, id, request.digest).needs_reveal
+        )
     return stored
 
 
@@ -95,7 +95,7 @@ def get_by_key(session: Session, caller: str, key: str | None) -> Request | None
 
 
 def load_by_action(session: Session, action: str | None) -> list[Stored]:
-    """The last few, newest first. Doubt passes from each to the next, so older ones add nothing."""
+    """The last few, newest first. Each inherits the objection flag of the one before, so they are enough."""
     if action is None:
         return []
     session.lock("action", action)
@@ -136,8 +136,8 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
     chain = audit_log.append(session, before.chain, step.events)
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
     participants.save(session, before.request, request)
-    for card in request.cards:
-        if card not in before.request.cards:
+    for card in request.delivery.cards:
+        if card not in before.request.delivery.cards:
             slack_threads.add_card(session, request, card)
     # An edit may bring back an earlier content.
     if step.content and not session.one(_CONTENT_BODY, id=request.id, digest=request.digest):
@@ -151,7 +151,7 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
 def page(session: Session, only_open: bool, caller: str | None, after: str, limit: int) -> list[Request]:
     """Oldest first."""
     rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, limit=limit)
-    return [_request_from(*row) for row in rows]
+    return [_STATE.validate_json(state) for (state,) in rows]
 
 
 def open_under(session: Session, policy: str) -> list[str]:
@@ -184,26 +184,19 @@ def _add_content(session: Session, step: Transition) -> None:
 def _stored_from(row: Row | None) -> Stored | None:
     if row is None:
         return None
-    request = _request_from(row[0], row[1])
-    return Stored(request, audit_log.Chain(request.id, row[2], row[3]))
-
-
-def _request_from(state: str, source: str | None) -> Request:
+    state, chain_length, chain_head = row
     request = _STATE.validate_json(state)
-    # For a request that ended under schema 4, only the column has the source.
-    if request.outcome and source and not request.outcome.source:
-        request.outcome = replace(request.outcome, source=source)
-    return request
+    return Stored(request, audit_log.Chain(request.id, chain_length, chain_head))
 
 
 def _changing_columns(request: Request, chain: audit_log.Chain) -> dict[str, object]:
     return {
         "status": request.status.value,
         "source": request.outcome and str(request.outcome.source),
-        "escalated": request.escalated,
+        "escalated": request.timers.escalated,
         "deadline": _deadline_for_lists(request),
         "due_at": next_policy_timer(request),
-        "expires_at": request.expires_at if request.is_open else None,
+        "expires_at": request.timers.expires_at if request.is_open else None,
         "ended_at": request.outcome.at if request.outcome else None,
         "chain_length": chain.length,
         "chain_head": chain.head,
@@ -215,5 +208,5 @@ def _deadline_for_lists(request: Request) -> float | None:
     """Without the time given back for a late card or an outage, which would move rows between pages."""
     if request.status != Status.PENDING:
         return request.deadline
-    as_asked = request.created_at + request.schedule.timeout
-    return min(as_asked, request.expires_at or as_asked)
+    as_asked = request.created_at + request.timers.schedule.timeout
+    return min(as_asked, request.timers.expires_at or as_asked)

@@ -62,7 +62,7 @@ def request_buttons(
     """The buttons that answer or change an open request, in order."""
     buttons = [
         Button(
-            _kind(option, whole, hidden=bool(request.needs_reveal) and not revealed),
+            _kind(option, whole, hidden=bool(request.approvals.needs_reveal) and not revealed),
             label,
             option.id,
             numbered_label,
@@ -72,7 +72,7 @@ def request_buttons(
         )
         for option, (label, numbered_label) in zip(request.options, labels, strict=True)
     ]
-    if request.editable:
+    if request.edits.editable:
         buttons.insert(1, Button(ButtonKind.EDIT, "Edit"))
     return buttons
 

@@ -12,7 +12,8 @@ from blocks.viewmodel.card_links import card_link
 from blocks.viewmodel.content import MaskedContent, Part
 from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
-from engine.permissions import Actor, Roster, approvals_needed, has_a_say, may_approve, role_of
+from engine.permissions import Actor, Roster, role_of
+from engine.requests.approvals import approvals_needed, has_a_say, may_approve, waits_for_others
 from engine.requests.model import Request
 from engine.requests.timeouts import timeout_action
 from hitl.shared.constants import Status
@@ -70,7 +71,7 @@ class RequestViewModel:
 
     def card_link(self, workspace_url: str) -> Text:
         """Gives the request's id if it has no card."""
-        cards = self.request.cards
+        cards = self.request.delivery.cards
         return card_link(cards[0], workspace_url) if cards else (Code(self.request.id),)
 
     # Where it stands
@@ -89,13 +90,13 @@ class RequestViewModel:
         if request.assignees:
             lines.append(("Assigned to:", mention_list(request.assignees)))
         if (needed := approvals_needed(request, self.policy)) > 1:
-            voters = (" (", *mention_list(request.votes), ")") if request.votes else ()
-            lines.append(("Approvals:", (f"{len(request.votes)} of {needed}", *voters)))
+            voters = (" (", *mention_list(request.voters), ")") if request.voters else ()
+            lines.append(("Approvals:", (f"{len(request.voters)} of {needed}", *voters)))
         return join("\n", [(Bold(label), " ", *text) for label, text in lines])
 
     @property
     def approved_so_far(self) -> Text:
-        votes = self.request.votes
+        votes = self.request.voters
         return ("approved so far by ", *mention_list(votes)) if votes else ()
 
     @property
@@ -107,7 +108,7 @@ class RequestViewModel:
             return (Icon("⏸️"), *self._why_paused, ". The task is still waiting.", *expiry)
         assert at is not None
         action = timeout_action(request, self.policy)
-        if at == request.expires_at or action == "reject":
+        if at == request.timers.expires_at or action == "reject":
             return (Icon("⏳"), "Expires ", Time(at), " if nobody decides")
         if action == "approve":
             return (Icon("⚠️"), Bold("Approved automatically"), " ", Time(at), " unless somebody objects")
@@ -155,7 +156,7 @@ class RequestViewModel:
             return None
         if not may_approve(viewer.id, request.requested_by, policy):
             return "You asked for this, so somebody else must approve it."
-        waits = viewer.id in request.votes and len(request.votes) < approvals_needed(request, policy)
+        waits = waits_for_others(viewer.id, request, policy)
         return "You have approved. It waits for other people." if waits else None
 
     @cached_property

@@ -31,7 +31,7 @@ def asked_by(request: Request) -> Text:
 
 
 def edited_by(request: Request, limit: int = MAX_MENTIONS) -> Text:
-    return ("edited by ", *mention_list(request.edited_by, limit)) if request.edited_by else ()
+    return ("edited by ", *mention_list(request.edits.edited_by, limit)) if request.edits.edited_by else ()
 
 
 def outcome(request: Request, limit: int = 25) -> Text:
@@ -49,6 +49,6 @@ def outcome(request: Request, limit: int = 25) -> Text:
         what = (Bold(words),)
     by: Text = ()
     if ended.by:
-        people = request.votes if request.status == Status.APPROVED else (ended.by,)
+        people = request.voters if request.status == Status.APPROVED else (ended.by,)
         by = (" by ", *mention_list(people, limit))
     return (Icon(icon), *what, *by, " · ", Time(ended.at))

@@ -76,7 +76,7 @@ class Notifier:
         """The title of an edited request may no longer be true."""
         if content and content.editable:
             request = await self._service.get(notice.facts["id"])
-            first = await self._service.content_of(request, request.first_digest)
+            first = await self._service.content_of(request, request.edits.first_digest)
             if edits := summary_of_edits(first, content):
                 return {"edits": edits}
         return {}
@@ -105,7 +105,11 @@ class Notifier:
         request = await service.get(id)
         with suppress(TimeoutError):
             async with asyncio.timeout(notice.at + CARD_SECONDS - service.clock()):
-                while request.is_open and request.posting and not (request.cards or request.posts_failing):
+                while (
+                    request.is_open
+                    and request.delivery.posting
+                    and not (request.delivery.cards or request.delivery.posts_failing)
+                ):
                     await asyncio.sleep(_LOOK_AGAIN_SECONDS)
                     request = await service.get(id)
-        return next((card for card in request.cards if not USER_ID.fullmatch(card.to)), None)
+        return next((card for card in request.delivery.cards if not USER_ID.fullmatch(card.to)), None)

@@ -9,7 +9,8 @@ from bot.services.core import Service
 from bot.services.view_cache import ViewCache
 from bot.slack.client.web_api import Identity
 from engine.errors import Refusal
-from engine.permissions import Actor, awaits, is_named_in, may_see
+from engine.permissions import Actor, is_named_in, may_see
+from engine.requests.approvals import awaits
 from storage import tasks
 from storage.db.session import Session
 from storage.queries import history, open_requests, pagination

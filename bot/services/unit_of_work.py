@@ -191,7 +191,7 @@ class UnitOfWork:
             shown: tuple[str, ...] = ()
             if "scope_expansion" in request.triggers:
                 content = requests.content_of(self.session, request.id, request.digest)
-                shown = approved_paths(content, is_edited=bool(request.edited_by))
+                shown = approved_paths(content, is_edited=bool(request.edits.edited_by))
             self.on_task(request.task_id, RequestEnded(request, shown))
         if step.follow_up and request.task_id:
             said = step.follow_up

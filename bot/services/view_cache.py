@@ -34,7 +34,7 @@ class ViewCache:
         """Pass `reveal` only for a view that one person gets, once the engine has recorded their `Reveal`."""
         service = self._service
         feedback = (await service.get(request.revises)).feedback if request.revises else ()
-        key = (request.id, request.digest, request.first_digest, reveal, feedback)
+        key = (request.id, request.digest, request.edits.first_digest, reveal, feedback)
         masked = self._masked.get(key)
         if masked is None:
             masked = self._masked[key] = await self._load_and_mask(
@@ -42,7 +42,9 @@ class ViewCache:
             )
         policy, roster = service.config.policies.get(request.policy), service.people.roster(request.policy)
         erased = (
-            not request.is_open and request.first_digest == request.digest and masked.title == redact.TITLE
+            not request.is_open
+            and request.edits.first_digest == request.digest
+            and masked.title == redact.TITLE
         )
         revision = await self._latest_revision(request)
         return RequestViewModel(
@@ -70,8 +72,8 @@ class ViewCache:
         self, request: Request, content: Content, reveal: Secrecy | None, feedback: list[str]
     ) -> MaskedContent:
         service, before, edits = self._service, None, ""
-        if request.first_digest:
-            before = await service.content_of(request, request.first_digest)
+        if request.edits.first_digest:
+            before = await service.content_of(request, request.edits.first_digest)
             edits = await asyncio.to_thread(summary_of_edits, before, content)
         elif request.revises:
             before = await service.content_of(await service.get(request.revises))

@@ -39,5 +39,5 @@ class WaitingClaims:
         request = step.request
         if step.events and step.events[0].type == "claimed":
             for each in self._by_request.get(request.id, ()):
-                if each.claim.nonce == request.claim_nonce and owns(each.claim.actor, request):
+                if each.claim.nonce == request.claim.nonce and owns(each.claim.actor, request):
                     each.granted = request

@@ -49,7 +49,7 @@ class ThreadBackfill:
     async def deliver(self, job: jobs.Job) -> None:
         service = self._service
         request = await service.get(job.about)
-        as_of = max(service.clock(), request.unread_since or 0)
+        as_of = max(service.clock(), request.timers.unread_since or 0)
         if self._silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
             raise NotYet(1)
         try:
@@ -88,7 +88,7 @@ class ThreadBackfill:
     async def _another_replica_may_know_more(self, request: Request) -> bool:
         """A replica that is still reconnecting to the database looks gone, but may have heard a Reject."""
         service = self._service
-        if service.store.shared and service.clock() < request.excused_until + _REJOINING_SECONDS:
+        if service.store.shared and service.clock() < request.timers.excused_until + _REJOINING_SECONDS:
             return True
         return await self._outage_monitor.others_heard_until() < request.timeout_at
 
@@ -108,7 +108,7 @@ class ThreadBackfill:
                     await task_service.apply(service, marked["id"], CardPosted(card, service.clock(), None))
                     continue
                 card = replace(card, to=said.user) if channel.startswith("D") else card
-                if card.to in (await service.get(marked["id"])).posting:
+                if card.to in (await service.get(marked["id"])).delivery.posting:
                     await service.apply(marked["id"], CardPosted(card, service.clock(), None))
 
     def _silence_would_approve(self, request: Request, now: float) -> bool:
@@ -127,4 +127,6 @@ class ThreadBackfill:
         return None
 
     async def _read(self, request: Request) -> bool:
-        return await self._threads.read(request.id, (*request.cards, *request.lost_cards), request.feedback)
+        return await self._threads.read(
+            request.id, (*request.delivery.cards, *request.delivery.lost_cards), request.feedback
+        )

@@ -45,7 +45,7 @@ class DeadlineScheduler:
         request = step.request
         if step.events and request.is_open:
             self._arm(next_policy_timer(request))
-            self._arm(request.expires_at)
+            self._arm(request.timers.expires_at)
 
     def on_task_commit(self, step: TaskStep) -> None:
         # A tick that found nothing to do must not ask for another at once.

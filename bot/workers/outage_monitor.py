@@ -40,7 +40,7 @@ def _probe(session: Session) -> None:
 async def _redraw_a_card(service: Service) -> None:
     """With no open card there is nothing to click, and the next card to be posted is echoed anyway."""
     for id in await service.store.read(history.open_ids):
-        if (await service.get(id)).cards:
+        if (await service.get(id)).delivery.cards:
             await service.apply(id, RedrawCards())
             return
 

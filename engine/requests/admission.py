@@ -90,7 +90,7 @@ def _unsettled(same_action: Sequence[Request], context: Context) -> list[Request
 
 
 def _was_approved_by_people(request: Request) -> bool:
-    return request.status == Status.APPROVED and bool(request.votes)
+    return request.status == Status.APPROVED and bool(request.voters)
 
 
 def _is_rejection(request: Request) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from engine.config.policy import USER_ID
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
-from engine.permissions import approvals_needed, possible_approvers
+from engine.requests.approvals import approvals_needed, possible_approvers
 from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
 from engine.requests.model import Card, Request
 from engine.requests.transition import Transition
@@ -18,14 +18,14 @@ MAX_DMS = 50
 def post_cards(step: Transition, targets: Iterable[str]) -> None:
     request = step.request
     for to in targets:
-        if to not in request.posting and all(to != card.to for card in request.cards):
-            request.posting += (to,)
+        if to not in request.delivery.posting and all(to != card.to for card in request.delivery.cards):
+            request.delivery.posting += (to,)
             step.deliveries.append(PostCard(to))
 
 
 def send_card_to(step: Transition, people: list[str], why: NudgeReason) -> None:
     """Somebody who already has the card gets a nudge under it."""
-    step.deliveries += [Nudge(card, why) for card in step.request.cards if card.to in people]
+    step.deliveries += [Nudge(card, why) for card in step.request.delivery.cards if card.to in people]
     post_cards(step, people)
 
 
@@ -47,7 +47,7 @@ def post_first_cards(step: Transition) -> None:
     roster, shortage = step.context.roster, shortage_of_approvers(step)
     if not roster.complete and (shortage or roster.channel is None):
         return
-    step.request.mentions = roster.mentions
+    step.request.delivery.mentions = roster.mentions
     if shortage:
         step.end(Status.UNDELIVERABLE, f"The {shortage}.")
     elif roster.channel:
@@ -58,26 +58,26 @@ def post_first_cards(step: Transition) -> None:
 
 def as_posted(request: Request, at: float) -> Request:
     """The policy's timers count from the first card, since nobody could answer before it."""
-    delay = int(at - request.counted_from)
-    if request.cards or request.status != Status.PENDING or delay < 1:
+    delay = int(at - request.timers.counted_from)
+    if request.delivery.cards or request.status != Status.PENDING or delay < 1:
         return request
     posted = copy.copy(request)
-    posted.counted_from += delay
-    posted.excused_until = max(at, request.excused_until)
+    posted.timers.counted_from += delay
+    posted.timers.excused_until = max(at, request.timers.excused_until)
     return posted
 
 
 def card_posted(step: Transition, command: CardPosted) -> None:
     card = command.card
-    if card in (*step.request.cards, *step.request.lost_cards):
+    if card in (*step.request.delivery.cards, *step.request.delivery.lost_cards):
         return
     # A card that is recorded late was left out when the threads were read after an outage.
-    overlooked = command.version is None or step.request.excused_until > command.at
+    overlooked = command.version is None or step.request.timers.excused_until > command.at
     request = step.request = as_posted(step.request, command.at)
-    request.cards += (card,)
-    request.posting = tuple(to for to in request.posting if to != card.to)
+    request.delivery.cards += (card,)
+    request.delivery.posting = tuple(to for to in request.delivery.posting if to != card.to)
     step.record("posted", to=card.to, channel=card.channel, ts=card.ts)
-    if command.version != request.version:
+    if command.version != request.delivery.version:
         step.deliveries.append(Redraw(card))
     if overlooked and request.is_open:
         read_threads(step)
@@ -85,11 +85,11 @@ def card_posted(step: Transition, command: CardPosted) -> None:
 
 def card_failed(step: Transition, command: CardFailed) -> None:
     request = step.request
-    if command.to not in request.posting:
+    if command.to not in request.delivery.posting:
         return
-    request.posts_failing = True
+    request.delivery.posts_failing = True
     if command.final:
-        request.posting = tuple(to for to in request.posting if to != command.to)
+        request.delivery.posting = tuple(to for to in request.delivery.posting if to != command.to)
     step.record("not_posted", to=command.to, error=command.error)
     if not request.is_open:
         return
@@ -101,7 +101,9 @@ def card_failed(step: Transition, command: CardFailed) -> None:
 def card_lost(step: Transition, command: CardLost) -> bool:
     """Puts the request in front of people again. False if the loss was known, or the request has ended."""
     request = step.request
-    card = next((c for c in request.cards if (c.channel, c.ts) == (command.channel, command.ts)), None)
+    card = next(
+        (c for c in request.delivery.cards if (c.channel, c.ts) == (command.channel, command.ts)), None
+    )
     if card is None or not request.is_open:
         return False
     _give_up_on(step, card, command.error)
@@ -115,15 +117,15 @@ def card_lost(step: Transition, command: CardLost) -> bool:
 
 def replace_cards_with_dms(step: Transition, why: str) -> None:
     """The policy's timers start again when the first of the DMs is posted."""
-    for card in step.request.cards:
+    for card in step.request.delivery.cards:
         _give_up_on(step, card, why)
     fall_back_to_dms(step)
 
 
 def _give_up_on(step: Transition, card: Card, error: str) -> None:
     request = step.request
-    request.cards = tuple(each for each in request.cards if each != card)
-    request.lost_cards += (card,)
+    request.delivery.cards = tuple(each for each in request.delivery.cards if each != card)
+    request.delivery.lost_cards += (card,)
     step.record("not_posted", to=card.to, error=error)
 
 
@@ -137,12 +139,12 @@ def show_revision(step: Transition, command: ShowRevision) -> None:
 def _end_if_unreachable(step: Transition, error: str) -> None:
     request = step.request
     # With the approvers unknown, the DMs are sent once Slack has said who they are.
-    if not (request.cards or request.posting) and step.context.roster.complete:
+    if not (request.delivery.cards or request.delivery.posting) and step.context.roster.complete:
         step.end(Status.UNDELIVERABLE, f"Neither the channel nor any approver could be reached ({error}).")
 
 
 def read_threads(step: Transition) -> None:
-    step.request.unread_since = step.context.now
+    step.request.timers.unread_since = step.context.now
     step.deliveries.append(ReadThreads())
 
 

@@ -34,7 +34,7 @@ def restored(step: Transition, _: Restored) -> None:
         timeouts.doubt(step)
         step.redraw()  # Its cards may show an ending that has been forgotten.
     elif request.approval(now) == "usable":
-        request.valid_until, request.withdrawn = now, True
+        request.claim.valid_until, request.claim.withdrawn = now, True
     step.record("restored")
 
 
@@ -44,16 +44,16 @@ def claim(step: Transition, command: Claim) -> None:
     approval, advice = request.approval(now), "ask again with a new key"
     if approval is None:
         raise not_approved(request)
-    if approval == "lapsed" or (command.waited and now >= (request.valid_until or 0)):
+    if approval == "lapsed" or (command.waited and now >= (request.claim.valid_until or 0)):
         raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was withdrawn; {advice}")
-    if approval == "spent" and (command.nonce is None or command.nonce != request.claim_nonce):
+    if approval == "spent" and (command.nonce is None or command.nonce != request.claim.nonce):
         raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
     if command.task_stopped:
         raise Refusal(
             Code.LAPSED, f"the task of {request.id} has been stopped, so its approval cannot be used"
         )
     if approval == "usable":
-        request.claimed_at, request.claim_nonce = now, command.nonce
+        request.claim.claimed_at, request.claim.nonce = now, command.nonce
         step.record("claimed", command.actor, digest=request.digest)
 
 

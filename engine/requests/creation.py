@@ -15,7 +15,7 @@ from engine.requests import timeouts
 from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, shortage_of_approvers
 from engine.requests.commands import CreateRequest
-from engine.requests.model import Request, Schedule
+from engine.requests.model import Approvals, Edits, Request, Schedule, Timers
 from engine.requests.transition import Transition
 from hitl.shared.constants import MAX_DURATION, Code, Status
 
@@ -117,6 +117,7 @@ def _new_request(
 ) -> Request:
     content, timeout = command.content, policy.timeout
     action = "pause" if timeout.action == "approve" and admission.needs_a_person else timeout.action
+    schedule = Schedule(policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action)
     return Request(
         id=id,
         caller=content.caller,
@@ -124,16 +125,15 @@ def _new_request(
         kind=content.kind,
         digest=content.digest,
         created_at=now,
-        schedule=Schedule(
-            policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action
+        timers=Timers(schedule, counted_from=now, excused_until=now, expires_at=command.expires_at(now)),
+        approvals=Approvals(
+            policy.quorum, needs_reveal=KINDS[content.kind].approves and content.needs_reveal
         ),
+        edits=Edits(editable=bool(content.editable)),
         key=command.key,
         fingerprint=content.fingerprint,
         action=content.action if KINDS[content.kind].approves else None,
         own_options=own_options(content),
-        quorum=policy.quorum,
-        editable=bool(content.editable),
-        needs_reveal=KINDS[content.kind].approves and content.needs_reveal,
         triggers=tuple(trigger.name for trigger in content.triggers),
         requested_by=command.requester,
         workflow_id=content.workflow_id,
@@ -141,9 +141,6 @@ def _new_request(
         revises=content.revises,
         task_id=content.task_id,
         lineage=predecessor.lineage if predecessor else id,
-        expires_at=command.expires_at(now),
-        counted_from=now,
-        excused_until=now,
         doubted=admission.contested,
     )
 
@@ -153,7 +150,10 @@ def _return_to_whoever_answered(opened: Transition, predecessor: Request) -> Non
     request, by = opened.request, predecessor.outcome and predecessor.outcome.by
     role = by and role_of(Actor("user", by, SYSTEM.surface), predecessor, opened.context.roster)
     if by and role in ("lead", "assignee"):
-        request.escalated, request.escalated_to = predecessor.escalated, predecessor.escalated_to
+        request.timers.escalated, request.escalated_to = (
+            predecessor.timers.escalated,
+            predecessor.escalated_to,
+        )
         request.assignees = predecessor.assignees
         post_cards(opened, [by])
 
@@ -165,6 +165,6 @@ def _supersede(predecessor: Request, revision: str, actor: Actor, context: Conte
         why = f"Replaced by the revision {revision}."
         replaced.end(Status.CANCELLED, why, actor, role=None, tell_requester=False)
     elif replaced.request.approval(context.now) == "usable":
-        replaced.request.valid_until, replaced.request.withdrawn = context.now, True
+        replaced.request.claim.valid_until, replaced.request.claim.withdrawn = context.now, True
         replaced.record("approval_withdrawn", actor, revision=revision)
     return replaced

@@ -6,11 +6,12 @@ from engine.config.policy import Policy
 from engine.content import forms
 from engine.content.kinds import Option
 from engine.errors import Refusal
-from engine.permissions import Actor, approvals_needed, may_approve, role_of
+from engine.permissions import Actor, role_of
 from engine.requests import timeouts
+from engine.requests.approvals import VoteResult, add_vote, may_approve
 from engine.requests.card_delivery import send_card_to
 from engine.requests.commands import Consider, Decide, Reveal
-from engine.requests.model import Feedback, Request, Role
+from engine.requests.model import Feedback, Request, Role, Vote
 from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
 from hitl.shared.masking import Masker
@@ -25,19 +26,19 @@ def decide(step: Transition, command: Decide) -> None:
     option, role, policy = _check(step, command)
     request, actor = step.request, command.actor
     if command.caught_up is None and (
-        request.unread_since is not None or step.context.disconnected_since is not None
+        request.timers.unread_since is not None or step.context.disconnected_since is not None
     ):
         step.deferred = True
         return
     comment, values = _words_and_values(option, command)
     if option.status == Status.APPROVED:
-        if request.needs_reveal and actor.id not in request.revealed_to:
+        if request.approvals.needs_reveal and actor.id not in request.approvals.revealed_to:
             raise Refusal(Code.NOT_SHOWN, "part of this request is masked; reveal it before you approve")
-        if request.unread_since is not None and not command.caught_up:
+        if request.timers.unread_since is not None and not command.caught_up:
             raise Refusal(
                 Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
             )
-        _vote(step, actor, role, option, comment, approvals_needed(request, policy))
+        _vote(step, actor, role, option, comment, policy)
     elif option.status:
         if option.status == Status.CHANGES_REQUESTED and comment:
             request.feedback += (Feedback(actor.id, comment),)
@@ -53,14 +54,14 @@ def decide(step: Transition, command: Decide) -> None:
 def consider(step: Transition, command: Consider) -> None:
     option, _, _ = _check(step, command)
     step.record("considered", command.actor, option=option.id)
-    if option.status == Status.APPROVED and step.request.needs_reveal:
+    if option.status == Status.APPROVED and step.request.approvals.needs_reveal:
         reveal(step, Reveal(command.actor, command.digest))
 
 
 def reveal(step: Transition, command: Reveal) -> None:
     request, actor = step.request, command.actor
     check_may_answer(step, actor, command.digest, objects=False)
-    request.revealed_to = tuple(dict.fromkeys([*request.revealed_to, actor.id]))
+    request.approvals.revealed_to = tuple(dict.fromkeys([*request.approvals.revealed_to, actor.id]))
     step.record("revealed", actor, digest=request.digest, passwords=command.passwords)
 
 
@@ -106,7 +107,7 @@ def _is_a_repeat(step: Transition, command: Decide) -> bool:
     if role_of(actor, request, step.context.roster) is None:
         return False
     if option.status == Status.APPROVED:
-        return actor.id in request.votes
+        return actor.id in request.voters
     try:
         return (actor.id, *_words_and_values(option, command)) == (
             outcome.by,
@@ -176,22 +177,14 @@ def _assign(step: Transition, person: str | None) -> None:
 
 
 def _vote(
-    step: Transition, actor: Actor, role: Role, option: Option, comment: str | None, quorum: int
+    step: Transition, actor: Actor, role: Role, option: Option, comment: str | None, policy: Policy
 ) -> None:
-    request, context = step.request, step.context
-
-    def still_counts(voter: str) -> bool:
-        allowed = role_of(Actor("user", voter, actor.surface), request, context.roster)
-        return bool(allowed and context.policy and may_approve(voter, request.requested_by, context.policy))
-
-    repeated = actor.id in request.votes
-    votes = tuple(voter for voter in request.votes if still_counts(voter)) + (() if repeated else (actor.id,))
-    if repeated and len(votes) < quorum:
-        step.repeated = True
-        return
-    request.votes = votes
-    if len(votes) >= quorum:
-        step.end(Status.APPROVED, comment, actor, option.id, role)
-    else:
-        step.record_answer("voted", actor, role, option.id, comment)
-        step.redraw()
+    context = step.context
+    match add_vote(step.request, Vote(actor.id, context.now, role), policy, context.roster):
+        case VoteResult.APPROVED:
+            step.end(Status.APPROVED, comment, actor, option.id, role)
+        case VoteResult.COUNTED:
+            step.record_answer("voted", actor, role, option.id, comment)
+            step.redraw()
+        case VoteResult.REPEATED:
+            step.repeated = True

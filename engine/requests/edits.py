@@ -8,7 +8,7 @@ from engine.content.forms import MAX_TEXT, Field, FieldType, FormError, typed
 from engine.content.model import Content
 from engine.deliveries import TellVoteReset
 from engine.errors import Refusal
-from engine.requests import decisions, timeouts
+from engine.requests import approvals, decisions, timeouts
 from engine.requests.commands import Edit
 from engine.requests.transition import Transition
 from engine.risk.edited_facts import with_changes
@@ -56,12 +56,12 @@ def edit(step: Transition, command: Edit) -> None:
     if not changes:
         return
     step.content = with_changes(content, changes, policy, command.scope)
-    step.deliveries += [TellVoteReset(voter) for voter in request.votes if voter != command.actor.id]
+    step.deliveries += [TellVoteReset(voter) for voter in request.voters if voter != command.actor.id]
     request.triggers = tuple(trigger.name for trigger in step.content.triggers)
-    request.first_digest = request.first_digest or request.digest
-    request.digest, request.votes = step.content.digest, ()
-    request.needs_reveal, request.revealed_to = step.content.needs_reveal, ()
-    request.edited_by = tuple(dict.fromkeys([*request.edited_by, command.actor.id]))
+    request.edits.first_digest = request.edits.first_digest or request.digest
+    request.digest = step.content.digest
+    approvals.start_again(request, step.content.needs_reveal)
+    request.edits.edited_by = tuple(dict.fromkeys([*request.edits.edited_by, command.actor.id]))
     before = {name: content.args[name] for name in changes}
     step.record("edited", command.actor, digest=request.digest, before=before, after=changes)
     timeouts.doubt(step)

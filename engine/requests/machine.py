@@ -35,7 +35,7 @@ def _tick(step: Transition, _: commands.Tick) -> None:
 
 
 def _outage(step: Transition, command: commands.Outage) -> None:
-    if step.request.cards and not step.request.is_open:
+    if step.request.delivery.cards and not step.request.is_open:
         # Whoever replied during the outage is still owed an answer.
         step.deliveries.append(ReadThreads())
     timeouts.credit_outage(step, command)

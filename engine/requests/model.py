@@ -1,6 +1,6 @@
 """A request: what was asked, and where it stands. Times are seconds since the epoch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -9,11 +9,12 @@ from engine.content.kinds import KINDS, Option
 from hitl.shared.constants import OPEN, Status
 
 Role = Literal["approver", "lead", "assignee", "system"]
+_PARTS = ("timers", "approvals", "delivery", "edits", "claim")
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The policy's timers when the request was made, in seconds from `Request.counted_from`."""
+    """The policy's timers when the request was made, in seconds from `Timers.counted_from`."""
 
     remind: float
     escalate: tuple[float, ...]
@@ -75,9 +76,86 @@ class Result:
     text: str
 
 
+@dataclass(frozen=True)
+class Vote:
+    by: str
+    # Both are None for a vote that 0.2.0 stored.
+    at: float | None = None
+    role: Role | None = None
+
+
+@dataclass
+class Approvals:
+    """Who has approved so far. The rules are in approvals.py."""
+
+    # The highest quorum that the policy has had while the request was open.
+    needed: int = 1
+    votes: tuple[Vote, ...] = ()
+    # If set, Approve counts only from the people in `revealed_to`. It is None in a row that 0.2.0 stored.
+    needs_reveal: bool | None = None
+    revealed_to: tuple[str, ...] = ()
+
+
+@dataclass
+class Timers:
+    """When the request reminds, escalates and times out. The rules are in timeouts.py."""
+
+    schedule: Schedule
+    # The schedule counts from here. It moves forward by the time during which people could not answer.
+    counted_from: float = 0
+    # Outages before this time have already been added to `counted_from`.
+    excused_until: float = 0
+    # The caller's own timeout, which nothing moves.
+    expires_at: float | None = None
+    reminded: bool = False
+    # How many of the schedule's escalations have happened.
+    escalated: int = 0
+    daily_reminder_at: float | None = None
+    # While set, the policy's timers wait for the threads to be read from this time on.
+    unread_since: float | None = None
+    read_at: float = 0
+
+
+@dataclass
+class DeliveryState:
+    """Where the request is shown in Slack. The rules are in card_delivery.py."""
+
+    cards: tuple[Card, ...] = ()
+    # Cards that were deleted, or whose channel can no longer be used.
+    lost_cards: tuple[Card, ...] = ()
+    # The approvers as its cards name them. It is None in a row that 0.2.0 stored.
+    mentions: tuple[str, ...] | None = None
+    # The channels and people whose card is still in the outbox.
+    posting: tuple[str, ...] = ()
+    posts_failing: bool = False
+    # It rises whenever the cards would look different.
+    version: int = 0
+
+
+@dataclass
+class Edits:
+    """People's changes to the args. The rules are in edits.py."""
+
+    editable: bool = False
+    edited_by: tuple[str, ...] = ()
+    # The content's digest before the first edit.
+    first_digest: str | None = None
+
+
+@dataclass
+class ClaimState:
+    """Whether the approval can still be spent. The rules are in claims.py."""
+
+    valid_until: float | None = None
+    # `valid_until` alone would not do: another replica's clock may be behind, or this one be set back.
+    withdrawn: bool = False
+    claimed_at: float | None = None
+    nonce: str | None = None
+
+
 @dataclass
 class Request:
-    """Every field holds an immutable value, so a shallow copy is a safe one to change."""
+    """It is stored as JSON, so renaming or moving a field needs a migration."""
 
     id: str
     caller: str
@@ -85,18 +163,17 @@ class Request:
     kind: str
     digest: str
     created_at: float
-    schedule: Schedule
+    timers: Timers
+    approvals: Approvals = field(default_factory=Approvals)
+    delivery: DeliveryState = field(default_factory=DeliveryState)
+    edits: Edits = field(default_factory=Edits)
+    claim: ClaimState = field(default_factory=ClaimState)
+
     key: str | None = None
-    # These come from the content as it was first sent.
+    # These come from the content, so that most commands need not load it.
     fingerprint: str = ""
     action: str | None = None
     own_options: tuple[Option, ...] = ()
-    editable: bool = False
-    # Approve counts only from the people in `revealed_to`. It is None in a row that 0.2.0 stored.
-    needs_reveal: bool | None = None
-    revealed_to: tuple[str, ...] = ()
-    # The highest that its policy has asked for while it was open.
-    quorum: int = 1
     triggers: tuple[str, ...] = ()
     requested_by: str | None = None
     workflow_id: str | None = None
@@ -109,45 +186,24 @@ class Request:
     latest_revision: str | None = None
 
     status: Status = Status.PENDING
-    votes: tuple[str, ...] = ()
+    # These people may decide besides the approvers. Leads are member ids or group ids.
     assignees: tuple[str, ...] = ()
+    escalated_to: tuple[str, ...] = ()
     paused_by: str | None = None
-    edited_by: tuple[str, ...] = ()
-    # Before the first edit.
-    first_digest: str | None = None
+    # Somebody objected, or may not have been heard, so silence must not approve.
+    doubted: bool = False
     feedback: tuple[Feedback, ...] = ()
     outcome: Outcome | None = None
-    valid_until: float | None = None
-    # `valid_until` alone would not do: another replica's clock may be behind, or this one be set back.
-    withdrawn: bool = False
-    claimed_at: float | None = None
-    claim_nonce: str | None = None
     result: Result | None = None
 
-    # The caller's own timeout, which nothing moves.
-    expires_at: float | None = None
-    # Moves forward by the time during which people could not answer.
-    counted_from: float = 0
-    excused_until: float = 0
-    reminded: bool = False
-    # How many of the schedule's escalations have happened, and the member and group ids that they went to.
-    escalated: int = 0
-    escalated_to: tuple[str, ...] = ()
-    daily_reminder_at: float | None = None
-    doubted: bool = False
-    # While set, the policy's timers wait for the threads to be read from this time on.
-    unread_since: float | None = None
-    read_at: float = 0
+    def __copy__(self) -> "Request":
+        """Only the parts can be changed in place, so copying them makes a copy that is safe to change."""
+        parts = {name: type(part := getattr(self, name))(**vars(part)) for name in _PARTS}
+        return Request(**vars(self) | parts)
 
-    cards: tuple[Card, ...] = ()
-    # Cards that were deleted, or whose channel can no longer be used.
-    lost_cards: tuple[Card, ...] = ()
-    # The approvers as its cards name them. It is None in a row that 0.2.0 stored.
-    mentions: tuple[str, ...] | None = None
-    posting: tuple[str, ...] = ()
-    posts_failing: bool = False
-    # Rises whenever the cards would look different.
-    version: int = 0
+    @property
+    def voters(self) -> tuple[str, ...]:
+        return tuple(vote.by for vote in self.approvals.votes)
 
     @property
     def is_open(self) -> bool:
@@ -169,19 +225,19 @@ class Request:
         return options.get(choice or "")
 
     def approval(self, now: float) -> Literal["usable", "spent", "lapsed"] | None:
-        if self.status != Status.APPROVED or self.valid_until is None:
+        if self.status != Status.APPROVED or self.claim.valid_until is None:
             return None
-        if self.claimed_at is not None:
+        if self.claim.claimed_at is not None:
             return "spent"
-        return "lapsed" if self.withdrawn or now >= self.valid_until else "usable"
+        return "lapsed" if self.claim.withdrawn or now >= self.claim.valid_until else "usable"
 
     @property
     def timeout_at(self) -> float:
-        return self.counted_from + self.schedule.timeout
+        return self.timers.counted_from + self.timers.schedule.timeout
 
     @property
     def deadline(self) -> float | None:
         """When it next ends or pauses by itself."""
         if self.status == Status.PENDING:
-            return min(self.timeout_at, self.expires_at or self.timeout_at)
-        return self.expires_at if self.is_open else None
+            return min(self.timeout_at, self.timers.expires_at or self.timeout_at)
+        return self.timers.expires_at if self.is_open else None

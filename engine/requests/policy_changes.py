@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from engine.permissions import approvals_needed, possible_deciders
 from engine.requests import card_delivery, timeouts
+from engine.requests.approvals import can_be_met, keep_stricter_quorum
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 
@@ -13,12 +13,10 @@ def tighten(step: Transition) -> None:
     request, policy = step.request, step.context.policy
     if not (request.is_open and policy):
         return
-    needed = approvals_needed(request, policy)
-    if needed > request.quorum:
-        request.quorum = needed
+    if keep_stricter_quorum(request, policy):
         step.redraw()
-    if request.schedule.action == "approve" and not timeouts.policy_still_approves(request, policy):
-        request.schedule = replace(request.schedule, action="pause")
+    if request.timers.schedule.action == "approve" and not timeouts.policy_still_approves(request, policy):
+        request.timers.schedule = replace(request.timers.schedule, action="pause")
         step.redraw()
 
 
@@ -26,18 +24,16 @@ def recheck_people(step: Transition) -> None:
     request, policy, roster = step.request, step.context.policy, step.context.roster
     if not (request.is_open and policy):
         return
-    if not (request.cards or request.posting):
+    if not (request.delivery.cards or request.delivery.posting):
         card_delivery.post_first_cards(step)
     if not (request.is_open and roster.is_known):
         return
-    if request.mentions not in (None, roster.mentions):
+    if request.delivery.mentions not in (None, roster.mentions):
         step.redraw()
-    request.mentions = roster.mentions
-
-    def is_stranded() -> bool:
-        return len(possible_deciders(request, policy, roster)) < approvals_needed(request, policy)
-
-    while is_stranded() and request.escalated < len(request.schedule.escalate):
+    request.delivery.mentions = roster.mentions
+    while not can_be_met(request, policy, roster) and request.timers.escalated < len(
+        request.timers.schedule.escalate
+    ):
         timeouts.escalate(step)
-    if is_stranded() and request.status == Status.PENDING:
+    if not can_be_met(request, policy, roster) and request.status == Status.PENDING:
         timeouts.pause_unanswered(step, "too few people are left who may decide")

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from engine.content.kinds import ANSWER, KINDS, Option
 from engine.errors import Refusal
-from engine.permissions import Roster, may_approve, role_of
+from engine.permissions import Roster, role_of
 from engine.requests import timeouts
+from engine.requests.approvals import may_approve
 from engine.requests.assent import is_bare_assent
 from engine.requests.commands import Reply
 from engine.requests.decisions import too_late

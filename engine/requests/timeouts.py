@@ -8,7 +8,7 @@ from engine.config.policy import Policy, TimeoutAction
 from engine.content.kinds import APPROVE
 from engine.context import Context
 from engine.deliveries import Nudge, NudgeReason
-from engine.permissions import approvals_needed, possible_approvers, possible_deciders
+from engine.requests.approvals import approvals_needed, possible_approvers, possible_deciders
 from engine.requests.card_delivery import (
     MAX_DMS,
     fall_back_to_dms,
@@ -29,25 +29,29 @@ _VISIBLE_SHIFT = 60
 
 
 def next_policy_timer(request: Request) -> float | None:
-    if not request.is_open or request.unread_since is not None:
+    if not request.is_open or request.timers.unread_since is not None:
         return None
     if request.status == Status.PAUSED:
-        return request.daily_reminder_at
-    if not request.cards:
+        return request.timers.daily_reminder_at
+    if not request.delivery.cards:
         return _timer_without_a_card(request)
-    schedule = request.schedule
-    afters = [schedule.timeout, *schedule.escalate[request.escalated :]]
-    if not request.reminded:
+    schedule = request.timers.schedule
+    afters = [schedule.timeout, *schedule.escalate[request.timers.escalated :]]
+    if not request.timers.reminded:
         afters.append(schedule.remind)
-    return request.counted_from + min(afters)
+    return request.timers.counted_from + min(afters)
 
 
 def _timer_without_a_card(request: Request) -> float | None:
     """Nobody has seen the request, so it is not reminded of, escalated, paused or expired."""
-    if not request.posting:
+    if not request.delivery.posting:
         # It is due at once, so that any replica that knows where the card goes will post it.
         return request.created_at
-    return request.timeout_at if request.posts_failing and request.schedule.action == "reject" else None
+    return (
+        request.timeout_at
+        if request.delivery.posts_failing and request.timers.schedule.action == "reject"
+        else None
+    )
 
 
 def expire_if_overdue(step: Transition, answered_at: float | None = None) -> None:
@@ -56,18 +60,18 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
     if not request.is_open:
         return
     policy_time = context.heard_until if answered_at is None else min(answered_at, context.heard_until)
-    if request.expires_at is not None and request.expires_at <= context.now:
-        waited = format_duration(request.expires_at - request.created_at)
+    if request.timers.expires_at is not None and request.timers.expires_at <= context.now:
+        waited = format_duration(request.timers.expires_at - request.created_at)
         step.end(
             Status.EXPIRED, f"No decision within the caller's timeout of {waited}.", source=Source.TIMEOUT
         )
     elif (
         request.status == Status.PENDING
-        and request.schedule.action == "reject"
+        and request.timers.schedule.action == "reject"
         and request.timeout_at <= policy_time
     ):
-        waited = format_duration(request.schedule.timeout)
-        if request.posts_failing and not request.cards:
+        waited = format_duration(request.timers.schedule.timeout)
+        if request.delivery.posts_failing and not request.delivery.cards:
             step.end(Status.UNDELIVERABLE, f"Slack took no card within {waited}.")
         elif not _why_it_cannot_expire(request, context):
             step.end(Status.EXPIRED, f"No decision within {waited}.", source=Source.TIMEOUT)
@@ -76,11 +80,11 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
 def tick(step: Transition) -> None:
     request, now = step.request, step.context.heard_until
     # A reply that has not been read yet may have come in time.
-    expire_if_overdue(step, answered_at=None if request.unread_since is None else 0)
+    expire_if_overdue(step, answered_at=None if request.timers.unread_since is None else 0)
     due = next_policy_timer(request)
     if due is None or due > now:
         return
-    is_unseen = request.status == Status.PENDING and not request.cards
+    is_unseen = request.status == Status.PENDING and not request.delivery.cards
     # This waits for a timer, so that a slip in the config can be put right without losing anything.
     if step.context.policy is None and not (is_unseen and now < request.timeout_at):
         step.end(Status.UNDELIVERABLE, f"The policy {request.policy} has been removed, so nobody may decide.")
@@ -88,17 +92,17 @@ def tick(step: Transition) -> None:
     if is_unseen:
         return
     if request.status == Status.PAUSED:
-        request.daily_reminder_at = now + DAY
+        request.timers.daily_reminder_at = now + DAY
         remind(step, "still_paused")
         return
-    schedule = request.schedule
+    schedule = request.timers.schedule
     timed_out = request.timeout_at <= now
-    if not request.reminded and request.counted_from + schedule.remind <= now:
-        request.reminded = True
+    if not request.timers.reminded and request.timers.counted_from + schedule.remind <= now:
+        request.timers.reminded = True
         if not timed_out:
             remind(step, "reminder")
-    for after in schedule.escalate[request.escalated :]:
-        if request.counted_from + after <= now and step.context.roster.is_known:
+    for after in schedule.escalate[request.timers.escalated :]:
+        if request.timers.counted_from + after <= now and step.context.roster.is_known:
             escalate(step)
     if timed_out:
         _time_out(step)
@@ -107,18 +111,18 @@ def tick(step: Transition) -> None:
 def credit_outage(step: Transition, outage: Outage) -> None:
     request = step.request
     since = min(outage.since, step.context.roster_unknown_since or outage.since)
-    lost = outage.until - max(since, request.excused_until)
+    lost = outage.until - max(since, request.timers.excused_until)
     if not request.is_open:
         return
     if lost <= 0:
         # If the clock was set back, the request has gained time already, but replies may have been missed.
-        if request.cards and max(since, request.excused_until) > step.context.now:
+        if request.delivery.cards and max(since, request.timers.excused_until) > step.context.now:
             read_threads(step)
         return
-    request.counted_from += lost
-    request.excused_until = outage.until
+    request.timers.counted_from += lost
+    request.timers.excused_until = outage.until
     step.record("time_given_back", seconds=round(lost, 3))
-    if request.cards:
+    if request.delivery.cards:
         read_threads(step)
     if lost >= _VISIBLE_SHIFT and request.status == Status.PENDING:
         step.redraw()
@@ -126,10 +130,14 @@ def credit_outage(step: Transition, outage: Outage) -> None:
 
 def threads_read(step: Transition, command: ThreadsRead) -> None:
     request = step.request
-    if not request.is_open or request.unread_since is None or command.as_of < request.unread_since:
+    if (
+        not request.is_open
+        or request.timers.unread_since is None
+        or command.as_of < request.timers.unread_since
+    ):
         return
-    request.unread_since = None
-    request.read_at = command.as_of
+    request.timers.unread_since = None
+    request.timers.read_at = command.as_of
     step.record("threads_read", complete=command.complete, why=command.why)
     if not command.complete:
         doubt(step)
@@ -141,7 +149,7 @@ def doubt(step: Transition) -> None:
     if not request.doubted:
         # This is set on a request that has ended too, because its revisions inherit it.
         request.doubted = True
-        if request.is_open and request.schedule.action == "approve":
+        if request.is_open and request.timers.schedule.action == "approve":
             step.redraw()
 
 
@@ -149,7 +157,7 @@ def pause(step: Transition, by: str | None = None) -> None:
     request = step.request
     if request.status == Status.PENDING:
         request.status, request.paused_by = Status.PAUSED, by
-        request.daily_reminder_at = step.context.now + DAY
+        request.timers.daily_reminder_at = step.context.now + DAY
         step.redraw()
 
 
@@ -160,7 +168,7 @@ def unrecorded(step: Transition, _: Doubt) -> None:
 
 def remind(step: Transition, why: NudgeReason) -> None:
     step.record("reminded")
-    step.deliveries += [Nudge(card, why) for card in step.request.cards]
+    step.deliveries += [Nudge(card, why) for card in step.request.delivery.cards]
 
 
 def escalate(step: Transition) -> None:
@@ -169,18 +177,18 @@ def escalate(step: Transition) -> None:
     leads = sorted(frozenset().union(*(roster.leads[number] for number in steps)))[:MAX_DMS]
     mentions = (each for number in steps for each in roster.lead_mentions[number])
     request.escalated_to = tuple(dict.fromkeys([*request.escalated_to, *mentions]))
-    request.escalated += 1
-    step.record("escalated", step_number=request.escalated, to=leads)
+    request.timers.escalated += 1
+    step.record("escalated", step_number=request.timers.escalated, to=leads)
     step.redraw()
     send_card_to(step, leads, "escalated")
 
 
 def _steps_due(request: Request, policy: Policy | None) -> list[int]:
     """Which of the policy's steps its next escalation stands for. Steps may have been added or moved."""
-    afters, index = [each.after for each in policy.escalate] if policy else [], request.escalated
-    if tuple(afters) == request.schedule.escalate:
+    afters, index = [each.after for each in policy.escalate] if policy else [], request.timers.escalated
+    if tuple(afters) == request.timers.schedule.escalate:
         return [index]
-    since, until = (0, *request.schedule.escalate)[index : index + 2]
+    since, until = (0, *request.timers.schedule.escalate)[index : index + 2]
     due = [number for number, after in enumerate(afters) if since < after <= until]
     return due or ([index] if index < len(afters) else [])
 
@@ -188,19 +196,19 @@ def _steps_due(request: Request, policy: Policy | None) -> list[int]:
 def pause_unanswered(step: Transition, why: str) -> None:
     pause(step)
     step.record("paused", why=why)
-    step.deliveries += [Nudge(card, "paused") for card in step.request.cards]
+    step.deliveries += [Nudge(card, "paused") for card in step.request.delivery.cards]
 
 
 def timeout_action(request: Request, policy: Policy | None) -> TimeoutAction:
     """What the policy's timeout will do. The card's promise and the timer both come from here."""
-    if request.schedule.action == "approve" and _why_silence_cannot_approve(request, policy):
+    if request.timers.schedule.action == "approve" and _why_silence_cannot_approve(request, policy):
         return "pause"
-    return request.schedule.action
+    return request.timers.schedule.action
 
 
 def policy_still_approves(request: Request, policy: Policy) -> bool:
     """Whether the policy as it is now would let silence approve as soon as this request's schedule does."""
-    return policy.timeout.action == "approve" and policy.timeout.after <= request.schedule.timeout
+    return policy.timeout.action == "approve" and policy.timeout.after <= request.timers.schedule.timeout
 
 
 def cards_in_view(request: Request, context: Context) -> list[Card]:
@@ -209,7 +217,7 @@ def cards_in_view(request: Request, context: Context) -> list[Card]:
     people = possible_deciders(request, context.policy, roster) if context.policy else frozenset()
     return [
         card
-        for card in request.cards
+        for card in request.delivery.cards
         if card.to in people or (card.to == roster.channel and people & roster.in_channel)
     ]
 
@@ -221,7 +229,7 @@ def why_nobody_could_answer(request: Request, context: Context) -> str | None:
 
 
 def _why_it_cannot_expire(request: Request, context: Context) -> str | None:
-    if not request.cards:
+    if not request.delivery.cards:
         return "no card has been posted"
     if context.clicks_lost_until is not None and context.clicks_lost_until >= request.created_at:
         return CLICK_LOST
@@ -242,9 +250,9 @@ def _needs_dms(request: Request, context: Context) -> bool:
 def _time_out(step: Transition) -> None:
     """A request with `action: reject` gets here only if it could not be expired."""
     request, context = step.request, step.context
-    if request.schedule.action == "pause":
+    if request.timers.schedule.action == "pause":
         pause_unanswered(step, "timeout")
-    elif request.schedule.action == "reject":
+    elif request.timers.schedule.action == "reject":
         if _needs_dms(request, context):
             replace_cards_with_dms(step, "no approver could see the card")
         else:
@@ -253,11 +261,11 @@ def _time_out(step: Transition) -> None:
         pause_unanswered(step, why)
         if _needs_dms(request, context):
             fall_back_to_dms(step)
-    elif request.read_at < request.timeout_at:
+    elif request.timers.read_at < request.timeout_at:
         # Slack can drop an event without a trace, so look before believing that nobody spoke.
         read_threads(step)
     else:
-        silence = format_duration(request.schedule.timeout)
+        silence = format_duration(request.timers.schedule.timeout)
         step.end(
             Status.APPROVED, f"Nobody objected within {silence}.", choice=APPROVE.id, source=Source.TIMEOUT
         )
@@ -268,7 +276,7 @@ def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str 
         return "the policy has changed"
     if approvals_needed(request, policy) > 1:
         return "the policy needs more than one approval"
-    if request.needs_reveal:
+    if request.approvals.needs_reveal:
         return "its card masks part of it"
     if request.doubted:
         return "somebody showed doubt, or may not have been heard"
@@ -276,6 +284,6 @@ def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str 
 
 
 def _missing_proof(request: Request, context: Context) -> str | None:
-    if request.escalated < len(request.schedule.escalate):
+    if request.timers.escalated < len(request.timers.schedule.escalate):
         return "the leads could not be told"
     return why_nobody_could_answer(request, context)

@@ -43,8 +43,10 @@ class Transition:
     def redraw(self) -> None:
         if not self.redrawn:
             self.redrawn = True
-            self.request.version += 1
-            self.deliveries += [Redraw(card) for card in (*self.request.cards, *self.request.lost_cards)]
+            self.request.delivery.version += 1
+            self.deliveries += [
+                Redraw(card) for card in (*self.request.delivery.cards, *self.request.delivery.lost_cards)
+            ]
 
     def end(
         self,
@@ -64,7 +66,7 @@ class Transition:
         by = actor.id if actor.type == "user" else None
         request.outcome = Outcome(now, by, choice, comment, values, source or _SOURCES[actor.type])
         if status == Status.APPROVED and policy:
-            request.valid_until = now + policy.valid_for
+            request.claim.valid_until = now + policy.valid_for
         if tell_requester and request.requested_by and request.requested_by != request.outcome.by:
             self.deliveries.append(TellOutcome(request.requested_by))
         self.ended = True

@@ -163,7 +163,7 @@ class Task:
     # Nobody is assigned to a task or votes on it; `engine.permissions` asks all the same.
     kind = "task"
     requested_by = None
-    assignees = votes = ()
+    assignees = voters = ()
 
     @property
     def held_by(self) -> Instruction | None:

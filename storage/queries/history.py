@@ -24,7 +24,7 @@ class Listed(NamedTuple):
     requested_by: str | None
     ended_at: float | None
     assignees: list[str]
-    votes: list[str]
+    voters: list[str]
     escalated_to: list[str]
 
 
@@ -112,6 +112,6 @@ def _with_participants(session: Session, rows: Iterator[Row]) -> Iterator[Listed
                 requested_by,
                 ended_at,
                 assignees=people.get((id, participants.ASSIGNEE), []),
-                votes=people.get((id, participants.VOTER), []),
+                voters=people.get((id, participants.VOTER), []),
                 escalated_to=people.get((id, participants.LEAD), []),
             )

@@ -47,7 +47,7 @@ class RequestGroup(NamedTuple):
     status: str
     requested_by: str | None
     assignees: list[str]
-    votes: list[str]
+    voters: list[str]
     escalated_to: list[str]
     caller: str
 
@@ -145,7 +145,7 @@ def _group_from(key: Row, person: str) -> RequestGroup:
         status=status,
         requested_by=person if is_requester else None,
         assignees=[person] if is_assignee else [],
-        votes=[person] if has_voted else [],
+        voters=[person] if has_voted else [],
         escalated_to=[person] if is_lead else [],
         caller=caller,
     )

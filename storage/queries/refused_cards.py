@@ -53,6 +53,6 @@ def refused_cards(
 def _reached_by(session: Session, id: str) -> set[str]:
     """The channels and people that have a card of that request or task."""
     if request := requests.get(session, id):
-        return {card.to for card in request.cards}
+        return {card.to for card in request.delivery.cards}
     task = tasks.get(session, id)
     return {task.card.to} if task and task.card else set()

@@ -110,7 +110,7 @@ class Purge:
     def _drop_request(self, request: Request, chain: audit_log.Chain) -> None:
         if request.outcome is None or request.outcome.at >= self.cutoff:
             return
-        if (in_use_until := request.claimed_at or request.valid_until or 0) >= self.cutoff:
+        if (in_use_until := request.claim.claimed_at or request.claim.valid_until or 0) >= self.cutoff:
             self.retry_at[request.id] = in_use_until + self.keep + 1
             return
         task = tasks.get(self.session, request.task_id) if request.task_id else None

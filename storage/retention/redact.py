@@ -1,4 +1,4 @@
-"""What is left of a record, a request and a task once retention has dropped their words."""
+"""What is left of an audit record, a request and a task once retention has erased their text."""
 
 from dataclasses import replace
 from typing import Any
@@ -21,7 +21,7 @@ _KEPT_WHOLE = (DROP, "token_created", "token_revoked", "delivery_resent")
 
 
 def payload(type: str, facts: dict[str, Any]) -> dict[str, Any] | None:
-    """None if it has no words."""
+    """None if it has no text to erase."""
     words = [key for key, value in facts.items() if key not in _KEPT and isinstance(value, str | list | dict)]
     if type in _KEPT_WHOLE or not any(facts[key] for key in words):
         return None
@@ -40,16 +40,18 @@ def request(whole: Request) -> Request:
         outcome=replace(whole.outcome, comment=None, values=None),
         feedback=(),
         result=None,
-        editable=False,
         own_options=tuple(
             each if each.effect or each in usual else replace(each, label=each.id, form=())
             for each in whole.own_options
         ),
-        # It is drawn afresh, not from a cache, and against itself, not against what it revised.
-        first_digest=whole.digest,
+        # The changed `first_digest` keeps cached views from being used, and a revision from showing a diff.
+        edits=replace(whole.edits, editable=False, first_digest=whole.digest),
         # Its args are gone, so no claim may succeed: not a repeated one, nor one by a clock that is behind.
-        claim_nonce=None,
-        valid_until=whole.outcome.at if _is_unclaimed(whole) else whole.valid_until,
+        claim=replace(
+            whole.claim,
+            nonce=None,
+            valid_until=whole.outcome.at if _is_unclaimed(whole) else whole.claim.valid_until,
+        ),
     )
 
 
@@ -75,7 +77,7 @@ def task(whole: Task) -> Task:
 
 
 def _is_unclaimed(request: Request) -> bool:
-    return request.status == Status.APPROVED and request.claimed_at is None
+    return request.status == Status.APPROVED and request.claim.claimed_at is None
 
 
 def _instruction(whole: Instruction | None) -> Instruction | None:

@@ -26,7 +26,18 @@ from engine.deliveries import TaskNote
 from engine.errors import Refusal
 from engine.permissions import Actor, Roster
 from engine.requests import edits
-from engine.requests.model import Card, Outcome, Request, Result, Schedule
+from engine.requests.model import (
+    Approvals,
+    Card,
+    DeliveryState,
+    Edits,
+    Outcome,
+    Request,
+    Result,
+    Schedule,
+    Timers,
+    Vote,
+)
 from engine.risk.triggers import Facts, fired
 from engine.tasks.model import Instruction, Task
 from hitl.shared.constants import OPEN, Status
@@ -150,20 +161,23 @@ def view_models(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
         content.kind,
         "d" * 64,
         1.8e9,
-        Schedule(900, (1800,), 3600, draw(st.sampled_from(["pause", "reject", "approve"]))),
+        Timers(
+            Schedule(900, (1800,), 3600, draw(st.sampled_from(["pause", "reject", "approve"]))),
+            counted_from=1.8e9,
+            escalated=1,
+        ),
         requested_by=PEOPLE[0],
         revises=before and "req_1",
         status=status,
         own_options=own_options(content),
-        editable=bool(content.editable),
         assignees=people[:10],
         # The API takes `editable` only for kinds that have Approve, so no other kind is ever edited.
-        edited_by=people[:5] if KINDS[content.kind].approves else (),
-        votes=people[1:25],
-        counted_from=1.8e9,
-        escalated=1,
+        edits=Edits(bool(content.editable), people[:5] if KINDS[content.kind].approves else ()),
+        approvals=Approvals(votes=tuple(map(Vote, people[1:25]))),
         escalated_to=people,
-        cards=(Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000100"),),
+        delivery=DeliveryState(
+            cards=(Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000100"),)
+        ),
     )
     if status not in OPEN:
         outcome = Outcome(
@@ -238,9 +252,9 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
 
 def pending(**body):
     content = parse(AskBody, json.dumps(body).encode()).command(CALLER, None).content
-    schedule = Schedule(900, (), 3600, "pause")
+    timers = Timers(Schedule(900, (), 3600, "pause"))
     request = Request(
-        "req_" + "0" * 16, "c", "p", content.kind, "d" * 64, 0, schedule, own_options=own_options(content)
+        "req_" + "0" * 16, "c", "p", content.kind, "d" * 64, 0, timers, own_options=own_options(content)
     )
     return RequestViewModel(request, MaskedContent.of(content), None, Roster())
 

@@ -30,7 +30,7 @@ from engine.config.task_limits import Limits
 from engine.content.model import Choice, Content
 from engine.content.options import own_options
 from engine.permissions import Actor, Roster
-from engine.requests.model import Outcome, Request, Schedule
+from engine.requests.model import Approvals, Edits, Outcome, Request, Schedule, Timers
 from engine.tasks.model import Instruction, Task
 from hitl.shared.constants import Status
 
@@ -38,10 +38,10 @@ ANA, BEN, CAL = "U0ANA", "U0BEN", "U0CAL"
 REFUND = Content("shop", "default", "Refund?")
 
 
-def view_of(content=REFUND, viewer=None, **state):
-    schedule = Schedule(900, (), 3600, "pause")
+def view_of(content=REFUND, viewer=None, expires_at=None, **state):
+    timers = Timers(Schedule(900, (), 3600, "pause"), expires_at=expires_at)
     request = Request(
-        "req_1", "shop", "default", content.kind, "d", 0, schedule, own_options=own_options(content), **state
+        "req_1", "shop", "default", content.kind, "d", 0, timers, own_options=own_options(content), **state
     )
     policy = Policy(channel="#approvals", approvers=(ANA, BEN), self_approval=False)
     roster = Roster(approvers=frozenset([ANA, BEN]), mentions=(ANA, BEN))
@@ -119,7 +119,9 @@ def test_the_deadline_says_what_silence_will_do():
     ],
 )
 def test_approve_acts_at_once_only_when_everything_is_in_view(whole, needs_reveal, revealed, kind):
-    view = replace(view_of(needs_reveal=needs_reveal, editable=True), revealed=revealed)
+    view = replace(
+        view_of(approvals=Approvals(needs_reveal=needs_reveal), edits=Edits(editable=True)), revealed=revealed
+    )
     others = [ButtonKind.EDIT, ButtonKind.OPEN_FORM, ButtonKind.OPEN_FORM]
     assert [button.kind for button in view.buttons(whole)] == [kind, *others]
 

@@ -41,9 +41,9 @@ def test_each_open_request_is_grouped_by_the_viewers_own_part_in_it(session):
 
     assert listed(lambda group: group.requested_by == ME) == [0]
     assert listed(lambda group: group.assignees == [ME]) == [1]
-    assert listed(lambda group: group.votes == [ME]) == [2]
+    assert listed(lambda group: group.voters == [ME]) == [2]
     assert listed(lambda group: group.escalated_to == [ME]) == [3, 4]
-    assert listed(lambda group: not (group.assignees or group.votes or group.escalated_to)) == [0, 5, 6]
+    assert listed(lambda group: not (group.assignees or group.voters or group.escalated_to)) == [0, 5, 6]
 
 
 def test_a_list_can_choose_among_a_thousand_groups(session):

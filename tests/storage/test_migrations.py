@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.audit import audit
+from storage import requests
 from storage.backup import copying
 from storage.db.database import SCHEMAS, Database
 from storage.db.tables import metadata
@@ -64,7 +66,11 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
     await world.advance(1800)
     await world.stop()
     ((state,),) = world.sql("SELECT state FROM requests")
-    world.sql("UPDATE requests SET state = ?", state.replace(f'"escalated_to":["{LEE}"],', ""))
+    flat = json.loads(state)
+    for part in ("timers", "delivery", "edits", "claim"):
+        flat |= flat.pop(part)
+    del flat["escalated_to"], flat["approvals"]
+    world.sql("UPDATE requests SET state = ?", json.dumps(flat))
     for statement in (
         "DROP TABLE participants",
         "ALTER TABLE requests DROP COLUMN source",
@@ -78,3 +84,11 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
     await world.restart()
     await world.click(LEE, await world.command(LEE, "pending"), "Approve")
     assert await world.status(id) == "approved"
+
+
+def test_a_damaged_row_does_not_stop_the_upgrade_of_the_others(tmp_path):
+    url = written_by(4, tmp_path / "old.db")
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection, connection:
+        connection.execute("UPDATE requests SET state = 'noon' WHERE status = 'rejected'")
+    with Database(url).session() as session:
+        assert requests.get_by_key(session, "shop", "half").voters == (ANA,)

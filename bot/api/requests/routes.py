@@ -274,12 +274,12 @@ class _Routes:
         reveal: Secrecy | None = None,
     ) -> bytes:
         # Retention changes `first_digest`.
-        key = request.id, request.digest, request.first_digest
+        key = request.id, request.digest, request.edits.first_digest
         content = content or self._contents.get(key) or await self._service.content_of(request)
         if request.is_open and len(content.encoded) < _MAX_KEPT_CHARACTERS:
             self._contents[key] = content
-        is_edited = request.first_digest not in (None, request.digest)
-        unedited = await self._service.content_of(request, request.first_digest) if is_edited else None
+        is_edited = request.edits.first_digest not in (None, request.digest)
+        unedited = await self._service.content_of(request, request.edits.first_digest) if is_edited else None
         view = partial(
             request_view, request, content, reader, self._service.clock(), repeated, reveal, unedited
         )

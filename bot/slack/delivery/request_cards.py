@@ -82,12 +82,12 @@ class Cards:
     async def _post(self, job: jobs.Job, to: str, channel: str) -> None:
         service = self._service
         request = await service.get(job.about)
-        if to not in request.posting:
+        if to not in request.delivery.posting:
             return
         thread_ts = await service.store.read(
             partial(slack_threads.thread_of, lineage=request.lineage, target=to)
         )
-        if any(lost.ts == thread_ts for lost in request.lost_cards):
+        if any(lost.ts == thread_ts for lost in request.delivery.lost_cards):
             thread_ts = None  # Under a deleted message, the channel would not see it.
         if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
@@ -99,7 +99,7 @@ class Cards:
         view = replace(view, request=as_posted(request, at))
         posted = await _drawn(view, to, partial(self._poster.send, job, channel, thread_ts))
         copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
-        await service.apply(request.id, CardPosted(copy, at, request.version))
+        await service.apply(request.id, CardPosted(copy, at, request.delivery.version))
 
 
 async def _drawn(view: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:

@@ -101,7 +101,7 @@ class Clicks:
         request = await self._service.get(seen.request_id)
         option = request.option(state.choice)
         # A card that an earlier release drew may offer Approve without showing what is masked.
-        reveals = bool(option and option.status == Status.APPROVED and request.needs_reveal)
+        reveals = bool(option and option.status == Status.APPROVED and request.approvals.needs_reveal)
         if not state.choice:
             self._open(state, trigger_id, self._page(request, state, 0))
         elif review or reveals:

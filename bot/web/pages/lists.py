@@ -41,7 +41,7 @@ async def requests(ctx: PageContext) -> web.Response:
     if tab == "history":
         titles = await service.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
         for request in rows:
-            if request.edited_by:
+            if request.edits.edited_by:
                 titles[request.id] = (await ctx.site.view_cache.of(request)).content.name(MAX_NAME_BYTES)
         return await show(ended=rows, titles=titles)
     views = [(await ctx.site.view_cache.of(each)).seen_by(actor) for each in rows]

@@ -107,7 +107,7 @@ async def _page(
         problem=refusal and notices.request_refusal(request, refusal, problems),
         view=view,
         request=request,
-        card=request.cards and card_url(request.cards[0], ctx.site.inbox.workspace_url),
+        card=request.delivery.cards and card_url(request.delivery.cards[0], ctx.site.inbox.workspace_url),
         option=option,
         inputs=inputs,
         typed=_text_not_shown_again(changes, inputs) if sent else ctx.typed,

@@ -1,8 +1,10 @@
-"""Who takes part in each request (voters, assignees, the leads that it went to), and what ended it."""
+"""Records who takes part in each request and what ended it, and groups its stored fields into parts."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,6 +23,16 @@ UPDATE requests SET source = CASE
     ELSE 'timeout'
 END WHERE ended_at IS NOT NULL
 """
+_PARTS = {
+    "timers": (
+        "schedule counted_from excused_until expires_at reminded escalated "
+        "daily_reminder_at unread_since read_at"
+    ),
+    "delivery": "cards posting posts_failing version",
+    "edits": "editable edited_by first_digest",
+    "claim": "valid_until withdrawn claimed_at",
+}
+_BATCH = 1000
 
 
 def upgrade() -> None:
@@ -38,6 +50,7 @@ def upgrade() -> None:
     op.bulk_insert(participants, [{"request_id": id, "part": part, "who": who} for id, part, who in rows])
     op.add_column("requests", sa.Column("source", sa.String()))
     op.execute(_FILL_SOURCE)
+    _rewrite_states()
     op.drop_index("requests_assigned", "requests")
     op.drop_column("requests", "assignees")
     op.drop_column("requests", "votes")
@@ -69,3 +82,31 @@ def _store_leads(table: str, event: str) -> dict[str, list[str]]:
             sa.text(f"UPDATE {table} SET state = :state WHERE id = :id"), {"state": updated, "id": id}
         )
     return leads
+
+
+def _rewrite_states() -> None:
+    connection, after = op.get_bind(), ""
+    batch = sa.text(f"SELECT id, state, source FROM requests WHERE id > :after ORDER BY id LIMIT {_BATCH}")
+    while rows := connection.execute(batch, {"after": after}).all():
+        updates = []
+        for id, state, source in rows:
+            # A damaged row is left for `hitl audit verify` to report, and must not stop the upgrade.
+            with suppress(ValueError, TypeError, AttributeError):
+                nested = _with_parts(json.loads(state), source)
+                updates.append(
+                    {"id": id, "state": json.dumps(nested, ensure_ascii=False, separators=(",", ":"))}
+                )
+        if updates:
+            connection.execute(sa.text("UPDATE requests SET state = :state WHERE id = :id"), updates)
+        after = rows[-1].id
+
+
+def _with_parts(state: dict[str, Any], source: str | None) -> dict[str, Any]:
+    for part, names in _PARTS.items():
+        state[part] = {name: state.pop(name) for name in names.split() if name in state}
+    state["claim"] = {"claimed_at": None, **state["claim"], "nonce": state.pop("claim_nonce", None)}
+    votes = [{"by": voter} for voter in state.pop("votes", ())]
+    state["approvals"] = {"needed": state.pop("quorum", 1), "votes": votes}
+    if state.get("outcome"):
+        state["outcome"]["source"] = source
+    return state

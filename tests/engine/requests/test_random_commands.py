@@ -1,7 +1,9 @@
 """Random commands at random times. The test keeps its own account of who may do what."""
 
+import copy
 import random
 from collections import Counter
+from dataclasses import is_dataclass
 
 import pytest
 
@@ -73,7 +75,7 @@ class Run:
         self.now += seconds
         if self.disconnected_since is None:
             self.heard += seconds
-            self.heard_with_a_card += seconds * bool(self.request.cards)
+            self.heard_with_a_card += seconds * bool(self.request.delivery.cards)
 
     def next_command(self):
         pick, roll = self.random, self.random.random()
@@ -122,10 +124,12 @@ class Run:
         self.pass_time()
         command, before = self.next_command(), self.request
         # As good as a deep copy, since only what cannot change has a hash.
-        untouched = dict(vars(before))
-        hash(tuple(untouched.values()))
+        untouched = vars(copy.copy(before))
+        for value in untouched.values():
+            hash(tuple(vars(value).values()) if is_dataclass(value) else value)
         step = apply(before, command, self.context())
         assert vars(before) == untouched
+        assert step.request.timers is not before.timers
         self.request = step.request
         self.owed += [job for job in step.deliveries if isinstance(job, PostCard | ReadThreads)]
         self.take_note(command, step)
@@ -162,7 +166,7 @@ class Run:
         assert self.entitled(command.actor)
         assert request.outcome.by == command.actor.id
         assert self.expires_at is None or self.now < self.expires_at
-        if self.policy.timeout.action == "reject" and request.cards:
+        if self.policy.timeout.action == "reject" and request.delivery.cards:
             assert self.heard_with_a_card < TIMEOUT
         if request.status == "approved":
             assert isinstance(command, c.Decide)
