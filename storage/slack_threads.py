@@ -8,7 +8,8 @@ from engine.requests.model import Card, Request, Source
 from storage.db.session import Session, Statement, insert_into, placeholders
 from storage.db.tables import CardRow, ReplyRow, RequestRow, TaskRow, table_of
 
-# Slack allows few reads a minute, so after an outage only so much of the past is read again.
+# Slack allows few reads a minute, so after an outage only the threads of recently ended requests and tasks
+# are read again.
 _RECENT_SECONDS = 86400
 _MAX_RECENT = 100
 
@@ -74,9 +75,9 @@ def addressee(session: Session, channel: str, thread_ts: str | None, ts: str) ->
     That is the newest open one in the thread, or else the newest. A card posted after the reply never counts.
     """
     cards = [
-        (ended_at is None, _order(posted), id)
+        (ended_at is None, _sort_key(posted), id)
         for id, posted, ended_at in session.all(_IN_THREAD, channel=channel, thread_ts=thread_ts)
-        if _order(posted) < _order(ts)
+        if _sort_key(posted) < _sort_key(ts)
     ]
     if not cards:
         return None
@@ -129,5 +130,5 @@ def remember_reply(session: Session, channel: str, ts: str, about: str, edited_a
         session.run(_ADD_REPLY, channel=channel, ts=ts, about=about, edited_at=edited_at)
 
 
-def _order(ts: str) -> tuple[int, ...]:
+def _sort_key(ts: str) -> tuple[int, ...]:
     return tuple(int(part) for part in ts.split("."))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MAX_ID = 2**63 - 1
 # How many are resent in one transaction. It is kept small, as a running server waits for each one.
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
 @click.group()
@@ -72,9 +72,9 @@ def resend(ids: tuple[int, ...], everything: bool) -> None:
                 f"no failed delivery has the id {missing[0]}, so none was sent; see `hitl deliveries list`"
             )
     sent = 0
-    for start in range(0, len(chosen), _AT_ONCE):
+    for start in range(0, len(chosen), _BATCH_SIZE):
         with open_session(writes=True) as session:
-            batch = chosen[start : start + _AT_ONCE]
+            batch = chosen[start : start + _BATCH_SIZE]
             sent += sum(dead_letters.send_again(session, id, time.time()) for id in batch)
     tell(f"{sent} will be sent again")
 
@@ -95,7 +95,7 @@ def _view(failure: "Failure") -> dict[str, Any]:
 
 
 def _view_of_refused(card: "RefusedCard") -> dict[str, Any]:
-    """It has no id, as it cannot be sent again."""
+    """A refused card has no id, because it cannot be sent again."""
     return {
         "id": None,
         "since": card.at[:19] + "Z",

@@ -1,4 +1,4 @@
-"""How Slack measures things, and how it says no."""
+"""Slack's errors, and the ways in which it measures the size of text."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ Json = dict[str, Any]
 
 
 class Refusal(Exception):
-    """An answer of `ok: false`, for a reason that a correct bot may also meet."""
+    """A response of `ok: false`, for a reason that can also happen to a correct bot."""
 
     def __init__(
         self, error: str, details: Sequence[str] = (), *, status: int = 200, retry_after: float | None = None

@@ -18,8 +18,8 @@ from bot.sandbox.state.workspace import Workspace
 from bot.sandbox.transport.events import Events
 from bot.sandbox.transport.sockets import Sockets
 from bot.sandbox.user.input_values import Value
-from bot.sandbox.user.interactions import Clicking
-from bot.sandbox.user.messages import Talking
+from bot.sandbox.user.interactions import Interactions
+from bot.sandbox.user.messages import Messaging
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
@@ -27,7 +27,8 @@ PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
-# A burst of changes is drawn once; and people, channels and tips can change without an announcement.
+# After a change the stream waits SETTLE_SECONDS, so that a burst is sent once. It also polls every
+# RECHECK_SECONDS, because people, channels and tips can change without a notification.
 SETTLE_SECONDS = 0.02
 RECHECK_SECONDS = 0.5
 
@@ -48,7 +49,7 @@ class Action(BaseModel):
 
 @web.middleware
 async def only_from_this_machine(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Whoever reaches the page can approve as anyone, so other sites must not, even by rebinding a name."""
+    """Refuses other sites, even through DNS rebinding: whoever reaches the page can approve as anyone."""
     if request.url.host not in LOOPBACK_HOSTS:
         raise web.HTTPForbidden(text="The stand-in answers only at 127.0.0.1 or localhost")
     if request.headers.get("Origin") not in (None, f"http://{request.host}"):
@@ -58,11 +59,16 @@ async def only_from_this_machine(request: web.Request, handler: Handler) -> web.
 
 class Page:
     def __init__(
-        self, workspace: Workspace, talking: Talking, clicking: Clicking, events: Events, sockets: Sockets
+        self,
+        workspace: Workspace,
+        messaging: Messaging,
+        interactions: Interactions,
+        events: Events,
+        sockets: Sockets,
     ) -> None:
         self._workspace = workspace
-        self._talking = talking
-        self._clicking = clicking
+        self._messaging = messaging
+        self._interactions = interactions
         self._events = events
         self._sockets = sockets
 
@@ -125,7 +131,9 @@ class Page:
         if user is None or workspace.shortcut is None:
             raise web.HTTPNotFound
         earlier = len(workspace.ephemerals(user.id))
-        await self._talking.command(user.id, next(iter(channels_of(workspace, user))), workspace.shortcut[1])
+        await self._messaging.command(
+            user.id, next(iter(channels_of(workspace, user))), workspace.shortcut[1]
+        )
         for message in workspace.ephemerals(user.id)[earlier:]:
             for block in message.blocks:
                 for element in block.get("elements", ()):
@@ -147,15 +155,15 @@ class Page:
                 last_change = surface.last_change if isinstance(surface, View) else surface.updates
                 if not last_change <= action.updates <= surface.updates:
                     raise Impossible("That changed just as you clicked. Have another look.")
-                return await self._clicking.act(
+                return await self._interactions.act(
                     user.id, surface, action.block_id, action.action_id, action.values
                 )
             case "submit":
                 self._modal(user, action)
-                return await self._clicking.submit(user.id, values=action.values)
+                return await self._interactions.submit(user.id, values=action.values)
             case "close":
                 self._modal(user, action)
-                return await self._clicking.close_modal(user.id)
+                return await self._interactions.close_modal(user.id)
             case "open_home":
                 return await self._events.open_home(user.id)
 
@@ -167,23 +175,23 @@ class Page:
         first_word, *rest = action.text.split(maxsplit=1)
         # Two slashes, or a path, start an ordinary message.
         if not first_word.startswith("/") or "/" in first_word[1:]:
-            await self._talking.say(user.id, action.channel, action.text, action.thread_ts)
+            await self._messaging.say(user.id, action.channel, action.text, action.thread_ts)
             # The message is posted whether or not the bot heard it.
             return Ack(ok=True)
         if first_word != self._workspace.command_name or user.external:
             raise Impossible(f"{first_word} is not a valid command.")
         if action.thread_ts:
             raise Impossible(f"{first_word} is not supported in threads.")
-        return await self._talking.command(user.id, action.channel, "".join(rest))
+        return await self._messaging.command(user.id, action.channel, "".join(rest))
 
     async def _change_own_message(self, user: User, action: Action) -> None:
         message = self._message(user, action)
         if message.user != user.id:
             raise Impossible("You can change only your own messages.")
         if action.kind == "delete":
-            await self._talking.delete(message)
+            await self._messaging.delete(message)
         elif action.text.strip():
-            await self._talking.edit(message, action.text)
+            await self._messaging.edit(message, action.text)
         else:
             raise Impossible("There is nothing to save. Delete the message instead.")
 

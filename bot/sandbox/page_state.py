@@ -11,7 +11,7 @@ from bot.sandbox.validation import mrkdwn, visible_text
 
 
 def people(workspace: Workspace) -> dict[str, User]:
-    """Those whom a visitor may act as."""
+    """The people whom a visitor to the page may act as."""
     return {user.id: user for user in workspace.users.values() if not user.bot and not user.deleted}
 
 
@@ -46,12 +46,14 @@ def snapshot(workspace: Workspace, user: User, *, bot_connected: bool) -> Json:
 
 
 def _label(user: User) -> str:
-    return f"{user.name} (external)" if user.external else f"{user.name} (guest)" if user.guest else user.name
+    if user.external:
+        return f"{user.name} (external)"
+    return f"{user.name} (guest)" if user.guest else user.name
 
 
 def _channel(workspace: Workspace, user: User, channel: Channel) -> Json:
-    private_notices = [each for each in workspace.ephemerals(user.id) if each.channel == channel.id]
-    messages = sorted(workspace.messages(channel.id) + private_notices, key=attrgetter("ts"))
+    ephemerals = [each for each in workspace.ephemerals(user.id) if each.channel == channel.id]
+    messages = sorted(workspace.messages(channel.id) + ephemerals, key=attrgetter("ts"))
     return {
         "id": channel.id,
         "name": channel.name,

@@ -16,8 +16,8 @@ from bot.sandbox.transport.responses import Responses
 from bot.sandbox.transport.sockets import Sockets
 from bot.sandbox.transport.throttle import Throttle
 from bot.sandbox.transport.web_api import WebApi
-from bot.sandbox.user.interactions import Clicking
-from bot.sandbox.user.messages import Talking
+from bot.sandbox.user.interactions import Interactions
+from bot.sandbox.user.messages import Messaging
 
 # Oversized payloads should meet Slack's error codes, not aiohttp's.
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
@@ -47,23 +47,23 @@ class Sandbox(Workspace):
         faults = Faults()
         methods = method_table(self, publisher, self._sockets)
         self._api = WebApi(self, methods, responses, faults, Throttle(now) if throttle else None)
-        talking = Talking(self, publisher, self._delivery, responses)
-        clicking = Clicking(self, self._delivery, responses)
-        self._page = Page(self, talking, clicking, events, self._sockets)
+        messaging = Messaging(self, publisher, self._delivery, responses)
+        interactions = Interactions(self, self._delivery, responses)
+        self._page = Page(self, messaging, interactions, events, self._sockets)
 
-        self.say = talking.say
-        self.edit = talking.edit
-        self.delete = talking.delete
-        self.redeliver = talking.redeliver
-        self.command = talking.command
+        self.say = messaging.say
+        self.edit = messaging.edit
+        self.delete = messaging.delete
+        self.redeliver = messaging.redeliver
+        self.command = messaging.command
 
         self.open_home = events.open_home
-        self.click = clicking.click
-        self.position_of = clicking.position_of
-        self.tap = clicking.tap
-        self.choose = clicking.choose
-        self.submit = clicking.submit
-        self.close_modal = clicking.close_modal
+        self.click = interactions.click
+        self.position_of = interactions.position_of
+        self.tap = interactions.tap
+        self.choose = interactions.choose
+        self.submit = interactions.submit
+        self.close_modal = interactions.close_modal
 
         self.fail = faults.fail
         self.heal = faults.heal

@@ -18,7 +18,7 @@ from bot.slack.client.connection import SlackConnection
 from bot.slack.client.web_api import SlackApi
 from engine.requests.commands import Outage, RedrawCards
 from storage import DatabaseUnavailable, slack_threads, tasks
-from storage.cluster import hearing, timestamps
+from storage.cluster import heartbeats, timestamps
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.outbox import jobs
@@ -59,7 +59,7 @@ class OutageMonitor:
         self._slack_connection = slack_connection
         self._replicas = replicas
         self._clock = clock
-        self._mark = hearing.PREFIX + store.replica
+        self._mark = heartbeats.PREFIX + store.replica
         self.heard_at = self._saved_at = clock()
         # The connections to Slack and the database as they were at the last recovery. A change is a break.
         self._connection: object = None
@@ -85,7 +85,7 @@ class OutageMonitor:
 
     async def others_heard_until(self) -> float:
         """The time up to which every click that Slack handed to another replica has been recorded."""
-        found = await self._store.read(hearing.marks)
+        found = await self._store.read(heartbeats.marks)
         return min((at for name, at in found.items() if name != self._mark), default=float("inf"))
 
     async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
@@ -117,8 +117,8 @@ class OutageMonitor:
         """The last replica to stop leaves its mark, so that the next to start knows how long nobody heard."""
 
         def hand_over(session: Session) -> None:
-            session.lock(hearing.PREFIX)
-            found = hearing.marks(session)
+            session.lock(heartbeats.PREFIX)
+            found = heartbeats.marks(session)
             if self._mark in found and len(found) > 1:
                 timestamps.remove(session, self._mark, found[self._mark])
 
@@ -126,7 +126,7 @@ class OutageMonitor:
             await self._save(service)
             if not service.unrecorded:
                 await self._store.write(hand_over)
-        elif not await self._store.read(hearing.marks):
+        elif not await self._store.read(heartbeats.marks):
             await self._save(service)
 
     async def _save(self, service: Service) -> None:
@@ -165,8 +165,8 @@ class OutageMonitor:
 
     def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
         """All marks, and the stale ones: those of other replicas, or of an earlier run of this one."""
-        found = hearing.marks(session)
-        stale = hearing.stale(session, found, self._clock())
+        found = heartbeats.marks(session)
+        stale = heartbeats.stale(session, found, self._clock())
         if self._has_heard:
             stale.pop(self._mark, None)
         return found, stale

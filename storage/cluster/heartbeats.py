@@ -1,10 +1,10 @@
-"""Which replicas hear Slack. Each stores the time at which it last did."""
+"""Which replicas are connected to Slack. Each stores the time at which it last knew that it was."""
 
 from storage.cluster import timestamps
 from storage.db.session import Session
 
 PREFIX = "heard"
-# By then a replica that is running has noticed its own trouble, and has let go of its socket.
+# After this long, a running replica has noticed that its connection is dead, and has closed it.
 _STALE_SECONDS = 20
 
 
@@ -13,7 +13,7 @@ def marks(session: Session) -> dict[str, float]:
 
 
 def stale(session: Session, found: dict[str, float], now: float) -> dict[str, float]:
-    """The marks of replicas that have stopped, or that run and no longer hear Slack."""
+    """The timestamps of replicas that have stopped, or that are running but disconnected from Slack."""
     running = {PREFIX + name for name in session.replicas()}
     return {name: at for name, at in found.items() if name not in running or now - at > _STALE_SECONDS}
 

@@ -1,4 +1,4 @@
-"""Named moments that outlive the process."""
+"""Named timestamps that survive a restart."""
 
 from sqlalchemy import bindparam, delete, select, update
 
@@ -30,5 +30,5 @@ def starting_with(session: Session, prefix: str) -> dict[str, float]:
 
 
 def remove(session: Session, name: str, at: float) -> None:
-    """Unless it has moved since."""
+    """Removes the timestamp only if it still has the value `at`."""
     session.run(_REMOVE, which=name, at=at)

@@ -121,10 +121,7 @@ def add_for_task(session: Session, step: TaskStep) -> None:
     for delivery in step.deliveries:
         if not isinstance(delivery, TaskNote | Notify):
             session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
-        closes = isinstance(delivery, RedrawTask) and step.task.ending
-        # Nothing waits for the thread of a task that has ended, so it is read after those of open requests.
-        goes_last = isinstance(delivery, ReadThreads) and step.task.ending
-        put(session, step.task.id, delivery, step.context.now, int(MAX_DURATION if goes_last else not closes))
+        put(session, step.task.id, delivery, step.context.now, _rank_for_task(delivery, step))
 
 
 def put(session: Session, about: str, delivery: Delivery, now: float, rank: int = 0) -> None:
@@ -213,6 +210,15 @@ def _rank(delivery: Delivery, step: Transition) -> int:
         isinstance(delivery, Nudge | TellOutcome | TellVoteReset)
         or (isinstance(delivery, Redraw) and step.request.is_open)
     )
+
+
+def _rank_for_task(delivery: Delivery, step: TaskStep) -> int:
+    if step.task.ending and isinstance(delivery, RedrawTask):
+        return 0
+    # Nothing waits for the thread of a task that has ended, so it is read after those of open requests.
+    if step.task.ending and isinstance(delivery, ReadThreads):
+        return int(MAX_DURATION)
+    return 1
 
 
 def _body(delivery: Delivery) -> str:

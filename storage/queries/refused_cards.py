@@ -10,7 +10,8 @@ from storage.queries.dashboard import Record
 
 SearchStep = Callable[[Search, Session, range, int], tuple[list[Record], range]]
 
-# Steps of the search. The dashboard repeats it every few seconds, and no index finds records by type.
+# The search is limited to this many steps, because the dashboard repeats it every few seconds and no index
+# finds records by type.
 MAX_STEPS = 5
 
 
@@ -24,9 +25,9 @@ class RefusedCard(NamedTuple):
 
 
 def refused_cards(
-    session: Session, retrying: set[tuple[str, str]], most: int, step: SearchStep = Search.step
+    session: Session, retrying: set[tuple[str, str]], limit: int, step: SearchStep = Search.step
 ) -> tuple[list[RefusedCard], float | None]:
-    """The latest, and the time that the search reached if older ones may exist.
+    """The most recently refused cards, and, if older ones may exist, the time that the search reached.
 
     `retrying` holds the subject and lane of each delivery that is listed already. `step` may leave out the
     records that the reader may not see.
@@ -34,8 +35,8 @@ def refused_cards(
     ids, search = all_ids(session)[::-1], Search(type="not_posted")
     records: list[Record] = []
     for _ in range(MAX_STEPS):
-        if ids and len(records) < most:
-            found, ids = step(search, session, ids, most)
+        if ids and len(records) < limit:
+            found, ids = step(search, session, ids, limit)
             records += found
     cards: dict[tuple[str, str], RefusedCard] = {}
     for record in records:

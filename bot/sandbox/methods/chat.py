@@ -15,7 +15,7 @@ class Chat:
         self._publisher = publisher
 
     def post_message(self, args: Arguments) -> Json:
-        channel = self._writable(args.required("channel"))
+        channel = self._channel_to_post_in(args.required("channel"))
         content = self._workspace.inspector.message(args)
         message, _ = self._publisher.post(
             channel.id, BOT_USER_ID, content, args.optional("thread_ts"), args.flag("reply_broadcast")
@@ -23,12 +23,14 @@ class Chat:
         return self._describe(message)
 
     def post_ephemeral(self, args: Arguments) -> Json:
-        channel, user_id = self._writable(args.required("channel")), args.required("user")
+        channel, user_id = self._channel_to_post_in(args.required("channel")), args.required("user")
         if user_id not in channel.members:
             raise Refusal("user_not_in_channel")
         content = self._workspace.inspector.message(args)
         return {
-            "message_ts": self._publisher.whisper(channel.id, user_id, content, args.optional("thread_ts")).ts
+            "message_ts": self._publisher.post_ephemeral(
+                channel.id, user_id, content, args.optional("thread_ts")
+            ).ts
         }
 
     def update(self, args: Arguments) -> Json:
@@ -46,7 +48,7 @@ class Chat:
         message = self._message(channel, args.required("message_ts"))
         return {"channel": channel.id, "permalink": self._workspace.permalink(message)}
 
-    def _writable(self, reference: str) -> Channel:
+    def _channel_to_post_in(self, reference: str) -> Channel:
         """Posting, unlike updating, also takes a user's id or a public channel's name."""
         if reference in self._workspace.users:
             return dm_with(self._workspace, reference)

@@ -48,7 +48,7 @@ class Conversations:
         parent = self._timeline.find(channel.id, args.required("ts"))
         if parent is None:
             raise Refusal("thread_not_found")
-        # The parent leads the answer whatever the time range.
+        # The parent message always comes first, whatever the time range.
         thread = [parent, *filter(_time_range(args), self._timeline.replies(parent.ts))]
         return self._page_of_messages(args, thread, descending=False)
 
@@ -57,8 +57,8 @@ class Conversations:
 
     def members(self, args: Arguments) -> Json:
         members = sorted(self._channel(args, "read").members)
-        page, onward = args.page(members, str, most=self._workspace.page_size)
-        return {"members": page, **onward}
+        page, pagination = args.page(members, str, limit=self._workspace.page_size)
+        return {"members": page, **pagination}
 
     def list_all(self, args: Arguments) -> Json:
         types = [name.strip() for name in (args.optional("types") or "public_channel").split(",")]
@@ -74,8 +74,8 @@ class Conversations:
             and (channel.bot_is_member or not channel.private)
             and not (channel.archived and args.flag("exclude_archived"))
         ]
-        page, onward = args.page(channels, attrgetter("id"), most=self._workspace.page_size)
-        return {"channels": [self._describe(channel) for channel in page], **onward}
+        page, pagination = args.page(channels, attrgetter("id"), limit=self._workspace.page_size)
+        return {"channels": [self._describe(channel) for channel in page], **pagination}
 
     def _channel(self, args: Arguments, access: str) -> Channel:
         channel = visible_channel(self._workspace, args.required("channel"))
@@ -83,14 +83,16 @@ class Conversations:
         return channel
 
     def _page_of_messages(self, args: Arguments, messages: Iterable[Message], *, descending: bool) -> Json:
-        page, onward = args.page(
-            messages, attrgetter("ts"), most=self._workspace.page_size, descending=descending
+        page, pagination = args.page(
+            messages, attrgetter("ts"), limit=self._workspace.page_size, descending=descending
         )
-        whole = args.flag("include_all_metadata")
+        with_payload = args.flag("include_all_metadata")
         return {
-            "messages": [self._timeline.as_json(message, with_metadata_payload=whole) for message in page],
-            "has_more": bool(onward["response_metadata"]["next_cursor"]),
-            **onward,
+            "messages": [
+                self._timeline.as_json(message, with_metadata_payload=with_payload) for message in page
+            ],
+            "has_more": bool(pagination["response_metadata"]["next_cursor"]),
+            **pagination,
         }
 
     def _describe(self, channel: Channel) -> Json:
@@ -98,8 +100,8 @@ class Conversations:
             return {"id": channel.id, "is_im": True, "is_archived": channel.archived, "user": channel.dm_with}
         users = self._workspace.users
         members = [users[id] for id in channel.members if id in users]
-        with_outsiders = any(member.external for member in members)
-        with_sisters = any(member.sister for member in members)
+        has_external_members = any(member.external for member in members)
+        has_grid_members = any(member.sister for member in members)
         return {
             "id": channel.id,
             "name": channel.name,
@@ -108,9 +110,9 @@ class Conversations:
             "is_private": channel.private,
             "is_archived": channel.archived,
             "is_member": channel.bot_is_member,
-            "is_shared": with_outsiders or with_sisters,
-            "is_ext_shared": with_outsiders,
-            "is_org_shared": with_sisters,
+            "is_shared": has_external_members or has_grid_members,
+            "is_ext_shared": has_external_members,
+            "is_org_shared": has_grid_members,
             "num_members": len(channel.members),
         }
 

@@ -1,4 +1,4 @@
-"""Finds what an argument names, as far as the bot is allowed to know of it."""
+"""Looks up the channel or user that an argument names, with Slack's errors for what the bot cannot see."""
 
 from bot.sandbox.errors_and_limits import Refusal
 from bot.sandbox.state.directory import Channel

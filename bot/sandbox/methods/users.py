@@ -20,8 +20,8 @@ class Users:
 
     def list_all(self, args: Arguments) -> Json:
         colleagues = [user for _, user in sorted(self._workspace.users.items()) if user.team_id == TEAM_ID]
-        page, onward = args.page(colleagues, attrgetter("id"), most=self._workspace.page_size)
-        return {"members": [self._describe(user) for user in page], **onward}
+        page, pagination = args.page(colleagues, attrgetter("id"), limit=self._workspace.page_size)
+        return {"members": [self._describe(user) for user in page], **pagination}
 
     def lookup_by_email(self, args: Arguments) -> Json:
         email = args.required("email").lower()

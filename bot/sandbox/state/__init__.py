@@ -1,1 +1,1 @@
-"""What the stand-in keeps."""
+"""The stand-in's state: people, channels, messages and views."""

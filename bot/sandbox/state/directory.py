@@ -28,7 +28,7 @@ class User:
     external: bool = False
     deleted: bool = False
     sister: bool = False
-    """Works in another workspace of the same Enterprise Grid organisation."""
+    """Whether the user belongs to another workspace of the same Enterprise Grid organisation."""
 
     @property
     def team_id(self) -> str:
@@ -84,7 +84,9 @@ class Channel:
     @property
     def kind(self) -> str:
         """The `channel_type` of its events."""
-        return "im" if self.dm_with else "group" if self.private else "channel"
+        if self.dm_with:
+            return "im"
+        return "group" if self.private else "channel"
 
     @property
     def name_in_payloads(self) -> str:

@@ -124,7 +124,7 @@ class View:
     directory: Directory = field(repr=False)
     updates: int = 0
     last_change: int = 0
-    """What `updates` was after the last one that made a difference."""
+    """The value of `updates` after the last update that changed the view."""
     submissions: int = 0
     errors: dict[str, str] = field(default_factory=dict)
 

@@ -12,21 +12,21 @@ Surface = TypeVar("Surface", bound=Message | View)
 class Screens:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
-        # For each message or view, its replaced drawings, oldest first, and until when each is shown.
+        # For each message or view, its earlier versions, oldest first, and until when each is shown.
         self._replaced: dict[str, list[tuple[float, Message | View]]] = {}
 
     def hold(self, surface: Message | View, seconds: float) -> None:
-        """Keep the present drawing on screen for `seconds`. Call this just before changing the surface."""
+        """Keep the current version on screen for `seconds`. Call this just before changing the surface."""
         key, now = _key(surface), self._now()
         earlier = self._replaced.pop(key, [])
         if seconds > 0:
-            still_shown = [(until, drawing) for until, drawing in earlier if until > now]
+            still_shown = [(until, version) for until, version in earlier if until > now]
             self._replaced[key] = [*still_shown, (now + seconds, copy(surface))]
 
     def showing(self, surface: Surface) -> Surface:
-        for until, drawing in self._replaced.get(_key(surface), ()):
+        for until, version in self._replaced.get(_key(surface), ()):
             if until > self._now():
-                return cast(Surface, drawing)
+                return cast(Surface, version)
         return surface
 
 

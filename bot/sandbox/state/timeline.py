@@ -33,7 +33,7 @@ class Timeline:
 
     def current(self, message: Message) -> Message | None:
         """The live message of which this may be an old copy."""
-        return self._shelf(message).get(message.ts)
+        return self._index_for(message).get(message.ts)
 
     def add(
         self,
@@ -60,7 +60,7 @@ class Timeline:
         if only_for and message.thread_ts and not self._replies.get(message.thread_ts):
             # Slack accepts an ephemeral for a thread that has no replies yet, and shows it to nobody.
             return message
-        self._shelf(message)[message.ts] = message
+        self._index_for(message)[message.ts] = message
         if message.thread_ts and not only_for:
             self._replies[message.thread_ts][message.ts] = message
         return message
@@ -79,7 +79,7 @@ class Timeline:
         message.files, message.attachments = [], []
 
     def remove(self, message: Message) -> None:
-        self._shelf(message).pop(message.ts, None)
+        self._index_for(message).pop(message.ts, None)
         if message.thread_ts:
             self._replies[message.thread_ts].pop(message.ts, None)
 
@@ -114,7 +114,7 @@ class Timeline:
             fields["root"] = self.as_json(parent) if message.broadcast else None
         return fields
 
-    def _shelf(self, message: Message) -> dict[str, Message]:
+    def _index_for(self, message: Message) -> dict[str, Message]:
         return (
             self.ephemerals_by_user[message.only_for]
             if message.only_for

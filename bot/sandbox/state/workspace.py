@@ -59,7 +59,8 @@ class Workspace:
         self.violations: list[str] = []
         self.lost_envelopes: list[Json] = []
         self.guide: list[str] = []
-        # A button's label, and the words of a slash command whose answer holds the link that it leads to.
+        # The page's shortcut button: its label, and the text of a slash command whose reply holds the link to
+        # open.
         self.shortcut: tuple[str, str] | None = None
         self.output: deque[Json] = deque(maxlen=MAX_OUTPUT_LINES)
 
@@ -71,12 +72,12 @@ class Workspace:
         self.page_size = 999
         self.accept_sockets = True
         self.mute_sockets = False
-        # Dead sockets take turns with live ones. Name types of envelope here ("interactive", "events_api",
-        # "slash_commands"), and they take all of those and no others.
+        # By default, dead sockets get their turn of envelopes like live ones. If this lists envelope types
+        # ("interactive", "events_api", "slash_commands"), they get all of those and no others.
         self.dead_sockets_take: Collection[str] | None = None
         # Whether the bot's own posts and updates come back to it as events.
         self.echo = True
-        # How long, by `now`, people still see the old drawing of a message or view after an update.
+        # How long, by the clock `now`, people still see the old version of an updated message or view.
         self.redraw_delay = 0.0
         self.token_error: str | None = None
 
@@ -196,9 +197,9 @@ class Workspace:
         self._change.set()
         self._change.clear()
 
-    async def next_change(self, patience: float) -> None:
+    async def next_change(self, timeout: float) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 await self._change.wait()
 
     async def until(self, condition: Callable[[], Result | None], timeout: float = 5) -> Result:

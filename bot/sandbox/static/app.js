@@ -27,7 +27,7 @@ const replyComposer = new Composer(byId("reply-composer"), () => draw({ jumpRepl
 function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
   const { me, channels, modal, has_home } = session.state;
   if (!channelById(place.channel)) {
-    // Switching person while in the DM with the bot leads to that person's own.
+    // Switching person while in the DM with the bot opens the new person's DM.
     const fallback = place.channel?.startsWith("D") ? channels.at(-1) : channels[0];
     Object.assign(place, { channel: fallback.id, thread: null });
   }
@@ -62,14 +62,14 @@ function draw({ jumpTimeline = false, jumpReplies = false } = {}) {
   showModal(modal);
 }
 
-// So that a reload comes back to the same place.
+// Remembers where the visitor is, so that a reload comes back to the same place.
 function rememberPlace(me, tab) {
   const parts = { as: me, channel: place.channel, tab, thread_ts: place.thread };
   const address = `/?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
   if (address !== location.pathname + location.search) history.replaceState(null, "", address);
 }
 
-// A channel shows the output of the agents that ask in it, and a DM that of all.
+// A channel shows the output of the agents that ask in it, and a DM shows the output of all agents.
 function drawOutput(channel) {
   const lines = session.state.output.filter((line) => [null, channel.id].includes(line.channel) || channel.kind === "im");
   const drawLine = ([, { agent, text }]) => h("div", {}, agent && h("b", {}, `${agent} | `), text);

@@ -55,7 +55,7 @@ export class Surface {
       node.hidden = !Object.hasOwn(problems, blockId);
       node.textContent = node.hidden ? "" : problems[blockId];
     }
-    // In a long form the first complaint may be out of sight, and submitting would seem to do nothing.
+    // In a long form the first error may be out of sight, and submitting would seem to do nothing.
     this.node.querySelector(".input:has(.problem:not([hidden]))")?.scrollIntoView({ block: "nearest" });
   }
 
@@ -99,7 +99,7 @@ export class Surface {
     if (element.type === "button") return this.#button(block, element);
     const key = `${block.block_id}/${element.action_id}`;
     const built = control(element, block.label?.text);
-    // As in Slack, an entry outlives an update that keeps its ids.
+    // As in Slack, what was entered survives an update that keeps the input's ids.
     const earlier = this.#controls.get(key);
     if (earlier?.type === element.type) built.write(earlier.read());
     this.#controls.set(key, { ...built, block, type: element.type });

@@ -23,7 +23,7 @@ export function showModal(modal) {
     acceptLabel: modal.submit?.text,
     dismissLabel: modal.close?.text ?? (modal.submit ? "Cancel" : "Close"),
   });
-  // Errors are drawn once for each submission, or unrelated news would bring back one being corrected.
+  // Errors are drawn once for each submission, or an unrelated update would bring back one being corrected.
   const errors = JSON.stringify([modal.submissions, modal.errors]);
   if (errors !== shown.errors) surface.showProblems(modal.errors);
   shown.errors = errors;
@@ -41,7 +41,7 @@ function open(view, surface) {
     submitting = false;
   }
 
-  // Browsers can report one Escape twice, so "already closed" is no news.
+  // Browsers can report one Escape twice, so an "already closed" error is not shown.
   const onDismiss = () => (session.online ? act("close", { view }) : showModal(null));
   return openDialog(surface.node, { onAccept, onDismiss });
 }

@@ -21,7 +21,7 @@ export function watchAs(userId, onChange) {
   };
 }
 
-// Resolves to what went wrong, or to nothing.
+// Resolves to an error message if the action failed.
 export async function act(kind, fields) {
   try {
     const response = await fetch("/page/actions", {

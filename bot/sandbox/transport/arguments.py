@@ -41,18 +41,18 @@ class Arguments:
             raise Violation(error, [f"{name} is not JSON"]) from None
 
     def page(
-        self, items: Iterable[Item], key: Callable[[Item], str], *, most: int, descending: bool = False
+        self, items: Iterable[Item], key: Callable[[Item], str], *, limit: int, descending: bool = False
     ) -> tuple[list[Item], Json]:
-        """One page of `items`, which are in order of `key`, and the answer's fields that lead to the next."""
+        """One page of `items`, which are sorted by `key`, and the response's fields for the next page."""
         if start := self._cursor():
             # The cursor names a key rather than an offset, so that a new message does not shift the pages.
             items = dropwhile(lambda item: key(item) > start if descending else key(item) < start, items)
-        size = min(self._limit(), most)
+        size = min(self._requested_limit(), limit)
         found = list(islice(items, size + 1))
         cursor = base64.b64encode(f"{CURSOR_PREFIX}{key(found.pop())}".encode()) if len(found) > size else b""
         return found, {"response_metadata": {"next_cursor": cursor.decode()}}
 
-    def _limit(self) -> int:
+    def _requested_limit(self) -> int:
         limit = str(self.values.get("limit") or 0)
         if not limit.isdecimal():
             raise Violation("invalid_limit")

@@ -56,13 +56,13 @@ class Delivery:
     def with_retries(self, event: Json) -> asyncio.Future[Ack]:
         """Start delivering an event. The result is that of the first attempt."""
         first: asyncio.Future[Ack] = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(self._persist(event, first))
+        task = asyncio.create_task(self._deliver_with_retries(event, first))
         self._retrying.add(task)
         task.add_done_callback(self._retrying.discard)
         task.add_done_callback(lambda _: first.cancel())
         return first
 
-    async def _persist(self, event: Json, first: asyncio.Future[Ack]) -> None:
+    async def _deliver_with_retries(self, event: Json, first: asyncio.Future[Ack]) -> None:
         delays = self._workspace.retry_delays
         attempt = await self._attempt("events_api", event, None)
         if not first.done():

@@ -1,4 +1,4 @@
-"""Failures that a test has ordered."""
+"""Failures that a test injects into Web API calls."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class Faults:
         )
 
     def heal(self) -> None:
-        """Withdraw every failure ordered with `fail`."""
+        """Cancel every failure that was set up with `fail`."""
         self._pending.clear()
 
     def take(self, method: str, channel: object) -> Fault | None:

@@ -1,4 +1,4 @@
-"""Changes a conversation and raises the message event that Slack would."""
+"""Changes a conversation, and sends the bot the message event that Slack would."""
 
 import asyncio
 from collections.abc import Iterable
@@ -33,9 +33,9 @@ class Publisher:
         message.files = list(files)
         message.attachments = list(attachments)
         message.first_event = self._wrap(message, self._timeline.as_json(message))
-        return message, self._raise(message, message.first_event)
+        return message, self._emit(message, message.first_event)
 
-    def whisper(
+    def post_ephemeral(
         self, channel_id: str, user_id: str, content: Content, thread_ts: str | None = None
     ) -> Message:
         message = self._timeline.add(channel_id, BOT_USER_ID, content, thread_ts, only_for=user_id)
@@ -48,16 +48,16 @@ class Publisher:
         self._timeline.replace(message, content)
         if message.user != BOT_USER_ID or not message.blocks:
             message.edited_ts = self._timeline.next_ts()
-        return self._raise_changed(message, previous)
+        return self._emit_changed(message, previous)
 
     def delete(self, message: Message) -> asyncio.Future[Ack]:
         """A message with replies becomes a tombstone, which Slack reports as a change, not a deletion."""
         previous = self._timeline.as_json(message)
         if self._timeline.replies(message.ts):
             self._timeline.leave_tombstone(message)
-            return self._raise_changed(message, previous)
+            return self._emit_changed(message, previous)
         self._timeline.remove(message)
-        delivered = self._raise_hidden(
+        delivered = self._emit_hidden(
             message, subtype="message_deleted", deleted_ts=message.ts, previous_message=previous
         )
         parent = self._timeline.find(message.channel, message.thread_ts)
@@ -70,24 +70,24 @@ class Publisher:
         subscribed = channel.scope("history") in self._workspace.scopes
         return subscribed and channel.bot_is_member and not message.only_for
 
-    def _raise_changed(self, message: Message, previous: Json) -> asyncio.Future[Ack]:
+    def _emit_changed(self, message: Message, previous: Json) -> asyncio.Future[Ack]:
         current = self._timeline.as_json(message)
-        return self._raise_hidden(
+        return self._emit_hidden(
             message, subtype="message_changed", message=current, previous_message=previous
         )
 
-    def _raise_hidden(self, about: Message, **fields: object) -> asyncio.Future[Ack]:
+    def _emit_hidden(self, about: Message, **fields: object) -> asyncio.Future[Ack]:
         event = {"type": "message", "hidden": True, "ts": self._timeline.next_ts(), **fields}
-        return self._raise(about, self._wrap(about, event))
+        return self._emit(about, self._wrap(about, event))
 
-    def _raise(self, about: Message, payload: Json) -> asyncio.Future[Ack]:
+    def _emit(self, about: Message, payload: Json) -> asyncio.Future[Ack]:
         self._workspace.announce_change()
         is_echo = about.user == BOT_USER_ID and payload["event"].get("subtype") != "message_deleted"
         if self.reaches_bot(about) and (self._workspace.echo or not is_echo):
             return self._delivery.with_retries(payload)
-        unheard: asyncio.Future[Ack] = asyncio.get_running_loop().create_future()
-        unheard.set_result(Ack(ok=False))
-        return unheard
+        undelivered: asyncio.Future[Ack] = asyncio.get_running_loop().create_future()
+        undelivered.set_result(Ack(ok=False))
+        return undelivered
 
     def _wrap(self, about: Message, event: Json) -> Json:
         channel = self._workspace.channels[about.channel]

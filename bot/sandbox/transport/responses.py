@@ -68,5 +68,5 @@ class Responses:
         if args.optional("response_type") == "in_channel":
             message, _ = self._publisher.post(origin.channel_id, BOT_USER_ID, content, thread_ts)
         else:
-            message = self._publisher.whisper(origin.channel_id, origin.user_id, content, thread_ts)
+            message = self._publisher.post_ephemeral(origin.channel_id, origin.user_id, content, thread_ts)
         origin.original = origin.original or message

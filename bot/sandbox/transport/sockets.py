@@ -22,7 +22,7 @@ class Sockets:
         self._tickets: set[str] = set()
         self._live: dict[web.WebSocketResponse, web.Request] = {}
         self._dead_since: list[float] = []
-        self._awaited: dict[str, asyncio.Future[Json | None]] = {}
+        self._pending_acks: dict[str, asyncio.Future[Json | None]] = {}
         self._sent = 0
 
     def __len__(self) -> int:
@@ -57,7 +57,7 @@ class Sockets:
             raise web.HTTPServiceUnavailable
         if request.query.get("ticket") not in self._tickets:
             raise web.HTTPUnauthorized
-        # Pings are answered by hand, so that a muted socket can ignore them.
+        # Pings are answered in `_receive_frames`, so that a muted socket can ignore them.
         socket = web.WebSocketResponse(autoping=False, compress=False)
         await socket.prepare(request)
         if len(self._live) + self.count_dead() >= MAX_CONNECTIONS:
@@ -67,7 +67,7 @@ class Sockets:
         self._workspace.announce_change()
         try:
             with suppress(ConnectionError):
-                await self._converse(socket)
+                await self._receive_frames(socket)
         finally:
             self._live.pop(socket, None)
             self._workspace.announce_change()
@@ -81,13 +81,13 @@ class Sockets:
             # No acknowledgement can come, so a test is spared the wait for one.
             raise TimeoutError
         envelope_id = str(uuid.uuid4())
-        self._awaited[envelope_id] = asyncio.get_running_loop().create_future()
+        self._pending_acks[envelope_id] = asyncio.get_running_loop().create_future()
         try:
             if not self._workspace.mute_sockets:
                 await socket.send_json({"envelope_id": envelope_id, **envelope})
-            return await self._awaited[envelope_id]
+            return await self._pending_acks[envelope_id]
         finally:
-            del self._awaited[envelope_id]
+            del self._pending_acks[envelope_id]
 
     async def drop(self) -> None:
         """Cut every connection without a closing handshake."""
@@ -100,7 +100,7 @@ class Sockets:
     async def refresh(self) -> None:
         """Ask the bot to reconnect, as Slack does every few hours."""
         for socket in list(self._live):
-            # A socket that was told to go gets nothing more, and no longer counts as live.
+            # A socket that was asked to disconnect gets no more envelopes, and no longer counts as live.
             self._live.pop(socket, None)
             with suppress(ConnectionError):
                 await socket.send_json({"type": "disconnect", "reason": "refresh_requested"})
@@ -119,11 +119,11 @@ class Sockets:
             candidates = live or dead
         if not candidates:
             raise ConnectionError("No socket is open")
-        # Slack promises no pattern; taking turns makes sure that a second connection steals some.
+        # Slack does not say which connection gets an envelope. Round robin ensures that each gets some.
         self._sent += 1
         return candidates[self._sent % len(candidates)]
 
-    async def _converse(self, socket: web.WebSocketResponse) -> None:
+    async def _receive_frames(self, socket: web.WebSocketResponse) -> None:
         if not self._workspace.mute_sockets:
             await socket.send_json(
                 {
@@ -144,7 +144,7 @@ class Sockets:
     def _acknowledge(self, frame: str) -> None:
         try:
             ack = json.loads(frame)
-            waiter = self._awaited.get(ack["envelope_id"])
+            waiter = self._pending_acks.get(ack["envelope_id"])
         except (ValueError, KeyError, TypeError):
             self._workspace.violations.append(f"socket: not an acknowledgement: {frame[:200]}")
             return

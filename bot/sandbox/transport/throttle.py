@@ -1,4 +1,4 @@
-"""Slack's rate limits, at the least that it promises."""
+"""Slack's rate limits, set to the lowest rates that it guarantees."""
 
 import math
 from collections import defaultdict, deque
@@ -20,7 +20,7 @@ class Throttle:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
         self._last_minute: defaultdict[str, deque[float]] = defaultdict(deque)
-        self._channel_rested_at: dict[str, float] = {}
+        self._bucket_empty_at: dict[str, float] = {}
 
     def admit(self, method: str, per_minute: int, posting_to: str | None) -> None:
         now = self._now()
@@ -28,15 +28,15 @@ class Throttle:
         while admitted and admitted[0] <= now - 60:
             admitted.popleft()
         if len(admitted) >= per_minute:
-            raise _slow_down(admitted[0] + 60 - now)
+            raise _rate_limited(admitted[0] + 60 - now)
         if posting_to:
-            # Each post is a second of debt, and a channel may owe no more than a burst.
-            rested_at = max(now, self._channel_rested_at.get(posting_to, now)) + 1
-            if rested_at - now > POST_BURST:
-                raise _slow_down(rested_at - now - POST_BURST)
-            self._channel_rested_at[posting_to] = rested_at
+            # A leaky bucket: each post adds a second, and the bucket holds at most POST_BURST seconds.
+            empty_at = max(now, self._bucket_empty_at.get(posting_to, now)) + 1
+            if empty_at - now > POST_BURST:
+                raise _rate_limited(empty_at - now - POST_BURST)
+            self._bucket_empty_at[posting_to] = empty_at
         admitted.append(now)
 
 
-def _slow_down(seconds: float) -> Refusal:
+def _rate_limited(seconds: float) -> Refusal:
     return Refusal("ratelimited", status=429, retry_after=math.ceil(seconds))

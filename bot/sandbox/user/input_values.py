@@ -12,7 +12,7 @@ Value = str | list[str] | None
 Values = Mapping[str, Value]
 """Entries by `block_id` or label, or by `block_id/action_id` where a block holds several inputs."""
 
-# For each type: the payload's key for the value, and the element's key for what it starts as.
+# For each type of input: the key of its value in a payload, and the key of its initial value in the element.
 KEYS = {
     "plain_text_input": ("value", "initial_value"),
     "number_input": ("value", "initial_value"),
@@ -55,7 +55,7 @@ def state_of(blocks: list[Json], values: Values, directory: Directory) -> Json:
 
 
 def _id_for(name: str, blocks: list[Json]) -> str:
-    """The id of the input that `name` labels, or else `name` itself. Ids come before labels."""
+    """Resolves a block id or an input's label to a block id. An unknown name is returned unchanged."""
     if any(block["block_id"] == name for block, _ in visible_text.controls(blocks)):
         return name
     ids = [
@@ -79,7 +79,7 @@ def _entered(element: Json, key: str, value: Value, directory: Directory) -> obj
 
 
 def _option(element: Json, wanted: str, directory: Directory) -> Json:
-    """Values come before texts, as the page always sends a value."""
+    """Finds an option by its value, which is what the page sends, or else by its text."""
     options = options_of(element)
     texts = [
         visible_text.words(visible_text.paragraphs([each["text"]], directory), directory) for each in options

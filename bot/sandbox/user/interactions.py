@@ -15,7 +15,7 @@ Position = tuple[int, int]
 """The index of a block, and of a control within that block."""
 
 
-class Clicking:
+class Interactions:
     def __init__(self, workspace: Workspace, delivery: Delivery, responses: Responses) -> None:
         self._workspace = workspace
         self._modals = workspace.modals
@@ -30,22 +30,22 @@ class Clicking:
         return await self.act(user_id, surface, block["block_id"], button["action_id"], values or {})
 
     def position_of(self, surface: Message | View, label: str, nth: int = 0) -> Position:
-        """Where a button is in the drawing that is on screen."""
-        drawing = self._workspace.on_screen(surface)
-        block, button = _find_button(drawing, label, nth)
-        return drawing.blocks.index(block), [each for _, each in visible_text.controls([block])].index(button)
+        """The position of a button in the version that is on screen."""
+        shown = self._workspace.on_screen(surface)
+        block, button = _find_button(shown, label, nth)
+        return shown.blocks.index(block), [each for _, each in visible_text.controls([block])].index(button)
 
     async def tap(self, user_id: str, surface: Message | View, position: Position) -> Tap:
         """Press whatever is on screen at `position`, without looking. No confirm dialog is agreed to."""
-        drawing = self._workspace.on_screen(surface)
+        shown = self._workspace.on_screen(surface)
         row, column = position
-        controls = list(visible_text.controls(drawing.blocks[row : row + 1]))
+        controls = list(visible_text.controls(shown.blocks[row : row + 1]))
         if column >= len(controls) or controls[column][1]["type"] != "button":
             return Tap(None, None)
         block, button = controls[column]
         if "confirm" in button:
             return Tap(button["text"]["text"], None)
-        ack = await self.act(user_id, drawing, block["block_id"], button["action_id"], {})
+        ack = await self.act(user_id, shown, block["block_id"], button["action_id"], {})
         return Tap(button["text"]["text"], ack)
 
     async def choose(self, user_id: str, surface: Message | View, action_id: str, value: Value) -> Ack:
@@ -104,7 +104,7 @@ class Clicking:
         if ack.ok:
             modal.submissions += 1
             try:
-                self._obey(modal, Arguments(ack.payload or {}), input_ids)
+                self._apply_response_action(modal, Arguments(ack.payload or {}), input_ids)
             except Violation as violation:
                 self._workspace.violations.append(f"view_submission ack: {violation}")
             self._workspace.announce_change()
@@ -130,7 +130,7 @@ class Clicking:
             raise LookupError(f"{user_id} has no modal open")
         return modal
 
-    def _obey(self, modal: View, answer: Arguments, input_ids: list[str]) -> None:
+    def _apply_response_action(self, modal: View, answer: Arguments, input_ids: list[str]) -> None:
         match answer.optional("response_action"):
             case None if not answer.values:
                 self._modals.close(modal)

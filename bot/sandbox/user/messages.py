@@ -14,7 +14,7 @@ from bot.sandbox.user import attachments
 from bot.sandbox.validation import mrkdwn
 
 
-class Talking:
+class Messaging:
     def __init__(
         self, workspace: Workspace, publisher: Publisher, delivery: Delivery, responses: Responses
     ) -> None:

@@ -27,13 +27,13 @@ NUMBER = matching(r"-?\d+(\.\d+)?", "a number, written as a string")
 COUNT = integer(1, 2**31)
 
 
-def plain_text(most: int) -> Shape:
-    return by_type({"plain_text": typed({"text": string(most)}, {"emoji": boolean})})
+def plain_text(maximum: int) -> Shape:
+    return by_type({"plain_text": typed({"text": string(maximum)}, {"emoji": boolean})})
 
 
-def any_text(most: int) -> Shape:
+def any_text(maximum: int) -> Shape:
     return by_type(
-        {"plain_text": plain_text(most), "mrkdwn": typed({"text": string(most)}, {"verbatim": boolean})}
+        {"plain_text": plain_text(maximum), "mrkdwn": typed({"text": string(maximum)}, {"verbatim": boolean})}
     )
 
 
@@ -67,9 +67,9 @@ def has_coherent_options(element: Json) -> str | None:
 
 
 def has_ordered_bounds(element: Json) -> str | None:
-    for least, most in (("min_length", "max_length"), ("min_value", "max_value")):
-        if least in element and most in element and float(element[least]) > float(element[most]):
-            return f"{least} must not exceed {most}"
+    for minimum, maximum in (("min_length", "max_length"), ("min_value", "max_value")):
+        if minimum in element and maximum in element and float(element[minimum]) > float(element[maximum]):
+            return f"{minimum} must not exceed {maximum}"
     return None
 
 
@@ -108,9 +108,9 @@ MENU = {
     "option_groups": array(record({"label": plain_text(75), "options": array(MENU_OPTION, 100)}, {}), 100),
 }
 FOCUSABLE = {"action_id": IDENTIFIER, "focus_on_load": boolean}
-TYPED_IN = {**FOCUSABLE, "placeholder": plain_text(150)}
-TICKED = {**FOCUSABLE, "confirm": CONFIRM}
-PICKED = {**TYPED_IN, "confirm": CONFIRM}
+TEXT_INPUT_FIELDS = {**FOCUSABLE, "placeholder": plain_text(150)}
+CHOICE_FIELDS = {**FOCUSABLE, "confirm": CONFIRM}
+PICKER_FIELDS = {**TEXT_INPUT_FIELDS, "confirm": CONFIRM}
 
 BUTTON = typed(
     {"text": plain_text(75)},
@@ -125,37 +125,44 @@ BUTTON = typed(
 )
 PICKERS = {
     "static_select": typed(
-        {}, {**PICKED, **MENU, "initial_option": MENU_OPTION}, has_one_list_of_options, has_coherent_options
+        {},
+        {**PICKER_FIELDS, **MENU, "initial_option": MENU_OPTION},
+        has_one_list_of_options,
+        has_coherent_options,
     ),
-    "users_select": typed({}, {**PICKED, "initial_user": any_string}),
-    "channels_select": typed({}, {**PICKED, "initial_channel": any_string}),
+    "users_select": typed({}, {**PICKER_FIELDS, "initial_user": any_string}),
+    "channels_select": typed({}, {**PICKER_FIELDS, "initial_channel": any_string}),
     "radio_buttons": typed(
-        {"options": array(LIST_OPTION, 10)}, {**TICKED, "initial_option": LIST_OPTION}, has_coherent_options
+        {"options": array(LIST_OPTION, 10)},
+        {**CHOICE_FIELDS, "initial_option": LIST_OPTION},
+        has_coherent_options,
     ),
     "checkboxes": typed(
         {"options": array(LIST_OPTION, 10)},
-        {**TICKED, "initial_options": array(LIST_OPTION, 10)},
+        {**CHOICE_FIELDS, "initial_options": array(LIST_OPTION, 10)},
         has_coherent_options,
     ),
-    "datepicker": typed({}, {**PICKED, "initial_date": matching(r"\d{4}-\d\d-\d\d", "a date as YYYY-MM-DD")}),
+    "datepicker": typed(
+        {}, {**PICKER_FIELDS, "initial_date": matching(r"\d{4}-\d\d-\d\d", "a date as YYYY-MM-DD")}
+    ),
 }
 MULTI_SELECTS = {
     "multi_static_select": typed(
         {},
-        {**PICKED, **MENU, "initial_options": array(MENU_OPTION, 100), "max_selected_items": COUNT},
+        {**PICKER_FIELDS, **MENU, "initial_options": array(MENU_OPTION, 100), "max_selected_items": COUNT},
         has_one_list_of_options,
         has_coherent_options,
     ),
     "multi_users_select": typed(
-        {}, {**PICKED, "initial_users": array(any_string), "max_selected_items": COUNT}
+        {}, {**PICKER_FIELDS, "initial_users": array(any_string), "max_selected_items": COUNT}
     ),
 }
 TEXT_INPUTS = {
     "plain_text_input": typed(
         {},
         {
-            **TYPED_IN,
-            "initial_value": string(3000, least=0),
+            **TEXT_INPUT_FIELDS,
+            "initial_value": string(3000, minimum=0),
             "multiline": boolean,
             "min_length": integer(0, 3000),
             "max_length": integer(1, 3000),
@@ -164,7 +171,7 @@ TEXT_INPUTS = {
     ),
     "number_input": typed(
         {"is_decimal_allowed": boolean},
-        {**TYPED_IN, "initial_value": NUMBER, "min_value": NUMBER, "max_value": NUMBER},
+        {**TEXT_INPUT_FIELDS, "initial_value": NUMBER, "min_value": NUMBER, "max_value": NUMBER},
         has_ordered_bounds,
     ),
 }
@@ -233,11 +240,11 @@ BLOCK = by_type(
 )
 
 MESSAGE = record({"blocks": array(BLOCK, 50)}, {}, has_distinct_block_ids)
-VIEW_BLOCKS = array(BLOCK, 100, least=0)
+VIEW_BLOCKS = array(BLOCK, 100, minimum=0)
 VIEW_NAMES = {
-    "private_metadata": string(3000, least=0),
-    "callback_id": string(255, least=0),
-    "external_id": string(255, least=0),
+    "private_metadata": string(3000, minimum=0),
+    "callback_id": string(255, minimum=0),
+    "external_id": string(255, minimum=0),
 }
 MODAL = record(
     {"type": one_of("modal"), "title": plain_text(24), "blocks": VIEW_BLOCKS},

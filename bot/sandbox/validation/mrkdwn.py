@@ -23,7 +23,7 @@ DATE = re.compile(r"!date\^(\d+)\^([^^]+)(?:\^(.+))?")
 
 @dataclass(frozen=True)
 class Parsing:
-    """What Slack does to a text beyond its `<...>` tokens, which are always live."""
+    """Which markup Slack interprets in a text. It always interprets `<...>` tokens."""
 
     styles: bool = True
     bare_urls: bool = True
@@ -85,7 +85,7 @@ def parse(text: str, directory: Directory, parsing: Parsing) -> list[Json]:
 
 
 def parse_object(text: Json, directory: Directory) -> list[Json]:
-    """The same for a Block Kit text object of either type."""
+    """Like `parse`, for a Block Kit text object of either type."""
     if text["type"] == "plain_text":
         return [{"type": "rich_text_section", "elements": [{"type": "text", "text": text["text"]}]}]
     return parse(text["text"], directory, VERBATIM if text.get("verbatim") else Parsing())
@@ -131,7 +131,8 @@ def _paragraphs(text: str) -> Iterator[Json]:
 
 
 def _styled(text: str, style: dict[str, bool]) -> Iterator[Json]:
-    # Tokens are blanked while looking for marks, so that the underscores of {date_short} style nothing.
+    # Tokens are blanked out while looking for style marks, so that an underscore in a token such as
+    # {date_short} does not start italics.
     blanked = TOKEN.sub(lambda token: "\0" * len(token[0]), text)
     position = 0
     for span in STYLED.finditer(blanked):

@@ -1,4 +1,4 @@
-"""A small vocabulary for describing JSON, whose complaints carry a JSON pointer as Slack's do."""
+"""Combinators for describing JSON. Their error messages carry a JSON pointer, as Slack's do."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from bot.sandbox.errors_and_limits import Json, utf16_length
 
 Shape = Callable[[Any, str], Iterator[str]]
-"""Given a value and where it is, yields what is wrong with it."""
+"""A validator: given a value and its JSON pointer, it yields an error message for each problem."""
 
 Rule = Callable[[Json], str | None]
 """A condition over several fields of an object whose fields are each valid."""
@@ -29,16 +29,17 @@ boolean = satisfying(lambda value: isinstance(value, bool), "a boolean")
 any_string = satisfying(lambda value: isinstance(value, str) and value, "a string that is not empty")
 
 
-def string(most: int, least: int = 1) -> Shape:
+def string(maximum: int, minimum: int = 1) -> Shape:
     return satisfying(
-        lambda value: isinstance(value, str) and least <= utf16_length(value) <= most,
-        f"a string of {least} to {most} characters",
+        lambda value: isinstance(value, str) and minimum <= utf16_length(value) <= maximum,
+        f"a string of {minimum} to {maximum} characters",
     )
 
 
-def integer(least: int, most: int) -> Shape:
+def integer(minimum: int, maximum: int) -> Shape:
     return satisfying(
-        lambda value: type(value) is int and least <= value <= most, f"an integer from {least} to {most}"
+        lambda value: type(value) is int and minimum <= value <= maximum,
+        f"an integer from {minimum} to {maximum}",
     )
 
 
@@ -51,15 +52,15 @@ def matching(pattern: str, expectation: str) -> Shape:
     return satisfying(lambda value: isinstance(value, str) and compiled.fullmatch(value), expectation)
 
 
-def array(item: Shape, most: int | None = None, least: int = 1) -> Shape:
+def array(item: Shape, maximum: int | None = None, minimum: int = 1) -> Shape:
     def check(value: Any, pointer: str) -> Iterator[str]:
         if not isinstance(value, list):
             yield problem("must be an array", pointer)
             return
-        if len(value) < least:
-            yield problem(f"must provide at least {least} items", pointer)
-        if most is not None and len(value) > most:
-            yield problem(f"no more than {most} items allowed", pointer)
+        if len(value) < minimum:
+            yield problem(f"must provide at least {minimum} items", pointer)
+        if maximum is not None and len(value) > maximum:
+            yield problem(f"no more than {maximum} items allowed", pointer)
         for index, each in enumerate(value):
             yield from item(each, f"{pointer}/{index}")
 

@@ -1,4 +1,4 @@
-"""What a reader gets from valid blocks: their words, their controls, and whom and what they make live."""
+"""Extracts what a reader sees from valid blocks: their text, controls, mentions and links."""
 
 from collections.abc import Iterable, Iterator
 
@@ -49,7 +49,7 @@ def paragraphs(nodes: Iterable[Json], directory: Directory) -> Iterator[Json]:
 
 
 def words(parts: Iterable[Json], directory: Directory) -> str:
-    return "\n".join("".join(_shown(leaf, directory) for leaf in part["elements"]) for part in parts)
+    return "\n".join("".join(_text_of(leaf, directory) for leaf in part["elements"]) for part in parts)
 
 
 def pings(parts: Iterable[Json]) -> set[str]:
@@ -64,7 +64,7 @@ def _leaves(parts: Iterable[Json]) -> Iterator[Json]:
     return (leaf for part in parts for leaf in part["elements"])
 
 
-def _shown(leaf: Json, directory: Directory) -> str:
+def _text_of(leaf: Json, directory: Directory) -> str:
     match leaf["type"]:
         case "user" | "usergroup" | "broadcast" as kind:
             return f"@{directory.name_of(leaf[MENTION_KEYS[kind]])}"

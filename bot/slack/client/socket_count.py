@@ -19,7 +19,7 @@ from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
 from bot.slack.client.rate_limiter import SOCKET_COUNTS
 from bot.slack.client.web_api import SlackApi, SlackError
 from storage import DatabaseUnavailable
-from storage.cluster import hearing
+from storage.cluster import heartbeats
 from storage.db.store import Store
 
 log = logging.getLogger(__name__)
@@ -119,7 +119,7 @@ class SocketCount:
             return True  # With ten sockets open, Slack refuses this one and sends no greeting.
         # A replica that has the database but does not hear Slack must not account for its dead socket.
         others = await self._store.read(
-            partial(hearing.count_others, replica=self._store.replica, now=self._clock())
+            partial(heartbeats.count_others, replica=self._store.replica, now=self._clock())
         )
         ours = others + 2  # This replica has its own socket, and the one that counts.
         return int(hello["num_connections"]) > ours
