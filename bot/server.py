@@ -6,11 +6,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
+from bot.api.app import build_api
 from bot.api.metrics import mount_metrics
-from bot.api.requests.routes import build_api
 from bot.audit.maintenance import MAINTENANCE_SECONDS, AuditMaintenance
+from bot.config.provider import ConfigProvider
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.http import listener
@@ -18,11 +18,12 @@ from bot.notifications.config_checks import require_notifications
 from bot.notifications.notifier import Notifier
 from bot.observability import logs
 from bot.runtime.background import Background, attempt, wait_for
+from bot.runtime.clock import Clock
 from bot.runtime.replicas import Replicas
 from bot.runtime.scheduler import Scheduler
 from bot.services.backup_recovery import recover_from_restores
-from bot.services.core import Clock, Service
-from bot.services.view_cache import ViewCache
+from bot.services.container import Services
+from bot.services.transactions import SlackHealth
 from bot.services.waiters import Waiters
 from bot.slack.client.connection import HttpConnection, SlackConnection, SocketConnection
 from bot.slack.client.echoes import Echoes
@@ -59,7 +60,7 @@ _CONNECT_AGAIN_SECONDS = 5
 @dataclass(frozen=True)
 class Server:
     url: str
-    service: Service
+    services: Services
     directory: Directory
     outage_monitor: OutageMonitor
     timers: DeadlineScheduler
@@ -75,11 +76,16 @@ class Server:
 
 @asynccontextmanager
 async def running(
-    settings: Settings, config: Config, clock: Clock = time.time, rate_limiter: SlackRateLimiter | None = None
+    settings: Settings,
+    first_config: Config,
+    clock: Clock = time.time,
+    rate_limiter: SlackRateLimiter | None = None,
 ) -> AsyncIterator[Server]:
     """Leaving it drains the server: what comes in stops first, and the database closes last."""
     settings.require_slack()
-    require_notifications(config, settings)
+    require_notifications(first_config, settings)
+    config = ConfigProvider(first_config)
+    config.subscribe(_warn_if_disabled)
     async with AsyncExitStack() as stack:
         slack_api = await stack.enter_async_context(SlackApi(settings, rate_limiter))
         identity, reached_slack = slack_api.identity, await _reach(slack_api.identify)
@@ -91,8 +97,6 @@ async def running(
         stack.push_async_callback(replicas.leave)
         await replicas.join()
         slack_api.rate_limiter.store = store if store.shared else None
-        if not config.enabled:
-            log.warning("`enabled: false`: every request will be approved without asking anybody")
 
         echoes, lost_clicks = Echoes(store, replicas, identity), LostClicks(store)
         await lost_clicks.load()
@@ -104,32 +108,56 @@ async def running(
             signatures = SignatureCheck(slack_api, store, replicas, lost_clicks, clock, secret)
             connection = HttpConnection(slack_api, echoes, signatures, lost_clicks, clock)
         directory = Directory(slack_api, identity, config, clock)
-        outage_monitor = OutageMonitor(store, slack_api, connection, replicas, clock)
-        service = Service(
-            store, config, directory, clock, outage_monitor.disconnected_since, lost_clicks.until
+        stack.push_async_callback(directory.names.background.stop)
+        # The monitors and the port need the services, so these functions look them up when they are called.
+        health = SlackHealth(
+            lambda: outage_monitor.disconnected_since(),
+            lambda policy: rosters.unknown_since(policy),
+            lost_clicks.until,
         )
-        view_cache = ViewCache(service)
-        slack = SlackWiring(service, view_cache, slack_api, identity, connection, echoes, outage_monitor)
+        url = ""
+        services = Services(store, clock, config, directory, health, lambda: settings.hitl_public_url or url)
+        transactions, requests, tasks = services.transactions, services.requests, services.tasks
+        outage_monitor: OutageMonitor = OutageMonitor(
+            store,
+            clock,
+            config,
+            services.unrecorded,
+            requests,
+            tasks,
+            lambda: slack_api.token_error,
+            connection,
+            replicas,
+        )
+        slack = SlackWiring(services, slack_api, identity, connection, echoes, outage_monitor)
         messenger, app_home, backlog_summaries = slack.messenger, slack.app_home, slack.backlog_summaries
-        notifier = await stack.enter_async_context(Notifier(service, settings, identity))
-        audit_maintenance = AuditMaintenance(service, slack_api, messenger, identity)
+        notifier = Notifier(clock, config, directory, requests, tasks, services.public_url, settings)
+        await stack.enter_async_context(notifier)
+        audit_maintenance = AuditMaintenance(store, clock, config, slack.anchor_poster.post_if_due)
         outbox_worker = OutboxWorker(
-            service,
+            store,
+            clock,
             slack_api.rate_limiter,
             lambda job: (notifier if isinstance(job.delivery, Notify) else slack).deliver(job),
         )
-        timers, scheduler, background = DeadlineScheduler(service), Scheduler(), Background()
+        timers = DeadlineScheduler(store, clock, health, transactions)
+        scheduler, background = Scheduler(), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
-        service.listeners.append(lambda step: waiters.changed(step.request.id, step.request))
-        service.listeners += [timers.on_commit, outbox_worker.on_commit, app_home.on_commit]
-        service.deferred_listeners.append(logs.on_commit)
-        service.task_listeners.append(lambda step: task_waiters.changed(step.task.id, step.task))
-        service.task_listeners += [timers.on_task_commit, outbox_worker.on_commit, logs.on_task_commit]
+        transactions.on_request_commit(lambda step: waiters.changed(step.request.id, step.request))
+        transactions.on_request_commit(timers.on_commit)
+        transactions.on_request_commit(outbox_worker.on_commit)
+        transactions.on_request_commit(app_home.on_commit)
+        transactions.on_request_commit(logs.on_commit, deferred=True)
+        transactions.on_task_commit(lambda step: task_waiters.changed(step.task.id, step.task))
+        transactions.on_task_commit(timers.on_task_commit)
+        transactions.on_task_commit(outbox_worker.on_commit)
+        transactions.on_task_commit(logs.on_task_commit)
         replicas.listeners += [waiters.look_again, task_waiters.look_again, app_home.on_news]
-        app = build_api(service, waiters, task_waiters)
-        mount_dashboard(app, service, view_cache, directory, identity)
-        mount_metrics(app, service, timers, slack_api.rate_limiter, settings)
+        readiness_checks = [outage_monitor.problem, directory.problem]
+        app = build_api(services, slack.decisions, waiters, task_waiters, readiness_checks)
+        mount_dashboard(app, services, slack.decisions)
+        mount_metrics(app, services, timers, slack_api.rate_limiter.throttled, settings)
         connection.mount(slack.bolt_app(settings.slack_signing_secret), app)
 
         async def recovered() -> None:
@@ -137,7 +165,7 @@ async def running(
             await outbox_worker.sweep()
 
         async def listen() -> None:
-            await outage_monitor.check(service, recovered)
+            await outage_monitor.check(recovered)
             await rosters.check()
 
         async def connect() -> None:
@@ -157,18 +185,19 @@ async def running(
                 return
             await directory.refresh()
 
-        rosters = RosterMonitor(service, recovered)
+        rosters: RosterMonitor = RosterMonitor(
+            store, clock, config, directory, health, requests, tasks, recovered
+        )
         outage_monitor.before_crediting.append(rosters.load)
-        service.readiness_checks += [outage_monitor.problem, directory.problem]
         failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-        stack.push_async_callback(attempt, service.seal)
-        stack.push_async_callback(attempt, service.store_doubts)
+        stack.push_async_callback(attempt, services.audit.seal)
+        stack.push_async_callback(attempt, services.unrecorded.flush)
         stack.push_async_callback(messenger.background.stop, grace=2)
         stack.push_async_callback(outbox_worker.stop)
         await outage_monitor.load()
         await rosters.load()
-        stack.push_async_callback(attempt, partial(outage_monitor.leave, service))
+        stack.push_async_callback(attempt, outage_monitor.leave)
         stack.push_async_callback(connection.stop)
         stack.push_async_callback(attempt, rosters.leave)
         stack.push_async_callback(background.stop)
@@ -176,11 +205,10 @@ async def running(
         stack.push_async_callback(scheduler.stop)
         background.spawn(directory.keep_fresh())
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
-        await recover_from_restores(service)
+        await recover_from_restores(store, clock, transactions)
         await rosters.check()
         # The port first: a second server started by mistake then stops before it takes anybody's clicks.
         url = await listener.serve(app, settings, stack)
-        service.public_url = settings.hitl_public_url or url
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)
         if not (reached_slack and await _reach(connect)):
@@ -196,12 +224,12 @@ async def running(
         scheduler.every(RELOAD_SECONDS, lost_clicks.load)
         scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)
         scheduler.every(SWEEP_SECONDS, backlog_summaries.sweep)
-        scheduler.every(_SEAL_SECONDS, service.seal)
-        scheduler.every(_SEAL_SECONDS, service.store_doubts)
+        scheduler.every(_SEAL_SECONDS, services.audit.seal)
+        scheduler.every(_SEAL_SECONDS, services.unrecorded.flush)
         scheduler.every(MAINTENANCE_SECONDS, audit_maintenance.do_what_is_due)
         yield Server(
             url,
-            service,
+            services,
             directory,
             outage_monitor,
             timers,
@@ -223,3 +251,8 @@ async def _reach(call_slack: Callable[[], Awaitable[object]]) -> bool:
         log.warning("%s; serving callers meanwhile", problem)
         return False
     return True
+
+
+def _warn_if_disabled(config: Config) -> None:
+    if not config.enabled:
+        log.warning("`enabled: false`: every request will be approved without asking anybody")

@@ -56,7 +56,7 @@ def _wake_with_an_expiry(original: Original, waiters: Any, id: str, request: Any
 
 
 async def _leave_closed_cards(original: Original, cards: Any, job: Any, delivery: Any) -> None:
-    if not _sometimes(job.about) or (await cards._service.get(job.about)).is_open:
+    if not _sometimes(job.about) or (await cards._request_service.get(job.about)).is_open:
         await original(cards, job, delivery)
 
 

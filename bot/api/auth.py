@@ -3,14 +3,15 @@
 import time
 from functools import partial
 
-from bot.services.core import Service
+from bot.runtime.clock import Clock
 from storage import tokens
+from storage.db.store import Store
 
 
 class TokenCache:
-    def __init__(self, service: Service) -> None:
-        self._store = service.store
-        self._clock = service.clock
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
         self._found: dict[str, tokens.Token] = {}
         self._forget_at = 0.0
 

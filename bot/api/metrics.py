@@ -2,17 +2,17 @@
 
 import hmac
 import ipaddress
+from collections.abc import Mapping
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
-from bot.api.middleware import CAPS, bearer_of, refusal_response
+from bot.api.middleware import bearer_of, refusal_response
 from bot.api.openapi.decorator import operation
 from bot.config.settings import Settings
 from bot.observability.counters import Counters
 from bot.observability.gauges import Gauges
-from bot.services.core import Service
-from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.services.container import Services
 from bot.workers.deadlines import DeadlineScheduler
 from engine.errors import Refusal
 from hitl.shared.constants import Code
@@ -22,19 +22,28 @@ _HEADERS = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8", "Cache-C
 
 def mount_metrics(
     app: web.Application,
-    service: Service,
+    services: Services,
     timers: DeadlineScheduler,
-    rate_limiter: SlackRateLimiter,
+    slack_throttled: Mapping[str, int],
     settings: Settings,
 ) -> None:
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    counters = Counters(registry, service.config.policies)
-    gauges = Gauges(service, rate_limiter, app[CAPS], counters)
+    counters = Counters(registry)
+    services.config.subscribe(lambda config: counters.start_series(config.policies))
+    gauges = Gauges(
+        services.store,
+        services.clock,
+        services.config,
+        services.health,
+        slack_throttled,
+        services.rate_limiter,
+        counters,
+    )
     registry.register(gauges)
-    service.deferred_listeners.append(counters.on_commit)
-    service.task_listeners.append(counters.on_task_commit)
+    services.transactions.on_request_commit(counters.on_commit, deferred=True)
+    services.transactions.on_task_commit(counters.on_task_commit)
     timers.lateness_listeners.append(counters.lateness.observe)
     secret = settings.hitl_metrics_token.encode()
     is_open = not secret and is_private(settings)

@@ -13,7 +13,8 @@ from pydantic_core import to_json
 from bot.api.auth import TokenCache
 from bot.api.response_types import ErrorView
 from bot.observability.logs import ID
-from bot.services.core import Service
+from bot.runtime.clock import Clock
+from bot.services.audit_service import AuditService
 from bot.services.rate_limits import RateLimited, RateLimiter
 from engine.errors import Refusal
 from hitl.shared.constants import Code
@@ -22,8 +23,7 @@ from hitl.shared.phrases import unknown
 from storage import DatabaseUnavailable, tokens
 
 log = logging.getLogger(__name__)
-TOKEN_CACHE = web.AppKey("bearers", TokenCache)
-CAPS = web.AppKey("caps", RateLimiter)
+TOKEN_CACHE = web.AppKey("token_cache", TokenCache)
 STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAUTHENTICATED: 401,
     Code.FORBIDDEN: 403,
@@ -43,6 +43,8 @@ MAX_CONTAINERS = 150_000
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
+# It wraps a handler in `authenticated`.
+Guard = Callable[[TokenHandler], Handler]
 
 
 class Busy(Refusal):
@@ -54,8 +56,8 @@ class Busy(Refusal):
         super().__init__(Code.UNAVAILABLE, f"{cause}; nothing was done, so try again")
 
 
-class _Forgetful(web.Response):
-    """aiohttp keeps a connection's last response for as long as its next call waits."""
+class _SelfClearingResponse(web.Response):
+    """Frees its body once sent, as aiohttp keeps a connection's last response while its next call waits."""
 
     async def write_eof(self, data: bytes = b"") -> None:
         await super().write_eof(data)
@@ -68,7 +70,7 @@ def json_response(body: Any, status: int = 200) -> web.Response:
 
 
 def raw_json_response(body: bytes, status: int = 200) -> web.Response:
-    return _Forgetful(
+    return _SelfClearingResponse(
         body=body, status=status, content_type="application/json", headers={"Cache-Control": "no-store"}
     )
 
@@ -128,7 +130,7 @@ def bearer_of(request: web.Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-def authenticated(service: Service, caps: RateLimiter, handler: TokenHandler) -> Handler:
+def authenticated(clock: Clock, audit: AuditService, caps: RateLimiter, handler: TokenHandler) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
     parameters = vars(handler)["operation"].query
 
@@ -141,7 +143,7 @@ def authenticated(service: Service, caps: RateLimiter, handler: TokenHandler) ->
                 Refusal(Code.UNAUTHENTICATED, "send a valid token as Authorization: Bearer TOKEN")
             )
         try:
-            state = token.state(service.clock())
+            state = token.state(clock())
             caps.take_call(token, active=state == "active")
             if state != "active":
                 raise Refusal(
@@ -153,7 +155,7 @@ def authenticated(service: Service, caps: RateLimiter, handler: TokenHandler) ->
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE
             is_news = not isinstance(refusal, RateLimited) or caps.note(token.name, refusal, audited)
             if audited and is_news:
-                await service.audit_refusal(token.actor, handler.__name__, refusal)
+                await audit.record_refusal(token.actor, handler.__name__, refusal)
             return refusal_response(refusal)
 
     return handle

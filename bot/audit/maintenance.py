@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-from bot.audit.anchor import AnchorPoster
+from bot.config.provider import ConfigProvider
 from bot.runtime.background import attempt
+from bot.runtime.clock import Clock
 from bot.runtime.leases import lease
-from bot.services.core import Service
-from bot.slack.client.messenger import Messenger
-from bot.slack.client.web_api import Identity, SlackApi
+from storage.db.store import Store
 from storage.retention import expired_rows
 
 log = logging.getLogger(__name__)
@@ -22,21 +22,23 @@ _ROUND_SECONDS = 120
 
 class AuditMaintenance:
     def __init__(
-        self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
+        self, store: Store, clock: Clock, config: ConfigProvider, post_anchor: Callable[[], Awaitable[None]]
     ) -> None:
-        self._service = service
-        self._anchor_poster = AnchorPoster(service, slack_api, messenger, identity)
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._post_anchor = post_anchor
         # Whether SQLite's write-ahead log may still hold redacted text. It starts as True, because the
         # previous process may have stopped before truncating the log.
         self._wal_needs_truncating = True
 
     async def do_what_is_due(self) -> None:
-        await attempt(self._anchor_poster.post_if_due)
-        if keep := self._service.config.audit.keep_payloads:
+        await attempt(self._post_anchor)
+        if keep := self._config.current.audit.keep_payloads:
             await self._apply_retention(keep)
 
     async def _apply_retention(self, keep: float) -> None:
-        store, now = self._service.store, self._service.clock()
+        store, now = self._store, self._clock()
         while ids := await store.scan(partial(expired_rows.long_given_up, cutoff=now - keep)):
             await store.write(partial(expired_rows.delete_given_up, ids=ids))
             self._wal_needs_truncating = True
@@ -50,7 +52,7 @@ class AuditMaintenance:
             )
 
     async def _redact_expired(self, now: float, keep: float) -> None:
-        store, stop_at, drops = self._service.store, time.monotonic() + _ROUND_SECONDS, 0
+        store, stop_at, drops = self._store, time.monotonic() + _ROUND_SECONDS, 0
         needed = await store.scan(partial(expired_rows.still_needed, cutoff=now - keep))
         self._wal_needs_truncating = True
         while (began := time.monotonic()) < stop_at:

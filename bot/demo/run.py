@@ -69,7 +69,7 @@ async def run_demo(auto: bool, port: int) -> None:
         environment["DEMO_SPEED"] = str(speed)
         if auto:
             await _play(slack, environment)
-            await server.service.seal()
+            await server.services.audit.seal()
             _check_audit(database)
             return
         click.echo(f"Open {slack.url} and answer the card. Ctrl-C ends the demo.\n")

@@ -10,7 +10,6 @@ from aiohttp.typedefs import Handler
 from bot.api.middleware import TOKEN_CACHE, Busy, bearer_of, refusal_response
 from bot.http.body_budget import BodyBudget
 from bot.http.connections import IDLE_SECONDS, WRITE_SECONDS, Connection, Connections
-from bot.services import sign_in
 from bot.slack.manifest import EVENTS_PATH
 from bot.web.cookies import Cookies
 from bot.web.page_context import SITE
@@ -76,8 +75,8 @@ class LimitedRequest(web.Request):
 
     async def _is_signed_in(self) -> bool:
         if site := self.config_dict.get(SITE):
-            secret = Cookies(self, site.service.public_url).get("session")
-            return bool(secret and await sign_in.actor_of(site.service, secret))
+            secret = Cookies(self, site.public_url()).get("session")
+            return bool(secret and await site.sign_in.actor_of(secret))
         return await self.config_dict[TOKEN_CACHE].is_active(bearer_of(self))
 
 

@@ -16,7 +16,7 @@ Result = tuple[Literal["ok", "warning", "error"], str]
 
 
 def require_notifications(config: Config, settings: Settings) -> None:
-    """Raises a `Problem` if the config needs a secret or a setting that is missing."""
+    """Raises an `OperatorError` if the config needs a secret or a setting that is missing."""
     for each in config.destinations:
         if each.webhook:
             signers_of(each.secret_env)

@@ -1,22 +1,26 @@
 """Sending an outbox job that is not for Slack."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
 from pydantic_core import to_json
 
 from blocks.viewmodel.annotations import Annotation, annotations
 from blocks.viewmodel.card_links import card_url
+from bot.config.provider import ConfigProvider
 from bot.config.settings import Settings
 from bot.notifications.email_content import letter
 from bot.notifications.retry import NotificationError
 from bot.notifications.smtp import Smtp
 from bot.notifications.webhooks import Webhooks
-from bot.services import task_service
-from bot.services.core import Service
-from bot.slack.client.web_api import Identity
-from bot.web.template_filters import path_of
+from bot.runtime.clock import Clock
+from bot.services.dashboard_paths import path_of
+from bot.services.people import People
+from bot.services.request_service import RequestService
+from bot.services.task_service import TaskService
 from engine.config.policy import USER_ID
 from engine.content.model import Content
 from engine.deliveries import Notify
@@ -33,12 +37,29 @@ _LOOK_AGAIN_SECONDS = 0.05
 
 
 class Notifier:
-    def __init__(self, service: Service, settings: Settings, identity: Identity) -> None:
-        """Raises a `Problem` if the config needs a secret or a setting that is missing."""
-        self._service = service
-        self._workspace_url = identity.url
-        self._smtp = Smtp(settings) if any(each.email for each in service.config.destinations) else None
-        self._webhooks = Webhooks(service.config)
+    def __init__(
+        self,
+        clock: Clock,
+        config: ConfigProvider,
+        people: People,
+        request_service: RequestService,
+        task_service: TaskService,
+        public_url: Callable[[], str],
+        settings: Settings,
+    ) -> None:
+        self._clock = clock
+        self._config = config
+        self._people = people
+        self._request_service = request_service
+        self._task_service = task_service
+        self._public_url = public_url
+        self._settings = settings
+        self._webhooks = Webhooks()
+
+    @cached_property
+    def _smtp(self) -> Smtp:
+        """Made at first use, because its settings are required only while a policy sends email."""
+        return Smtp(self._settings)
 
     async def __aenter__(self) -> Self:
         return self
@@ -49,7 +70,7 @@ class Notifier:
     async def deliver(self, job: jobs.Job) -> None:
         notice = job.delivery
         assert isinstance(notice, Notify)
-        destination = destination_of(notice, self._service.config.policies.get(notice.facts["policy"]))
+        destination = destination_of(notice, self._config.current.policies.get(notice.facts["policy"]))
         if destination is None:
             raise NotificationError("the policy no longer sends this event there", for_good=True)
         content = await self._content(notice)
@@ -60,7 +81,6 @@ class Notifier:
             body = to_json({"type": notice.name, "timestamp": timestamp(notice.at), "data": data})
             await self._webhooks.post(destination, notice.id, body)
         else:
-            assert self._smtp is not None
             data = facts | ({"title": content.title, "reason": content.reason} if content else {})
             lines = await self._annotations(notice, content, facts.get("edits", ""))
             message = letter(notice, data, await self._links(notice), self._smtp.sender, lines)
@@ -69,14 +89,14 @@ class Notifier:
     async def _annotations(self, notice: Notify, content: Content | None, edits: str) -> list[Annotation]:
         if content is None:
             return []
-        request = await self._service.get(notice.facts["id"])
+        request = await self._request_service.get(notice.facts["id"])
         return list(annotations(request, "plain_text", bool(content.reason.strip()), edits))
 
     async def _edits(self, notice: Notify, content: Content | None) -> dict[str, str]:
         """The title of an edited request may no longer be true."""
         if content and content.editable:
-            request = await self._service.get(notice.facts["id"])
-            first = await self._service.content_of(request, request.edits.first_digest)
+            request = await self._request_service.get(notice.facts["id"])
+            first = await self._request_service.content_of(request, request.edits.first_digest)
             if edits := summary_of_edits(first, content):
                 return {"edits": edits}
         return {}
@@ -85,31 +105,31 @@ class Notifier:
         """As it was at the event, whatever has been edited since. A task has none."""
         if notice.subject != "request":
             return None
-        request = await self._service.get(notice.facts["id"])
-        return await self._service.content_of(request, notice.facts["digest"])
+        request = await self._request_service.get(notice.facts["id"])
+        return await self._request_service.content_of(request, notice.facts["digest"])
 
     def _page(self, notice: Notify) -> str:
-        return self._service.public_url + path_of(notice.facts["id"])
+        return self._public_url() + path_of(notice.facts["id"])
 
     async def _links(self, notice: Notify) -> dict[str, str]:
         links = {}
         if card := await self._card(notice):
-            links["Slack"] = card_url(card, self._workspace_url)
+            links["Slack"] = card_url(card, self._people.workspace_url)
         return links | {"Dashboard": self._page(notice)}
 
     async def _card(self, notice: Notify) -> Card | None:
         """In the channel, as nobody else can open a DM."""
-        service, id = self._service, notice.facts["id"]
+        id = notice.facts["id"]
         if notice.subject != "request":
-            return (await task_service.get(service, id)).card
-        request = await service.get(id)
+            return (await self._task_service.get(id)).card
+        request = await self._request_service.get(id)
         with suppress(TimeoutError):
-            async with asyncio.timeout(notice.at + CARD_SECONDS - service.clock()):
+            async with asyncio.timeout(notice.at + CARD_SECONDS - self._clock()):
                 while (
                     request.is_open
                     and request.delivery.posting
                     and not (request.delivery.cards or request.delivery.posts_failing)
                 ):
                     await asyncio.sleep(_LOOK_AGAIN_SECONDS)
-                    request = await service.get(id)
+                    request = await self._request_service.get(id)
         return next((card for card in request.delivery.cards if not USER_ID.fullmatch(card.to)), None)

@@ -3,6 +3,7 @@
 import io
 import os
 from datetime import UTC, datetime
+from functools import cache
 
 import aiohttp
 from standardwebhooks import Webhook
@@ -12,7 +13,6 @@ from bot.config.settings import ENV_FILE, variable
 from bot.errors import OperatorError
 from bot.notifications.retry import NotificationError
 from engine.config.notify import Destination
-from engine.config.root import Config
 from hitl.webhooks import keys_in
 
 TIMEOUT_SECONDS = 15
@@ -29,9 +29,8 @@ def signers_of(name: str) -> list[Webhook]:
 
 
 class Webhooks:
-    def __init__(self, config: Config) -> None:
-        names = [each.secret_env for each in config.destinations if each.webhook]
-        self._signers = {name: signers_of(name) for name in names}
+    def __init__(self) -> None:
+        self._signers_of = cache(signers_of)
         self._session = aiohttp.ClientSession(
             # Lanes bound the connections. A limit here would let dead receivers use up the others' share.
             connector=aiohttp.TCPConnector(limit=0),
@@ -44,7 +43,7 @@ class Webhooks:
 
     async def post(self, destination: Destination, id: str, body: bytes) -> None:
         now = datetime.now(UTC)  # The receiver compares it with its own clock.
-        signatures = [each.sign(id, now, body) for each in self._signers[destination.secret_env]]
+        signatures = [each.sign(id, now, body) for each in self._signers_of(destination.secret_env)]
         headers = {
             "webhook-id": id,
             "webhook-timestamp": str(int(now.timestamp())),

@@ -54,7 +54,7 @@ class UncountedEscalation(NamedTuple):
 
 
 class Counters:
-    def __init__(self, registry: CollectorRegistry, policies: Iterable[str]) -> None:
+    def __init__(self, registry: CollectorRegistry) -> None:
         def counter(name: str, description: str, *labels: str) -> Counter:
             return Counter(f"hitl_{name}", description, labels, registry=registry)
 
@@ -84,7 +84,9 @@ class Counters:
         )
         self.uncounted: deque[UncountedEscalation] = deque(maxlen=_MAX_UNCOUNTED)
         # Create the series at zero, because Prometheus sees no increase in a series that first appears at
-        # one.
+
+    def start_series(self, policies: Iterable[str]) -> None:
+        """Sets them to zero, because Prometheus sees no increase in a series that begins at one."""
         for policy in policies:
             for reason in _REASONS:
                 self._escalations.labels(reason, policy)

@@ -9,13 +9,15 @@ from typing import get_args
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from bot.config.provider import ConfigProvider
 from bot.observability.counters import Counters
-from bot.services.core import Service
+from bot.runtime.clock import Clock
 from bot.services.rate_limits import RateLimiter
-from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.services.transactions import SlackHealth
 from engine.config.token_limits import Cap
 from storage import requests, tasks
 from storage.db.session import Session
+from storage.db.store import Store
 from storage.queries import counts
 
 log = logging.getLogger(__name__)
@@ -26,10 +28,20 @@ _LANES = ("post", "update", "read", "email", "webhook", "other")
 
 class Gauges(Collector):
     def __init__(
-        self, service: Service, rate_limiter: SlackRateLimiter, caps: RateLimiter, counters: Counters
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        health: SlackHealth,
+        slack_throttled: Mapping[str, int],
+        caps: RateLimiter,
+        counters: Counters,
     ) -> None:
-        self._service = service
-        self._rate_limiter = rate_limiter
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._health = health
+        self._slack_throttled = slack_throttled
         self._caps = caps
         self._counters = counters
         self._stored: list[Metric] = []
@@ -44,7 +56,7 @@ class Gauges(Collector):
         try:
             async with asyncio.timeout(_DATABASE_SECONDS), self._reading:
                 ended = list(self._counters.uncounted)
-                self._stored, reasons = await self._service.store.scan(
+                self._stored, reasons = await self._store.scan(
                     lambda session: (
                         list(self._read(session)),
                         [counts.raised_for(session, each.task, each.request) for each in ended],
@@ -60,19 +72,19 @@ class Gauges(Collector):
                 self._counters.uncounted.remove(each)
 
     def collect(self) -> Iterator[Metric]:
-        disconnected_since, now = self._service.disconnected_since(), self._service.clock()
+        disconnected_since, now = self._health.disconnected_since(), self._clock()
         yield from self._stored
         yield _gauge("database_up", "Whether the database answered this scrape.", bool(self._stored))
         yield _gauge("slack_connected", "Whether Slack is heard, and recorded.", disconnected_since is None)
         yield _gauge("slack_deaf_seconds", "How long it has not been.", _age(disconnected_since, now))
-        throttled = {"chat.postMessage": 0, "chat.update": 0, **self._rate_limiter.throttled}
+        throttled = {"chat.postMessage": 0, "chat.update": 0, **self._slack_throttled}
         yield _counter("slack_throttled", "Calls that Slack answered with 429.", "method", throttled)
         refused = {cap: self._caps.refused[cap] for cap in get_args(Cap)}
         yield _counter("calls_capped", "Calls that this server answered with 429.", "cap", refused)
 
     def _read(self, session: Session) -> Iterator[Metric]:
-        now = self._service.clock()
-        idle = {name: counts.Open(name, 0, 0, now) for name in self._service.config.policies}
+        now = self._clock()
+        idle = {name: counts.Open(name, 0, 0, now) for name in self._config.current.policies}
         found = idle | {each.policy: each for each in counts.open_requests(session)}
         open = GaugeMetricFamily("hitl_open_requests", "Requests not ended.", labels=["policy", "status"])
         for each in found.values():
@@ -86,7 +98,7 @@ class Gauges(Collector):
         yield from _outbox(session, now)
         due = [*requests.due(session, "caller", now, 1), *tasks.due(session, now, 1)]
         # The policies' timers are stopped while Slack is disconnected, so they are not overdue then.
-        if self._service.disconnected_since() is None:
+        if self._health.disconnected_since() is None:
             due += requests.due(session, "policy", now, 1)
         overdue = _age(min((moment for _, moment in due), default=None), now)
         yield _gauge("timer_overdue_seconds", "How late the oldest timer that has yet to fire is.", overdue)

@@ -1,18 +1,20 @@
 """Serving from a database that has been restored. What it has forgotten must not turn into a yes."""
 
-from bot.services.core import Service
+from bot.runtime.clock import Clock
+from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
 from engine.requests.commands import Restored
 from storage import requests
 from storage.db.session import Session
+from storage.db.store import Store
 
 
-async def recover_from_restores(service: Service) -> None:
+async def recover_from_restores(store: Store, clock: Clock, transactions: Transactions) -> None:
     """Checks the database now, and again whenever the server connects to it anew, as after a failover."""
 
     def recover(session: Session) -> None:
-        work = UnitOfWork(session, service.context)
-        for id in requests.unfinished(session, service.clock()):
+        work = UnitOfWork(session, transactions.context)
+        for id in requests.unfinished(session, clock()):
             work.on_request(id, Restored())
 
-    await service.store.watch_for_restores(recover, service.clock)
+    await store.watch_for_restores(recover, clock)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from blocks.viewmodel.forms import form_of, input_id, value_of
-from bot.services.core import Service
+from bot.services.request_service import RequestService
 from engine.content.forms import Field, typed
 from engine.errors import Refusal
 from engine.permissions import Actor
@@ -19,20 +19,27 @@ Entered = Mapping[str, str | None]
 Form = tuple[Field, ...]
 
 
-async def form_for(service: Service, request: Request, choice: str | None, digest: str | None = None) -> Form:
+async def form_for(
+    request_service: RequestService, request: Request, choice: str | None, digest: str | None = None
+) -> Form:
     """With no `choice`, the form that edits its args. With `digest`, as it was drawn for that version."""
     if choice is None:
-        return edits.form_of(await service.content_of(request, digest))
+        return edits.form_of(await request_service.content_of(request, digest))
     option = request.option(choice)
     return form_of(option) if option else ()
 
 
 async def command_for(
-    service: Service, actor: Actor, request: Request, digest: str, choice: str | None, entered: Entered
+    request_service: RequestService,
+    actor: Actor,
+    request: Request,
+    digest: str,
+    choice: str | None,
+    entered: Entered,
 ) -> Command:
-    values = values_of(await form_for(service, request, choice), entered)
+    values = values_of(await form_for(request_service, request, choice), entered)
     if choice is None:
-        content = await service.content_of(request)
+        content = await request_service.content_of(request)
         values = {name: edits.as_in_original(content.args[name], each) for name, each in values.items()}
         return Edit(actor, content, values, digest)
     comment = values.pop("", None)

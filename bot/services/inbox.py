@@ -5,14 +5,18 @@ from functools import cache, partial
 from blocks.lists import Page
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel
-from bot.services.core import Service
+from bot.config.provider import ConfigProvider
+from bot.runtime.clock import Clock
+from bot.services.access import Access
+from bot.services.people import People
+from bot.services.request_service import RequestService
 from bot.services.view_cache import ViewCache
-from bot.slack.client.web_api import Identity
 from engine.errors import Refusal
 from engine.permissions import Actor, is_named_in, may_see
 from engine.requests.approvals import awaits
 from storage import tasks
 from storage.db.session import Session
+from storage.db.store import Store
 from storage.queries import history, open_requests, pagination
 from storage.queries.history import Listed
 from storage.queries.open_requests import RequestGroup
@@ -22,27 +26,39 @@ MAX_HISTORY = 500
 
 
 class Inbox:
-    def __init__(self, service: Service, view_cache: ViewCache, identity: Identity) -> None:
-        self._service = service
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        people: People,
+        access: Access,
+        request_service: RequestService,
+        view_cache: ViewCache,
+    ) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._people = people
+        self._access = access
+        self._request_service = request_service
         self._view_cache = view_cache
-        self._identity = identity
 
     @property
     def workspace_url(self) -> str:
-        return self._identity.url
+        return self._people.workspace_url
 
     async def page(self, user: str, query: Query, size: int, limit: int | None = None) -> Page:
         """With `limit`, it loads that many rows from the start of the page, in place of `size`."""
-        service = self._service
         found = await self.find(Actor("user", user, "slack"), query, size, limit)
-        rows = [await self._view_cache.of(await service.get(id)) for id in found.ids]
-        query, now = query.at(found.number, query.after), service.clock()
+        rows = [await self._view_cache.of(await self._request_service.get(id)) for id in found.ids]
+        query, now = query.at(found.number, query.after), self._clock()
         return Page(
             query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next
         )
 
     async def find(self, actor: Actor, query: Query, size: int, limit: int | None = None) -> pagination.Page:
-        store = self._service.store
+        store = self._store
         if query.verb == "history":
             named = [] if query.mine else await self.policies_of(actor)
             ended, cut_short = await store.scan(partial(self._ended, actor, query, named))
@@ -52,25 +68,24 @@ class Inbox:
 
     async def policies_of(self, actor: Actor) -> list[str]:
         """The policies that name the person. An auditor also gets those since renamed or removed."""
-        service = self._service
-        named = service.policies_naming(actor)
-        if actor.id not in service.people.roster("").auditors:
+        named = self._access.policies_naming(actor)
+        if actor.id not in self._people.roster("").auditors:
             return named
-        former = await service.store.read(history.policies_with_history) - service.config.policies.keys()
-        return named + sorted(
-            each for each in former if is_named_in(actor, each, service.people.roster(each))
-        )
+        former = await self._store.read(history.policies_with_history) - self._config.current.policies.keys()
+        return named + sorted(each for each in former if is_named_in(actor, each, self._people.roster(each)))
 
     async def one(self, user: str, id: str) -> RequestViewModel | None:
         try:
-            return await self._view_cache.of(await self._service.get_for(Actor("user", user, "slack"), id))
+            return await self._view_cache.of(
+                await self._request_service.get_for(Actor("user", user, "slack"), id)
+            )
         except Refusal:
             return None
 
     def _open(
         self, actor: Actor, query: Query, size: int, limit: int | None, session: Session
     ) -> pagination.Page:
-        policies, roster = self._service.config.policies, cache(self._service.people.roster)
+        policies, roster = self._config.current.policies, cache(self._people.roster)
 
         def wanted(group: RequestGroup) -> bool:
             if not _matches(group, query, actor.id):
@@ -93,7 +108,7 @@ class Inbox:
     ) -> tuple[list[str], bool]:
         only = {"caller" if name == "from" else name: value for name, value in query.filters}
         policies = [name for name in named if only.get("policy") in (None, name.lower())]
-        roster, scanned = cache(self._service.people.roster), 0
+        roster, scanned = cache(self._people.roster), 0
         visible: list[str] = []
         with history.latest_ended(session, actor.id, policies, only, MAX_HISTORY) as found:
             for each in found:

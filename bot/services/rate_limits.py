@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from bot.services.core import Service
+from bot.config.provider import ConfigProvider
+from bot.runtime.clock import Clock
+from bot.services.transactions import Transactions
 from engine.config.token_limits import Cap, Holding
 from engine.errors import Refusal
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Code
+from storage.db.store import Store
 from storage.queries import counts
 from storage.tokens import Token
 
@@ -24,11 +27,11 @@ _NEVER = -float("inf")
 
 
 class RateLimited(Refusal):
-    def __init__(self, cap: Cap, name: str, most: int) -> None:
+    def __init__(self, cap: Cap, name: str, limit: int) -> None:
         too_fast = cap == "calls_per_second"
         super().__init__(
             Code.RATE_LIMITED if too_fast else Code.TOO_MANY_OPEN,
-            f"{name} is at its cap of {most:,} {cap.replace('_', ' ')}; "
+            f"{name} is at its cap of {limit:,} {cap.replace('_', ' ')}; "
             f"{'slow down' if too_fast else 'end some'}, or raise token_limits.{cap} in the server's config",
         )
         self.cap = cap
@@ -38,9 +41,13 @@ class RateLimited(Refusal):
 class RateLimiter:
     """Counts follow this server's commits, and are read afresh once a second for the other replicas'."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._quotas = service.config.token_limits
+    def __init__(
+        self, store: Store, clock: Clock, config: ConfigProvider, transactions: Transactions
+    ) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._transactions = transactions
         self._held: Counter[tuple[Holding, str]] = Counter()
         self._admitted: Counter[tuple[Holding, str]] = Counter()
         self._counted_at = _NEVER
@@ -49,13 +56,13 @@ class RateLimiter:
         self._buckets: dict[tuple[str, str | None, bool], tuple[float, float]] = {}
         self._noted_at: dict[tuple[Cap, str, bool], float] = {}
         self.refused: Counter[Cap] = Counter()
-        service.listeners.append(self._on_commit)
-        service.task_listeners.append(self._on_task_commit)
+        self._transactions.on_request_commit(self._on_commit)
+        self._transactions.on_task_commit(self._on_task_commit)
 
     def take_call(self, token: Token, active: bool) -> None:
         """Neither a revoked token nor a person's uses up the calls of a caller with the same name."""
-        key, now = (token.name, token.person, active), self._service.clock()
-        rate = self._quotas.most("calls_per_second", token.name)
+        key, now = (token.name, token.person, active), self._clock()
+        rate = self._config.current.token_limits.most("calls_per_second", token.name)
         left, then = self._buckets.get(key, (0, _NEVER))
         left = min(rate * _BURST_SECONDS, left + max(0.0, now - then) * rate)
         self._buckets[key] = (left - 1 if left >= 1 else left, now)
@@ -69,10 +76,10 @@ class RateLimiter:
             async with self._counting:
                 if self._is_stale():
                     # Among the writes, so that each commit is either in the count or told after it.
-                    await self._service.store.write(counts.by_caller, self._counted)
-        key, most = (cap, name), self._quotas.most(cap, name)
-        if self._held[key] + self._admitted[key] >= most:
-            yield RateLimited(cap, name, most)
+                    await self._store.write(counts.by_caller, self._counted)
+        key, limit = (cap, name), self._config.current.token_limits.most(cap, name)
+        if self._held[key] + self._admitted[key] >= limit:
+            yield RateLimited(cap, name, limit)
             return
         self._admitted[key] += 1
         try:
@@ -83,7 +90,7 @@ class RateLimiter:
     def note(self, name: str, refusal: RateLimited, audited: bool) -> bool:
         """Whether it is the one refusal a minute that stands for the rest. A loop must not fill the disk."""
         self.refused[refusal.cap] += 1
-        key, now = (refusal.cap, name, audited), self._service.clock()
+        key, now = (refusal.cap, name, audited), self._clock()
         if abs(now - self._noted_at.get(key, _NEVER)) < _NOTE_SECONDS:
             return False
         self._noted_at[key] = now
@@ -91,13 +98,13 @@ class RateLimiter:
         return True
 
     def _is_stale(self) -> bool:
-        return abs(self._service.clock() - self._counted_at) >= _RECOUNT_SECONDS
+        return abs(self._clock() - self._counted_at) >= _RECOUNT_SECONDS
 
     def _counted(self, found: tuple[dict[str, int], dict[str, int]]) -> None:
         requests, tasks = found
         self._held = Counter({("open_requests", name): count for name, count in requests.items()})
         self._held.update({("running_tasks", name): count for name, count in tasks.items()})
-        self._counted_at = self._service.clock()
+        self._counted_at = self._clock()
 
     def _on_commit(self, step: Transition) -> None:
         if change := bool(step.events and step.events[0].type == "created") - step.ended:

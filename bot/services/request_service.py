@@ -1,96 +1,86 @@
-"""Making requests and checks."""
+"""Reading requests, and applying commands to them."""
 
-import asyncio
-import logging
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
 from functools import partial
 
-from bot.services.core import Service
-from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.access import Access
+from bot.services.slack_message import SlackMessage
+from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
-from bot.services.view_cache import MAX_MASKED_AT_ONCE
-from engine.content.kinds import KINDS
+from bot.services.unrecorded_answers import UnrecordedAnswers
 from engine.content.model import Content
-from engine.errors import Refusal
-from engine.requests import creation
-from engine.requests.admission import History, Verdict, admit
-from engine.requests.commands import CreateRequest
-from engine.requests.model import Request, Source
-from engine.risk.triggers import fired
-from hitl.shared.constants import Code
-from storage import requests, tasks
-from storage.audit import audit_log
-from storage.db.session import Session
-
-log = logging.getLogger(__name__)
-# Past this, reading the facts would hold up the event loop.
-_MAX_READ_AT_ONCE = 2000
+from engine.errors import not_found
+from engine.permissions import Actor
+from engine.requests.commands import Command, Reply
+from engine.requests.model import Request
+from engine.requests.transition import Transition
+from storage import requests, slack_threads
+from storage.db.store import Store
 
 
-@dataclass(frozen=True)
-class CreateResult:
-    # None for a check that passed.
-    request: Request | None
-    # Set when the request is new.
-    content: Content | None = None
-    # It is the rejection of an earlier request for the same action.
-    repeated: bool = False
+class RequestService:
+    def __init__(
+        self, store: Store, transactions: Transactions, access: Access, unrecorded: UnrecordedAnswers
+    ) -> None:
+        self._store = store
+        self._transactions = transactions
+        self._access = access
+        self._unrecorded = unrecorded
 
+    async def get(self, id: str) -> Request:
+        request = await self._store.read(lambda session: requests.get(session, id))
+        if request is None:
+            raise not_found(id)
+        return request
 
-async def create(service: Service, caps: RateLimiter, command: CreateRequest) -> CreateResult:
-    actor, content = command.actor, command.content
-    policy = creation.check_may_ask(actor, content.policy, service.config.policies.get(content.policy))
-    if command.facts and content.facts:
-        read = partial(tuple, fired(command.facts, policy))
-        triggers = await asyncio.to_thread(read) if len(str(content.facts)) > _MAX_READ_AT_ONCE else read()
-        content = replace(content, triggers=triggers)
-        command = replace(command, content=content)
-    if KINDS[content.kind].approves and len(content.encoded) > MAX_MASKED_AT_ONCE:
-        # The property keeps its result, so the transaction does not have to scan megabytes.
-        await asyncio.to_thread(lambda: content.needs_reveal)
-    # A repeat must find its request even when Slack is down or the requester has since left.
-    if content.requested_by and not await service.store.read(partial(_by_key, command)):
-        command = replace(command, requester=await service.people.identify(content.requested_by))
+    async def get_for(self, actor: Actor, id: str) -> Request:
+        request = await self.get(id)
+        if not self._access.may_see(actor, request):
+            raise not_found(id)
+        return request
 
-    async with caps.room("open_requests", actor.id) as capped:
-        result = await service.transact(partial(_create, command, capped))
-    if result.content and (request := result.request) and not service.config.enabled:
-        log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)
-    return result
+    async def content_of(self, request: Request, digest: str | None = None) -> Content:
+        return await self._store.read(
+            partial(requests.content_of, id=request.id, digest=digest or request.digest)
+        )
 
+    async def apply(self, id: str, command: Command) -> Transition:
+        """A refusal by the rules is audited and comes back on the transition. An unknown id raises.
 
-def _by_key(command: CreateRequest, session: Session) -> Request | None:
-    if existing := requests.get_by_key(session, command.actor.id, command.key):
-        creation.check_same(existing, command.content)
-    return existing
+        A command that may be a person's decision goes through `DecisionService` instead.
+        """
+        with self._unrecorded.if_this_fails(id) if hasattr(command, "actor") else nullcontext():
+            step = await self._transactions.run(lambda work: work.on_request(id, command))
+        if step is None:
+            raise not_found(id)
+        return step
 
+    async def hear(self, said: SlackMessage) -> list[Transition] | None:
+        """Applies a message once, however often Slack sends it, and each edit once. A repeat gives None."""
 
-def _create(command: CreateRequest, capped: RateLimited | None, work: UnitOfWork) -> CreateResult:
-    session, content = work.session, command.content
-    if existing := _by_key(command, session):
-        return CreateResult(existing)
-    task = tasks.get(session, content.task_id) if content.task_id else None
-    if task and task.ending:
-        raise Refusal(Code.TOO_LATE, f"task_id: {task.id} is {task.ending}, so it can ask nothing")
-    context = work.context(content.policy)
-    same_action = requests.load_by_action(session, content.action if command.facts else None)
-    revised = requests.load(session, content.revises) if content.revises else None
-    history = History(
-        [each.request for each in same_action],
-        revised.request if revised else None,
-        task_is_blocked=bool(task and task.is_blocked),
-    )
-    admission = admit(command, history, context)
+        def run(work: UnitOfWork) -> list[Transition] | None:
+            session = work.session
+            seen = slack_threads.seen_reply(session, said.channel, said.ts)
+            if seen and said.edited_at <= seen[1]:
+                return None
+            if said.thread_ts is None:
+                ids = slack_threads.open_in_channel(session, said.channel)
+            else:
+                about = seen or slack_threads.addressee(session, said.channel, said.thread_ts, said.ts)
+                ids = [about[0]] if about else []
+            reply = Reply(
+                Actor("user", said.user, "thread"),
+                said.text,
+                ref=f"{said.channel}/{said.ts}",
+                sent_at=said.edited_at or float(said.ts),
+                edit=seen is not None,
+                aside=said.aside or said.thread_ts is None,
+            )
+            steps = [step for id in ids if (step := work.on_request(id, reply))]
+            if said.thread_ts is None or (steps and not steps[0].deferred):
+                slack_threads.remember_reply(
+                    session, said.channel, said.ts, ids[0] if ids else "", said.edited_at
+                )
+            return steps
 
-    if rejection := admission.rejection:
-        stored = next(each for each in same_action if each.request is rejection)
-        work.save(stored, creation.repeat_rejection(rejection, command.actor, context))
-        return CreateResult(rejection, repeated=True)
-    if admission.source == Source.NO_TRIGGER:
-        audit_log.append_lone(session, creation.check_passed(command, context.now))
-        return CreateResult(None)
-    replaces_an_open_request = history.revised is not None and history.revised.is_open
-    if capped and admission.verdict == Verdict.ASK and not replaces_an_open_request:
-        raise capped
-    opened = work.open(command, admission, context, revised)
-    return CreateResult(opened.request, opened.content)
+        return await self._transactions.run(run)

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bot.services.core import Service, SlackMessage
+from bot.config.provider import ConfigProvider
+from bot.services.access import Access
 from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.slack_message import SlackMessage
+from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork, new_id
 from engine.errors import Refusal, not_found
 from engine.permissions import Actor
-from engine.requests.commands import CardLost, Reread
 from engine.requests.creation import check_may_ask
 from engine.tasks import lifecycle
 from engine.tasks.commands import Message, Restart, Take, TaskCommand
@@ -16,6 +18,7 @@ from engine.tasks.model import PREFIX, Instruction, Task
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Code
 from storage import slack_threads, tasks
+from storage.db.store import Store
 
 
 @dataclass(frozen=True)
@@ -30,80 +33,88 @@ class Applied:
     deferred: bool
 
 
-async def start(service: Service, caps: RateLimiter, command: lifecycle.Start) -> tuple[Task, bool]:
-    """The task, and whether it is new. A finished task's key begins a new run."""
-    actor = command.call.actor
-    check_may_ask(actor, command.policy, service.config.policies.get(command.policy))
+class TaskService:
+    def __init__(
+        self,
+        store: Store,
+        config: ConfigProvider,
+        transactions: Transactions,
+        access: Access,
+        rate_limiter: RateLimiter,
+    ) -> None:
+        self._store = store
+        self._config = config
+        self._transactions = transactions
+        self._access = access
+        self._rate_limiter = rate_limiter
 
-    def run(capped: RateLimited | None, work: UnitOfWork) -> tuple[Task, bool]:
-        existing = tasks.get_by_key(work.session, actor.id, command.key)
-        old_parent = tasks.get(work.session, existing.parent) if existing and existing.parent else None
-        orphaned = bool(old_parent and old_parent.is_over and old_parent.id != command.parent)
-        if existing and not (existing.ending == "finished" or existing.released or orphaned):
-            if (existing.policy, existing.parent) != (command.policy, command.parent):
-                raise Refusal(
-                    Code.KEY_CONFLICT, f"this key belongs to {existing.id}, of another policy or parent"
-                )
-            if not existing.is_over:
-                lifecycle.check_parents_run(work.ancestors(existing.parent))
-            return _applied(work, existing.id, work.on_task(existing.id, Restart(command.call))).task, False
-        above = work.ancestors(command.parent)
-        step = lifecycle.begin(new_id(PREFIX), command, work.context(command.policy), above)
-        if capped:
-            raise capped
-        work.save_task(None, step)
-        return step.task, True
+    async def start(self, command: lifecycle.Start) -> tuple[Task, bool]:
+        """The task, and whether it is new. A finished task's key begins a new run."""
+        actor = command.call.actor
+        check_may_ask(actor, command.policy, self._config.current.policies.get(command.policy))
 
-    async with caps.room("running_tasks", actor.id) as capped:
-        return await service.transact(partial(run, capped))
+        def run(capped: RateLimited | None, work: UnitOfWork) -> tuple[Task, bool]:
+            existing = tasks.get_by_key(work.session, actor.id, command.key)
+            old_parent = tasks.get(work.session, existing.parent) if existing and existing.parent else None
+            orphaned = bool(old_parent and old_parent.is_over and old_parent.id != command.parent)
+            if existing and not (existing.ending == "finished" or existing.released or orphaned):
+                if (existing.policy, existing.parent) != (command.policy, command.parent):
+                    raise Refusal(
+                        Code.KEY_CONFLICT, f"this key belongs to {existing.id}, of another policy or parent"
+                    )
+                if not existing.is_over:
+                    lifecycle.check_parents_run(work.ancestors(existing.parent))
+                return _applied(
+                    work, existing.id, work.on_task(existing.id, Restart(command.call))
+                ).task, False
+            above = work.ancestors(command.parent)
+            step = lifecycle.begin(new_id(PREFIX), command, work.context(command.policy), above)
+            if capped:
+                raise capped
+            work.save_task(None, step)
+            return step.task, True
 
+        async with self._rate_limiter.room("running_tasks", actor.id) as capped:
+            return await self._transactions.run(partial(run, capped))
 
-async def apply(service: Service, id: str, command: TaskCommand, then: Take | None = None) -> Applied:
-    """A refusal by the rules is audited and comes back in the result. An unknown id raises."""
+    async def apply(self, id: str, command: TaskCommand, then: Take | None = None) -> Applied:
+        """A refusal by the rules is audited and comes back in the result. An unknown id raises."""
 
-    def run(work: UnitOfWork) -> Applied:
-        step = work.on_task(id, command)
-        return _applied(work, id, work.on_task(id, then) if then and step and not step.refusal else step)
+        def run(work: UnitOfWork) -> Applied:
+            step = work.on_task(id, command)
+            return _applied(work, id, work.on_task(id, then) if then and step and not step.refusal else step)
 
-    return await service.transact(run)
+        return await self._transactions.run(run)
 
+    async def hear(self, id: str, said: SlackMessage) -> Applied | None:
+        """Applies a message in a task's thread once, however often Slack sends it, and each edit once."""
 
-async def apply_to_either(service: Service, id: str, command: CardLost | Reread) -> None:
-    """For the commands about cards that requests and tasks share. `id` may be that of either."""
-    await (apply(service, id, command) if id.startswith(PREFIX) else service.apply(id, command))
+        def run(work: UnitOfWork) -> Applied | None:
+            seen = slack_threads.seen_reply(work.session, said.channel, said.ts)
+            if seen and said.edited_at <= seen[1]:
+                return None
+            message = Message(
+                Actor("user", said.user, "thread"),
+                said.text,
+                ref=f"{said.channel}/{said.ts}",
+                edit=seen is not None or said.is_deleted,
+                aside=said.aside,
+            )
+            applied = _applied(work, id, work.on_task(id, message))
+            if not applied.deferred:
+                slack_threads.remember_reply(work.session, said.channel, said.ts, id, said.edited_at)
+            return applied
 
+        return await self._transactions.run(run)
 
-async def hear(service: Service, id: str, said: SlackMessage) -> Applied | None:
-    """Applies a message in a task's thread once, however often Slack sends it, and each later edit once."""
+    async def get(self, id: str, reader: Actor | None = None) -> Task:
+        task = await self._store.read(partial(tasks.get, id=id))
+        if task is None or (reader and not self._access.may_see(reader, task)):
+            raise not_found(id)
+        return task
 
-    def run(work: UnitOfWork) -> Applied | None:
-        seen = slack_threads.seen_reply(work.session, said.channel, said.ts)
-        if seen and said.edited_at <= seen[1]:
-            return None
-        message = Message(
-            Actor("user", said.user, "thread"),
-            said.text,
-            ref=f"{said.channel}/{said.ts}",
-            edit=seen is not None or said.is_deleted,
-            aside=said.aside,
-        )
-        applied = _applied(work, id, work.on_task(id, message))
-        if not applied.deferred:
-            slack_threads.remember_reply(work.session, said.channel, said.ts, id, said.edited_at)
-        return applied
-
-    return await service.transact(run)
-
-
-async def get(service: Service, id: str, reader: Actor | None = None) -> Task:
-    task = await service.store.read(partial(tasks.get, id=id))
-    if task is None or (reader and not service.may_see(reader, task)):
-        raise not_found(id)
-    return task
-
-
-async def running(service: Service, reader: Actor) -> list[Task]:
-    return [task for task in await service.store.read(tasks.running) if service.may_see(reader, task)]
+    async def running(self, reader: Actor) -> list[Task]:
+        return [task for task in await self._store.read(tasks.running) if self._access.may_see(reader, task)]
 
 
 def _applied(work: UnitOfWork, id: str, step: TaskStep | None) -> Applied:

@@ -9,7 +9,9 @@ from cachetools import LRUCache
 
 from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.request import RequestViewModel
-from bot.services.core import Service
+from bot.config.provider import ConfigProvider
+from bot.services.people import People
+from bot.services.request_service import RequestService
 from engine.content.model import Content
 from engine.requests.edits import summary_of_edits
 from engine.requests.model import Request
@@ -23,8 +25,10 @@ _MAX_CONCURRENT_CHARACTERS = 250_000
 
 
 class ViewCache:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, config: ConfigProvider, people: People, request_service: RequestService) -> None:
+        self._config = config
+        self._people = people
+        self._request_service = request_service
         self._masking_large = asyncio.Lock()
         self._masked: LRUCache[Hashable, MaskedContent] = LRUCache(
             _CACHED_CHARACTERS, getsizeof=lambda masked: min(masked.length + 4000, _CACHED_CHARACTERS)
@@ -32,15 +36,17 @@ class ViewCache:
 
     async def of(self, request: Request, reveal: Secrecy | None = None) -> RequestViewModel:
         """Pass `reveal` only for a view that one person gets, once the engine has recorded their `Reveal`."""
-        service = self._service
-        feedback = (await service.get(request.revises)).feedback if request.revises else ()
+        feedback = (await self._request_service.get(request.revises)).feedback if request.revises else ()
         key = (request.id, request.digest, request.edits.first_digest, reveal, feedback)
         masked = self._masked.get(key)
         if masked is None:
             masked = self._masked[key] = await self._load_and_mask(
                 request, reveal, [each.text for each in feedback]
             )
-        policy, roster = service.config.policies.get(request.policy), service.people.roster(request.policy)
+        policy, roster = (
+            self._config.current.policies.get(request.policy),
+            self._people.roster(request.policy),
+        )
         erased = (
             not request.is_open
             and request.edits.first_digest == request.digest
@@ -54,29 +60,29 @@ class ViewCache:
     async def _latest_revision(self, request: Request) -> Request | None:
         revision = None
         while id := (revision or request).latest_revision:
-            revision = await self._service.get(id)
+            revision = await self._request_service.get(id)
         return revision
 
     async def _load_and_mask(
         self, request: Request, reveal: Secrecy | None, feedback: list[str]
     ) -> MaskedContent:
-        content = await self._service.content_of(request)
+        content = await self._request_service.content_of(request)
         if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS:
             return await self._mask(request, content, reveal, feedback)
         del content  # It must not stay in memory while it waits for its turn.
         async with self._masking_large:
-            content = await self._service.content_of(request)
+            content = await self._request_service.content_of(request)
             return await self._mask(request, content, reveal, feedback)
 
     async def _mask(
         self, request: Request, content: Content, reveal: Secrecy | None, feedback: list[str]
     ) -> MaskedContent:
-        service, before, edits = self._service, None, ""
+        before, edits = None, ""
         if request.edits.first_digest:
-            before = await service.content_of(request, request.edits.first_digest)
+            before = await self._request_service.content_of(request, request.edits.first_digest)
             edits = await asyncio.to_thread(summary_of_edits, before, content)
         elif request.revises:
-            before = await service.content_of(await service.get(request.revises))
+            before = await self._request_service.content_of(await self._request_service.get(request.revises))
         mask = partial(MaskedContent.of, content, before, reveal, feedback)
         # Masking a large content takes long enough to block the event loop.
         slow = before is not None or len(content.encoded) > MAX_MASKED_AT_ONCE

@@ -5,8 +5,12 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from bot.services import task_service
-from bot.services.core import Service, SlackMessage
+from bot.config.provider import ConfigProvider
+from bot.runtime.clock import Clock
+from bot.services.request_service import RequestService
+from bot.services.slack_message import SlackMessage
+from bot.services.task_service import TaskService
+from bot.services.unrecorded_answers import UnrecordedAnswers
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.listeners.messages import Replies
@@ -18,6 +22,7 @@ from engine.requests.commands import CardPosted, ThreadsRead
 from engine.requests.model import Card, Feedback, Request
 from engine.requests.timeouts import timeout_action
 from hitl.shared.constants import Status
+from storage.db.store import Store
 from storage.outbox import jobs
 
 # After this many failed readings the timers go on, though silence no longer approves.
@@ -31,43 +36,55 @@ _MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 class ThreadBackfill:
     def __init__(
         self,
-        service: Service,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        unrecorded: UnrecordedAnswers,
+        request_service: RequestService,
+        task_service: TaskService,
         slack_api: SlackApi,
         identity: Identity,
         last_call: LastCall,
         replies: Replies,
+        threads: ThreadReader,
         outage_monitor: OutageMonitor,
     ) -> None:
-        self._service = service
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._unrecorded = unrecorded
+        self._request_service = request_service
+        self._task_service = task_service
         self._slack_api = slack_api
         self._identity = identity
         self._last_call = last_call
-        self._threads = ThreadReader(service, slack_api, identity, replies)
+        self._threads = threads
         self._outage_monitor = outage_monitor
         replies.recognise = self._recognise
 
     async def deliver(self, job: jobs.Job) -> None:
-        service = self._service
-        request = await service.get(job.about)
-        as_of = max(service.clock(), request.timers.unread_since or 0)
+        request = await self._request_service.get(job.about)
+        as_of = max(self._clock(), request.timers.unread_since or 0)
         if self._silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
             raise NotYet(1)
         try:
             doubt = None if await self._read(request) else _NOT_CLEAR
             # The request is loaded again, because the reading may have applied a reply to it.
-            if not doubt and self._silence_would_approve(request := await service.get(request.id), as_of):
+            if not doubt and self._silence_would_approve(
+                request := await self._request_service.get(request.id), as_of
+            ):
                 doubt = await self._doubt_in_earlier_versions(request)
                 doubt = doubt or await self._last_call.missing_proof(request)
         except SlackError as failure:
             # With the token refused the timers stand still anyway, and the replies can wait.
             if job.failures + 1 >= _PATIENCE and not failure.token_refused:
-                await service.apply(request.id, ThreadsRead(as_of, False, failure.error))
+                await self._request_service.apply(request.id, ThreadsRead(as_of, False, failure.error))
             raise
-        complete = not doubt and request.id not in service.unrecorded
-        await service.apply(request.id, ThreadsRead(as_of, complete, doubt))
+        complete = not doubt and request.id not in self._unrecorded
+        await self._request_service.apply(request.id, ThreadsRead(as_of, complete, doubt))
 
     async def read_for_a_task(self, job: jobs.Job) -> None:
-        task = await task_service.get(self._service, job.about)
+        task = await self._task_service.get(job.about)
         # Words that were written under a request's card are checked when that request's threads are read.
         waiting = [
             Feedback(each.by, each.text, each.ref)
@@ -87,14 +104,13 @@ class ThreadBackfill:
 
     async def _another_replica_may_know_more(self, request: Request) -> bool:
         """A replica that is still reconnecting to the database looks gone, but may have heard a Reject."""
-        service = self._service
-        if service.store.shared and service.clock() < request.timers.excused_until + _REJOINING_SECONDS:
+        if self._store.shared and self._clock() < request.timers.excused_until + _REJOINING_SECONDS:
             return True
         return await self._outage_monitor.others_heard_until() < request.timeout_at
 
     async def _recognise(self, said: SlackMessage) -> None:
         """Records the cards in a reply's thread whose posting Slack has not confirmed."""
-        service, channel = self._service, said.channel
+        channel = said.channel
         for message in await self._slack_api.every(
             "conversations.replies", "messages", channel=channel, ts=said.thread_ts
         ):
@@ -105,24 +121,28 @@ class ThreadBackfill:
             # It may be a card that the database has never had, as after a restore.
             with suppress(Refusal):
                 if marked["of"] == "task":
-                    await task_service.apply(service, marked["id"], CardPosted(card, service.clock(), None))
+                    await self._task_service.apply(marked["id"], CardPosted(card, self._clock(), None))
                     continue
                 card = replace(card, to=said.user) if channel.startswith("D") else card
-                if card.to in (await service.get(marked["id"])).delivery.posting:
-                    await service.apply(marked["id"], CardPosted(card, service.clock(), None))
+                if card.to in (await self._request_service.get(marked["id"])).delivery.posting:
+                    await self._request_service.apply(marked["id"], CardPosted(card, self._clock(), None))
 
     def _silence_would_approve(self, request: Request, now: float) -> bool:
-        policy = self._service.config.policies.get(request.policy)
+        policy = self._config.current.policies.get(request.policy)
         is_due = request.status == Status.PENDING and request.timeout_at <= now
         return is_due and timeout_action(request, policy) == "approve"
 
     async def _doubt_in_earlier_versions(self, request: Request) -> str | None:
         """An objection under an earlier version counts, however late it came."""
-        service, earlier = self._service, request
+        earlier = request
         while earlier.revises:
-            earlier = await service.get(earlier.revises)
+            earlier = await self._request_service.get(earlier.revises)
             read = await self._read(earlier)
-            if not read or earlier.id in service.unrecorded or (await service.get(earlier.id)).doubted:
+            if (
+                not read
+                or earlier.id in self._unrecorded
+                or (await self._request_service.get(earlier.id)).doubted
+            ):
                 return "somebody may have objected to an earlier version"
         return None
 

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Sequence
 
-from bot.services import task_service
-from bot.services.core import Service, SlackMessage
+from bot.runtime.clock import Clock
+from bot.services.card_service import CardService
+from bot.services.slack_message import SlackMessage
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
 from bot.slack.listeners.message_parsing import said_in_message, said_outside_threads
@@ -19,8 +20,16 @@ _LOOKUP_SECONDS = 10
 
 
 class ThreadReader:
-    def __init__(self, service: Service, slack_api: SlackApi, identity: Identity, replies: Replies) -> None:
-        self._service = service
+    def __init__(
+        self,
+        clock: Clock,
+        card_service: CardService,
+        slack_api: SlackApi,
+        identity: Identity,
+        replies: Replies,
+    ) -> None:
+        self._clock = clock
+        self._card_service = card_service
         self._slack_api = slack_api
         self._identity = identity
         self._replies = replies
@@ -55,7 +64,7 @@ class ThreadReader:
         for card, thread in threads.items():
             if thread is not None and messages.get(card.ts, {}).get("bot_id") != self._identity.bot_id:
                 lost = CardLost(card.channel, card.ts, "message_not_found", deleted=True)
-                await task_service.apply_to_either(self._service, id, lost)
+                await self._card_service.apply(id, lost)
                 is_whole = False
         return is_whole
 
@@ -71,7 +80,7 @@ class ThreadReader:
             if failure.error == "thread_not_found":
                 return []
             log.warning("cannot read the thread %s in %s (%s)", card.thread_ts, card.channel, failure)
-            await note_if_lost(self._service, id, card, failure)
+            await note_if_lost(self._card_service, id, card, failure)
             return None
 
     async def _withdraw_deleted(self, card: Card, kept: Sequence[Feedback], present: set[str]) -> None:
@@ -79,7 +88,7 @@ class ThreadReader:
         for reply in kept:
             channel, _, ts = (reply.ref or "").partition("/")
             if channel == card.channel and ts not in present:
-                now = self._service.clock()
+                now = self._clock()
                 deleted = SlackMessage(reply.by, "", channel, card.thread_ts, ts, edited_at=now)
                 await self._replies.hear(deleted, late=True)
 

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from bot.services.core import Service
-from bot.services.inbox import Inbox
-from bot.services.view_cache import ViewCache
+from bot.services.container import Services
+from bot.services.decision_service import DecisionService
 from bot.slack.bolt_app import build_bolt_app
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackApi
+from bot.slack.delivery.audit_anchor import AnchorPoster
 from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
@@ -21,8 +21,10 @@ from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.messages import Replies
 from bot.slack.listeners.modals import Modals
 from bot.slack.listeners.slash_command import SlashCommand
+from bot.slack.listeners.task_controls import TaskControls
 from bot.slack.listeners.view_submissions import Submissions
 from bot.slack.thread_backfill import ThreadBackfill
+from bot.slack.thread_reader import ThreadReader
 from bot.workers.outage_monitor import OutageMonitor
 from engine.deliveries import (
     Nudge,
@@ -42,33 +44,68 @@ from storage.outbox import jobs
 class SlackWiring:
     def __init__(
         self,
-        service: Service,
-        view_cache: ViewCache,
+        services: Services,
         slack_api: SlackApi,
         identity: Identity,
         connection: SlackConnection,
         echoes: Echoes,
         outage_monitor: OutageMonitor,
     ) -> None:
+        store, clock, config, people = services.store, services.clock, services.config, services.people
+        requests, tasks, cards = services.requests, services.tasks, services.cards
+        access, inbox, view_cache = services.access, services.inbox, services.view_cache
+        transactions, unrecorded = services.transactions, services.unrecorded
+
         messenger = self.messenger = Messenger(slack_api)
-        poster = Poster(service, slack_api, messenger, identity)
-        self._cards = Cards(service, view_cache, poster, messenger, identity)
-        self._task_cards = TaskCards(service, view_cache, messenger, poster, identity)
-        replies = Replies(service, messenger, identity)
-        last_call = LastCall(service, slack_api, messenger, connection, echoes)
-        self._backfill = ThreadBackfill(service, slack_api, identity, last_call, replies, outage_monitor)
-        service.catch_up = self._backfill.before_an_answer
-        inbox = Inbox(service, view_cache, identity)
-        self.app_home = AppHome(service, inbox, slack_api, messenger)
-        slash_command, modals = SlashCommand(service, inbox, messenger), Modals(inbox, slack_api, messenger)
+        poster = Poster(store, clock, slack_api, messenger, identity)
+        self._cards = Cards(
+            store, clock, services.health, requests, cards, view_cache, poster, messenger, identity
+        )
+        self._task_cards = TaskCards(
+            store, clock, people, requests, tasks, cards, view_cache, messenger, poster, identity
+        )
+        self.backlog_summaries = BacklogSummaries(
+            store, clock, config, people, transactions, messenger, poster, slack_api.rate_limiter
+        )
+        self.anchor_poster = AnchorPoster(
+            store, clock, config, services.audit, slack_api, messenger, poster, identity
+        )
+
+        replies = Replies(store, requests, tasks, cards, messenger, identity)
+        threads = ThreadReader(clock, cards, slack_api, identity, replies)
+        last_call = LastCall(people, transactions, cards, slack_api, messenger, connection, echoes)
+        self._backfill = ThreadBackfill(
+            store,
+            clock,
+            config,
+            unrecorded,
+            requests,
+            tasks,
+            slack_api,
+            identity,
+            last_call,
+            replies,
+            threads,
+            outage_monitor,
+        )
+        decisions = DecisionService(requests, access, people, unrecorded, self._backfill.before_an_answer)
+        self.decisions = decisions
+
+        task_controls = TaskControls(access, tasks, messenger)
+        self.app_home = AppHome(store, access, requests, inbox, slack_api, messenger)
+        slash_command = SlashCommand(clock, tasks, services.sign_in, task_controls, inbox, messenger)
+        modals = Modals(inbox, slack_api, messenger)
         lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
-        self.backlog_summaries = BacklogSummaries(service, messenger, poster, slack_api.rate_limiter)
         self.bolt_app = partial(
             build_bolt_app,
             slack_api,
             identity,
-            clicks=Clicks(service, view_cache, messenger, modals, lists),
-            submissions=Submissions(service, view_cache, messenger, lists),
+            clicks=Clicks(
+                unrecorded, requests, decisions, task_controls, view_cache, messenger, modals, lists
+            ),
+            submissions=Submissions(
+                unrecorded, requests, decisions, task_controls, view_cache, messenger, lists
+            ),
             replies=replies,
             slash_command=slash_command,
             app_home=self.app_home,

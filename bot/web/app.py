@@ -3,25 +3,32 @@
 from aiohttp import web
 from cachetools import TTLCache
 
-from bot.services.core import Service
-from bot.services.inbox import Inbox
-from bot.services.view_cache import ViewCache
-from bot.slack.client.web_api import Identity
-from bot.slack.directory.rosters import Directory
+from bot.services.container import Services
+from bot.services.decision_service import DecisionService
 from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
 from bot.web.pages import audit, charts, deliveries, lists, login, request, task
 
 
-def mount_dashboard(
-    app: web.Application, service: Service, view_cache: ViewCache, directory: Directory, identity: Identity
-) -> None:
+def mount_dashboard(app: web.Application, services: Services, decisions: DecisionService) -> None:
     dashboard = web.Application(middlewares=[guard])
-    dashboard[SITE] = Site(service, view_cache, directory, Inbox(service, view_cache, identity))
-    dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, service.clock)
+    dashboard[SITE] = Site(
+        services.store,
+        services.clock,
+        services.people,
+        services.public_url,
+        services.access,
+        services.audit,
+        services.sign_in,
+        services.requests,
+        services.tasks,
+        decisions,
+        services.view_cache,
+        services.inbox,
+    )
+    dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, services.clock)
     dashboard.on_response_prepare.append(add_headers)
-    dashboard.on_cleanup.append(lambda _: directory.names.background.stop())
     dashboard.add_routes(
         [
             web.get("", signed_in(lists.requests)),

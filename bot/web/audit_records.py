@@ -6,7 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.web.template_filters import People, excerpt, path_of, spaced
+from bot.services.dashboard_paths import path_of
+from bot.web.template_filters import PageNames, excerpt, spaced
 from engine.config.policy import USER_ID
 from engine.content.forms import is_amount
 from hitl.shared.durations import format_duration
@@ -41,7 +42,7 @@ _FIELD_PATH = re.compile(r"^(?:values|args)\.([^:]+): ")
 _MAX_ITEMS = 30
 
 
-def facts_of(record: Record, people: People) -> list[tuple[str, str]]:
+def facts_of(record: Record, people: PageNames) -> list[tuple[str, str]]:
     shown = {name: value for name, value in record.items() if name not in _OMITTED_FIELDS}
     if record["type"] == "posted" and "to" in shown:
         shown.pop("channel", None)  # It repeats `to`, or is the id of the DM with that person.
@@ -54,7 +55,7 @@ def facts_of(record: Record, people: People) -> list[tuple[str, str]]:
     return _facts(shown, people)
 
 
-def _facts(values: dict[str, Any], people: People) -> list[tuple[str, str]]:
+def _facts(values: dict[str, Any], people: PageNames) -> list[tuple[str, str]]:
     return [
         (_LABELS.get(name, name.replace("_", " ")), _value(name, value, people))
         for name, value in values.items()
@@ -62,7 +63,7 @@ def _facts(values: dict[str, Any], people: People) -> list[tuple[str, str]]:
     ]
 
 
-def _value(name: str, value: Any, people: People) -> str:
+def _value(name: str, value: Any, people: PageNames) -> str:
     if name == "limits" and isinstance(value, dict):
         return Markup(", ").join(Markup("{} {}").format(*fact) for fact in _facts(value, people))
     if isinstance(value, dict):
@@ -90,7 +91,7 @@ def _number(name: str, value: float) -> str:
     return f"{value:,.15g}"
 
 
-def _text(name: str, text: str, people: People) -> str:
+def _text(name: str, text: str, people: PageNames) -> str:
     if name in _PEOPLE_AND_PLACES:
         return people.party(excerpt(text.removeprefix("Slack ")))
     if name in _LINKS and text.startswith(("req_", "task_")):

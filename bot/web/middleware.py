@@ -60,7 +60,7 @@ def _is_same_origin(request: web.Request) -> bool:
     origin = request.headers.get("Origin")
     return origin in (
         None,
-        request.app[SITE].service.public_url,
+        request.app[SITE].public_url(),
         f"http://{request.host}",
         f"https://{request.host}",
     )

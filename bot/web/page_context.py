@@ -14,11 +14,17 @@ from yarl import URL
 
 from blocks.viewmodel import status as status_text
 from bot.api.middleware import refusal_response
+from bot.runtime.clock import Clock
 from bot.services import sign_in
-from bot.services.core import Service
+from bot.services.access import Access
+from bot.services.audit_service import AuditService
+from bot.services.decision_service import DecisionService
 from bot.services.inbox import Inbox
+from bot.services.people import People
+from bot.services.request_service import RequestService
+from bot.services.sign_in import SignIn
+from bot.services.task_service import TaskService
 from bot.services.view_cache import ViewCache
-from bot.slack.directory.rosters import Directory
 from bot.web import request_layout, template_filters
 from bot.web.assets import asset_url
 from bot.web.audit_records import facts_of
@@ -28,6 +34,7 @@ from engine.content.forms import MAX_TEXT
 from engine.errors import Refusal
 from engine.permissions import Actor
 from hitl.shared.constants import Code
+from storage.db.store import Store
 
 HOME = "/dashboard"
 # live.js sends this header when it polls for changes.
@@ -39,9 +46,19 @@ _DONE = re.compile(r"([a-z]+):(\d{1,4}):(\w+)", re.ASCII)
 
 @dataclass(frozen=True)
 class Site:
-    service: Service
+    """The services that pages use."""
+
+    store: Store
+    clock: Clock
+    people: People
+    public_url: Callable[[], str]
+    access: Access
+    audit: AuditService
+    sign_in: SignIn
+    request_service: RequestService
+    task_service: TaskService
+    decisions: DecisionService
     view_cache: ViewCache
-    directory: Directory
     inbox: Inbox
 
 
@@ -74,11 +91,10 @@ class PageContext:
     def __init__(self, http_request: web.Request) -> None:
         self.http_request = http_request
         self.site = http_request.app[SITE]
-        self.service = self.site.service
-        self.cookies = Cookies(http_request, self.service.public_url)
+        self.cookies = Cookies(http_request, self.site.public_url())
         self.form: dict[str, str] = http_request.get(FORM, {})
         self.is_poll = POLL_HEADER in http_request.headers
-        self.people = template_filters.People(self.site.directory)
+        self.people = template_filters.PageNames(self.site.people)
 
     @property
     def actor(self) -> Actor:
@@ -138,7 +154,7 @@ class PageContext:
             # Submitted text that no form on this page shows again.
             "typed": self.typed,
             "is_poll": self.is_poll,
-            "now": self.service.clock(),
+            "now": self.site.clock(),
             "section": None,
             "link": self._url_with,
             "with_filters": self.with_filters,
@@ -150,7 +166,7 @@ class PageContext:
         template = _templates().get_template(f"{name}.html")
         html = template.render(common | values)
         # The first render collects the ids of people. If that finds new names, render again with them.
-        if await self.site.directory.names.learn(self.people.named):
+        if await self.site.people.names.learn(self.people.named):
             html = template.render(common | values)
         response = web.Response(text=html, status=status, content_type="text/html")
         # A cross-site post arrives without cookies, so its error page must not overwrite the browser's id.
@@ -187,8 +203,8 @@ def signed_in(handler: Callable[[PageContext], Awaitable[web.StreamResponse]]) -
     async def handle(http_request: web.Request) -> web.StreamResponse:
         ctx = PageContext(http_request)
         secret = ctx.cookies.get("session")
-        actor = await sign_in.actor_of(ctx.service, secret) if secret else None
-        if actor is None or await ctx.site.directory.names.has_left(actor.id):
+        actor = await ctx.site.sign_in.actor_of(secret) if secret else None
+        if actor is None or await ctx.site.people.names.has_left(actor.id):
             if http_request.method == "POST" or ctx.is_poll:
                 raise Refusal(Code.UNAUTHENTICATED, "you are no longer signed in, so nothing was recorded")
             return redirect(str(URL(sign_in.LOGIN_PATH).with_query(next=http_request.raw_path)))

@@ -23,9 +23,9 @@ from blocks.viewmodel.text import (
     Time,
     UserText,
 )
-from bot.slack.directory.rosters import Directory
+from bot.services import people
+from bot.services.dashboard_paths import path_of
 from engine.config.policy import CHANNEL_ID, USER_ID
-from engine.tasks.model import PREFIX as TASK
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import one_line, safe
@@ -34,10 +34,10 @@ _DM_ID = re.compile(r"D[A-Z0-9]{2,30}")
 _MAX_EXCERPT_CHARACTERS = 1000
 
 
-class People:
+class PageNames:
     """Turns ids into names for one page, and collects the ids so that unknown ones can be looked up."""
 
-    def __init__(self, directory: Directory) -> None:
+    def __init__(self, directory: people.People) -> None:
         self._directory = directory
         self.named: dict[str, None] = {}
 
@@ -109,10 +109,6 @@ def sentence(message: str) -> str:
 
 def spaced(name: str) -> str:
     return name.replace("_", " ").replace("-", " ").capitalize()
-
-
-def path_of(id: str) -> str:
-    return f"/dashboard/{'tasks' if id.startswith(TASK) else 'requests'}/{id}"
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -10,12 +10,14 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
 
+from bot.config.provider import ConfigProvider
+from bot.runtime.clock import Clock
 from bot.runtime.replicas import Replicas
-from bot.services import task_service
-from bot.services.core import Clock, Service
-from bot.slack.client.connection import SlackConnection
-from bot.slack.client.web_api import SlackApi
+from bot.services.request_service import RequestService
+from bot.services.task_service import TaskService
+from bot.services.unrecorded_answers import UnrecordedAnswers
 from engine.requests.commands import Outage, RedrawCards
 from storage import DatabaseUnavailable, slack_threads, tasks
 from storage.cluster import heartbeats, timestamps
@@ -32,35 +34,52 @@ _MAX_SILENCE = 12
 _SAVE_EVERY = 2
 
 
+class MonitoredConnection(Protocol):
+    def connection(self) -> object:
+        """None while disconnected. A connection that is opened again is a different object."""
+
+    def silence(self) -> float:
+        """Seconds since the connection last proved to be alive."""
+
+    def problem(self) -> str | None:
+        """Why clicks do not arrive, if there is a known cause other than a broken connection."""
+
+    def look_for_lost_clicks(self) -> None:
+        """Another replica has stopped hearing Slack, and Slack may go on sending it clicks."""
+
+    async def check(self, probe: Callable[[], Awaitable[None]]) -> None:
+        """Called several times a second. `probe` has a card updated, which makes Slack send an event."""
+
+
 def _probe(session: Session) -> None:
     # A new value each time, since SQLite does not write what is already there.
     timestamps.put(session, _PROBE, time.time())
-
-
-async def _redraw_a_card(service: Service) -> None:
-    """With no open card there is nothing to click, and the next card to be posted is echoed anyway."""
-    for id in await service.store.read(history.open_ids):
-        if (await service.get(id)).delivery.cards:
-            await service.apply(id, RedrawCards())
-            return
 
 
 class OutageMonitor:
     def __init__(
         self,
         store: Store,
-        slack_api: SlackApi,
-        slack_connection: SlackConnection,
-        replicas: Replicas,
         clock: Clock,
+        config: ConfigProvider,
+        unrecorded: UnrecordedAnswers,
+        request_service: RequestService,
+        task_service: TaskService,
+        token_error: Callable[[], str | None],
+        slack_connection: MonitoredConnection,
+        replicas: Replicas,
     ) -> None:
         self._store = store
-        self._slack_api = slack_api
+        self._clock = clock
+        self._config = config
+        self._unrecorded = unrecorded
+        self._request_service = request_service
+        self._task_service = task_service
+        self._token_error = token_error
         self._slack_connection = slack_connection
         self._replicas = replicas
-        self._clock = clock
-        self._mark = heartbeats.PREFIX + store.replica
-        self.heard_at = self._saved_at = clock()
+        self._mark = heartbeats.PREFIX + self._store.replica
+        self.heard_at = self._saved_at = self._clock()
         # The connections to Slack and the database as they were at the last recovery. A change is a break.
         self._connection: object = None
         self._has_heard = False
@@ -78,7 +97,7 @@ class OutageMonitor:
         return None if unbroken and self._clock() - self.heard_at <= _MAX_SILENCE else self.heard_at
 
     def problem(self) -> str | None:
-        if error := self._slack_api.token_error:
+        if error := self._token_error():
             return f"Slack refuses the bot's token ({error})"
         deaf = "Slack cannot be heard" if self.disconnected_since() is not None else None
         return "; ".join(filter(None, [deaf, self._slack_connection.problem()])) or None
@@ -88,10 +107,10 @@ class OutageMonitor:
         found = await self._store.read(heartbeats.marks)
         return min((at for name, at in found.items() if name != self._mark), default=float("inf"))
 
-    async def check(self, service: Service, recovered: Callable[[], Awaitable[None]]) -> None:
+    async def check(self, recovered: Callable[[], Awaitable[None]]) -> None:
         async with self._checking:
             await self._follow_the_clock_back()
-            await self._slack_connection.check(partial(_redraw_a_card, service))
+            await self._slack_connection.check(self._redraw_a_card)
             connection, silence = self._connected(), self._slack_connection.silence()
             if connection is None or silence > _MAX_SILENCE:
                 if self._connection is not None:
@@ -100,20 +119,20 @@ class OutageMonitor:
             elif self.disconnected_since() is None:
                 self.heard_at = max(self.heard_at, self._clock() - silence)
                 if abs(self._clock() - self._saved_at) >= _SAVE_EVERY:
-                    await self._save(service)
+                    await self._save()
                     if self._store.shared:
-                        await self._settle(service, own_break=False)
+                        await self._settle(own_break=False)
             elif await self._can_write():
                 self._connection = None
                 # Answers that could not be recorded are stored first, as the mark says that none is missing.
                 with suppress(Exception):
-                    await service.store_doubts()
-                await self._settle(service, own_break=True)
+                    await self._unrecorded.flush()
+                await self._settle(own_break=True)
                 self.heard_at, self._connection, self._has_heard = self._clock(), connection, True
-                await self._save(service)
+                await self._save()
                 await recovered()
 
-    async def leave(self, service: Service) -> None:
+    async def leave(self) -> None:
         """The last replica to stop leaves its mark, so that the next to start knows how long nobody heard."""
 
         def hand_over(session: Session) -> None:
@@ -123,17 +142,17 @@ class OutageMonitor:
                 timestamps.remove(session, self._mark, found[self._mark])
 
         if self._connection is not None:
-            await self._save(service)
-            if not service.unrecorded:
+            await self._save()
+            if not self._unrecorded:
                 await self._store.write(hand_over)
         elif not await self._store.read(heartbeats.marks):
-            await self._save(service)
+            await self._save()
 
-    async def _save(self, service: Service) -> None:
+    async def _save(self) -> None:
         """If this write fails, as on a full disk, an answer would fail too, so the time does not count."""
         worked_at, self._saved_at = self._saved_at, self._clock()
         # While this replica holds an unrecorded answer, its mark stays behind so that no other approves.
-        withheld = self._store.shared and service.unrecorded
+        withheld = self._store.shared and self._unrecorded
         try:
             await self._store.write(
                 _probe if withheld else partial(timestamps.put, name=self._mark, at=self.heard_at)
@@ -161,7 +180,7 @@ class OutageMonitor:
     def _connected(self) -> object:
         """A click counts as heard only if it can be recorded, and its form be opened with the bot's token."""
         both = self._slack_connection.connection(), self._replicas.connection()
-        return None if None in both or self._slack_api.token_error else both
+        return None if None in both or self._token_error() else both
 
     def _marks(self, session: Session) -> tuple[dict[str, float], dict[str, float]]:
         """All marks, and the stale ones: those of other replicas, or of an earlier run of this one."""
@@ -171,7 +190,7 @@ class OutageMonitor:
             stale.pop(self._mark, None)
         return found, stale
 
-    async def _settle(self, service: Service, own_break: bool) -> None:
+    async def _settle(self, own_break: bool) -> None:
         found, left = await self._store.read(self._marks)
         # If there are marks and none is ours, another replica has been hearing in our place.
         if own_break and (self._mark in found or not found):
@@ -183,7 +202,7 @@ class OutageMonitor:
             self._slack_connection.look_for_lost_clicks()
         for prepare in self.before_crediting:
             await prepare()
-        await self._credit_outage(service, Outage(min(left.values()), self._clock()))
+        await self._credit_outage(Outage(min(left.values()), self._clock()))
 
         def settled(session: Session) -> None:
             # In one transaction, so that there is always a mark to count from.
@@ -193,17 +212,17 @@ class OutageMonitor:
 
         await self._store.write(settled)
 
-    async def _credit_outage(self, service: Service, outage: Outage) -> None:
+    async def _credit_outage(self, outage: Outage) -> None:
         waiting = await self._store.read(history.open_ids)
         running = [each.id for each in await self._store.read(tasks.running)]
         # These have no time to be given back, but their threads are read again too.
         ended_requests, ended_tasks = await self._store.read(
-            partial(slack_threads.recently_ended, policies=service.config.policies, before=outage.since)
+            partial(slack_threads.recently_ended, policies=self._config.current.policies, before=outage.since)
         )
         request_ids, task_ids = [*waiting, *ended_requests], [*running, *ended_tasks]
         outcomes = await asyncio.gather(
-            *(service.apply(id, outage) for id in request_ids),
-            *(task_service.apply(service, id, outage) for id in task_ids),
+            *(self._request_service.apply(id, outage) for id in request_ids),
+            *(self._task_service.apply(id, outage) for id in task_ids),
             return_exceptions=True,
         )
         for id, outcome in zip([*request_ids, *task_ids], outcomes, strict=True):
@@ -211,8 +230,16 @@ class OutageMonitor:
                 raise outcome
             if isinstance(outcome, Exception):
                 log.error("could not give time back to %s", id, exc_info=outcome)
-                service.unrecorded.update({id} & set(waiting))
+                if id in waiting:
+                    self._unrecorded.add(id)
         if waiting:
             log.info(
                 "hearing Slack; gave %.0f s back to %d requests", outage.until - outage.since, len(waiting)
             )
+
+    async def _redraw_a_card(self) -> None:
+        """With no open card there is nothing to click, and the next card to be posted is echoed anyway."""
+        for id in await self._store.read(history.open_ids):
+            if (await self._request_service.get(id)).delivery.cards:
+                await self._request_service.apply(id, RedrawCards())
+                return

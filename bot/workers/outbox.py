@@ -7,14 +7,15 @@ from functools import partial
 from typing import Protocol
 
 from bot.runtime.background import Background, wait_for
+from bot.runtime.clock import Clock
 from bot.runtime.leases import holds, lease
-from bot.services.core import Service
 from engine.deliveries import Notify
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from storage import DatabaseUnavailable
 from storage.cluster import leases
 from storage.db.session import Session
+from storage.db.store import Store
 from storage.outbox import dead_letters, jobs
 
 log = logging.getLogger(__name__)
@@ -60,14 +61,15 @@ def _backoff(job: jobs.Job) -> float:
 
 class OutboxWorker:
     def __init__(
-        self, service: Service, pacer: Pacer, deliver: Callable[[jobs.Job], Awaitable[None]]
+        self, store: Store, clock: Clock, pacer: Pacer, deliver: Callable[[jobs.Job], Awaitable[None]]
     ) -> None:
-        self._service = service
-        self._store = service.store
+        self._store = store
+        self._clock = clock
         self._pacer = pacer
         self._deliver = deliver
         self._lanes: dict[str, asyncio.Event] = {}
         self._hastened_at: dict[str, float] = {}
+        self._stopped = False
         self._waiting = Background()
         self.delivering = Background()
 
@@ -81,12 +83,13 @@ class OutboxWorker:
 
     async def stop(self) -> None:
         """Calls under way may finish; everything else stays in the outbox for the next start."""
-        self._service.listeners.remove(self.on_commit)
-        self._service.task_listeners.remove(self.on_commit)
+        self._stopped = True
         await self._waiting.stop()
         await self.delivering.stop()
 
     def _wake(self, lane: str) -> None:
+        if self._stopped:
+            return
         if lane in self._lanes:
             self._lanes[lane].set()
         else:
@@ -101,7 +104,7 @@ class OutboxWorker:
                 if await self._next(lane):
                     await self._empty(lane)
                 elif (earliest := await self._store.read(partial(jobs.earliest, lane=lane))) is not None:
-                    await wait_for(woken, earliest - self._service.clock())
+                    await wait_for(woken, earliest - self._clock())
                 elif not woken.is_set():
                     return
         except DatabaseUnavailable:
@@ -131,7 +134,7 @@ class OutboxWorker:
                 ours = await self._next(lane) is not None
 
     async def _next(self, lane: str) -> jobs.Job | None:
-        return await self._store.read(partial(jobs.next_job, lane=lane, now=self._service.clock()))
+        return await self._store.read(partial(jobs.next_job, lane=lane, now=self._clock()))
 
     async def _attempt(self, job: jobs.Job) -> None:
         try:
@@ -142,17 +145,17 @@ class OutboxWorker:
         except Overtaken:
             pass
         except NotYet as wait:
-            await self._postpone(job, self._service.clock() + wait.seconds, job.failures, job.error)
+            await self._postpone(job, self._clock() + wait.seconds, job.failures, job.error)
         except DeliveryError as failure:
             if not failure.throttled:
                 await self._retry_or_give_up(job, failure)
         except Exception as failure:
             log.exception("a delivery for %s failed and will be tried again", job.about)
-            until = self._service.clock() + _backoff(job)
+            until = self._clock() + _backoff(job)
             await self._postpone(job, until, job.failures + 1, type(failure).__name__)
 
     async def _retry_or_give_up(self, job: jobs.Job, failure: DeliveryError) -> None:
-        now, error = self._service.clock(), str(failure)
+        now, error = self._clock(), str(failure)
         until = failure.next_attempt(job, now)
         if until is None:
             log.warning("a delivery for %s (%s) is given up: %s", job.about, job.lane, error)
@@ -168,7 +171,7 @@ class OutboxWorker:
 
     async def _destination_is_back(self, lanes: list[str]) -> None:
         """Retries the rest of its backlog at once, without waiting for each job's backoff."""
-        now = self._service.clock()
+        now = self._clock()
         # At most once a minute, or a job that always fails would be retried after every success.
         if now < self._hastened_at.get(lanes[0], 0) + _HASTEN_SECONDS:
             return
@@ -186,4 +189,4 @@ class OutboxWorker:
             and not leases.holds(session, job.lane, store.replica)
         ):
             # Our drawing may have reached Slack after a newer one from the lane's new holder.
-            jobs.put(session, job.about, job.delivery, self._service.clock())
+            jobs.put(session, job.about, job.delivery, self._clock())

@@ -9,12 +9,17 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 
-from bot.services import task_service
-from bot.services.core import Service
+from bot.config.provider import ConfigProvider
+from bot.runtime.clock import Clock
+from bot.services.people import People
+from bot.services.request_service import RequestService
+from bot.services.task_service import TaskService
+from bot.services.transactions import SlackHealth
 from engine.requests.commands import Command, Outage, PeopleChanged
 from storage import DatabaseUnavailable, requests, tasks
 from storage.cluster import timestamps
 from storage.db.session import Session
+from storage.db.store import Store
 
 log = logging.getLogger(__name__)
 # A mark's name goes on with the replica, a space and the policy.
@@ -22,85 +27,106 @@ _MARK = "roster unknown "
 
 
 class RosterMonitor:
-    def __init__(self, service: Service, on_known: Callable[[], Awaitable[None]]) -> None:
-        self._service = service
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        people: People,
+        health: SlackHealth,
+        request_service: RequestService,
+        task_service: TaskService,
+        on_known: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._people = people
+        self._health = health
+        self._request_service = request_service
+        self._task_service = task_service
         self._on_known = on_known
+        # By policy, for as long as Slack has not said who its people are.
+        self._unknown_since: dict[str, float] = {}
         self._seen: dict[str, Hashable] = {}
         # The start of each policy's unknown time, as this replica has stored it.
         self._stored: dict[str, float] = {}
         self._checking = asyncio.Lock()
 
+    def unknown_since(self, policy: str) -> float | None:
+        return self._unknown_since.get(policy)
+
     async def load(self) -> None:
         """Takes over the time that a stopped replica, or an earlier run of this one, did not give back."""
-        service, unknown_since = self._service, self._service.roster_unknown_since
+        unknown_since = self._unknown_since
 
         def left_behind(session: Session) -> list[tuple[str, str, float]]:
-            running = set(session.replicas()) - {service.store.replica}
+            running = set(session.replicas()) - {self._store.replica}
             found = timestamps.starting_with(session, _MARK)
             owned = ((name, *name.removeprefix(_MARK).split(" ", 1)) for name in found)
             return [(name, policy, found[name]) for name, replica, policy in owned if replica not in running]
 
         async with self._checking:
-            for name, policy, since in await service.store.read(left_behind):
-                is_configured = policy in service.config.policies
+            for name, policy, since in await self._store.read(left_behind):
+                is_configured = policy in self._config.current.policies
                 if is_configured:
                     unknown_since[policy] = min(since, unknown_since.get(policy, since))
-                    await self._store(policy)
+                    await self._save(policy)
                 if name != self._mark(policy) or not is_configured:
-                    await service.store.write(partial(timestamps.remove, name=name, at=since))
+                    await self._store.write(partial(timestamps.remove, name=name, at=since))
 
     async def check(self) -> None:
         async with self._checking:
-            for policy in self._service.config.policies:
+            for policy in self._config.current.policies:
                 await self._check(policy)
 
     async def leave(self) -> None:
         """The replicas that go on running would not notice how long the timers had been held."""
-        for policy in list(self._service.roster_unknown_since):
-            await self._give_back(policy, self._service.disconnected_since() or self._service.clock())
+        for policy in list(self._unknown_since):
+            await self._give_back(policy, self._health.disconnected_since() or self._clock())
 
     async def _check(self, policy: str) -> None:
-        service, unknown_since = self._service, self._service.roster_unknown_since
-        roster = service.people.roster(policy)
+        unknown_since = self._unknown_since
+        roster = self._people.roster(policy)
         if not roster.is_known:
-            unknown_since.setdefault(policy, service.clock())
+            unknown_since.setdefault(policy, self._clock())
             # A replica that does not hear Slack refuses no clicks, and its outage has a mark of its own.
-            if service.disconnected_since() is None:
-                await self._store(policy)
+            if self._health.disconnected_since() is None:
+                await self._save(policy)
         # During an outage the time is left to be given back with the outage's own, which began earlier.
-        elif policy in unknown_since and service.disconnected_since() is None:
-            await self._give_back(policy, service.clock())
+        elif policy in unknown_since and self._health.disconnected_since() is None:
+            await self._give_back(policy, self._clock())
             del unknown_since[policy]
             await self._on_known()
         people = (roster.channel, roster.approvers, roster.leads, roster.mentions, roster.is_known)
         if people != self._seen.get(policy):
             await self._apply(policy, PeopleChanged())
-            for task in await service.store.write(tasks.running):
+            for task in await self._store.write(tasks.running):
                 if task.policy == policy:
-                    await task_service.apply(service, task.id, PeopleChanged())
+                    await self._task_service.apply(task.id, PeopleChanged())
             self._seen[policy] = people
 
     def _mark(self, policy: str) -> str:
-        return f"{_MARK}{self._service.store.replica} {policy}"
+        return f"{_MARK}{self._store.replica} {policy}"
 
-    async def _store(self, policy: str) -> None:
-        since = self._service.roster_unknown_since[policy]
+    async def _save(self, policy: str) -> None:
+        since = self._unknown_since[policy]
         if self._stored.get(policy) != since:
-            await self._service.store.write(partial(timestamps.put, name=self._mark(policy), at=since))
+            await self._store.write(partial(timestamps.put, name=self._mark(policy), at=since))
             self._stored[policy] = since
 
     async def _give_back(self, policy: str, until: float) -> None:
-        await self._apply(policy, Outage(self._service.roster_unknown_since[policy], until))
+        await self._apply(policy, Outage(self._unknown_since[policy], until))
         if policy in self._stored:
             remove = partial(timestamps.remove, name=self._mark(policy), at=self._stored[policy])
-            await self._service.store.write(remove)
+            await self._store.write(remove)
             del self._stored[policy]
 
     async def _apply(self, policy: str, command: Command) -> None:
         # This read queues behind the writes, so that it sees a request that is being created just now.
-        ids = await self._service.store.write(partial(requests.open_under, policy=policy))
+        ids = await self._store.write(partial(requests.open_under, policy=policy))
         outcomes = await asyncio.gather(
-            *(self._service.apply(id, command) for id in ids), return_exceptions=True
+            *(self._request_service.apply(id, command) for id in ids), return_exceptions=True
         )
         for id, outcome in zip(ids, outcomes, strict=True):
             if isinstance(outcome, DatabaseUnavailable):

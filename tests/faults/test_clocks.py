@@ -17,7 +17,7 @@ async def set_the_clock(world, by):
     slacks_time = world.slack_clock()
     world.slack_clock = lambda: slacks_time
     world.now += by
-    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.timers.fire)
     await world.look_at_the_clock()
 
 

@@ -47,10 +47,10 @@ async def test_time_during_which_nothing_could_be_written_is_given_back(world):
     world.expects_errors = True
     await world.start(timeout={"after": "1h", "action": "approve"}, escalate=ESCALATE)
     id, _ = await world.ask()
-    outage_monitor, service = world.server.outage_monitor, world.server.service
+    outage_monitor = world.server.outage_monitor
     with world.failing("UPDATE ON marks"):
         world.tick_unnoticed(3600)
-        await asyncio.gather(outage_monitor.check(service, world.server.timers.fire), return_exceptions=True)
+        await asyncio.gather(outage_monitor.check(world.server.timers.fire), return_exceptions=True)
         assert (await world.http("GET", "/readyz"))[0] == 503
     await world.until_hearing()
     await world.advance(1799)
@@ -63,7 +63,7 @@ async def test_a_reject_that_failed_on_a_read_still_stops_silence_from_approving
     world.expects_errors = True
     await world.start(timeout={"after": "1h", "action": "approve"})
     id, card = await world.ask()
-    with patch.object(world.server.service, "get", side_effect=DatabaseUnavailable):
+    with patch.object(world.server.services.requests, "get", side_effect=DatabaseUnavailable):
         await world.click(ANA, card, "Reject")
     await world.advance(3600)
     assert await world.status(id) == "paused"

@@ -64,7 +64,7 @@ async def test_a_reply_lost_in_an_outage_that_ended_during_the_post_is_read(worl
     world.slack.latency = 0
     await world.slack.say(ANA, CHANNEL, "Use staging", thread_ts=card.ts)
     world.tick_unnoticed(1)
-    await world.server.service.apply(request.id, Outage(world.now - 1, world.now))
+    await world.server.services.requests.apply(request.id, Outage(world.now - 1, world.now))
     await world.settle()
     assert await world.status(request.id) == "changes_requested"
 

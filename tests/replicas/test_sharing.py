@@ -166,7 +166,7 @@ async def test_a_replica_that_comes_and_goes_costs_no_request_any_time(world, pa
     async with world.replica():
         pass
     await world.advance(60)
-    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.timers.fire)
     assert await world.events(id, "time_given_back") == []
 
 
@@ -189,7 +189,7 @@ async def test_the_time_since_a_replica_fell_silent_is_given_back(world):
     await world.advance(3590)
     world.sql("INSERT INTO marks VALUES ('heard-by-one-that-died', ?)", world.now)
     await world.advance(15)
-    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.timers.fire)
     await world.look_at_the_clock()
     assert await world.status(id) == "pending"
     assert [event["seconds"] for event in await world.events(id, "time_given_back")] == [15]
@@ -203,9 +203,9 @@ async def test_silence_waits_for_a_replica_that_comes_back_with_a_reject_it_coul
     await world.advance(3599)
     world.sql("INSERT INTO marks VALUES ('heard-by-one-that-is-cut-off', ?)", world.now)
     world.tick_unnoticed(15)
-    await world.server.outage_monitor.check(world.server.service, world.server.timers.fire)
+    await world.server.outage_monitor.check(world.server.timers.fire)
     await world.advance(2)
-    await world.server.service.apply(id, Doubt())
+    await world.server.services.requests.apply(id, Doubt())
     await world.advance(5)
     assert await world.status(id) == "paused"
 

@@ -18,7 +18,7 @@ async def history(world):
         _, card = await world.ask(details=reason[0], workflow_id="w1", packet_id="p1")
         await world.click(CAL, card, "Approve")
         await world.answer(ANA, card, "Reject", reason)
-        await world.server.service.seal()
+        await world.server.services.audit.seal()
     await world.stop()
     return world
 

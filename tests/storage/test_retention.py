@@ -24,7 +24,7 @@ async def retain(world, days):
     await world.settle()
     world.tick_unnoticed(days * DAY)
     await world.server.audit_maintenance.do_what_is_due()
-    await world.server.service.seal()
+    await world.server.services.audit.seal()
 
 
 def tables_with(world, word=WORD):

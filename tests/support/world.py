@@ -175,7 +175,9 @@ class World:
             server.outage_monitor.heard_at = self.now
             if self.others:
                 self.sql(
-                    "UPDATE marks SET at = ? WHERE name = ?", self.now, f"heard{server.service.store.replica}"
+                    "UPDATE marks SET at = ? WHERE name = ?",
+                    self.now,
+                    f"heard{server.services.store.replica}",
                 )
 
     async def advance(self, seconds):

@@ -1,7 +1,8 @@
-"""`/v1/requests`, `/v1/checks`, and the health checks."""
+"""`/v1/requests` and `/v1/checks`."""
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from functools import partial
 
 from aiohttp import web
@@ -9,15 +10,11 @@ from cachetools import FIFOCache
 from pydantic_core import to_json
 
 from bot.api import response_types
-from bot.api.auth import TokenCache
 from bot.api.middleware import (
-    CAPS,
     STATUSES,
     TOKEN_CACHE,
-    authenticated,
+    Guard,
     bearer_of,
-    error_response,
-    errors_as_json,
     json_response,
     raw_json_response,
     read_body,
@@ -25,30 +22,30 @@ from bot.api.middleware import (
     wait_seconds,
 )
 from bot.api.openapi.decorator import operation
-from bot.api.openapi.document import openapi_route
 from bot.api.requests import schemas
 from bot.api.requests.responses import request_view
-from bot.api.tasks.routes import task_routes
-from bot.services import task_service
-from bot.services.core import Service
-from bot.services.rate_limits import RateLimiter
-from bot.services.request_service import CreateResult, create
+from bot.runtime.clock import Clock
+from bot.services.access import Access
+from bot.services.decision_service import DecisionService
+from bot.services.people import People
+from bot.services.request_creator import CreateResult, RequestCreator
+from bot.services.request_service import RequestService
+from bot.services.task_service import TaskService
 from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.waiters import Waiters
-from bot.services.waiting_claims import WaitingClaim
+from bot.services.waiting_claims import WaitingClaim, WaitingClaims
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.claims import not_approved
 from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
 from engine.requests.model import Request
-from engine.tasks.model import Task
 from hitl.shared.constants import MAX_CALL_BYTES, OPEN, Code, Status
 from hitl.shared.masking import Secrecy
 from hitl.shared.phrases import unknown
 from storage import requests
 from storage.audit import audit_log
-from storage.cluster import timestamps
+from storage.db.store import Store
 from storage.tokens import Token
 
 PAGE = 100
@@ -56,40 +53,47 @@ _MAX_SCANNED = 2000
 _MAX_KEPT, _MAX_KEPT_CHARACTERS = 500, 10_000
 
 
-def build_api(service: Service, waiters: Waiters[Request], task_waiters: Waiters[Task]) -> web.Application:
-    app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
-    app[TOKEN_CACHE] = TokenCache(service)
-    caps = app[CAPS] = RateLimiter(service)
-    routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
-    app.add_routes(
-        [
-            web.post("/v1/requests", guarded(routes.create)),
-            web.get("/v1/requests", guarded(routes.list)),
-            web.get("/v1/requests/{id}", guarded(routes.get)),
-            web.post("/v1/requests/{id}/claim", guarded(routes.claim)),
-            web.post("/v1/requests/{id}/decision", guarded(routes.decide)),
-            web.post("/v1/requests/{id}/cancel", guarded(routes.cancel)),
-            web.post("/v1/requests/{id}/result", guarded(routes.result)),
-            web.get("/v1/requests/{id}/events", guarded(routes.events)),
-            web.post("/v1/requests/{id}/edit", guarded(routes.edit)),
-            web.post("/v1/requests/{id}/reveal", guarded(routes.reveal)),
-            web.post("/v1/checks", guarded(routes.check)),
-            web.get("/healthz", routes.alive),
-            web.get("/readyz", routes.ready),
-            openapi_route(app),
-            *task_routes(service, caps, task_waiters),
-        ]
-    )
-    return app
-
-
-class _Routes:
-    def __init__(self, service: Service, caps: RateLimiter, waiters: Waiters[Request]) -> None:
-        self._service = service
-        self._caps = caps
+class RequestRoutes:
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        people: People,
+        access: Access,
+        claims: WaitingClaims,
+        request_service: RequestService,
+        request_creator: RequestCreator,
+        task_service: TaskService,
+        decisions: DecisionService,
+        waiters: Waiters[Request],
+    ) -> None:
+        self._store = store
+        self._clock = clock
+        self._people = people
+        self._access = access
+        self._claims = claims
+        self._request_service = request_service
+        self._request_creator = request_creator
+        self._task_service = task_service
+        self._decisions = decisions
         self._waiters = waiters
         # Of the newest requests, which on PostgreSQL saves two round trips in each one's life.
         self._contents: FIFOCache[tuple[str, str, str | None], Content] = FIFOCache(_MAX_KEPT)
+
+    def table(self, guarded: Guard) -> Sequence[web.RouteDef]:
+        return [
+            web.post("/v1/requests", guarded(self.create)),
+            web.get("/v1/requests", guarded(self.list)),
+            web.get("/v1/requests/{id}", guarded(self.get)),
+            web.post("/v1/requests/{id}/claim", guarded(self.claim)),
+            web.post("/v1/requests/{id}/decision", guarded(self.decide)),
+            web.post("/v1/requests/{id}/cancel", guarded(self.cancel)),
+            web.post("/v1/requests/{id}/result", guarded(self.result)),
+            web.get("/v1/requests/{id}/events", guarded(self.events)),
+            web.post("/v1/requests/{id}/edit", guarded(self.edit)),
+            web.post("/v1/requests/{id}/reveal", guarded(self.reveal)),
+            web.post("/v1/checks", guarded(self.check)),
+        ]
 
     @operation(
         "Ask; a repeated key gives the same request",
@@ -113,7 +117,7 @@ class _Routes:
     @operation("Read a request, or wait for it to end", response_types.RequestView, query=["wait"])
     async def get(self, http_request: web.Request, token: Token) -> web.Response:
         id, actor = http_request.match_info["id"], token.actor
-        read = partial(self._service.get_for, actor, id)
+        read = partial(self._request_service.get_for, actor, id)
         seconds = wait_seconds(http_request)
         request = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return raw_json_response(await self._view(request, actor))
@@ -135,12 +139,12 @@ class _Routes:
         )
         items: list[bytes] = []
         size = scanned = 0
-        while batch := await self._service.store.read(partial(page, after=cursor)):
+        while batch := await self._store.read(partial(page, after=cursor)):
             for request in batch:
                 if len(items) == PAGE or size > MAX_CALL_BYTES or scanned == _MAX_SCANNED:
                     return _page_response(items, cursor)
                 cursor, scanned = request.id, scanned + 1
-                if status in ("open", "all", request.status) and self._service.may_see(actor, request):
+                if status in ("open", "all", request.status) and self._access.may_see(actor, request):
                     items.append(await self._view(request, actor))
                     size += len(items[-1])
         return _page_response(items, None)
@@ -161,7 +165,9 @@ class _Routes:
     @operation("Change editable args, with a person's token", response_types.RequestView, schemas.EditBody)
     async def edit(self, http_request: web.Request, token: Token) -> web.Response:
         body = schemas.parse(schemas.EditBody, await read_body(http_request))
-        content = await self._service.content_of(await self._service.get(http_request.match_info["id"]))
+        content = await self._request_service.content_of(
+            await self._request_service.get(http_request.match_info["id"])
+        )
         return await self._apply(http_request, token, Edit(token.actor, content, body.args, body.digest))
 
     @operation("See masked values, with a person's token", response_types.RequestView, schemas.RevealBody)
@@ -187,7 +193,7 @@ class _Routes:
             schemas.nonce_in(await read_body(http_request), http_request.query.get("nonce")),
             wait_seconds(http_request),
         )
-        id, claims = http_request.match_info["id"], self._service.claims
+        id, claims = http_request.match_info["id"], self._claims
         claim = Claim(
             token.actor, nonce or (secrets.token_hex(16) if seconds else None), waited=bool(seconds)
         )
@@ -195,7 +201,7 @@ class _Routes:
             claims.add(id, standing := WaitingClaim(claim, token.hash))
             try:
                 request = await self._waiters.wait(
-                    id, seconds, partial(self._service.get_for, claim.actor, id)
+                    id, seconds, partial(self._request_service.get_for, claim.actor, id)
                 )
             finally:
                 claims.remove(id, standing)
@@ -204,7 +210,7 @@ class _Routes:
             if request.status != Status.APPROVED:
                 return _not_a_yes(request, await self._view(request, claim.actor))
             still = await http_request.app[TOKEN_CACHE].find(bearer_of(http_request))
-            if not still or still.state(self._service.clock()) != "active":
+            if not still or still.state(self._clock()) != "active":
                 raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
         return await self._apply(http_request, token, claim)
 
@@ -215,32 +221,17 @@ class _Routes:
 
     @operation("A request's audit records", response_types.AuditRecords)
     async def events(self, http_request: web.Request, token: Token) -> web.Response:
-        request = await self._service.get_for(token.actor, http_request.match_info["id"])
-        records = await self._service.store.read(partial(audit_log.records_of, chain=request.id))
+        request = await self._request_service.get_for(token.actor, http_request.match_info["id"])
+        records = await self._store.read(partial(audit_log.records_of, chain=request.id))
         return json_response(
             {"items": records if token.person else [_for_the_task(record) for record in records]}
         )
 
-    @operation("Whether the process runs", response_types.Health, token=None)
-    async def alive(self, _: web.Request) -> web.Response:
-        return json_response(response_types.Health(ok=True))
-
-    @operation(
-        "Whether the database answers and Slack is heard", response_types.Health, token=None, errors=[503]
-    )
-    async def ready(self, _: web.Request) -> web.Response:
-        await self._service.store.read(partial(timestamps.get, name="heard"))
-        if problems := [problem for check in self._service.readiness_checks if (problem := check())]:
-            return error_response(Code.UNAVAILABLE, "; ".join(problems), 503)
-        return json_response(response_types.Health(ok=True))
-
     async def _ask(self, http_request: web.Request, token: Token, is_check: bool) -> CreateResult:
         body = schemas.parse(schemas.AskBody, await read_body(http_request))
         requested_by = await self._requester(token, body.requested_by)
-        task = await task_service.get(self._service, body.task_id, token.actor) if body.task_id else None
-        return await create(
-            self._service, self._caps, body.command(token.actor, requested_by, is_check, task)
-        )
+        task = await self._task_service.get(body.task_id, token.actor) if body.task_id else None
+        return await self._request_creator.create(body.command(token.actor, requested_by, is_check, task))
 
     async def _view_asked(self, asked: CreateResult, reader: Actor) -> bytes:
         if asked.request is None:
@@ -248,7 +239,7 @@ class _Routes:
         return await self._view(asked.request, reader, asked.content, asked.repeated)
 
     async def _requester(self, token: Token, given: str | None) -> str | None:
-        pinned, identify = token.requested_by, self._service.people.identify
+        pinned, identify = token.requested_by, self._people.identify
         if (
             pinned
             and given not in (None, pinned)
@@ -260,7 +251,7 @@ class _Routes:
     async def _apply(
         self, http_request: web.Request, token: Token, command: Command, reveal: Secrecy | None = None
     ) -> web.Response:
-        step = await self._service.apply(http_request.match_info["id"], command)
+        step = await self._decisions.apply(http_request.match_info["id"], command)
         if step.refusal:
             return refusal_response(step.refusal)
         return raw_json_response(await self._view(step.request, token.actor, reveal=reveal))
@@ -275,14 +266,14 @@ class _Routes:
     ) -> bytes:
         # Retention changes `first_digest`.
         key = request.id, request.digest, request.edits.first_digest
-        content = content or self._contents.get(key) or await self._service.content_of(request)
+        content = content or self._contents.get(key) or await self._request_service.content_of(request)
         if request.is_open and len(content.encoded) < _MAX_KEPT_CHARACTERS:
             self._contents[key] = content
         is_edited = request.edits.first_digest not in (None, request.digest)
-        unedited = await self._service.content_of(request, request.edits.first_digest) if is_edited else None
-        view = partial(
-            request_view, request, content, reader, self._service.clock(), repeated, reveal, unedited
+        unedited = (
+            await self._request_service.content_of(request, request.edits.first_digest) if is_edited else None
         )
+        view = partial(request_view, request, content, reader, self._clock(), repeated, reveal, unedited)
         # Masking a lot would hold up everybody else.
         slow = is_edited or (reader.type == "user" and len(content.encoded) > MAX_MASKED_AT_ONCE)
         return to_json(await asyncio.to_thread(view) if slow else view())

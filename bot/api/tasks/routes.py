@@ -6,14 +6,14 @@ from functools import partial
 from aiohttp import web
 
 from bot.api import response_types
-from bot.api.middleware import authenticated, json_response, read_body, refusal_response, wait_seconds
+from bot.api.middleware import Guard, json_response, read_body, refusal_response, wait_seconds
 from bot.api.openapi.decorator import operation
 from bot.api.requests.responses import request_view
 from bot.api.requests.schemas import B, parse
 from bot.api.tasks import schemas
-from bot.services import task_service
-from bot.services.core import Service
-from bot.services.rate_limits import RateLimiter
+from bot.runtime.clock import Clock
+from bot.services.request_service import RequestService
+from bot.services.task_service import TaskService
 from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.waiters import Waiters
 from engine.encoding import timestamp
@@ -27,39 +27,47 @@ from hitl.shared.constants import Code
 from hitl.shared.masking import Masker, mask
 from storage import tasks
 from storage.audit import audit_log
+from storage.db.store import Store
 from storage.tokens import Token
 
 
-def task_routes(service: Service, caps: RateLimiter, waiters: Waiters[Task]) -> list[web.RouteDef]:
-    routes, guarded = _Routes(service, caps, waiters), partial(authenticated, service, caps)
-    return [
-        web.post("/v1/tasks", guarded(routes.start)),
-        web.get("/v1/tasks", guarded(routes.running)),
-        web.get("/v1/tasks/{id}", guarded(routes.get)),
-        web.post("/v1/tasks/{id}/reports", guarded(routes.report)),
-        web.post("/v1/tasks/{id}/checkpoints", guarded(routes.checkpoint)),
-        web.get("/v1/tasks/{id}/checkpoints", guarded(routes.checkpoints)),
-        web.post("/v1/tasks/{id}/heartbeat", guarded(routes.heartbeat)),
-        web.post("/v1/tasks/{id}/poll", guarded(routes.poll)),
-        web.post("/v1/tasks/{id}/finish", guarded(routes.finish)),
-        web.post("/v1/tasks/{id}/instructions", guarded(routes.steer)),
-        web.get("/v1/tasks/{id}/events", guarded(routes.events)),
-        web.post("/v1/checkpoints/{id}/restore", guarded(routes.restore)),
-    ]
-
-
-class _Routes:
-    def __init__(self, service: Service, caps: RateLimiter, waiters: Waiters[Task]) -> None:
-        self._service = service
-        self._caps = caps
+class TaskRoutes:
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        request_service: RequestService,
+        task_service: TaskService,
+        waiters: Waiters[Task],
+    ) -> None:
+        self._store = store
+        self._clock = clock
+        self._request_service = request_service
+        self._task_service = task_service
         self._waiters = waiters
+
+    def table(self, guarded: Guard) -> list[web.RouteDef]:
+        return [
+            web.post("/v1/tasks", guarded(self.start)),
+            web.get("/v1/tasks", guarded(self.running)),
+            web.get("/v1/tasks/{id}", guarded(self.get)),
+            web.post("/v1/tasks/{id}/reports", guarded(self.report)),
+            web.post("/v1/tasks/{id}/checkpoints", guarded(self.checkpoint)),
+            web.get("/v1/tasks/{id}/checkpoints", guarded(self.checkpoints)),
+            web.post("/v1/tasks/{id}/heartbeat", guarded(self.heartbeat)),
+            web.post("/v1/tasks/{id}/poll", guarded(self.poll)),
+            web.post("/v1/tasks/{id}/finish", guarded(self.finish)),
+            web.post("/v1/tasks/{id}/instructions", guarded(self.steer)),
+            web.get("/v1/tasks/{id}/events", guarded(self.events)),
+            web.post("/v1/checkpoints/{id}/restore", guarded(self.restore)),
+        ]
 
     @operation(
         "Start a task, or resume it by its key", response_types.StartedTask, schemas.StartBody, creates=True
     )
     async def start(self, http_request: web.Request, token: Token) -> web.Response:
         body = parse(schemas.StartBody, await read_body(http_request))
-        task, new = await task_service.start(self._service, self._caps, body.start(token.actor))
+        task, new = await self._task_service.start(body.start(token.actor))
         started: response_types.StartedTask = {
             **self._view(task, token.actor),
             "resumed": not new,
@@ -70,7 +78,7 @@ class _Routes:
 
     @operation("List running tasks", response_types.TaskPage)
     async def running(self, _: web.Request, token: Token) -> web.Response:
-        found = await task_service.running(self._service, token.actor)
+        found = await self._task_service.running(token.actor)
         return json_response(
             response_types.TaskPage(items=[self._view(task, token.actor) for task in found], next=None)
         )
@@ -78,7 +86,7 @@ class _Routes:
     @operation("Read a task, or wait until it is not blocked", response_types.TaskView, query=["wait"])
     async def get(self, http_request: web.Request, token: Token) -> web.Response:
         id, seconds = http_request.match_info["id"], wait_seconds(http_request)
-        read = partial(task_service.get, self._service, id, token.actor)
+        read = partial(self._task_service.get, id, token.actor)
         task = await self._waiters.wait(id, seconds, read) if seconds else await read()
         return json_response(self._view(task, token.actor))
 
@@ -118,7 +126,7 @@ class _Routes:
     @operation("Send a task back to a checkpoint", response_types.TaskView, schemas.RestoreBody)
     async def restore(self, http_request: web.Request, token: Token) -> web.Response:
         body, id = parse(schemas.RestoreBody, await read_body(http_request)), http_request.match_info["id"]
-        found = await self._service.store.read(partial(tasks.checkpoint, id=id))
+        found = await self._store.read(partial(tasks.checkpoint, id=id))
         if found is None:
             raise Refusal(Code.NOT_FOUND, f"there is no checkpoint {id!r:.80}")
         return await self._apply(
@@ -127,19 +135,17 @@ class _Routes:
 
     @operation("List a task's checkpoints", response_types.Checkpoints)
     async def checkpoints(self, http_request: web.Request, token: Token) -> web.Response:
-        task = await task_service.get(self._service, http_request.match_info["id"], token.actor)
-        found = await self._service.store.read(partial(tasks.checkpoints, id=task.id))
+        task = await self._task_service.get(http_request.match_info["id"], token.actor)
+        found = await self._store.read(partial(tasks.checkpoints, id=task.id))
         return json_response(response_types.Checkpoints(items=[_checkpoint_view(each) for each in found]))
 
     @operation("A task's audit records", response_types.AuditRecords)
     async def events(self, http_request: web.Request, token: Token) -> web.Response:
-        task = await task_service.get(self._service, http_request.match_info["id"], token.actor)
-        return json_response(
-            {"items": await self._service.store.read(partial(audit_log.records_of, chain=task.id))}
-        )
+        task = await self._task_service.get(http_request.match_info["id"], token.actor)
+        return json_response({"items": await self._store.read(partial(audit_log.records_of, chain=task.id))})
 
     async def _apply(self, id: str, token: Token, command: TaskCommand) -> web.Response:
-        applied = await task_service.apply(self._service, id, command)
+        applied = await self._task_service.apply(id, command)
         return (
             refusal_response(applied.refusal)
             if applied.refusal
@@ -149,15 +155,17 @@ class _Routes:
     async def _reply(
         self, http_request: web.Request, token: Token, body: schemas.TakingBody, command: TaskCommand, at: str
     ) -> web.Response:
-        service, made = self._service, body.call(token.actor)
+        made = body.call(token.actor)
         take = Take(made, at, body.control_only)
-        applied = await task_service.apply(service, http_request.match_info["id"], command, then=take)
+        applied = await self._task_service.apply(http_request.match_info["id"], command, then=take)
         if applied.refusal:
             return refusal_response(applied.refusal)
         task, request = applied.task, None
         if task.raised:
-            raised = await service.get(task.raised[-1][0])
-            request = request_view(raised, await service.content_of(raised), made.actor, service.clock())
+            raised = await self._request_service.get(task.raised[-1][0])
+            request = request_view(
+                raised, await self._request_service.content_of(raised), made.actor, self._clock()
+            )
         instructions = [await self._instruction(each) for each in applied.instructions]
         return json_response(
             response_types.TaskReply(
@@ -176,7 +184,7 @@ class _Routes:
         }
 
     async def _with_state(self, id: str | None) -> response_types.CheckpointWithState | None:
-        found = await self._service.store.read(partial(tasks.checkpoint, id=id)) if id else None
+        found = await self._store.read(partial(tasks.checkpoint, id=id)) if id else None
         return {**_checkpoint_view(found[0]), "state": found[0].state} if found else None
 
     def _view(self, task: Task, reader: Actor) -> response_types.TaskView:
@@ -199,7 +207,7 @@ class _Routes:
             "delay": delay_of(task),
             "incomplete": task.incomplete,
             "phase": task.phases[-1] if task.phases else None,
-            "elapsed": round(task.elapsed(self._service.clock()), 3),
+            "elapsed": round(task.elapsed(self._clock()), 3),
             "limits": task.limits,
             "last_checkpoint": task.last_checkpoint,
             "waiting_instructions": Masker().value([_instruction_view(each) for each in waiting]),

@@ -16,14 +16,15 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.runtime.background import Background, attempt
+from bot.runtime.clock import Clock
 from bot.runtime.replicas import Replicas
-from bot.services.core import Clock
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.lost_clicks import LostClicks
 from bot.slack.client.signature_check import WRONG_SECRET, SignatureCheck
 from bot.slack.client.socket_count import EXTRA_SOCKETS, SocketCount
 from bot.slack.client.web_api import Json, SlackApi
 from bot.slack.manifest import EVENTS_PATH
+from bot.workers.outage_monitor import MonitoredConnection
 from bot.workers.outbox import NotYet
 from storage import DatabaseUnavailable
 from storage.db.store import Store
@@ -35,25 +36,10 @@ _PONG_SECONDS = 3
 _MAX_RECONNECT_PAUSE = 15
 
 
-class SlackConnection(Protocol):
+class SlackConnection(MonitoredConnection, Protocol):
     def mount(self, bolt: AsyncApp, app: web.Application) -> None: ...
     async def start(self) -> None: ...
     async def stop(self) -> None: ...
-
-    def connection(self) -> object:
-        """None while disconnected. A connection that is opened again is a different object."""
-
-    def silence(self) -> float:
-        """Seconds since the connection last proved to be alive."""
-
-    def problem(self) -> str | None:
-        """Why clicks do not arrive, if there is a known cause other than a broken connection."""
-
-    def look_for_lost_clicks(self) -> None:
-        """Another replica has stopped hearing Slack, and Slack may go on sending it clicks."""
-
-    async def check(self, probe: Callable[[], Awaitable[None]]) -> None:
-        """Called several times a second. `probe` has a card updated, which makes Slack send an event."""
 
     async def got_every_click(self, since: float, until: float) -> bool:
         """False if a click from that time may not have reached any replica."""

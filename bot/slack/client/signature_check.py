@@ -10,8 +10,8 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 
+from bot.runtime.clock import Clock
 from bot.runtime.replicas import Replicas
-from bot.services.core import Clock
 from bot.slack.client.lost_clicks import LostClicks
 from bot.slack.client.web_api import SlackApi
 from bot.slack.manifest import EVENTS_PATH

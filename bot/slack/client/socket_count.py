@@ -13,8 +13,8 @@ from functools import partial
 import aiohttp
 
 from bot.runtime.background import attempt, wait_for
+from bot.runtime.clock import Clock
 from bot.runtime.replicas import Replicas
-from bot.services.core import Clock
 from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
 from bot.slack.client.rate_limiter import SOCKET_COUNTS
 from bot.slack.client.web_api import SlackApi, SlackError

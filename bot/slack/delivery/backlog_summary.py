@@ -4,15 +4,19 @@ import logging
 from functools import partial
 
 from blocks.notices import backlog_summary
+from bot.config.provider import ConfigProvider
 from bot.runtime.background import Background
+from bot.runtime.clock import Clock
 from bot.runtime.leases import lease
-from bot.services.core import Service
+from bot.services.people import People
+from bot.services.transactions import Transactions
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.rate_limiter import SlackRateLimiter
 from bot.slack.client.web_api import SlackError
 from bot.slack.delivery.idempotent_post import Poster
 from engine.deliveries import PostCard
 from engine.requests.transition import Transition
+from storage.db.store import Store
 from storage.outbox import backlog_messages, jobs
 
 log = logging.getLogger(__name__)
@@ -25,18 +29,30 @@ _AFTER_FAILING = 30
 
 class BacklogSummaries:
     def __init__(
-        self, service: Service, messenger: Messenger, poster: Poster, rate_limiter: SlackRateLimiter
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        people: People,
+        transactions: Transactions,
+        messenger: Messenger,
+        poster: Poster,
+        rate_limiter: SlackRateLimiter,
     ) -> None:
-        self._service = service
-        self._store = service.store
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._people = people
+        self._transactions = transactions
         self._messenger = messenger
         self._poster = poster
         self._rate_limiter = rate_limiter
         self._watched: set[str] = set()
+        self._stopped = False
         self._watching = Background()
 
     async def start(self) -> None:
-        self._service.listeners.append(self._on_commit)
+        self._transactions.on_request_commit(self._on_commit)
         await self.sweep()
 
     async def sweep(self) -> None:
@@ -49,12 +65,12 @@ class BacklogSummaries:
             self._watch(target)
 
     async def stop(self) -> None:
-        self._service.listeners.remove(self._on_commit)
+        self._stopped = True
         await self._watching.stop()
 
     def _on_commit(self, step: Transition) -> None:
         for delivery in step.deliveries:
-            if isinstance(delivery, PostCard):
+            if isinstance(delivery, PostCard) and not self._stopped:
                 self._watch(delivery.to)
 
     def _watch(self, target: str) -> None:
@@ -118,7 +134,7 @@ class BacklogSummaries:
         owed = await self._owed(target)
         try:
             # Slack may have posted it without saying so.
-            if not ts and (found := await self._poster.look_for("burst:", self._service.clock(), channel)):
+            if not ts and (found := await self._poster.look_for("burst:", self._clock(), channel)):
                 ts = found["ts"]
                 await self._store.write(partial(backlog_messages.put, target=target, channel=channel, ts=ts))
             if ts:
@@ -134,5 +150,5 @@ class BacklogSummaries:
         return await self._store.read(partial(jobs.cards_owed, to=target))
 
     def _called(self, target: str) -> list[str]:
-        rosters = map(self._service.people.roster, self._service.config.policies)
+        rosters = map(self._people.roster, self._config.current.policies)
         return [id for roster in rosters if roster.channel == target for id in roster.mentions]

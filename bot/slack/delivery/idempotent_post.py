@@ -7,14 +7,15 @@ from dataclasses import replace
 from functools import partial
 
 from blocks.kit.elements import Message
-from bot.services import task_service
-from bot.services.core import Service
+from bot.runtime.clock import Clock
+from bot.services.card_service import CardService
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from bot.workers.outbox import NotYet, Overtaken
 from engine.requests.commands import CardLost
 from engine.requests.model import Card
 from storage.db.session import Session
+from storage.db.store import Store
 from storage.outbox import jobs
 
 log = logging.getLogger(__name__)
@@ -41,18 +42,19 @@ _DELETED = {"message_not_found", "thread_not_found"}
 _OUT_OF_REACH = {"is_archived", "is_inactive", "channel_not_found", "not_in_channel"}
 
 
-async def note_if_lost(service: Service, id: str, card: Card, failure: SlackError | None) -> None:
+async def note_if_lost(card_service: CardService, id: str, card: Card, failure: SlackError | None) -> None:
     """Some failures show that people can no longer use the card of a request or a task."""
     if failure and failure.error in _DELETED | _OUT_OF_REACH:
         lost = CardLost(card.channel, card.ts, failure.error, failure.error in _DELETED)
-        await task_service.apply_to_either(service, id, lost)
+        await card_service.apply(id, lost)
 
 
 class Poster:
     def __init__(
-        self, service: Service, slack_api: SlackApi, messenger: Messenger, identity: Identity
+        self, store: Store, clock: Clock, slack_api: SlackApi, messenger: Messenger, identity: Identity
     ) -> None:
-        self._service = service
+        self._store = store
+        self._clock = clock
         self._slack_api = slack_api
         self._messenger = messenger
         self._identity = identity
@@ -63,7 +65,7 @@ class Poster:
             await updating
         except SlackError as failure:
             if failure.uncertain:
-                await self._service.store.write(partial(self._owe_again, job))
+                await self._store.write(partial(self._owe_again, job))
             # Other failures can be put right, so they are retried, or the card would keep its old buttons.
             if failure.error not in _CARD_GONE and job.failures < _MAX_REDRAW_FAILURES:
                 raise
@@ -88,7 +90,7 @@ class Poster:
         return None
 
     async def send(self, job: jobs.Job, channel: str, thread_ts: str | None, message: Message) -> Json:
-        store, began = self._service.store, time.monotonic()
+        store, began = self._store, time.monotonic()
         job = await self._begin_attempt(job)
         if time.monotonic() - began > _STALL_SECONDS:
             # This replica may have been frozen, and another have posted in its place.
@@ -112,7 +114,7 @@ class Poster:
         if attempted_at is None:
             return None
         # The age is taken first, because a slow search could miss a post that arrives during it.
-        age = self._service.clock() - attempted_at
+        age = self._clock() - attempted_at
         try:
             if found := await self.look_for(marker, attempted_at, channel, thread_ts):
                 return found
@@ -151,12 +153,12 @@ class Poster:
                 yield message
 
     async def _begin_attempt(self, job: jobs.Job) -> jobs.Job:
-        at = self._service.clock()
-        if not await self._service.store.write(partial(jobs.begin_attempt, job=job, at=at)):
+        at = self._clock()
+        if not await self._store.write(partial(jobs.begin_attempt, job=job, at=at)):
             raise Overtaken
         return replace(job, attempted_at=at)
 
     def _owe_again(self, job: jobs.Job, session: Session) -> None:
         """If another replica has taken over, our old drawing may have reached Slack after its new one."""
         if not jobs.is_owed(session, job.about, job.delivery):
-            jobs.put(session, job.about, job.delivery, self._service.clock())
+            jobs.put(session, job.about, job.delivery, self._clock())

@@ -3,7 +3,9 @@
 from functools import partial
 
 from blocks.notices import last_call
-from bot.services.core import Service
+from bot.services.card_service import CardService
+from bot.services.people import People
+from bot.services.transactions import Transactions
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.messenger import Messenger
@@ -16,21 +18,25 @@ from engine.requests.timeouts import CLICK_LOST, cards_in_view, why_nobody_could
 class LastCall:
     def __init__(
         self,
-        service: Service,
+        people: People,
+        transactions: Transactions,
+        card_service: CardService,
         slack_api: SlackApi,
         messenger: Messenger,
         connection: SlackConnection,
         echoes: Echoes,
     ) -> None:
-        self._service = service
+        self._people = people
+        self._transactions = transactions
+        self._card_service = card_service
         self._slack_api = slack_api
         self._messenger = messenger
         self._slack_connection = connection
         self._echoes = echoes
 
     async def missing_proof(self, request: Request) -> str | None:
-        await self._service.people.confirm(request.policy, since=request.timeout_at)
-        context = self._service.context(request.policy)
+        await self._people.confirm(request.policy, since=request.timeout_at)
+        context = self._transactions.context(request.policy)
         if why := why_nobody_could_answer(request, context):
             return why
         if not await self._slack_connection.got_every_click(request.created_at, request.timeout_at):
@@ -41,7 +47,7 @@ class LastCall:
         except SlackError as failure:
             if failure.transient:
                 raise
-            await note_if_lost(self._service, request.id, cards[0], failure)
+            await note_if_lost(self._card_service, request.id, cards[0], failure)
             return f"the last call could not be posted ({failure.error})"
         return None if heard else "Slack did not echo the last call"
 

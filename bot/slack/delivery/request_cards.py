@@ -10,7 +10,10 @@ from blocks.kit.elements import Message
 from blocks.notices import nudge, outcome_note, vote_reset_note
 from blocks.request_card import card, card_marker
 from blocks.viewmodel.request import RequestViewModel
-from bot.services.core import Service
+from bot.runtime.clock import Clock
+from bot.services.card_service import CardService
+from bot.services.request_service import RequestService
+from bot.services.transactions import SlackHealth
 from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
@@ -20,6 +23,7 @@ from engine.requests.card_delivery import as_posted
 from engine.requests.commands import CardFailed, CardPosted
 from engine.requests.model import Card
 from storage import slack_threads
+from storage.db.store import Store
 from storage.outbox import jobs
 
 log = logging.getLogger(__name__)
@@ -32,13 +36,21 @@ _FAILURES_BEFORE_DMS = 8  # About two minutes.
 class Cards:
     def __init__(
         self,
-        service: Service,
+        store: Store,
+        clock: Clock,
+        health: SlackHealth,
+        request_service: RequestService,
+        card_service: CardService,
         view_cache: ViewCache,
         poster: Poster,
         messenger: Messenger,
         identity: Identity,
     ) -> None:
-        self._service = service
+        self._store = store
+        self._clock = clock
+        self._health = health
+        self._request_service = request_service
+        self._card_service = card_service
         self._view_cache = view_cache
         self._poster = poster
         self._messenger = messenger
@@ -50,56 +62,57 @@ class Cards:
         except SlackError as failure:
             if failure.transient:
                 # While Slack cannot be heard at all, DMs would fare no better.
-                if job.failures == _FAILURES_BEFORE_DMS and self._service.disconnected_since() is None:
-                    await self._service.apply(job.about, CardFailed(delivery.to, failure.error, final=False))
+                if job.failures == _FAILURES_BEFORE_DMS and self._health.disconnected_since() is None:
+                    await self._request_service.apply(
+                        job.about, CardFailed(delivery.to, failure.error, final=False)
+                    )
                 raise
             log.warning("could not post %s to %s (%s)", job.about, delivery.to, failure)
-            await self._service.apply(job.about, CardFailed(delivery.to, failure.error))
+            await self._request_service.apply(job.about, CardFailed(delivery.to, failure.error))
 
     async def nudge(self, job: jobs.Job, delivery: Nudge) -> None:
-        under, request = delivery.card, await self._service.get(job.about)
+        under, request = delivery.card, await self._request_service.get(job.about)
         if request.is_open:
             draw = partial(nudge, await self._view_cache.of(request), delivery.why, under.to)
             failure = await self._poster.note(job, under.to, under.thread_ts, draw)
-            await note_if_lost(self._service, request.id, under, failure)
+            await note_if_lost(self._card_service, request.id, under, failure)
 
     async def tell_vote_reset(self, job: jobs.Job, delivery: TellVoteReset) -> None:
-        view = await self._view_cache.of(await self._service.get(job.about))
+        view = await self._view_cache.of(await self._request_service.get(job.about))
         await self._poster.note(job, delivery.to, None, partial(vote_reset_note, view, self._identity.url))
 
     async def tell_outcome(self, job: jobs.Job, delivery: TellOutcome) -> None:
-        view = await self._view_cache.of(await self._service.get(job.about))
+        view = await self._view_cache.of(await self._request_service.get(job.about))
         await self._poster.note(job, delivery.to, None, partial(outcome_note, view, self._identity.url))
 
     async def redraw(self, job: jobs.Job, delivery: Redraw) -> None:
         copy = delivery.card
-        view = await self._view_cache.of(await self._service.get(job.about))
+        view = await self._view_cache.of(await self._request_service.get(job.about))
         failure = await self._poster.update(
             job, _drawn(view, copy.to, partial(self._messenger.update, copy.channel, copy.ts))
         )
-        await note_if_lost(self._service, job.about, copy, failure)
+        await note_if_lost(self._card_service, job.about, copy, failure)
 
     async def _post(self, job: jobs.Job, to: str, channel: str) -> None:
-        service = self._service
-        request = await service.get(job.about)
+        request = await self._request_service.get(job.about)
         if to not in request.delivery.posting:
             return
-        thread_ts = await service.store.read(
+        thread_ts = await self._store.read(
             partial(slack_threads.thread_of, lineage=request.lineage, target=to)
         )
         if any(lost.ts == thread_ts for lost in request.delivery.lost_cards):
             thread_ts = None  # Under a deleted message, the channel would not see it.
         if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
-            await service.apply(request.id, CardPosted(copy, service.clock(), version=None))
+            await self._request_service.apply(request.id, CardPosted(copy, self._clock(), version=None))
             return
         if not request.is_open:
             return
-        view, at = await self._view_cache.of(request), service.clock()
+        view, at = await self._view_cache.of(request), self._clock()
         view = replace(view, request=as_posted(request, at))
         posted = await _drawn(view, to, partial(self._poster.send, job, channel, thread_ts))
         copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
-        await service.apply(request.id, CardPosted(copy, at, request.delivery.version))
+        await self._request_service.apply(request.id, CardPosted(copy, at, request.delivery.version))
 
 
 async def _drawn(view: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:

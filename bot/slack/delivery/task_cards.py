@@ -4,8 +4,11 @@ import logging
 from functools import partial
 
 from blocks.task_card import task_card, task_marker, task_note
-from bot.services import task_service
-from bot.services.core import Service
+from bot.runtime.clock import Clock
+from bot.services.card_service import CardService
+from bot.services.people import People
+from bot.services.request_service import RequestService
+from bot.services.task_service import TaskService
 from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
@@ -15,6 +18,7 @@ from engine.config.policy import USER_ID
 from engine.deliveries import PostTaskCard, RedrawTask, TaskNote
 from engine.requests.commands import CardFailed, CardPosted
 from engine.requests.model import Card
+from storage.db.store import Store
 from storage.outbox import jobs
 
 log = logging.getLogger(__name__)
@@ -23,52 +27,63 @@ log = logging.getLogger(__name__)
 class TaskCards:
     def __init__(
         self,
-        service: Service,
+        store: Store,
+        clock: Clock,
+        people: People,
+        request_service: RequestService,
+        task_service: TaskService,
+        card_service: CardService,
         view_cache: ViewCache,
         messenger: Messenger,
         poster: Poster,
         identity: Identity,
     ) -> None:
-        self._service = service
+        self._store = store
+        self._clock = clock
+        self._people = people
+        self._request_service = request_service
+        self._task_service = task_service
+        self._card_service = card_service
         self._view_cache = view_cache
         self._messenger = messenger
         self._poster = poster
         self._identity = identity
 
     async def post(self, job: jobs.Job, delivery: PostTaskCard) -> None:
-        service, to = self._service, delivery.to
-        task = await task_service.get(service, job.about)
+        to = delivery.to
+        task = await self._task_service.get(job.about)
         if task.card:
             return
         try:
             found = await self._poster.find(job.attempted_at, to, None, task_marker(task))
-            posted = found or await self._poster.send(job, to, None, task_card(task, service.clock()))
+            posted = found or await self._poster.send(job, to, None, task_card(task, self._clock()))
             card = Card(to, to, posted["ts"], posted["ts"])
-            await task_service.apply(
-                service, task.id, CardPosted(card, service.clock(), None if found else task.version)
+            await self._task_service.apply(
+                task.id, CardPosted(card, self._clock(), None if found else task.version)
             )
         except SlackError as failure:
             if failure.transient:
                 raise
             # The task runs on without a card: its requests are posted separately, and `/hitl tasks` lists it.
             log.warning("could not post the card of %s (%s)", task.id, failure)
-            await task_service.apply(service, task.id, CardFailed(to, failure.error))
+            await self._task_service.apply(task.id, CardFailed(to, failure.error))
 
     async def redraw(self, job: jobs.Job, delivery: RedrawTask) -> None:
-        task, card = await task_service.get(self._service, job.about), delivery.card
+        task, card = await self._task_service.get(job.about), delivery.card
         failure = await self._poster.update(
-            job, self._messenger.update(card.channel, card.ts, task_card(task, self._service.clock()))
+            job, self._messenger.update(card.channel, card.ts, task_card(task, self._clock()))
         )
-        await note_if_lost(self._service, task.id, card, failure)
+        await note_if_lost(self._card_service, task.id, card, failure)
 
     async def note(self, job: jobs.Job, note: TaskNote) -> None:
-        service = self._service
-        task = await task_service.get(service, job.about)
+        task = await self._task_service.get(job.about)
         direct = bool(USER_ID.fullmatch(note.to))
         if task.card is None and not direct:
-            if await service.store.read(partial(jobs.is_owed, about=task.id, delivery=PostTaskCard(note.to))):
+            if await self._store.read(partial(jobs.is_owed, about=task.id, delivery=PostTaskCard(note.to))):
                 raise NotYet(1)
             return
-        about = await self._view_cache.of(await service.get(note.request)) if note.request else None
-        draw = partial(task_note, task, note, about, service.people.roster(task.policy), self._identity.url)
+        about = (
+            await self._view_cache.of(await self._request_service.get(note.request)) if note.request else None
+        )
+        draw = partial(task_note, task, note, about, self._people.roster(task.policy), self._identity.url)
         await self._poster.note(job, note.to, None if direct or not task.card else task.card.ts, draw)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from bot.runtime.background import Background
-from bot.services.core import Clock
+from bot.runtime.clock import Clock
 from bot.slack.client.web_api import SlackApi, SlackError
 from engine.config.policy import CHANNEL_ID
 

@@ -8,11 +8,13 @@ from functools import partial
 
 from cachetools import TTLCache
 
-from bot.services.core import Clock
+from bot.config.provider import ConfigProvider
+from bot.runtime.background import wait_for
+from bot.runtime.clock import Clock
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.directory.display_names import Names
 from bot.slack.directory.lookup import Found, Lookup, Unknown, names_one_person
-from engine.config.policy import Policy, one_person
+from engine.config.policy import EVERYONE_IN_CHANNEL, Policy, one_person
 from engine.config.root import Config
 from engine.errors import Refusal
 from engine.permissions import Roster
@@ -37,7 +39,8 @@ class _Known:
 
 
 class Directory:
-    def __init__(self, slack_api: SlackApi, identity: Identity, config: Config, clock: Clock) -> None:
+    def __init__(self, slack_api: SlackApi, identity: Identity, config: ConfigProvider, clock: Clock) -> None:
+        self._identity = identity
         self._new_lookup = partial(Lookup, slack_api, identity)
         self._config = config
         self._clock = clock
@@ -56,14 +59,19 @@ class Directory:
         self.problems: dict[tuple[str, str], str] = {}
         self.loaded = asyncio.Event()
         self.names = Names(slack_api, clock)
-        self._build_auditors()
-        for name, policy in config.policies.items():
-            self._build(name, policy)
+        self._config_changed = asyncio.Event()
+        # The channel that each policy had when its people were looked up.
+        self._looked_up_in: dict[str, str] = {}
+        config.subscribe(self._follow_config)
+
+    @property
+    def workspace_url(self) -> str:
+        return self._identity.url
 
     def roster(self, policy: str) -> Roster:
         fresh, stale, trusted_until = self._rosters.get(policy) or self._rosters[_AUDITORS]
         roster = fresh if self._clock() < trusted_until else stale
-        if not self._config.auditors:
+        if not self._config.current.auditors:
             return roster
         fresh, stale, trusted_until = self._rosters[_AUDITORS]
         return replace(roster, auditors=(fresh if self._clock() < trusted_until else stale).auditors)
@@ -71,7 +79,7 @@ class Directory:
     def problem(self) -> str | None:
         if errors := sorted(set(self._failing.values())):
             return f"Slack would not say who some approvers are ({', '.join(errors)}); the log names them"
-        known = all(self.roster(name).is_known for name in self._config.policies)
+        known = all(self.roster(name).is_known for name in self._config.current.policies)
         return None if known else "Slack has not yet said who the approvers are"
 
     def handle_of(self, group: str) -> str:
@@ -104,28 +112,29 @@ class Directory:
 
     async def keep_fresh(self) -> None:
         while True:
+            self._config_changed.clear()
             try:
                 answered = await self.refresh()
             except Exception:
                 log.exception("could not look up the approvers")
                 answered = False
             self.loaded.set()
-            await asyncio.sleep(REFRESH_SECONDS if answered else _RETRY_SECONDS)
+            await wait_for(self._config_changed, REFRESH_SECONDS if answered else _RETRY_SECONDS)
 
     async def refresh(self) -> bool:
         """False if Slack left something unanswered; what was known of that is kept."""
         async with self._refreshing:
-            lookup, began, answered = self._new_lookup(), self._clock(), True
-            everyone = [name for policy in self._config.policies.values() for name in _names(policy)]
-            everyone += self._config.auditors
+            config, lookup, began, answered = self._config.current, self._new_lookup(), self._clock(), True
+            everyone = [name for policy in config.policies.values() for name in _names(policy)]
+            everyone += config.auditors
             try:
                 await lookup.expect(filter(names_one_person, everyone))
             except SlackError as failure:
                 log.warning("could not list the workspace (%s); asking about each person", failure)
-            for name, policy in self._config.policies.items():
-                answered &= await self._refresh_policy(name, policy, lookup, began)
-            for entry in self._config.auditors:
-                answered &= await self._learn(_AUDITORS, entry, partial(lookup.people, entry, None))
+            for name in config.policies:
+                answered &= await self._refresh_policy(config, name, lookup, began)
+            for entry in config.auditors:
+                answered &= await self._learn(config, _AUDITORS, entry, partial(lookup.people, entry, None))
             self._build_auditors()
             return answered
 
@@ -133,19 +142,41 @@ class Directory:
         """Looks the policy's people up again, unless a look-up that began at `since` or later has done so."""
         async with self._refreshing:
             is_fresh = since <= self._asked_at.get(policy, -float("inf")) <= self._clock()
-            if not is_fresh and (settings := self._config.policies.get(policy)):
-                await self._refresh_policy(policy, settings, self._new_lookup(), self._clock())
+            if not is_fresh and policy in self._config.current.policies:
+                await self._refresh_policy(self._config.current, policy, self._new_lookup(), self._clock())
 
-    async def _refresh_policy(self, name: str, policy: Policy, lookup: Lookup, began: float) -> bool:
-        answered = await self._learn(name, _CHANNEL, partial(self._find_channel, lookup, policy))
+    def _follow_config(self, config: Config) -> None:
+        """Keeps what is known of the names that are still in use, and has the new ones looked up."""
+        kept = {(_AUDITORS, entry) for entry in config.auditors}
+        for name, policy in config.policies.items():
+            entries = [*_names(policy), _CHANNEL, _IN_CHANNEL]
+            if self._looked_up_in.get(name) != policy.channel:
+                entries = [entry for entry in _names(policy) if entry != EVERYONE_IN_CHANNEL]
+            kept.update((name, entry) for entry in entries)
+        self._known = {key: known for key, known in self._known.items() if key in kept}
+        self._failing = {key: error for key, error in self._failing.items() if key in kept}
+        self.problems = {key: problem for key, problem in self.problems.items() if key in kept}
+        self._looked_up_in = {name: policy.channel for name, policy in config.policies.items()}
+        self._asked_at.clear()
+        self._build_auditors()
+        for name, policy in config.policies.items():
+            self._build(name, policy)
+        for name in self._rosters.keys() - {*config.policies, _AUDITORS}:
+            del self._rosters[name]
+        self._config_changed.set()
+
+    async def _refresh_policy(self, config: Config, name: str, lookup: Lookup, began: float) -> bool:
+        policy, learn = config.policies[name], partial(self._learn, config, name)
+        answered = await learn(_CHANNEL, partial(self._find_channel, lookup, policy))
         channel = self._channels.get(policy.channel)
         if (name, _CHANNEL) in self._known:
             for entry in _names(policy):
-                answered &= await self._learn(name, entry, partial(lookup.people, entry, channel))
+                answered &= await learn(entry, partial(lookup.people, entry, channel))
         if channel and policy.timeout.action != "pause":
-            answered &= await self._learn(name, _IN_CHANNEL, partial(_audience, lookup, channel))
-        self._build(name, policy)
-        self._asked_at[name] = began
+            answered &= await learn(_IN_CHANNEL, partial(_audience, lookup, channel))
+        if config is self._config.current:
+            self._build(name, policy)
+            self._asked_at[name] = began
         return answered
 
     async def _find_channel(self, lookup: Lookup, policy: Policy) -> Found:
@@ -154,21 +185,30 @@ class Directory:
             self._channels[policy.channel] = await lookup.channel(policy.channel)
         return Found(frozenset(), "")
 
-    async def _learn(self, policy: str, name: str, ask: Callable[[], Awaitable[Found]]) -> bool:
+    async def _learn(
+        self, config: Config, policy: str, name: str, ask: Callable[[], Awaitable[Found]]
+    ) -> bool:
+        """Drops the answer if the config was replaced meanwhile, as it may be about another channel."""
         key = (policy, name)
         try:
-            self._known[key] = _Known(await ask(), self._clock())
+            answer: Found | Unknown | SlackError = await ask()
+        except (Unknown, SlackError) as failure:
+            answer = failure
+        if config is not self._config.current:
+            return False
+        if isinstance(answer, Found):
+            self._known[key] = _Known(answer, self._clock())
             self.problems.pop(key, None)
             self._failing.pop(key, None)
             return True
-        except Unknown as unknown:
-            problem, answered = str(unknown), True
+        if isinstance(answer, Unknown):
+            problem, answered = str(answer), True
             self._known[key] = _Known(Found(frozenset(), ""), self._clock())
             self._failing.pop(key, None)
-        except SlackError as failure:
+        else:
             # A failure says nothing about who is there, so what was known stays.
-            problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({failure})"
-            self._failing[key], answered = failure.error, False
+            problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({answer})"
+            self._failing[key], answered = answer.error, False
         if self.problems.get(key) != problem:
             log.warning("%s: %s", "auditors" if policy == _AUDITORS else f"policy {policy}", problem)
         self.problems[key] = problem
@@ -176,7 +216,9 @@ class Directory:
 
     def _build_auditors(self) -> None:
         known = {
-            entry: each for entry in self._config.auditors if (each := self._known.get((_AUDITORS, entry)))
+            entry: each
+            for entry in self._config.current.auditors
+            if (each := self._known.get((_AUDITORS, entry)))
         }
 
         def roster(entries: Iterable[str]) -> Roster:

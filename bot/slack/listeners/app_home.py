@@ -9,14 +9,16 @@ from blocks import lists
 from blocks.kit.elements import Json
 from blocks.lists import Note
 from blocks.viewmodel.list_query import Query
-from bot.services.core import Service
+from bot.services.access import Access
 from bot.services.inbox import Inbox
+from bot.services.request_service import RequestService
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackApi, SlackError
 from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.model import Request
 from engine.requests.transition import Transition
+from storage.db.store import Store
 
 log = logging.getLogger(__name__)
 HOME_REFRESH_SECONDS = 2
@@ -27,8 +29,18 @@ _HOME = "home:"
 
 
 class AppHome:
-    def __init__(self, service: Service, inbox: Inbox, slack_api: SlackApi, messenger: Messenger) -> None:
-        self._service = service
+    def __init__(
+        self,
+        store: Store,
+        access: Access,
+        request_service: RequestService,
+        inbox: Inbox,
+        slack_api: SlackApi,
+        messenger: Messenger,
+    ) -> None:
+        self._store = store
+        self._access = access
+        self._request_service = request_service
         self._inbox = inbox
         self._slack_api = slack_api
         self._messenger = messenger
@@ -60,7 +72,7 @@ class AppHome:
             id = self._changed_elsewhere.pop()
             if self._viewers.keys() - self._outdated:
                 with suppress(Refusal):
-                    self._mark_outdated(await self._service.get(id))
+                    self._mark_outdated(await self._request_service.get(id))
         while self._outdated:
             user = self._outdated.pop()
             if query := self._viewers.get(user):
@@ -73,7 +85,7 @@ class AppHome:
         """Draws it now, and keeps it up to date from this replica. Raises SlackError."""
         self._viewers[user] = parsed = Query.parse(query)
         self._notes[user] = note
-        await self._service.store.announce(_HOME + user)
+        await self._store.announce(_HOME + user)
         await self._publish(user, parsed, note)
 
     async def _show_on_opening(self, user: str) -> None:
@@ -84,7 +96,7 @@ class AppHome:
 
     def _mark_outdated(self, request: Request) -> None:
         for user in list(self._viewers):
-            if self._service.may_see(Actor("user", user, "slack"), request):
+            if self._access.may_see(Actor("user", user, "slack"), request):
                 self._outdated.add(user)
 
     async def _publish(self, user: str, query: Query, note: Note | None) -> None:

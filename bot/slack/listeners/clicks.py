@@ -10,14 +10,16 @@ from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
 from blocks.viewmodel.forms import form_of
-from bot.services.core import Service
+from bot.services.decision_service import DecisionService
+from bot.services.request_service import RequestService
+from bot.services.unrecorded_answers import UnrecordedAnswers
 from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
-from bot.slack.listeners import task_controls
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.modals import Modals
+from bot.slack.listeners.task_controls import TaskControls
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
@@ -35,13 +37,19 @@ _UNKNOWN = "This server does not know that request."
 class Clicks:
     def __init__(
         self,
-        service: Service,
+        unrecorded: UnrecordedAnswers,
+        request_service: RequestService,
+        decisions: DecisionService,
+        task_controls: TaskControls,
         view_cache: ViewCache,
         messenger: Messenger,
         modals: Modals,
         lists: ListUpdates,
     ) -> None:
-        self._service = service
+        self._unrecorded = unrecorded
+        self._request_service = request_service
+        self._decisions = decisions
+        self._task_controls = task_controls
         self._view_cache = view_cache
         self._messenger = messenger
         self._modals = modals
@@ -59,7 +67,7 @@ class Clicks:
             log.exception("a click by %s failed", place.user)
             # It may have failed on a read, before the service knew of it.
             if DATA_SEPARATOR in (block_id := body["actions"][0].get("block_id", "")):
-                self._service.unrecorded.add(ActionRef.parse(block_id).request_id)
+                self._unrecorded.add(ActionRef.parse(block_id).request_id)
             self._messenger.tell(place, acknowledgements.NOT_RECORDED)
 
     async def _handle(self, body: Json, place: Place) -> None:
@@ -98,7 +106,7 @@ class Clicks:
 
     async def _choose(self, state: ModalState, trigger_id: str, review: bool) -> None:
         seen, actor = state.seen, Actor("user", state.place.user, "slack")
-        request = await self._service.get(seen.request_id)
+        request = await self._request_service.get(seen.request_id)
         option = request.option(state.choice)
         # A card that an earlier release drew may offer Approve without showing what is masked.
         reveals = bool(option and option.status == Status.APPROVED and request.approvals.needs_reveal)
@@ -120,22 +128,26 @@ class Clicks:
     async def _reveal(self, state: ModalState) -> Request | None:
         """Returns the request if the person may see behind its masks."""
         command = Reveal(Actor("user", state.place.user, "slack"), state.seen.digest, passwords=True)
-        return await self._service.get(state.seen.request_id) if await self._allowed(state, command) else None
+        return (
+            await self._request_service.get(state.seen.request_id)
+            if await self._allowed(state, command)
+            else None
+        )
 
     async def _edit(self, state: ModalState, trigger_id: str) -> None:
-        request = await self._service.get(state.seen.request_id)
-        content = await self._service.content_of(request)
+        request = await self._request_service.get(state.seen.request_id)
+        content = await self._request_service.content_of(request)
         if await self._allowed(
             state, Edit(Actor("user", state.place.user, "slack"), content, None, state.seen.digest)
         ):
             self._open(state, trigger_id, self._edit_form(request, content, state))
 
     async def _steer(self, state: ModalState, action: str, trigger_id: str) -> None:
-        if view := await task_controls.on_click(self._service, self._messenger, state, action):
+        if view := await self._task_controls.on_click(state, action):
             self._open(state, trigger_id, _ready(view))
 
     async def _allowed(self, state: ModalState, command: Command) -> Transition | None:
-        step = await self._service.apply(state.seen.request_id, command)
+        step = await self._decisions.apply(state.seen.request_id, command)
         if step.refusal:
             note = Note(acknowledgements.refused(step.request, step.refusal))
             self._later(self._lists.redraw(state.place, state.seen.origin, note))
@@ -157,7 +169,7 @@ class Clicks:
         )
 
     async def _turn(self, view_id: str, state: ModalState, page: int) -> None:
-        request = await self._service.get(state.seen.request_id)
+        request = await self._request_service.get(state.seen.request_id)
         await self._modals.replace(view_id, await self._page(request, state, page))
 
     async def _page(self, request: Request, state: ModalState, page: int) -> Json:

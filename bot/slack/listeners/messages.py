@@ -9,8 +9,10 @@ from functools import partial
 from blocks import acknowledgements
 from blocks.kit.escaping import escape
 from blocks.viewmodel.card_links import card_url
-from bot.services import task_service
-from bot.services.core import Service, SlackMessage
+from bot.services.card_service import CardService
+from bot.services.request_service import RequestService
+from bot.services.slack_message import SlackMessage
+from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Identity, Json, SlackError
 from bot.slack.listeners.message_parsing import deleted_ts, said_in_event
@@ -18,6 +20,7 @@ from engine.requests.commands import CardLost, Reread
 from engine.requests.model import Card
 from storage import slack_threads
 from storage.db.session import Session
+from storage.db.store import Store
 from storage.outbox import jobs
 
 _LOOSE_DM = (
@@ -33,8 +36,19 @@ _POSTING_SECONDS = 15
 
 
 class Replies:
-    def __init__(self, service: Service, messenger: Messenger, identity: Identity) -> None:
-        self._service = service
+    def __init__(
+        self,
+        store: Store,
+        request_service: RequestService,
+        task_service: TaskService,
+        card_service: CardService,
+        messenger: Messenger,
+        identity: Identity,
+    ) -> None:
+        self._store = store
+        self._request_service = request_service
+        self._task_service = task_service
+        self._card_service = card_service
         self._messenger = messenger
         self._identity = identity
         # Asks Slack which cards a reply's thread holds, and records them.
@@ -51,14 +65,14 @@ class Replies:
             await self.hear(said)
             return
         under_way = partial(jobs.posts_under_way, targets=(said.channel, said.user))
-        posting = await self._service.store.read(under_way)
+        posting = await self._store.read(under_way)
         about, is_settled = await self._addressee(said)
         if posting and not is_settled:
             await self._wait_for_cards(said, posting, under_way)
             about, _ = await self._addressee(said)
         if about:
             for id in await self.hear(said):
-                await task_service.apply_to_either(self._service, id, Reread())
+                await self._card_service.apply(id, Reread())
                 self._tell(said, _WAITS, late=False)
         elif event.get("channel_type") == "im" and not said.edited_at:
             # A reply under a message that is not a card is treated like a DM outside any thread.
@@ -69,19 +83,18 @@ class Replies:
 
         Returns the requests or tasks for which it must be read again, once its author's rights are known.
         """
-        service = self._service
         if said.thread_ts is None:
-            if await service.hear(said) is not None:
+            if await self._request_service.hear(said) is not None:
                 self._tell(said, _LOOSE_DM, late)
             return []
         if task := await self._task_of(said):
-            heard = await task_service.hear(service, task, said)
+            heard = await self._task_service.hear(task, said)
             if heard and heard.refusal:
                 self._tell(said, f"That did not reach the task: {escape(heard.refusal.message)}.", late)
             elif heard:
                 self._tell(said, heard.hint, late)
             return [task] if heard and heard.deferred else []
-        steps = await service.hear(said) or []
+        steps = await self._request_service.hear(said) or []
         for step in steps:
             self._tell(said, acknowledgements.about_a_reply(step), late)
         return [step.request.id for step in steps if step.deferred]
@@ -103,12 +116,12 @@ class Replies:
 
     async def _task_of(self, said: SlackMessage) -> str | None:
         find = partial(slack_threads.task_at, channel=said.channel, ts=said.thread_ts)
-        return await self._service.store.read(find)
+        return await self._store.read(find)
 
     async def _addressee(self, said: SlackMessage) -> tuple[str | None, bool]:
         """The request or task that a reply is about, and whether no card being posted could change that."""
         find = partial(slack_threads.addressee, channel=said.channel, thread_ts=said.thread_ts, ts=said.ts)
-        if about := await self._service.store.read(find):
+        if about := await self._store.read(find):
             return about
         task = await self._task_of(said)
         return task, task is not None
@@ -123,7 +136,7 @@ class Replies:
             pause, until = 0.01, time.monotonic() + seconds
             while posting and time.monotonic() < until:
                 await asyncio.sleep(pause := min(pause * 1.5, 0.5))
-                posting.intersection_update(await self._service.store.read(under_way))
+                posting.intersection_update(await self._store.read(under_way))
             return not posting
 
         if not await posted_within(_PROMPT_POST_SECONDS):
@@ -135,6 +148,6 @@ class Replies:
 
     async def _notice_deletion(self, channel: str, ts: str) -> None:
         for find in (slack_threads.card_at, slack_threads.task_at):
-            if id := await self._service.store.read(partial(find, channel=channel, ts=ts)):
+            if id := await self._store.read(partial(find, channel=channel, ts=ts)):
                 lost = CardLost(channel, ts, "message_not_found", deleted=True)
-                await task_service.apply_to_either(self._service, id, lost)
+                await self._card_service.apply(id, lost)

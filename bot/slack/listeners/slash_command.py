@@ -9,11 +9,13 @@ from blocks.lists import Note
 from blocks.request_card import card
 from blocks.task_card import task_list
 from blocks.viewmodel.list_query import Query
-from bot.services import sign_in, task_service
-from bot.services.core import Service
+from bot.runtime.clock import Clock
+from bot.services import sign_in
 from bot.services.inbox import Inbox
+from bot.services.sign_in import SignIn
+from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, private
-from bot.slack.listeners import task_controls
+from bot.slack.listeners.task_controls import TaskControls
 from bot.slack.manifest import COMMAND
 from engine.permissions import Actor
 from hitl.shared.constants import STEERING
@@ -22,8 +24,19 @@ _ACK_SECONDS = 1.5
 
 
 class SlashCommand:
-    def __init__(self, service: Service, inbox: Inbox, messenger: Messenger) -> None:
-        self._service = service
+    def __init__(
+        self,
+        clock: Clock,
+        task_service: TaskService,
+        sign_in: SignIn,
+        task_controls: TaskControls,
+        inbox: Inbox,
+        messenger: Messenger,
+    ) -> None:
+        self._clock = clock
+        self._task_service = task_service
+        self._sign_in = sign_in
+        self._task_controls = task_controls
         self._inbox = inbox
         self._messenger = messenger
 
@@ -51,8 +64,8 @@ class SlashCommand:
         if query.verb == "help":
             return lists.notice(lists.HELP.format(command=command))
         if query.verb == "tasks":
-            running = await task_service.running(self._service, Actor("user", user, "slack"))
-            return task_list(running, query, self._service.clock(), self._inbox.workspace_url)
+            running = await self._task_service.running(Actor("user", user, "slack"))
+            return task_list(running, query, self._clock(), self._inbox.workspace_url)
         if query.verb != "show":
             return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE), note)
         view_model = await self._inbox.one(user, query.id)
@@ -62,7 +75,7 @@ class SlashCommand:
         action, rest = [*text.split(None, 1), "", ""][:2]
         action = action.lower().replace("_", "-")
         if action in ("login", "dashboard"):
-            return lists.sign_in(await sign_in.make_link(self._service, user), sign_in.LINK_SECONDS)
+            return lists.sign_in(await self._sign_in.make_link(user), sign_in.LINK_SECONDS)
         if action not in STEERING or action == "approve":
             return await self.answer_query(user, text, command)
-        return await task_controls.on_command(self._service, user, action, rest, command)
+        return await self._task_controls.on_command(user, action, rest, command)

@@ -9,14 +9,16 @@ from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import DATA_SEPARATOR
 from bot.services import forms
-from bot.services.core import Service
+from bot.services.decision_service import DecisionService
 from bot.services.forms import Entered, Form
+from bot.services.request_service import RequestService
+from bot.services.unrecorded_answers import UnrecordedAnswers
 from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Json
-from bot.slack.listeners import task_controls
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
+from bot.slack.listeners.task_controls import TaskControls
 from engine.content.kinds import Option
 from engine.permissions import Actor
 from engine.requests.commands import Decide
@@ -28,10 +30,20 @@ log = logging.getLogger(__name__)
 
 class Submissions:
     def __init__(
-        self, service: Service, view_cache: ViewCache, messenger: Messenger, lists: ListUpdates
+        self,
+        unrecorded: UnrecordedAnswers,
+        request_service: RequestService,
+        decisions: DecisionService,
+        task_controls: TaskControls,
+        view_cache: ViewCache,
+        messenger: Messenger,
+        lists: ListUpdates,
     ) -> None:
         self._view_cache = view_cache
-        self._service = service
+        self._unrecorded = unrecorded
+        self._request_service = request_service
+        self._decisions = decisions
+        self._task_controls = task_controls
         self._lists = lists
         self._later = messenger.background.spawn
 
@@ -45,7 +57,7 @@ class Submissions:
         except Exception:
             log.exception("a submission by %s failed", actor.id)
             carried = (ActionRef.parse(each) for each in entered if each.startswith(DATA_SEPARATOR))
-            self._service.unrecorded.update(seen.request_id for seen in (state.seen, *carried))
+            self._unrecorded.add(*(seen.request_id for seen in (state.seen, *carried)))
             # Beside a field, so that what was typed is kept.
             last = list(entered)[-1:]
             return (
@@ -55,15 +67,15 @@ class Submissions:
             )
 
     async def _one(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
-        request, digest = await self._service.get(state.seen.request_id), state.seen.digest
-        service, choice = self._service, None if state.purpose == "edit" else state.choice
+        request, digest = await self._request_service.get(state.seen.request_id), state.seen.digest
+        choice = None if state.purpose == "edit" else state.choice
         entered = {id.partition(".")[0]: value for id, value in entered.items()}
-        command = await forms.command_for(service, actor, request, digest, choice, entered)
-        step = await service.apply(request.id, command)
+        command = await forms.command_for(self._request_service, actor, request, digest, choice, entered)
+        step = await self._decisions.apply(request.id, command)
         if step.refusal is None:
             self._later(self._lists.confirm(state, step))
             return {}
-        form = await forms.form_for(service, request, choice, digest)
+        form = await forms.form_for(self._request_service, request, choice, digest)
         if beside := forms.problems_of(form, step.refusal, state.redrawn):
             return _errors(beside)
         self._later(self._lists.redraw(state.place, state.seen.origin))
@@ -81,15 +93,15 @@ class Submissions:
         """For the request as it now is, with what the person had typed."""
         state = replace(state, seen=replace(state.seen, digest=request.digest), redrawn=state.redrawn + 1)
         option, view_model = request.option(state.choice), await self._view_cache.of(request)
-        form = await forms.form_for(self._service, request, option.id if option else None)
+        form = await forms.form_for(self._request_service, request, option.id if option else None)
         form = forms.refilled(form, before, entered)
         if option:
             return modals.form_modal(view_model, option.label, form, str(state), redrawn=state.redrawn)
-        editable = (await self._service.content_of(request)).editable
+        editable = (await self._request_service.content_of(request)).editable
         return modals.edit_modal(view_model, form, len(editable), str(state), state.redrawn)
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
-        view = await task_controls.on_submit(self._service, actor, state, entered)
+        view = await self._task_controls.on_submit(actor, state, entered)
         return _instead(view) if view else {}
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
@@ -99,7 +111,7 @@ class Submissions:
             if not block_id.startswith(DATA_SEPARATOR):
                 continue
             seen = ActionRef.parse(block_id)
-            option = (await self._service.get(seen.request_id)).option(
+            option = (await self._request_service.get(seen.request_id)).option(
                 choice or entered.get(bulk_decision_modal.DEFAULT_ANSWER)
             )
             own_box = bulk_decision_modal.comment_input_id(seen.request_id)
@@ -130,7 +142,7 @@ class Submissions:
     async def _decide(self, actor: Actor, seen: ActionRef, option: Option, reason: str) -> str | None:
         """Why it was not recorded, if it was not."""
         try:
-            step = await self._service.apply(
+            step = await self._decisions.apply(
                 seen.request_id, Decide(actor, option.id, reason if option.prompt else None, seen.digest)
             )
         except Exception:

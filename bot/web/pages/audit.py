@@ -35,7 +35,7 @@ _FORMATS: dict[str, tuple[Writer, str]] = {
 
 
 async def search(ctx: PageContext) -> web.Response:
-    store, given = ctx.service.store, _search_fields(ctx)
+    store, given = ctx.site.store, _search_fields(ctx)
     try:
         wanted = await _search_of(ctx)
     except Refusal as refusal:
@@ -61,7 +61,7 @@ async def search(ctx: PageContext) -> web.Response:
 
 async def export(ctx: PageContext) -> web.StreamResponse:
     """Oldest first, a few records at a time, so that a slow download holds no connection to the database."""
-    store, wanted, format = ctx.service.store, await _search_of(ctx), ctx.http_request.match_info["format"]
+    store, wanted, format = ctx.site.store, await _search_of(ctx), ctx.http_request.match_info["format"]
     write, content_type = _FORMATS[format]
     ids, heading = await store.scan(all_ids), _encoded(write, [])
     response = web.StreamResponse(
@@ -89,12 +89,12 @@ def visible_step(
     ctx: PageContext, wanted: Search, ids: range, limit: int, session: Session
 ) -> tuple[list[Record], range]:
     """Searches one batch. Returns the records that the person may see, and the ids left to search."""
-    service, actor = ctx.service, ctx.actor
+    actor = ctx.actor
     records, rest = wanted.step(session, ids, limit)
-    if service.sees_everything(actor):
+    if ctx.site.access.sees_everything(actor):
         return records, rest
     standings = dashboard.standings(session, (each["chain"] for each in records))
-    visible = {id for id, standing in standings.items() if service.may_see(actor, standing)}
+    visible = {id for id, standing in standings.items() if ctx.site.access.may_see(actor, standing)}
     return [each for each in records if each["chain"] in visible], rest
 
 
@@ -108,12 +108,12 @@ def _search_fields(ctx: PageContext) -> dict[str, str]:
 
 
 async def _search_of(ctx: PageContext) -> Search:
-    service, actor, given = ctx.service, ctx.actor, _search_fields(ctx)
+    actor, given = ctx.actor, _search_fields(ctx)
     for name, text in given.items():
         if len(text) > _MAX_CHARACTERS:
             raise Refusal(Code.INVALID, f"{name}: the limit is {_MAX_CHARACTERS} characters")
     person = given["person"]
-    if "@" in person and not (person := await service.people.colleague(person) or ""):
+    if "@" in person and not (person := await ctx.site.people.colleague(person) or ""):
         raise Refusal(Code.INVALID, "person: no member has that email; for anybody else, give a member id")
     last_day = _midnight("to", given["to"])
     return Search(
@@ -124,7 +124,7 @@ async def _search_of(ctx: PageContext) -> Search:
         _midnight("from", given["from"]),
         None if last_day is None else last_day + DAY,
         None
-        if service.sees_everything(actor)
+        if ctx.site.access.sees_everything(actor)
         else (actor.id, tuple(await ctx.site.inbox.policies_of(actor))),
     )
 

@@ -38,16 +38,16 @@ CACHE = web.AppKey("figures", TTLCache[tuple[tuple[str, ...], str], dict[str, An
 
 
 async def show(ctx: PageContext) -> web.Response:
-    service, now = ctx.service, ctx.service.clock()
+    now = ctx.site.clock()
     policies = [
         each
         for each in await ctx.site.inbox.policies_of(ctx.actor)
-        if sees_all_of(ctx.actor, each, service.people.roster(each))
+        if sees_all_of(ctx.actor, each, ctx.site.people.roster(each))
     ]
     policy, days = ctx.one_of("policy", ["", *policies]), ctx.one_of("days", list(_PERIODS))
     cache, counted = ctx.http_request.app[CACHE], (policy,) if policy else tuple(policies)
     if (figures := cache.get((counted, days))) is None:
-        figures = await service.store.scan(partial(_figures, counted, now - int(days) * DAY, now))
+        figures = await ctx.site.store.scan(partial(_figures, counted, now - int(days) * DAY, now))
         if figures["total"] > MAX_COUNTED_AFRESH:
             cache[counted, days] = figures = figures | {"as_of": now}
     return await ctx.page(

@@ -53,21 +53,21 @@ async def show(ctx: PageContext) -> web.Response:
             "before": failure.id if more else None,
         }
 
-    return await ctx.page("deliveries", **await ctx.service.store.scan(gather))
+    return await ctx.page("deliveries", **await ctx.site.store.scan(gather))
 
 
 async def send_again(ctx: PageContext) -> web.Response:
-    service, id = ctx.service, ctx.number("id", 0, _LAST_ID)
-    failure = await service.store.read(partial(dead_letters.get, id=id))
+    id = ctx.number("id", 0, _LAST_ID)
+    failure = await ctx.site.store.read(partial(dead_letters.get, id=id))
     if failure is not None:
-        sees, may_send = await service.store.read(partial(_rights, ctx, failure=failure))
+        sees, may_send = await ctx.site.store.read(partial(_rights, ctx, failure=failure))
         if not may_send:
             refusal = Refusal(Code.FORBIDDEN, "only somebody who may decide it can send this again")
-            await service.audit_refusal(ctx.actor, "send_again", refusal)
+            await ctx.site.audit.record_refusal(ctx.actor, "send_again", refusal)
             raise refusal if sees else Refusal(Code.NOT_FOUND, _GONE)
-    resend = partial(dead_letters.send_again, id=id, now=service.clock(), by=ctx.actor)
-    sent = failure is not None and await service.store.write(resend)
-    if not (sent or await service.store.scan(partial(_was_just_resent, ctx, id))):
+    resend = partial(dead_letters.send_again, id=id, now=ctx.site.clock(), by=ctx.actor)
+    sent = failure is not None and await ctx.site.store.write(resend)
+    if not (sent or await ctx.site.store.scan(partial(_was_just_resent, ctx, id))):
         raise Refusal(Code.NOT_FOUND, _GONE)
     return ctx.done(Done("resent"), ctx.http_request.path)
 
@@ -80,12 +80,12 @@ def _was_just_resent(ctx: PageContext, id: int, session: Session) -> bool:
     )
     about = next((each.get("about") for each in records if each.get("delivery") == id), None)
     standing = dashboard.standings(session, [about]).get(about) if about else None
-    return standing is not None and ctx.service.may_act(ctx.actor, standing)
+    return standing is not None and ctx.site.access.may_act(ctx.actor, standing)
 
 
 def _rights(ctx: PageContext, session: Session, failure: Failure) -> tuple[bool, bool]:
     """Whether the person may see it, and whether they may send it again."""
-    service, standing = ctx.service, dashboard.standings(session, [failure.about]).get(failure.about)
+    standing = dashboard.standings(session, [failure.about]).get(failure.about)
     if standing is None:
-        return service.sees_everything(ctx.actor), False
-    return service.may_see(ctx.actor, standing), service.may_act(ctx.actor, standing)
+        return ctx.site.access.sees_everything(ctx.actor), False
+    return ctx.site.access.may_see(ctx.actor, standing), ctx.site.access.may_act(ctx.actor, standing)

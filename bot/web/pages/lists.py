@@ -20,10 +20,10 @@ _ROWS_PER_PAGE = 30
 
 
 async def requests(ctx: PageContext) -> web.Response:
-    service, actor = ctx.service, ctx.actor
+    actor = ctx.actor
     policies = await ctx.site.inbox.policies_of(actor)
     # An auditor has nothing to decide, so their default tab is all open requests.
-    rosters = map(service.people.roster, policies)
+    rosters = map(ctx.site.people.roster, policies)
     only_watches = bool(policies) and not any(
         actor.id in people for each in rosters for people in (each.approvers, *each.leads)
     )
@@ -36,10 +36,10 @@ async def requests(ctx: PageContext) -> web.Response:
     after = ctx.http_request.query.get("after", "")
     query = Query(tab, ctx.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
     page = await ctx.site.inbox.find(actor, query, size)
-    rows = [await service.get(id) for id in page.ids]
+    rows = [await ctx.site.request_service.get(id) for id in page.ids]
     show = partial(ctx.page, "requests", tab=tab, page=page, filters=filters, policies=policies)
     if tab == "history":
-        titles = await service.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
+        titles = await ctx.site.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
         for request in rows:
             if request.edits.edited_by:
                 titles[request.id] = (await ctx.site.view_cache.of(request)).content.name(MAX_NAME_BYTES)
@@ -49,9 +49,9 @@ async def requests(ctx: PageContext) -> web.Response:
 
 
 async def tasks(ctx: PageContext) -> web.Response:
-    service, actor = ctx.service, ctx.actor
+    actor = ctx.actor
     tab, policies = ctx.one_of("view", ["running", "ended"]), await ctx.site.inbox.policies_of(actor)
-    found = await service.store.scan(
+    found = await ctx.site.store.scan(
         dashboard.running_tasks
         if tab == "running"
         else partial(dashboard.ended_tasks, policies=policies, limit=MAX_HISTORY)
@@ -59,18 +59,18 @@ async def tasks(ctx: PageContext) -> web.Response:
     fully_visible = {
         name
         for name in {policy for _, policy in found}
-        if sees_all_of(actor, name, service.people.roster(name))
+        if sees_all_of(actor, name, ctx.site.people.roster(name))
     }
     # A lead sees only tasks that were escalated to them, and that takes loading each task.
     to_check = [id for id, policy in found if policy not in fully_visible and policy in policies][
         :MAX_HISTORY
     ]
-    loaded = await service.store.scan(partial(dashboard.tasks_with_ids, ids=to_check)) if to_check else []
-    seen = {task.id for task in loaded if service.may_see(actor, task)}
+    loaded = await ctx.site.store.scan(partial(dashboard.tasks_with_ids, ids=to_check)) if to_check else []
+    seen = {task.id for task in loaded if ctx.site.access.may_see(actor, task)}
     visible = [id for id, policy in found if policy in fully_visible or id in seen]
     cut_short = tab == "ended" and len(found) == MAX_HISTORY
     page = Page.among(visible, ctx.number("page", 1), _ROWS_PER_PAGE, cut_short)
-    rows = await service.store.read(partial(dashboard.tasks_with_ids, ids=page.ids))
+    rows = await ctx.site.store.read(partial(dashboard.tasks_with_ids, ids=page.ids))
     return await ctx.page(
-        "tasks", tab=tab, page=page, views=[TaskViewModel(task, service.clock()) for task in rows]
+        "tasks", tab=tab, page=page, views=[TaskViewModel(task, ctx.site.clock()) for task in rows]
     )

@@ -17,7 +17,7 @@ _RETURN_SECONDS = 900
 async def show(http_request: web.Request) -> web.Response:
     ctx, code = PageContext(http_request), http_request.query.get("code", "")
     try:
-        owner = await sign_in.whose_link(ctx.service, code) if code else None
+        owner = await ctx.site.sign_in.whose_link(code) if code else None
     except Refusal as refusal:
         return await _form(ctx, refusal)
     return await _form(ctx, owner=owner, code=code)
@@ -25,21 +25,21 @@ async def show(http_request: web.Request) -> web.Response:
 
 async def enter(http_request: web.Request) -> web.Response:
     ctx = PageContext(http_request)
-    form, cookies, service = ctx.form, ctx.cookies, ctx.service
+    form, cookies = ctx.form, ctx.cookies
     try:
         # Without this CSRF check, another site could sign a visitor in as somebody else.
         if not cookies.is_from_this_browser(form):
-            where = f"The dashboard needs cookies, and its address is {service.public_url}{HOME}."
+            where = f"The dashboard needs cookies, and its address is {ctx.site.public_url()}{HOME}."
             raise Refusal(Code.FORBIDDEN, f"That form was not this browser's. Try again. {where}")
         secret = await (
-            sign_in.with_link(service, form["code"], cookies.entry)
+            ctx.site.sign_in.with_link(form["code"], cookies.entry)
             if "code" in form
-            else sign_in.with_token(service, form.get("token", ""), ctx.site.directory.names.has_left)
+            else ctx.site.sign_in.with_token(form.get("token", ""))
         )
     except Refusal as refusal:
         return await _form(ctx, refusal)
     if earlier := cookies.get("session"):
-        await sign_in.sign_out(service, earlier)
+        await ctx.site.sign_in.sign_out(earlier)
     response = redirect(_destination(ctx))
     cookies.set(response, "session", secret, sign_in.SESSION_SECONDS)
     cookies.set(response, "next", "")
@@ -51,7 +51,7 @@ async def leave(http_request: web.Request) -> web.Response:
     ctx = PageContext(http_request)
     if not ctx.cookies.is_from_this_browser(ctx.form):
         raise Refusal(Code.FORBIDDEN, "that form was not this browser's; reload the page and sign out again")
-    await sign_in.sign_out(ctx.service, ctx.cookies.get("session"))
+    await ctx.site.sign_in.sign_out(ctx.cookies.get("session"))
     response = ctx.done(Done("left"), sign_in.LOGIN_PATH)
     ctx.cookies.set(response, "session", "")
     return response

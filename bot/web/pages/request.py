@@ -8,13 +8,13 @@ from aiohttp import web
 
 from blocks.viewmodel.card_links import card_url
 from bot.services import forms
+from bot.services.dashboard_paths import path_of
 from bot.services.forms import Form
 from bot.web import notices
 from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done
 from bot.web.page_context import PageContext, redirect, status_of
 from bot.web.request_layout import MAX_NAME_BYTES
-from bot.web.template_filters import path_of
 from engine.errors import Refusal
 from engine.requests.commands import Command, Consider, Edit, Reveal
 from engine.requests.model import Request
@@ -29,14 +29,14 @@ _DIGEST = re.compile(r"[\w:]+", re.ASCII)
 
 async def show(ctx: PageContext) -> web.Response:
     query = ctx.http_request.query
-    request = await ctx.service.get_for(ctx.actor, ctx.http_request.match_info["id"])
+    request = await ctx.site.request_service.get_for(ctx.actor, ctx.http_request.match_info["id"])
     return await _page(ctx, request, None if "edit" in query else query.get("choice", ""))
 
 
 async def answer(ctx: PageContext) -> web.Response:
     """Handles every button. Opening a form is recorded too, because it stops approval by timeout."""
-    service, actor, form = ctx.service, ctx.actor, ctx.form
-    request = await service.get(ctx.http_request.match_info["id"])
+    actor, form = ctx.actor, ctx.form
+    request = await ctx.site.request_service.get(ctx.http_request.match_info["id"])
     choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
     if "reveal" in form:
         return await _reveal(ctx, request, digest, passwords=form["reveal"] == "passwords")
@@ -44,18 +44,18 @@ async def answer(ctx: PageContext) -> web.Response:
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
     if not opens_form:
-        command = await forms.command_for(service, actor, request, digest, choice, form)
+        command = await forms.command_for(ctx.site.request_service, actor, request, digest, choice, form)
     elif choice is None:
-        command = Edit(actor, await service.content_of(request), None, digest)
+        command = Edit(actor, await ctx.site.request_service.content_of(request), None, digest)
     else:
         command = Consider(actor, choice, digest)
     try:
         ctx.check_lengths()
-        step = await service.apply(request.id, command)
+        step = await ctx.site.decisions.apply(request.id, command)
         if step.refusal:
             raise step.refusal
     except Refusal as refusal:
-        request = await service.get_for(actor, request.id)
+        request = await ctx.site.request_service.get_for(actor, request.id)
         return await _page(ctx, request, choice if "filled" in form else "", refusal)
     if opens_form:
         query = {"edit": "1"} if choice is None else {"choice": choice}
@@ -71,9 +71,11 @@ async def answer(ctx: PageContext) -> web.Response:
 
 async def _reveal(ctx: PageContext, request: Request, digest: str, passwords: bool) -> web.Response:
     """Masked values are shown only in answer to a POST, so that every showing is audited."""
-    step = await ctx.service.apply(request.id, Reveal(ctx.actor, digest, passwords))
+    step = await ctx.site.decisions.apply(request.id, Reveal(ctx.actor, digest, passwords))
     if step.refusal:
-        return await _page(ctx, await ctx.service.get_for(ctx.actor, request.id), "", step.refusal)
+        return await _page(
+            ctx, await ctx.site.request_service.get_for(ctx.actor, request.id), "", step.refusal
+        )
     return await _page(ctx, step.request, "", reveal=Secrecy.PASSWORD if passwords else Secrecy.GUESSED)
 
 
@@ -85,10 +87,9 @@ async def _page(
     reveal: Secrecy | None = None,
 ) -> web.Response:
     """`choice` is the option whose form is open. With None that is the form for editing."""
-    service = ctx.service
     view = (await ctx.site.view_cache.of(request, reveal)).seen_by(ctx.actor)
     option = request.option(choice)
-    form = await forms.form_for(service, request, choice) if view.may_act else ()
+    form = await forms.form_for(ctx.site.request_service, request, choice) if view.may_act else ()
     problems = {**refusal.fields, **forms.problems_of(form, refusal)} if refusal else {}
     sent = await _form_as_sent(ctx, request, choice) if refusal else ()
     changes = changed_inputs(sent, ctx.form)
@@ -96,10 +97,14 @@ async def _page(
         inputs = carry_over(changes, form)
     else:
         inputs = inputs_of(form, ctx.form, problems)
-    too_long = len((await service.content_of(request)).editable) - len(form) if choice is None else 0
+    too_long = (
+        len((await ctx.site.request_service.content_of(request)).editable) - len(form)
+        if choice is None
+        else 0
+    )
     trail = partial(dashboard.trail, chain=request.id)
     before = ctx.number("before", dashboard.NEWEST)
-    replies = await service.store.read(partial(trail, limit=_MAX_REPLIES, only="replies"))
+    replies = await ctx.site.store.read(partial(trail, limit=_MAX_REPLIES, only="replies"))
     return await ctx.page(
         "request",
         status_of(refusal) if refusal else 200,
@@ -114,7 +119,7 @@ async def _page(
         too_long=too_long if view.may_act else 0,
         thread=_thread(replies),
         thread_is_cut=len(replies) == _MAX_REPLIES,
-        records=await service.store.read(partial(trail, limit=RECORDS_PER_PAGE, before=before)),
+        records=await ctx.site.store.read(partial(trail, limit=RECORDS_PER_PAGE, before=before)),
     )
 
 
@@ -123,8 +128,8 @@ async def _form_as_sent(ctx: PageContext, request: Request, choice: str | None) 
     digest = ctx.form.get("digest", "")
     if choice is None and _DIGEST.fullmatch(digest):
         with suppress(ValueError):  # The request never had that version.
-            return await forms.form_for(ctx.service, request, None, digest)
-    return await forms.form_for(ctx.service, request, choice)
+            return await forms.form_for(ctx.site.request_service, request, None, digest)
+    return await forms.form_for(ctx.site.request_service, request, choice)
 
 
 def _text_not_shown_again(changes: list[Input], inputs: list[Input]) -> list[tuple[str, str]]:

@@ -7,11 +7,10 @@ from aiohttp import web
 
 from blocks.viewmodel.card_links import card_url
 from blocks.viewmodel.task import TaskViewModel
-from bot.services import task_service
+from bot.services.dashboard_paths import path_of
 from bot.web.notices import Done, refusal_notice, task_notice
 from bot.web.page_context import PageContext, status_of
 from bot.web.pages.request import RECORDS_PER_PAGE
-from bot.web.template_filters import path_of
 from engine.encoding import sha256
 from engine.errors import Refusal
 from engine.tasks.commands import Steer
@@ -28,22 +27,24 @@ _ACTIONS = [*STEERING, "restore"]
 
 
 async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response:
-    service, actor = ctx.service, ctx.actor
-    task = await task_service.get(service, ctx.http_request.match_info["id"], actor)
+    actor = ctx.actor
+    task = await ctx.site.task_service.get(ctx.http_request.match_info["id"], actor)
     before, older = (ctx.number(name, dashboard.NEWEST) for name in ("before", "checkpoints"))
-    view = TaskViewModel(task, service.clock(), has_rights=service.may_act(actor, task))
+    view = TaskViewModel(task, ctx.site.clock(), has_rights=ctx.site.access.may_act(actor, task))
     asking = task.open_requests[-_MAX_RELATED:]
 
     def gather(session: Session) -> dict[str, object]:
         reports = dashboard.trail(session, task.id, _MAX_REPORTS_CHARTED, only="reports")
         requests = dashboard.standings(session, asking).values()
-        visible = [each.id for each in requests if service.may_see(actor, each)]
+        visible = [each.id for each in requests if ctx.site.access.may_see(actor, each)]
         subtasks = dashboard.subtasks(session, task.id, _MAX_RELATED)
         return {
             "records": dashboard.trail(session, task.id, RECORDS_PER_PAGE, before),
             "costs": [(each["iteration"], each["cost"]) for each in reversed(reports) if "cost" in each],
             "checkpoints": dashboard.checkpoints(session, task.id, _CHECKPOINTS_PER_PAGE, older),
-            "subtasks": [TaskViewModel(each, view.now) for each in subtasks if service.may_see(actor, each)],
+            "subtasks": [
+                TaskViewModel(each, view.now) for each in subtasks if ctx.site.access.may_see(actor, each)
+            ],
             "asking": sorted(dashboard.titles(session, visible).items()),
         }
 
@@ -58,12 +59,12 @@ async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response
         entered=ctx.form,
         restore=ctx.form.get("checkpoint") or ctx.http_request.query.get("restore"),
         nonce=secrets.token_hex(8),
-        **await service.store.scan(gather),
+        **await ctx.site.store.scan(gather),
     )
 
 
 async def steer(ctx: PageContext) -> web.Response:
-    service, id, form = ctx.service, ctx.http_request.match_info["id"], ctx.form
+    id, form = ctx.http_request.match_info["id"], ctx.form
     action, text = form.get("action", ""), form.get("field0", "")
     checkpoint = form.get("checkpoint", "") if action == "restore" else None
     try:
@@ -71,13 +72,13 @@ async def steer(ctx: PageContext) -> web.Response:
         if action not in _ACTIONS:
             raise Refusal(Code.INVALID, unknown("action", action, _ACTIONS))
         if checkpoint is not None:
-            found = await service.store.read(partial(tasks.checkpoint, id=checkpoint))
+            found = await ctx.site.store.read(partial(tasks.checkpoint, id=checkpoint))
             if found is None or found[1] != id:
                 raise Refusal(Code.INVALID, "this task has no such checkpoint")
         # An idempotency key, so that submitting the same form twice sends one instruction.
         key = sha256(repr(sorted(form.items())))[:20] if form.get("nonce") else None
         command = Steer(ctx.actor, action, text, "rollback" in form, checkpoint, id=key)
-        if refusal := (await task_service.apply(service, id, command)).refusal:
+        if refusal := (await ctx.site.task_service.apply(id, command)).refusal:
             raise refusal
     except Refusal as refusal:
         return await show(ctx, refusal)

@@ -6,7 +6,7 @@ import os
 import pytest
 from hypothesis import given, settings
 
-from bot.api.requests.routes import build_api
+from bot.api.app import build_api
 from tests.support.world import ANA
 
 # So that only one worker imports schemathesis.
@@ -75,7 +75,7 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
     await call("tasks_finish", task["id"])
     await call("server_metrics")
     assert called == operations.keys()
-    app = build_api(world.server.service, world.server.waiters, None)
+    app = build_api(world.server.services, None, None, None, [])
     served = {(route.method, route.resource.canonical) for route in app.router.routes()}
     described = {(each.method.upper(), each.path) for each in operations.values()}
     assert {each for each in served if each[0] != "HEAD"} == described - {("GET", "/metrics")}

@@ -159,7 +159,7 @@ async def test_dead_receivers_hold_up_nobody_and_their_urls_are_shown_nowhere(wo
         "cannot reach the receiver: Connection refused",
     ]
     assert "will be tried again" in caplog.text
-    assert "s3cr3t" not in caplog.text + repr(failures(world)) + repr(world.server.service.config)
+    assert "s3cr3t" not in caplog.text + repr(failures(world)) + repr(world.server.services.config.current)
     world.expects_errors = True  # The stand-in logs the handshake that it could not read.
 
 

@@ -1,0 +1,48 @@
+"""Wires the HTTP API."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from aiohttp import web
+
+from bot.api.auth import TokenCache
+from bot.api.health import HealthRoutes, ReadinessCheck
+from bot.api.middleware import TOKEN_CACHE, authenticated, errors_as_json
+from bot.api.openapi.document import openapi_route
+from bot.api.requests.routes import RequestRoutes
+from bot.api.tasks.routes import TaskRoutes
+from bot.services.container import Services
+from bot.services.decision_service import DecisionService
+from bot.services.waiters import Waiters
+from engine.requests.model import Request
+from engine.tasks.model import Task
+from hitl.shared.constants import MAX_CALL_BYTES
+
+
+def build_api(
+    services: Services,
+    decisions: DecisionService,
+    waiters: Waiters[Request],
+    task_waiters: Waiters[Task],
+    readiness_checks: Sequence[ReadinessCheck],
+) -> web.Application:
+    store, clock = services.store, services.clock
+    app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
+    app[TOKEN_CACHE] = TokenCache(store, clock)
+    guarded = partial(authenticated, clock, services.audit, services.rate_limiter)
+    request_routes = RequestRoutes(
+        store,
+        clock,
+        services.people,
+        services.access,
+        services.claims,
+        services.requests,
+        services.request_creator,
+        services.tasks,
+        decisions,
+        waiters,
+    )
+    app.add_routes(request_routes.table(guarded))
+    app.add_routes([*HealthRoutes(store, readiness_checks).table(), openapi_route(app)])
+    app.add_routes(TaskRoutes(store, clock, services.requests, services.tasks, task_waiters).table(guarded))
+    return app

@@ -1,0 +1,28 @@
+"""Who may see what, by the people now behind each policy. The rules are in engine/permissions.py."""
+
+from bot.config.provider import ConfigProvider
+from bot.services.people import People
+from engine.permissions import AccessFacts, Actor, is_named_in, may_see, role_of, sees_everything
+
+
+class Access:
+    def __init__(self, config: ConfigProvider, people: People) -> None:
+        self._config = config
+        self._people = people
+
+    def may_see(self, actor: Actor, request: AccessFacts) -> bool:
+        return may_see(actor, request, self._people.roster(request.policy))
+
+    def may_act(self, actor: Actor, request: AccessFacts) -> bool:
+        """For what to offer a person. The engine asks again when they do act."""
+        return role_of(actor, request, self._people.roster(request.policy)) is not None
+
+    def sees_everything(self, actor: Actor) -> bool:
+        return sees_everything(actor, self._people.roster(""))
+
+    def policies_naming(self, actor: Actor) -> list[str]:
+        return [
+            name
+            for name in self._config.current.policies
+            if is_named_in(actor, name, self._people.roster(name))
+        ]

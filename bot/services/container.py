@@ -1,0 +1,52 @@
+"""Builds the services. Only the modules that wire the server import it; the rest are handed what they use."""
+
+from collections.abc import Callable
+
+from bot.config.provider import ConfigProvider
+from bot.runtime.clock import Clock
+from bot.services.access import Access
+from bot.services.audit_service import AuditService
+from bot.services.card_service import CardService
+from bot.services.inbox import Inbox
+from bot.services.people import People
+from bot.services.rate_limits import RateLimiter
+from bot.services.request_creator import RequestCreator
+from bot.services.request_service import RequestService
+from bot.services.sign_in import SignIn
+from bot.services.task_service import TaskService
+from bot.services.transactions import SlackHealth, Transactions
+from bot.services.unrecorded_answers import UnrecordedAnswers
+from bot.services.view_cache import ViewCache
+from bot.services.waiting_claims import WaitingClaims
+from storage.db.store import Store
+
+
+class Services:
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        people: People,
+        health: SlackHealth,
+        public_url: Callable[[], str],
+    ) -> None:
+        self.store = store
+        self.clock = clock
+        self.config = config
+        self.people = people
+        self.health = health
+        self.public_url = public_url
+        self.claims = WaitingClaims()
+        self.access = Access(config, people)
+        self.audit = AuditService(store, clock)
+        self.transactions = Transactions(store, clock, config, people, health, self.claims)
+        self.unrecorded = UnrecordedAnswers(self.transactions)
+        self.rate_limiter = RateLimiter(store, clock, config, self.transactions)
+        self.requests = RequestService(store, self.transactions, self.access, self.unrecorded)
+        self.request_creator = RequestCreator(store, config, people, self.transactions, self.rate_limiter)
+        self.tasks = TaskService(store, config, self.transactions, self.access, self.rate_limiter)
+        self.cards = CardService(self.requests, self.tasks)
+        self.sign_in = SignIn(store, clock, people, self.audit, public_url)
+        self.view_cache = ViewCache(config, people, self.requests)
+        self.inbox = Inbox(store, clock, config, people, self.access, self.requests, self.view_cache)

@@ -1,0 +1,49 @@
+"""Applies what a person did. A decision may need Slack to be asked before its transaction."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from bot.services.access import Access
+from bot.services.people import People
+from bot.services.request_service import RequestService
+from bot.services.unrecorded_answers import UnrecordedAnswers
+from engine.content.forms import values_given
+from engine.requests.commands import Command, Decide
+from engine.requests.model import Request
+from engine.requests.transition import Transition
+
+
+class DecisionService:
+    def __init__(
+        self,
+        request_service: RequestService,
+        access: Access,
+        people: People,
+        unrecorded: UnrecordedAnswers,
+        read_missed_replies: Callable[[Request], Awaitable[bool]],
+    ) -> None:
+        self._request_service = request_service
+        self._access = access
+        self._people = people
+        self._unrecorded = unrecorded
+        self._read_missed_replies = read_missed_replies
+
+    async def apply(self, id: str, command: Command) -> Transition:
+        if not isinstance(command, Decide):
+            return await self._request_service.apply(id, command)
+        with self._unrecorded.if_this_fails(id):
+            if command.values or command.comment:
+                command = await self._with_colleague(await self._request_service.get(id), command)
+            step = await self._request_service.apply(id, command)
+            if step.deferred:
+                caught_up = await self._read_missed_replies(step.request)
+                step = await self._request_service.apply(id, replace(command, caught_up=caught_up))
+            return step
+
+    async def _with_colleague(self, request: Request, command: Decide) -> Decide:
+        """For an assignment, has Slack confirm that the person named is a member of the workspace."""
+        option = request.option(command.choice)
+        if option and option.effect == "assign" and self._access.may_act(command.actor, request):
+            named = values_given(option.form, command.values, command.comment).get(option.form[0].name)
+            command = replace(command, colleague=await self._people.colleague(str(named)))
+        return command

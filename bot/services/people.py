@@ -1,0 +1,29 @@
+"""What the rest of the server needs to know about the workspace. bot/slack/directory implements it."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from engine.permissions import Roster
+
+
+class DisplayNames(Protocol):
+    def of(self, id: str) -> str:
+        """The name of a person or channel, or the id itself until Slack has said."""
+
+    async def learn(self, ids: Iterable[str]) -> bool:
+        """Looks up the names that are missing or old. False if there were none."""
+
+    async def has_left(self, id: str) -> bool: ...
+
+
+class People(Protocol):
+    @property
+    def names(self) -> DisplayNames: ...
+    @property
+    def workspace_url(self) -> str: ...
+
+    def roster(self, policy: str) -> Roster: ...
+    def handle_of(self, group: str) -> str: ...
+    async def confirm(self, policy: str, since: float) -> None: ...
+    async def identify(self, person: str) -> str: ...
+    async def colleague(self, person: str) -> str | None: ...

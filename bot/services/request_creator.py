@@ -1,0 +1,118 @@
+"""Making requests and checks."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bot.config.provider import ConfigProvider
+from bot.services.people import People
+from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.transactions import Transactions
+from bot.services.unit_of_work import UnitOfWork
+from bot.services.view_cache import MAX_MASKED_AT_ONCE
+from engine.content.kinds import KINDS
+from engine.content.model import Content
+from engine.errors import Refusal
+from engine.requests import creation
+from engine.requests.admission import History, Verdict, admit
+from engine.requests.commands import CreateRequest
+from engine.requests.model import Request, Source
+from engine.risk.triggers import fired
+from hitl.shared.constants import Code
+from storage import requests, tasks
+from storage.audit import audit_log
+from storage.db.session import Session
+from storage.db.store import Store
+
+log = logging.getLogger(__name__)
+# Past this, reading the facts would hold up the event loop.
+_MAX_READ_AT_ONCE = 2000
+
+
+@dataclass(frozen=True)
+class CreateResult:
+    # None for a check that passed.
+    request: Request | None
+    # Set when the request is new.
+    content: Content | None = None
+    # It is the rejection of an earlier request for the same action.
+    repeated: bool = False
+
+
+class RequestCreator:
+    def __init__(
+        self,
+        store: Store,
+        config: ConfigProvider,
+        people: People,
+        transactions: Transactions,
+        rate_limiter: RateLimiter,
+    ) -> None:
+        self._store = store
+        self._config = config
+        self._people = people
+        self._transactions = transactions
+        self._rate_limiter = rate_limiter
+
+    async def create(self, command: CreateRequest) -> CreateResult:
+        actor, content = command.actor, command.content
+        policy = creation.check_may_ask(
+            actor, content.policy, self._config.current.policies.get(content.policy)
+        )
+        if command.facts and content.facts:
+            read = partial(tuple, fired(command.facts, policy))
+            triggers = (
+                await asyncio.to_thread(read) if len(str(content.facts)) > _MAX_READ_AT_ONCE else read()
+            )
+            content = replace(content, triggers=triggers)
+            command = replace(command, content=content)
+        if KINDS[content.kind].approves and len(content.encoded) > MAX_MASKED_AT_ONCE:
+            # The property keeps its result, so the transaction does not have to scan megabytes.
+            await asyncio.to_thread(lambda: content.needs_reveal)
+        # A repeat must find its request even when Slack is down or the requester has since left.
+        if content.requested_by and not await self._store.read(partial(_by_key, command)):
+            command = replace(command, requester=await self._people.identify(content.requested_by))
+
+        async with self._rate_limiter.room("open_requests", actor.id) as capped:
+            result = await self._transactions.run(partial(_create, command, capped))
+        if result.content and (request := result.request) and not self._config.current.enabled:
+            log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)
+        return result
+
+
+def _by_key(command: CreateRequest, session: Session) -> Request | None:
+    if existing := requests.get_by_key(session, command.actor.id, command.key):
+        creation.check_same(existing, command.content)
+    return existing
+
+
+def _create(command: CreateRequest, capped: RateLimited | None, work: UnitOfWork) -> CreateResult:
+    session, content = work.session, command.content
+    if existing := _by_key(command, session):
+        return CreateResult(existing)
+    task = tasks.get(session, content.task_id) if content.task_id else None
+    if task and task.ending:
+        raise Refusal(Code.TOO_LATE, f"task_id: {task.id} is {task.ending}, so it can ask nothing")
+    context = work.context(content.policy)
+    same_action = requests.load_by_action(session, content.action if command.facts else None)
+    revised = requests.load(session, content.revises) if content.revises else None
+    history = History(
+        [each.request for each in same_action],
+        revised.request if revised else None,
+        task_is_blocked=bool(task and task.is_blocked),
+    )
+    admission = admit(command, history, context)
+
+    if rejection := admission.rejection:
+        stored = next(each for each in same_action if each.request is rejection)
+        work.save(stored, creation.repeat_rejection(rejection, command.actor, context))
+        return CreateResult(rejection, repeated=True)
+    if admission.source == Source.NO_TRIGGER:
+        audit_log.append_lone(session, creation.check_passed(command, context.now))
+        return CreateResult(None)
+    replaces_an_open_request = history.revised is not None and history.revised.is_open
+    if capped and admission.verdict == Verdict.ASK and not replaces_an_open_request:
+        raise capped
+    opened = work.open(command, admission, context, revised)
+    return CreateResult(opened.request, opened.content)
