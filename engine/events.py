@@ -1,6 +1,7 @@
 """Records for the audit log."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from engine.errors import Refusal
@@ -8,14 +9,84 @@ from engine.permissions import Actor
 from hitl.shared.masking import Masker
 
 
+class EventType(StrEnum):
+    """The values are stored in the audit log, so they never change."""
+
+    # On a request.
+    CREATED = "created"
+    REPEATED = "repeated"
+    POSTED = "posted"
+    NOT_POSTED = "not_posted"
+    CONSIDERED = "considered"
+    REVEALED = "revealed"
+    EDITED = "edited"
+    VOTED = "voted"
+    ACTED = "acted"
+    DECIDED = "decided"
+    REPLIED = "replied"
+    REPLY_EDITED = "reply_edited"
+    REMINDED = "reminded"
+    ESCALATED = "escalated"
+    PAUSED = "paused"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    UNDELIVERABLE = "undeliverable"
+    CLAIMED = "claimed"
+    APPROVAL_WITHDRAWN = "approval_withdrawn"
+    RESULT = "result"
+    REFRESHED = "refreshed"
+    THREADS_READ = "threads_read"
+    TIME_GIVEN_BACK = "time_given_back"
+    UNRECORDED_ATTEMPT = "unrecorded_attempt"
+
+    # On a task.
+    ANSWERED = "answered"
+    ASKED = "asked"
+    CHECKPOINT = "checkpoint"
+    COST_WARNING = "cost_warning"
+    DETECTED = "detected"
+    INHERITED = "inherited"
+    INSTRUCTION_CONFLICT = "instruction_conflict"
+    INSTRUCTION_MISSED = "instruction_missed"
+    INSTRUCTION_RECEIVED = "instruction_received"
+    INSTRUCTION_TAKEN = "instruction_taken"
+    INSTRUCTION_WITHDRAWN = "instruction_withdrawn"
+    KEY_RELEASED = "key_released"
+    OVER_BUDGET = "over_budget"
+    REPORT_IGNORED = "report_ignored"
+    REPORTED = "reported"
+    ROLLBACK_FAILED = "rollback_failed"
+    SCOPE_WIDENED = "scope_widened"
+    SPENT = "spent"
+    STEERED = "steered"
+    SUBTASK_SPENT = "subtask_spent"
+    TASK_ABORTED = "task_aborted"
+    TASK_FAILED = "task_failed"
+    TASK_FINISHED = "task_finished"
+    TASK_HALTED = "task_halted"
+    TASK_RESTARTED = "task_restarted"
+    TASK_STARTED = "task_started"
+
+    # On either, or on neither.
+    REFUSED = "refused"
+    CHECK_PASSED = "check_passed"
+    RESTORED = "restored"
+    TOKEN_CREATED = "token_created"
+    TOKEN_REVOKED = "token_revoked"
+    SIGNED_IN = "signed_in"
+    SIGNED_OUT = "signed_out"
+    DELIVERY_RESENT = "delivery_resent"
+    PAYLOADS_DROPPED = "payloads_dropped"
+
+
 @dataclass(frozen=True)
 class Event:
-    type: str
+    type: EventType
     at: float
     payload: dict[str, Any]
 
     @classmethod
-    def by(cls, actor: Actor, type: str, at: float, **facts: Any) -> "Event":
+    def by(cls, actor: Actor, type: EventType, at: float, **facts: Any) -> "Event":
         """Every fact is masked here, so that no record can hold a secret by oversight."""
         masker = Masker()
         masked = {name: masker.value(value) for name, value in facts.items()}
@@ -26,5 +97,5 @@ class Event:
     @classmethod
     def refused(cls, actor: Actor, attempt: str, refusal: Refusal, at: float, **facts: Any) -> "Event":
         return cls.by(
-            actor, "refused", at, attempt=attempt, code=refusal.code, message=refusal.message, **facts
+            actor, EventType.REFUSED, at, attempt=attempt, code=refusal.code, message=refusal.message, **facts
         )

@@ -6,6 +6,7 @@ from typing import Any
 from engine.config.notify import Destination, EventName
 from engine.config.policy import Policy
 from engine.deliveries import Delivery, Notify
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.requests.transition import Transition
 from engine.tasks.detectors import has_spent
@@ -21,7 +22,7 @@ _OF_CONDITION: dict[str, EventName] = {
     "silence": "no_progress",
     "duration": "timed_out",
 }
-_ENDINGS = ("task_finished", "task_failed", "task_halted", "task_aborted")
+_ENDINGS = (EventType.TASK_FINISHED, EventType.TASK_FAILED, EventType.TASK_HALTED, EventType.TASK_ABORTED)
 _COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "workflow_id", "packet_id", "task_id")
 _CALLERS_OWN = ("workflow_id", "packet_id")
 _MAX_CHARACTERS = 3000
@@ -73,16 +74,16 @@ def destination_of(notice: Notify, policy: Policy | None) -> Destination | None:
 def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening]:
     request, outcome = step.request, step.request.outcome
     undecided = {"choice": None, "decided_by": None, "comment": None}
-    is_new = any(event.type == "created" for event in step.events)
+    is_new = step.has_event(EventType.CREATED)
     for event in step.events:
         facts = {"status": event.payload.get("status"), **undecided}
-        if event.type == "created" and not step.ended:
+        if event.type == EventType.CREATED and not step.ended:
             yield "asked", facts
             if request.kind == "stuck" and not by_a_detector:  # Or its task has just said so.
                 yield "stuck", facts
-        elif event.type == "escalated":
+        elif event.type == EventType.ESCALATED:
             yield "escalated", facts | {"step": event.payload["step_number"], "to": event.payload["to"]}
-        elif event.type == "paused":  # A person's pause is recorded as `acted`.
+        elif event.type == EventType.PAUSED:  # A person's pause is recorded as `acted`.
             yield "timed_out", facts
     if step.ended and outcome:
         facts = {
@@ -100,11 +101,11 @@ def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening
 def _task_events(step: TaskStep, before: Task) -> Iterator[Happening]:
     for event in step.events:
         said = event.payload
-        if event.type == "detected" and (name := _OF_CONDITION.get(said["condition"])):
+        if event.type == EventType.DETECTED and (name := _OF_CONDITION.get(said["condition"])):
             # What the policy waves through comes back every few reports, and is told once, as in Slack.
             if said["response"] in ("pause", "cancel") or said["condition"] not in before.waved_through:
                 yield name, {field: said[field] for field in ("condition", "reason", "response")}
-        elif event.type == "over_budget":
+        elif event.type == EventType.OVER_BUDGET:
             reason = f"It {has_spent(said['cost'], said['budget'])}"
             yield "escalated", {"condition": "cost", "reason": reason, "to": said["to"]}
         elif event.type in _ENDINGS:

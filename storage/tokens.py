@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select, update
 
 from engine.encoding import sha256
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor
 from hitl.shared.constants import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
 from storage.audit import audit_log
@@ -71,7 +71,7 @@ def create(
     scope = " ".join(policies) or (None if person else "default")
     token = Token(sha256(secret), name, person, scope, requested_by, now, expires_at, None)
     session.run(_ADD, **token._asdict())
-    _record(session, "token_created", token, now)
+    _record(session, EventType.TOKEN_CREATED, token, now)
     return secret
 
 
@@ -94,7 +94,7 @@ def revoke(session: Session, name_or_id: str, now: float) -> list[Token]:
     ]
     for token in chosen:
         session.run(_REVOKE, which=token.hash, revoked_at=now)
-        _record(session, "token_revoked", token, now)
+        _record(session, EventType.TOKEN_REVOKED, token, now)
     return chosen
 
 
@@ -103,10 +103,10 @@ def revoke_for_restore(session: Session, now: float) -> None:
     for token in every(session):
         if token.person and token.revoked_at is None:
             session.run(_REVOKE, which=token.hash, revoked_at=now)
-            _record(session, "token_revoked", token, now, SYSTEM)
+            _record(session, EventType.TOKEN_REVOKED, token, now, SYSTEM)
 
 
-def _record(session: Session, type: str, token: Token, now: float, actor: Actor = _OPERATOR) -> None:
+def _record(session: Session, type: EventType, token: Token, now: float, actor: Actor = _OPERATOR) -> None:
     facts = {"token": token.id, "name": token.name, "person": token.person, "policies": token.policies}
     audit_log.append_lone(session, Event.by(actor, type, now, **facts))
     # Seal the record now, since there may be no server running to do it.

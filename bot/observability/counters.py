@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from engine.config.task_limits import Condition
 from engine.content.forms import is_amount
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM
 from engine.requests.model import Outcome, Request
 from engine.requests.transition import Transition
@@ -99,16 +99,16 @@ class Counters:
     def on_commit(self, step: Transition) -> None:
         request = step.request
         for event in step.events:
-            if event.type == "created":
+            if event.type == EventType.CREATED:
                 self._created(step, event)
-            elif event.type == "escalated" and event.payload["step_number"] == 1:
+            elif event.type == EventType.ESCALATED and event.payload["step_number"] == 1:
                 self._escalations.labels(_UNANSWERED, request.policy).inc()
         if step.ended and request.outcome:
             self._ended(request, request.outcome)
 
     def on_task_commit(self, step: TaskStep) -> None:
         for event in step.events:
-            if event.type == "asked" and (condition := event.payload["condition"]):
+            if event.type == EventType.ASKED and (condition := event.payload["condition"]):
                 self._escalations.labels(condition, step.task.policy).inc()
                 self._iterations.labels(condition).observe(step.task.iteration)
 

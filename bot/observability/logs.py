@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 
 from bot.observability.log_redaction import describe, message_of
+from engine.events import EventType
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 
@@ -18,8 +19,13 @@ log = logging.getLogger(__name__)
 ID = re.compile(r"\b(req|task)_[0-9a-v]{16}\b")
 # What `extra` may add to a line.
 _FIELDS = ("request_id", "task_id", "caller", "policy", "kind", "status", "by", "url")
-_LOGGED_TASK_EVENTS = frozenset(
-    f"task_{what}" for what in ("started", "restarted", "finished", "failed", "halted", "aborted")
+_LOGGED_TASK_EVENTS = (
+    EventType.TASK_STARTED,
+    EventType.TASK_RESTARTED,
+    EventType.TASK_FINISHED,
+    EventType.TASK_FAILED,
+    EventType.TASK_HALTED,
+    EventType.TASK_ABORTED,
 )
 _MAX_UNWRITTEN = 50_000
 _BATCH_SECONDS = 0.02
@@ -106,7 +112,7 @@ def start_logging(level: int = logging.INFO, format: str | None = "text") -> Non
 
 def on_commit(step: Transition) -> None:
     request = step.request
-    if step.events and step.events[0].type == "created":
+    if step.has_event(EventType.CREATED):
         about = {"caller": request.caller, "policy": request.policy, "kind": request.kind}
         log.info("%s was created", request.id, extra=about | {"task_id": request.task_id})
     if step.ended and request.outcome:

@@ -11,6 +11,7 @@ from bot.runtime.clock import Clock
 from bot.services.transactions import Transactions
 from engine.config.token_limits import Cap, Holding
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Code
@@ -107,15 +108,15 @@ class RateLimiter:
         self._counted_at = self._clock()
 
     def _on_commit(self, step: Transition) -> None:
-        if change := bool(step.events and step.events[0].type == "created") - step.ended:
+        if change := step.has_event(EventType.CREATED) - step.ended:
             self._held["open_requests", step.request.caller] += change
 
     def _on_task_commit(self, step: TaskStep) -> None:
         for event in step.events:
-            if event.type == "task_started":
+            if event.type == EventType.TASK_STARTED:
                 self._held["running_tasks", step.task.caller] += 1
-            elif event.type in ("task_finished", "task_failed", "task_halted"):
+            elif event.type in (EventType.TASK_FINISHED, EventType.TASK_FAILED, EventType.TASK_HALTED):
                 self._held["running_tasks", step.task.caller] -= 1
-            elif event.type in ("task_restarted", "task_aborted"):
+            elif event.type in (EventType.TASK_RESTARTED, EventType.TASK_ABORTED):
                 # It may or may not have been running before.
                 self._counted_at = _NEVER

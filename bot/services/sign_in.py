@@ -8,7 +8,7 @@ from bot.runtime.clock import Clock
 from bot.services.audit_service import AuditService
 from bot.services.people import People
 from engine.errors import Refusal
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import Actor
 from hitl.shared.constants import Code
 from storage import tokens, web_sessions
@@ -104,12 +104,14 @@ class SignIn:
         def end(session: Session) -> None:
             if login := web_sessions.take(session, "session", secret, now):
                 audit_log.append_lone(
-                    session, Event.by(Actor("user", login.person, SURFACE), "signed_out", now)
+                    session, Event.by(Actor("user", login.person, SURFACE), EventType.SIGNED_OUT, now)
                 )
 
         await self._store.write(end)
 
 
 def _begin(session: Session, login: Login, now: float, **facts: str) -> str:
-    audit_log.append_lone(session, Event.by(Actor("user", login.person, SURFACE), "signed_in", now, **facts))
+    audit_log.append_lone(
+        session, Event.by(Actor("user", login.person, SURFACE), EventType.SIGNED_IN, now, **facts)
+    )
     return web_sessions.add(session, "session", login, now, SESSION_SECONDS)

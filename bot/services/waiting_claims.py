@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from engine.events import EventType
 from engine.permissions import owns
 from engine.requests.commands import Claim
 from engine.requests.model import Request
@@ -37,7 +38,7 @@ class WaitingClaims:
 
     def on_commit(self, step: Transition) -> None:
         request = step.request
-        if step.events and step.events[0].type == "claimed":
+        if step.has_event(EventType.CLAIMED):
             for each in self._by_request.get(request.id, ()):
                 if each.claim.nonce == request.claim.nonce and owns(each.claim.actor, request):
                     each.granted = request

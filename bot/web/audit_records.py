@@ -10,6 +10,7 @@ from bot.services.dashboard_paths import path_of
 from bot.web.template_filters import PageNames, excerpt, spaced
 from engine.config.policy import USER_ID
 from engine.content.forms import is_amount
+from engine.events import EventType
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
 from hitl.shared.safe_text import safe
@@ -44,13 +45,13 @@ _MAX_ITEMS = 30
 
 def facts_of(record: Record, people: PageNames) -> list[tuple[str, str]]:
     shown = {name: value for name, value in record.items() if name not in _OMITTED_FIELDS}
-    if record["type"] == "posted" and "to" in shown:
+    if record["type"] == EventType.POSTED and "to" in shown:
         shown.pop("channel", None)  # It repeats `to`, or is the id of the DM with that person.
-    if record["type"] == "steered" and shown.get("by") == record.get("actor", {}).get("id"):
+    if record["type"] == EventType.STEERED and shown.get("by") == record.get("actor", {}).get("id"):
         shown.pop("by", None)
     if shown.get("cost") == 0:
         del shown["cost"]
-    if record["type"] == "acted" and USER_ID.fullmatch(shown.get("rationale") or ""):
+    if record["type"] == EventType.ACTED and USER_ID.fullmatch(shown.get("rationale") or ""):
         shown["to"] = shown.pop("rationale")  # The person to whom it was assigned.
     return _facts(shown, people)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from engine.config.policy import USER_ID
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
+from engine.events import EventType
 from engine.requests.approvals import approvals_needed, possible_approvers
 from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
 from engine.requests.model import Card, Request
@@ -76,7 +77,7 @@ def card_posted(step: Transition, command: CardPosted) -> None:
     request = step.request = as_posted(step.request, command.at)
     request.delivery.cards += (card,)
     request.delivery.posting = tuple(to for to in request.delivery.posting if to != card.to)
-    step.record("posted", to=card.to, channel=card.channel, ts=card.ts)
+    step.record(EventType.POSTED, to=card.to, channel=card.channel, ts=card.ts)
     if command.version != request.delivery.version:
         step.deliveries.append(Redraw(card))
     if overlooked and request.is_open:
@@ -90,7 +91,7 @@ def card_failed(step: Transition, command: CardFailed) -> None:
     request.delivery.posts_failing = True
     if command.final:
         request.delivery.posting = tuple(to for to in request.delivery.posting if to != command.to)
-    step.record("not_posted", to=command.to, error=command.error)
+    step.record(EventType.NOT_POSTED, to=command.to, error=command.error)
     if not request.is_open:
         return
     if not USER_ID.fullmatch(command.to):
@@ -126,7 +127,7 @@ def _give_up_on(step: Transition, card: Card, error: str) -> None:
     request = step.request
     request.delivery.cards = tuple(each for each in request.delivery.cards if each != card)
     request.delivery.lost_cards += (card,)
-    step.record("not_posted", to=card.to, error=error)
+    step.record(EventType.NOT_POSTED, to=card.to, error=error)
 
 
 def show_revision(step: Transition, command: ShowRevision) -> None:

@@ -1,6 +1,7 @@
 """What the caller that asked can do with its request."""
 
 from engine.errors import Refusal, not_found
+from engine.events import EventType
 from engine.permissions import Actor, owns
 from engine.requests import timeouts
 from engine.requests.commands import Cancel, Claim, ReportResult, Restored, Withdraw
@@ -35,7 +36,7 @@ def restored(step: Transition, _: Restored) -> None:
         step.redraw()  # Its cards may show an ending that has been forgotten.
     elif request.approval(now) == "usable":
         request.claim.valid_until, request.claim.withdrawn = now, True
-    step.record("restored")
+    step.record(EventType.RESTORED)
 
 
 def claim(step: Transition, command: Claim) -> None:
@@ -54,7 +55,7 @@ def claim(step: Transition, command: Claim) -> None:
         )
     if approval == "usable":
         request.claim.claimed_at, request.claim.nonce = now, command.nonce
-        step.record("claimed", command.actor, digest=request.digest)
+        step.record(EventType.CLAIMED, command.actor, digest=request.digest)
 
 
 def report_result(step: Transition, command: ReportResult) -> None:
@@ -64,7 +65,7 @@ def report_result(step: Transition, command: ReportResult) -> None:
         raise Refusal(Code.NOT_APPROVED, f"{request.id} is still open, so it can have no result")
     if request.result != result:
         request.result = result
-        step.record("result", command.actor, ok=result.ok, text=result.text)
+        step.record(EventType.RESULT, command.actor, ok=result.ok, text=result.text)
         step.redraw()
 
 

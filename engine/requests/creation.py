@@ -9,7 +9,7 @@ from engine.content.model import Content
 from engine.content.options import own_options
 from engine.context import Context
 from engine.errors import Refusal
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor, role_of
 from engine.requests import timeouts
 from engine.requests.admission import Admission, Verdict
@@ -43,7 +43,7 @@ def check_same(existing: Request, content: Content) -> None:
 def repeat_rejection(rejection: Request, actor: Actor, context: Context) -> Transition:
     """A caller that ignores a no gets it again."""
     step = Transition(copy.copy(rejection), context)
-    step.record("repeated", actor)
+    step.record(EventType.REPEATED, actor)
     return step
 
 
@@ -51,7 +51,7 @@ def check_passed(command: CreateRequest, now: float) -> Event:
     """The audit record of a check that made no request."""
     content = command.content
     sent = {name: getattr(content, name) for name in ("title", "facts", "policy", "workflow_id", "packet_id")}
-    return Event.by(command.actor, "check_passed", now, digest=content.digest, **sent)
+    return Event.by(command.actor, EventType.CHECK_PASSED, now, digest=content.digest, **sent)
 
 
 def open_request(
@@ -72,7 +72,7 @@ def open_request(
     )
     request = opened.request
     opened.record(
-        "created",
+        EventType.CREATED,
         command.actor,
         title=content.title,
         kind=content.kind,
@@ -166,5 +166,5 @@ def _supersede(predecessor: Request, revision: str, actor: Actor, context: Conte
         replaced.end(Status.CANCELLED, why, actor, role=None, tell_requester=False)
     elif replaced.request.approval(context.now) == "usable":
         replaced.request.claim.valid_until, replaced.request.claim.withdrawn = context.now, True
-        replaced.record("approval_withdrawn", actor, revision=revision)
+        replaced.record(EventType.APPROVAL_WITHDRAWN, actor, revision=revision)
     return replaced

@@ -6,6 +6,7 @@ from engine.config.policy import Policy
 from engine.content import forms
 from engine.content.kinds import Option
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.permissions import Actor, role_of
 from engine.requests import timeouts
 from engine.requests.approvals import VoteResult, add_vote, may_approve
@@ -48,12 +49,12 @@ def decide(step: Transition, command: Decide) -> None:
             timeouts.pause(step, by=actor.id)
         elif option.effect == "assign":
             _assign(step, command.colleague)
-        step.record_answer("acted", actor, role, option.id, comment)
+        step.record_answer(EventType.ACTED, actor, role, option.id, comment)
 
 
 def consider(step: Transition, command: Consider) -> None:
     option, _, _ = _check(step, command)
-    step.record("considered", command.actor, option=option.id)
+    step.record(EventType.CONSIDERED, command.actor, option=option.id)
     if option.status == Status.APPROVED and step.request.approvals.needs_reveal:
         reveal(step, Reveal(command.actor, command.digest))
 
@@ -62,7 +63,7 @@ def reveal(step: Transition, command: Reveal) -> None:
     request, actor = step.request, command.actor
     check_may_answer(step, actor, command.digest, objects=False)
     request.approvals.revealed_to = tuple(dict.fromkeys([*request.approvals.revealed_to, actor.id]))
-    step.record("revealed", actor, digest=request.digest, passwords=command.passwords)
+    step.record(EventType.REVEALED, actor, digest=request.digest, passwords=command.passwords)
 
 
 def too_late(request: Request) -> Refusal:
@@ -184,7 +185,7 @@ def _vote(
         case VoteResult.APPROVED:
             step.end(Status.APPROVED, comment, actor, option.id, role)
         case VoteResult.COUNTED:
-            step.record_answer("voted", actor, role, option.id, comment)
+            step.record_answer(EventType.VOTED, actor, role, option.id, comment)
             step.redraw()
         case VoteResult.REPEATED:
             step.repeated = True

@@ -8,6 +8,7 @@ from engine.content.forms import MAX_TEXT, Field, FieldType, FormError, typed
 from engine.content.model import Content
 from engine.deliveries import TellVoteReset
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.requests import approvals, decisions, timeouts
 from engine.requests.commands import Edit
 from engine.requests.transition import Transition
@@ -52,7 +53,7 @@ def edit(step: Transition, command: Edit) -> None:
     if problems:
         raise Refusal(Code.INVALID, f"args.{FormError(problems)}", problems)
     if command.values is None:
-        step.record("considered", command.actor, option="edit")
+        step.record(EventType.CONSIDERED, command.actor, option="edit")
     if not changes:
         return
     step.content = with_changes(content, changes, policy, command.scope)
@@ -63,7 +64,7 @@ def edit(step: Transition, command: Edit) -> None:
     approvals.start_again(request, step.content.needs_reveal)
     request.edits.edited_by = tuple(dict.fromkeys([*request.edits.edited_by, command.actor.id]))
     before = {name: content.args[name] for name in changes}
-    step.record("edited", command.actor, digest=request.digest, before=before, after=changes)
+    step.record(EventType.EDITED, command.actor, digest=request.digest, before=before, after=changes)
     timeouts.doubt(step)
     step.redraw()
 

@@ -5,6 +5,7 @@ import copy
 from engine.content.model import Content
 from engine.content.options import own_options
 from engine.context import Context
+from engine.events import EventType
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 
@@ -15,6 +16,6 @@ def refresh(request: Request, content: Content, context: Context) -> Transition:
     if request.is_open and content.digest != request.digest:
         step.content = content
         step.request.digest, step.request.own_options = content.digest, own_options(content)
-        step.record("refreshed", digest=content.digest, reason=content.reason)
+        step.record(EventType.REFRESHED, digest=content.digest, reason=content.reason)
         step.redraw()
     return step

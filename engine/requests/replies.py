@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from engine.content.kinds import ANSWER, KINDS, Option
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.permissions import Roster, role_of
 from engine.requests import timeouts
 from engine.requests.approvals import may_approve
@@ -45,7 +46,13 @@ def reply(step: Transition, command: Reply) -> None:
     if may_have_a_role and text and not aside and (request.is_open or _takes_follow_ups(request)):
         step.deferred = True
         return
-    step.record("reply_edited" if command.edit else "replied", actor, text=text, ref=command.ref, aside=aside)
+    step.record(
+        EventType.REPLY_EDITED if command.edit else EventType.REPLIED,
+        actor,
+        text=text,
+        ref=command.ref,
+        aside=aside,
+    )
 
     option = _option_for_words(step)
     # To a plain question, "yes" is a whole answer.

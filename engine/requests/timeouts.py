@@ -8,6 +8,7 @@ from engine.config.policy import Policy, TimeoutAction
 from engine.content.kinds import APPROVE
 from engine.context import Context
 from engine.deliveries import Nudge, NudgeReason
+from engine.events import EventType
 from engine.requests.approvals import approvals_needed, possible_approvers, possible_deciders
 from engine.requests.card_delivery import (
     MAX_DMS,
@@ -121,7 +122,7 @@ def credit_outage(step: Transition, outage: Outage) -> None:
         return
     request.timers.counted_from += lost
     request.timers.excused_until = outage.until
-    step.record("time_given_back", seconds=round(lost, 3))
+    step.record(EventType.TIME_GIVEN_BACK, seconds=round(lost, 3))
     if request.delivery.cards:
         read_threads(step)
     if lost >= _VISIBLE_SHIFT and request.status == Status.PENDING:
@@ -138,7 +139,7 @@ def threads_read(step: Transition, command: ThreadsRead) -> None:
         return
     request.timers.unread_since = None
     request.timers.read_at = command.as_of
-    step.record("threads_read", complete=command.complete, why=command.why)
+    step.record(EventType.THREADS_READ, complete=command.complete, why=command.why)
     if not command.complete:
         doubt(step)
     tick(step)
@@ -163,11 +164,11 @@ def pause(step: Transition, by: str | None = None) -> None:
 
 def unrecorded(step: Transition, _: Doubt) -> None:
     doubt(step)
-    step.record("unrecorded_attempt")
+    step.record(EventType.UNRECORDED_ATTEMPT)
 
 
 def remind(step: Transition, why: NudgeReason) -> None:
-    step.record("reminded")
+    step.record(EventType.REMINDED)
     step.deliveries += [Nudge(card, why) for card in step.request.delivery.cards]
 
 
@@ -178,7 +179,7 @@ def escalate(step: Transition) -> None:
     mentions = (each for number in steps for each in roster.lead_mentions[number])
     request.escalated_to = tuple(dict.fromkeys([*request.escalated_to, *mentions]))
     request.timers.escalated += 1
-    step.record("escalated", step_number=request.timers.escalated, to=leads)
+    step.record(EventType.ESCALATED, step_number=request.timers.escalated, to=leads)
     step.redraw()
     send_card_to(step, leads, "escalated")
 
@@ -195,7 +196,7 @@ def _steps_due(request: Request, policy: Policy | None) -> list[int]:
 
 def pause_unanswered(step: Transition, why: str) -> None:
     pause(step)
-    step.record("paused", why=why)
+    step.record(EventType.PAUSED, why=why)
     step.deliveries += [Nudge(card, "paused") for card in step.request.delivery.cards]
 
 

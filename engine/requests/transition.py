@@ -7,7 +7,7 @@ from engine.content.model import Content
 from engine.context import Context
 from engine.deliveries import Delivery, Redraw, TellOutcome
 from engine.errors import Refusal
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor
 from engine.requests.model import Feedback, Outcome, Request, Role, Source
 from hitl.shared.constants import Status
@@ -37,8 +37,11 @@ class Transition:
     ended: bool = False
     redrawn: bool = False
 
-    def record(self, type: str, actor: Actor = SYSTEM, **facts: Any) -> None:
+    def record(self, type: EventType, actor: Actor = SYSTEM, **facts: Any) -> None:
         self.events.append(Event.by(actor, type, self.context.now, status=self.request.status, **facts))
+
+    def has_event(self, type: EventType) -> bool:
+        return any(event.type == type for event in self.events)
 
     def redraw(self) -> None:
         if not self.redrawn:
@@ -71,10 +74,12 @@ class Transition:
             self.deliveries.append(TellOutcome(request.requested_by))
         self.ended = True
         self.redraw()
-        self.record_answer("decided" if choice else status.value, actor, role, choice, comment)
+        self.record_answer(
+            EventType.DECIDED if choice else EventType(status.value), actor, role, choice, comment
+        )
 
     def record_answer(
-        self, type: str, actor: Actor, role: Role | None, choice: str | None, comment: str | None
+        self, type: EventType, actor: Actor, role: Role | None, choice: str | None, comment: str | None
     ) -> None:
         request = self.request
         self.record(

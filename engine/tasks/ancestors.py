@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.tasks import instructions
 from engine.tasks.model import Instruction, Task
@@ -39,7 +40,7 @@ def follow(step: TaskStep, ancestors: Sequence[Task]) -> None:
     if (old and (old.text, old.by)) == (new and (new.text, new.by)):
         return
     task.inherited_pause = new
-    step.record("inherited", action="pause" if new else "resume", by=new.by if new else SYSTEM.id)
+    step.record(EventType.INHERITED, action="pause" if new else "resume", by=new.by if new else SYSTEM.id)
     if new:
         instructions.override(step, {"resume"}, new)
     elif old and old.number and not task.pause:

@@ -6,6 +6,7 @@ from typing import Any
 from engine.config.task_limits import Condition, Response
 from engine.content.model import Content
 from engine.deliveries import ReadThreads, TaskNote
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.requests.commands import Outage
 from engine.tasks import instructions
@@ -119,7 +120,9 @@ def _respond(step: TaskStep, condition: Condition) -> None:
     )
     content = _content(task, condition, step.context.now)
     reason = content.reason
-    step.record("detected", condition=condition, reason=reason, response=response, iteration=task.iteration)
+    step.record(
+        EventType.DETECTED, condition=condition, reason=reason, response=response, iteration=task.iteration
+    )
     if response == "pause":
         step.raises = (condition, content)
     elif response == "cancel":
@@ -198,7 +201,7 @@ def mind_the_budget(step: TaskStep) -> None:
     spent = has_spent(task.cost, budget)
     if task.cost >= round(budget * task.limits.warn_at, 9) and not task.warned:
         task.warned = True
-        step.record("cost_warning", cost=task.cost, budget=budget)
+        step.record(EventType.COST_WARNING, cost=task.cost, budget=budget)
         step.note(f"💸 This task {spent}", calls=True)
     tell_leads_if_over_budget(step)
     if open_card := task.raised_for("cost"):
@@ -216,6 +219,6 @@ def tell_leads_if_over_budget(step: TaskStep) -> None:
     leads = sorted(roster.leads[0]) if roster.leads else []
     task.lead_told_at_budget = budget
     task.escalated_to = roster.lead_mentions[0] if roster.lead_mentions else ()
-    step.record("over_budget", cost=task.cost, budget=budget, to=leads)
+    step.record(EventType.OVER_BUDGET, cost=task.cost, budget=budget, to=leads)
     words = f"💸 A task {has_spent(task.cost, budget)}"
     step.deliveries += [TaskNote(lead, words, quote=task.title) for lead in leads]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.tasks import instructions
 from engine.tasks.commands import Call, Take
@@ -44,7 +45,9 @@ def confirm(step: TaskStep, call: Call) -> None:
         has_it = number <= seen if call.received is None else number in call.received
         if not (instruction.unconfirmed and has_it):
             return instruction
-        step.record("instruction_received", action=instruction.action, by=instruction.by, ref=instruction.ref)
+        step.record(
+            EventType.INSTRUCTION_RECEIVED, action=instruction.action, by=instruction.by, ref=instruction.ref
+        )
         _announce(step, instruction)
         return replace(instruction, unconfirmed=False)
 
@@ -85,7 +88,7 @@ def _hand_over(step: TaskStep, instruction: Instruction, command: Take) -> Instr
     # A caller that sends neither `seen` nor `received` never confirms, so handing over counts as receipt.
     will_confirm = call.seen is not None or call.received is not None
     step.record(
-        "instruction_taken",
+        EventType.INSTRUCTION_TAKEN,
         call.actor,
         checkpoint=command.at,
         effect=_EFFECTS.get(instruction.action, "it is sent to the task"),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.tasks.model import Ending, Instruction
 from engine.tasks.transition import TaskStep
@@ -38,7 +39,7 @@ def override(step: TaskStep, actions: set[str] | None, winner: Instruction) -> N
 
 def log_conflict(step: TaskStep, loser: Instruction, winner: Instruction) -> None:
     effect = f"overridden by {winner.action} from {winner.by}"
-    step.record("instruction_conflict", effect=effect, **facts_of(loser))
+    step.record(EventType.INSTRUCTION_CONFLICT, effect=effect, **facts_of(loser))
     if _has_an_author_to_tell(loser):
         step.note(f"↪️ {{by}}: your {name_of(loser)} was overridden by a later {winner.action}.", loser.by)
 
@@ -75,7 +76,14 @@ def end(step: TaskStep, ending: Ending, by: str, text: str) -> None:
     if task.is_over:
         step.withdraws, task.open_requests, task.raised = task.open_requests, (), ()
     facts: dict[str, Any] = {"incomplete": True} if task.incomplete else {}
-    step.record(f"task_{ending}", by=by, text=mask(text), iterations=task.iteration, cost=task.cost, **facts)
+    step.record(
+        EventType(f"task_{ending}"),
+        by=by,
+        text=mask(text),
+        iterations=task.iteration,
+        cost=task.cost,
+        **facts,
+    )
     heading = "⚠️ *Incomplete*" if task.incomplete else f"{_ICONS[ending]} *{ending.title()}*"
     step.note(f"{heading} by {{by}}" if task.stop else heading, by, text)
     if not task.is_over:
@@ -89,7 +97,7 @@ def end(step: TaskStep, ending: Ending, by: str, text: str) -> None:
 def missed(step: TaskStep, instruction: Instruction, for_certain: bool = True) -> None:
     """Tells the author of an instruction that the task ended before its code received it."""
     if _has_an_author_to_tell(instruction):
-        step.record("instruction_missed", **facts_of(instruction))
+        step.record(EventType.INSTRUCTION_MISSED, **facts_of(instruction))
         ended = "finished" if step.task.ending == "finished" else "was aborted"
         without = "picking up" if for_certain else "confirming that it had"
         words = f"⚠️ {{by}}: the task {ended} without {without} your {name_of(instruction)}."

@@ -7,6 +7,7 @@ from engine.config.task_limits import Thresholds, resolve
 from engine.context import Context
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
 from engine.errors import Refusal, not_found
+from engine.events import EventType
 from engine.permissions import owns
 from engine.requests.commands import CardFailed, CardLost, CardPosted, PeopleChanged
 from engine.requests.creation import check_may_ask
@@ -63,7 +64,7 @@ def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> Tas
     is_new_call(task, start.call.id and f"start {start.call.id}")
     step = TaskStep(task, context, deliveries=[PostTaskCard(task.channel)] if task.channel else [])
     step.record(
-        "task_started",
+        EventType.TASK_STARTED,
         actor,
         title=task.title,
         policy=task.policy,
@@ -131,7 +132,7 @@ def counts(step: TaskStep, call: Call, is_new: bool) -> bool:
     if task.ending or not is_new:
         return False
     if call.attempt is not None and call.attempt < task.attempt:
-        step.record("report_ignored", call.actor, attempt=call.attempt)
+        step.record(EventType.REPORT_IGNORED, call.actor, attempt=call.attempt)
         return False
     return True
 
@@ -152,7 +153,9 @@ def restart(step: TaskStep, command: Restart) -> None:
     task.attempt = task.started_as = task.attempt + 1
     task.ending = task.ended_at = task.stop = task.recovering_from = None
     task.heard_at, task.summary = step.context.now, ""
-    step.record("task_restarted", command.call.actor, attempt=task.attempt, checkpoint=task.last_checkpoint)
+    step.record(
+        EventType.TASK_RESTARTED, command.call.actor, attempt=task.attempt, checkpoint=task.last_checkpoint
+    )
     step.note(f"🔁 Started again, from checkpoint `{task.last_checkpoint}`.")
     step.redraw()
     # A restore that it acted on before its last checkpoint would now undo newer work.
@@ -198,7 +201,7 @@ def heartbeat(step: TaskStep, command: Heartbeat) -> None:
     if command.phase and not task.ending:
         enter_phase(step, command.phase)
     if command.rollback_error and task.rollback_by:
-        step.record("rollback_failed", command.call.actor, text=command.rollback_error)
+        step.record(EventType.ROLLBACK_FAILED, command.call.actor, text=command.rollback_error)
         step.note("⚠️ {by}: the task could not roll back.", task.rollback_by, command.rollback_error)
         task.rollback_by = None
         if task.ending:
@@ -230,7 +233,7 @@ def card_posted(step: TaskStep, command: CardPosted) -> None:
     task = step.task
     if task.card is None and command.card not in task.lost_cards:
         task.card = command.card
-        step.record("posted", channel=command.card.channel, ts=command.card.ts)
+        step.record(EventType.POSTED, channel=command.card.channel, ts=command.card.ts)
         step.deliveries += [RedrawTask(task.card)] if command.version != task.version else []
 
 
@@ -244,7 +247,7 @@ def card_lost(step: TaskStep, command: CardLost) -> None:
         and not task.is_over
     ):
         task.card, task.lost_cards = None, (*task.lost_cards, card)
-        step.record("not_posted", to=card.to, error=command.error)
+        step.record(EventType.NOT_POSTED, to=card.to, error=command.error)
         step.deliveries.append(PostTaskCard(card.to))
 
 
@@ -258,4 +261,4 @@ def people_changed(step: TaskStep, _: PeopleChanged) -> None:
 
 
 def card_failed(step: TaskStep, command: CardFailed) -> None:
-    step.record("not_posted", to=command.to, error=command.error)
+    step.record(EventType.NOT_POSTED, to=command.to, error=command.error)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from engine.events import EventType
 from engine.permissions import role_of
 from engine.tasks import instructions, steering
 from engine.tasks.commands import Message
@@ -47,7 +48,7 @@ def hear(step: TaskStep, message: Message) -> None:
         said = (
             "The task will get that as a correction." if was_sent else "The task will get that as feedback."
         )
-    step.record("steered", message.actor, **instructions.facts_of(instruction))
+    step.record(EventType.STEERED, message.actor, **instructions.facts_of(instruction))
     delay = steering.delay_of(task)
     # A new reply in the task's own thread needs no notice, as the thread says when it has been picked up.
     if delay or message.edit or message.request:
@@ -62,7 +63,7 @@ def _withdraw(step: TaskStep, message: Message, waiting: Instruction | None, was
         left = () if waiting.action == "feedback" else (replace(waiting, text=""),)
         place = task.instructions.index(waiting)
         task.instructions = (*task.instructions[:place], *left, *task.instructions[place + 1 :])
-        step.record("instruction_withdrawn", message.actor, **instructions.facts_of(waiting))
+        step.record(EventType.INSTRUCTION_WITHDRAWN, message.actor, **instructions.facts_of(waiting))
     if was_sent or (waiting and waiting.in_decision):
         step.hint = _ALREADY_SENT
     elif waiting:

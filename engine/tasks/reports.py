@@ -5,6 +5,7 @@ import re
 from rapidfuzz import fuzz
 
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.tasks import detectors, instructions, lifecycle
 from engine.tasks.commands import ChildFinished, ChildWaiting, ChildWorked, Report
@@ -49,7 +50,7 @@ def report(step: TaskStep, command: Report) -> None:
     new_phase = bool(command.phase and lifecycle.enter_phase(step, command.phase))
     given = {"cost": command.cost, "error": command.error and command.error[-300:], **vars(command.figures)}
     step.record(
-        "reported",
+        EventType.REPORTED,
         command.call.actor,
         iteration=task.iteration,
         **{k: v for k, v in given.items() if v is not None},
@@ -79,7 +80,7 @@ def subtask_worked(step: TaskStep, command: ChildWorked) -> None:
     _add_work(step.task, command.cost, min(command.seconds, lifecycle.hear_from(step)))
     step.for_parent = command
     if command.cost:
-        step.record("subtask_spent", cost=command.cost)
+        step.record(EventType.SUBTASK_SPENT, cost=command.cost)
         detectors.mind_the_budget(step)
         step.redraw_soon()
     detectors.mind_the_time(step)
@@ -103,7 +104,7 @@ def _count_only_the_cost(step: TaskStep, command: Report, is_new: bool) -> None:
     """A report that comes too late is no iteration, but its money has been spent."""
     if is_new and command.cost:
         _add_work(step.task, command.cost, 0)
-        step.record("spent", command.call.actor, cost=command.cost)
+        step.record(EventType.SPENT, command.call.actor, cost=command.cost)
         step.for_parent = ChildWorked(command.cost)
         detectors.mind_the_budget(step)
         step.redraw_soon()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+from engine.events import EventType
 from engine.permissions import SYSTEM
 from engine.requests.model import Request
 from engine.risk import path_scope
@@ -70,7 +71,7 @@ def request_opened(step: TaskStep, command: RequestOpened) -> None:
     task.heard_at = step.context.now
     if command.raised_for:
         task.raised += ((command.id, command.raised_for),)
-    step.record("asked", request=command.id, condition=command.raised_for)
+    step.record(EventType.ASKED, request=command.id, condition=command.raised_for)
     step.note("✋ It asks:", request=command.id)
     step.redraw()
 
@@ -100,7 +101,7 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     effect = options.get(choice or "", options.get("*") if choice else None)
     # A task may withdraw or revise its own question, but not one that was raised about it.
     effect = effect or ("go_on" if request.status == Status.CANCELLED and not condition else "halt")
-    step.record("answered", request=request.id, choice=choice, by=by, effect=effect)
+    step.record(EventType.ANSWERED, request=request.id, choice=choice, by=by, effect=effect)
     step.note("", request=request.id)
     step.redraw()
     ref = next((each.ref for each in request.feedback if (each.by, each.text) == (by, words)), None)
@@ -142,7 +143,7 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     if request.status == Status.APPROVED and "scope_expansion" in request.triggers and task.in_scope_paths:
         added = path_scope.outside(dict.fromkeys(command.paths), list(task.in_scope_paths))
         task.in_scope_paths += tuple(added)
-        step.record("scope_widened", request=request.id, paths=[mask(path) for path in added])
+        step.record(EventType.SCOPE_WIDENED, request=request.id, paths=[mask(path) for path in added])
     # It may have reached other limits with this one, or while this one was open.
     detectors.check(step)
 

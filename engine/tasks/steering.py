@@ -2,6 +2,7 @@
 
 from engine.content.kinds import KINDS
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.permissions import SYSTEM, Actor, owns, role_of
 from engine.tasks import instructions
 from engine.tasks.commands import Steer
@@ -28,14 +29,16 @@ def steer(step: TaskStep, command: Steer) -> None:
     instruction = Instruction(action, text, by, checkpoint, ref=command.id and mask(command.id))
     if _releases_the_key(task, command):
         task.released = True
-        step.record("key_released", command.actor)
+        step.record(EventType.KEY_RELEASED, command.actor)
         step.note("🔓 {by} let its key begin a new run.", command.actor.id)
         step.hint = "The task stays aborted, and its key may now begin a new run."
         return
     if not _is_a_repeat(task, instruction):
         _check(step, command, instruction)
         is_new_call(task, call_id)
-        step.record("steered", command.actor, action=action, by=by, text=mask(text), checkpoint=checkpoint)
+        step.record(
+            EventType.STEERED, command.actor, action=action, by=by, text=mask(text), checkpoint=checkpoint
+        )
         _carry_out(step, instruction)
     step.hint = _what_happened(task, instruction)
 

@@ -8,7 +8,7 @@ from engine.content.model import Content
 from engine.context import Context
 from engine.deliveries import Delivery, RedrawTask, TaskNote
 from engine.errors import Refusal
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor
 from engine.tasks.commands import State, TaskCommand
 from engine.tasks.model import CheckpointType, Instruction, Task
@@ -55,7 +55,7 @@ class TaskStep:
     def rules(self) -> TaskRules:
         return self.context.policy.tasks if self.context.policy else TaskRules()
 
-    def record(self, type: str, actor: Actor = SYSTEM, **facts: Any) -> None:
+    def record(self, type: EventType, actor: Actor = SYSTEM, **facts: Any) -> None:
         self.events.append(Event.by(actor, type, self.context.now, **facts))
 
     def note(
@@ -88,5 +88,5 @@ class TaskStep:
             task.last_sound_checkpoint = id
         task.checkpointed_at, task.checkpoint_due = now, False
         self.checkpoints.append(Checkpoint(id, task.checkpoints, type, name, now, state))
-        self.record("checkpoint", checkpoint=id, checkpoint_type=type, name=name)
+        self.record(EventType.CHECKPOINT, checkpoint=id, checkpoint_type=type, name=name)
         return id

@@ -22,7 +22,8 @@ from storage.db.tables import EventRow, SealRow, table_of
 # An event that belongs to no request or task gets a chain of its own, whose name has this prefix.
 LONE = "lone_"
 # The type of the record that retention adds to a chain, and the key that it sets in each redacted payload.
-DROP, DROPPED = "payloads_dropped", "words_dropped"
+# The key that marks a payload whose text retention has erased.
+DROPPED = "words_dropped"
 _MAX_PER_SEAL = 5000
 
 _events, _seals = table_of(EventRow), table_of(SealRow)
@@ -78,13 +79,13 @@ def append(session: Session, chain: Chain, events: Iterable[Event]) -> Chain:
     for event in events:
         payload = to_json(event.payload).decode()
         payload_hash = sha256(payload)
-        chain = extend(chain, event.at, event.type, payload_hash)
+        chain = extend(chain, event.at, event.type.value, payload_hash)
         session.run(
             _APPEND,
             chain=chain.name,
             seq=chain.length,
             at=event.at,
-            type=event.type,
+            type=event.type.value,
             payload=payload,
             payload_hash=payload_hash,
             hash=chain.head,

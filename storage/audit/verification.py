@@ -13,8 +13,9 @@ from operator import itemgetter
 from sqlalchemy import bindparam, exists, func, select, union_all
 
 from engine.encoding import sha256, timestamp
+from engine.events import EventType
 from engine.tasks.model import PREFIX as TASK
-from storage.audit.audit_log import DROP, DROPPED, LONE, Chain, extend, remains_hash, seal_hash
+from storage.audit.audit_log import DROPPED, LONE, Chain, extend, remains_hash, seal_hash
 from storage.db.session import Row, Session, Statement
 from storage.db.tables import ContentRow, EventRow, RequestRow, SealRow, TaskRow, table_of
 
@@ -177,13 +178,13 @@ class Verification:
             if payload is None:
                 return f"the payload of record {seq} (id {id}) has been removed"
             is_intact = sha256(payload) == payload_hash
-            if not is_intact and (type == DROP or f'"{DROPPED}":true' not in payload):
+            if not is_intact and (type == EventType.PAYLOADS_DROPPED or f'"{DROPPED}":true' not in payload):
                 return f"the payload of record {seq} (id {id}) has been edited"
             facts = json.loads(payload)
             if not is_intact:
                 remains.append(remains_hash(remains[-1], seq, payload))
                 times.append(at)
-            elif type == DROP:
+            elif type == EventType.PAYLOADS_DROPPED:
                 attested, recorded.redacted_hash = facts["records"], facts["stand_in"]
                 if remains[attested : attested + 1] != [facts["remains"]]:
                     return _NOT_BY_RETENTION

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, null, select, union_all, update
 
 from engine.deliveries import Notify
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import Actor
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, insert_into
@@ -97,5 +97,5 @@ def send_again(session: Session, id: int, now: float, by: Actor = _OPERATOR) -> 
     elif not session.changed(_RETRY_NOW, which=id):
         return False
     facts = {"delivery": id, "about": failure.about, "what": failure.what, "to": failure.where}
-    audit_log.append_lone(session, Event.by(by, "delivery_resent", now, **facts))
+    audit_log.append_lone(session, Event.by(by, EventType.DELIVERY_RESENT, now, **facts))
     return True

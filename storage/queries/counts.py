@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Table, bindparam, func, select
 
+from engine.events import EventType
 from storage.db.session import Session, Statement
 from storage.db.tables import DeliveryRow, EventRow, RequestRow, TaskRow, UndeliveredRow, table_of
 
@@ -31,7 +32,9 @@ _PENDING_BY_LANE = Statement(
 _GIVEN_UP = Statement(select(_g.lane, func.count()).group_by(_g.lane))
 _ASKED = Statement(
     select(_e.payload)
-    .where(_e.chain == bindparam("task"), _e.type == "asked", _e.payload.contains(bindparam("request")))
+    .where(
+        _e.chain == bindparam("task"), _e.type == EventType.ASKED, _e.payload.contains(bindparam("request"))
+    )
     .order_by(_e.seq.desc())
     .limit(1)
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, select
 
+from engine.events import EventType
 from engine.tasks.model import PREFIX, Task
 from engine.tasks.transition import Checkpoint
 from storage import tasks
@@ -29,8 +30,8 @@ def _latest_records(*conditions: ColumnElement[bool]) -> Statement:
 
 _TRAIL = _latest_records()
 _OF_TYPE = {
-    "replies": _latest_records(among(_e.type, ["replied", "reply_edited"])),
-    "reports": _latest_records(_e.type == "reported"),
+    "replies": _latest_records(among(_e.type, [EventType.REPLIED, EventType.REPLY_EDITED])),
+    "reports": _latest_records(_e.type == EventType.REPORTED),
 }
 _FIRST = Statement(audit_log.RECORDS.where(_in_chain, _e.seq == 1))
 _CHECKPOINTS = Statement(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, select
 
 from engine.config.audit import DAY
-from storage.audit import audit_log
+from engine.events import EventType
 from storage.cluster import timestamps
 from storage.db.database import Database
 from storage.db.session import Session, Statement
@@ -101,7 +101,7 @@ def redact_batch(session: Session, now: float, keep: float, needed: frozenset[st
         if at > now:
             # The record is dated in the future, so a clock was wrong. Retry later, and move on.
             purge.retry_at.setdefault(name, at + keep)
-        elif type != audit_log.DROP and not visit(name):
+        elif type != EventType.PAYLOADS_DROPPED and not visit(name):
             break
     if records:
         timestamps.put(session, _CURSOR, last_id)

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, delete, select, update
 
 from engine.config.audit import DAY
 from engine.encoding import sha256
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM
 from engine.requests.model import Request
 from engine.tasks.model import PREFIX as TASK
@@ -32,7 +32,10 @@ _t = table_of(TaskRow).c
 _of_chain = _e.chain == bindparam("name")
 _LAST = Statement(select(_e.seq, _e.hash).where(_of_chain).order_by(_e.seq.desc()).limit(1))
 _LAST_DROP = Statement(
-    select(_e.payload).where(_of_chain, _e.type == audit_log.DROP).order_by(_e.seq.desc()).limit(1)
+    select(_e.payload)
+    .where(_of_chain, _e.type == EventType.PAYLOADS_DROPPED)
+    .order_by(_e.seq.desc())
+    .limit(1)
 )
 _AFTER = Statement(
     select(_e.id, _e.seq, _e.at, _e.type, _e.payload, _e.payload_hash)
@@ -161,13 +164,13 @@ class Purge:
         through, records, remains = last["through"], last["records"], last["remains"]
         rows = session.all(_AFTER, name=name, through=through)
         for id, seq, at, type, payload, payload_hash in rows:
-            if at >= self.cutoff and type != audit_log.DROP:
+            if at >= self.cutoff and type != EventType.PAYLOADS_DROPPED:
                 break
             through = seq
             if payload is None or sha256(payload) != payload_hash:
                 continue
             facts = json.loads(payload)
-            if type == "asked":
+            if type == EventType.ASKED:
                 # The request may have been skipped while this task could still continue.
                 self.retry_at[facts["request"]] = self.now
             if kept := redact.payload(type, facts):
@@ -182,7 +185,9 @@ class Purge:
             # content, and later ones leave it alone. Its hash must be kept, because a release that has added
             # a field to `Content` since then would compute a different one.
             details["stand_in"] = last.get("stand_in") or redacted_hash
-            event = Event.by(SYSTEM, audit_log.DROP, self.now, keep_days=round(self.keep / DAY), **details)
+            event = Event.by(
+                SYSTEM, EventType.PAYLOADS_DROPPED, self.now, keep_days=round(self.keep / DAY), **details
+            )
             chain = audit_log.append(session, chain, [event])
             self.drops += 1
             if redacted:

@@ -5,10 +5,11 @@ from typing import Any
 
 from engine.content.kinds import KINDS
 from engine.content.model import Content
+from engine.events import EventType
 from engine.requests.model import Request
 from engine.tasks.model import Instruction, Task
 from hitl.shared.constants import Status
-from storage.audit.audit_log import DROP, DROPPED
+from storage.audit.audit_log import DROPPED
 
 TITLE = "(dropped by retention)"
 # Ids and our own terms. Text under any other key goes, so a new field is not kept by oversight.
@@ -17,7 +18,12 @@ _KEPT = frozenset(
     checkpoint_trigger_reason operator_id operator_role decision attempt code option to channel ts ref why
     action by checkpoint checkpoint_type request condition choice effect response parent limits""".split()  # noqa: SIM905
 )
-_KEPT_WHOLE = (DROP, "token_created", "token_revoked", "delivery_resent")
+_KEPT_WHOLE = (
+    EventType.PAYLOADS_DROPPED,
+    EventType.TOKEN_CREATED,
+    EventType.TOKEN_REVOKED,
+    EventType.DELIVERY_RESENT,
+)
 
 
 def payload(type: str, facts: dict[str, Any]) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 import hitl
 from engine.config.audit import AuditRules
-from engine.events import Event
+from engine.events import Event, EventType
 from storage.audit import audit_log
 from storage.db.tables import metadata
 from storage.retention import purge
@@ -105,7 +105,7 @@ async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     assert (await on_task(world, task, "poll"))["instructions"][0]["checkpoint"] is None
     await retain(world, 500)
     assert tables_with(world, "retention:again") == set()
-    assert exported(world).count(audit_log.DROP) == export.count(audit_log.DROP)
+    assert exported(world).count(EventType.PAYLOADS_DROPPED) == export.count(EventType.PAYLOADS_DROPPED)
 
 
 async def test_an_anchors_own_command_accepts_what_retention_has_dropped_since(world, monkeypatch):
@@ -212,5 +212,5 @@ async def test_only_what_retention_dropped_is_accepted(world):
             said["remains"] = audit_log.remains_hash(said["remains"], seq, payload)
     with world.database.session(writes=True) as session:
         chain = audit_log.Chain(old, len(rows), rows[-1][2])
-        audit_log.append(session, chain, [Event(audit_log.DROP, world.now, said)])
+        audit_log.append(session, chain, [Event(EventType.PAYLOADS_DROPPED, world.now, said)])
     assert f"{old}: a payload has been blanked" in verify(world, export=exported(world))[1]

@@ -16,7 +16,7 @@ import psycopg
 import pytest
 
 from bot.sandbox.state.records import Content
-from storage.audit import audit_log
+from engine.events import EventType
 from storage.retention import redact
 from tests.support.audit import DAY
 from tests.support.world import ANA, BEN, CHANNEL, START
@@ -120,9 +120,9 @@ async def test_tasks_of_the_last_release_are_carried_to_their_ends(world, old):
 async def test_retention_goes_on_with_a_request_that_the_last_release_began_to_drop(world, old, monkeypatch):
     # As any new field of `Content` does, this changes the hash of what replaces a request's words.
     monkeypatch.setattr(redact, "TITLE", "(removed)")
-    assert len(await world.events(old.dropped, audit_log.DROP)) == 1
+    assert len(await world.events(old.dropped, EventType.PAYLOADS_DROPPED)) == 1
     world.tick_unnoticed(15 * DAY)
     await world.server.audit_maintenance.do_what_is_due()
-    assert len(await world.events(old.dropped, audit_log.DROP)) == 2
+    assert len(await world.events(old.dropped, EventType.PAYLOADS_DROPPED)) == 2
     assert "Rotated 12 keys" not in str(await world.events(old.dropped))
     assert world.audit_problems() == []

@@ -36,6 +36,7 @@ from bot.services.waiters import Waiters
 from bot.services.waiting_claims import WaitingClaim, WaitingClaims
 from engine.content.model import Content
 from engine.errors import Refusal
+from engine.events import EventType
 from engine.permissions import Actor
 from engine.requests.claims import not_approved
 from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
@@ -281,7 +282,9 @@ class RequestRoutes:
 
 def _for_the_task(record: dict[str, object]) -> dict[str, object]:
     """Asides and other people's replies must not reach the task by this road either."""
-    return record | {"text": None} if record["type"] in ("replied", "reply_edited") else record
+    return (
+        record | {"text": None} if record["type"] in (EventType.REPLIED, EventType.REPLY_EDITED) else record
+    )
 
 
 def _not_a_yes(request: Request, view: bytes) -> web.Response:
