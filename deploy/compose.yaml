@@ -1,4 +1,4 @@
-# Needs .env and hitl.yaml in this folder: see docs/operations.md.
+# Needs .env and hitl.yaml in this folder: see docs/guides/deploy.md.
 name: hitl
 
 services:

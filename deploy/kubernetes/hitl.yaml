@@ -1,4 +1,4 @@
-# Your policies go here: see docs/configuration.md.
+# Your policies go here: see docs/reference/configuration.md.
 policies:
   default:
     channel: "#approvals"

@@ -1,4 +1,4 @@
-# Needs a Secret named hitl: see docs/operations.md.
+# Needs a Secret named hitl: see docs/guides/deploy.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: hitl
