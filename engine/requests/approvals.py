@@ -54,8 +54,11 @@ def approvals_needed(request: Request, policy: Policy | None) -> int:
 
 def keep_stricter_quorum(request: Request, policy: Policy) -> bool:
     """Stores a raised quorum, so that it holds if the policy is loosened again. True if it was raised."""
-    before, request.approvals.needed = request.approvals.needed, approvals_needed(request, policy)
-    return request.approvals.needed > before
+    needed = approvals_needed(request, policy)
+    if needed <= request.approvals.needed:
+        return False
+    request.approvals.needed = needed
+    return True
 
 
 def can_be_met(request: Request, policy: Policy, roster: Roster) -> bool:

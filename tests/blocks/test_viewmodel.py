@@ -24,7 +24,7 @@ from blocks.viewmodel.text import (
     join,
     mention_list,
 )
-from bot.web.template_filters import People
+from bot.web.template_filters import PageNames
 from engine.config.policy import EVERYONE_IN_CHANNEL, Policy
 from engine.config.task_limits import Limits
 from engine.content.model import Choice, Content
@@ -57,7 +57,7 @@ def choice_of(*labels):
 
 def html(text):
     directory = SimpleNamespace(names=SimpleNamespace(of=lambda id: "<Ana>"), handle_of=lambda id: "@<ops>")
-    return People(directory).html(text)
+    return PageNames(directory).html(text)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from bot.audit.export import write_csv
-from engine.events import Event
+from engine.events import Event, EventType
 from engine.permissions import SYSTEM
 from storage.audit import audit_log
 from tests.support.audit import DAY, as_export, exported, head_of, records_in, verify
@@ -32,7 +32,8 @@ def write(world, *rationales):
         chain = audit_log.Chain(audit_log.LONE + "-".join(rationales).encode().hex()[:20])
         facts = {"decision": "reject", "values": {"ok": True, "cost": 1e21, "n": 1.0}}
         events = [
-            Event.by(SYSTEM, "decided", world.now + 0.1234565, rationale=each, **facts) for each in rationales
+            Event.by(SYSTEM, EventType.DECIDED, world.now + 0.1234565, rationale=each, **facts)
+            for each in rationales
         ]
         audit_log.append(session, chain, events)
         audit_log.seal(session, world.now + 0.7654321)
@@ -152,7 +153,7 @@ async def test_no_field_of_an_export_can_be_changed_removed_or_added(log):
 async def test_a_payloads_keys_do_not_replace_a_records_own(world):
     theirs = dict.fromkeys(("id", "type", "timestamp", "seq", "hash", "seal", "payload", "export_size"), "x")
     with world.database.session(writes=True) as session:
-        audit_log.append_lone(session, Event("odd", world.now, theirs))
+        audit_log.append_lone(session, Event(EventType.RESULT, world.now, theirs))
     record = records_in(export := exported(world))[-1]
-    assert (record["id"], record["type"], json.loads(record["payload"])) == (2, "odd", theirs)
+    assert (record["id"], record["type"], json.loads(record["payload"])) == (2, "result", theirs)
     assert verify(world, export=export)[0] == 0

@@ -43,7 +43,11 @@ def test_a_raised_quorum_is_kept_when_the_policy_is_loosened_again():
 
 
 def test_a_question_needs_one_answer_whatever_the_quorum():
-    assert approvals.approvals_needed(request_of("question"), POLICY) == 1
+    question = request_of("question")
+    assert approvals.approvals_needed(question, POLICY) == 1
+    # Workflows read the stored quorum to learn whether one answer may stand for a review.
+    assert not approvals.keep_stricter_quorum(question, POLICY)
+    assert question.approvals.needed == 2
 
 
 def test_the_requester_does_not_help_to_meet_a_quorum():
