@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Double,
+    Subquery,
     Text,
     bindparam,
     case,
@@ -159,25 +160,35 @@ def _count_by_group(filter: _Filter) -> Statement:
 
 @lru_cache(maxsize=256)
 def _by_deadline(filter: _Filter) -> Statement:
-    ordered = select(_r.id, _deadline).where(*_conditions(filter)).order_by(_deadline, _r.id)
+    rows = _chosen_rows(filter)
+    ordered = select(rows.c.id, rows.c.deadline).order_by(rows.c.deadline, rows.c.id)
     return Statement(ordered.limit(bindparam("limit")).offset(bindparam("skip")))
 
 
 @lru_cache(maxsize=256)
 def _count_to_cursor(filter: _Filter) -> Statement:
     cursor = tuple_(bindparam("deadline", type_=Double), bindparam("id", type_=Text))
-    return Statement(select(func.count()).where(tuple_(_deadline, _r.id) <= cursor, *_conditions(filter)))
+    rows = _chosen_rows(filter, tuple_(_deadline, _r.id) <= cursor)
+    return Statement(select(func.count()).select_from(rows))
+
+
+def _chosen_rows(filter: _Filter, *conditions: ColumnElement[bool]) -> Subquery:
+    """The id and the deadline of each request that passes the filter and the conditions."""
+    rows = select(_r.id, _deadline.label("deadline")).where(*_conditions(filter), *conditions)
+    if filter.group_keys is None:
+        return rows.subquery()
+    columns = _group_columns(filter.lead_groups)
+    # OFFSET 0 keeps PostgreSQL from inlining the subquery, and then computing each row's columns twice.
+    grouped = rows.add_columns(*columns).offset(literal_column("0")).subquery()
+    # Equal values share a parameter, because a statement may have only so many.
+    parameter = cache(literal)
+    keys = [tuple(parameter(value) for value in key) for key in filter.group_keys]
+    wanted = values(*(column(each.name) for each in columns)).data(keys)
+    key = tuple_(*(grouped.c[each.name] for each in columns))
+    return select(grouped.c.id, grouped.c.deadline).where(key.in_(wanted)).subquery()
 
 
 def _conditions(filter: _Filter) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = [_is_open]
-    if filter.ids is not None:
-        conditions.append(among(_r.id, filter.ids))
-    if filter.group_keys is not None:
-        columns = _group_columns(filter.lead_groups)
-        # Equal values share a parameter, because a statement may have only so many.
-        parameter = cache(literal)
-        keys = [tuple(parameter(value) for value in key) for key in filter.group_keys]
-        wanted = values(*(column(each.name) for each in columns)).data(keys)
-        conditions.append(tuple_(*columns).in_(wanted))
-    return conditions
+    if filter.ids is None:
+        return [_is_open]
+    return [_is_open, among(_r.id, filter.ids)]

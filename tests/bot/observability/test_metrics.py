@@ -153,7 +153,9 @@ async def test_a_new_server_serves_all_that_the_rules_name_and_the_docs_list_all
             }
             labels = next(each.labels for each in value.samples if each.name == f"hitl_{name}")
             assert grouped - {"job"} <= labels.keys()
-    documented = set(re.findall(r"`(hitl_\w+?)(?:_total)?`", (ROOT / "docs/reference/monitoring.md").read_text()))
+    documented = set(
+        re.findall(r"`(hitl_\w+?)(?:_total)?`", (ROOT / "docs/reference/monitoring.md").read_text())
+    )
     assert documented == {family.name for family in value.families if family.name.startswith("hitl_")}
 
 
