@@ -81,7 +81,7 @@ async def running(
     clock: Clock = time.time,
     rate_limiter: SlackRateLimiter | None = None,
 ) -> AsyncIterator[Server]:
-    """Leaving it drains the server: what comes in stops first, and the database closes last."""
+    """Runs the server. On exit it stops taking input first, and closes the database last."""
     settings.require_slack()
     require_notifications(first_config, settings)
     config = ConfigProvider(first_config)
@@ -207,7 +207,8 @@ async def running(
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
         await recover_from_restores(store, clock, transactions)
         await rosters.check()
-        # The port first: a second server started by mistake then stops before it takes anybody's clicks.
+        # The port is bound first, so that a second server started by mistake fails before it receives any
+        # clicks.
         url = await listener.serve(app, settings, stack)
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)

@@ -24,7 +24,7 @@ class Context:
 
     @property
     def heard_until(self) -> float:
-        """The time by which the policy's timers go."""
+        """The current time for the policy's timers, which stop while people cannot answer."""
         return min(
             at for at in (self.now, self.disconnected_since, self.roster_unknown_since) if at is not None
         )

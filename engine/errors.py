@@ -1,4 +1,4 @@
-"""How the rules say no."""
+"""The exception with which the engine refuses a command."""
 
 from hitl.shared.constants import Code
 
@@ -13,5 +13,5 @@ class Refusal(Exception):
 
 
 def not_found(id: str) -> Refusal:
-    """The same words whether it does not exist or belongs to somebody else."""
+    """The message is the same whether the id does not exist or belongs to somebody else."""
     return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")

@@ -1,4 +1,4 @@
-"""Which of a step's events are told by webhook and email, and what is said of them."""
+"""Chooses the events that are sent by webhook and email, and their payloads."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -24,54 +24,54 @@ _OF_CONDITION: dict[str, EventName] = {
 }
 _ENDINGS = (EventType.TASK_FINISHED, EventType.TASK_FAILED, EventType.TASK_HALTED, EventType.TASK_ABORTED)
 _COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "workflow_id", "packet_id", "task_id")
-_CALLERS_OWN = ("workflow_id", "packet_id")
+_CALLER_SUPPLIED = ("workflow_id", "packet_id")
 _MAX_CHARACTERS = 3000
 
-Happening = tuple[EventName, dict[str, Any]]
+NotifiedEvent = tuple[EventName, dict[str, Any]]
 
 
 def of_request(step: Transition, new_id: Callable[[], str], by_a_detector: bool = False) -> list[Delivery]:
     policy, request = step.context.policy, step.request
     if not (policy and policy.notify):
         return []
-    told: list[Delivery] = []
-    for name, particulars in _request_events(step, by_a_detector):
-        facts = {field: getattr(request, field) for field in _COPIED} | particulars
-        facts |= {field: facts[field] and mask(facts[field]) for field in _CALLERS_OWN}
-        told += _addressed(policy, "request", name, facts, step.context.now, new_id)
-    return told
+    deliveries: list[Delivery] = []
+    for name, details in _request_events(step, by_a_detector):
+        facts = {field: getattr(request, field) for field in _COPIED} | details
+        facts |= {field: facts[field] and mask(facts[field]) for field in _CALLER_SUPPLIED}
+        deliveries += _addressed(policy, "request", name, facts, step.context.now, new_id)
+    return deliveries
 
 
 def of_task(step: TaskStep, before: Task | None, new_id: Callable[[], str]) -> list[Delivery]:
     policy, task = step.context.policy, step.task
     if not (policy and policy.notify):
         return []
-    told: list[Delivery] = []
-    for name, particulars in _task_events(step, before or task):
+    deliveries: list[Delivery] = []
+    for name, details in _task_events(step, before or task):
         facts = {
             **{field: getattr(task, field) for field in ("id", "policy", "caller", "parent", "iteration")},
             "title": mask(task.title),
             "status": task.ending or ("waiting" if step.raises and not task.held_by else task.status),
             "choice": None,
             "cost": task.cost,
-            **particulars,
+            **details,
         }
-        told += _addressed(policy, "task", name, facts, step.context.now, new_id)
-    return told
+        deliveries += _addressed(policy, "task", name, facts, step.context.now, new_id)
+    return deliveries
 
 
 def destination_of(notice: Notify, policy: Policy | None) -> Destination | None:
-    """By the config as it is now."""
-    wanting = [each for each in (policy.notify if policy else ()) if notice.event in each.events]
+    """Finds the notification's destination in the current config."""
+    subscribed = [each for each in (policy.notify if policy else ()) if notice.event in each.events]
     if notice.type == "email":
-        return next((each for each in wanting if notice.to.lower() in map(str.lower, each.email)), None)
-    same = [each for each in wanting if each.webhook and each.fingerprint == notice.to]
-    # Whoever alone holds the secret is the same receiver, so a mistyped URL can be put right.
-    moved = [each for each in wanting if policy and _own_secret(each, policy) == notice.secret_env != ""]
+        return next((each for each in subscribed if notice.to.lower() in map(str.lower, each.email)), None)
+    same = [each for each in subscribed if each.webhook and each.fingerprint == notice.to]
+    # A webhook with the same unshared secret is the same receiver, so a mistyped URL can be corrected.
+    moved = [each for each in subscribed if policy and _own_secret(each, policy) == notice.secret_env != ""]
     return next(iter(same or moved), None)
 
 
-def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening]:
+def _request_events(step: Transition, by_a_detector: bool) -> Iterator[NotifiedEvent]:
     request, outcome = step.request, step.request.outcome
     undecided = {"choice": None, "decided_by": None, "comment": None}
     is_new = step.has_event(EventType.CREATED)
@@ -98,31 +98,32 @@ def _request_events(step: Transition, by_a_detector: bool) -> Iterator[Happening
         yield "ended", facts
 
 
-def _task_events(step: TaskStep, before: Task) -> Iterator[Happening]:
+def _task_events(step: TaskStep, before: Task) -> Iterator[NotifiedEvent]:
     for event in step.events:
-        said = event.payload
-        if event.type == EventType.DETECTED and (name := _OF_CONDITION.get(said["condition"])):
-            # What the policy waves through comes back every few reports, and is told once, as in Slack.
-            if said["response"] in ("pause", "cancel") or said["condition"] not in before.waved_through:
-                yield name, {field: said[field] for field in ("condition", "reason", "response")}
+        payload = event.payload
+        if event.type == EventType.DETECTED and (name := _OF_CONDITION.get(payload["condition"])):
+            # A condition that the policy lets pass recurs every few reports, so it is sent only once, as in
+            # Slack.
+            if payload["response"] in ("pause", "cancel") or payload["condition"] not in before.waved_through:
+                yield name, {field: payload[field] for field in ("condition", "reason", "response")}
         elif event.type == EventType.OVER_BUDGET:
-            reason = f"It {has_spent(said['cost'], said['budget'])}"
-            yield "escalated", {"condition": "cost", "reason": reason, "to": said["to"]}
+            reason = f"It {has_spent(payload['cost'], payload['budget'])}"
+            yield "escalated", {"condition": "cost", "reason": reason, "to": payload["to"]}
         elif event.type in _ENDINGS:
-            yield "ended", {"by": said["by"], "reason": said["text"][:_MAX_CHARACTERS]}
+            yield "ended", {"by": payload["by"], "reason": payload["text"][:_MAX_CHARACTERS]}
 
 
 def _addressed(
     policy: Policy, subject: str, name: EventName, facts: dict[str, Any], at: float, new_id: Callable[[], str]
 ) -> Iterator[Notify]:
-    wanting = [each for each in policy.notify if name in each.events]
-    for each in wanting:
+    subscribed = [each for each in policy.notify if name in each.events]
+    for each in subscribed:
         if each.webhook:
             yield Notify(
                 "webhook", each.fingerprint, new_id(), subject, name, at, facts, _own_secret(each, policy)
             )
     # A message each, so that an address that is refused holds up no other.
-    for address in {address.lower(): address for each in wanting for address in each.email}.values():
+    for address in {address.lower(): address for each in subscribed for address in each.email}.values():
         yield Notify("email", address, new_id(), subject, name, at, facts)
 
 

@@ -62,7 +62,7 @@ class Roster:
         return not self.complete or person in self.unverified
 
     def leads_of(self, request: "AccessFacts") -> frozenset[str]:
-        """Those that it was really escalated to, for as long as the policy still names them."""
+        """Returns the leads to whom the request was escalated and whom the policy still names."""
         if not request.escalated_to:
             return frozenset()
         sent_to = frozenset().union(*(self.lead_groups.get(each, [each]) for each in request.escalated_to))
@@ -109,10 +109,10 @@ def owns(actor: Actor, request: AccessFacts) -> bool:
 
 
 def may_see(actor: Actor, request: AccessFacts, roster: Roster) -> bool:
-    looks_on = _in_scope(actor, request.policy) and (
+    is_observer = _in_scope(actor, request.policy) and (
         actor.id == request.requested_by or actor.id in roster.auditors
     )
-    return looks_on or owns(actor, request) or role_of(actor, request, roster) is not None
+    return is_observer or owns(actor, request) or role_of(actor, request, roster) is not None
 
 
 def sees_all_of(actor: Actor, policy: str, roster: Roster) -> bool:
@@ -128,5 +128,5 @@ def is_named_in(actor: Actor, policy: str, roster: Roster) -> bool:
 
 
 def sees_everything(actor: Actor, roster: Roster) -> bool:
-    """Also what belongs to no policy, such as sign-ins and the making of tokens."""
+    """Whether the actor may see all records, including those outside any policy, such as sign-ins."""
     return actor.type == "user" and actor.policies is None and actor.id in roster.auditors

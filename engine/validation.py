@@ -23,7 +23,7 @@ def not_blank(text: str) -> str:
 
 
 def listed(value: Any) -> Any:
-    """People write one item without its brackets."""
+    """Accepts a single string in place of a list."""
     return [value] if isinstance(value, str) else value
 
 

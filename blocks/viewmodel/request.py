@@ -13,7 +13,7 @@ from blocks.viewmodel.content import MaskedContent, Part
 from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
 from engine.permissions import Actor, Roster, role_of
-from engine.requests.approvals import approvals_needed, has_a_say, may_approve, waits_for_others
+from engine.requests.approvals import approvals_needed, can_still_answer, may_approve, waits_for_others
 from engine.requests.model import Request
 from engine.requests.timeouts import timeout_action
 from hitl.shared.constants import Status
@@ -79,7 +79,7 @@ class RequestViewModel:
     def to_mention(self, in_a_thread: bool = False) -> list[str]:
         """The approvers who have yet to answer. In a thread, mentioning the channel notifies nobody."""
         ids = self.roster.mentions_in_a_thread if in_a_thread else self.roster.mentions
-        return [id for id in ids if self.policy and has_a_say(id, self.request, self.policy)]
+        return [id for id in ids if self.policy and can_still_answer(id, self.request, self.policy)]
 
     @property
     def deciders(self) -> Text:

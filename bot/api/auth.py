@@ -1,4 +1,4 @@
-"""Whose token a call carries."""
+"""Looks up and caches the token that an API call carries."""
 
 import time
 from functools import partial
@@ -16,7 +16,10 @@ class TokenCache:
         self._forget_at = 0.0
 
     async def find(self, secret: str) -> tokens.Token | None:
-        """It may be `tokens.REMEMBERED_SECONDS` out of date, which `hitl token revoke` waits out."""
+        """The result may be `tokens.REMEMBERED_SECONDS` old.
+
+        `hitl token revoke` waits that long before it returns.
+        """
         if (now := time.monotonic()) >= self._forget_at:
             self._found, self._forget_at = {}, now + tokens.REMEMBERED_SECONDS
         found = self._found  # A slow read must not land among those of a later moment.

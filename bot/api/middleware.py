@@ -1,4 +1,4 @@
-"""Tokens in, JSON and errors out."""
+"""Authentication, body limits, JSON responses and error mapping for the API."""
 
 import logging
 import re
@@ -116,7 +116,7 @@ def wait_seconds(request: web.Request) -> float:
 
 
 def check_query(request: web.Request, known: Collection[str]) -> None:
-    """A parameter that was ignored would look like a filter that had been applied."""
+    """Refuses unknown query parameters, because an ignored one would look like an applied filter."""
     for name in request.query:
         if name not in known:
             takes_none = f"unknown query parameter {name!r:.80}; this call takes none"
@@ -130,7 +130,9 @@ def bearer_of(request: web.Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-def authenticated(clock: Clock, audit: AuditService, caps: RateLimiter, handler: TokenHandler) -> Handler:
+def authenticated(
+    clock: Clock, audit: AuditService, rate_limiter: RateLimiter, handler: TokenHandler
+) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
     parameters = vars(handler)["operation"].query
 
@@ -144,7 +146,7 @@ def authenticated(clock: Clock, audit: AuditService, caps: RateLimiter, handler:
             )
         try:
             state = token.state(clock())
-            caps.take_call(token, active=state == "active")
+            rate_limiter.take_call(token, active=state == "active")
             if state != "active":
                 raise Refusal(
                     Code.UNAUTHENTICATED, f"this token is {state}; make another with `hitl token create`"
@@ -153,8 +155,10 @@ def authenticated(clock: Clock, audit: AuditService, caps: RateLimiter, handler:
             return await handler(request, token)
         except Refusal as refusal:
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE
-            is_news = not isinstance(refusal, RateLimited) or caps.note(token.name, refusal, audited)
-            if audited and is_news:
+            should_record = not isinstance(refusal, RateLimited) or rate_limiter.note(
+                token.name, refusal, audited
+            )
+            if audited and should_record:
                 await audit.record_refusal(token.actor, handler.__name__, refusal)
             return refusal_response(refusal)
 

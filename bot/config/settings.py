@@ -63,7 +63,7 @@ def _token(prefix: str, where: str) -> AfterValidator:
 
 
 def _signing_secret(secret: str) -> str:
-    """Nothing else would show that it is wrong until Slack's first click was refused."""
+    """Checks the secret's form at start, as a wrong one would otherwise show only at the first click."""
     if not re.fullmatch(r"[\w-]*", secret, re.ASCII) or secret.startswith(("xoxb-", "xapp-")):
         raise ValueError(
             "must be only the Signing Secret's letters and digits; "
@@ -137,7 +137,7 @@ _NAMES = [*(name.upper() for name in Settings.model_fields), *_CLIENT_SETTINGS]
 
 def load_settings(**overrides: str) -> Settings:
     for name in os.environ:
-        # Other programs may share the prefix, so only a near miss counts as a slip.
+        # Other programs may share the prefix, so only a near miss counts as a typo.
         if (
             name.startswith("HITL_")
             and name not in _NAMES
@@ -158,7 +158,7 @@ def load_settings(**overrides: str) -> Settings:
 
 
 def variable(name: str) -> str:
-    """One that hitl.yaml names. As with settings, the environment wins over `.env`."""
+    """Reads a variable that hitl.yaml names. The environment takes precedence over `.env`."""
     in_file = dotenv_values(ENV_FILE, encoding="utf-8-sig") if ENV_FILE.is_file() else {}
     return (_unquoted(os.environ.get(name, "")) or in_file.get(name) or "").strip()
 

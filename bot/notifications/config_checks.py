@@ -54,7 +54,7 @@ async def _email(settings: Settings) -> AsyncIterator[Result]:
     except (OperatorError, NotificationError) as problem:
         yield "error", f"email: {problem}"
         return
-    signed_in = " and accepts the password" * bool(settings.hitl_smtp_user)
+    signed_in = " and accepts the password" if settings.hitl_smtp_user else ""
     yield "ok", f"the mail server {smtp.host}:{smtp.port} answers{signed_in} (TLS: {smtp.tls})"
     if smtp.tls == "none" and not _is_local(smtp.host):
         yield "warning", "HITL_SMTP_TLS=none sends email unencrypted"

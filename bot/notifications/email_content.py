@@ -67,8 +67,8 @@ def _paragraphs(
         (WHY, data.get("reason")),
         ("Comment", data.get("comment")),
     ]
-    for label, words in quoted:
-        if text := _cut(safe(words or ""), _QUOTED_CHARACTERS).strip():
+    for label, value in quoted:
+        if text := _cut(safe(value or ""), _QUOTED_CHARACTERS).strip():
             yield "\n".join([f"{label}:", *(f"> {line}" for line in text.splitlines())])
     yield "No link here decides anything, and replies are not read."
 

@@ -33,7 +33,7 @@ from storage.outbox import jobs
 
 # An email about a new request waits this long for a card to link to.
 CARD_SECONDS = 5
-_LOOK_AGAIN_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 
 
 class Notifier:
@@ -72,7 +72,7 @@ class Notifier:
         assert isinstance(notice, Notify)
         destination = destination_of(notice, self._config.current.policies.get(notice.facts["policy"]))
         if destination is None:
-            raise NotificationError("the policy no longer sends this event there", for_good=True)
+            raise NotificationError("the policy no longer sends this event there", permanent=True)
         content = await self._content(notice)
         facts = Masker().value(notice.facts) | await self._edits(notice, content)
         if notice.type == "webhook":
@@ -102,7 +102,7 @@ class Notifier:
         return {}
 
     async def _content(self, notice: Notify) -> Content | None:
-        """As it was at the event, whatever has been edited since. A task has none."""
+        """Returns the request's content as it was at the event, or None for a task."""
         if notice.subject != "request":
             return None
         request = await self._request_service.get(notice.facts["id"])
@@ -118,7 +118,7 @@ class Notifier:
         return links | {"Dashboard": self._page(notice)}
 
     async def _card(self, notice: Notify) -> Card | None:
-        """In the channel, as nobody else can open a DM."""
+        """Returns the card in the channel. A card in a DM is skipped, as others cannot open it."""
         id = notice.facts["id"]
         if notice.subject != "request":
             return (await self._task_service.get(id)).card
@@ -130,6 +130,6 @@ class Notifier:
                     and request.delivery.posting
                     and not (request.delivery.cards or request.delivery.posts_failing)
                 ):
-                    await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+                    await asyncio.sleep(_POLL_SECONDS)
                     request = await self._request_service.get(id)
         return next((card for card in request.delivery.cards if not USER_ID.fullmatch(card.to)), None)

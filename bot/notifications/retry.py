@@ -8,20 +8,20 @@ from storage.outbox.jobs import Job
 PATIENCE_SECONDS = 3 * 86400
 LONGEST_PAUSE = 900
 _FIRST_PAUSE = 5
-_LONGEST_ASKED_FOR = 3600
+_MAX_RETRY_AFTER = 3600
 
 
 class NotificationError(DeliveryError):
     """`wait` is the pause that the other side asked for."""
 
-    def __init__(self, why: str, for_good: bool = False, wait: float = 0) -> None:
+    def __init__(self, why: str, permanent: bool = False, wait: float = 0) -> None:
         super().__init__(why)
-        self.for_good = for_good
+        self.permanent = permanent
         self.wait = wait
 
     def next_attempt(self, job: Job, now: float) -> float | None:
         last = job.created_at + PATIENCE_SECONDS
-        if self.for_good or now >= last:
+        if self.permanent or now >= last:
             return None
         pause = min(_FIRST_PAUSE * 2 ** min(job.failures, 10), LONGEST_PAUSE) * random.uniform(0.5, 1)
-        return min(now + max(pause, min(self.wait, _LONGEST_ASKED_FOR)), last)
+        return min(now + max(pause, min(self.wait, _MAX_RETRY_AFTER)), last)

@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 30
 # Providers refuse more than a few at once.
 _MAX_CONNECTIONS = 3
 _MAX_CHARACTERS = 300
-# Any other refusal, as of a stale password, is of all email alike, which must wait until that is put right.
+# These errors concern one message. Any other, such as a wrong password, affects all email and is retried.
 _ABOUT_THE_MESSAGE = (aiosmtplib.SMTPRecipientRefused, aiosmtplib.SMTPDataError)
 _SIGN_IN = 530
 
@@ -47,7 +47,7 @@ class Smtp:
             raise OperatorError(
                 f"HITL_SMTP_CA_FILE: cannot use {settings.hitl_smtp_ca_file}: {why}"
             ) from None
-        self._turns = asyncio.Semaphore(_MAX_CONNECTIONS)
+        self._connection_slots = asyncio.Semaphore(_MAX_CONNECTIONS)
 
     async def send(self, message: EmailMessage, to: str) -> None:
         async with self._connected() as client:
@@ -72,7 +72,7 @@ class Smtp:
             timeout=_TIMEOUT_SECONDS,
         )
         try:
-            async with self._turns, client:
+            async with self._connection_slots, client:
                 yield client
         except aiosmtplib.SMTPRecipientsRefused as refusal:
             raise self._failure(refusal.recipients[0]) from None
@@ -82,13 +82,13 @@ class Smtp:
             client.close()
 
     def _failure(self, error: Exception) -> NotificationError:
-        why, for_good = f"cannot use the mail server: {error}", False
+        why, permanent = f"cannot use the mail server: {error}", False
         if isinstance(error, aiosmtplib.SMTPResponseException):
             why = f"the mail server answered {error.code} {error.message}"
-            for_good = isinstance(error, _ABOUT_THE_MESSAGE) and error.code >= 500 and error.code != _SIGN_IN
+            permanent = isinstance(error, _ABOUT_THE_MESSAGE) and error.code >= 500 and error.code != _SIGN_IN
         elif isinstance(error.__cause__ or error, ssl.SSLCertVerificationError):
             why = (
                 "the mail server's certificate is not trusted, or is for another name; see HITL_SMTP_CA_FILE"
             )
         why = why.replace(self._password, MASK) if self._password else why
-        return NotificationError(one_line(safe(why))[:_MAX_CHARACTERS], for_good)
+        return NotificationError(one_line(safe(why))[:_MAX_CHARACTERS], permanent)

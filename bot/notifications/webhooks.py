@@ -32,7 +32,8 @@ class Webhooks:
     def __init__(self) -> None:
         self._signers_of = cache(signers_of)
         self._session = aiohttp.ClientSession(
-            # Lanes bound the connections. A limit here would let dead receivers use up the others' share.
+            # The outbox already limits connections per lane. A shared limit would let dead receivers starve
+            # the others.
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": f"hitl/{hitl.__version__}", "Content-Type": "application/json"},
@@ -64,7 +65,7 @@ class Webhooks:
             note = "; redirects are not followed" if 300 <= status < 400 else ""
             raise NotificationError(
                 f"the receiver answered {status}{note}",
-                for_good=status == _GONE,
+                permanent=status == _GONE,
                 wait=float(wait) if wait.isdecimal() else 0,
             )
 

@@ -10,7 +10,7 @@ from storage.db.store import Store
 
 @asynccontextmanager
 async def lease(store: Store, name: str) -> AsyncIterator[bool]:
-    """False while another replica has it. A lone server always does."""
+    """Yields whether this replica got the lease. A single server always gets it."""
     if not store.shared:
         yield True
     elif await store.write(partial(leases.take, name=name, replica=store.replica)):

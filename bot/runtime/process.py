@@ -37,7 +37,7 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
-    # What has been imported lives for ever, and the collector would otherwise walk it again and again.
+    # Imported objects are never freed, so the garbage collector need not scan them.
     gc.freeze()
     # Serving makes next to no cycles, and a pass over 10,000 waiting calls takes a third of a second.
     gc.set_threshold(100_000, 20, 100)
@@ -50,14 +50,14 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
 
     import uvloop
 
-    _give_back_large_allocations()
+    _release_large_allocations()
     # Every waiting caller holds a connection.
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     uvloop.run(guarded())
 
 
-def _give_back_large_allocations() -> None:
+def _release_large_allocations() -> None:
     """By default glibc keeps what a large call has freed, and in a separate heap for each thread."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_ARENA_MAX, 1)

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _JOIN_SECONDS = 10
 _RESTORE_CHECK_SECONDS = 1
-# A short break is ridden out, and people are told that their click was not recorded.
+# During a shorter database outage the socket stays open, and people are told that their click was not
+# recorded.
 _CUT_OFF_SECONDS = 10
 
 
@@ -23,14 +24,15 @@ class Replicas:
         self._peers: PostgresListener | None = None
         self._background = Background()
         self._scheduler = Scheduler()
-        # Each is given a word that another replica has announced, or None when some may have been missed.
+        # Each listener gets the messages that other replicas announce, or None when some may have been
+        # missed.
         self.listeners: list[Callable[[str | None], None]] = []
 
     async def join(self) -> None:
         if self._store.shared:
             from storage.db.postgres_listener import PostgresListener
 
-            self._peers = PostgresListener(self._store.database, self._hear)
+            self._peers = PostgresListener(self._store.database, self._notify_listeners)
             self._background.spawn(self._peers.stay())
             self._scheduler.start()
             self._scheduler.every(_RESTORE_CHECK_SECONDS, self._store.check_for_a_restore)
@@ -41,11 +43,11 @@ class Replicas:
         await self._background.stop()
 
     def connection(self) -> object:
-        """None while the database is away, and another object after every break."""
+        """Returns None while the database is unreachable, and a new object after each reconnection."""
         return self._peers.connection if self._peers else self
 
     def is_cut_off(self) -> bool:
-        """Clicks that it cannot record had better go to another replica."""
+        """Whether the database has been unreachable so long that clicks should go to another replica."""
         peers = self._peers
         return bool(
             peers and peers.connection is None and time.monotonic() - peers.lost_at > _CUT_OFF_SECONDS
@@ -54,6 +56,6 @@ class Replicas:
     async def count(self) -> int:
         return max(1, await self._store.read(lambda session: len(set(session.replicas()))))
 
-    def _hear(self, news: str | None) -> None:
+    def _notify_listeners(self, news: str | None) -> None:
         for listener in self.listeners:
             listener(news)

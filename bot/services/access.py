@@ -14,7 +14,7 @@ class Access:
         return may_see(actor, request, self._people.roster(request.policy))
 
     def may_act(self, actor: Actor, request: AccessFacts) -> bool:
-        """For what to offer a person. The engine asks again when they do act."""
+        """Decides which controls to show a person. The engine checks again when they act."""
         return role_of(actor, request, self._people.roster(request.policy)) is not None
 
     def sees_everything(self, actor: Actor) -> bool:

@@ -1,4 +1,4 @@
-"""Serving from a database that has been restored. What it has forgotten must not turn into a yes."""
+"""Recovery after a database restore, so that a lost rejection or claim cannot lead to an approval."""
 
 from bot.runtime.clock import Clock
 from bot.services.transactions import Transactions

@@ -112,7 +112,8 @@ class Inbox:
         visible: list[str] = []
         with history.latest_ended(session, actor.id, policies, only, MAX_HISTORY) as found:
             for each in found:
-                scanned += each.policy in policies
+                if each.policy in policies:
+                    scanned += 1
                 if may_see(actor, each, roster(each.policy)) and _matches(each, query, actor.id):
                     visible.append(each.id)
                     if len(visible) == MAX_HISTORY:

@@ -1,4 +1,4 @@
-"""Holding each token's name to its `token_limits`."""
+"""Enforces `token_limits` for each token name."""
 
 import asyncio
 import logging
@@ -20,7 +20,8 @@ from storage.queries import counts
 from storage.tokens import Token
 
 log = logging.getLogger(__name__)
-# After a lull a name may make this many seconds' worth of calls at once, as its waiters do after a restart.
+# After an idle period a caller may make this many seconds' worth of calls at once, as happens after a
+# restart.
 _BURST_SECONDS = 5
 _RECOUNT_SECONDS = 1
 _NOTE_SECONDS = 60
@@ -53,7 +54,7 @@ class RateLimiter:
         self._admitted: Counter[tuple[Holding, str]] = Counter()
         self._counted_at = _NEVER
         self._counting = asyncio.Lock()
-        # Calls left, and as of when.
+        # Each token bucket holds the number of calls left and the time at which that was computed.
         self._buckets: dict[tuple[str, str | None, bool], tuple[float, float]] = {}
         self._noted_at: dict[tuple[Cap, str, bool], float] = {}
         self.refused: Counter[Cap] = Counter()
@@ -63,7 +64,7 @@ class RateLimiter:
     def take_call(self, token: Token, active: bool) -> None:
         """Neither a revoked token nor a person's uses up the calls of a caller with the same name."""
         key, now = (token.name, token.person, active), self._clock()
-        rate = self._config.current.token_limits.most("calls_per_second", token.name)
+        rate = self._config.current.token_limits.limit("calls_per_second", token.name)
         left, then = self._buckets.get(key, (0, _NEVER))
         left = min(rate * _BURST_SECONDS, left + max(0.0, now - then) * rate)
         self._buckets[key] = (left - 1 if left >= 1 else left, now)
@@ -72,13 +73,17 @@ class RateLimiter:
 
     @asynccontextmanager
     async def room(self, cap: Holding, name: str) -> AsyncIterator[RateLimited | None]:
-        """Keeps a place meanwhile, or gives the refusal to raise if the call turns out to need one."""
+        """Reserves one slot for the duration of the block.
+
+        At the limit it yields a refusal, which the caller raises if it turns out to need the slot.
+        """
         if self._is_stale():
             async with self._counting:
                 if self._is_stale():
-                    # Among the writes, so that each commit is either in the count or told after it.
+                    # The count runs on the write queue, so each commit is either included in it or reported
+                    # after it.
                     await self._store.write(counts.by_caller, self._counted)
-        key, limit = (cap, name), self._config.current.token_limits.most(cap, name)
+        key, limit = (cap, name), self._config.current.token_limits.limit(cap, name)
         if self._held[key] + self._admitted[key] >= limit:
             yield RateLimited(cap, name, limit)
             return
@@ -89,7 +94,10 @@ class RateLimiter:
             self._admitted[key] -= 1
 
     def note(self, name: str, refusal: RateLimited, audited: bool) -> bool:
-        """Whether it is the one refusal a minute that stands for the rest. A loop must not fill the disk."""
+        """Counts a refusal, and returns whether to record it.
+
+        Only one a minute is recorded, so that a looping caller cannot fill the disk.
+        """
         self.refused[refusal.cap] += 1
         key, now = (refusal.cap, name, audited), self._clock()
         if abs(now - self._noted_at.get(key, _NEVER)) < _NOTE_SECONDS:
@@ -108,8 +116,10 @@ class RateLimiter:
         self._counted_at = self._clock()
 
     def _on_commit(self, step: Transition) -> None:
-        if change := step.has_event(EventType.CREATED) - step.ended:
-            self._held["open_requests", step.request.caller] += change
+        if step.has_event(EventType.CREATED):
+            self._held["open_requests", step.request.caller] += 1
+        if step.ended:
+            self._held["open_requests", step.request.caller] -= 1
 
     def _on_task_commit(self, step: TaskStep) -> None:
         for event in step.events:

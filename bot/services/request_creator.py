@@ -74,8 +74,8 @@ class RequestCreator:
         if content.requested_by and not await self._store.read(partial(_by_key, command)):
             command = replace(command, requester=await self._people.identify(content.requested_by))
 
-        async with self._rate_limiter.room("open_requests", actor.id) as capped:
-            result = await self._transactions.run(partial(_create, command, capped))
+        async with self._rate_limiter.room("open_requests", actor.id) as limit_refusal:
+            result = await self._transactions.run(partial(_create, command, limit_refusal))
         if result.content and (request := result.request) and not self._config.current.enabled:
             log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)
         return result
@@ -87,7 +87,7 @@ def _by_key(command: CreateRequest, session: Session) -> Request | None:
     return existing
 
 
-def _create(command: CreateRequest, capped: RateLimited | None, work: UnitOfWork) -> CreateResult:
+def _create(command: CreateRequest, limit_refusal: RateLimited | None, work: UnitOfWork) -> CreateResult:
     session, content = work.session, command.content
     if existing := _by_key(command, session):
         return CreateResult(existing)
@@ -112,7 +112,7 @@ def _create(command: CreateRequest, capped: RateLimited | None, work: UnitOfWork
         audit_log.append_lone(session, creation.check_passed(command, context.now))
         return CreateResult(None)
     replaces_an_open_request = history.revised is not None and history.revised.is_open
-    if capped and admission.verdict == Verdict.ASK and not replaces_an_open_request:
-        raise capped
+    if limit_refusal and admission.verdict == Verdict.ASK and not replaces_an_open_request:
+        raise limit_refusal
     opened = work.open(command, admission, context, revised)
     return CreateResult(opened.request, opened.content)

@@ -55,31 +55,37 @@ class RequestService:
             raise not_found(id)
         return step
 
-    async def hear(self, said: SlackMessage) -> list[Transition] | None:
+    async def hear(self, slack_message: SlackMessage) -> list[Transition] | None:
         """Applies a message once, however often Slack sends it, and each edit once. A repeat gives None."""
 
         def run(work: UnitOfWork) -> list[Transition] | None:
             session = work.session
-            seen = slack_threads.seen_reply(session, said.channel, said.ts)
-            if seen and said.edited_at <= seen[1]:
+            seen = slack_threads.seen_reply(session, slack_message.channel, slack_message.ts)
+            if seen and slack_message.edited_at <= seen[1]:
                 return None
-            if said.thread_ts is None:
-                ids = slack_threads.open_in_channel(session, said.channel)
+            if slack_message.thread_ts is None:
+                ids = slack_threads.open_in_channel(session, slack_message.channel)
             else:
-                about = seen or slack_threads.addressee(session, said.channel, said.thread_ts, said.ts)
+                about = seen or slack_threads.addressee(
+                    session, slack_message.channel, slack_message.thread_ts, slack_message.ts
+                )
                 ids = [about[0]] if about else []
             reply = Reply(
-                Actor("user", said.user, "thread"),
-                said.text,
-                ref=f"{said.channel}/{said.ts}",
-                sent_at=said.edited_at or float(said.ts),
+                Actor("user", slack_message.user, "thread"),
+                slack_message.text,
+                ref=f"{slack_message.channel}/{slack_message.ts}",
+                sent_at=slack_message.edited_at or float(slack_message.ts),
                 edit=seen is not None,
-                aside=said.aside or said.thread_ts is None,
+                aside=slack_message.aside or slack_message.thread_ts is None,
             )
             steps = [step for id in ids if (step := work.on_request(id, reply))]
-            if said.thread_ts is None or (steps and not steps[0].deferred):
+            if slack_message.thread_ts is None or (steps and not steps[0].deferred):
                 slack_threads.remember_reply(
-                    session, said.channel, said.ts, ids[0] if ids else "", said.edited_at
+                    session,
+                    slack_message.channel,
+                    slack_message.ts,
+                    ids[0] if ids else "",
+                    slack_message.edited_at,
                 )
             return steps
 

@@ -1,4 +1,4 @@
-"""How a browser comes to speak for a person. A session says who they are, and never what they may do."""
+"""Dashboard sign-in. A session identifies a person, and carries no permissions."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SlackMessage:
-    """A person's message. With no `thread_ts` it is a loose message in a DM."""
+    """A person's message. Without `thread_ts` it was written in a DM, outside any thread."""
 
     user: str
     text: str

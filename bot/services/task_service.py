@@ -29,7 +29,7 @@ class Applied:
     instructions: list[Instruction]
     # For the person behind the command.
     hint: str | None
-    # The command is to be given again when more is known.
+    # If set, the command was not applied and must be retried when more is known.
     deferred: bool
 
 
@@ -53,7 +53,7 @@ class TaskService:
         actor = command.call.actor
         check_may_ask(actor, command.policy, self._config.current.policies.get(command.policy))
 
-        def run(capped: RateLimited | None, work: UnitOfWork) -> tuple[Task, bool]:
+        def run(limit_refusal: RateLimited | None, work: UnitOfWork) -> tuple[Task, bool]:
             existing = tasks.get_by_key(work.session, actor.id, command.key)
             old_parent = tasks.get(work.session, existing.parent) if existing and existing.parent else None
             orphaned = bool(old_parent and old_parent.is_over and old_parent.id != command.parent)
@@ -69,13 +69,13 @@ class TaskService:
                 ).task, False
             above = work.ancestors(command.parent)
             step = lifecycle.begin(new_id(PREFIX), command, work.context(command.policy), above)
-            if capped:
-                raise capped
+            if limit_refusal:
+                raise limit_refusal
             work.save_task(None, step)
             return step.task, True
 
-        async with self._rate_limiter.room("running_tasks", actor.id) as capped:
-            return await self._transactions.run(partial(run, capped))
+        async with self._rate_limiter.room("running_tasks", actor.id) as limit_refusal:
+            return await self._transactions.run(partial(run, limit_refusal))
 
     async def apply(self, id: str, command: TaskCommand, then: Take | None = None) -> Applied:
         """A refusal by the rules is audited and comes back in the result. An unknown id raises."""
@@ -86,23 +86,25 @@ class TaskService:
 
         return await self._transactions.run(run)
 
-    async def hear(self, id: str, said: SlackMessage) -> Applied | None:
+    async def hear(self, id: str, slack_message: SlackMessage) -> Applied | None:
         """Applies a message in a task's thread once, however often Slack sends it, and each edit once."""
 
         def run(work: UnitOfWork) -> Applied | None:
-            seen = slack_threads.seen_reply(work.session, said.channel, said.ts)
-            if seen and said.edited_at <= seen[1]:
+            seen = slack_threads.seen_reply(work.session, slack_message.channel, slack_message.ts)
+            if seen and slack_message.edited_at <= seen[1]:
                 return None
             message = Message(
-                Actor("user", said.user, "thread"),
-                said.text,
-                ref=f"{said.channel}/{said.ts}",
-                edit=seen is not None or said.is_deleted,
-                aside=said.aside,
+                Actor("user", slack_message.user, "thread"),
+                slack_message.text,
+                ref=f"{slack_message.channel}/{slack_message.ts}",
+                edit=seen is not None or slack_message.is_deleted,
+                aside=slack_message.aside,
             )
             applied = _applied(work, id, work.on_task(id, message))
             if not applied.deferred:
-                slack_threads.remember_reply(work.session, said.channel, said.ts, id, said.edited_at)
+                slack_threads.remember_reply(
+                    work.session, slack_message.channel, slack_message.ts, id, slack_message.edited_at
+                )
             return applied
 
         return await self._transactions.run(run)

@@ -84,10 +84,10 @@ class UnitOfWork:
 
     def _claim_for_whoever_waits(self, saved: requests.Stored, now: float) -> None:
         # A task's requests have further consequences, and are claimed afterwards.
-        if not saved.request.task_id and (standing := self.claims.first_for(saved.request)):
-            token = tokens.with_hash(self.session, standing.token)
+        if not saved.request.task_id and (waiting := self.claims.first_for(saved.request)):
+            token = tokens.with_hash(self.session, waiting.token)
             if token and token.state(now) == "active":
-                self._apply(saved, standing.claim)
+                self._apply(saved, waiting.claim)
 
     def save(self, before: requests.Stored, step: Transition) -> requests.Stored:
         step.deliveries += notifications.of_request(step, _message_id)
@@ -166,7 +166,7 @@ class UnitOfWork:
             self.on_task(task.parent, ChildWaiting(task.id, self.latest[task.id].waits_for_people))
 
     def _show_on_earlier_cards(self, revision: Request) -> None:
-        """The first card is the one that the channel sees, and the one before is where its answerer looks."""
+        """Shows the revision on the first card, which the channel sees, and on the one that it revises."""
         if revision.revises:
             for id in dict.fromkeys([revision.revises, revision.lineage]):
                 self.on_request(id, ShowRevision(revision.id))
@@ -194,8 +194,10 @@ class UnitOfWork:
                 shown = approved_paths(content, is_edited=bool(request.edits.edited_by))
             self.on_task(request.task_id, RequestEnded(request, shown))
         if step.follow_up and request.task_id:
-            said = step.follow_up
-            message = Message(Actor("user", said.by, "thread"), said.text, said.ref or "", request=request.id)
-            if heard := self.on_task(request.task_id, message):
-                step.hint = heard.hint or step.hint
-                step.refusal = step.refusal or heard.refusal
+            follow_up = step.follow_up
+            message = Message(
+                Actor("user", follow_up.by, "thread"), follow_up.text, follow_up.ref or "", request=request.id
+            )
+            if task_step := self.on_task(request.task_id, message):
+                step.hint = task_step.hint or step.hint
+                step.refusal = step.refusal or task_step.refusal

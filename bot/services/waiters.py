@@ -1,4 +1,4 @@
-"""Callers that are parked until their request ends, or their task may go on."""
+"""Long-polling callers, which wait until their request ends or their task is unblocked."""
 
 import asyncio
 import math
@@ -21,7 +21,7 @@ class Waiters(Generic[T]):
         return sum(map(len, self._parked.values()))
 
     async def wait(self, id: str, seconds: float, read: Callable[[], Awaitable[T]]) -> T:
-        """What is waited for, once the wait is over, or as `read` gives it after `seconds`."""
+        """Returns the value as soon as the wait ends, or its current state after `seconds`."""
         loop = asyncio.get_running_loop()
         tick = math.ceil((loop.time() + seconds) * _TICKS_A_SECOND)
         if tick not in self._ending_at:
@@ -29,7 +29,7 @@ class Waiters(Generic[T]):
             loop.call_at(tick / _TICKS_A_SECOND, self._end_waits, tick)
         ending = self._ending_at[tick]
         while True:
-            # Parked before the read, so that an ending between the two is not missed.
+            # The waiter is registered before the read, so that a change between the two is not missed.
             woken: asyncio.Future[T | None] = loop.create_future()
             self._parked.setdefault(id, []).append(woken)
             ending.add(woken)
@@ -56,7 +56,7 @@ class Waiters(Generic[T]):
                 _release(woken, value)
 
     def look_again(self, id: str | None) -> None:
-        """Another replica has changed it; or, with None, may have changed any."""
+        """Makes the waiters on `id`, or all with None, read again after another replica's change."""
         for parked in self._parked.values() if id is None else [self._parked.get(id, [])]:
             for woken in parked:
                 _release(woken, None)

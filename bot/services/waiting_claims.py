@@ -20,14 +20,14 @@ class WaitingClaim:
 
 class WaitingClaims:
     def __init__(self) -> None:
-        # Tuples, since a writer's thread may be reading.
+        # The values are tuples, because the database writer's thread may read them at any time.
         self._by_request: dict[str, tuple[WaitingClaim, ...]] = {}
 
-    def add(self, id: str, standing: WaitingClaim) -> None:
-        self._by_request[id] = (*self._by_request.get(id, ()), standing)
+    def add(self, id: str, waiting: WaitingClaim) -> None:
+        self._by_request[id] = (*self._by_request.get(id, ()), waiting)
 
-    def remove(self, id: str, standing: WaitingClaim) -> None:
-        self._by_request[id] = tuple(each for each in self._by_request[id] if each is not standing)
+    def remove(self, id: str, waiting: WaitingClaim) -> None:
+        self._by_request[id] = tuple(each for each in self._by_request[id] if each is not waiting)
         if not self._by_request[id]:
             del self._by_request[id]
 

@@ -1,4 +1,4 @@
-"""The slack-bolt app. Its listeners only hand over."""
+"""Builds the slack-bolt app, whose listeners only delegate to the handlers."""
 
 import logging
 import os

@@ -26,7 +26,7 @@ from storage.db.store import Store
 from storage.outbox import jobs
 
 # After this many failed readings the timers go on, though silence no longer approves.
-_PATIENCE = 3
+_MAX_FAILED_READS = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
 _REJOINING_SECONDS = 5
 _NOT_CLEAR = "a card or its thread could not be read, or somebody wrote beside it in a DM"
@@ -77,7 +77,7 @@ class ThreadBackfill:
                 doubt = doubt or await self._last_call.missing_proof(request)
         except SlackError as failure:
             # With the token refused the timers stand still anyway, and the replies can wait.
-            if job.failures + 1 >= _PATIENCE and not failure.token_refused:
+            if job.failures + 1 >= _MAX_FAILED_READS and not failure.token_refused:
                 await self._request_service.apply(request.id, ThreadsRead(as_of, False, failure.error))
             raise
         complete = not doubt and request.id not in self._unrecorded
@@ -108,22 +108,22 @@ class ThreadBackfill:
             return True
         return await self._outage_monitor.others_heard_until() < request.timeout_at
 
-    async def _recognise(self, said: SlackMessage) -> None:
+    async def _recognise(self, slack_message: SlackMessage) -> None:
         """Records the cards in a reply's thread whose posting Slack has not confirmed."""
-        channel = said.channel
+        channel = slack_message.channel
         for message in await self._slack_api.every(
-            "conversations.replies", "messages", channel=channel, ts=said.thread_ts
+            "conversations.replies", "messages", channel=channel, ts=slack_message.thread_ts
         ):
             marked = _MARKER.match((message.get("blocks") or [{}])[0].get("block_id", ""))
             if not marked or message.get("bot_id") != self._identity.bot_id:
                 continue
-            card = Card(channel, channel, message["ts"], said.thread_ts or message["ts"])
+            card = Card(channel, channel, message["ts"], slack_message.thread_ts or message["ts"])
             # It may be a card that the database has never had, as after a restore.
             with suppress(Refusal):
                 if marked["of"] == "task":
                     await self._task_service.apply(marked["id"], CardPosted(card, self._clock(), None))
                     continue
-                card = replace(card, to=said.user) if channel.startswith("D") else card
+                card = replace(card, to=slack_message.user) if channel.startswith("D") else card
                 if card.to in (await self._request_service.get(marked["id"])).delivery.posting:
                     await self._request_service.apply(marked["id"], CardPosted(card, self._clock(), None))
 

@@ -1,4 +1,4 @@
-"""Bringing what the bot has heard into line with what Slack now shows around some cards."""
+"""Reads the threads of cards from Slack, and applies what the bot has missed."""
 
 import logging
 from collections.abc import Sequence
@@ -56,8 +56,12 @@ class ThreadReader:
         if None not in threads.values():
             await self._withdraw_deleted(cards[0], kept, set(messages))
         for ts in sorted(messages, key=float):
-            said = said_in_message(messages[ts], cards[0].channel, self._identity)
-            if said and said.thread_ts not in (None, ts) and await self._replies.hear(said, late=True):
+            slack_message = said_in_message(messages[ts], cards[0].channel, self._identity)
+            if (
+                slack_message
+                and slack_message.thread_ts not in (None, ts)
+                and await self._replies.hear(slack_message, late=True)
+            ):
                 # Slack has yet to say whether its author may decide, and later replies wait behind it.
                 raise NotYet(_LOOKUP_SECONDS)
         is_whole = None not in threads.values()
@@ -104,8 +108,10 @@ class ThreadReader:
             log.warning("cannot read the DM %s (%s)", card.channel, failure)
             return False
         loose = [
-            said for each in messages if (said := said_outside_threads(each, card.channel, self._identity))
+            slack_message
+            for each in messages
+            if (slack_message := said_outside_threads(each, card.channel, self._identity))
         ]
-        for said in reversed(loose):
-            await self._replies.hear(said, late=True)
+        for slack_message in reversed(loose):
+            await self._replies.hear(slack_message, late=True)
         return not loose

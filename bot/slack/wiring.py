@@ -1,4 +1,4 @@
-"""The parts that speak to people in Slack and listen to them, put together."""
+"""Wires together the Slack listeners and deliveries."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Firing deadlines. They live in the database; the scheduler only says when to look."""
+"""Fires deadlines. They are stored in the database, and the scheduler only triggers a sweep."""
 
 import asyncio
 import logging

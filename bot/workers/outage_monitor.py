@@ -99,8 +99,8 @@ class OutageMonitor:
     def problem(self) -> str | None:
         if error := self._token_error():
             return f"Slack refuses the bot's token ({error})"
-        deaf = "Slack cannot be heard" if self.disconnected_since() is not None else None
-        return "; ".join(filter(None, [deaf, self._slack_connection.problem()])) or None
+        disconnected = "Slack cannot be heard" if self.disconnected_since() is not None else None
+        return "; ".join(filter(None, [disconnected, self._slack_connection.problem()])) or None
 
     async def others_heard_until(self) -> float:
         """The time up to which every click that Slack handed to another replica has been recorded."""
@@ -133,7 +133,10 @@ class OutageMonitor:
                 await recovered()
 
     async def leave(self) -> None:
-        """The last replica to stop leaves its mark, so that the next to start knows how long nobody heard."""
+        """Removes this replica's heartbeat, unless it is the last.
+
+        The next replica to start measures the outage from the one that remains.
+        """
 
         def hand_over(session: Session) -> None:
             session.lock(heartbeats.PREFIX)

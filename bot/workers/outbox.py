@@ -51,7 +51,7 @@ class Overtaken(Exception):
 class Pacer(Protocol):
     """Keeps deliveries within the receiver's rate limits."""
 
-    async def turn_of_lane(self, lane: str) -> None: ...
+    async def wait_for_lane(self, lane: str) -> None: ...
     async def sleep(self, seconds: float) -> None: ...
 
 
@@ -116,11 +116,12 @@ class OutboxWorker:
         """Delivers all that is due. One replica works in a lane at a time, which keeps its order."""
         async with lease(self._store, lane) as ours:
             if not ours:
-                # Its holder will get to our job, unless it is just leaving.
+                # The replica that holds the lease will deliver our job, unless it is about to release the
+                # lease.
                 await self._pacer.sleep(_OTHERS_LANE_SECONDS)
             while ours:
-                await self._pacer.turn_of_lane(lane)
-                # Chosen after the wait: it may have been merged away, or overtaken by a closure.
+                await self._pacer.wait_for_lane(lane)
+                # The job is chosen after the wait, during which it may have been merged or superseded.
                 job = await self._next(lane)
                 if not (job and await holds(self._store, lane)):
                     return
@@ -188,5 +189,6 @@ class OutboxWorker:
             and job.lane.startswith("update:")
             and not leases.holds(session, job.lane, store.replica)
         ):
-            # Our drawing may have reached Slack after a newer one from the lane's new holder.
+            # Our update may have reached Slack after a newer one from the lane's new holder, so it is queued
+            # again.
             jobs.put(session, job.about, job.delivery, self._clock())

@@ -83,7 +83,7 @@ class RosterMonitor:
     async def leave(self) -> None:
         """The replicas that go on running would not notice how long the timers had been held."""
         for policy in list(self._unknown_since):
-            await self._give_back(policy, self._health.disconnected_since() or self._clock())
+            await self._credit_outage(policy, self._health.disconnected_since() or self._clock())
 
     async def _check(self, policy: str) -> None:
         unknown_since = self._unknown_since
@@ -95,7 +95,7 @@ class RosterMonitor:
                 await self._save(policy)
         # During an outage the time is left to be given back with the outage's own, which began earlier.
         elif policy in unknown_since and self._health.disconnected_since() is None:
-            await self._give_back(policy, self._clock())
+            await self._credit_outage(policy, self._clock())
             del unknown_since[policy]
             await self._on_known()
         people = (roster.channel, roster.approvers, roster.leads, roster.mentions, roster.is_known)
@@ -115,7 +115,7 @@ class RosterMonitor:
             await self._store.write(partial(timestamps.put, name=self._mark(policy), at=since))
             self._stored[policy] = since
 
-    async def _give_back(self, policy: str, until: float) -> None:
+    async def _credit_outage(self, policy: str, until: float) -> None:
         await self._apply(policy, Outage(self._unknown_since[policy], until))
         if policy in self._stored:
             remove = partial(timestamps.remove, name=self._mark(policy), at=self._stored[policy])

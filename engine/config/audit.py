@@ -15,7 +15,10 @@ _DAYS_OR_YEARS = re.compile(r"([0-9]{1,6}) ?(?:(d|days?)|y|years?)")
 
 
 def period(value: object) -> float:
-    """Other durations' units are refused: `6m`, meant as months, would drop everything for good."""
+    """Parses days or years.
+
+    Other units are refused, because `6m` meant as months would delete nearly all payloads.
+    """
     written = _DAYS_OR_YEARS.fullmatch(str(value).strip().lower())
     if written is None:
         raise ValueError(f"{value!r:.60} is not a number of days or years; write 90d or 7y")

@@ -21,12 +21,12 @@ def _url(text: str) -> str:
     text = text.strip()
     try:
         parts = urlsplit(text)
-        sound = (
+        is_valid = (
             parts.scheme in ("http", "https") and parts.port != 0 and (parts.hostname or "").encode("idna")
         )
     except ValueError:
-        sound = False
-    if not (sound and text.isprintable() and " " not in text):
+        is_valid = False
+    if not (is_valid and text.isprintable() and " " not in text):
         raise ValueError("is not a URL such as https://example.com/hooks/hitl")
     if "${" in text:
         raise ValueError("holds ${...}, but variables are not expanded; write the URL itself")
@@ -46,7 +46,7 @@ def address(text: str) -> str:
     return text
 
 
-def _some(value: Any) -> Any:
+def _non_empty_list(value: Any) -> Any:
     if not value:
         raise ValueError("is empty; fill it in, or remove it")
     return listed(value)
@@ -61,14 +61,16 @@ def _event(name: Any) -> Any:
 class Destination(StrictModel):
     webhook: Annotated[str, AfterValidator(_url)] = Field("", repr=False)
     secret_env: Annotated[str, AfterValidator(_variable)] = ""
-    email: Annotated[tuple[Annotated[str, AfterValidator(address)], ...], BeforeValidator(_some)] = ()
-    events: Annotated[tuple[Annotated[EventName, BeforeValidator(_event)], ...], BeforeValidator(_some)] = (
-        EVENTS
-    )
+    email: Annotated[
+        tuple[Annotated[str, AfterValidator(address)], ...], BeforeValidator(_non_empty_list)
+    ] = ()
+    events: Annotated[
+        tuple[Annotated[EventName, BeforeValidator(_event)], ...], BeforeValidator(_non_empty_list)
+    ] = EVENTS
 
     @model_validator(mode="before")
     @classmethod
-    def _catch_likely_slips(cls, given: Any) -> Any:
+    def _catch_likely_mistakes(cls, given: Any) -> Any:
         if isinstance(given, cls):
             return given
         if not isinstance(given, dict) or any("://" in str(key) for key in given):

@@ -62,14 +62,14 @@ def _channel(text: str) -> str:
     return f"#{name.lower()}"
 
 
-def _somebody(value: Any) -> Any:
+def _non_empty_people(value: Any) -> Any:
     if not value:
         raise ValueError("names nobody; list people, or write the word channel for everyone in it")
     return listed(value)
 
 
 Channel = Annotated[str, AfterValidator(_channel)]
-People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_somebody)]
+People = Annotated[tuple[Annotated[str, AfterValidator(_people)], ...], BeforeValidator(_non_empty_people)]
 
 
 class Escalation(StrictModel):

@@ -13,7 +13,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class Thresholds(StrictModel):
-    """None means: as the level above has it."""
+    """A field that is None inherits its value from the policy or the default."""
 
     max_iterations: Annotated[int, Field(ge=1, le=10**9)] | None = None
     stuck_threshold: Annotated[int, Field(ge=2, le=20)] | None = None
@@ -72,7 +72,7 @@ _NEVER_ASKED = {"stuck_threshold": None, "no_progress": None, "silence": None}
 
 
 def resolve(rules: TaskRules, own: Thresholds) -> Limits:
-    """Raises ValueError if the task loosens what its policy holds fast."""
+    """Raises ValueError if the task loosens a limit and its policy forbids that."""
     by_policy, by_task = (
         {name: value for name in Limits.__dataclass_fields__ if (value := getattr(level, name)) is not None}
         for level in (rules, own)

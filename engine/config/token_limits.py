@@ -9,20 +9,20 @@ from engine.validation import StrictModel
 
 Holding = Literal["open_requests", "running_tasks"]
 Cap = Literal[Holding, "calls_per_second"]
-_Most = Annotated[int, Field(ge=1, le=10**9)]
+_Limit = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class Quota(StrictModel):
-    open_requests: _Most = 50_000
-    running_tasks: _Most = 20_000
-    calls_per_second: _Most = 10_000
+    open_requests: _Limit = 50_000
+    running_tasks: _Limit = 20_000
+    calls_per_second: _Limit = 10_000
 
 
 class Quotas(Quota):
     by_name: dict[Annotated[str, AfterValidator(valid_name)], Quota] = Field(default_factory=dict)
 
-    def most(self, cap: Cap, name: str) -> int:
-        """What an override leaves out is as it is for every other name."""
+    def limit(self, cap: Cap, name: str) -> int:
+        """Returns the limit for a token name: its override if there is one, or else the default."""
         own = self.by_name.get(name)
-        most: int = getattr(own if own and cap in own.model_fields_set else self, cap)
-        return most
+        limit: int = getattr(own if own and cap in own.model_fields_set else self, cap)
+        return limit

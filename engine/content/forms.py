@@ -31,7 +31,7 @@ class Field:
     hint: str = ""
     initial: Scalar | None = None
     choices: tuple[Scalar, ...] = ()
-    # Of a number, or of a text's length.
+    # These bound a number's value or a text's length.
     least: float | None = None
     most: float | None = None
     # A number must be above the request's facts of these names, where it has them.

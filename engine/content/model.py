@@ -94,11 +94,13 @@ class Content:
 
     @cached_property
     def action(self) -> str | None:
-        """The same for the same deed in the same workflow, however the caller now argues for it."""
+        """A hash that identifies the action within its workflow, whatever reason the caller gives."""
         if self.workflow_id is None:
             return None
-        deeds = [self.facts.get(name) for name in ACTION_FACTS]
-        return _hash([self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, deeds])
+        action_facts = [self.facts.get(name) for name in ACTION_FACTS]
+        return _hash(
+            [self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, action_facts]
+        )
 
 
 _ADAPTER = TypeAdapter(Content)

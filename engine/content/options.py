@@ -14,7 +14,10 @@ _FOR_ALL = "same_action_for_all"
 
 
 def own_options(content: Content) -> tuple[Option, ...]:
-    """Empty where the kind's own will do. Whatever a caller supplies can only yield `answered`."""
+    """Returns no options if the kind's defaults apply.
+
+    Options that a caller supplies can only end a request as `answered`.
+    """
     usual = KINDS[content.kind].options
     if content.choices:
         return tuple(Option(each.id, each.label, recommended=each.recommended) for each in content.choices)
@@ -39,8 +42,8 @@ def actions_of(items: list[dict[str, Any]], choice: str, values: dict[str, Any])
     actions = []
     for number, item in enumerate(items, 1):
         suffix = "" if choice == _FOR_ALL else f"_{number}"
-        action, words = values[f"action{suffix}"], values.get(f"approach{suffix}")
-        comment = words or (REPLAN.if_blank if action == REPLAN.id else None)
+        action, approach = values[f"action{suffix}"], values.get(f"approach{suffix}")
+        comment = approach or (REPLAN.if_blank if action == REPLAN.id else None)
         actions.append({"task": item.get("task"), "choice": action, "comment": comment})
     return actions
 

@@ -45,7 +45,7 @@ class Admission:
     triggers: tuple[Trigger, ...] = ()
     # If set, the policy's timeout pauses the request where it would have approved it.
     needs_a_person: bool = True
-    # People have the same action before them, or have objected to it.
+    # An open request exists for the same action, or somebody has objected to it.
     contested: bool = False
     # The earlier rejection that the caller gets again, in place of a new request.
     rejection: Request | None = None

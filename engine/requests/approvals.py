@@ -21,7 +21,7 @@ def may_approve(person: str, requested_by: str | None, policy: Policy) -> bool:
     return policy.self_approval or person != requested_by
 
 
-def has_a_say(person: str, request: AccessFacts, policy: Policy) -> bool:
+def can_still_answer(person: str, request: AccessFacts, policy: Policy) -> bool:
     """For somebody who may decide: whether it still waits for them. People may answer their own questions."""
     if person in request.voters:
         return False
@@ -29,7 +29,7 @@ def has_a_say(person: str, request: AccessFacts, policy: Policy) -> bool:
 
 
 def awaits(actor: Actor, request: AccessFacts, policy: Policy | None, roster: Roster) -> bool:
-    return bool(policy and role_of(actor, request, roster) and has_a_say(actor.id, request, policy))
+    return bool(policy and role_of(actor, request, roster) and can_still_answer(actor.id, request, policy))
 
 
 def possible_approvers(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:

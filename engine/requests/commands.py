@@ -110,7 +110,7 @@ class ReportResult:
 
 @dataclass(frozen=True)
 class Withdraw:
-    """Its task is over."""
+    """Cancels a request because its task has ended."""
 
     reason: str
 
@@ -182,7 +182,7 @@ class ThreadsRead:
 
     as_of: float
     complete: bool
-    # Why silence cannot be believed, if that was found out.
+    # The reason why the timeout must not approve, if one was found.
     why: str | None = None
 
 

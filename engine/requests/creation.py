@@ -41,7 +41,7 @@ def check_same(existing: Request, content: Content) -> None:
 
 
 def repeat_rejection(rejection: Request, actor: Actor, context: Context) -> Transition:
-    """A caller that ignores a no gets it again."""
+    """Records that a caller repeated a rejected action and got the same rejection."""
     step = Transition(copy.copy(rejection), context)
     step.record(EventType.REPEATED, actor)
     return step

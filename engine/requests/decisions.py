@@ -31,7 +31,7 @@ def decide(step: Transition, command: Decide) -> None:
     ):
         step.deferred = True
         return
-    comment, values = _words_and_values(option, command)
+    comment, values = _comment_and_values(option, command)
     if option.status == Status.APPROVED:
         if request.approvals.needs_reveal and actor.id not in request.approvals.revealed_to:
             raise Refusal(Code.NOT_SHOWN, "part of this request is masked; reveal it before you approve")
@@ -110,7 +110,7 @@ def _is_a_repeat(step: Transition, command: Decide) -> bool:
     if option.status == Status.APPROVED:
         return actor.id in request.voters
     try:
-        return (actor.id, *_words_and_values(option, command)) == (
+        return (actor.id, *_comment_and_values(option, command)) == (
             outcome.by,
             outcome.comment,
             outcome.values,
@@ -132,7 +132,7 @@ def _check(step: Transition, command: Decide | Consider) -> tuple[Option, Role, 
     return option, role, policy
 
 
-def _words_and_values(option: Option, command: Decide) -> tuple[str | None, dict[str, Any] | None]:
+def _comment_and_values(option: Option, command: Decide) -> tuple[str | None, dict[str, Any] | None]:
     comment = (command.comment or "").strip() or option.if_blank
     if option.prompt and not comment:
         problem = "Write a few words, so that whoever asked knows what to do."
@@ -141,7 +141,7 @@ def _words_and_values(option: Option, command: Decide) -> tuple[str | None, dict
         )
     values = _values(option, command)
     if values and not comment:
-        comment = _in_words(option, values)
+        comment = _values_as_text(option, values)
 
     return comment, values
 
@@ -157,7 +157,7 @@ def _values(option: Option, command: Decide) -> dict[str, Any] | None:
         raise Refusal(Code.INVALID, f"values.{error}", error.problems) from None
 
 
-def _in_words(option: Option, values: dict[str, Any]) -> str:
+def _values_as_text(option: Option, values: dict[str, Any]) -> str:
     """Masked here, while each value still has its name."""
     masked = Masker().value(values)
     shown = {field.label: masked[field.name] for field in option.form if field.name in masked}

@@ -26,7 +26,7 @@ _TYPES: dict[type, FieldType] = {
     list: "list",
     dict: "object",
 }
-_STAND_INS = (MASK, "⟨U+")
+_PLACEHOLDERS = (MASK, "⟨U+")
 _MAX_SUMMARY_VALUE = 60
 
 
@@ -128,7 +128,7 @@ def _edited(name: str, old: Any, given: Any) -> Any:
     new = float(new) if isinstance(old, float) else new
     if json.dumps(new) in (json.dumps(old), json.dumps(Masker().value(old, name))):
         return None
-    if any(each in json.dumps(new, ensure_ascii=False) and each in str(shown) for each in _STAND_INS):
+    if any(each in json.dumps(new, ensure_ascii=False) and each in str(shown) for each in _PLACEHOLDERS):
         raise ValueError(
             f"holds a stand-in such as {MASK}; type the real value, or leave the field as it was"
         )

@@ -1,4 +1,4 @@
-"""The one entry for a request that exists."""
+"""Applies a command to an existing request. Every command goes through `apply`."""
 
 import copy
 from collections.abc import Callable

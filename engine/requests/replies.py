@@ -54,16 +54,16 @@ def reply(step: Transition, command: Reply) -> None:
         aside=aside,
     )
 
-    option = _option_for_words(step)
+    option = _option_for_reply(step)
     # To a plain question, "yes" is a whole answer.
     assent = option != ANSWER and _only_points_at_a_button(text, request, step.context.roster)
     may_comment = bool(role) or may_have_a_role or actor.id == request.requested_by
     if may_comment and text and not (aside or assent):
-        words = Feedback(actor.id, text, command.ref)
+        feedback = Feedback(actor.id, text, command.ref)
         if request.is_open:
-            _answer_or_comment(step, command, words, role, option)
+            _answer_or_comment(step, command, feedback, role, option)
         else:
-            _follow_up(step, words)
+            _follow_up(step, feedback)
         return
 
     _withdraw(step, Feedback(actor.id, "", command.ref))
@@ -77,7 +77,7 @@ def reply(step: Transition, command: Reply) -> None:
         step.hint = USE_THE_BUTTON if request.approves else USE_A_BUTTON
 
 
-def _option_for_words(step: Transition) -> Option | None:
+def _option_for_reply(step: Transition) -> Option | None:
     """The option that a reply picks. A form cannot be filled in by a reply."""
     request, policy = step.request, step.context.policy
     option = request.option(KINDS[request.kind].on_reply)
@@ -85,16 +85,16 @@ def _option_for_words(step: Transition) -> Option | None:
 
 
 def _answer_or_comment(
-    step: Transition, command: Reply, words: Feedback, role: Role | None, option: Option | None
+    step: Transition, command: Reply, feedback: Feedback, role: Role | None, option: Option | None
 ) -> None:
     request, policy = step.request, step.context.policy
-    _keep(step, words)
+    _keep(step, feedback)
     if policy is None or policy.replies == "comment":
         return
-    if not role or (request.approves and not may_approve(words.by, request.requested_by, policy)):
+    if not role or (request.approves and not may_approve(feedback.by, request.requested_by, policy)):
         step.hint = f"You asked for this, so it stays open. {_KEPT_AS_A_COMMENT}"
     elif option and option.status:
-        step.end(option.status, words.text, command.actor, option.id, role)
+        step.end(option.status, feedback.text, command.actor, option.id, role)
     elif not command.edit:
         step.hint = f"{_KEPT_AS_A_COMMENT} {USE_A_BUTTON}"
 
@@ -104,11 +104,11 @@ def _takes_follow_ups(request: Request) -> bool:
     return request.status != Status.APPROVED and bool(request.outcome and request.outcome.by)
 
 
-def _follow_up(step: Transition, words: Feedback) -> None:
+def _follow_up(step: Transition, feedback: Feedback) -> None:
     if not _takes_follow_ups(step.request):
         raise too_late(step.request)
-    _keep(step, words)
-    step.follow_up, step.hint = words, _FOLLOW_UP
+    _keep(step, feedback)
+    step.follow_up, step.hint = feedback, _FOLLOW_UP
 
 
 def _withdraw(step: Transition, deleted: Feedback) -> None:

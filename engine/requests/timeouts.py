@@ -86,7 +86,7 @@ def tick(step: Transition) -> None:
     if due is None or due > now:
         return
     is_unseen = request.status == Status.PENDING and not request.delivery.cards
-    # This waits for a timer, so that a slip in the config can be put right without losing anything.
+    # The request ends only when a timer fires, which leaves time to correct a mistake in the config.
     if step.context.policy is None and not (is_unseen and now < request.timeout_at):
         step.end(Status.UNDELIVERABLE, f"The policy {request.policy} has been removed, so nobody may decide.")
         return
@@ -263,7 +263,7 @@ def _time_out(step: Transition) -> None:
         if _needs_dms(request, context):
             fall_back_to_dms(step)
     elif request.timers.read_at < request.timeout_at:
-        # Slack can drop an event without a trace, so look before believing that nobody spoke.
+        # Slack can drop an event silently, so the threads are read before concluding that nobody replied.
         read_threads(step)
     else:
         silence = format_duration(request.timers.schedule.timeout)

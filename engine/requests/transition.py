@@ -26,13 +26,13 @@ class Transition:
     # Set when there is new content to store.
     content: Content | None = None
     refusal: Refusal | None = None
-    # Said privately to the person behind the command.
+    # This text is shown privately to the person who gave the command.
     hint: str | None = None
     # A reply that adds to an answer already given. Its text is empty if the reply has been deleted.
     follow_up: Feedback | None = None
     # The person had already done this, as with a double click. It changes nothing, and is no error.
     repeated: bool = False
-    # The command is to be given again when more is known.
+    # If set, the command was not applied and must be retried when more is known.
     deferred: bool = False
     ended: bool = False
     redrawn: bool = False

@@ -31,7 +31,7 @@ KIND_OF: dict[Condition, str] = {
 def check(step: TaskStep) -> None:
     """After a report, and whenever the task is about to go on."""
     task, limits = step.task, step.task.limits
-    mind_the_budget(step)
+    check_budget(step)
     found: dict[Condition, object] = {
         "stuck": limits.stuck_threshold and task.alike >= limits.stuck_threshold,
         "iterations": limits.max_iterations and task.iteration >= limits.max_iterations,
@@ -58,27 +58,28 @@ def tick(step: TaskStep) -> None:
     if task.is_timed and step.context.disconnected_since is None:
         if task.limits.silence and now >= task.heard_at + task.limits.silence:
             _respond(step, "silence")
-        mind_the_time(step)
+        check_duration(step)
 
 
-def mind_the_time(step: TaskStep) -> None:
+def check_duration(step: TaskStep) -> None:
     if _is_overtime(step.task):
         _respond(step, "duration")
 
 
 def credit_outage(step: TaskStep, outage: Outage) -> None:
     """A task cannot report to a server that is down, and spends that time trying."""
-    _leave_out(step.task, outage)
-    step.deliveries += [ReadThreads()] if step.task.card else []
+    _exclude_outage(step.task, outage)
+    if step.task.card:
+        step.deliveries.append(ReadThreads())
 
 
 def credit_outage_so_far(step: TaskStep) -> None:
     """A call can arrive before an outage has been given back, and must not count it as work."""
     if (since := step.context.disconnected_since) is not None:
-        _leave_out(step.task, Outage(since, step.context.now))
+        _exclude_outage(step.task, Outage(since, step.context.now))
 
 
-def _leave_out(task: Task, outage: Outage) -> None:
+def _exclude_outage(task: Task, outage: Outage) -> None:
     """Moving `heard_at` keeps the same time from being left out twice."""
     if task.is_timed:
         task.worked = max(0.0, task.worked - max(0.0, outage.until - max(outage.since, task.heard_at)))
@@ -86,13 +87,13 @@ def _leave_out(task: Task, outage: Outage) -> None:
 
 
 def settle(task: Task, condition: Condition, by_a_person: bool = False) -> None:
-    """Gives the task room again, so that what has been dealt with is not raised at its next report."""
+    """Resets or extends a limit, so that a handled condition is not raised again at the next report."""
     limits, first = task.limits, task.first_limits
     # A person's answer resets every sign of being stuck. A policy's resets only the one that it answers.
-    afresh = by_a_person and condition in ("stuck", "iterations", "no_progress")
-    if afresh or condition == "stuck":
+    resets_all = by_a_person and condition in ("stuck", "iterations", "no_progress")
+    if resets_all or condition == "stuck":
         task.alike = 0
-    if afresh or condition == "no_progress":
+    if resets_all or condition == "no_progress":
         task.best, task.flat, task.measured = Figures(), 0, False
     if condition == "iterations" and first.max_iterations:
         task.limits = replace(limits, max_iterations=task.iteration + first.max_iterations)
@@ -194,7 +195,7 @@ def has_spent(cost: float, budget: float) -> str:
     return f"has spent {format_amount(cost)} of its budget of {format_amount(budget)}."
 
 
-def mind_the_budget(step: TaskStep) -> None:
+def check_budget(step: TaskStep) -> None:
     task, budget = step.task, step.task.limits.budget
     if budget is None or task.is_over:
         return
@@ -220,5 +221,5 @@ def tell_leads_if_over_budget(step: TaskStep) -> None:
     task.lead_told_at_budget = budget
     task.escalated_to = roster.lead_mentions[0] if roster.lead_mentions else ()
     step.record(EventType.OVER_BUDGET, cost=task.cost, budget=budget, to=leads)
-    words = f"💸 A task {has_spent(task.cost, budget)}"
-    step.deliveries += [TaskNote(lead, words, quote=task.title) for lead in leads]
+    note = f"💸 A task {has_spent(task.cost, budget)}"
+    step.deliveries += [TaskNote(lead, note, quote=task.title) for lead in leads]

@@ -89,8 +89,8 @@ def end(step: TaskStep, ending: Ending, by: str, text: str) -> None:
     if not task.is_over:
         for each in task.instructions:
             if not each.number and _has_an_author_to_tell(each):
-                words = f"stopped before picking up your {name_of(each)}, and gets it if it is started again"
-                step.note(f"⚠️ {{by}}: the task {words}.", each.by, each.text)
+                note = f"stopped before picking up your {name_of(each)}, and gets it if it is started again"
+                step.note(f"⚠️ {{by}}: the task {note}.", each.by, each.text)
     step.redraw()
 
 
@@ -100,8 +100,8 @@ def missed(step: TaskStep, instruction: Instruction, for_certain: bool = True) -
         step.record(EventType.INSTRUCTION_MISSED, **facts_of(instruction))
         ended = "finished" if step.task.ending == "finished" else "was aborted"
         without = "picking up" if for_certain else "confirming that it had"
-        words = f"⚠️ {{by}}: the task {ended} without {without} your {name_of(instruction)}."
-        step.note(words, instruction.by, instruction.text)
+        note = f"⚠️ {{by}}: the task {ended} without {without} your {name_of(instruction)}."
+        step.note(note, instruction.by, instruction.text)
 
 
 def _has_an_author_to_tell(instruction: Instruction) -> bool:

@@ -146,7 +146,7 @@ def hear_from(step: TaskStep) -> float:
 
 
 def restart(step: TaskStep, command: Restart) -> None:
-    """An aborted task stays so, or a supervisor that restarts its agent would undo a person's word."""
+    """An aborted task is not restarted, or a supervisor could undo a person's abort."""
     task = step.task
     if task.is_over or not is_new_call(task, command.call.id and f"start {command.call.id}"):
         return
@@ -165,7 +165,8 @@ def restart(step: TaskStep, command: Restart) -> None:
         if not (each.number and each.checkpoint not in (None, task.last_checkpoint))
     )
     # Nobody read the thread while it was stopped, and starting again does not answer what stopped it.
-    step.deliveries += [ReadThreads()] if task.card else []
+    if task.card:
+        step.deliveries.append(ReadThreads())
     detectors.check(step)
 
 
@@ -212,7 +213,7 @@ def heartbeat(step: TaskStep, command: Heartbeat) -> None:
 def finish(step: TaskStep, command: Finish) -> None:
     task, call = step.task, command.call
     accept(step, call)
-    # Or finishing and starting afresh would be a way out of a pause.
+    # A paused task cannot finish, because it could then start a new run to escape the pause.
     if task.ending or (task.held_by and command.ending == "finished"):
         return
     by = f"caller:{task.caller}"
@@ -234,7 +235,8 @@ def card_posted(step: TaskStep, command: CardPosted) -> None:
     if task.card is None and command.card not in task.lost_cards:
         task.card = command.card
         step.record(EventType.POSTED, channel=command.card.channel, ts=command.card.ts)
-        step.deliveries += [RedrawTask(task.card)] if command.version != task.version else []
+        if command.version != task.version:
+            step.deliveries.append(RedrawTask(task.card))
 
 
 def card_lost(step: TaskStep, command: CardLost) -> None:

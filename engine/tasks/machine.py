@@ -1,4 +1,4 @@
-"""The one entry for a task that exists."""
+"""Applies a command to an existing task. Every command goes through `apply`."""
 
 import copy
 from collections.abc import Callable, Sequence

@@ -34,25 +34,27 @@ def hear(step: TaskStep, message: Message) -> None:
             step.deferred = True
             return
         steering.check_may_steer(step, message.actor)
-    words = CORRECTION + text if was_sent else text
+    feedback_text = CORRECTION + text if was_sent else text
     if waiting:
-        instruction = replace(waiting, text=words, in_decision=False)
+        instruction = replace(waiting, text=feedback_text, in_decision=False)
         task.instructions = tuple(instruction if each is waiting else each for each in task.instructions)
-        said = "The task will get the new wording."
+        confirmation = "The task will get the new wording."
     else:
         steering.check_room(task)
         instruction = Instruction(
-            "feedback", words, message.actor.id, ref=message.ref, request=message.request
+            "feedback", feedback_text, message.actor.id, ref=message.ref, request=message.request
         )
         instructions.send(step, instruction)
-        said = (
+        confirmation = (
             "The task will get that as a correction." if was_sent else "The task will get that as feedback."
         )
     step.record(EventType.STEERED, message.actor, **instructions.facts_of(instruction))
     delay = steering.delay_of(task)
     # A new reply in the task's own thread needs no notice, as the thread says when it has been picked up.
     if delay or message.edit or message.request:
-        step.hint = " ".join(filter(None, [said, delay, "Its thread will say when it has been picked up."]))
+        step.hint = " ".join(
+            filter(None, [confirmation, delay, "Its thread will say when it has been picked up."])
+        )
 
 
 def _withdraw(step: TaskStep, message: Message, waiting: Instruction | None, was_sent: bool) -> None:

@@ -21,9 +21,9 @@ class Instruction:
     text: str
     # A member id, `file:NAME`, `caller:NAME`, or hitl.
     by: str
-    # Whose state the task is to return to.
+    # The id of the checkpoint that the task must restore.
     checkpoint: str | None = None
-    # Given when the task takes it, and counting up.
+    # A sequence number, assigned when the task takes the instruction. It is 0 until then.
     number: int = 0
     # The call that took it.
     call: str | None = None
@@ -75,7 +75,7 @@ class Task:
     policy: str
     title: str
     created_at: float
-    # As answers have changed them, and as they began.
+    # `limits` includes changes made by people's answers, and `first_limits` holds the original values.
     limits: Limits
     first_limits: Limits
     key: str | None = None
@@ -115,7 +115,7 @@ class Task:
     sent_refs: tuple[str, ...] = ()
 
     iteration: int = 0
-    # Where the advice began to climb.
+    # The iteration from which advice escalates from `retry` to `partial_completion`.
     ladder_from: int = 0
     advice: Advice = "retry"
     cost: float = 0
@@ -125,7 +125,7 @@ class Task:
     escalated_to: tuple[str, ...] = ()
     lead_told_at_budget: float | None = None
     errors: tuple[tuple[int, str], ...] = ()
-    # How many of the last errors are alike, and how alike the least are.
+    # `alike` counts the latest errors that are similar, and `likeness` is the lowest similarity among them.
     alike: int = 0
     likeness: float = 1
     best: Figures = Figures()
@@ -145,7 +145,7 @@ class Task:
     checkpointed_at: float = 0
     checkpoint_due: bool = False
     last_checkpoint: str | None = None
-    # The last that was not taken merely to ask somebody.
+    # The latest checkpoint that was not saved merely in order to ask a person.
     last_sound_checkpoint: str | None = None
     # The error checkpoint to return to if the next report has an error.
     recovering_from: str | None = None

@@ -13,7 +13,7 @@ from engine.tasks.model import Advice, Figures, Instruction, Task
 from engine.tasks.transition import TaskStep
 
 _KEPT = 20
-# What differs between two runs into the same error.
+# Matches the parts that vary between occurrences of one error, such as addresses and times.
 _INCIDENTAL = re.compile(
     r"""0x[0-9a-f]++ | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
     | \b\d{4}-\d\d-\d\d[t\ ]?+ | (?<!\d)\d\d?:\d\d:\d\d[.,\d]*+z?
@@ -81,9 +81,9 @@ def subtask_worked(step: TaskStep, command: ChildWorked) -> None:
     step.for_parent = command
     if command.cost:
         step.record(EventType.SUBTASK_SPENT, cost=command.cost)
-        detectors.mind_the_budget(step)
+        detectors.check_budget(step)
         step.redraw_soon()
-    detectors.mind_the_time(step)
+    detectors.check_duration(step)
 
 
 def subtask_waiting(step: TaskStep, command: ChildWaiting) -> None:
@@ -106,7 +106,7 @@ def _count_only_the_cost(step: TaskStep, command: Report, is_new: bool) -> None:
         _add_work(step.task, command.cost, 0)
         step.record(EventType.SPENT, command.call.actor, cost=command.cost)
         step.for_parent = ChildWorked(command.cost)
-        detectors.mind_the_budget(step)
+        detectors.check_budget(step)
         step.redraw_soon()
 
 
@@ -142,8 +142,9 @@ def _note_error(task: Task, error: str | None) -> None:
         task.alike = 0
         return
     run = task.errors[-task.alike :] if task.alike else ()
-    # Against the first as well as the last, or an error could drift far and still count as the same.
-    likeness = min((_likeness(error, earlier) for _, earlier in (*run[:1], *run[-1:])), default=0)
+    # The error is compared with the first and the last of the run, so that gradual drift does not count as
+    # repetition.
+    likeness = min((_similarity(error, earlier) for _, earlier in (*run[:1], *run[-1:])), default=0)
     if likeness >= task.limits.similarity:
         task.alike, task.likeness = min(task.alike + 1, _KEPT), min(task.likeness, likeness)
     else:
@@ -151,7 +152,7 @@ def _note_error(task: Task, error: str | None) -> None:
     task.errors = (*task.errors[1 - _KEPT :], (task.iteration, error))
 
 
-def _likeness(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     return fuzz.ratio(_INCIDENTAL.sub("", one.lower()), _INCIDENTAL.sub("", other.lower())) / 100
 
 
@@ -168,4 +169,5 @@ def _note_progress(task: Task, command: Report) -> None:
         task.best, task.flat, task.measured = Figures(**start | known), 0, False
     else:
         task.best, task.measured = Figures(**known | start), task.measured or bool(gains)
-        task.flat += bool(gains or known)
+        if gains or known:
+            task.flat += 1

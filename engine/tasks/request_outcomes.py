@@ -96,7 +96,11 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     in_decision = condition is None
     for comment in _comments_on(request):
         instructions.send(step, replace(comment, in_decision=in_decision))
-    choice, by, words = request.outcome.choice, request.outcome.by or SYSTEM.id, request.outcome.comment or ""
+    choice, by, comment_text = (
+        request.outcome.choice,
+        request.outcome.by or SYSTEM.id,
+        request.outcome.comment or "",
+    )
     options = EFFECTS.get(request.kind, {})
     effect = options.get(choice or "", options.get("*") if choice else None)
     # A task may withdraw or revise its own question, but not one that was raised about it.
@@ -104,15 +108,15 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     step.record(EventType.ANSWERED, request=request.id, choice=choice, by=by, effect=effect)
     step.note("", request=request.id)
     step.redraw()
-    ref = next((each.ref for each in request.feedback if (each.by, each.text) == (by, words)), None)
-    answer = Instruction(choice or "", words, by, ref=ref, request=request.id, in_decision=in_decision)
+    ref = next((each.ref for each in request.feedback if (each.by, each.text) == (by, comment_text)), None)
+    answer = Instruction(choice or "", comment_text, by, ref=ref, request=request.id, in_decision=in_decision)
 
     match effect:
         case "halt" | "abort" | "roll_back":
             why = (
-                f"{choice.replace('_', ' ').capitalize()}: {words}".rstrip(": ")
+                f"{choice.replace('_', ' ').capitalize()}: {comment_text}".rstrip(": ")
                 if choice
-                else f"Its request is {request.status}. {words}"
+                else f"Its request is {request.status}. {comment_text}"
             )
             start = task.checkpoint_id(1) if effect == "roll_back" else None
             instructions.stop(step, Instruction("halt" if effect == "halt" else "abort", why, by, start))
@@ -137,7 +141,8 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
     if condition:
         detectors.settle(task, condition, by_a_person=True)
     if effect in ("tell", "retry", "different_approach", "partial_completion"):
-        task.attempt += effect == "retry"
+        if effect == "retry":
+            task.attempt += 1
         task.advice = effect if effect in ("different_approach", "partial_completion") else task.advice
         instructions.send(step, answer)
     if request.status == Status.APPROVED and "scope_expansion" in request.triggers and task.in_scope_paths:

@@ -1,4 +1,4 @@
-"""What people tell a task unasked."""
+"""Steering commands that people send to a task, such as pause, resume and abort."""
 
 from engine.content.kinds import KINDS
 from engine.errors import Refusal
@@ -142,7 +142,12 @@ def _carry_out(step: TaskStep, instruction: Instruction) -> None:
         _bring_up_cards(step)
     else:
         step.note(f"🧭 {{by}} sent *{action}*.", instruction.by, instruction.text)
-        {"pause": _pause, "resume": _resume}.get(action, instructions.send)(step, instruction)
+        if action == "pause":
+            _pause(step, instruction)
+        elif action == "resume":
+            _resume(step, instruction)
+        else:
+            instructions.send(step, instruction)
 
 
 def _pause(step: TaskStep, instruction: Instruction) -> None:

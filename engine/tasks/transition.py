@@ -14,7 +14,7 @@ from engine.tasks.commands import State, TaskCommand
 from engine.tasks.model import CheckpointType, Instruction, Task
 from hitl.shared.masking import mask
 
-# Updates are scarce, and an agent may report many times a second.
+# Slack limits updates, and an agent may report many times a second.
 _REDRAW_SECONDS = 15
 
 
@@ -36,9 +36,9 @@ class TaskStep:
     deliveries: list[Delivery] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
     refusal: Refusal | None = None
-    # Said privately to the person behind the command.
+    # This text is shown privately to the person who gave the command.
     hint: str | None = None
-    # The command is to be given again when more is known.
+    # If set, the command was not applied and must be retried when more is known.
     deferred: bool = False
     # What the task is told in reply.
     instructions: list[Instruction] = field(default_factory=list)
@@ -61,7 +61,10 @@ class TaskStep:
     def note(
         self, words: str, by: str = "", quote: str = "", request: str | None = None, calls: bool = False
     ) -> None:
-        """A line of the task's story. `words` are our own, with `{by}` for a person; `quote` is anybody's."""
+        """Posts a note in the task's thread.
+
+        `words` is trusted text, with `{by}` for a person, and `quote` is untrusted.
+        """
         if self.task.channel:
             self.deliveries.append(TaskNote(self.task.channel, words, by, mask(quote)[:3000], request, calls))
 
@@ -71,7 +74,8 @@ class TaskStep:
             self.redrawn = True
             task.version += 1
             task.drawn_at, task.redraw_at = self.context.now, None
-            self.deliveries += [RedrawTask(task.card)] if task.card else []
+            if task.card:
+                self.deliveries.append(RedrawTask(task.card))
 
     def redraw_soon(self) -> None:
         task = self.task

@@ -45,7 +45,7 @@ class _Schemas(GenerateJsonSchema):
         if schema["function"]["function"] is parse_duration:
             return TypeAdapter(DURATION).json_schema()
         described = super().function_before_schema(schema)
-        # Every list that is read first may be one item without its brackets.
+        # A list with a before-validator also accepts a single string.
         if described.get("type") == "array":
             return {"anyOf": [described, {"type": "string"}]}
         return described
@@ -108,18 +108,25 @@ def _allow_nulls(body: Json) -> None:
 def _operation(each: operation, path: str, schemas: dict[Any, Json]) -> Json:
     has_id = "{id}" in path
     errors = {*each.errors, 500}
-    errors |= {401, 422, 429, 503} if each.token == "token" else set()
-    errors |= {403, 404, 409, 413} if each.body else set()
-    errors |= {404} if has_id else set()
+    if each.token == "token":
+        errors |= {401, 422, 429, 503}
+    if each.body:
+        errors |= {403, 404, 409, 413}
+    if has_id:
+        errors |= {404}
     content = {"text/plain" if each.answer is str else "application/json": {"schema": schemas[each.answer]}}
     answers = {"200": "Nothing new was made.", "201": "Made."} if each.creates else {"200": "Done."}
     id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+    parameters: list[Json] = [id] if has_id else []
+    parameters += [{"name": name, "in": "query", **_QUERIES[name]} for name in each.query]
     described: Json = {
         "summary": each.summary,
         "security": [{each.token: []}] if 401 in errors else [],
-        "parameters": [id] * has_id
-        + [{"name": name, "in": "query", **_QUERIES[name]} for name in each.query],
-        "responses": {status: {"description": words, "content": content} for status, words in answers.items()}
+        "parameters": parameters,
+        "responses": {
+            status: {"description": description, "content": content}
+            for status, description in answers.items()
+        }
         | {str(status): _error(status, schemas[ErrorView]) for status in sorted(errors)},
     }
     if each.body:

@@ -117,8 +117,10 @@ def _field(name: str, given: Property, required: bool) -> forms.Field:
     if not (given.enum or given.type):
         raise ValueError(f"schema.properties.{name}: needs a type or an enum")
     type: forms.FieldType = "enum" if given.enum else "date" if given.format else _TYPES[str(given.type)]
-    least, most = (given.minLength, given.maxLength) if type == "text" else (given.minimum, given.maximum)
-    if least is not None and most is not None and least > most:
+    minimum, maximum = (
+        (given.minLength, given.maxLength) if type == "text" else (given.minimum, given.maximum)
+    )
+    if minimum is not None and maximum is not None and minimum > maximum:
         raise ValueError(f"schema.properties.{name}: no value fits between its bounds")
     field = forms.Field(
         name,
@@ -128,8 +130,8 @@ def _field(name: str, given: Property, required: bool) -> forms.Field:
         given.description,
         None,
         tuple(given.enum or ()),
-        least,
-        most,
+        minimum,
+        maximum,
     )
     default = given.default
     # A default is put before people and comes back as their answer, so it cannot be masked or cut.

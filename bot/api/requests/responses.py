@@ -1,4 +1,4 @@
-"""A request as HTTP gives it."""
+"""Serialises a request for API responses."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -78,7 +78,7 @@ class RequestRoutes:
         self._task_service = task_service
         self._decisions = decisions
         self._waiters = waiters
-        # Of the newest requests, which on PostgreSQL saves two round trips in each one's life.
+        # Caches the content of the newest requests, which saves two PostgreSQL round trips for each.
         self._contents: FIFOCache[tuple[str, str, str | None], Content] = FIFOCache(_MAX_KEPT)
 
     def table(self, guarded: Guard) -> Sequence[web.RouteDef]:
@@ -199,19 +199,19 @@ class RequestRoutes:
             token.actor, nonce or (secrets.token_hex(16) if seconds else None), waited=bool(seconds)
         )
         if seconds and not token.person:
-            claims.add(id, standing := WaitingClaim(claim, token.hash))
+            claims.add(id, waiting := WaitingClaim(claim, token.hash))
             try:
                 request = await self._waiters.wait(
                     id, seconds, partial(self._request_service.get_for, claim.actor, id)
                 )
             finally:
-                claims.remove(id, standing)
-            if standing.granted:
-                return raw_json_response(await self._view(standing.granted, claim.actor))
+                claims.remove(id, waiting)
+            if waiting.granted:
+                return raw_json_response(await self._view(waiting.granted, claim.actor))
             if request.status != Status.APPROVED:
-                return _not_a_yes(request, await self._view(request, claim.actor))
-            still = await http_request.app[TOKEN_CACHE].find(bearer_of(http_request))
-            if not still or still.state(self._clock()) != "active":
+                return _not_approved_response(request, await self._view(request, claim.actor))
+            current_token = await http_request.app[TOKEN_CACHE].find(bearer_of(http_request))
+            if not current_token or current_token.state(self._clock()) != "active":
                 raise Refusal(Code.UNAUTHENTICATED, "this token was revoked while it waited")
         return await self._apply(http_request, token, claim)
 
@@ -225,7 +225,7 @@ class RequestRoutes:
         request = await self._request_service.get_for(token.actor, http_request.match_info["id"])
         records = await self._store.read(partial(audit_log.records_of, chain=request.id))
         return json_response(
-            {"items": records if token.person else [_for_the_task(record) for record in records]}
+            {"items": records if token.person else [_without_reply_text(record) for record in records]}
         )
 
     async def _ask(self, http_request: web.Request, token: Token, is_check: bool) -> CreateResult:
@@ -275,19 +275,19 @@ class RequestRoutes:
             await self._request_service.content_of(request, request.edits.first_digest) if is_edited else None
         )
         view = partial(request_view, request, content, reader, self._clock(), repeated, reveal, unedited)
-        # Masking a lot would hold up everybody else.
+        # Masking a large content would block the event loop, so it runs in a thread.
         slow = is_edited or (reader.type == "user" and len(content.encoded) > MAX_MASKED_AT_ONCE)
         return to_json(await asyncio.to_thread(view) if slow else view())
 
 
-def _for_the_task(record: dict[str, object]) -> dict[str, object]:
-    """Asides and other people's replies must not reach the task by this road either."""
+def _without_reply_text(record: dict[str, object]) -> dict[str, object]:
+    """Removes reply text, so that a caller cannot read in the audit log what was not meant for it."""
     return (
         record | {"text": None} if record["type"] in (EventType.REPLIED, EventType.REPLY_EDITED) else record
     )
 
 
-def _not_a_yes(request: Request, view: bytes) -> web.Response:
+def _not_approved_response(request: Request, view: bytes) -> web.Response:
     """The request comes with the error, so that a caller needs no second call to learn what was said."""
     code = Code.STILL_OPEN if request.is_open else Code.NOT_APPROVED
     error = to_json({"code": code, "message": not_approved(request).message})

@@ -101,7 +101,10 @@ Links = Annotated[
 
 
 def _scope_of(task: Task | None, content: Content) -> dict[str, Any]:
-    """Kept out of the content, so that a key still matches once the scope has been widened."""
+    """Returns the task's scope as facts.
+
+    It stays out of the content, so that an idempotency key still matches after the scope is widened.
+    """
     if task and task.policy != content.policy:
         raise ValueError(f"policy: a task's requests keep its policy, {task.policy!r}")
     if not (task and task.in_scope_paths):

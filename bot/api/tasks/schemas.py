@@ -18,18 +18,18 @@ from hitl.shared.masking import mask
 from hitl.shared.phrases import unknown
 
 MAX_STATE_BYTES = 1024 * 1024
-# An error's start and end tell it from another; a task's row holds the last twenty.
+# Only the start and end of an error are kept. They identify it, and a task's row stores twenty errors.
 _ERROR_ENDS = 500
 _MAX_RECEIPTS = 1000
 
 
-def _small(state: dict[str, Any]) -> dict[str, Any]:
+def _check_state_size(state: dict[str, Any]) -> dict[str, Any]:
     if (size := len(to_json(state))) > MAX_STATE_BYTES:
         raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
     return state
 
 
-def _ends(text: str, length: int) -> str:
+def _cut_middle(text: str, length: int) -> str:
     return text if len(text) <= 2 * length else f"{text[:length]} … {text[-length:]}"
 
 
@@ -40,13 +40,13 @@ def _action(given: str) -> str:
     return action
 
 
-State = Annotated[JsonObject, AfterValidator(_small)]
+State = Annotated[JsonObject, AfterValidator(_check_state_size)]
 # People read these, and the task never gets them back, so they are stored masked.
 Name = Annotated[str, Field(max_length=MAX_TITLE), AfterValidator(not_blank), AfterValidator(mask)]
 # Masked before it is cut, as half a secret would get past the masks.
-Error = Annotated[str, AfterValidator(lambda text: _ends(mask(text.strip()), _ERROR_ENDS))]
+Error = Annotated[str, AfterValidator(lambda text: _cut_middle(mask(text.strip()), _ERROR_ENDS))]
 # A report is never refused for the length of its words.
-Remark = Annotated[str, AfterValidator(lambda text: _ends(mask(text.strip()), 200))]
+Remark = Annotated[str, AfterValidator(lambda text: _cut_middle(mask(text.strip()), 200))]
 Count = Annotated[int, Field(ge=0, le=10**12, strict=True)]
 
 

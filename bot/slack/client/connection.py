@@ -46,7 +46,10 @@ class SlackConnection(MonitoredConnection, Protocol):
 
 
 class HttpConnection:
-    """Nothing shows that Slack has stopped calling, so it counts as heard unless its calls are refused."""
+    """Receives signed HTTP calls from Slack.
+
+    Their absence cannot be detected, so it counts as connected unless calls fail the signature check.
+    """
 
     def __init__(
         self,

@@ -37,7 +37,10 @@ class Messenger:
         self.background = Background()
 
     async def channel_of(self, to: str) -> str:
-        """For a channel or a person. A message posted to a member id cannot be updated by it."""
+        """Returns the channel id for a channel or a person.
+
+        Slack needs a DM's channel id to update a message.
+        """
         if not USER_ID.fullmatch(to):
             return to
         if to not in self._dms:

@@ -77,7 +77,7 @@ class SlackRateLimiter:
             await self._among_replicas(channel)
             self._windows[channel].restart()
 
-    async def turn_of_lane(self, lane: str) -> None:
+    async def wait_for_lane(self, lane: str) -> None:
         """Waits until the next job in a lane of the outbox may be delivered."""
         work, _, target = lane.partition(":")
         if work == "post":

@@ -41,13 +41,13 @@ class SignatureCheck:
         signing_secret: str,
     ) -> None:
         slack_api.write_listeners.append(self._on_write)
-        replicas.listeners.append(self._on_news)
+        replicas.listeners.append(self._on_announcement)
         self._store = store
         self._lost_clicks = lost_clicks
         self._clock = clock
         # An echo may go to any replica, and it vouches for those that have the same secret and time.
-        self._news = "signed:" + hashlib.sha256(signing_secret.encode()).hexdigest()[:16]
-        self._has_news = False
+        self._announcement = "signed:" + hashlib.sha256(signing_secret.encode()).hexdigest()[:16]
+        self._must_announce = False
         # These four are monotonic times.
         self._accepted_at = self._wrote_at = self._warned_at = self._probed_at = -math.inf
         # The last refusal since a call was accepted, and the last one that has been stored as a lost click.
@@ -56,7 +56,7 @@ class SignatureCheck:
         self._waiting_since: float | None = None
 
     def on_accepted(self) -> None:
-        self._has_news = True
+        self._must_announce = True
         self._clear()
 
     def on_refused(self) -> None:
@@ -79,9 +79,9 @@ class SignatureCheck:
 
     async def check(self, probe: Callable[[], Awaitable[None]]) -> None:
         """`probe` has one of the bot's messages updated, so that there is an echo to wait for."""
-        if self._has_news:
-            self._has_news = False
-            await self._store.announce(f"{self._news}:{time.time():.0f}")
+        if self._must_announce:
+            self._must_announce = False
+            await self._store.announce(f"{self._announcement}:{time.time():.0f}")
         if self.is_failing():
             await self.store_refusal()
         if self._refused_at is not None and time.monotonic() - self._probed_at > _BETWEEN_PROBES:
@@ -98,9 +98,9 @@ class SignatureCheck:
         self._wrote_at = max(self._wrote_at, began)
         self._start_waiting()
 
-    def _on_news(self, news: str | None) -> None:
+    def _on_announcement(self, news: str | None) -> None:
         subject, _, sent_at = (news or "").rpartition(":")
-        if subject == self._news and abs(time.time() - int(sent_at)) < _MAX_CLOCK_SKEW:
+        if subject == self._announcement and abs(time.time() - int(sent_at)) < _MAX_CLOCK_SKEW:
             self._clear()
 
     def _start_waiting(self) -> None:

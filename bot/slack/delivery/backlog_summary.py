@@ -22,7 +22,7 @@ from storage.outbox import backlog_messages, jobs
 log = logging.getLogger(__name__)
 MAX_OWED = 10
 _LOOK_SECONDS = 0.5
-# Updates are scarce: a count that grows is put right soon, and one that shrinks now and then.
+# Slack limits updates, so a growing count is refreshed quickly and a shrinking one less often.
 _AFTER_GROWING, _AFTER_SHRINKING = 2, 20
 _AFTER_FAILING = 30
 
@@ -56,7 +56,7 @@ class BacklogSummaries:
         await self.sweep()
 
     async def sweep(self) -> None:
-        """Takes up what a server that has stopped left behind."""
+        """Resumes the summaries that a stopped server left unfinished."""
         lanes = [lane.partition(":") for lane in await self._store.read(jobs.lanes)]
         for target in [
             *await self._store.read(backlog_messages.targets),
@@ -79,11 +79,11 @@ class BacklogSummaries:
             self._watching.spawn(self._follow(target))
 
     async def _follow(self, target: str) -> None:
-        """Until nothing is owed there, and any summary says so."""
+        """Watches the target until no cards are queued for it and any summary has been updated to say so."""
         try:
             await self._rate_limiter.sleep(_LOOK_SECONDS)
-            while (summary := await self._summary(target)) or (owed := await self._owed(target)):
-                if summary or owed > MAX_OWED:
+            while (summary := await self._summary(target)) or (queued := await self._queued_cards(target)):
+                if summary or queued > MAX_OWED:
                     async with lease(self._store, f"summary:{target}") as ours:
                         if ours:
                             await self._summarise(target)
@@ -94,14 +94,14 @@ class BacklogSummaries:
     async def _summarise(self, target: str) -> None:
         shown, age = -1, _LOOK_SECONDS
         while True:
-            summary, owed = await self._summary(target), await self._owed(target)
+            summary, queued = await self._summary(target), await self._queued_cards(target)
             try:
                 if summary is None:
-                    if owed <= MAX_OWED:
+                    if queued <= MAX_OWED:
                         return
                     shown, age = await self._post(target), 0
-                elif not owed or (
-                    owed != shown and age >= (_AFTER_GROWING if owed > shown else _AFTER_SHRINKING)
+                elif not queued or (
+                    queued != shown and age >= (_AFTER_GROWING if queued > shown else _AFTER_SHRINKING)
                 ):
                     shown, age = await self._update(target, *summary), 0
             except SlackError as failure:
@@ -116,39 +116,41 @@ class BacklogSummaries:
     async def _post(self, target: str) -> int:
         channel = await self._messenger.channel_of(target)
         await self._rate_limiter.turn("chat.postMessage", target)
-        if not (owed := await self._owed(target)):
+        if not (queued := await self._queued_cards(target)):
             return 0
         remember = partial(backlog_messages.put, target=target, channel=channel)
         await self._store.write(partial(remember, ts=None))
         try:
-            posted = await self._messenger.post(channel, None, backlog_summary(owed, self._called(target)))
+            posted = await self._messenger.post(
+                channel, None, backlog_summary(queued, self._mentions(target))
+            )
         except SlackError as failure:
             if not failure.uncertain:
                 await self._store.write(partial(backlog_messages.remove, target=target))
             raise
         await self._store.write(partial(remember, ts=posted["ts"]))
-        return owed
+        return queued
 
     async def _update(self, target: str, channel: str, ts: str | None) -> int:
         await self._rate_limiter.turn("chat.update")
-        owed = await self._owed(target)
+        queued = await self._queued_cards(target)
         try:
             # Slack may have posted it without saying so.
             if not ts and (found := await self._poster.look_for("burst:", self._clock(), channel)):
                 ts = found["ts"]
                 await self._store.write(partial(backlog_messages.put, target=target, channel=channel, ts=ts))
             if ts:
-                await self._messenger.update(channel, ts, backlog_summary(owed, self._called(target)))
+                await self._messenger.update(channel, ts, backlog_summary(queued, self._mentions(target)))
         except SlackError as failure:
             if failure.transient:
                 raise
-        if not owed:
+        if not queued:
             await self._store.write(partial(backlog_messages.remove, target=target))
-        return owed
+        return queued
 
-    async def _owed(self, target: str) -> int:
+    async def _queued_cards(self, target: str) -> int:
         return await self._store.read(partial(jobs.cards_owed, to=target))
 
-    def _called(self, target: str) -> list[str]:
+    def _mentions(self, target: str) -> list[str]:
         rosters = map(self._people.roster, self._config.current.policies)
         return [id for roster in rosters if roster.channel == target for id in roster.mentions]

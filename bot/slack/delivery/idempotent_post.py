@@ -65,7 +65,7 @@ class Poster:
             await updating
         except SlackError as failure:
             if failure.uncertain:
-                await self._store.write(partial(self._owe_again, job))
+                await self._store.write(partial(self._requeue, job))
             # Other failures can be put right, so they are retried, or the card would keep its old buttons.
             if failure.error not in _CARD_GONE and job.failures < _MAX_REDRAW_FAILURES:
                 raise
@@ -158,7 +158,7 @@ class Poster:
             raise Overtaken
         return replace(job, attempted_at=at)
 
-    def _owe_again(self, job: jobs.Job, session: Session) -> None:
-        """If another replica has taken over, our old drawing may have reached Slack after its new one."""
+    def _requeue(self, job: jobs.Job, session: Session) -> None:
+        """Queues the update again, as ours may have reached Slack after another replica's newer one."""
         if not jobs.is_owed(session, job.about, job.delivery):
             jobs.put(session, job.about, job.delivery, self._clock())

@@ -13,12 +13,12 @@ from engine.config.policy import CHANNEL_ID
 
 _FRESH_SECONDS = 600
 _RETRY_SECONDS = 30
-_PATIENCE_SECONDS = 0.5
+_WAIT_SECONDS = 0.5
 # Slack's limit on these calls is shared with the looking up of approvers.
 _MAX_AT_ONCE = 10
 
 
-class _Named(NamedTuple):
+class _CachedName(NamedTuple):
     name: str
     has_left: bool = False
     asked_at: float = float("-inf")
@@ -28,25 +28,29 @@ class Names:
     def __init__(self, slack_api: SlackApi, clock: Clock) -> None:
         self._slack_api = slack_api
         self._clock = clock
-        self._named: LRUCache[str, _Named] = LRUCache(20_000)
+        self._named: LRUCache[str, _CachedName] = LRUCache(20_000)
         self.background = Background()
 
     def of(self, id: str) -> str:
-        """The id itself until Slack has said."""
+        """Returns the display name, or the id until Slack has supplied a name."""
         return self._known(id).name
 
     async def has_left(self, id: str) -> bool:
-        await self._wait_for([id] * self._is_due(id))
+        if self._is_due(id):
+            await self._wait_for([id])
         return self._known(id).has_left
 
     async def learn(self, ids: Iterable[str]) -> bool:
-        """Whether there was anything to ask. A slow answer is not waited for, and serves the next page."""
+        """Looks up missing or stale names, and returns whether there were any.
+
+        A slow answer is not awaited, but is cached for the next page.
+        """
         due = list(filter(self._is_due, ids))[: max(0, _MAX_AT_ONCE - len(self.background))]
         await self._wait_for(due)
         return bool(due)
 
-    def _known(self, id: str) -> _Named:
-        return self._named.get(id) or _Named(id)
+    def _known(self, id: str) -> _CachedName:
+        return self._named.get(id) or _CachedName(id)
 
     def _is_due(self, id: str) -> bool:
         return self._clock() >= self._known(id).asked_at + _FRESH_SECONDS
@@ -55,9 +59,7 @@ class Names:
         for id in ids:
             self._named[id] = self._known(id)._replace(asked_at=self._clock())
         if ids:
-            await asyncio.wait(
-                [self.background.spawn(self._ask(id)) for id in ids], timeout=_PATIENCE_SECONDS
-            )
+            await asyncio.wait([self.background.spawn(self._ask(id)) for id in ids], timeout=_WAIT_SECONDS)
 
     async def _ask(self, id: str) -> None:
         try:
@@ -67,11 +69,11 @@ class Names:
                 due_soon = self._clock() - _FRESH_SECONDS + _RETRY_SECONDS
                 self._named[id] = self._known(id)._replace(asked_at=due_soon)
 
-    async def _person(self, id: str) -> _Named:
+    async def _person(self, id: str) -> _CachedName:
         user = (await self._slack_api.call("users.info", user=id))["user"]
         name = user.get("real_name") or (user.get("profile") or {}).get("real_name") or user.get("name")
-        return _Named(name or id, bool(user.get("deleted")), self._clock())
+        return _CachedName(name or id, bool(user.get("deleted")), self._clock())
 
-    async def _channel(self, id: str) -> _Named:
+    async def _channel(self, id: str) -> _CachedName:
         channel = (await self._slack_api.call("conversations.info", channel=id))["channel"]
-        return _Named(f"#{channel.get('name', id)}", asked_at=self._clock())
+        return _CachedName(f"#{channel.get('name', id)}", asked_at=self._clock())

@@ -28,7 +28,7 @@ def names_one_person(name: str) -> bool:
 
 
 class Lookup:
-    """Remembers what it has been told, so make a new one for each round."""
+    """Caches Slack's answers, so make a new one for each round of look-ups."""
 
     def __init__(self, slack_api: SlackApi, identity: Identity) -> None:
         self._slack_api = slack_api

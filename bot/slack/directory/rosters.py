@@ -83,7 +83,7 @@ class Directory:
         return None if known else "Slack has not yet said who the approvers are"
 
     def handle_of(self, group: str) -> str:
-        """As the config names it."""
+        """Returns the group's name as it is written in the config."""
         return next((name for (_, name), known in self._known.items() if known.found.mention == group), group)
 
     async def identify(self, person: str) -> str:

@@ -122,8 +122,8 @@ def test_an_override_in_the_file_keeps_the_general_caps_that_it_leaves_out(tmp_p
         return load_config(tmp_path / "hitl.yaml").token_limits
 
     quotas = load("{open_requests: 7_000, by_name: {ci: {calls_per_second: 3}}}")
-    assert [quotas.most("open_requests", "ci"), quotas.most("calls_per_second", "ci")] == [7000, 3]
-    assert quotas.most("calls_per_second", "other") == 10_000
+    assert [quotas.limit("open_requests", "ci"), quotas.limit("calls_per_second", "ci")] == [7000, 3]
+    assert quotas.limit("calls_per_second", "other") == 10_000
     for slip in ("{open_requests: 0}", "{open_requests: true}", "{by_name: {ci: {open: 1}}}", "{ci: {}}"):
         with pytest.raises(OperatorError, match="token_limits"):
             load(slip)

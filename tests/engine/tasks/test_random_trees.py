@@ -207,9 +207,9 @@ def only_the_parent_holds(above):
     return ancestors.pause_imposed_by(above[0]) if above else None
 
 
-def cost_waits_behind_other_cards(step, mind_the_budget=detectors.mind_the_budget):
+def cost_waits_behind_other_cards(step, check_budget=detectors.check_budget):
     if not step.task.raised or step.task.raised_for("cost"):
-        mind_the_budget(step)
+        check_budget(step)
 
 
 @pytest.mark.parametrize(
@@ -218,8 +218,8 @@ def cost_waits_behind_other_cards(step, mind_the_budget=detectors.mind_the_budge
         (ancestors, "inherited_pause", only_the_parent_holds, "a step (under a pause|past a)"),
         (ancestors, "affects_children", lambda *_: False, "a step (under|past)"),
         (ancestors, "_stop_imposed_by", lambda *_: None, "a step (under|past)"),
-        (detectors, "mind_the_budget", cost_waits_behind_other_cards, "a step past a budget"),
-        (detectors, "check", detectors.mind_the_budget, "a step past its iterations"),
+        (detectors, "check_budget", cost_waits_behind_other_cards, "a step past a budget"),
+        (detectors, "check", detectors.check_budget, "a step past its iterations"),
         (reports, "_count_only_the_cost", lambda *_: None, "money went uncounted"),
         (UnitOfWork, "_refresh", lambda *_: None, "the card shows an old figure"),
         (refreshing, "own_options", lambda _: (), "a limit that is already spent"),
