@@ -16,7 +16,7 @@ from engine.config.task_limits import Limits
 from engine.content.kinds import APPROVE, REJECT
 from engine.content.model import Content, Link
 from engine.permissions import Roster
-from engine.requests import edits
+from engine.requests.answers import edits
 from engine.requests.model import Outcome, Request, Schedule, Timers
 from engine.tasks.model import Task
 from hitl.shared.constants import Status

@@ -24,7 +24,7 @@ from bot.runtime.scheduler import Scheduler
 from bot.services.backup_recovery import recover_from_restores
 from bot.services.container import Services
 from bot.services.transactions import SlackHealth
-from bot.services.waiters import Waiters
+from bot.services.waiting.waiters import Waiters
 from bot.slack.client.connection import HttpConnection, SlackConnection, SocketConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks

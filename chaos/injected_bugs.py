@@ -70,15 +70,17 @@ def _do_nothing(*_: Any, **__: Any) -> None:
 
 BUGS = {
     "lost-request": InjectedBug(Promise.KEPT, "is gone", "storage.requests.insert", _drop_some_inserts),
-    "lost-click": InjectedBug(Promise.KEPT, "stayed open", "engine.requests.decisions._vote", _drop_clicks),
+    "lost-click": InjectedBug(
+        Promise.KEPT, "stayed open", "engine.requests.answers.decisions._vote", _drop_clicks
+    ),
     "second-ending": InjectedBug(
-        Promise.ENDED_ONCE, "", "engine.requests.decisions.check_may_answer", _reopen
+        Promise.ENDED_ONCE, "", "engine.requests.answers.decisions.check_may_answer", _reopen
     ),
     "outsider": InjectedBug(
-        Promise.RIGHTFUL, "had no right", "engine.requests.decisions.role_of", lambda *_: "approver"
+        Promise.RIGHTFUL, "had no right", "engine.requests.answers.decisions.role_of", lambda *_: "approver"
     ),
     "self-approval": InjectedBug(
-        Promise.RIGHTFUL, "asked for it", "engine.requests.decisions.may_approve", lambda *_: True
+        Promise.RIGHTFUL, "asked for it", "engine.requests.answers.decisions.may_approve", lambda *_: True
     ),
     "no-quorum": InjectedBug(
         Promise.RIGHTFUL,
@@ -99,7 +101,7 @@ BUGS = {
         Promise.CLAIMED_ONCE, "", "engine.requests.model.Request.approval", _never_mark_spent
     ),
     "wrong-outcome": InjectedBug(
-        Promise.WAITERS, "stored", "bot.services.waiters.Waiters.changed", _wake_with_an_expiry
+        Promise.WAITERS, "stored", "bot.services.waiting.waiters.Waiters.changed", _wake_with_an_expiry
     ),
     "stale-card": InjectedBug(
         Promise.CARDS, "shows", "bot.slack.delivery.request_cards.Cards.redraw", _leave_closed_cards

@@ -12,8 +12,8 @@ from bot.api.openapi.document import openapi_route
 from bot.api.requests.routes import RequestRoutes
 from bot.api.tasks.routes import TaskRoutes
 from bot.services.container import Services
-from bot.services.decision_service import DecisionService
-from bot.services.waiters import Waiters
+from bot.services.requests.decision_service import DecisionService
+from bot.services.waiting.waiters import Waiters
 from engine.requests.model import Request
 from engine.tasks.model import Task
 from hitl.shared.constants import MAX_CALL_BYTES

@@ -17,16 +17,16 @@ from bot.notifications.retry import NotificationError
 from bot.notifications.smtp import Smtp
 from bot.notifications.webhooks import Webhooks
 from bot.runtime.clock import Clock
-from bot.services.dashboard_paths import path_of
-from bot.services.people import People
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.shared.dashboard_paths import path_of
+from bot.services.shared.people import People
 from bot.services.task_service import TaskService
 from engine.config.policy import USER_ID
 from engine.content.model import Content
 from engine.deliveries import Notify
 from engine.encoding import timestamp
 from engine.notifications import destination_of
-from engine.requests.edits import summary_of_edits
+from engine.requests.answers.edits import summary_of_edits
 from engine.requests.model import Card
 from hitl.shared.masking import Masker, mask
 from storage.outbox import jobs

@@ -1,7 +1,7 @@
 """Who may see what, by the people now behind each policy. The rules are in engine/permissions.py."""
 
 from bot.config.provider import ConfigProvider
-from bot.services.people import People
+from bot.services.shared.people import People
 from engine.permissions import AccessFacts, Actor, is_named_in, may_see, role_of, sees_everything
 
 

@@ -1,6 +1,6 @@
 """The commands about cards that requests and tasks share."""
 
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
 from bot.services.task_service import TaskService
 from engine.requests.commands import CardLost, Reread
 from engine.tasks.model import PREFIX

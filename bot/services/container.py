@@ -7,17 +7,17 @@ from bot.runtime.clock import Clock
 from bot.services.access import Access
 from bot.services.audit_service import AuditService
 from bot.services.card_service import CardService
-from bot.services.inbox import Inbox
-from bot.services.people import People
 from bot.services.rate_limits import RateLimiter
-from bot.services.request_creator import RequestCreator
-from bot.services.request_service import RequestService
+from bot.services.requests.inbox import Inbox
+from bot.services.requests.request_creator import RequestCreator
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
+from bot.services.requests.view_cache import ViewCache
+from bot.services.shared.people import People
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
 from bot.services.transactions import SlackHealth, Transactions
-from bot.services.unrecorded_answers import UnrecordedAnswers
-from bot.services.view_cache import ViewCache
-from bot.services.waiting_claims import WaitingClaims
+from bot.services.waiting.waiting_claims import WaitingClaims
 from storage.db.store import Store
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.runtime.clock import Clock
 from bot.services.audit_service import AuditService
-from bot.services.people import People
+from bot.services.shared.people import People
 from engine.errors import Refusal
 from engine.events import Event, EventType
 from engine.permissions import Actor

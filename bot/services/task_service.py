@@ -6,7 +6,7 @@ from functools import partial
 from bot.config.provider import ConfigProvider
 from bot.services.access import Access
 from bot.services.rate_limits import RateLimited, RateLimiter
-from bot.services.slack_message import SlackMessage
+from bot.services.shared.slack_message import SlackMessage
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork, new_id
 from engine.errors import Refusal, not_found

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
-from bot.services.people import People
+from bot.services.shared.people import People
 from bot.services.unit_of_work import UnitOfWork
-from bot.services.waiting_claims import WaitingClaims
+from bot.services.waiting.waiting_claims import WaitingClaims
 from engine.context import Context
 from engine.errors import Refusal
 from engine.requests.transition import Transition

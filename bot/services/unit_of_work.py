@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bot.services.waiting_claims import WaitingClaims
+from bot.services.waiting.waiting_claims import WaitingClaims
 from engine import notifications
 from engine.config.task_limits import Condition
 from engine.content.model import Content

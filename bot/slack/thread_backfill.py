@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
-from bot.services.request_service import RequestService
-from bot.services.slack_message import SlackMessage
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
+from bot.services.shared.slack_message import SlackMessage
 from bot.services.task_service import TaskService
-from bot.services.unrecorded_answers import UnrecordedAnswers
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.listeners.messages import Replies

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.runtime.clock import Clock
 from bot.services.card_service import CardService
-from bot.services.slack_message import SlackMessage
+from bot.services.shared.slack_message import SlackMessage
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
 from bot.slack.listeners.message_parsing import said_in_message, said_outside_threads

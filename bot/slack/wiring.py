@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.services.container import Services
-from bot.services.decision_service import DecisionService
+from bot.services.requests.decision_service import DecisionService
 from bot.slack.bolt_app import build_bolt_app
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes

@@ -4,7 +4,7 @@ from aiohttp import web
 from cachetools import TTLCache
 
 from bot.services.container import Services
-from bot.services.decision_service import DecisionService
+from bot.services.requests.decision_service import DecisionService
 from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in

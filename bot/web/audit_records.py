@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from bot.services.dashboard_paths import path_of
+from bot.services.shared.dashboard_paths import path_of
 from bot.web.template_filters import PageNames, excerpt, spaced
 from engine.config.policy import USER_ID
 from engine.content.forms import is_amount

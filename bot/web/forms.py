@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from blocks.viewmodel.forms import choice_text, choices_of, input_id
-from bot.services.forms import Form
+from bot.services.requests.forms import Form
 from bot.web.template_filters import excerpt, label
 from engine.content.forms import Field
 

@@ -18,13 +18,13 @@ from bot.runtime.clock import Clock
 from bot.services import sign_in
 from bot.services.access import Access
 from bot.services.audit_service import AuditService
-from bot.services.decision_service import DecisionService
-from bot.services.inbox import Inbox
-from bot.services.people import People
-from bot.services.request_service import RequestService
+from bot.services.requests.decision_service import DecisionService
+from bot.services.requests.inbox import Inbox
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.view_cache import ViewCache
+from bot.services.shared.people import People
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
-from bot.services.view_cache import ViewCache
 from bot.web import request_layout, template_filters
 from bot.web.assets import asset_url
 from bot.web.audit_records import facts_of

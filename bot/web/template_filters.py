@@ -23,8 +23,8 @@ from blocks.viewmodel.text import (
     Time,
     UserText,
 )
-from bot.services import people
-from bot.services.dashboard_paths import path_of
+from bot.services.shared import people
+from bot.services.shared.dashboard_paths import path_of
 from engine.config.policy import CHANNEL_ID, USER_ID
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount

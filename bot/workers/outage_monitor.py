@@ -15,9 +15,9 @@ from typing import Protocol
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
 from bot.runtime.replicas import Replicas
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.task_service import TaskService
-from bot.services.unrecorded_answers import UnrecordedAnswers
 from engine.requests.commands import Outage, RedrawCards
 from storage import DatabaseUnavailable, slack_threads, tasks
 from storage.cluster import heartbeats, timestamps

@@ -11,8 +11,8 @@ from functools import partial
 
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
-from bot.services.people import People
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.shared.people import People
 from bot.services.task_service import TaskService
 from bot.services.transactions import SlackHealth
 from engine.requests.commands import Command, Outage, PeopleChanged

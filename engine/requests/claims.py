@@ -4,8 +4,8 @@ from engine.errors import Refusal, not_found
 from engine.events import EventType
 from engine.permissions import Actor, owns
 from engine.requests import timeouts
+from engine.requests.answers.decisions import too_late
 from engine.requests.commands import Cancel, Claim, ReportResult, Restored, Withdraw
-from engine.requests.decisions import too_late
 from engine.requests.model import Request, Result
 from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status

@@ -9,16 +9,8 @@ from engine.deliveries import ReadThreads
 from engine.errors import Refusal
 from engine.events import Event
 from engine.permissions import SYSTEM
-from engine.requests import (
-    card_delivery,
-    claims,
-    commands,
-    decisions,
-    edits,
-    policy_changes,
-    replies,
-    timeouts,
-)
+from engine.requests import card_delivery, claims, commands, policy_changes, timeouts
+from engine.requests.answers import decisions, edits, replies
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 

@@ -134,7 +134,7 @@ class DeliveryState:
 
 @dataclass
 class Edits:
-    """People's changes to the args. The rules are in edits.py."""
+    """People's changes to the args. The rules are in answers/edits.py."""
 
     editable: bool = False
     edited_by: tuple[str, ...] = ()

@@ -14,7 +14,8 @@ from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel
-from bot.api.requests.schemas import AskBody, parse
+from bot.api.parsing import parse
+from bot.api.requests.schemas import AskBody
 from bot.sandbox.transport.arguments import Arguments
 from bot.sandbox.validation.payloads import Inspector
 from engine.config.policy import Policy
@@ -25,7 +26,7 @@ from engine.content.options import own_options
 from engine.deliveries import TaskNote
 from engine.errors import Refusal
 from engine.permissions import Actor, Roster
-from engine.requests import edits
+from engine.requests.answers import edits
 from engine.requests.model import (
     Approvals,
     Card,

@@ -12,7 +12,7 @@ from pydantic_core import core_schema, to_json
 import hitl
 from bot.api.middleware import MAX_WAIT, STATUSES, raw_json_response
 from bot.api.openapi.decorator import operation
-from bot.api.requests.schemas import DURATION
+from bot.api.parsing import DURATION
 from bot.api.response_types import FILTERS, ErrorView
 from hitl.shared.constants import Code
 from hitl.shared.durations import parse_duration

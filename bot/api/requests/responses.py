@@ -10,7 +10,7 @@ from engine.content.model import Content
 from engine.content.options import actions_of, report_of
 from engine.encoding import timestamp
 from engine.permissions import SYSTEM, Actor, owns
-from engine.requests.edits import summary_of_edits
+from engine.requests.answers.edits import summary_of_edits
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, Secrecy

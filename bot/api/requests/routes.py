@@ -22,18 +22,19 @@ from bot.api.middleware import (
     wait_seconds,
 )
 from bot.api.openapi.decorator import operation
+from bot.api.parsing import parse
 from bot.api.requests import schemas
 from bot.api.requests.responses import request_view
 from bot.runtime.clock import Clock
 from bot.services.access import Access
-from bot.services.decision_service import DecisionService
-from bot.services.people import People
-from bot.services.request_creator import CreateResult, RequestCreator
-from bot.services.request_service import RequestService
+from bot.services.requests.decision_service import DecisionService
+from bot.services.requests.request_creator import CreateResult, RequestCreator
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.view_cache import MAX_MASKED_AT_ONCE
+from bot.services.shared.people import People
 from bot.services.task_service import TaskService
-from bot.services.view_cache import MAX_MASKED_AT_ONCE
-from bot.services.waiters import Waiters
-from bot.services.waiting_claims import WaitingClaim, WaitingClaims
+from bot.services.waiting.waiters import Waiters
+from bot.services.waiting.waiting_claims import WaitingClaim, WaitingClaims
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.events import EventType
@@ -154,7 +155,7 @@ class RequestRoutes:
     async def decide(self, http_request: web.Request, token: Token) -> web.Response:
         raw = await read_body(http_request)
         try:
-            body = schemas.parse(schemas.DecisionBody, raw)
+            body = parse(schemas.DecisionBody, raw)
         except Refusal:
             if token.person:
                 raise
@@ -165,7 +166,7 @@ class RequestRoutes:
 
     @operation("Change editable args, with a person's token", response_types.RequestView, schemas.EditBody)
     async def edit(self, http_request: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.EditBody, await read_body(http_request))
+        body = parse(schemas.EditBody, await read_body(http_request))
         content = await self._request_service.content_of(
             await self._request_service.get(http_request.match_info["id"])
         )
@@ -173,13 +174,13 @@ class RequestRoutes:
 
     @operation("See masked values, with a person's token", response_types.RequestView, schemas.RevealBody)
     async def reveal(self, http_request: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.RevealBody, await read_body(http_request))
+        body = parse(schemas.RevealBody, await read_body(http_request))
         level = Secrecy.PASSWORD if body.passwords else Secrecy.GUESSED
         return await self._apply(http_request, token, Reveal(token.actor, body.digest, body.passwords), level)
 
     @operation("Withdraw a request", response_types.RequestView, schemas.CancelBody)
     async def cancel(self, http_request: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.CancelBody, await read_body(http_request))
+        body = parse(schemas.CancelBody, await read_body(http_request))
         return await self._apply(http_request, token, Cancel(token.actor, body.reason))
 
     @operation(
@@ -217,7 +218,7 @@ class RequestRoutes:
 
     @operation("Show on the card what the action did", response_types.RequestView, schemas.ResultBody)
     async def result(self, http_request: web.Request, token: Token) -> web.Response:
-        body = schemas.parse(schemas.ResultBody, await read_body(http_request))
+        body = parse(schemas.ResultBody, await read_body(http_request))
         return await self._apply(http_request, token, ReportResult(token.actor, body.ok, body.text))
 
     @operation("A request's audit records", response_types.AuditRecords)
@@ -229,7 +230,7 @@ class RequestRoutes:
         )
 
     async def _ask(self, http_request: web.Request, token: Token, is_check: bool) -> CreateResult:
-        body = schemas.parse(schemas.AskBody, await read_body(http_request))
+        body = parse(schemas.AskBody, await read_body(http_request))
         requested_by = await self._requester(token, body.requested_by)
         task = await self._task_service.get(body.task_id, token.actor) if body.task_id else None
         return await self._request_creator.create(body.command(token.actor, requested_by, is_check, task))

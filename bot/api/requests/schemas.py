@@ -2,11 +2,12 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool, ValidationError
-from pydantic_core import from_json, to_json
+from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool
+from pydantic_core import to_json
 
+from bot.api.parsing import DURATION, MAX_TITLE, Comment, Identifier, JsonObject, parse
 from bot.api.requests import kind_schemas
 from engine.config.policy import one_person
 from engine.content.kinds import KINDS
@@ -15,24 +16,16 @@ from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.commands import CreateRequest
 from engine.tasks.model import Task
-from engine.validation import MAX_DEPTH, StrictModel, check_depth, explain, listed, not_blank
-from hitl.shared.constants import MAX_DURATION, Code
+from engine.validation import StrictModel, listed, not_blank
+from hitl.shared.constants import Code
 from hitl.shared.durations import parse_duration
 from hitl.shared.phrases import unknown
 
-MAX_TITLE = 500
 MAX_DETAILS_BYTES = 1024 * 1024
 MAX_LINKS = 5
 MAX_LINK_CHARACTERS = 2500
-MAX_COMMENT = 10_000
 _HOST = re.compile(r"[a-z0-9._:\[\]-]+")
 _OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option in kind.options}
-
-
-def _printable(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("holds a control character")
-    return text
 
 
 def _details(text: str) -> str:
@@ -85,13 +78,6 @@ def _short_links(links: list[LinkBody]) -> list[LinkBody]:
     return links
 
 
-# Only for /openapi.json.
-DURATION: Any = Annotated[
-    Annotated[float, Field(gt=0, le=MAX_DURATION)] | str, Field(description="Seconds, or text such as 1h30m.")
-]
-Identifier = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_printable)]
-Comment = Annotated[str, Field(max_length=MAX_COMMENT)]
-JsonObject = Annotated[dict[str, Any], AfterValidator(check_depth)]
 _LinkList = Annotated[list[LinkBody], Field(max_length=MAX_LINKS)]
 Links = Annotated[
     _LinkList,
@@ -221,28 +207,6 @@ class ClaimBody(StrictModel):
 class ResultBody(StrictModel):
     text: Annotated[Comment, AfterValidator(not_blank)]
     ok: StrictBool = True
-
-
-B = TypeVar("B", bound=StrictModel)
-
-
-def parse(model: type[B], raw: bytes) -> B:
-    """A field that is null counts as left out."""
-    try:
-        # Windows tools put a byte order mark before UTF-8.
-        given = from_json(raw.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False) if raw else {}
-    except ValueError as error:
-        if "recursion" in str(error):
-            raise Refusal(
-                Code.INVALID, f"args: is nested too deeply; the limit is {MAX_DEPTH} levels"
-            ) from None
-        raise Refusal(Code.INVALID, f"the body is not JSON in UTF-8: {error}") from None
-    if isinstance(given, dict):
-        given = {name: value for name, value in given.items() if value is not None}
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        raise Refusal(Code.INVALID, explain(error)) from None
 
 
 def nonce_in(body: bytes, query: str | None) -> str | None:

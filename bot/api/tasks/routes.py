@@ -8,14 +8,14 @@ from aiohttp import web
 from bot.api import response_types
 from bot.api.middleware import Guard, json_response, read_body, refusal_response, wait_seconds
 from bot.api.openapi.decorator import operation
+from bot.api.parsing import B, parse
 from bot.api.requests.responses import request_view
-from bot.api.requests.schemas import B, parse
 from bot.api.tasks import schemas
 from bot.runtime.clock import Clock
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.task_service import TaskService
-from bot.services.view_cache import MAX_MASKED_AT_ONCE
-from bot.services.waiters import Waiters
+from bot.services.waiting.waiters import Waiters
 from engine.encoding import timestamp
 from engine.errors import Refusal
 from engine.permissions import Actor, owns

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 from pydantic_core import to_json
 
-from bot.api.requests.schemas import MAX_TITLE, Comment, Identifier, JsonObject
+from bot.api.parsing import MAX_TITLE, Comment, Identifier, JsonObject
 from engine.config.task_limits import Thresholds
 from engine.permissions import Actor
 from engine.risk.triggers import Names

@@ -8,7 +8,7 @@ from bot.config.provider import ConfigProvider
 from bot.runtime.background import Background
 from bot.runtime.clock import Clock
 from bot.runtime.leases import lease
-from bot.services.people import People
+from bot.services.shared.people import People
 from bot.services.transactions import Transactions
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.rate_limiter import SlackRateLimiter

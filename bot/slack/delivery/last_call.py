@@ -4,7 +4,7 @@ from functools import partial
 
 from blocks.notices import last_call
 from bot.services.card_service import CardService
-from bot.services.people import People
+from bot.services.shared.people import People
 from bot.services.transactions import Transactions
 from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes

@@ -12,9 +12,9 @@ from blocks.request_card import card, card_marker
 from blocks.viewmodel.request import RequestViewModel
 from bot.runtime.clock import Clock
 from bot.services.card_service import CardService
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.view_cache import ViewCache
 from bot.services.transactions import SlackHealth
-from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost

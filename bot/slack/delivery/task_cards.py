@@ -6,10 +6,10 @@ from functools import partial
 from blocks.task_card import task_card, task_marker, task_note
 from bot.runtime.clock import Clock
 from bot.services.card_service import CardService
-from bot.services.people import People
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.view_cache import ViewCache
+from bot.services.shared.people import People
 from bot.services.task_service import TaskService
-from bot.services.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost

@@ -10,8 +10,8 @@ from blocks.kit.elements import Json
 from blocks.lists import Note
 from blocks.viewmodel.list_query import Query
 from bot.services.access import Access
-from bot.services.inbox import Inbox
-from bot.services.request_service import RequestService
+from bot.services.requests.inbox import Inbox
+from bot.services.requests.request_service import RequestService
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackApi, SlackError
 from engine.errors import Refusal

@@ -10,10 +10,10 @@ from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
 from blocks.viewmodel.forms import form_of
-from bot.services.decision_service import DecisionService
-from bot.services.request_service import RequestService
-from bot.services.unrecorded_answers import UnrecordedAnswers
-from bot.services.view_cache import ViewCache
+from bot.services.requests.decision_service import DecisionService
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
+from bot.services.requests.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
 from bot.slack.listeners.list_updates import ListUpdates
@@ -23,7 +23,7 @@ from bot.slack.listeners.task_controls import TaskControls
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
-from engine.requests import edits
+from engine.requests.answers import edits
 from engine.requests.commands import Command, Consider, Decide, Edit, Reveal
 from engine.requests.model import Request
 from engine.requests.transition import Transition

@@ -4,7 +4,7 @@ import logging
 
 from blocks import acknowledgements
 from blocks.lists import Note
-from bot.services.inbox import Inbox
+from bot.services.requests.inbox import Inbox
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import SlackError
 from bot.slack.listeners.app_home import AppHome

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.services.slack_message import SlackMessage
+from bot.services.shared.slack_message import SlackMessage
 from bot.slack.client.web_api import Identity, Json
 
 _SPOKEN = {None, "thread_broadcast", "file_share", "me_message", "bot_message"}

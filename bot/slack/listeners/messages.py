@@ -10,8 +10,8 @@ from blocks import acknowledgements
 from blocks.kit.escaping import escape
 from blocks.viewmodel.card_links import card_url
 from bot.services.card_service import CardService
-from bot.services.request_service import RequestService
-from bot.services.slack_message import SlackMessage
+from bot.services.requests.request_service import RequestService
+from bot.services.shared.slack_message import SlackMessage
 from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Identity, Json, SlackError

@@ -13,7 +13,7 @@ from blocks.kit.escaping import escape
 from blocks.lists import Note
 from blocks.request_card import card_blocks
 from blocks.viewmodel.list_query import Query
-from bot.services.inbox import Inbox
+from bot.services.requests.inbox import Inbox
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import SlackApi, SlackError
 

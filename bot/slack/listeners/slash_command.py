@@ -11,7 +11,7 @@ from blocks.task_card import task_list
 from blocks.viewmodel.list_query import Query
 from bot.runtime.clock import Clock
 from bot.services import sign_in
-from bot.services.inbox import Inbox
+from bot.services.requests.inbox import Inbox
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, private

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from blocks import acknowledgements, lists, modals
 from blocks.kit.elements import Json, Message
 from blocks.task_card import ABORT_FORM, abort_modal
-from bot.services import forms
 from bot.services.access import Access
+from bot.services.requests import forms
 from bot.services.task_service import Applied, TaskService
 from bot.slack.client.messenger import Messenger
 from bot.slack.listeners.modal_state import ModalState

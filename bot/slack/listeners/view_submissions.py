@@ -8,12 +8,12 @@ from blocks import acknowledgements, bulk_decision_modal, modals
 from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import DATA_SEPARATOR
-from bot.services import forms
-from bot.services.decision_service import DecisionService
-from bot.services.forms import Entered, Form
-from bot.services.request_service import RequestService
-from bot.services.unrecorded_answers import UnrecordedAnswers
-from bot.services.view_cache import ViewCache
+from bot.services.requests import forms
+from bot.services.requests.decision_service import DecisionService
+from bot.services.requests.forms import Entered, Form
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
+from bot.services.requests.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Json
 from bot.slack.listeners.list_updates import ListUpdates

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from blocks.viewmodel.list_query import CURSOR, Query
 from blocks.viewmodel.task import TaskViewModel
-from bot.services.inbox import MAX_HISTORY
+from bot.services.requests.inbox import MAX_HISTORY
 from bot.web.page_context import PageContext
 from bot.web.request_layout import MAX_NAME_BYTES
 from engine.content.kinds import KINDS

@@ -7,9 +7,9 @@ from functools import partial
 from aiohttp import web
 
 from blocks.viewmodel.card_links import card_url
-from bot.services import forms
-from bot.services.dashboard_paths import path_of
-from bot.services.forms import Form
+from bot.services.requests import forms
+from bot.services.requests.forms import Form
+from bot.services.shared.dashboard_paths import path_of
 from bot.web import notices
 from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done

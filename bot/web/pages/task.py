@@ -7,7 +7,7 @@ from aiohttp import web
 
 from blocks.viewmodel.card_links import card_url
 from blocks.viewmodel.task import TaskViewModel
-from bot.services.dashboard_paths import path_of
+from bot.services.shared.dashboard_paths import path_of
 from bot.web.notices import Done, refusal_notice, task_notice
 from bot.web.page_context import PageContext, status_of
 from bot.web.pages.request import RECORDS_PER_PAGE

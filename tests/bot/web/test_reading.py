@@ -60,7 +60,7 @@ async def test_a_list_holds_what_waits_for_each_person_by_deadline(world, monkey
 
 
 async def test_a_lead_is_told_when_their_history_does_not_reach_back(world, monkeypatch):
-    monkeypatch.setattr("bot.services.inbox.MAX_HISTORY", 1)
+    monkeypatch.setattr("bot.services.requests.inbox.MAX_HISTORY", 1)
     await world.start(escalate=ESCALATE)
     await world.client.cancel((await world.ask())[0])
     lee = await signed_in(world, LEE)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.requests.assent import is_bare_assent
+from engine.requests.answers.assent import is_bare_assent
 from tests.support.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
 
 

@@ -7,10 +7,10 @@ from engine.errors import Refusal
 from engine.events import EventType
 from engine.permissions import Roster, role_of
 from engine.requests import timeouts
+from engine.requests.answers.assent import is_bare_assent
+from engine.requests.answers.decisions import too_late
 from engine.requests.approvals import may_approve
-from engine.requests.assent import is_bare_assent
 from engine.requests.commands import Reply
-from engine.requests.decisions import too_late
 from engine.requests.model import Feedback, Request, Role
 from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status

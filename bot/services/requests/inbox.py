@@ -8,9 +8,9 @@ from blocks.viewmodel.request import RequestViewModel
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
 from bot.services.access import Access
-from bot.services.people import People
-from bot.services.request_service import RequestService
-from bot.services.view_cache import ViewCache
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.view_cache import ViewCache
+from bot.services.shared.people import People
 from engine.errors import Refusal
 from engine.permissions import Actor, is_named_in, may_see
 from engine.requests.approvals import awaits

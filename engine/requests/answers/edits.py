@@ -9,7 +9,8 @@ from engine.content.model import Content
 from engine.deliveries import TellVoteReset
 from engine.errors import Refusal
 from engine.events import EventType
-from engine.requests import approvals, decisions, timeouts
+from engine.requests import approvals, timeouts
+from engine.requests.answers import decisions
 from engine.requests.commands import Edit
 from engine.requests.transition import Transition
 from engine.risk.edited_facts import with_changes

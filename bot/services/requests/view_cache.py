@@ -10,10 +10,10 @@ from cachetools import LRUCache
 from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.request import RequestViewModel
 from bot.config.provider import ConfigProvider
-from bot.services.people import People
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
+from bot.services.shared.people import People
 from engine.content.model import Content
-from engine.requests.edits import summary_of_edits
+from engine.requests.answers.edits import summary_of_edits
 from engine.requests.model import Request
 from hitl.shared.masking import Secrecy
 from storage.retention import redact

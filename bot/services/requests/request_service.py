@@ -4,10 +4,10 @@ from contextlib import nullcontext
 from functools import partial
 
 from bot.services.access import Access
-from bot.services.slack_message import SlackMessage
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
+from bot.services.shared.slack_message import SlackMessage
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
-from bot.services.unrecorded_answers import UnrecordedAnswers
 from engine.content.model import Content
 from engine.errors import not_found
 from engine.permissions import Actor

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from blocks.viewmodel.forms import form_of, input_id, value_of
-from bot.services.request_service import RequestService
+from bot.services.requests.request_service import RequestService
 from engine.content.forms import Field, typed
 from engine.errors import Refusal
 from engine.permissions import Actor
-from engine.requests import edits
+from engine.requests.answers import edits
 from engine.requests.commands import Command, Decide, Edit
 from engine.requests.model import Request
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.config.provider import ConfigProvider
-from bot.services.people import People
 from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.requests.view_cache import MAX_MASKED_AT_ONCE
+from bot.services.shared.people import People
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
-from bot.services.view_cache import MAX_MASKED_AT_ONCE
 from engine.content.kinds import KINDS
 from engine.content.model import Content
 from engine.errors import Refusal

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.services.access import Access
-from bot.services.people import People
-from bot.services.request_service import RequestService
-from bot.services.unrecorded_answers import UnrecordedAnswers
+from bot.services.requests.request_service import RequestService
+from bot.services.requests.unrecorded_answers import UnrecordedAnswers
+from bot.services.shared.people import People
 from engine.content.forms import values_given
 from engine.requests.commands import Command, Decide
 from engine.requests.model import Request

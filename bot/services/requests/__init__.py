@@ -1,0 +1,1 @@
+"""Services that create, read and decide requests."""

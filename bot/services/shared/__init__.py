@@ -1,0 +1,1 @@
+"""Small types and helpers that the services and the surfaces share."""

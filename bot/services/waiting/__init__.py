@@ -1,0 +1,1 @@
+"""Callers that wait in a long poll."""

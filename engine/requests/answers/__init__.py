@@ -1,0 +1,1 @@
+"""The rules for people's decisions, edits and replies."""
