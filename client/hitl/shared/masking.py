@@ -174,7 +174,7 @@ def _secrets_in_command_line(items: Sequence[Any]) -> dict[int, list[Span]]:
     """By position in a list of words: the secrets that show only when it is read as one command line."""
     if len(items) > _MAX_COMMAND_WORDS or not all(isinstance(item, str) for item in items):
         return {}
-    programs = tuple(name.split()[0] for name in PASSWORD_POSITIONS)
+    programs = ("net", *(name.split()[0] for name in PASSWORD_POSITIONS))
     if not any(_program_name(word).startswith(programs) for word in items):
         return {}
     spans = list(find_secrets(" ".join(items)))

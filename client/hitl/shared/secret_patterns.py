@@ -58,6 +58,16 @@ _KEY_USES = (
     "encryption",
 )
 _AFTER_A_KEY_USE = "|".join(f"(?<={use}{joint})" for use in _KEY_USES for joint in ("", "[_-]"))
+# An upper-case name such as STRIPE_KEY is taken for a credential, unless one of these words comes before KEY.
+_PLAIN_KEY_USES = (
+    "SORT PRIMARY FOREIGN PARTITION HASH RANGE UNIQUE INDEX ROW SHARD GROUP LOOKUP CACHE OBJECT S3 "
+    "ROUTING IDEMPOTENCY PROJECT ISSUE PUBLIC PUBLISHABLE"
+)
+_NOT_AFTER_A_PLAIN_USE = "".join(rf"(?<!(?<![A-Z]){use}_)" for use in _PLAIN_KEY_USES.split())
+_VARIABLE_KEY = rf"(?-i:(?<=[A-Z0-9]_)(?=KEY(?!S)){_NOT_AFTER_A_PLAIN_USE}KEY)"
+# Other pins are hardware or versions, as in `gpio_pin`.
+_PIN_OWNERS = ("user", "admin", "account", "customer", "card", "atm", "sim", "login", "security")
+_AFTER_A_PIN_OWNER = "|".join(f"(?<={owner}{joint})" for owner in _PIN_OWNERS for joint in ("", "[_-]"))
 PASSWORD_WORDS = "password|passwd|passphrase|passcode"
 # PWD=/home/ana is the working directory.
 _PWD = "pwd(?!=/)|(?<![A-Za-z0-9])pw"
@@ -72,7 +82,8 @@ _VAGUE_NAME = "token|secret|credentials?|cookie|(?<=_)auth"
 _SUFFIX = r"(?:[_-]?(?:[0-9]|confirm(?:ation)?|string|value|base|hash|new|old|plain(?:text)?))?"
 # The end of a name that holds a secret, such as the end of DB_PASSWORD or apiKey.
 SECRET_NAME = (
-    rf"(?:(?P<password>{_PASSWORD_NAME})|(?P<vague>{_VAGUE_NAME})|(?:{_AFTER_A_KEY_USE})key){_SUFFIX}"
+    rf"(?:(?P<password>{_PASSWORD_NAME})|(?P<vague>{_VAGUE_NAME})|(?:{_AFTER_A_KEY_USE})key"
+    rf"|{_VARIABLE_KEY}|(?=pin)(?:{_AFTER_A_PIN_OWNER})pin){_SUFFIX}"
 )
 
 _TOKEN = r"""(?x)(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>
@@ -125,6 +136,17 @@ _ASSIGNMENT = rf"""(?ix){SECRET_NAME}(?:
     | (?P<beside>[ ])
 )"""
 _USER_FLAG = r"""(?<!\S)(?:-u[ ]?|--user[ =])["']?[\w.@-]{1,100}+:(?![0-9]++(?!\S)|[$/])"""
+# As in `net user NAME PASSWORD /add`. A slash starts an option, and an asterisk asks for a prompt.
+_NET_USER = (
+    r"""(?i)(?<![\w.-])net(?:\.exe)?[ ]user[ ]{1,20}+(?:"[^"\n]{1,100}+"|[^\s/;&|"]{1,100}+)"""
+    r"[ ]{1,20}+(?![/*;&|<>])"
+)
+# As in `auth=("me", "password")` or `HTTPBasicAuth(user, "password")`.
+_OPENS_A_PAIR = r"""["']?[ ]?[=:]?[ ]?[(\[]"""
+_AUTH_PAIR = (
+    rf"""(?i)auth{_OPENS_A_PAIR}\s{{0,40}}+(?:\\?["'][^"'\n]{{0,100}}+["']|[\w.]{{1,100}}+)"""
+    r""",\s{0,40}+(?=\\?["'])"""
+)
 _SQL_PASSWORD = r"""(?i)identified (?:with \w{1,40} )?by (?=["'])"""
 
 _QUOTED = r"""(?x)\\"(?P<escaped>(?:[^\\\n]|\\(?!"))*+)\\"
@@ -237,6 +259,12 @@ def _find_assigned_value(text: str, at: int) -> Span | None:
     return span
 
 
+def _find_auth_value(text: str, at: int) -> Span | None:
+    if pair := compiled(_AUTH_PAIR).match(text, at):
+        return _find_value(text, at, pair.end())
+    return _find_assigned_value(text, at)
+
+
 def _is_being_set(text: str, at: int) -> bool:
     """As in `git config user.password WORD`. The punctuation tells the name of a setting from prose."""
     *before, name = text[max(0, at - _LOOK_BACK) : at + 1].rsplit(None, 2)
@@ -285,7 +313,8 @@ _STARTS: dict[str, Finder] = {
         ("-----begin", _finder_for_match(_PRIVATE_KEY, certain=True)),
         ("bearer authorization", _finder_for_match(_BEARER, certain=False)),
         ("://", _finder_for_match(_URL_PASSWORD, certain=False)),
-        ("token secret credential cookie pass pw key auth", _find_assigned_value),
+        ("token secret credential cookie pass pw key pin", _find_assigned_value),
+        ("auth", _find_auth_value),
         ("-u --user", _finder_for_value_after(_USER_FLAG)),
         ("identified", _finder_for_value_after(_SQL_PASSWORD)),
         ("@tcp(", _find_dsn_password),
@@ -293,9 +322,10 @@ _STARTS: dict[str, Finder] = {
     )
     for start in starts.split()
 } | {program: _finder_for_program(program) for program in PASSWORD_FLAGS | PASSWORD_POSITIONS}
+_STARTS |= dict.fromkeys(("net user", "net.exe user"), _finder_for_value_after(_NET_USER))
 _ANY_START = "|".join(map(re.escape, _STARTS))
 # Every start contains one of these characters, and is searched for by the rarest that it has.
-_RAREST_CHARACTERS_FIRST = "zjxqkb/_hwpf-cg:i"
+_RAREST_CHARACTERS_FIRST = "zjxqkb/_hwpf-cg:iu"
 _SHORT_TEXT_LENGTH = 200
 
 
@@ -313,9 +343,13 @@ def _scans() -> list[re.Pattern[str]]:
             # Match `key` only after a word such as `api`, because logs are full of other keys. The dots stand
             # for the Turkish i and the long s, which match i and s when case is ignored.
             uses = (re.sub("[is]", ".", use) for use in _KEY_USES)
-            branch += f"(?:{'|'.join(f'(?<={use}key)|(?<={use}[_-]key)' for use in uses)})"
+            after_a_use = "|".join(f"(?<={use}key)|(?<={use}[_-]key)" for use in uses)
+            # A variable such as STRIPE_KEY matches only where something is assigned to it.
+            branch += rf"""(?:{after_a_use}|(?<=_key)(?=\\?["']?\]?[ ]?[:=]))"""
+        elif start == "pin":
+            branch += "(?![a-z])"
         elif start == "auth":
-            branch += "(?<=_auth)"
+            branch += f"(?:(?<=_auth)|(?={_OPENS_A_PAIR}))"
         elif start == "pass":
             branch += "(?!ed|ing)"
         branches.setdefault(rare, []).append(branch)
