@@ -153,7 +153,7 @@ async def running(
         transactions.on_task_commit(timers.on_task_commit)
         transactions.on_task_commit(outbox_worker.on_commit)
         transactions.on_task_commit(logs.on_task_commit)
-        replicas.listeners += [waiters.look_again, task_waiters.look_again, app_home.on_news]
+        replicas.listeners += [waiters.recheck, task_waiters.recheck, app_home.on_news]
         readiness_checks = [outage_monitor.problem, directory.problem]
         app = build_api(services, slack.decisions, waiters, task_waiters, readiness_checks)
         mount_dashboard(app, services, slack.decisions)

@@ -26,7 +26,7 @@ _SUBJECT_CHARACTERS = 150
 _QUOTED_CHARACTERS = 3000
 
 
-def letter(
+def build_email(
     notice: Notify,
     data: dict[str, Any],
     links: dict[str, str],

@@ -12,7 +12,7 @@ from blocks.viewmodel.annotations import Annotation, annotations
 from blocks.viewmodel.card_links import card_url
 from bot.config.provider import ConfigProvider
 from bot.config.settings import Settings
-from bot.notifications.email_content import letter
+from bot.notifications.email_content import build_email
 from bot.notifications.retry import NotificationError
 from bot.notifications.smtp import Smtp
 from bot.notifications.webhooks import Webhooks
@@ -83,7 +83,7 @@ class Notifier:
         else:
             data = facts | ({"title": content.title, "reason": content.reason} if content else {})
             lines = await self._annotations(notice, content, facts.get("edits", ""))
-            message = letter(notice, data, await self._links(notice), self._smtp.sender, lines)
+            message = build_email(notice, data, await self._links(notice), self._smtp.sender, lines)
             await self._smtp.send(message, notice.to)
 
     async def _annotations(self, notice: Notify, content: Content | None, edits: str) -> list[Annotation]:

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
 from bot.services.transactions import Transactions
-from engine.config.token_limits import Cap, Holding
+from engine.config.token_limits import Cap, ConcurrencyCap
 from engine.errors import Refusal
 from engine.events import EventType
 from engine.requests.transition import Transition
@@ -50,8 +50,8 @@ class RateLimiter:
         self._clock = clock
         self._config = config
         self._transactions = transactions
-        self._held: Counter[tuple[Holding, str]] = Counter()
-        self._admitted: Counter[tuple[Holding, str]] = Counter()
+        self._held: Counter[tuple[ConcurrencyCap, str]] = Counter()
+        self._admitted: Counter[tuple[ConcurrencyCap, str]] = Counter()
         self._counted_at = _NEVER
         self._counting = asyncio.Lock()
         # Each token bucket holds the number of calls left and the time at which that was computed.
@@ -72,7 +72,7 @@ class RateLimiter:
             raise RateLimited("calls_per_second", token.name, rate)
 
     @asynccontextmanager
-    async def room(self, cap: Holding, name: str) -> AsyncIterator[RateLimited | None]:
+    async def reserve(self, cap: ConcurrencyCap, name: str) -> AsyncIterator[RateLimited | None]:
         """Reserves one slot for the duration of the block.
 
         At the limit it yields a refusal, which the caller raises if it turns out to need the slot.

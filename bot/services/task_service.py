@@ -74,7 +74,7 @@ class TaskService:
             work.save_task(None, step)
             return step.task, True
 
-        async with self._rate_limiter.room("running_tasks", actor.id) as limit_refusal:
+        async with self._rate_limiter.reserve("running_tasks", actor.id) as limit_refusal:
             return await self._transactions.run(partial(run, limit_refusal))
 
     async def apply(self, id: str, command: TaskCommand, then: Take | None = None) -> Applied:
@@ -86,7 +86,7 @@ class TaskService:
 
         return await self._transactions.run(run)
 
-    async def hear(self, id: str, slack_message: SlackMessage) -> Applied | None:
+    async def apply_message(self, id: str, slack_message: SlackMessage) -> Applied | None:
         """Applies a message in a task's thread once, however often Slack sends it, and each edit once."""
 
         def run(work: UnitOfWork) -> Applied | None:

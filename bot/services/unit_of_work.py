@@ -150,7 +150,7 @@ class UnitOfWork:
             self.on_request(
                 id, Withdraw(f"Its task has {'finished' if task.ending == 'finished' else 'been aborted'}.")
             )
-        for id in step.brings_up:
+        for id in step.reminds:
             self.on_request(id, Remind())
         if step.raises:
             self._raise(*step.raises)

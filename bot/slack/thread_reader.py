@@ -8,7 +8,7 @@ from bot.services.card_service import CardService
 from bot.services.shared.slack_message import SlackMessage
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
-from bot.slack.listeners.message_parsing import said_in_message, said_outside_threads
+from bot.slack.listeners.message_parsing import parse_message, parse_unthreaded_message
 from bot.slack.listeners.messages import Replies
 from bot.workers.outbox import NotYet
 from engine.config.policy import USER_ID
@@ -56,11 +56,11 @@ class ThreadReader:
         if None not in threads.values():
             await self._withdraw_deleted(cards[0], kept, set(messages))
         for ts in sorted(messages, key=float):
-            slack_message = said_in_message(messages[ts], cards[0].channel, self._identity)
+            slack_message = parse_message(messages[ts], cards[0].channel, self._identity)
             if (
                 slack_message
                 and slack_message.thread_ts not in (None, ts)
-                and await self._replies.hear(slack_message, late=True)
+                and await self._replies.apply_message(slack_message, late=True)
             ):
                 # Slack has yet to say whether its author may decide, and later replies wait behind it.
                 raise NotYet(_LOOKUP_SECONDS)
@@ -94,7 +94,7 @@ class ThreadReader:
             if channel == card.channel and ts not in present:
                 now = self._clock()
                 deleted = SlackMessage(reply.by, "", channel, card.thread_ts, ts, edited_at=now)
-                await self._replies.hear(deleted, late=True)
+                await self._replies.apply_message(deleted, late=True)
 
     async def _read_dm(self, card: Card) -> bool:
         """Whether the person is known to have written nothing outside a thread since the card came."""
@@ -110,8 +110,8 @@ class ThreadReader:
         loose = [
             slack_message
             for each in messages
-            if (slack_message := said_outside_threads(each, card.channel, self._identity))
+            if (slack_message := parse_unthreaded_message(each, card.channel, self._identity))
         ]
         for slack_message in reversed(loose):
-            await self._replies.hear(slack_message, late=True)
+            await self._replies.apply_message(slack_message, late=True)
         return not loose

@@ -1,4 +1,4 @@
-"""Knows when the bot could not hear Slack, and gives that time back to the open requests.
+"""Detects when the bot was disconnected from Slack, and extends open requests by that time.
 
 Slack hands a click to any one replica, so a replica that falls silent may have swallowed some. Each stores a
 mark with the time at which it last heard Slack. A replica that finds a stale mark gives back the time since.

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field
 from engine.config.policy import valid_name
 from engine.validation import StrictModel
 
-Holding = Literal["open_requests", "running_tasks"]
-Cap = Literal[Holding, "calls_per_second"]
+ConcurrencyCap = Literal["open_requests", "running_tasks"]
+Cap = Literal[ConcurrencyCap, "calls_per_second"]
 _Limit = Annotated[int, Field(ge=1, le=10**9)]
 
 

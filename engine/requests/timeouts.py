@@ -1,4 +1,4 @@
-"""What time does to a request.
+"""Reminders, escalations and timeouts.
 
 There are two clocks. A caller's `timeout` is wall time and always expires the request. The policy's timers
 count only time during which people could answer and the bot could hear them.

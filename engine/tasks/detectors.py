@@ -86,7 +86,7 @@ def _exclude_outage(task: Task, outage: Outage) -> None:
         task.heard_at = max(task.heard_at, outage.until)
 
 
-def settle(task: Task, condition: Condition, by_a_person: bool = False) -> None:
+def reset_condition(task: Task, condition: Condition, by_a_person: bool = False) -> None:
     """Resets or extends a limit, so that a handled condition is not raised again at the next report."""
     limits, first = task.limits, task.first_limits
     # A person's answer resets every sign of being stuck. A policy's resets only the one that it answers.
@@ -129,7 +129,7 @@ def _respond(step: TaskStep, condition: Condition) -> None:
     elif response == "cancel":
         instructions.stop(step, Instruction("abort", reason, SYSTEM.id))
     else:
-        settle(task, condition)
+        reset_condition(task, condition)
         if response == "different_approach":
             task.advice = response
         if condition not in task.waved_through:

@@ -137,7 +137,7 @@ def counts(step: TaskStep, call: Call, is_new: bool) -> bool:
     return True
 
 
-def hear_from(step: TaskStep) -> float:
+def record_contact(step: TaskStep) -> float:
     """Gives the seconds since the task was last heard from, or none if it was blocked meanwhile."""
     task, now = step.task, step.context.now
     seconds = 0.0 if task.is_blocked or task.ending else max(0.0, now - task.heard_at)
@@ -174,7 +174,7 @@ def save_checkpoint(step: TaskStep, command: SaveCheckpoint) -> None:
     accept(step, command.call)
     if not counts(step, command.call, is_first_try(step.task, command.call, "checkpoint")):
         return
-    hear_from(step)
+    record_contact(step)
     # State that a waiting restore is about to replace must not become the last checkpoint.
     if not step.task.awaits_restore:
         id = step.checkpoint(command.type, command.name, command.state)
@@ -196,7 +196,7 @@ def enter_phase(step: TaskStep, name: str) -> bool:
 def heartbeat(step: TaskStep, command: Heartbeat) -> None:
     task = step.task
     accept(step, command.call)
-    seconds = hear_from(step)
+    seconds = record_contact(step)
     if task.is_timed:
         step.for_parent = ChildWorked(seconds=seconds)
     if command.phase and not task.ending:

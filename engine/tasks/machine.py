@@ -32,7 +32,7 @@ _RULES: dict[type, Callable[[TaskStep, Any], None]] = {
     commands.Take: handover.take,
     commands.Finish: lifecycle.finish,
     commands.Steer: steering.steer,
-    commands.Message: messages.hear,
+    commands.Message: messages.apply_message,
     commands.AncestorChanged: lambda step, _: None,
     commands.ChildFinished: reports.subtask_finished,
     commands.ChildWorked: reports.subtask_worked,

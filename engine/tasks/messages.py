@@ -16,7 +16,7 @@ _WITHDRAWN = "The task had not picked that up, and now it will not get it."
 _ALREADY_SENT = "Your earlier words had already been sent to the task. To take them back, reply and say so."
 
 
-def hear(step: TaskStep, message: Message) -> None:
+def apply_message(step: TaskStep, message: Message) -> None:
     task, text = step.task, message.text.strip()
     is_aside = message.aside or text.startswith("//")
     waiting = next((each for each in task.instructions if each.ref == message.ref and not each.number), None)

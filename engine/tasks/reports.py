@@ -37,7 +37,7 @@ def report(step: TaskStep, command: Report) -> None:
     if not counts:
         _count_only_the_cost(step, command, is_new)
         return
-    seconds = lifecycle.hear_from(step)
+    seconds = lifecycle.record_contact(step)
     _add_work(task, command.cost, seconds)
     task.iteration += 1
     task.advice, step.for_parent = _advice(task), ChildWorked(command.cost, seconds)
@@ -77,7 +77,7 @@ def subtask_finished(step: TaskStep, command: ChildFinished) -> None:
 
 def subtask_worked(step: TaskStep, command: ChildWorked) -> None:
     # Sub-tasks that work side by side use the same seconds.
-    _add_work(step.task, command.cost, min(command.seconds, lifecycle.hear_from(step)))
+    _add_work(step.task, command.cost, min(command.seconds, lifecycle.record_contact(step)))
     step.for_parent = command
     if command.cost:
         step.record(EventType.SUBTASK_SPENT, cost=command.cost)

@@ -139,7 +139,7 @@ def request_ended(step: TaskStep, command: RequestEnded) -> None:
                 task.limits, max_iterations=more and (task.limits.max_iterations or 0) + more
             )
     if condition:
-        detectors.settle(task, condition, by_a_person=True)
+        detectors.reset_condition(task, condition, by_a_person=True)
     if effect in ("tell", "retry", "different_approach", "partial_completion"):
         if effect == "retry":
             task.attempt += 1

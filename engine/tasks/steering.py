@@ -139,7 +139,7 @@ def _carry_out(step: TaskStep, instruction: Instruction) -> None:
     if action == "abort":
         instructions.stop(step, instruction)
     elif action == "approve":
-        _bring_up_cards(step)
+        _remind_of_open_requests(step)
     else:
         step.note(f"🧭 {{by}} sent *{action}*.", instruction.by, instruction.text)
         if action == "pause":
@@ -169,11 +169,11 @@ def _resume(step: TaskStep, instruction: Instruction) -> None:
     step.redraw()
 
 
-def _bring_up_cards(step: TaskStep) -> None:
+def _remind_of_open_requests(step: TaskStep) -> None:
     """Carries out `approve`. It is not sent to the task, which might take it for a yes."""
     task, now = step.task, step.context.now
     if task.open_requests and now >= task.nudged_at + _BETWEEN_NUDGES:
-        task.nudged_at, step.brings_up = now, task.open_requests
+        task.nudged_at, step.reminds = now, task.open_requests
 
 
 def _what_happened(task: Task, instruction: Instruction) -> str:

@@ -46,7 +46,7 @@ class TaskStep:
     # An open request whose figures have changed, and its new content.
     refreshes: tuple[str, Content] | None = None
     withdraws: tuple[str, ...] = ()
-    brings_up: tuple[str, ...] = ()
+    reminds: tuple[str, ...] = ()
     affects_children: bool = False
     for_parent: TaskCommand | None = None
     redrawn: bool = False

@@ -74,7 +74,7 @@ class RequestCreator:
         if content.requested_by and not await self._store.read(partial(_by_key, command)):
             command = replace(command, requester=await self._people.identify(content.requested_by))
 
-        async with self._rate_limiter.room("open_requests", actor.id) as limit_refusal:
+        async with self._rate_limiter.reserve("open_requests", actor.id) as limit_refusal:
             result = await self._transactions.run(partial(_create, command, limit_refusal))
         if result.content and (request := result.request) and not self._config.current.enabled:
             log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)

@@ -55,7 +55,7 @@ class RequestService:
             raise not_found(id)
         return step
 
-    async def hear(self, slack_message: SlackMessage) -> list[Transition] | None:
+    async def apply_message(self, slack_message: SlackMessage) -> list[Transition] | None:
         """Applies a message once, however often Slack sends it, and each edit once. A repeat gives None."""
 
         def run(work: UnitOfWork) -> list[Transition] | None:

@@ -55,7 +55,7 @@ class Waiters(Generic[T]):
             for woken in self._parked[id]:
                 _release(woken, value)
 
-    def look_again(self, id: str | None) -> None:
+    def recheck(self, id: str | None) -> None:
         """Makes the waiters on `id`, or all with None, read again after another replica's change."""
         for parked in self._parked.values() if id is None else [self._parked.get(id, [])]:
             for woken in parked:
@@ -63,7 +63,7 @@ class Waiters(Generic[T]):
 
     def drain(self) -> None:
         self._draining = True
-        self.look_again(None)
+        self.recheck(None)
 
     def _end_waits(self, tick: int) -> None:
         for woken in self._ending_at.pop(tick):

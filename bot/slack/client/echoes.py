@@ -20,7 +20,7 @@ class Echoes:
         self._identity = identity
         self._awaited: dict[str, asyncio.Event] = {}
 
-    async def hears(self, post: Callable[[str], Awaitable[object]]) -> bool:
+    async def is_echoed(self, post: Callable[[str], Awaitable[object]]) -> bool:
         """`post` is given the marker with which the message's block id must start."""
         marker = f"{_PREFIX}{secrets.token_hex(8)}:"
         heard = self._awaited[marker] = asyncio.Event()

@@ -43,7 +43,7 @@ class LastCall:
             return CLICK_LOST
         cards = cards_in_view(request, context)
         try:
-            heard = await self._echoes.hears(partial(self._post_under, cards[0]))
+            heard = await self._echoes.is_echoed(partial(self._post_under, cards[0]))
         except SlackError as failure:
             if failure.transient:
                 raise

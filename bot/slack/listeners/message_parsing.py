@@ -55,17 +55,17 @@ def said_in_event(event: Json, identity: Identity) -> SlackMessage | None:
     in_thread = message.get("thread_ts") not in (None, message.get("ts"))
     if not in_thread and (event.get("channel_type") != "im" or message is not event):
         return None
-    return said_in_message(message, event["channel"], identity, edited_at)
+    return parse_message(message, event["channel"], identity, edited_at)
 
 
-def said_outside_threads(message: Json, channel: str, identity: Identity) -> SlackMessage | None:
+def parse_unthreaded_message(message: Json, channel: str, identity: Identity) -> SlackMessage | None:
     """For a message in a DM's history. It reaches no task, so its edits make no difference."""
     if message.get("thread_ts") not in (None, message["ts"]):
         return None
-    return said_in_message(message | {"thread_ts": None, "edited": None}, channel, identity)
+    return parse_message(message | {"thread_ts": None, "edited": None}, channel, identity)
 
 
-def said_in_message(
+def parse_message(
     message: Json, channel: str, identity: Identity, edited_at: float = 0
 ) -> SlackMessage | None:
     user = message.get("user")

@@ -62,7 +62,7 @@ class Replies:
         if said is None:
             return
         if said.thread_ts is None:
-            await self.hear(said)
+            await self.apply_message(said)
             return
         under_way = partial(jobs.posts_under_way, targets=(said.channel, said.user))
         posting = await self._store.read(under_way)
@@ -71,30 +71,30 @@ class Replies:
             await self._wait_for_cards(said, posting, under_way)
             about, _ = await self._addressee(said)
         if about:
-            for id in await self.hear(said):
+            for id in await self.apply_message(said):
                 await self._card_service.apply(id, Reread())
                 self._tell(said, _WAITS, late=False)
         elif event.get("channel_type") == "im" and not said.edited_at:
             # A reply under a message that is not a card is treated like a DM outside any thread.
-            await self.hear(replace(said, thread_ts=None))
+            await self.apply_message(replace(said, thread_ts=None))
 
-    async def hear(self, said: SlackMessage, late: bool = False) -> list[str]:
+    async def apply_message(self, said: SlackMessage, late: bool = False) -> list[str]:
         """Applies a message, and tells its author what they need to know. `late` means that it was missed.
 
         Returns the requests or tasks for which it must be read again, once its author's rights are known.
         """
         if said.thread_ts is None:
-            if await self._request_service.hear(said) is not None:
+            if await self._request_service.apply_message(said) is not None:
                 self._tell(said, _LOOSE_DM, late)
             return []
         if task := await self._task_of(said):
-            heard = await self._task_service.hear(task, said)
+            heard = await self._task_service.apply_message(task, said)
             if heard and heard.refusal:
                 self._tell(said, f"That did not reach the task: {escape(heard.refusal.message)}.", late)
             elif heard:
                 self._tell(said, heard.hint, late)
             return [task] if heard and heard.deferred else []
-        steps = await self._request_service.hear(said) or []
+        steps = await self._request_service.apply_message(said) or []
         for step in steps:
             self._tell(said, acknowledgements.about_a_reply(step), late)
         return [step.request.id for step in steps if step.deferred]

@@ -3,7 +3,7 @@ import trustme
 
 from bot.config.settings import Settings
 from bot.notifications.config_checks import check_notifications
-from bot.notifications.email_content import letter
+from bot.notifications.email_content import build_email
 from engine.config.root import Config
 from engine.deliveries import Notify
 from tests.bot.notifications.receivers import PASSWORD, TOKEN, MailServer, failures
@@ -102,7 +102,7 @@ async def test_nothing_is_sent_without_trusted_tls_not_even_the_password(world, 
 )
 def test_a_title_stays_text_in_the_subject_and_the_body(title):
     facts = {"id": "req_1", "status": "pending", "title": title}
-    message = letter(
+    message = build_email(
         Notify("email", OPS, "msg_1", "request", "asked", 0, facts), facts, {}, "hitl@example.com"
     )
     head = message.as_string().partition("\n\n")[0]
