@@ -32,6 +32,8 @@ from hitl.shared.safe_text import safe
 _MAX_BYTES = 8700
 _MAX_BYTES_IN_A_MODAL = 24_000
 _MIN_ROOM = 1200
+# The JSON around one annotation's text.
+_ANNOTATION_OVERHEAD = 150
 _MINIMAL_ROOM = 200
 
 Blocks = list[kit.Block | None]
@@ -61,9 +63,16 @@ def card_blocks(
     # modal, where the card replaces a list.
     confirm = content.name(120) if view.request.edits.edited_by or in_a_modal else None
 
+    annotations = [line(f"{each.label}: ", each.text) for each in view.annotations]
+    annotations_size = sum(len(each.text.encode()) + _ANNOTATION_OVERHEAD for each in view.annotations)
+
     def room_for_content(links: tuple[Link, ...]) -> int:
         limit = _MAX_BYTES_IN_A_MODAL if in_a_modal else _MAX_BYTES
-        return limit - json_size([byline, *_footer(view, status_lines, links, 1, origin, confirm)])
+        return (
+            limit
+            - annotations_size
+            - json_size([byline, *_footer(view, status_lines, links, 1, origin, confirm)])
+        )
 
     # If the links leave too little room for the content, they are shown only under View all.
     links, room = ((), _MINIMAL_ROOM) if minimal else (content.links, room_for_content(content.links))
@@ -74,7 +83,7 @@ def card_blocks(
         budget.left_out += sum(len(link.label) for link in content.links)
     title = budget.take(content.title, 1600)
     ending = _outcome_blocks(view, budget)
-    parts = [*(line(f"{each.label}: ", each.text) for each in view.annotations), *body(content, budget)]
+    parts = [*annotations, *body(content, budget)]
     # Slack may refuse an update that removes all rich text, so with no parts the title is the rich text.
     in_header = is_plain(title, 150) and any(parts)
     return [

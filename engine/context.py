@@ -1,6 +1,7 @@
 """What the engine is told about the world, besides a command."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from engine.config.policy import Policy
 from engine.permissions import Roster
@@ -21,6 +22,9 @@ class Context:
     enabled: bool = True
     # The latest time at which a click may not have reached any server. It is infinite while that lasts.
     clicks_lost_until: float | None = None
+    # Every policy, for rules that route from one to another.
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    config_version: str = ""
 
     @property
     def heard_until(self) -> float:

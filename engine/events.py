@@ -20,6 +20,7 @@ class EventType(StrEnum):
     CONSIDERED = "considered"
     REVEALED = "revealed"
     EDITED = "edited"
+    ROUTED = "routed"
     VOTED = "voted"
     ACTED = "acted"
     DECIDED = "decided"

@@ -35,6 +35,7 @@ _INSERT = insert_into(_requests)
 _UPDATE = Statement(
     update(_requests).where(_r.id == bindparam("which")).values(placeholders(*_CHANGING.split()))
 )
+_MOVE = Statement(update(_requests).where(_r.id == bindparam("which")).values(placeholders("policy")))
 _INSERT_CONTENT = insert_into(_contents)
 _CONTENT_BODY = Statement(
     select(_contents.c.body).where(
@@ -135,6 +136,8 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
         return before
     chain = audit_log.append(session, before.chain, step.events)
     session.run(_UPDATE, which=request.id, **_changing_columns(request, chain))
+    if request.policy != before.request.policy:
+        session.run(_MOVE, which=request.id, policy=request.policy)
     participants.save(session, before.request, request)
     for card in request.delivery.cards:
         if card not in before.request.delivery.cards:

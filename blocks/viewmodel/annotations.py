@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from engine.requests.model import Request
+from blocks.kit.size_limits import clip
+from engine.requests.model import Request, Source
+from hitl.shared.safe_text import one_line, safe
 
-WHY, EDITED = "Why", "Edited"
+WHY, EDITED, TOOL, RULE, RULE_ERROR = "Why", "Edited", "Tool", "Rule", "Rule error"
+_MAX_BYTES = 400
 # A card is a request in Slack or on the dashboard. Plain text is email, the API and the CLI.
 Medium = Literal["card", "plain_text"]
 
@@ -18,8 +21,24 @@ class Annotation(NamedTuple):
 
 def annotations(request: Request, medium: Medium, has_reason: bool, edits: str) -> Iterator[Annotation]:
     """`has_reason` is whether the caller gave one, and `edits` is the summary of people's edits."""
-    if medium == "card" and request.approves and not (has_reason or request.triggers):
+    was_asked = not (request.outcome and request.outcome.source.startswith((Source.RULE, Source.GRANT)))
+    if request.tool:
+        yield Annotation(TOOL, _short(request.tool))
+    if routing := request.routing:
+        sent = (
+            f"sent this to the {request.policy} policy"
+            if request.policy != routing.named_policy
+            else "asks for a decision"
+        )
+        yield Annotation(RULE, _short(f"{routing.rule} {sent}. {routing.reason or ''}"))
+        if routing.error:
+            yield Annotation(RULE_ERROR, _short(routing.error))
+    elif medium == "card" and was_asked and request.approves and not (has_reason or request.triggers):
         yield Annotation(WHY, f"The {request.policy} policy asks for a person's decision.")
     # A card shows edits line by line, as a part of its content.
     if medium == "plain_text" and edits:
         yield Annotation(EDITED, edits)
+
+
+def _short(text: str) -> str:
+    return clip(one_line(safe(text)).strip(), _MAX_BYTES)

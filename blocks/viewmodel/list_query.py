@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
-from engine.config.policy import NAME
+from engine.config.names import NAME
 from engine.content.kinds import KINDS
 from hitl.shared.constants import STEERING, Status
 from hitl.shared.phrases import unknown

@@ -43,6 +43,12 @@ def outcome(request: Request, limit: int = 25) -> Text:
     what: Text
     if option and option.id != ANSWER.id:
         what = (Bold(f"{words}:"), " ", UserText(clip(one_line(safe(option.label)), _MAX_LABEL_BYTES)))
+    elif ended.rule:
+        what = (
+            Bold("Allowed" if request.status == Status.APPROVED else "Denied"),
+            " by the rule ",
+            Code(ended.rule),
+        )
     elif request.status == Status.APPROVED and not ended.by:
         what = (Bold(f"{words} automatically"),)
     else:

@@ -79,6 +79,7 @@ class MaskableFields(TypedDict):
     title: str
     reason: str
     details: str
+    tool: str | None
     args: Annotated[Json, Field(description="As edited.")]
     facts: Json
     triggers: Annotated[dict[str, str], Field(description="Each that fired, with its reason.")]
@@ -104,6 +105,8 @@ class RequestView(MaskableFields, Private):
     approval: Literal["usable", "spent", "lapsed"] | None
     choice: str | None
     decided_by: Decider | None
+    source: Annotated[str | None, Field(description="What ended it, such as person or rule:NAME.")]
+    rule: Annotated[str | None, Field(description="The rule that decided it, or sent it to people.")]
     digest: str
     editable: tuple[str, ...]
     edited_by: tuple[str, ...]

@@ -38,7 +38,8 @@ def create(
     """Print a new token. Tokens with one NAME share their requests, which is how to rotate."""
     from bot.config.loader import load_config
     from bot.config.settings import load_settings
-    from engine.config.policy import USER_ID, one_person, valid_name
+    from engine.config.names import valid_name
+    from engine.config.policy import USER_ID, one_person
     from hitl.shared.phrases import unknown
     from storage import tokens
 

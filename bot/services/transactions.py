@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from bot.config.provider import ConfigProvider
@@ -10,6 +11,7 @@ from bot.runtime.clock import Clock
 from bot.services.shared.people import People
 from bot.services.unit_of_work import UnitOfWork
 from bot.services.waiting.waiting_claims import WaitingClaims
+from engine.config.root import Config
 from engine.context import Context
 from engine.errors import Refusal
 from engine.requests.transition import Transition
@@ -56,8 +58,8 @@ class Transactions:
     def on_task_commit(self, listener: Callable[[TaskStep], None]) -> None:
         self._task_listeners.append(listener)
 
-    def context(self, policy: str) -> Context:
-        config, health = self._config.current, self._health
+    def context(self, policy: str, config: Config | None = None) -> Context:
+        config, health = config or self._config.current, self._health
         return Context(
             self._clock(),
             config.policies.get(policy),
@@ -66,13 +68,16 @@ class Transactions:
             health.roster_unknown_since(policy),
             clicks_lost_until=health.clicks_lost_until(),
             enabled=config.enabled,
+            policies=config.policies,
+            config_version=config.version,
         )
 
     async def run(self, action: Callable[[UnitOfWork], T]) -> T:
         """`action` may raise a refusal, but only before it has written anything."""
 
         def job(session: Session) -> tuple[UnitOfWork, T] | Refusal:
-            work = UnitOfWork(session, self.context, self._claims)
+            # A transaction sees one config, even if that is replaced meanwhile.
+            work = UnitOfWork(session, partial(self.context, config=self._config.current), self._claims)
             try:
                 return work, action(work)
             except Refusal as refusal:

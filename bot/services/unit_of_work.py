@@ -16,7 +16,17 @@ from engine.errors import Refusal
 from engine.permissions import SYSTEM, Actor
 from engine.requests import creation, machine, refreshing
 from engine.requests.admission import Admission, History, admit
-from engine.requests.commands import Claim, Command, CreateRequest, Edit, Remind, ShowRevision, Tick, Withdraw
+from engine.requests.commands import (
+    Claim,
+    Command,
+    CreateRequest,
+    Edit,
+    Remind,
+    Rerouted,
+    ShowRevision,
+    Tick,
+    Withdraw,
+)
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 from engine.risk.edited_facts import approved_paths
@@ -78,6 +88,8 @@ class UnitOfWork:
                 command = replace(command, scope=task.in_scope_paths)
         step = machine.apply(stored.request, command, self.context(stored.request.policy))
         saved = self.save(stored, step)
+        if step.request.policy != stored.request.policy:
+            return replace(step, request=self._apply(saved, Rerouted(stored.request.policy)).request)
         if step.ended and step.request.status == Status.APPROVED:
             self._claim_for_whoever_waits(saved, step.context.now)
         return step
@@ -109,7 +121,7 @@ class UnitOfWork:
     ) -> Transition:
         """`before` is the request that it revises. A refusal is raised before anything is written."""
         content = command.content
-        opened, *replaced = creation.open_request(
+        opened = creation.open_request(
             new_id("req_"), command, admission, context, before.request if before else None
         )
         opened.deliveries += notifications.of_request(opened, _message_id, raised_for is not None)
@@ -118,7 +130,8 @@ class UnitOfWork:
             self.on_task(content.task_id, RequestOpened(opened.request.id, raised_for))
         self._saved(opened)
         if before:
-            self.save(before, replaced[0])
+            replaced, its_context = before.request, self.context(before.request.policy)
+            self.save(before, creation.supersede(replaced, opened.request.id, command.actor, its_context))
             self._show_on_earlier_cards(opened.request)
         return opened
 

@@ -57,6 +57,11 @@ class Decision:
         return self.request.get("answer")
 
     @property
+    def source(self) -> str | None:
+        """What ended the request, such as `person`, `rule:NAME`, `grant:ID` or `timeout`."""
+        return self.request.get("source")
+
+    @property
     def triggers(self) -> dict[str, str]:
         """Each trigger that fired, with its reason."""
         return dict(self.request.get("triggers", {}))

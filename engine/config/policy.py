@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from engine.config.notify import Destinations
+from engine.config.rules import Rules
 from engine.config.task_limits import TaskRules
 from engine.validation import Duration, StrictModel, listed
 from hitl.shared.durations import format_duration
@@ -15,7 +16,6 @@ USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
 GROUP_ID = re.compile(r"S[A-Z0-9]{2,30}")
 CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,30}")
 EMAIL = re.compile(r"[\w.+'%=&-]+@[\w-]+(?:\.[\w-]+)+")
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
 _HANDLE = re.compile(r"[\w.-]{1,80}")
 
 TimeoutAction = Literal["pause", "reject", "approve"]
@@ -31,12 +31,6 @@ def one_person(text: str) -> str:
     if len(text) <= 254 and EMAIL.fullmatch(text):
         return text.lower()
     raise ValueError(f"{text!r:.80} is not a Slack member id (U01ABC...) or an email")
-
-
-def valid_name(text: str) -> str:
-    if not NAME.fullmatch(text):
-        raise ValueError(f"{text!r:.80} is not a name: use up to 64 letters, digits and _ . @ -")
-    return text
 
 
 def _people(text: str) -> str:
@@ -110,6 +104,7 @@ class Policy(StrictModel):
     cost_threshold: Amount = 10
     auto_approve: AutoApprove | None = None
     remember_rejections: Duration = 3600
+    rules: Rules = ()
     tasks: TaskRules = TaskRules()
     notify: Destinations = ()
 

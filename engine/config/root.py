@@ -1,14 +1,20 @@
 """The whole of hitl.yaml."""
 
-from typing import Annotated
+import json
+from functools import cached_property
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic_core import InitErrorDetails
 
 from engine.config.audit import AuditRules
+from engine.config.names import valid_name
 from engine.config.notify import Destination
-from engine.config.policy import EVERYONE_IN_CHANNEL, People, Policy, valid_name
+from engine.config.policy import EVERYONE_IN_CHANNEL, People, Policy
 from engine.config.token_limits import Quotas
+from engine.encoding import sha256
 from engine.validation import StrictModel
+from hitl.shared.phrases import unknown
 
 
 def _named(people: tuple[str, ...]) -> tuple[str, ...]:
@@ -27,6 +33,28 @@ class Config(StrictModel):
     auditors: Auditors = ()
     audit: AuditRules = AuditRules()
     token_limits: Quotas = Quotas()
+
+    @model_validator(mode="after")
+    def _rules_route_to_known_policies(self) -> Self:
+        mistakes: list[InitErrorDetails] = [
+            {
+                "type": "value_error",
+                "loc": ("policies", name, "rules", number, "policy"),
+                "input": rule.policy,
+                "ctx": {"error": unknown("policy", rule.policy, self.policies)},
+            }
+            for name, policy in self.policies.items()
+            for number, rule in enumerate(policy.rules)
+            if rule.policy and rule.policy not in self.policies
+        ]
+        if mistakes:
+            raise ValidationError.from_exception_data("Config", mistakes)
+        return self
+
+    @cached_property
+    def version(self) -> str:
+        """The same for the same settings, however the file is laid out and on whichever server."""
+        return sha256(json.dumps(self.model_dump(mode="json"), sort_keys=True))[:12]
 
     @property
     def destinations(self) -> list[Destination]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from engine.config.policy import valid_name
+from engine.config.names import valid_name
 from engine.validation import StrictModel
 
 ConcurrencyCap = Literal["open_requests", "running_tasks"]

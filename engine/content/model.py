@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from engine.content.forms import Field
+from engine.content.tools import essential_args
 from hitl.shared.masking import Masker, Secrecy
 
 ACTION_FACTS = ("commands", "deletes", "paths")
@@ -37,6 +38,17 @@ class Trigger:
 
 
 @dataclass(frozen=True)
+class Workspace:
+    """Where a coding agent works. Only the client can follow links, so it says where paths lead."""
+
+    # Both are absolute, with links resolved.
+    root: str
+    cwd: str
+    # The paths that the call may name, each with the real path that it leads to.
+    paths: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Content:
     caller: str
     policy: str
@@ -56,6 +68,9 @@ class Content:
     packet_id: str | None = None
     task_id: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    # What will run with `args`.
+    tool: str | None = None
+    workspace: Workspace | None = None
     # The server's reading of the facts.
     triggers: tuple[Trigger, ...] = ()
 
@@ -97,6 +112,8 @@ class Content:
         """A hash that identifies the action within its workflow, whatever reason the caller gives."""
         if self.workflow_id is None:
             return None
+        if self.tool:
+            return _hash([self.caller, self.workflow_id, self.tool, essential_args(self.tool, self.args)])
         action_facts = [self.facts.get(name) for name in ACTION_FACTS]
         return _hash(
             [self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, action_facts]

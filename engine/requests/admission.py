@@ -1,7 +1,7 @@
 """Allow, deny or ask: whether a new request needs people. Nothing else answers that question."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
 from itertools import takewhile
@@ -11,10 +11,13 @@ from engine.content.model import Trigger
 from engine.context import Context
 from engine.requests.commands import CreateRequest
 from engine.requests.model import Request, Source
+from engine.requests.routing import denial_reason
 from engine.risk.triggers import is_guarded, known_facts, qualifies
+from engine.rules.matching import Match, Matches
 from hitl.shared.constants import Status
 
 _ASKED_BEFORE = Trigger("asked_before", "People have already been asked about this")
+_NO_MATCHES = Matches()
 _DISABLED = "Nobody was asked: the server runs with `enabled: false`."
 
 
@@ -34,12 +37,15 @@ class History:
     revised: Request | None = None
     # The request's task is paused, or waits for an answer.
     task_is_blocked: bool = False
+    # By policy and rule: what each matching rule with a limit has allowed within its period.
+    totals: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Admission:
     verdict: Verdict
-    source: Source
+    # A `Source`, which for a rule or a grant goes on with its name.
+    source: str
     # For the caller and the audit log, when nobody is asked.
     reason: str = ""
     triggers: tuple[Trigger, ...] = ()
@@ -49,33 +55,57 @@ class Admission:
     contested: bool = False
     # The earlier rejection that the caller gets again, in place of a new request.
     rejection: Request | None = None
+    matches: Matches = _NO_MATCHES
+    # The rules that allowed it. Those with a limit are charged.
+    allowed_by: tuple[Match, ...] = ()
+
+    @property
+    def policy(self) -> str | None:
+        """The policy that a rule has routed it to."""
+        return None if self.matches.deny else self.matches.routed_to
 
 
-def admit(command: CreateRequest, history: History, context: Context) -> Admission:
-    """The first answer that applies wins."""
+def admit(
+    command: CreateRequest, history: History, context: Context, matches: Matches = _NO_MATCHES
+) -> Admission:
+    """The first answer that applies wins. `context` is that of the policy that the caller named."""
     content, facts, policy = command.content, command.facts, context.policy
+    triggers = content.triggers
+    if denied := matches.deny:
+        source = Source.RULE + denied.rule.name
+        return Admission(Verdict.DENY, source, denial_reason(denied), triggers, matches=matches)
     unsettled = _unsettled(history.same_action, context)
     if not content.revises and (rejection := next(filter(_is_rejection, unsettled), None)):
         return Admission(Verdict.DENY, Source.EARLIER_REJECTION, rejection=rejection)
 
     contested = history.task_is_blocked or any(each.is_open or each.doubted for each in unsettled)
-    triggers = content.triggers
-    if command.is_check and not triggers:
+    if command.is_check and not (triggers or matches.ask):
         # Sending milder facts must not carry an action past the people who have already seen it.
         if not (contested or content.revises):
-            return Admission(Verdict.ALLOW, Source.NO_TRIGGER)
+            return Admission(Verdict.ALLOW, Source.NO_TRIGGER, matches=matches)
         triggers = (_ASKED_BEFORE,)
 
     # Otherwise a caller could turn an objection into silence by sending a revision.
     contested = contested or bool(history.revised and history.revised.doubted)
     # A fact that the server does not know might have fired a trigger.
     has_unknown_facts = not content.facts.keys() <= set(known_facts(content.kind))
-    needs_a_person = facts is None or has_unknown_facts or is_guarded(facts, triggers)
-    admission = partial(Admission, triggers=triggers, needs_a_person=needs_a_person, contested=contested)
+    needs_a_person = facts is None or has_unknown_facts or is_guarded(facts, triggers) or bool(matches.failed)
+    admission = partial(
+        Admission, triggers=triggers, needs_a_person=needs_a_person, contested=contested, matches=matches
+    )
 
     if not context.enabled:
         verdict = Verdict.ALLOW if KINDS[content.kind].approves else Verdict.DENY
         return admission(verdict, Source.DISABLED, _DISABLED)
+    if matches.ask:
+        return admission(Verdict.ASK, Source.RULE + matches.ask.rule.name)
+    # A rule sees the command, so it may allow a destructive one. It does not see the caller's other warnings.
+    warnings = [each for each in triggers if each.name != "destructive"]
+    rules_may_allow = facts is not None and not (contested or is_guarded(facts, warnings))
+    if rules_may_allow and (allowed_by := matches.allowing(history.totals)):
+        rule = allowed_by[-1].rule
+        reason = rule.reason or f"The rule {rule.name} allows this."
+        return admission(Verdict.ALLOW, Source.RULE + rule.name, reason, allowed_by=allowed_by)
     auto_approve = policy.auto_approve if policy and not (needs_a_person or contested) else None
     if auto_approve and facts and qualifies(facts, auto_approve):
         return admission(Verdict.ALLOW, Source.AUTO_APPROVE, "It meets the policy's auto_approve rule.")
@@ -94,5 +124,7 @@ def _was_approved_by_people(request: Request) -> bool:
 
 
 def _is_rejection(request: Request) -> bool:
-    was_rolled_back = request.outcome is not None and request.outcome.choice == ROLLBACK.id
-    return request.status == Status.REJECTED or was_rolled_back
+    """Only a person's is remembered. A rule is asked again each time, since it may have been changed."""
+    if request.outcome is None or request.outcome.by is None:
+        return False
+    return request.status == Status.REJECTED or request.outcome.choice == ROLLBACK.id

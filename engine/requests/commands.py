@@ -73,6 +73,13 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class Rerouted:
+    """After an edit, a rule has moved the request to another policy."""
+
+    previous_policy: str
+
+
+@dataclass(frozen=True)
 class Reply:
     """A message in a card's thread. A deleted message is an edit to no text."""
 
@@ -206,6 +213,7 @@ Command = (
     | Consider
     | Reveal
     | Edit
+    | Rerouted
     | Reply
     | Cancel
     | Claim

@@ -2,9 +2,11 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from engine.config.policy import Policy
-from engine.content.kinds import APPROVE, KINDS
+from engine.content.kinds import APPROVE, KINDS, REJECT
 from engine.content.model import Content
 from engine.content.options import own_options
 from engine.context import Context
@@ -15,7 +17,8 @@ from engine.requests import timeouts
 from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, shortage_of_approvers
 from engine.requests.commands import CreateRequest
-from engine.requests.model import Approvals, Edits, Request, Schedule, Timers
+from engine.requests.model import Approvals, Edits, Request, Source, Timers
+from engine.requests.routing import logged_rules, routing_of, schedule_of
 from engine.requests.transition import Transition
 from hitl.shared.constants import MAX_DURATION, Code, Status
 
@@ -29,8 +32,12 @@ def check_may_ask(actor: Actor, name: str, policy: Policy | None) -> Policy:
         allowed = ", ".join(sorted(actor.policies or ()))
         raise Refusal(Code.FORBIDDEN, f"this token may not use the policy {name!r}; it may use: {allowed}")
     if policy is None:
-        raise Refusal(Code.INVALID, f"policy: the server's config has no policy {name!r}")
+        raise _no_such_policy(name)
     return policy
+
+
+def _no_such_policy(name: str) -> Refusal:
+    return Refusal(Code.INVALID, f"policy: the server's config has no policy {name!r}")
 
 
 def check_same(existing: Request, content: Content) -> None:
@@ -47,11 +54,12 @@ def repeat_rejection(rejection: Request, actor: Actor, context: Context) -> Tran
     return step
 
 
-def check_passed(command: CreateRequest, now: float) -> Event:
+def check_passed(command: CreateRequest, admission: Admission, context: Context) -> Event:
     """The audit record of a check that made no request."""
     content = command.content
     sent = {name: getattr(content, name) for name in ("title", "facts", "policy", "workflow_id", "packet_id")}
-    return Event.by(command.actor, EventType.CHECK_PASSED, now, digest=content.digest, **sent)
+    sent |= _rule_facts(content, admission, context)
+    return Event.by(command.actor, EventType.CHECK_PASSED, context.now, digest=content.digest, **sent)
 
 
 def open_request(
@@ -60,12 +68,13 @@ def open_request(
     admission: Admission,
     context: Context,
     predecessor: Request | None = None,
-) -> list[Transition]:
-    """The new request's transition, then its predecessor's if it has one."""
+) -> Transition:
+    """`context` is that of the policy under which it is asked, which a rule may have chosen."""
     if admission.triggers != command.content.triggers:
         command = replace(command, content=replace(command.content, triggers=admission.triggers))
     content = command.content
-    policy = check_may_ask(command.actor, content.policy, context.policy)
+    if (policy := context.policy) is None:
+        raise _no_such_policy(content.policy)
     _check_fields(command, context.now, predecessor)
     opened = Transition(
         _new_request(id, command, admission, context.now, policy, predecessor), context, content=content
@@ -76,33 +85,51 @@ def open_request(
         command.actor,
         title=content.title,
         kind=content.kind,
-        policy=content.policy,
+        policy=request.policy,
         digest=request.digest,
         triggers=request.triggers,
         requested_by=command.requester,
         revises=content.revises,
         workflow_id=content.workflow_id,
         packet_id=content.packet_id,
+        **_rule_facts(content, admission, context),
     )
+    # Rules exist so that nobody is disturbed, so the requester gets no DM about what one has decided.
+    by_rule = admission.source.startswith((Source.RULE, Source.GRANT))
+    end = partial(opened.end, comment=admission.reason, source=admission.source, tell_requester=not by_rule)
     if admission.verdict == Verdict.ALLOW:
-        opened.end(Status.APPROVED, admission.reason, choice=APPROVE.id, source=admission.source)
+        end(Status.APPROVED, choice=APPROVE.id)
+    elif admission.verdict == Verdict.DENY and by_rule:
+        end(Status.REJECTED, choice=REJECT.id)
     elif admission.verdict == Verdict.DENY:
-        opened.end(Status.UNDELIVERABLE, admission.reason, source=admission.source)
+        end(Status.UNDELIVERABLE)
     else:
         if context.roster.complete and (shortage := shortage_of_approvers(opened)):
             raise Refusal(Code.INVALID, shortage)
         post_first_cards(opened)
-        if predecessor:
+        if predecessor and predecessor.policy == request.policy:
             _return_to_whoever_answered(opened, predecessor)
-    return [opened, _supersede(predecessor, id, command.actor, context)] if predecessor else [opened]
+    return opened
+
+
+def _rule_facts(content: Content, admission: Admission, context: Context) -> dict[str, Any]:
+    """For the audit log: what the rules were given, and what they said."""
+    matches = admission.matches
+    decisive = admission.allowed_by or [each for each in (matches.deny or matches.ask,) if each]
+    facts = {"tool": content.tool, "config_version": context.config_version, **logged_rules(matches)}
+    if decisive:
+        facts |= {"rules": [each.rule.name for each in decisive], "named_policy": content.policy}
+    if matches.failed:
+        facts["rule_error"] = matches.failed.error
+    return facts
 
 
 def _check_fields(command: CreateRequest, now: float, predecessor: Request | None) -> None:
     content, expires_at = command.content, command.expires_at(now)
     if content.revises and not (predecessor and predecessor.caller == content.caller):
         raise Refusal(Code.INVALID, f"revises: this token has no request {content.revises!r}")
-    if predecessor and predecessor.policy != content.policy:
-        raise Refusal(Code.INVALID, f"revises: a revision must keep the policy {predecessor.policy!r}")
+    if predecessor and predecessor.named_policy != content.policy:
+        raise Refusal(Code.INVALID, f"revises: a revision must keep the policy {predecessor.named_policy!r}")
     if expires_at is not None and not now < expires_at <= now + MAX_DURATION:
         raise Refusal(Code.INVALID, "timeout: that time has passed, or is past the limit of 365d")
 
@@ -115,13 +142,12 @@ def _new_request(
     policy: Policy,
     predecessor: Request | None,
 ) -> Request:
-    content, timeout = command.content, policy.timeout
-    action = "pause" if timeout.action == "approve" and admission.needs_a_person else timeout.action
-    schedule = Schedule(policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action)
+    content, schedule = command.content, schedule_of(policy, admission.needs_a_person)
+    routing = None if admission.matches.deny else routing_of(admission.matches, content.policy)
     return Request(
         id=id,
         caller=content.caller,
-        policy=content.policy,
+        policy=admission.policy or content.policy,
         kind=content.kind,
         digest=content.digest,
         created_at=now,
@@ -133,6 +159,8 @@ def _new_request(
         key=command.key,
         fingerprint=content.fingerprint,
         action=content.action if KINDS[content.kind].approves else None,
+        tool=content.tool,
+        routing=routing,
         own_options=own_options(content),
         triggers=tuple(trigger.name for trigger in content.triggers),
         requested_by=command.requester,
@@ -158,7 +186,7 @@ def _return_to_whoever_answered(opened: Transition, predecessor: Request) -> Non
         post_cards(opened, [by])
 
 
-def _supersede(predecessor: Request, revision: str, actor: Actor, context: Context) -> Transition:
+def supersede(predecessor: Request, revision: str, actor: Actor, context: Context) -> Transition:
     replaced = Transition(copy.copy(predecessor), context)
     timeouts.expire_if_overdue(replaced)
     if replaced.request.is_open:

@@ -9,7 +9,7 @@ from engine.deliveries import ReadThreads
 from engine.errors import Refusal
 from engine.events import Event
 from engine.permissions import SYSTEM
-from engine.requests import card_delivery, claims, commands, policy_changes, timeouts
+from engine.requests import card_delivery, claims, commands, policy_changes, routing, timeouts
 from engine.requests.answers import decisions, edits, replies
 from engine.requests.model import Request
 from engine.requests.transition import Transition
@@ -40,6 +40,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Consider: decisions.consider,
     commands.Reveal: decisions.reveal,
     commands.Edit: edits.edit,
+    commands.Rerouted: routing.rerouted,
     commands.Reply: replies.reply,
     commands.Cancel: claims.cancel,
     commands.Claim: claims.claim,

@@ -46,6 +46,9 @@ class Source(StrEnum):
     AUTO_APPROVE = "auto_approve"
     TIMEOUT = "timeout"
     DISABLED = "disabled"
+    # These two are followed by a rule's name or a grant's id.
+    RULE = "rule:"
+    GRANT = "grant:"
     # It was withdrawn or revised.
     CALLER = "caller"
     # It could not be delivered, or its task is over.
@@ -68,6 +71,10 @@ class Outcome:
     # What was filled in, where the option has a form.
     values: dict[str, Any] | None = None
     source: str = ""
+
+    @property
+    def rule(self) -> str | None:
+        return self.source.removeprefix(Source.RULE) if self.source.startswith(Source.RULE) else None
 
 
 @dataclass(frozen=True)
@@ -153,6 +160,18 @@ class ClaimState:
     nonce: str | None = None
 
 
+@dataclass(frozen=True)
+class Routing:
+    """The rule that sent the request to people."""
+
+    rule: str
+    # The policy that the caller named. `Request.policy` is the one under which people are asked.
+    named_policy: str
+    reason: str | None = None
+    # Which rule could not be judged, and why.
+    error: str | None = None
+
+
 @dataclass
 class Request:
     """It is stored as JSON, so renaming or moving a field needs a migration."""
@@ -173,6 +192,7 @@ class Request:
     # These come from the content, so that most commands need not load it.
     fingerprint: str = ""
     action: str | None = None
+    tool: str | None = None
     own_options: tuple[Option, ...] = ()
     triggers: tuple[str, ...] = ()
     requested_by: str | None = None
@@ -185,6 +205,7 @@ class Request:
     # The newest revision. It is kept up to date on the first request and on the one last revised.
     latest_revision: str | None = None
 
+    routing: Routing | None = None
     status: Status = Status.PENDING
     # These people may decide besides the approvers. Leads are member ids or group ids.
     assignees: tuple[str, ...] = ()
@@ -200,6 +221,17 @@ class Request:
         """Only the parts can be changed in place, so copying them makes a copy that is safe to change."""
         parts = {name: type(part := getattr(self, name))(**vars(part)) for name in _PARTS}
         return Request(**vars(self) | parts)
+
+    @property
+    def named_policy(self) -> str:
+        return self.routing.named_policy if self.routing else self.policy
+
+    @property
+    def rule(self) -> str | None:
+        """The rule that decided it, or that sent it to people."""
+        if self.outcome and self.outcome.rule:
+            return self.outcome.rule
+        return self.routing.rule if self.routing else None
 
     @property
     def voters(self) -> tuple[str, ...]:

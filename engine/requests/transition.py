@@ -93,5 +93,8 @@ class Transition:
             decision=choice,
             rationale=comment,
             digest=request.digest,
+            source=request.outcome.source if request.outcome else Source.PERSON,
+            rule=request.rule,
+            config_version=self.context.config_version,
             **({"values": values} if request.outcome and (values := request.outcome.values) else {}),
         )

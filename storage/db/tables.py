@@ -63,6 +63,18 @@ class ParticipantRow(SQLModel, table=True):
     who: str = Field(primary_key=True)
 
 
+class RuleUsageRow(SQLModel, table=True):
+    """One call that a rule with a limit has allowed."""
+
+    __tablename__ = "rule_usage"
+
+    policy: str = Field(primary_key=True)
+    rule: str = Field(primary_key=True)
+    at: float = Field(primary_key=True, sa_type=Double)
+    request_id: str = Field(primary_key=True)
+    amount: float = Field(sa_type=Double)
+
+
 class ContentRow(SQLModel, table=True):
     """What was asked. It is stored separately from the state, so that a click rewrites no large text."""
 

@@ -16,7 +16,8 @@ TITLE = "(dropped by retention)"
 _KEPT = frozenset(
     """actor surface status digest kind policy triggers requested_by revises revision workflow_id packet_id
     checkpoint_trigger_reason operator_id operator_role decision attempt code option to channel ts ref why
-    action by checkpoint checkpoint_type request condition choice effect response parent limits""".split()  # noqa: SIM905
+    action by checkpoint checkpoint_type request condition choice effect response parent limits
+    source rule rules config_version previous_policy named_policy log_only""".split()  # noqa: SIM905
 )
 _KEPT_WHOLE = (
     EventType.PAYLOADS_DROPPED,
@@ -44,6 +45,7 @@ def request(whole: Request) -> Request:
     return replace(
         whole,
         outcome=replace(whole.outcome, comment=None, values=None),
+        routing=whole.routing and replace(whole.routing, error=None),
         feedback=(),
         result=None,
         own_options=tuple(

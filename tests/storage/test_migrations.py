@@ -14,6 +14,11 @@ from storage.db.database import SCHEMAS, Database
 from storage.db.tables import metadata
 from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
+ADDED_IN_SCHEMA_5 = [
+    "participants",
+    "rule_usage",
+]
+
 
 def written_by(schema, file):
     with closing(sqlite3.connect(file)) as connection:
@@ -72,7 +77,7 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
     del flat["escalated_to"], flat["approvals"]
     world.sql("UPDATE requests SET state = ?", json.dumps(flat))
     for statement in (
-        "DROP TABLE participants",
+        *(f"DROP TABLE {table}" for table in ADDED_IN_SCHEMA_5),
         "ALTER TABLE requests DROP COLUMN source",
         "ALTER TABLE requests ADD COLUMN assignees VARCHAR",
         "ALTER TABLE requests ADD COLUMN votes VARCHAR",

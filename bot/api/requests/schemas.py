@@ -11,7 +11,7 @@ from bot.api.parsing import DURATION, MAX_TITLE, Comment, Identifier, JsonObject
 from bot.api.requests import kind_schemas
 from engine.config.policy import one_person
 from engine.content.kinds import KINDS
-from engine.content.model import Content, Link
+from engine.content.model import Content, Link, Workspace
 from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.commands import CreateRequest
@@ -23,6 +23,9 @@ from hitl.shared.phrases import unknown
 
 MAX_DETAILS_BYTES = 1024 * 1024
 MAX_LINKS = 5
+MAX_TOOL = 200
+MAX_PATH = 4096
+MAX_PATHS = 5000
 MAX_LINK_CHARACTERS = 2500
 _HOST = re.compile(r"[a-z0-9._:\[\]-]+")
 _OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option in kind.options}
@@ -100,11 +103,30 @@ def _scope_of(task: Task | None, content: Content) -> dict[str, Any]:
     return {"in_scope_paths": list(task.in_scope_paths)}
 
 
+def _tool(name: str) -> str:
+    if not name.isprintable() or " " in name:
+        raise ValueError("must be one name, without spaces or control characters")
+    return name
+
+
+_Path = Annotated[str, Field(min_length=1, max_length=MAX_PATH)]
+
+
+class WorkspaceBody(StrictModel):
+    """For the presets: the project's root, the working directory, and where the call's paths really lead."""
+
+    root: _Path
+    cwd: _Path
+    paths: dict[_Path, _Path] = Field(default_factory=dict, max_length=MAX_PATHS)
+
+
 class AskBody(StrictModel):
     title: Annotated[str, Field(max_length=MAX_TITLE), AfterValidator(not_blank)]
     reason: Comment = ""
     details: Annotated[str, AfterValidator(_details)] = ""
     args: JsonObject = Field(default_factory=dict)
+    tool: Annotated[str, Field(min_length=1, max_length=MAX_TOOL), AfterValidator(_tool)] | None = None
+    workspace: WorkspaceBody | None = None
     policy: Identifier = "default"
     key: Identifier | None = None
     timeout: Annotated[
@@ -171,6 +193,8 @@ class AskBody(StrictModel):
             packet_id=self.packet_id,
             task_id=self.task_id,
             metadata=self.metadata,
+            tool=self.tool,
+            workspace=Workspace(**dict(self.workspace)) if self.workspace else None,
         )
 
 

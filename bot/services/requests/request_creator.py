@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,6 +12,8 @@ from bot.services.requests.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.shared.people import People
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
+from engine.config.policy import Policy
+from engine.config.root import Config
 from engine.content.kinds import KINDS
 from engine.content.model import Content
 from engine.errors import Refusal
@@ -19,14 +22,16 @@ from engine.requests.admission import History, Verdict, admit
 from engine.requests.commands import CreateRequest
 from engine.requests.model import Request, Source
 from engine.risk.triggers import fired
+from engine.rules.action import Action
+from engine.rules.matching import Matches, match_rules
 from hitl.shared.constants import Code
-from storage import requests, tasks
+from storage import requests, rule_usage, tasks
 from storage.audit import audit_log
 from storage.db.session import Session
 from storage.db.store import Store
 
 log = logging.getLogger(__name__)
-# Past this, reading the facts would hold up the event loop.
+# Past this, reading the facts or matching the rules would hold up the event loop.
 _MAX_READ_AT_ONCE = 2000
 
 
@@ -57,9 +62,8 @@ class RequestCreator:
 
     async def create(self, command: CreateRequest) -> CreateResult:
         actor, content = command.actor, command.content
-        policy = creation.check_may_ask(
-            actor, content.policy, self._config.current.policies.get(content.policy)
-        )
+        config = self._config.current
+        policy = creation.check_may_ask(actor, content.policy, config.policies.get(content.policy))
         if command.facts and content.facts:
             read = partial(tuple, fired(command.facts, policy))
             triggers = (
@@ -70,15 +74,22 @@ class RequestCreator:
         if KINDS[content.kind].approves and len(content.encoded) > MAX_MASKED_AT_ONCE:
             # The property keeps its result, so the transaction does not have to scan megabytes.
             await asyncio.to_thread(lambda: content.needs_reveal)
+        match = partial(_match, content, config.policies)
+        is_slow = bool(policy.rules) and len(content.encoded) > _MAX_READ_AT_ONCE
+        matches = await asyncio.to_thread(match) if is_slow else match()
         # A repeat must find its request even when Slack is down or the requester has since left.
         if content.requested_by and not await self._store.read(partial(_by_key, command)):
             command = replace(command, requester=await self._people.identify(content.requested_by))
 
         async with self._rate_limiter.reserve("open_requests", actor.id) as limit_refusal:
-            result = await self._transactions.run(partial(_create, command, limit_refusal))
-        if result.content and (request := result.request) and not self._config.current.enabled:
+            result = await self._transactions.run(partial(_create, command, config, matches, limit_refusal))
+        if result.content and (request := result.request) and _was_disabled(request):
             log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)
         return result
+
+
+def _was_disabled(request: Request) -> bool:
+    return request.outcome is not None and request.outcome.source == Source.DISABLED
 
 
 def _by_key(command: CreateRequest, session: Session) -> Request | None:
@@ -87,7 +98,22 @@ def _by_key(command: CreateRequest, session: Session) -> Request | None:
     return existing
 
 
-def _create(command: CreateRequest, limit_refusal: RateLimited | None, work: UnitOfWork) -> CreateResult:
+def _match(content: Content, policies: Mapping[str, Policy]) -> Matches:
+    """Rules decide only the kinds that have Approve."""
+    return (
+        match_rules(Action.of(content), content.policy, policies)
+        if KINDS[content.kind].approves
+        else Matches()
+    )
+
+
+def _create(
+    command: CreateRequest,
+    matched_under: Config,
+    matches: Matches,
+    limit_refusal: RateLimited | None,
+    work: UnitOfWork,
+) -> CreateResult:
     session, content = work.session, command.content
     if existing := _by_key(command, session):
         return CreateResult(existing)
@@ -95,24 +121,31 @@ def _create(command: CreateRequest, limit_refusal: RateLimited | None, work: Uni
     if task and task.ending:
         raise Refusal(Code.TOO_LATE, f"task_id: {task.id} is {task.ending}, so it can ask nothing")
     context = work.context(content.policy)
+    if context.config_version != matched_under.version:
+        # The config was reloaded while this call waited for its transaction.
+        matches = _match(content, context.policies)
     same_action = requests.load_by_action(session, content.action if command.facts else None)
     revised = requests.load(session, content.revises) if content.revises else None
     history = History(
         [each.request for each in same_action],
         revised.request if revised else None,
         task_is_blocked=bool(task and task.is_blocked),
+        totals=rule_usage.lock_totals(session, matches.allows, context.now),
     )
-    admission = admit(command, history, context)
+    admission = admit(command, history, context, matches)
 
     if rejection := admission.rejection:
         stored = next(each for each in same_action if each.request is rejection)
         work.save(stored, creation.repeat_rejection(rejection, command.actor, context))
         return CreateResult(rejection, repeated=True)
     if admission.source == Source.NO_TRIGGER:
-        audit_log.append_lone(session, creation.check_passed(command, context.now))
+        audit_log.append_lone(session, creation.check_passed(command, admission, context))
         return CreateResult(None)
     replaces_an_open_request = history.revised is not None and history.revised.is_open
     if limit_refusal and admission.verdict == Verdict.ASK and not replaces_an_open_request:
         raise limit_refusal
+    if admission.policy:
+        context = work.context(admission.policy)
     opened = work.open(command, admission, context, revised)
+    rule_usage.charge(session, admission.allowed_by, opened.request.id, context.now)
     return CreateResult(opened.request, opened.content)

@@ -33,6 +33,7 @@ class Fields(TypedDict, total=False):
 
     details: str | None
     reason: str | None
+    tool: str | None
     args: Mapping[str, Any] | None
     policy: str | None
     key: str | None
@@ -49,6 +50,7 @@ class Fields(TypedDict, total=False):
     packet_id: str | None
     task_id: str | None
     metadata: Mapping[str, Any] | None
+    workspace: Mapping[str, Any] | None
 
 
 Progress = Callable[[Decision], None]

@@ -15,6 +15,12 @@ _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq",
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
+class Unquoted(str):
+    """A scalar that was written without quotes, so that `20` can be told from `"20"`."""
+
+    __slots__ = ()
+
+
 def read_yaml(path: Path) -> Any:
     """Raises OSError, or ValueError with one line that names the place and the fix."""
     # Text copied from a web page or a chat has no-break spaces, and YAML trips on a trailing tab.
@@ -95,7 +101,7 @@ class _Builder:
         values_before, deepest_before, self._deepest = self._values, self._deepest, depth
         if isinstance(event, yaml.ScalarEvent):
             self._count(1 + len(event.value) // _CHARACTERS_PER_VALUE, depth, event)
-            value: Any = event.value
+            value: Any = Unquoted(event.value) if event.implicit[0] else event.value
         else:
             self._count(1, depth + 1, event)
             is_list = isinstance(event, yaml.SequenceStartEvent)

@@ -9,7 +9,7 @@ from engine.content.model import Content
 from engine.deliveries import TellVoteReset
 from engine.errors import Refusal
 from engine.events import EventType
-from engine.requests import approvals, timeouts
+from engine.requests import approvals, routing, timeouts
 from engine.requests.answers import decisions
 from engine.requests.commands import Edit
 from engine.requests.transition import Transition
@@ -57,7 +57,9 @@ def edit(step: Transition, command: Edit) -> None:
         step.record(EventType.CONSIDERED, command.actor, option="edit")
     if not changes:
         return
-    step.content = with_changes(content, changes, policy, command.scope)
+    edited = with_changes(content, changes, policy, command.scope)
+    matches = routing.apply_rules_to_edit(step, edited, list(changes))
+    step.content = edited
     step.deliveries += [TellVoteReset(voter) for voter in request.voters if voter != command.actor.id]
     request.triggers = tuple(trigger.name for trigger in step.content.triggers)
     request.edits.first_digest = request.edits.first_digest or request.digest
@@ -65,7 +67,14 @@ def edit(step: Transition, command: Edit) -> None:
     approvals.start_again(request, step.content.needs_reveal)
     request.edits.edited_by = tuple(dict.fromkeys([*request.edits.edited_by, command.actor.id]))
     before = {name: content.args[name] for name in changes}
-    step.record(EventType.EDITED, command.actor, digest=request.digest, before=before, after=changes)
+    step.record(
+        EventType.EDITED,
+        command.actor,
+        digest=request.digest,
+        before=before,
+        after=changes,
+        **routing.logged_rules(matches),
+    )
     timeouts.doubt(step)
     step.redraw()
 

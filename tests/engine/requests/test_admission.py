@@ -30,7 +30,7 @@ def answer(create, context=CONTEXT, **history):
 
 
 def earlier(*commands):
-    request = open_request("req_1", command(), admit(command(), History(), CONTEXT), CONTEXT)[0].request
+    request = open_request("req_1", command(), admit(command(), History(), CONTEXT), CONTEXT).request
     for each in commands:
         request = machine.apply(request, each, CONTEXT).request
     return request

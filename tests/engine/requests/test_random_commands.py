@@ -58,7 +58,7 @@ class Run:
         create = c.CreateRequest(
             OWNER, CONTENT, until=self.expires_at, facts=Facts(), requester=self.requester
         )
-        (opened,) = open_request("r", create, admit(create, History(), self.context()), self.context())
+        opened = open_request("r", create, admit(create, History(), self.context()), self.context())
         self.request, self.owed = opened.request, list(opened.deliveries)
 
     def context(self):

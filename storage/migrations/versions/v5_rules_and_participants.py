@@ -1,4 +1,4 @@
-"""Records who takes part in each request and what ended it, and groups its stored fields into parts."""
+"""Adds what rules need, records who takes part in each request, and groups its stored fields into parts."""
 
 import json
 from collections import defaultdict
@@ -36,6 +36,22 @@ _BATCH = 1000
 
 
 def upgrade() -> None:
+    _add_participants_and_sources()
+    _add_rule_usage()
+
+
+def _add_rule_usage() -> None:
+    op.create_table(
+        "rule_usage",
+        sa.Column("policy", sa.String(), primary_key=True),
+        sa.Column("rule", sa.String(), primary_key=True),
+        sa.Column("at", sa.Double(), primary_key=True),
+        sa.Column("request_id", sa.String(), primary_key=True),
+        sa.Column("amount", sa.Double(), nullable=False),
+    )
+
+
+def _add_participants_and_sources() -> None:
     participants = op.create_table(
         "participants",
         sa.Column("request_id", sa.String(), sa.ForeignKey("requests.id"), primary_key=True),

@@ -1,0 +1,80 @@
+"""What deny and ask rules do to a request: which policy it is asked under, also after an edit."""
+
+from typing import Any
+
+from engine.config.policy import Policy
+from engine.content.model import Content
+from engine.errors import Refusal
+from engine.events import EventType
+from engine.requests.card_delivery import post_first_cards
+from engine.requests.commands import Rerouted
+from engine.requests.model import Routing, Schedule, Timers
+from engine.requests.transition import Transition
+from engine.rules.action import Action
+from engine.rules.matching import Match, Matches, match_rules
+from hitl.shared.constants import Code, Status
+
+
+def routing_of(matches: Matches, named_policy: str) -> Routing | None:
+    if matches.ask is None:
+        return None
+    rule, failed = matches.ask.rule, matches.failed
+    error = f"The rule {failed.rule.name} could not be judged: {failed.error}" if failed else None
+    return Routing(rule.name, named_policy, rule.reason if rule.then == "ask" else None, error)
+
+
+def denial_reason(match: Match) -> str:
+    return match.rule.reason or f"The rule {match.rule.name} does not allow this."
+
+
+def logged_rules(matches: Matches) -> dict[str, Any]:
+    """For an audit record: what each `log_only` rule would have done."""
+    would = {each.rule.name: "ask" if each.error else each.rule.then for each in matches.logged}
+    return {"log_only": would} if would else {}
+
+
+def schedule_of(policy: Policy, needs_a_person: bool) -> Schedule:
+    timeout = policy.timeout
+    action = "pause" if timeout.action == "approve" and needs_a_person else timeout.action
+    return Schedule(policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action)
+
+
+def apply_rules_to_edit(step: Transition, edited: Content, changed: list[str]) -> Matches:
+    """Refuses an edit that a rule denies, and moves the request if a rule now routes it elsewhere.
+
+    An edit never allows a request, nor sends it back to the policy that the caller named.
+    """
+    request, policies, action = step.request, step.context.policies, Action.of(edited)
+    matches = match_rules(action, request.named_policy, policies)
+    stays = matches.routed_to in (None, request.named_policy)
+    if stays and not matches.deny and request.policy != request.named_policy:
+        matches = match_rules(action, request.policy, policies)
+    if denied := matches.deny:
+        problem = f"The rule {denied.rule.name} denies this edit. {denied.rule.reason or ''}".rstrip()
+        raise Refusal(Code.INVALID, f"args: {problem}", dict.fromkeys(changed, problem))
+    if routing := routing_of(matches, request.named_policy):
+        request.routing = routing
+    if matches.routed_to not in (None, request.policy):
+        request.policy = str(matches.routed_to)
+        step.hint = f"After your edit, a rule sends this request to the policy {request.policy}."
+    return matches
+
+
+def rerouted(step: Transition, command: Rerouted) -> None:
+    """Starts the request again under its new policy. The old cards stay, and show where it stands."""
+    request, now, policy = step.request, step.context.now, step.context.policy
+    assert policy is not None and request.routing is not None
+    schedule, before = schedule_of(policy, needs_a_person=True), request.timers
+    request.timers = Timers(schedule, now, now, before.expires_at, unread_since=before.unread_since)
+    request.assignees = request.escalated_to = ()
+    request.status, request.paused_by = Status.PENDING, None
+    request.delivery.lost_cards += request.delivery.cards
+    request.delivery.cards = ()
+    step.record(
+        EventType.ROUTED,
+        policy=request.policy,
+        previous_policy=command.previous_policy,
+        rule=request.routing.rule,
+    )
+    step.redraw()
+    post_first_cards(step)

@@ -1,0 +1,1 @@
+"""Rules: the lines of a policy that allow, deny or route an action."""
