@@ -62,6 +62,23 @@ class Decision:
         return self.request.get("source")
 
     @property
+    def rule(self) -> str | None:
+        """The name of the rule that allowed it, denied it or sent it to people."""
+        return self.request.get("rule")
+
+    @property
+    def decider(self) -> str | None:
+        """Words such as `the rule small-refunds`, if a rule or a grant decided in place of a person."""
+        kind, _, name = (self.source or "").partition(":")
+        return f"the {kind} {name}" if kind in ("rule", "grant") else None
+
+    @property
+    def explanation(self) -> str | None:
+        """The comment, unless it is the server's stand-in for a rule that gives no reason."""
+        stand_ins = (f"The rule {self.rule} allows this.", f"The rule {self.rule} does not allow this.")
+        return None if self.decider and self.comment in stand_ins else self.comment
+
+    @property
     def triggers(self) -> dict[str, str]:
         """Each trigger that fired, with its reason."""
         return dict(self.request.get("triggers", {}))
@@ -86,10 +103,12 @@ class Decision:
             return f"{words}: {self.error}"
         if self.status == Status.ANSWERED:
             words += f" {self.choice}"
-        if self.by and self.request["decided_by"].get("type") == "user":
+        if self.decider:
+            words += f" by {self.decider}"
+        elif self.by and self.request["decided_by"].get("type") == "user":
             words += f" by {self.by}"
-        if self.comment:
-            words += f": {self.comment}"
+        if self.explanation:
+            words += f": {self.explanation}"
         if notice := self.request.get("notice"):
             words += f" ({notice})"
         return words

@@ -24,6 +24,7 @@ from hitl.shared.constants import Code, Status
 from hitl.shared.phrases import unknown
 
 PERSON = "U0TESTER"
+_SYSTEM = {"type": "system", "id": "hitl"}
 Json = dict[str, Any]
 
 
@@ -39,13 +40,15 @@ class _Rule:
     title: str
     outcome: Json
     times: int | None
+    tool: str = "*"
 
 
 @dataclass
 class People:
     """Each method answers the requests whose title matches `title`, in which `*` is any text.
 
-    The first matching rule is used, for `times` requests or for all.
+    With `tool`, the request's tool must match too. `allow` and `deny` answer as a rule on the server would.
+    The first matching answer is used, for `times` requests or for all.
     """
 
     # The bodies of the requests and checks that were made, and of the tasks' reports.
@@ -59,28 +62,46 @@ class People:
     _instructions: list[Json] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def approve(self, title: str = "*", edit: Json | None = None, times: int | None = None) -> None:
-        self._script(title, times, Status.APPROVED, "approve", edit=edit or {})
+    def approve(
+        self, title: str = "*", edit: Json | None = None, times: int | None = None, *, tool: str = "*"
+    ) -> None:
+        self._script(title, tool, times, Status.APPROVED, "approve", edit=edit or {})
 
-    def reject(self, title: str = "*", reason: str = "No.", times: int | None = None) -> None:
-        self._script(title, times, Status.REJECTED, "reject", comment=reason)
+    def reject(
+        self, title: str = "*", reason: str = "No.", times: int | None = None, *, tool: str = "*"
+    ) -> None:
+        self._script(title, tool, times, Status.REJECTED, "reject", comment=reason)
 
     def request_changes(
-        self, title: str = "*", feedback: str = "Change it.", times: int | None = None
+        self, title: str = "*", feedback: str = "Change it.", times: int | None = None, *, tool: str = "*"
     ) -> None:
         feedback_entries = [{"by": PERSON, "text": feedback}]
         self._script(
-            title, times, Status.CHANGES_REQUESTED, "modify", comment=feedback, feedback=feedback_entries
+            title,
+            tool,
+            times,
+            Status.CHANGES_REQUESTED,
+            "modify",
+            comment=feedback,
+            feedback=feedback_entries,
         )
 
     def answer(
         self, title: str = "*", choice: str = "answer", answer: Any = None, times: int | None = None
     ) -> None:
         comment = answer if isinstance(answer, str) else None
-        self._script(title, times, Status.ANSWERED, choice, comment=comment, answer=answer)
+        self._script(title, "*", times, Status.ANSWERED, choice, comment=comment, answer=answer)
 
-    def expire(self, title: str = "*", times: int | None = None) -> None:
-        self._script(title, times, Status.EXPIRED, None, decided_by={"type": "system", "id": "hitl"})
+    def expire(self, title: str = "*", times: int | None = None, *, tool: str = "*") -> None:
+        self._script(title, tool, times, Status.EXPIRED, None, decided_by=_SYSTEM, source="timeout")
+
+    def allow(self, tool: str, *, rule: str = "scripted", times: int | None = None) -> None:
+        self._script("*", tool, times, Status.APPROVED, "approve", **_by_rule(rule))
+
+    def deny(
+        self, tool: str, reason: str | None = None, *, rule: str = "scripted", times: int | None = None
+    ) -> None:
+        self._script("*", tool, times, Status.REJECTED, "reject", comment=reason, **_by_rule(rule))
 
     def let_pass(self, title: str = "*", times: int | None = None) -> None:
         """For checks: no trigger fires. The fake does not read the facts."""
@@ -95,9 +116,12 @@ class People:
             {"action": action, "text": text, "by": PERSON, "number": number, "checkpoint": None}
         )
 
-    def _script(self, title: str, times: int | None, status: Status, choice: str | None, **more: Any) -> None:
-        outcome = {"status": status, "choice": choice, "decided_by": {"type": "user", "id": PERSON}, **more}
-        self._rules.append(_Rule(title, outcome, times))
+    def _script(
+        self, title: str, tool: str, times: int | None, status: Status, choice: str | None, **more: Any
+    ) -> None:
+        by_a_person = {"decided_by": {"type": "user", "id": PERSON}, "source": "person"}
+        outcome = {"status": status, "choice": choice, **by_a_person, **more}
+        self._rules.append(_Rule(title, outcome, times, tool))
 
     def _serve(self, call: HttpCall) -> HttpResponse:
         _, _, collection, *rest = map(unquote, urlsplit(call.path).path.split("/"))
@@ -151,7 +175,8 @@ class People:
         for rule in self._rules:
             # Titles often hold question marks and brackets, so only the star is a wildcard.
             pattern = rule.title.replace("[", "[[]").replace("?", "[?]")
-            if rule.times != 0 and fnmatchcase(body["title"], pattern) and (rule.outcome or is_check):
+            matches = fnmatchcase(body["title"], pattern) and fnmatchcase(body.get("tool", ""), rule.tool)
+            if rule.times != 0 and matches and (rule.outcome or is_check):
                 if rule.times is not None:
                     rule.times -= 1
                 if locked := rule.outcome.get("edit", {}).keys() - set(body.get("editable", ())):
@@ -165,8 +190,10 @@ class People:
         id, args = f"req_{len(self._requests) + 1}", body.get("args", {}) | outcome.pop("edit", {})
         digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         self._requests[id] = {
+            "tool": None,
             **body,
             "id": id,
+            "rule": None,
             "digest": digest,
             "args": args,
             "comment": None,
@@ -203,6 +230,10 @@ class People:
             "instructions": abort or self._instructions[body["seen"] :],
             "task": task,
         }
+
+
+def _by_rule(name: str) -> Json:
+    return {"decided_by": _SYSTEM, "source": f"rule:{name}", "rule": name}
 
 
 def _refused(status: int, code: Code, message: str) -> tuple[int, Json]:

@@ -15,6 +15,8 @@ inputs:
     description: Text to show on the card.
   details-file:
     description: A UTF-8 file to show in place of `details`, such as a plan. At most 1 MiB.
+  tool:
+    description: The action's name, such as deploy. The policy's rules can match it, and `args.ref` and the like.
   policy:
     description: Whose rules apply.
     default: default
@@ -39,6 +41,9 @@ outputs:
   by:
     description: Who decided.
     value: ${{ steps.ask.outputs.by }}
+  source:
+    description: What decided, such as person, timeout or rule:NAME.
+    value: ${{ steps.ask.outputs.source }}
   comment:
     description: Their words. Pass it on through `env`, never into a script's text.
     value: ${{ steps.ask.outputs.comment }}
@@ -62,6 +67,7 @@ runs:
         HITL_TOKEN: ${{ inputs.token }}
         ASK_TITLE: ${{ inputs.title }}
         ASK_DETAILS_FILE: ${{ inputs.details-file }}
+        ASK_TOOL: ${{ inputs.tool }}
         ASK_POLICY: ${{ inputs.policy }}
         ASK_TIMEOUT: ${{ inputs.timeout }}
         ASK_REQUESTED_BY: ${{ inputs.requested-by }}

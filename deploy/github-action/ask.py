@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-# A person said something other than yes, or nobody answered. Any other failure fails the step regardless.
+# The answer was something other than yes, or nobody answered. Any other failure fails the step regardless.
 ANSWERED_NO = {10, 11, 12, 15}
 BAD_INPUT = 2
 MAX_DETAILS_BYTES = 1024 * 1024
@@ -40,10 +40,11 @@ def command(details: bytes) -> list[str]:
     run = [env[f"GITHUB_{name}"] for name in ("REPOSITORY", "RUN_ID", "RUN_ATTEMPT", "JOB", "ACTION")]
     # Without the attempt, a re-run would inherit the old verdict.
     step = hashlib.sha256(
-        json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"]]).encode() + details
+        json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"], env["ASK_TOOL"]]).encode() + details
     ).hexdigest()
     options = {
         "key": f"github:{run[1]}:{run[2]}:{step[:32]}",
+        "tool": env["ASK_TOOL"],
         "policy": env["ASK_POLICY"],
         "timeout": env["ASK_TIMEOUT"],
         "requested-by": env["ASK_REQUESTED_BY"],
@@ -89,6 +90,7 @@ def main() -> int:
         "approved": "true" if code == 0 else "false",
         "status": request.get("status", "error"),
         "by": (request.get("decided_by") or {}).get("id", ""),
+        "source": request.get("source") or "",
         "comment": request.get("comment") or "",
         "id": request.get("id", ""),
     }

@@ -78,3 +78,13 @@ def test_the_fake_ends_with_its_block(monkeypatch):
         hitl.Client()
     with pytest.raises(hitl.Refused, match="HITL_TOKEN"):
         hitl.Client()
+
+
+def test_answers_can_be_scripted_by_tool_and_as_a_rules(people):
+    people.allow("refund", rule="small", times=1)
+    people.deny("payout_*", "Ask finance.")
+    people.approve(tool="refund")
+    assert [hitl.ask("Go?", tool="refund").source for _ in range(2)] == ["rule:small", "person"]
+    assert str(hitl.ask("Go?", tool="payout_eu")) == "rejected by the rule scripted: Ask finance."
+    with pytest.raises(hitl.testing.Unscripted):
+        hitl.ask("Go?", tool="wipe")

@@ -17,6 +17,7 @@ from hitl._http.request_calls import Fields
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError, NotApproved
+from hitl.shared.actions import tool_name
 from hitl.shared.constants import Code
 
 if TYPE_CHECKING:
@@ -38,9 +39,10 @@ def gate(
 def gate(
     title: Any = None, *, client: Any = None, ignore: Collection[str] = (), **fields: Unpack[Fields]
 ) -> Any:
-    """Runs the function only once a person approves the call; otherwise raises `NotApproved`.
+    """Runs the function only once the call is approved; otherwise raises `NotApproved`.
 
     The card shows the call's arguments. `title` and `key` can name them, as in `"refund:{order}"`.
+    Rules know the call by the function's name, or by `tool` if that is given.
     `ignore` names arguments, or parts such as `self.db`, that are neither shown nor checked for changes.
     """
     if callable(title):
@@ -146,6 +148,7 @@ class _GatedCall:
                 f"not depend on it, add ignore=[{_suggested_path(error.path)!r}]"
             ) from None
         self.fields = fields.copy()
+        self.fields["tool"] = tool_name(fields.get("tool") or self.name)
         self.fields["args"] = shown = self._snapshot.shown
         for name in fields.get("editable") or ():
             if name in shown and repr(shown[name]) != repr(self.arguments[name]):

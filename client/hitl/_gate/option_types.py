@@ -21,6 +21,7 @@ _TEXT_OPTIONS = (
     "task_id",
     "title",
     "token",
+    "tool",
     "url",
     "workflow_id",
 )

@@ -13,6 +13,7 @@ from hitl._http.request_calls import Duration, Fields
 from hitl.client import Client
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused
+from hitl.shared.actions import tool_name
 from hitl.shared.constants import Code, Status
 
 if TYPE_CHECKING:
@@ -108,6 +109,7 @@ class Approvals:
         fits = len(call.name) <= _MAX_NAME_IN_TITLE
         return f"Run {call.name if fits else 'this tool'}?", {
             "details": None if fits else call.name,
+            "tool": tool_name(call.name),
             "args": call.args,
             "key": f"{self._framework}:{digest([call.scope, call.id, call.name, call.args])}",
             "workflow_id": identifier(call.scope),
@@ -197,7 +199,10 @@ def refusal_text(decision: Decision) -> str:
     """Explains a refusal to the model. Frameworks know only yes and no, so the text gives the reason."""
     words = f": {decision.comment}" if decision.comment else ""
     match decision.status:
-        case Status.REJECTED:
+        case Status.REJECTED if decision.decider:
+            reason = f": {decision.explanation}" if decision.explanation else "."
+            return f"This call was denied by {decision.decider}{reason}\n{_NOT_RUN} {_DO_NOT_REPEAT}"
+        case Status.REJECTED if decision.source in (None, "person"):
             return f"A person rejected this call{words}\n{_NOT_RUN} {_DO_NOT_REPEAT}"
         case Status.CHANGES_REQUESTED:
             return f"A person answered, changes requested{words}\n{_NOT_RUN} Make the changes and try again."

@@ -124,8 +124,14 @@ def outcome_of(decision: Decision) -> Json:
         "resolution": resolution,
         "resolution_notes": decision.error or decision.comment,
         "resolved_at": decision.request["decided_at"],
-        "resolved_by": "hitl" if decision.error else decision.by,
+        "resolved_by": _resolver(decision),
     }
+
+
+def _resolver(decision: Decision) -> str | None:
+    if decision.error:
+        return "hitl"
+    return decision.source if decision.decider else decision.by
 
 
 def text_of(record: Json) -> str:

@@ -95,6 +95,7 @@ def wait_while_task_paused(client: Client, decision: Decision, task_id: str | No
 def _question_options(command: Callable[..., None]) -> Callable[..., None]:
     options: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
         click.argument("title"),
+        click.option("--tool", metavar="NAME", help="What will run with the arguments. Rules match it."),
         click.option(
             "--arg", "pairs", multiple=True, callback=parse_pairs, metavar="NAME=TEXT", help="One argument."
         ),

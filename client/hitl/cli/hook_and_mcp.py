@@ -58,6 +58,11 @@ def _host_seconds(context: click.Context, parameter: click.Parameter, given: str
 @click.option("--print-config", is_flag=True, help="Print the settings that install this hook.")
 @click.option("--matcher", help="With --print-config: which tools it covers, such as 'Bash|Write'.")
 @click.option(
+    "--include-reads",
+    is_flag=True,
+    help="With --print-config: cover Read, Glob and Grep too. Use it when a rule allows ordinary reads.",
+)
+@click.option(
     "--event",
     type=click.Choice(_EVENTS),
     default=_EVENTS[0],
@@ -83,6 +88,7 @@ def _host_seconds(context: click.Context, parameter: click.Parameter, given: str
 def hook(
     print_config: bool,
     matcher: str | None,
+    include_reads: bool,
     event: str,
     host_timeout: int,
     editable: bool,
@@ -102,8 +108,11 @@ def hook(
 
     if editable and event != _EVENTS[0]:
         raise click.UsageError(f"--editable needs {_EVENTS[0]}, as {event} cannot tell the model of an edit")
+    if include_reads and (matcher or event != _EVENTS[0]):
+        raise click.UsageError(f"--include-reads widens the default matcher of {_EVENTS[0]}, and no other")
     token_file = token_file or setting("HITL_TOKEN_FILE")
-    click.echo(json.dumps(hook_config(event, host_timeout, matcher, settings, token_file), indent=2))
+    config = hook_config(event, host_timeout, matcher, settings, token_file, include_reads)
+    click.echo(json.dumps(config, indent=2))
     if not token_file:
         tell("every command that the agent runs can read HITL_TOKEN; --token-file keeps the token from them")
 

@@ -17,6 +17,9 @@ from hitl.shared.masking import Masker, Secrecy
 from hitl.shared.phrases import secrets_masked
 from hitl.shared.safe_text import args_text, one_line, safe, visible
 
+# A rule answers well within this time, and its caller should see no waiting line.
+_QUIET_SECONDS = 1.0
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print what HTTP gives.")
 
 
@@ -30,11 +33,13 @@ def print_outcome(decision: Decision, as_json: bool) -> None:
     if not as_json:
         click.echo(decision.status if decision.error else safe(str(decision)))
     elif not decision.id and not decision.error:
-        click.echo(json.dumps({"status": decision.status, "args": decision.args}))
+        click.echo(json.dumps({"status": decision.status, "source": None, "args": decision.args}))
     elif decision.error:
         # A script that reads `.status` must not see "approved" for an approval that it cannot use.
         error = {"code": decision.status, "message": decision.error}
-        click.echo(json.dumps({**decision.request, "status": decision.status, "error": error}))
+        click.echo(
+            json.dumps({"source": None, **decision.request, "status": decision.status, "error": error})
+        )
     else:
         click.echo(json.dumps(decision.request))
 
@@ -65,6 +70,7 @@ def describe(decision: Decision, revealed: bool = False) -> str:
         "Status": str(decision),
         "Why": request.get("reason"),
         "Asked by": " for ".join(filter(None, (request.get("caller"), request.get("requested_by")))),
+        "Tool": request.get("tool"),
         "Kind": request.get("kind"),
         "Editable": ", ".join(request.get("editable", ())),
         "Edited by": ", ".join(request.get("edited_by", ())),
@@ -135,16 +141,20 @@ class WaitingLine:
         self._done.set()
         if self._ticker:
             self._ticker.join()
-            click.echo("\r\x1b[K", err=True, nl=False)
 
     def _tick(self) -> None:
         started = time.monotonic()
         frame = 0
         while not self._done.wait(0.12):
+            is_open = self.latest is not None and self.latest.is_open
+            if not (frame or is_open or time.monotonic() - started > _QUIET_SECONDS):
+                continue
             frame += 1
             words = "asking" if self.latest is None else self._words(self.latest)
             line = f"{'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'[frame % 10]} {words} ({format_duration(time.monotonic() - started)})"
             click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+        if frame:
+            click.echo("\r\x1b[K", err=True, nl=False)
 
     @staticmethod
     def _words(decision: Decision) -> str:

@@ -20,7 +20,11 @@ def finish_work(progress: Progress, spec: TaskSpec) -> None:
 
 def after_review(progress: Progress, decision: Decision, limit: int) -> bool:
     """Applies the answer to a review. Returns whether the run can continue."""
+    if decision.decider:
+        # The task asks for a person. A rule's yes is no review, and its no is no feedback to work on.
+        return False
     progress.last_review = decision.id
+    progress.review_was_routed = decision.rule is not None
     if decision.status == Status.APPROVED and decision.claimed:
         progress.phase = "done"
     elif decision.status in (Status.REJECTED, Status.CHANGES_REQUESTED):
@@ -41,7 +45,7 @@ def after_deadlock(progress: Progress, decision: Decision, spec: TaskSpec) -> bo
         # review would have allowed the same.
         request = decision.request
         counts_as_review = request["quorum"] == 1 and not request["requested_by"]
-        if progress.deadlock_of == "review" and counts_as_review:
+        if progress.deadlock_of == "review" and counts_as_review and not progress.review_was_routed:
             progress.phase = "done"
         else:
             finish_work(progress, spec)

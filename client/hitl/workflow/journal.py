@@ -45,6 +45,8 @@ class Progress:
     deadlock_of: Literal["loop", "review"] = "loop"
     question: Question | None = None
     last_review: str | None = None
+    # A rule said who reviews it, so whoever answers its deadlock may not be one of them.
+    review_was_routed: bool = False
     # Its latest requests. What people write under their cards is feedback for this task.
     requests: list[str] = field(default_factory=list)
     # The key of the sub-task that watches its loop.

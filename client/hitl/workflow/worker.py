@@ -122,7 +122,9 @@ class Worker:
             may_go_on = answers.after_anomaly(progress, decision, question.position)
         progress.question = None
         self._save()
-        if decision and decision.request["decided_by"]["type"] != "user":
+        if decision.decider:
+            tell(f"{progress.name} needs a person's review, but was {decision}; keep that rule to tool calls")
+        elif decision and decision.request["decided_by"]["type"] != "user":
             tell(f"warning: {progress.name} was approved automatically: {decision.comment}")
         else:
             tell(f"{progress.name}: {decision}")

@@ -278,3 +278,10 @@ async def test_the_example_runs_the_printed_command_even_beside_a_module_of_the_
     process = await asyncio.create_subprocess_exec(sys.executable, EXAMPLE, **piped(world))
     await world.answer(ANA, await world.next_card(), "Reject", "Never force")
     assert "Never force" in (await finish(process)).out
+
+
+async def test_the_reading_tools_are_covered_on_request(world):
+    printed = await world.cli("hook", "claude-code", "--print-config", "--include-reads")
+    matcher = json.loads(printed.out)["hooks"][PRE][0]["matcher"]
+    covered = ["Read", "Glob", "Grep", "Bash"]
+    assert [tool for tool in [*covered, "TodoWrite"] if re.search(matcher, tool)] == covered

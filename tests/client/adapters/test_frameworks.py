@@ -415,3 +415,13 @@ async def test_decisions_can_be_scripted_with_no_server(driver):
         await agent.run([TO_KIM])
         (told,) = await driver().run([TO_KIM])
     assert (agent.sent, "Not twice" in told) == ([("lee", 1)], True)
+
+
+@once_per_adapter
+async def test_rules_see_the_tool_and_its_validated_arguments_and_a_denial_names_its_rule(world, agent):
+    single = {"name": "single", "tool": "mail", "when": "args.copies == 1", "then": "allow"}
+    bulk = {"name": "bulk", "tool": "mail", "when": "args.copies > 9", "then": "deny", "reason": "No spam."}
+    await world.restart(rules=[single, bulk])
+    sent, denied = await agent.run([("a", {"to": "kim", "copies": 1}), ("b", {"to": "lou", "copies": 50})])
+    assert (sent, agent.sent, world.cards()) == ("sent to kim", [("kim", 1)], [])
+    assert "This call was denied by the rule bulk: No spam." in denied

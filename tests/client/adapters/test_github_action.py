@@ -118,3 +118,9 @@ def test_the_example_workflow_and_the_action_that_it_uses_pass_actionlint(tmp_pa
         [program("actionlint")], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert (linted.returncode, linted.stdout + linted.stderr) == (0, "")
+
+
+async def test_a_rule_can_match_the_steps_tool_and_is_named_in_the_outputs(world):
+    await world.start(rules=[{"name": "main", "tool": "docs", "when": "args.ref == 'main'", "then": "allow"}])
+    assert (await finish(await step(world, tool="docs"))).code == 0
+    assert outputs(world).items() >= {"approved": "true", "source": "rule:main"}.items()

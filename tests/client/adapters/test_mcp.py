@@ -29,7 +29,7 @@ async def connected(world, client=None, **defaults):
         Client(build_server(asker, defaults)) as session,
     ):
 
-        async def call(tool, **arguments):
+        async def call(tool, /, **arguments):
             result = await session.call_tool(tool, arguments)
             return {"error": result.content[0].text} if result.is_error else result.structured_content
 
@@ -223,3 +223,12 @@ async def test_the_example_is_approved_over_real_stdio(world):
     await world.click(ANA, await world.next_card(), "Approve")
     finished = await finish(process)
     assert (finished.out, finished.err) == ("Refunding 80.\n", "")
+
+
+async def test_a_rule_answers_at_once_and_its_denial_does_not_outlast_it(world):
+    await world.start(rules=[{"name": "frozen", "tool": "refresh", "then": "deny", "reason": "Not today."}])
+    async with connected(world) as call:
+        denied = await call("ask", **REFRESH, tool="refresh")
+        assert (denied["approved"], "the rule frozen: Not today." in denied["message"]) == (False, True)
+        await world.restart(rules=[{"name": "thawed", "tool": "refresh", "then": "allow"}])
+        assert (await call("ask", **REFRESH, tool="refresh"))["approved"] is True

@@ -158,3 +158,10 @@ async def test_bad_files_are_reported_once_and_hold_up_no_other(world, desk):
     await desk.ask()
     await desk.look()
     assert (desk.times_told("left in place"), len(world.cards())) == (4, 1)
+
+
+async def test_a_rules_approval_is_written_as_the_rules(world, desk):
+    await world.restart(rules=[{"name": "ours", "when": "caller == 'shop'", "then": "allow"}])
+    desk.enqueue()
+    await desk.look(4)
+    assert (desk.outcome(), desk.record()["resolved_by"]) == (("APPROVED", "APPROVE"), "rule:ours")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.world import ANA, BEN, finish
 
 NOTED = 'echo "draft $HITL_ITERATION [$HITL_FEEDBACK]" | tee -a "$LOG"'
@@ -182,3 +184,23 @@ async def test_a_follow_up_to_a_review_reaches_that_task_before_it_is_reviewed_a
     await world.click(ANA, await world.next_card(2), "Approve")
     assert (await finish(running)).code == 0
     assert project.log[2:] == ["draft 3 [Only 10% at first.", "And not before Monday.]", "publish []"]
+
+
+@pytest.mark.parametrize("then", ["allow", "deny"])
+async def test_a_rule_cannot_stand_in_for_a_review(world, project, then):
+    await world.start(rules=[{"name": "broad", "when": "caller == 'shop'", "then": then}])
+    project.write(draft={"run": NOTED, "requires_human": True}, publish=PUBLISH)
+    ended = await project.run()
+    assert (ended.code, project.log) == (14, ["draft 1 []"])
+    assert "needs a person's review" in ended.err and "by the rule broad" in ended.err
+
+
+async def test_a_deadlock_is_no_way_round_the_reviewers_that_a_rule_chose(world, project):
+    rule = {"name": "to-ben", "when": "caller == 'shop'", "then": "ask", "policy": "bens"}
+    await world.start(rules=[rule], policies={"bens": {"channel": "#approvals", "approvers": [BEN]}})
+    project.write(draft={"run": NOTED, "requires_human": True}, publish=PUBLISH)
+    await project.start("--max-iterations", "1")
+    await world.answer(BEN, await world.next_card(), "Reject", "no")
+    await world.click(ANA, await world.next_card(2), "Accept as is")
+    assert "Approve" in (await world.next_card(3)).buttons
+    assert project.log == ["draft 1 []"]

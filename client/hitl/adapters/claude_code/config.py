@@ -14,20 +14,25 @@ from hitl.adapters.core import Settings
 from hitl.errors import Refused
 from hitl.shared.constants import PERSON_TOKEN_PREFIX, Code
 
+# Without rules that allow them, each of these calls would be a card, so they are covered only on request.
+_READING_TOOLS = "Read|Glob|Grep"
 # These tools only read, keep the agent's own notes, or lead to further calls that the hook sees.
 _HARMLESS_TOOLS = (
-    "Read|Glob|Grep|LSP|WebFetch|WebSearch|ToolSearch|ListMcpResourcesTool|ReadMcpResource(Dir)?Tool",
+    "LSP|WebFetch|WebSearch|ToolSearch|ListMcpResourcesTool|ReadMcpResource(Dir)?Tool",
     "TodoWrite|Task(Create|Get|List|Output|Stop|Update)|(Enter|Exit)PlanMode|ScheduleWakeup|CronList",
     "Agent|Task|Skill|ListAgents|SendMessage|ReportFindings|StructuredOutput",
     "mcp__hitl__(ask|wait|cancel|task_(start|report|wait|finish))",
 )
-# Every other tool, so that those of MCP servers and of later releases are covered too.
-_DEFAULT_MATCHER = f"^(?!({'|'.join(_HARMLESS_TOOLS)})$).+"
 _CHECK_SECONDS = 20
 
 
 def hook_config(
-    event: str, host_timeout: int, matcher: str | None, settings: Settings, token_file: str | None = None
+    event: str,
+    host_timeout: int,
+    matcher: str | None,
+    settings: Settings,
+    token_file: str | None = None,
+    include_reads: bool = False,
 ) -> dict[str, Any]:
     if token_file:
         if read_token_file(token_file).startswith(PERSON_TOKEN_PREFIX):
@@ -50,12 +55,18 @@ def hook_config(
     _check_it_runs(command)
     hook = {"type": "command", "command": command, "timeout": host_timeout, "onFailure": "block"}
     # PermissionRequest fires only where Claude Code would prompt, so it can take every tool.
-    matcher = matcher or (_DEFAULT_MATCHER if event == PRE_TOOL_USE else "*")
+    matcher = matcher or (_default_matcher(include_reads) if event == PRE_TOOL_USE else "*")
     config: dict[str, Any] = {"hooks": {event: [{"matcher": matcher, "hooks": [hook]}]}}
     if token_file:
-        # The hook does not cover Read, so deny it for this file. An absolute path in a rule starts with //.
+        # The hook may not cover Read, so deny it for this file. An absolute path in a rule starts with //.
         config["permissions"] = {"deny": [f"Read(/{token_file})"]}
     return config
+
+
+def _default_matcher(include_reads: bool) -> str:
+    """It lists the tools to skip, so that those of MCP servers and of later releases are covered."""
+    skipped = _HARMLESS_TOOLS if include_reads else (_READING_TOOLS, *_HARMLESS_TOOLS)
+    return f"^(?!({'|'.join(skipped)})$).+"
 
 
 def _check_it_runs(command: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from hitl._http.request_calls import Fields
 from hitl.adapters.claude_code.diff import diff_of
 from hitl.adapters.claude_code.protocol import PRE_TOOL_USE, HookInput, Reply
+from hitl.adapters.claude_code.titles import RUN_COMMANDS, title_of
 from hitl.adapters.core import Approvals, ToolCall, refusal_text, verdict
 from hitl.decision import Decision
 from hitl.errors import Refused
@@ -14,7 +15,6 @@ from hitl.shared.constants import Code, Status
 
 Card = tuple[str, Fields]
 ASKS_THE_USER = "AskUserQuestion"
-RUN_COMMANDS = ("Bash", "PowerShell", "Monitor")
 _TITLE_WIDTH, _LABEL_WIDTH = 400, 75
 
 
@@ -51,18 +51,15 @@ def _approval_card(approvals: Approvals, hook_input: HookInput) -> Card:
     if long_name := fields.get("details"):
         details.append(long_name)
     if call.name in RUN_COMMANDS and isinstance(command := call.args.get("command"), str):
-        title, fields["facts"] = "Run this command?", {"commands": [command]}
+        fields["facts"] = {"commands": [command]}
     if call.name == "Write":
-        title = "Write this file?"
         details.append("The content replaces any file that exists.")
-    elif call.name in ("Edit", "MultiEdit"):
-        title = "Edit this file?"
     if diff := diff_of(call.name, call.args):
         if fields["editable"]:
             details.append("The change as first proposed. If the arguments are edited, they are what runs.")
         details.append(diff)
     fields["details"] = "\n".join(details)
-    return title, fields
+    return title_of(hook_input, bool(fields["editable"])) or title, fields
 
 
 def _questions(call: ToolCall) -> list[dict[str, Any]]:
@@ -96,7 +93,7 @@ def _question_card(approvals: Approvals, call: ToolCall, question: dict[str, Any
             str(option[part]) for part in ("label", "description", "preview") if option.get(part)
         )
         details.append(f"{labels[id]}. {line}" if numbered else line)
-    fields["args"] = fields["editable"] = None
+    fields["tool"] = fields["args"] = fields["editable"] = None
     fields["details"] = "\n".join(details)
     if question.get("multiSelect"):
         fields["kind"] = "question"

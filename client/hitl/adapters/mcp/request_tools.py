@@ -36,9 +36,12 @@ class RequestTools:
             number = self._rounds.get(question, 0)
             fields["key"] = f"mcp:{question}:{number}"
             decision = await self._claim_if_approved(await self._client.create(title, **fields))
-            if decision.status not in _MAY_ASK_AGAIN:
+            is_used_up = decision.status in _MAY_ASK_AGAIN
+            # A rule may be changed and a grant may end, so the next call does not get their denial again.
+            if is_used_up or (decision.status == Status.REJECTED and decision.decider):
+                self._rounds[question] = max(number + 1, self._rounds.get(question, 0))
+            if not is_used_up:
                 return _result(decision)
-            self._rounds[question] = max(number + 1, self._rounds.get(question, 0))
 
     async def wait(self, id: str, seconds: float) -> dict[str, Any]:
         until = time.monotonic() + seconds

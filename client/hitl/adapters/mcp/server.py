@@ -15,6 +15,7 @@ from hitl._http.task_calls import ReportFields
 from hitl.adapters.mcp.request_tools import RequestTools
 from hitl.adapters.mcp.task_tools import PollingClient, TaskTools
 from hitl.errors import HitlError
+from hitl.shared.actions import tool_name
 
 # Some hosts give a tool only 5 seconds.
 _CALL_SECONDS, _WAIT_SECONDS, _PATIENCE = 4.0, 3.0, 2.0
@@ -43,11 +44,13 @@ class _Tools:
         free_text: bool = False,
         key: str = "",
         task_id: str = "",
+        tool: str = "",
     ) -> Result:
         """Ask a person to approve an action. Returns at once, usually with status `pending`: then call wait.
 
-        `title` is the question, `args` the action's exact arguments, and `editable` names those that people
-        may change. For an answer in place of an approval, give `options` to choose from, or set `free_text`.
+        `title` is the question, `tool` the name of the tool that you will call, `args` its exact arguments,
+        and `editable` names those that people may change. A rule on the server may decide at once.
+        For an answer in place of an approval, give `options` to choose from, or set `free_text`.
         `key` names the job, so that the same question is found again after a restart.
         """
         fields: Fields = {
@@ -58,6 +61,9 @@ class _Tools:
             "kind": "question" if free_text else None,
             "task_id": task_id or None,
         }
+        # The fields make up the request's key, which must stay the same for questions with no tool.
+        if tool:
+            fields["tool"] = tool_name(tool)
         return await self._with_timeout(self._requests.ask(title, key, fields))
 
     async def wait(self, id: str, seconds: Seconds = _WAIT_SECONDS) -> Result:

@@ -29,11 +29,11 @@ from hitl.cli.run.bound_input import Input, may_be_secret, standard_input
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError, Refused
+from hitl.shared.actions import command_title
 from hitl.shared.constants import Code, Status
 
 NOT_RUNNABLE = 127
 STANDARD_INPUT = "-"
-_TITLE_COMMAND_WIDTH = 100
 # How long to wait for an empty pipe before asking. A request with a key cannot be replaced if input arrives
 # later, so it waits longer.
 _INPUT_SECONDS, _INPUT_SECONDS_WITH_KEY = 0.5, 3.0
@@ -41,6 +41,7 @@ _INPUT_SECONDS, _INPUT_SECONDS_WITH_KEY = 0.5, 3.0
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--title", help="The card's title.  [default: the command]")
+@click.option("--tool", metavar="NAME", default="shell", show_default=True, help="The name that rules match.")
 @click.option(
     "--bind",
     multiple=True,
@@ -161,9 +162,7 @@ def _paths(given: tuple[str, ...]) -> list[str]:
 
 
 def _ask(client: Client, title: str | None, action: _Action, fields: dict[str, Any]) -> Decision:
-    if not title:
-        fits = len(action.line) <= _TITLE_COMMAND_WIDTH
-        title = f"Run {action.line if fits else Path(action.command[0]).name}"
+    title = title or command_title(action.line)
     watched = False
 
     def withdraw(id: str) -> None:
