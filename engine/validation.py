@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -14,6 +14,24 @@ _MAX_PROBLEMS = 3
 
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
+
+
+class MistakeAt(ValueError):
+    """For a validator that knows which part of its value is at fault, so that the right line is named."""
+
+    def __init__(self, message: str, *keys: str | int) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+class Mistake(NamedTuple):
+    # The keys and list positions that lead to what is at fault.
+    keys: tuple[str | int, ...]
+    field: str
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.problem}" if self.field else self.problem
 
 
 def not_blank(text: str) -> str:
@@ -54,7 +72,7 @@ class StrictModel(BaseModel):
             raise ValueError(f"expected keys and values ({', '.join(known)}), not {given!r:.40}")
         for key in given:
             if key not in known:
-                raise ValueError(unknown("key", key, known))
+                raise MistakeAt(unknown("key", key, known), key)
         return normalise_keywords(cls, given)
 
 
@@ -93,11 +111,21 @@ def _keys_of(model: type[BaseModel]) -> tuple[str, ...]:
     return tuple(field.alias or name for name, field in model.model_fields.items())
 
 
+def mistakes_in(error: ValidationError) -> list[Mistake]:
+    errors = error.errors(include_url=False, include_input=False)
+    parents = {found["loc"][:length] for found in errors for length in range(len(found["loc"]))}
+    mistakes = []
+    for found in errors:
+        # pydantic leaves out the items that are wrong, and then finds their list too short.
+        if found["type"] == "too_short" and found["loc"] in parents:
+            continue
+        cause = found.get("ctx", {}).get("error")
+        keys = (*found["loc"], *(cause.keys if isinstance(cause, MistakeAt) else ()))
+        problem = "is required" if found["type"] == "missing" else found["msg"].removeprefix("Value error, ")
+        mistakes.append(Mistake(keys, ".".join(str(part)[:80] for part in found["loc"]), problem))
+    return mistakes
+
+
 def explain(error: ValidationError) -> str:
     """One line that names each field at fault."""
-    problems = []
-    for found in error.errors(include_url=False, include_input=False)[:_MAX_PROBLEMS]:
-        where = ".".join(str(part)[:80] for part in found["loc"])
-        what = "is required" if found["type"] == "missing" else found["msg"].removeprefix("Value error, ")
-        problems.append(f"{where}: {what}" if where else what)
-    return "; ".join(problems)
+    return "; ".join(map(str, mistakes_in(error)[:_MAX_PROBLEMS]))

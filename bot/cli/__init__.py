@@ -24,6 +24,10 @@ def main() -> None:
         hitl.cli.main.add_command(command)
     try:
         hitl.cli.main(prog_name="hitl")
-    except (OperatorError, DatabaseError) as problem:
+    except OperatorError as error:
+        for each in error.problems:
+            tell(each)
+        sys.exit(USAGE)
+    except DatabaseError as problem:
         tell(str(problem))
         sys.exit(USAGE)

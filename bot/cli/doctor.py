@@ -48,8 +48,9 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
             yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
         async for level, text in check_notifications(config, settings):
             yield Finding(level, text)
-    except OperatorError as problem:
-        yield Finding("error", str(problem))
+    except OperatorError as error:
+        for each in error.problems:
+            yield Finding("error", each)
     async with SlackApi(settings) as slack_api:
         try:
             settings.require_slack()

@@ -30,6 +30,8 @@ Auditors = Annotated[People, AfterValidator(_named)]
 class Config(StrictModel):
     enabled: bool = True
     policies: dict[Annotated[str, AfterValidator(valid_name)], Policy] = Field(min_length=1)
+    # The loader adds its files' policies to those above. Where a policy is written is no part of the version.
+    policy_folder: str | None = Field(None, exclude=True)
     auditors: Auditors = ()
     audit: AuditRules = AuditRules()
     token_limits: Quotas = Quotas()

@@ -1,7 +1,7 @@
 """Reading YAML as people save it. The server's config and workflow files both come through here."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,12 +21,34 @@ class Unquoted(str):
     __slots__ = ()
 
 
+class Document(NamedTuple):
+    content: Any
+    # For each list and mapping, by its id: itself, and the line of each of its items or keys.
+    lines: dict[int, tuple[Any, dict[Any, int]]]
+
+    def line_of(self, keys: Iterable[str | int]) -> int:
+        """Follows the keys as far as they exist. An alias or a merge leads to where the value is written."""
+        value, line = self.content, 1
+        for key in keys:
+            _, lines = self.lines.get(id(value), (None, {}))
+            if key in lines:
+                value, line = value[key], lines[key]
+            elif key != 0:  # One item may be written without a list around it.
+                break
+        return line
+
+
 def read_yaml(path: Path) -> Any:
+    return read_document(path).content
+
+
+def read_document(path: Path) -> Document:
     """Raises OSError, or ValueError with one line that names the place and the fix."""
     # Text copied from a web page or a chat has no-break spaces, and YAML trips on a trailing tab.
     text = "\n".join(line.rstrip() for line in _text_of(path).replace("\xa0", " ").split("\n"))
     try:
-        return _Builder(yaml.parse(text, _PARSER)).document() or {}
+        builder = _Builder(yaml.parse(text, _PARSER))
+        return Document(builder.document() or {}, builder.lines)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         assert mark is not None
@@ -67,6 +89,7 @@ class _Anchored(NamedTuple):
     value: Any
     values: int
     levels: int
+    line: int
 
 
 class _Builder:
@@ -79,6 +102,7 @@ class _Builder:
         self._events = events
         self._anchors: dict[str | None, _Anchored] = {}
         self._values = self._deepest = 0
+        self.lines: dict[int, tuple[Any, dict[Any, int]]] = {}
 
     def document(self) -> Any:
         found = []
@@ -105,23 +129,31 @@ class _Builder:
         else:
             self._count(1, depth + 1, event)
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            value = (
-                [self._value(each, depth + 1) for each in self._child_events()]
-                if is_list
-                else self._map(depth)
-            )
+            value, lines = self._list(depth) if is_list else self._map(depth)
+            self.lines[id(value)] = (value, lines)
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(
-                value, self._values - values_before, self._deepest - depth
+                value, self._values - values_before, self._deepest - depth, event.start_mark.line + 1
             )
         self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _map(self, depth: int) -> dict[str, Any]:
+    def _list(self, depth: int) -> tuple[Any, dict[Any, int]]:
+        items: list[Any] = []
+        lines = {}
+        for number, event in enumerate(self._child_events()):
+            items.append(self._value(event, depth + 1))
+            lines[number] = self._line(event, event)
+        return items, lines
+
+    def _map(self, depth: int) -> tuple[Any, dict[Any, int]]:
+        lines: dict[str, int] = {}
+        merged_lines: dict[str, int] = {}
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for event in self._child_events():
-            key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
+            key = self._value(event, depth + 1)
+            value = self._value(value_event := next(self._events), depth + 1)
             if not isinstance(key, str):
                 raise _problem("a key must be text; put a value that starts with { in quotes", event)
             if key == "<<":
@@ -129,11 +161,17 @@ class _Builder:
                     if not isinstance(source, dict):
                         raise _problem("<< takes keys and values, as in `<<: *name`", event)
                     merged |= source
+                    merged_lines |= self.lines[id(source)][1]
             elif key in own:
                 raise _problem(f"{key!r:.80} is given twice", event)
             else:
-                own[key] = value
-        return merged | own
+                own[key], lines[key] = value, self._line(event, value_event)
+        return merged | own, merged_lines | lines
+
+    def _line(self, start: Any, value: Any) -> int:
+        if isinstance(value, yaml.AliasEvent) and isinstance(self._anchors[value.anchor].value, str):
+            return self._anchors[value.anchor].line
+        return int(start.start_mark.line) + 1
 
     def _child_events(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
