@@ -29,7 +29,7 @@ _MAX_OPTIONS_PER_REQUEST = 6
 
 
 def decision_modal(page: Page, state: str) -> Json:
-    drawn = [_entry(view, page.workspace_url) for view in page.rows]
+    drawn = [_entry(view, page) for view in page.rows]
     entries = [entry for entry in drawn if entry][:MAX_REQUESTS]
     total = page.total
     if not entries:
@@ -62,7 +62,7 @@ def results_modal(recorded: int, refusals: Sequence[tuple[str, str]]) -> Json:
     return modal("Decide several", [done, *(section(f"`{id}` {words}") for id, words in refusals)])
 
 
-def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]:
+def _entry(view: RequestViewModel, page: Page) -> list[kit.Block | None]:
     """Empty if the request has to be decided from its own card."""
     request, budget = view.request, Budget(_MAX_BYTES_PER_REQUEST)
     title = budget.take(view.content.title, 600)
@@ -85,7 +85,7 @@ def _entry(view: RequestViewModel, workspace_url: str) -> list[kit.Block | None]
                 [
                     view.heading,
                     mrkdwn(view.asked_by),
-                    mrkdwn(view.card_link(workspace_url)),
+                    mrkdwn(view.card_link(page.workspace_url, page.reader)),
                 ]
             ),
             mrkdwn(view.masks_note),

@@ -69,6 +69,8 @@ class Page:
     cut_short: bool = False
     # The cursor for the next page.
     next: str = ""
+    # The person whom it is for.
+    reader: str = ""
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ def _decision_row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
     facts = [_time_left(request, page.now)]
     if request.kind != "approval":
         facts.append(view.heading)
-    facts += [mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url))]
+    facts += [mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url, page.reader))]
     frame = json_size([context(" · ".join(facts))]) + _ROW_OVERHEAD
     # Rows move when the list is redrawn, so each button that acts at once asks for confirmation.
     name = content.name(120)
@@ -193,9 +195,10 @@ def _summary_row(view: RequestViewModel, page: Page) -> Blocks:
     request = view.request
     words = clip(safe(request.outcome.comment or ""), 200, max_lines=2) if request.outcome else ""
     state = mrkdwn(status.outcome(request, limit=3)) if request.outcome else _time_left(request, page.now)
+    link = mrkdwn(view.card_link(page.workspace_url, page.reader))
     return [
         rich(line(view.content.name(250), words and f"\n{words}")),
-        context(" · ".join([state, mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url))])),
+        context(" · ".join([state, mrkdwn(view.asked_by), link])),
     ]
 
 

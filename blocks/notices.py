@@ -30,25 +30,25 @@ def nudge(view: RequestViewModel, why: NudgeReason, to: str, marker: str) -> Mes
     return Message(f"{escape(title)}\n{text}", to_json_blocks(blocks, marker))
 
 
-def outcome_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
+def outcome_note(view: RequestViewModel, to: str, workspace_url: str, marker: str) -> Message:
     request, title = view.request, view.content.name(600)
     assert request.outcome is not None
     blocks = [
         rich(line(title)),
         section(mrkdwn(view.outcome)),
         rich(quote(clip(safe(request.outcome.comment or ""), 2500))),
-        context(f"{mrkdwn(view.asked_by)} · {mrkdwn(view.card_link(workspace_url))}"),
+        context(f"{mrkdwn(view.asked_by)} · {mrkdwn(view.card_link(workspace_url, to))}"),
     ]
     return Message(f"{view.heading}: {escape(view.content.name(300))}", to_json_blocks(blocks, marker))
 
 
-def vote_reset_note(view: RequestViewModel, workspace_url: str, marker: str) -> Message:
+def vote_reset_note(view: RequestViewModel, to: str, workspace_url: str, marker: str) -> Message:
     editors = mentions(view.request.edits.edited_by)
     words = f"✏️ {editors} edited this after you approved. Your approval no longer counts."
     blocks = [
         section(words),
         rich(line(view.content.name(1200))),
-        context(mrkdwn(view.card_link(workspace_url))),
+        context(mrkdwn(view.card_link(workspace_url, to))),
     ]
     return Message(
         f"Edited after you approved: {escape(view.content.name(300))}", to_json_blocks(blocks, marker)

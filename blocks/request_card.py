@@ -155,7 +155,7 @@ def _byline(view: RequestViewModel, to: str) -> str:
         return f"👤 *Assigned to you*\n{byline}"
     if to in view.roster.leads_of(request):
         return f"🔺 *Escalated to you:* no decision has come yet.\n{byline}"
-    if USER_ID.fullmatch(to):
+    if USER_ID.fullmatch(to) and not request.delivery.by_dm:
         return f"📭 Sent to you because the channel cannot be reached.\n{byline}"
     return byline
 

@@ -25,7 +25,7 @@ from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import clip
 from blocks.modals import modal
 from blocks.viewmodel import status
-from blocks.viewmodel.card_links import card_link
+from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.facts import progress_bar
 from blocks.viewmodel.forms import input_id
 from blocks.viewmodel.list_query import Query
@@ -87,11 +87,11 @@ def task_note(
     """`about` is the request that the note concerns. A note with no text reports that request's outcome."""
     words = note.words.replace("{by}", mrkdwn((author(note.by),)))
     if note.calls:
-        words += f" {mentions(roster.mentions_in_a_thread)}"
+        words += f" {mentions([note.to] if USER_ID.fullmatch(note.to) else roster.mentions_in_a_thread)}"
     quoted = note.quote
     if about:
         request = about.request
-        link = mrkdwn(about.card_link(url))
+        link = mrkdwn(about.card_link(url, note.to))
         ended = request.outcome and not note.words
         words = (
             f"{mrkdwn(status.outcome(request, limit=3))} · {link}"
@@ -99,12 +99,12 @@ def task_note(
             else f"{words} *{KINDS[request.kind].heading}* · {link}"
         )
         quoted = (request.outcome.comment or "") if request.outcome and ended else ""
-    elif USER_ID.fullmatch(note.to):
-        words += f" {_link(task, url)}"
+    elif USER_ID.fullmatch(note.to) and not note.in_thread:
+        words += f" {_link(task, url, note.to)}"
     return Message(words, to_json_blocks([section(words), rich(quote(clip(safe(quoted), 2500)))], marker))
 
 
-def task_list(tasks: Sequence[Task], query: Query, now: float, url: str) -> Message:
+def task_list(tasks: Sequence[Task], query: Query, now: float, url: str, reader: str = "") -> Message:
     pages = max(1, math.ceil(len(tasks) / TASKS_PER_PAGE))
     page = max(1, min(query.page, pages))
     other_pages = [("Previous", page - 1)] if page > 1 else []
@@ -122,7 +122,7 @@ def task_list(tasks: Sequence[Task], query: Query, now: float, url: str) -> Mess
             mrkdwn(view.status_line),
             view.worked,
             f"`{task.id}`",
-            _link(task, url),
+            _link(task, url, reader),
         ]
         progress = f"\n{view.progress}" if view.progress else ""
         blocks += filter(None, [rich(line(clip(view.title, 200), progress)), context(" · ".join(facts))])
@@ -139,5 +139,6 @@ def abort_modal(task: Task, state: str) -> Json:
     return modal("Abort the task", [rich(line(clip(title_of(task), 1600))), *inputs], state, submit="Abort")
 
 
-def _link(task: Task, url: str) -> str:
-    return mrkdwn(card_link(task.card, url)) if task.card else ""
+def _link(task: Task, url: str, reader: str) -> str:
+    card = card_for(reader, task.cards)
+    return mrkdwn(card_link(card, url)) if card else ""

@@ -65,7 +65,7 @@ class RedrawTask:
 
 @dataclass(frozen=True)
 class TaskNote:
-    """In the task's thread if `to` is its channel, or else a DM."""
+    """In the task's thread if `to` is its channel or `in_thread` is set, or else a DM by itself."""
 
     to: str
     words: str
@@ -74,6 +74,7 @@ class TaskNote:
     request: str | None = None
     # Whether it mentions the approvers.
     calls: bool = False
+    in_thread: bool = False
     type: Literal["task_note"] = "task_note"
 
 

@@ -43,7 +43,7 @@ _ENDED_REQUESTS = Statement(
 )
 _ENDED_TASKS = Statement(
     select(_t.id)
-    .where(_t.policy == bindparam("policy"), _t.ended_at >= bindparam("since"), _t.ts.is_not(None))
+    .where(_t.policy == bindparam("policy"), _t.ended_at >= bindparam("since"))
     .order_by(_t.ended_at.desc())
     .limit(_MAX_RECENT)
 )
@@ -99,8 +99,8 @@ def task_at(session: Session, channel: str, ts: str | None) -> str | None:
     return row[0] if row else None
 
 
-def remember_lost_task_card(session: Session, id: str, card: Card) -> None:
-    """A task's row holds only its present card, so a deleted one is kept with the replies to the task."""
+def remember_task_card(session: Session, id: str, card: Card) -> None:
+    """A task's row holds only its card in the channel, so any other is kept with the replies to the task."""
     remember_reply(session, card.channel, card.ts, id, edited_at=0)
 
 

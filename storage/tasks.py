@@ -109,8 +109,9 @@ def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
         session.run(
             _ADD_CHECKPOINT, **vars(each) | {"task_id": task.id, "state": to_json(each.state).decode()}
         )
-    for card in task.lost_cards[len(before.task.lost_cards) if before else 0 :]:
-        slack_threads.remember_lost_task_card(session, task.id, card)
+    remembered = {*before.task.lost_cards, *before.task.dm_cards} if before else set()
+    for card in {*task.lost_cards, *task.dm_cards} - remembered:
+        slack_threads.remember_task_card(session, task.id, card)
     jobs.add_for_task(session, step)
     if before and before.task.is_blocked and not task.is_blocked:
         session.announce(task.id)

@@ -1,7 +1,15 @@
 """Links to cards in Slack."""
 
+from collections.abc import Sequence
+
 from blocks.viewmodel.text import Hyperlink, Text
+from engine.config.policy import USER_ID
 from engine.requests.model import Card
+
+
+def card_for(reader: str, cards: Sequence[Card]) -> Card | None:
+    """The first card that the reader can open, which rules out those in other people's DMs."""
+    return next((card for card in cards if card.to == reader or not USER_ID.fullmatch(card.to)), None)
 
 
 def card_url(card: Card, workspace_url: str) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from blocks.viewmodel import status
 from blocks.viewmodel.annotations import WHY, annotations
 from blocks.viewmodel.buttons import SHOW_MASKED, Button, option_labels, request_buttons
-from blocks.viewmodel.card_links import card_link
+from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.content import MaskedContent, Part
 from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
@@ -69,10 +69,10 @@ class RequestViewModel:
         hosts = dict.fromkeys((urlsplit(link.url).hostname or "")[-60:] for link in self.content.links)
         return ("Links go to ", *join(", ", [(Code(host),) for host in hosts])) if hosts else ()
 
-    def card_link(self, workspace_url: str) -> Text:
-        """Gives the request's id if it has no card."""
-        cards = self.request.delivery.cards
-        return card_link(cards[0], workspace_url) if cards else (Code(self.request.id),)
+    def card_link(self, workspace_url: str, reader: str) -> Text:
+        """Gives the request's id if it has no card that the reader can open."""
+        card = card_for(reader, self.request.delivery.cards)
+        return card_link(card, workspace_url) if card else (Code(self.request.id),)
 
     # Where it stands
 

@@ -17,7 +17,7 @@ from bot.notifications.config_checks import check_notifications
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.directory.lookup import Lookup, Unknown
 from bot.slack.manifest import SCOPES
-from engine.config.policy import Policy
+from engine.config.policy import Policy, too_many_for_dms
 from storage import DatabaseError
 from storage.db.database import sqlite_path
 from storage.db.health_check import probe
@@ -154,7 +154,9 @@ async def _check_channel(
 
 
 async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> AsyncIterator[Finding]:
-    findings, channel, members = await _check_channel(policy.channel, slack_api, lookup)
+    findings, channel, members = [Finding("ok", "it has no channel, so cards go by DM")], None, None
+    if policy.channel:
+        findings, channel, members = await _check_channel(policy.channel, slack_api, lookup)
     for finding in findings:
         yield finding
 
@@ -183,11 +185,14 @@ async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> 
         yield Finding(
             "error", f"{len(approvers)} approvers cannot make a quorum of {policy.quorum}; add some"
         )
+    if policy.channel is None and (problem := too_many_for_dms(len(approvers))):
+        yield Finding("error", f"it {problem}")
     if members is not None and (absent := sorted(approvers - members)):
         yield Finding(
             "warning", f"{', '.join(absent[:10])} will not see cards in {policy.channel}; invite them"
         )
-    if not leads:
+    # One person who is asked by DM usually has nobody to escalate to.
+    if not leads and (policy.channel or len(approvers) > 1):
         yield Finding(
             "warning", "no team lead is set; add `escalate: [{after: 30m, to: [lead@example.com]}]`"
         )

@@ -65,7 +65,7 @@ def set_up(public_url: str | None, channel: str | None, approvers: str | None, l
             return value
 
         secrets[name] = _ask(prompt, getattr(settings, name) or None, check, hidden=True)
-    channel = _ask("Channel", channel, lambda text: _policy(channel=text).channel, default="#approvals")
+    channel = _ask("Channel", channel, lambda text: str(_policy(channel=text).channel), default="#approvals")
     people = _ask("Approvers (emails, member ids or @groups, with commas between)", approvers, _people)
     leads = _ask(
         "Team lead, who gets a DM after 30 minutes (or nobody)",

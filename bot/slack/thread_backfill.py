@@ -3,7 +3,6 @@
 import asyncio
 import re
 from contextlib import suppress
-from dataclasses import replace
 
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
@@ -91,7 +90,7 @@ class ThreadBackfill:
             for each in task.instructions
             if not (each.number or each.request)
         ]
-        await self._threads.read(task.id, [*filter(None, [task.card]), *task.lost_cards], waiting)
+        await self._threads.read(task.id, [*task.cards, *task.lost_cards], waiting)
 
     async def before_an_answer(self, request: Request) -> bool:
         """Applies missed replies ahead of a click. Gives False if that cannot be done in a moment."""
@@ -117,13 +116,13 @@ class ThreadBackfill:
             marked = _MARKER.match((message.get("blocks") or [{}])[0].get("block_id", ""))
             if not marked or message.get("bot_id") != self._identity.bot_id:
                 continue
-            card = Card(channel, channel, message["ts"], slack_message.thread_ts or message["ts"])
+            to = slack_message.user if channel.startswith("D") else channel
+            card = Card(to, channel, message["ts"], slack_message.thread_ts or message["ts"])
             # It may be a card that the database has never had, as after a restore.
             with suppress(Refusal):
                 if marked["of"] == "task":
                     await self._task_service.apply(marked["id"], CardPosted(card, self._clock(), None))
                     continue
-                card = replace(card, to=slack_message.user) if channel.startswith("D") else card
                 if card.to in (await self._request_service.get(marked["id"])).delivery.posting:
                     await self._request_service.apply(marked["id"], CardPosted(card, self._clock(), None))
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from engine.config.notify import Destinations
 from engine.config.rules import Rules
@@ -17,6 +17,8 @@ GROUP_ID = re.compile(r"S[A-Z0-9]{2,30}")
 CHANNEL_ID = re.compile(r"[CG][A-Z0-9]{2,30}")
 EMAIL = re.compile(r"[\w.+'%=&-]+@[\w-]+(?:\.[\w-]+)+")
 _HANDLE = re.compile(r"[\w.-]{1,80}")
+# Opening DMs is rate-limited, and a whole channel's worth would hold up every other request.
+MAX_DMS = 50
 
 TimeoutAction = Literal["pause", "reject", "approve"]
 Risk = Literal["low", "medium", "high"]
@@ -56,6 +58,13 @@ def _channel(text: str) -> str:
     return f"#{name.lower()}"
 
 
+def too_many_for_dms(approvers: int) -> str | None:
+    """What is wrong with a policy that has no channel and this many approvers, if anything."""
+    if approvers <= MAX_DMS:
+        return None
+    return f"has no channel and {approvers} approvers, but at most {MAX_DMS} can be sent a DM; add a channel"
+
+
 def _non_empty_people(value: Any) -> Any:
     if not value:
         raise ValueError("names nobody; list people, or write the word channel for everyone in it")
@@ -91,7 +100,8 @@ class AutoApprove(StrictModel):
 
 
 class Policy(StrictModel):
-    channel: Channel
+    # Without one, cards go to each approver by DM.
+    channel: Channel | None = None
     approvers: People
     quorum: int = Field(1, ge=1, le=25)
     self_approval: bool = False
@@ -107,6 +117,25 @@ class Policy(StrictModel):
     rules: Rules = ()
     tasks: TaskRules = TaskRules()
     notify: Destinations = ()
+
+    @field_validator("channel", mode="before")
+    @classmethod
+    def _channel_is_not_empty(cls, written: Any) -> Any:
+        """YAML reads `channel: #approvals` as empty, which must not pass for a policy without a channel."""
+        return _channel("") if written is None else written
+
+    @model_validator(mode="after")
+    def _dms_can_be_sent(self) -> Self:
+        if self.channel:
+            return self
+        if any(EVERYONE_IN_CHANNEL in people for people in (self.approvers, *(s.to for s in self.escalate))):
+            raise ValueError(
+                "the word channel stands for everyone in the policy's channel, and it has none; "
+                'add `channel: "#name"`, or name the people'
+            )
+        if problem := too_many_for_dms(len(set(self.approvers))):
+            raise ValueError(problem)
+        return self
 
     @model_validator(mode="after")
     def _every_step_can_happen(self) -> Self:

@@ -3,17 +3,14 @@
 import copy
 from collections.abc import Iterable
 
-from engine.config.policy import USER_ID
+from engine.config.policy import MAX_DMS, USER_ID, too_many_for_dms
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.events import EventType
-from engine.requests.approvals import approvals_needed, possible_approvers
+from engine.requests.approvals import approvals_needed, possible_approvers, possible_deciders
 from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
 from engine.requests.model import Card, Request
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
-
-# Opening DMs is rate-limited, and a whole channel's worth would hold up every other request.
-MAX_DMS = 50
 
 
 def post_cards(step: Transition, targets: Iterable[str]) -> None:
@@ -30,9 +27,11 @@ def send_card_to(step: Transition, people: list[str], why: NudgeReason) -> None:
     post_cards(step, people)
 
 
-def shortage_of_approvers(step: Transition) -> str | None:
+def problem_with_approvers(step: Transition) -> str | None:
     request, policy, roster = step.request, step.context.policy, step.context.roster
     assert policy is not None
+    if policy.channel is None and (problem := too_many_for_dms(len(roster.approvers))):
+        return f"policy {request.policy!r} {problem}"
     count, needed = len(possible_approvers(request, policy, roster)), approvals_needed(request, policy)
     if count >= needed:
         return None
@@ -45,16 +44,32 @@ def shortage_of_approvers(step: Transition) -> str | None:
 
 def post_first_cards(step: Transition) -> None:
     """Posts nothing while Slack has yet to say where the card goes and whom it should call."""
-    roster, shortage = step.context.roster, shortage_of_approvers(step)
-    if not roster.complete and (shortage or roster.channel is None):
+    policy, roster, problem = step.context.policy, step.context.roster, problem_with_approvers(step)
+    if not roster.complete and (problem or roster.channel is None):
         return
     step.request.delivery.mentions = roster.mentions
-    if shortage:
-        step.end(Status.UNDELIVERABLE, f"The {shortage}.")
+    step.request.delivery.by_dm = policy is not None and policy.channel is None
+    if problem:
+        step.end(Status.UNDELIVERABLE, f"The {problem}.")
     elif roster.channel:
         post_cards(step, [roster.channel])
     else:
         fall_back_to_dms(step)
+
+
+def send_to_new_approvers(step: Transition) -> None:
+    """Without a channel, somebody who has just become an approver has no other card to see."""
+    if step.request.is_open and step.request.delivery.by_dm and step.context.roster.is_known:
+        fall_back_to_dms(step)
+
+
+def nudge(step: Transition, why: NudgeReason) -> None:
+    """Where each approver has a card of their own, only those who can still answer are disturbed."""
+    request, policy, cards = step.request, step.context.policy, list(step.request.delivery.cards)
+    if request.delivery.by_dm and policy:
+        awaited = possible_deciders(request, policy, step.context.roster).difference(request.voters)
+        cards = [card for card in cards if card.to in awaited] or cards
+    step.deliveries += [Nudge(card, why) for card in cards]
 
 
 def as_posted(request: Request, at: float) -> Request:
@@ -141,7 +156,8 @@ def _end_if_unreachable(step: Transition, error: str) -> None:
     request = step.request
     # With the approvers unknown, the DMs are sent once Slack has said who they are.
     if not (request.delivery.cards or request.delivery.posting) and step.context.roster.complete:
-        step.end(Status.UNDELIVERABLE, f"Neither the channel nor any approver could be reached ({error}).")
+        nobody = "No approver" if request.delivery.by_dm else "Neither the channel nor any approver"
+        step.end(Status.UNDELIVERABLE, f"{nobody} could be reached ({error}).")
 
 
 def read_threads(step: Transition) -> None:

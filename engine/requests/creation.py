@@ -15,7 +15,7 @@ from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor, role_of
 from engine.requests import timeouts
 from engine.requests.admission import Admission, Verdict
-from engine.requests.card_delivery import post_cards, post_first_cards, shortage_of_approvers
+from engine.requests.card_delivery import post_cards, post_first_cards, problem_with_approvers
 from engine.requests.commands import CreateRequest
 from engine.requests.model import Approvals, Edits, Request, Source, Timers
 from engine.requests.routing import logged_rules, routing_of, schedule_of
@@ -104,8 +104,8 @@ def open_request(
     elif admission.verdict == Verdict.DENY:
         end(Status.UNDELIVERABLE)
     else:
-        if context.roster.complete and (shortage := shortage_of_approvers(opened)):
-            raise Refusal(Code.INVALID, shortage)
+        if context.roster.complete and (problem := problem_with_approvers(opened)):
+            raise Refusal(Code.INVALID, problem)
         post_first_cards(opened)
         if predecessor and predecessor.policy == request.policy:
             _return_to_whoever_answered(opened, predecessor)

@@ -26,6 +26,11 @@ def _tick(step: Transition, _: commands.Tick) -> None:
     policy_changes.recheck_people(step)
 
 
+def _people_changed(step: Transition, _: commands.PeopleChanged) -> None:
+    policy_changes.recheck_people(step)
+    card_delivery.send_to_new_approvers(step)
+
+
 def _outage(step: Transition, command: commands.Outage) -> None:
     if step.request.delivery.cards and not step.request.is_open:
         # Whoever replied during the outage is still owed an answer.
@@ -52,7 +57,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.CardPosted: card_delivery.card_posted,
     commands.CardFailed: card_delivery.card_failed,
     commands.CardLost: _card_lost,
-    commands.PeopleChanged: lambda step, _: policy_changes.recheck_people(step),
+    commands.PeopleChanged: _people_changed,
     commands.ShowRevision: card_delivery.show_revision,
     commands.RedrawCards: lambda step, _: step.redraw(),
     commands.Outage: _outage,

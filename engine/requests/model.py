@@ -135,6 +135,8 @@ class DeliveryState:
     # The channels and people whose card is still in the outbox.
     posting: tuple[str, ...] = ()
     posts_failing: bool = False
+    # Its policy had no channel when its cards were sent, so a DM is no sign of trouble.
+    by_dm: bool = False
     # It rises whenever the cards would look different.
     version: int = 0
 

@@ -4,15 +4,15 @@ There are two clocks. A caller's `timeout` is wall time and always expires the r
 count only time during which people could answer and the bot could hear them.
 """
 
-from engine.config.policy import Policy, TimeoutAction
+from engine.config.policy import MAX_DMS, Policy, TimeoutAction
 from engine.content.kinds import APPROVE
 from engine.context import Context
-from engine.deliveries import Nudge, NudgeReason
+from engine.deliveries import NudgeReason
 from engine.events import EventType
 from engine.requests.approvals import approvals_needed, possible_approvers, possible_deciders
 from engine.requests.card_delivery import (
-    MAX_DMS,
     fall_back_to_dms,
+    nudge,
     read_threads,
     replace_cards_with_dms,
     send_card_to,
@@ -169,7 +169,7 @@ def unrecorded(step: Transition, _: Doubt) -> None:
 
 def remind(step: Transition, why: NudgeReason) -> None:
     step.record(EventType.REMINDED)
-    step.deliveries += [Nudge(card, why) for card in step.request.delivery.cards]
+    nudge(step, why)
 
 
 def escalate(step: Transition) -> None:
@@ -197,7 +197,7 @@ def _steps_due(request: Request, policy: Policy | None) -> list[int]:
 def pause_unanswered(step: Transition, why: str) -> None:
     pause(step)
     step.record(EventType.PAUSED, why=why)
-    step.deliveries += [Nudge(card, "paused") for card in step.request.delivery.cards]
+    nudge(step, "paused")
 
 
 def timeout_action(request: Request, policy: Policy | None) -> TimeoutAction:

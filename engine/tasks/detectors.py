@@ -69,7 +69,7 @@ def check_duration(step: TaskStep) -> None:
 def credit_outage(step: TaskStep, outage: Outage) -> None:
     """A task cannot report to a server that is down, and spends that time trying."""
     _exclude_outage(step.task, outage)
-    if step.task.card:
+    if step.task.cards:
         step.deliveries.append(ReadThreads())
 
 

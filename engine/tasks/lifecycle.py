@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.config.policy import MAX_DMS, USER_ID, too_many_for_dms
 from engine.config.task_limits import Thresholds, resolve
 from engine.context import Context
 from engine.deliveries import PostTaskCard, ReadThreads, RedrawTask
@@ -53,8 +54,10 @@ def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> Tas
         limits = resolve(policy.tasks, start.limits)
     except ValueError as error:
         raise Refusal(Code.FORBIDDEN, str(error)) from None
+    if policy.channel is None and (problem := too_many_for_dms(len(context.roster.approvers))):
+        raise Refusal(Code.INVALID, f"policy {start.policy!r} {problem}")
     task = Task(id, actor.id, start.policy, start.title, now, limits, limits, start.key, start.parent)
-    task.in_scope_paths, task.channel = start.in_scope_paths, context.roster.channel
+    task.in_scope_paths = start.in_scope_paths
     if start.parent:
         _adopt(task, above[0] if above else None)
         check_parents_run(above)
@@ -62,7 +65,8 @@ def begin(id: str, start: Start, context: Context, above: Sequence[Task]) -> Tas
     task.heard_at = task.drawn_at = now
     task.working_since = None if task.held_by else now
     is_new_call(task, start.call.id and f"start {start.call.id}")
-    step = TaskStep(task, context, deliveries=[PostTaskCard(task.channel)] if task.channel else [])
+    step = TaskStep(task, context)
+    _post_missing_cards(step)
     step.record(
         EventType.TASK_STARTED,
         actor,
@@ -165,7 +169,7 @@ def restart(step: TaskStep, command: Restart) -> None:
         if not (each.number and each.checkpoint not in (None, task.last_checkpoint))
     )
     # Nobody read the thread while it was stopped, and starting again does not answer what stopped it.
-    if task.card:
+    if task.cards:
         step.deliveries.append(ReadThreads())
     detectors.check(step)
 
@@ -231,35 +235,48 @@ def finish(step: TaskStep, command: Finish) -> None:
 
 
 def card_posted(step: TaskStep, command: CardPosted) -> None:
-    task = step.task
-    if task.card is None and command.card not in task.lost_cards:
-        task.card = command.card
-        step.record(EventType.POSTED, channel=command.card.channel, ts=command.card.ts)
-        if command.version != task.version:
-            step.deliveries.append(RedrawTask(task.card))
+    task, card = step.task, command.card
+    if card in task.lost_cards or task.card_sent_to(card.to):
+        return
+    if USER_ID.fullmatch(card.to):
+        task.dm_cards += (card,)
+    elif task.card is None:
+        task.card = card
+    else:
+        return
+    step.record(EventType.POSTED, channel=card.channel, ts=card.ts)
+    if command.version != task.version:
+        step.deliveries.append(RedrawTask(card))
 
 
 def card_lost(step: TaskStep, command: CardLost) -> None:
     """Posts a deleted card again, as people need its buttons and its thread to steer the task."""
-    task, card = step.task, step.task.card
-    if (
-        card
-        and (card.channel, card.ts) == (command.channel, command.ts)
-        and command.deleted
-        and not task.is_over
-    ):
-        task.card, task.lost_cards = None, (*task.lost_cards, card)
+    task = step.task
+    card = next((c for c in task.cards if (c.channel, c.ts) == (command.channel, command.ts)), None)
+    if card and command.deleted and not task.is_over:
+        task.card = None if task.card == card else task.card
+        task.dm_cards = tuple(each for each in task.dm_cards if each != card)
+        task.lost_cards += (card,)
         step.record(EventType.NOT_POSTED, to=card.to, error=command.error)
         step.deliveries.append(PostTaskCard(card.to))
 
 
 def people_changed(step: TaskStep, _: PeopleChanged) -> None:
-    """Sends what had to wait until Slack said where the policy's channel is, and who its leads are."""
-    task, channel = step.task, step.context.roster.channel
-    if channel and not task.channel:
-        task.channel = channel
-        step.deliveries.append(PostTaskCard(channel))
+    """Sends what had to wait until Slack said where the policy's channel is, and who its people are."""
+    _post_missing_cards(step)
     detectors.tell_leads_if_over_budget(step)
+
+
+def _post_missing_cards(step: TaskStep) -> None:
+    task, policy, roster = step.task, step.context.policy, step.context.roster
+    if roster.channel and not task.channel:
+        task.channel = roster.channel
+        step.deliveries.append(PostTaskCard(roster.channel))
+    # Somebody who is no longer an approver gets no more notes.
+    if roster.is_known and policy:
+        approvers = () if policy.channel else tuple(sorted(roster.approvers)[:MAX_DMS])
+        step.deliveries += [PostTaskCard(to) for to in approvers if to not in task.dm_to]
+        task.dm_to = approvers
 
 
 def card_failed(step: TaskStep, command: CardFailed) -> None:

@@ -152,6 +152,9 @@ class Task:
 
     channel: str | None = None
     card: Card | None = None
+    # Under a policy with no channel: the approvers who are sent a card, and those cards.
+    dm_to: tuple[str, ...] = ()
+    dm_cards: tuple[Card, ...] = ()
     # Cards that were deleted. People can still reply in their threads.
     lost_cards: tuple[Card, ...] = ()
     version: int = 0
@@ -164,6 +167,13 @@ class Task:
     kind = "task"
     requested_by = None
     assignees = voters = ()
+
+    @property
+    def cards(self) -> tuple[Card, ...]:
+        return (self.card, *self.dm_cards) if self.card else self.dm_cards
+
+    def card_sent_to(self, to: str) -> Card | None:
+        return next((card for card in self.cards if card.to == to), None)
 
     @property
     def held_by(self) -> Instruction | None:

@@ -65,8 +65,9 @@ class TaskStep:
 
         `words` is trusted text, with `{by}` for a person, and `quote` is untrusted.
         """
-        if self.task.channel:
-            self.deliveries.append(TaskNote(self.task.channel, words, by, mask(quote)[:3000], request, calls))
+        for to in filter(None, [self.task.channel, *self.task.dm_to]):
+            note = TaskNote(to, words, by, mask(quote)[:3000], request, calls, in_thread=True)
+            self.deliveries.append(note)
 
     def redraw(self) -> None:
         task = self.task
@@ -74,8 +75,7 @@ class TaskStep:
             self.redrawn = True
             task.version += 1
             task.drawn_at, task.redraw_at = self.context.now, None
-            if task.card:
-                self.deliveries.append(RedrawTask(task.card))
+            self.deliveries += map(RedrawTask, task.cards)
 
     def redraw_soon(self) -> None:
         task = self.task

@@ -101,7 +101,7 @@ class CardRow(SQLModel, table=True):
 
 
 class ReplyRow(SQLModel, table=True):
-    """The replies that have been applied, with the newest edit of each; and tasks' deleted cards."""
+    """The replies that have been applied, with the newest edit of each; and tasks' DMs and deleted cards."""
 
     __tablename__ = "replies"
 

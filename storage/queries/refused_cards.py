@@ -56,4 +56,4 @@ def _reached_by(session: Session, id: str) -> set[str]:
     if request := requests.get(session, id):
         return {card.to for card in request.delivery.cards}
     task = tasks.get(session, id)
-    return {task.card.to} if task and task.card else set()
+    return {card.to for card in task.cards} if task else set()

@@ -233,7 +233,9 @@ def test_every_message_and_view_of_every_kind_fits(drawn):
     messages = [card(view_model), card(view_model, PEOPLE[1]), card(view_model, minimal=True)]
     messages.append(lists.list_message(page_of(view_model, lists.ROWS_IN_A_MESSAGE), NOTE))
     messages.append(
-        nudge(view_model, "paused", "C0X", "n") if request.is_open else outcome_note(view_model, URL, "n")
+        nudge(view_model, "paused", "C0X", "n")
+        if request.is_open
+        else outcome_note(view_model, PEOPLE[0], URL, "n")
     )
     for message in messages:
         check_message(message)

@@ -54,7 +54,7 @@ class Inbox:
         rows = [await self._view_cache.of(await self._request_service.get(id)) for id in found.ids]
         query, now = query.at(found.number, query.after), self._clock()
         return Page(
-            query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next
+            query, rows, found.total, found.pages, now, self.workspace_url, found.cut_short, found.next, user
         )
 
     async def find(self, actor: Actor, query: Query, size: int, limit: int | None = None) -> pagination.Page:

@@ -52,12 +52,13 @@ class TaskCards:
     async def post(self, job: jobs.Job, delivery: PostTaskCard) -> None:
         to = delivery.to
         task = await self._task_service.get(job.about)
-        if task.card:
+        if task.card_sent_to(to):
             return
         try:
-            found = await self._poster.find(job.attempted_at, to, None, task_marker(task))
-            posted = found or await self._poster.send(job, to, None, task_card(task, self._clock()))
-            card = Card(to, to, posted["ts"], posted["ts"])
+            channel = await self._messenger.channel_of(to)
+            found = await self._poster.find(job.attempted_at, channel, None, task_marker(task))
+            posted = found or await self._poster.send(job, channel, None, task_card(task, self._clock()))
+            card = Card(to, channel, posted["ts"], posted["ts"])
             await self._task_service.apply(
                 task.id, CardPosted(card, self._clock(), None if found else task.version)
             )
@@ -77,8 +78,9 @@ class TaskCards:
 
     async def note(self, job: jobs.Job, note: TaskNote) -> None:
         task = await self._task_service.get(job.about)
-        direct = bool(USER_ID.fullmatch(note.to))
-        if task.card is None and not direct:
+        in_thread = note.in_thread or not USER_ID.fullmatch(note.to)
+        card = task.card_sent_to(note.to) if in_thread else None
+        if in_thread and card is None:
             if await self._store.read(partial(jobs.is_owed, about=task.id, delivery=PostTaskCard(note.to))):
                 raise NotYet(1)
             return
@@ -86,4 +88,4 @@ class TaskCards:
             await self._view_cache.of(await self._request_service.get(note.request)) if note.request else None
         )
         draw = partial(task_note, task, note, about, self._people.roster(task.policy), self._identity.url)
-        await self._poster.note(job, note.to, None if direct or not task.card else task.card.ts, draw)
+        await self._poster.note(job, note.to, card.ts if card else None, draw)

@@ -61,7 +61,7 @@ class Directory:
         self.names = Names(slack_api, clock)
         self._config_changed = asyncio.Event()
         # The channel that each policy had when its people were looked up.
-        self._looked_up_in: dict[str, str] = {}
+        self._looked_up_in: dict[str, str | None] = {}
         config.subscribe(self._follow_config)
 
     @property
@@ -168,7 +168,7 @@ class Directory:
     async def _refresh_policy(self, config: Config, name: str, lookup: Lookup, began: float) -> bool:
         policy, learn = config.policies[name], partial(self._learn, config, name)
         answered = await learn(_CHANNEL, partial(self._find_channel, lookup, policy))
-        channel = self._channels.get(policy.channel)
+        channel = self._channel_of(policy)
         if (name, _CHANNEL) in self._known:
             for entry in _names(policy):
                 answered &= await learn(entry, partial(lookup.people, entry, channel))
@@ -179,9 +179,12 @@ class Directory:
             self._asked_at[name] = began
         return answered
 
+    def _channel_of(self, policy: Policy) -> str | None:
+        return self._channels.get(policy.channel) if policy.channel else None
+
     async def _find_channel(self, lookup: Lookup, policy: Policy) -> Found:
         # Found once and kept: after a rename, anybody could make a channel with the old name.
-        if policy.channel not in self._channels:
+        if policy.channel and policy.channel not in self._channels:
             self._channels[policy.channel] = await lookup.channel(policy.channel)
         return Found(frozenset(), "")
 
@@ -244,7 +247,7 @@ class Directory:
 
         lead_groups = [entry for step in policy.escalate for entry in step.to if not names_one_person(entry)]
         roster = Roster(
-            channel=self._channels.get(policy.channel),
+            channel=self._channel_of(policy),
             approvers=people(*policy.approvers),
             leads=tuple(people(*step.to) for step in policy.escalate),
             mentions=mentions(*policy.approvers),

@@ -65,7 +65,7 @@ class SlashCommand:
             return lists.notice(lists.HELP.format(command=command))
         if query.verb == "tasks":
             running = await self._task_service.running(Actor("user", user, "slack"))
-            return task_list(running, query, self._clock(), self._inbox.workspace_url)
+            return task_list(running, query, self._clock(), self._inbox.workspace_url, user)
         if query.verb != "show":
             return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE), note)
         view_model = await self._inbox.one(user, query.id)

@@ -6,7 +6,7 @@ from functools import partial
 
 from aiohttp import web
 
-from blocks.viewmodel.card_links import card_url
+from blocks.viewmodel.card_links import card_for, card_url
 from bot.services.requests import forms
 from bot.services.requests.forms import Form
 from bot.services.shared.dashboard_paths import path_of
@@ -112,7 +112,8 @@ async def _page(
         problem=refusal and notices.request_refusal(request, refusal, problems),
         view=view,
         request=request,
-        card=request.delivery.cards and card_url(request.delivery.cards[0], ctx.site.inbox.workspace_url),
+        card=(card := card_for(ctx.actor.id, request.delivery.cards))
+        and card_url(card, ctx.site.inbox.workspace_url),
         option=option,
         inputs=inputs,
         typed=_text_not_shown_again(changes, inputs) if sent else ctx.typed,

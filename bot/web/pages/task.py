@@ -5,7 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
-from blocks.viewmodel.card_links import card_url
+from blocks.viewmodel.card_links import card_for, card_url
 from blocks.viewmodel.task import TaskViewModel
 from bot.services.shared.dashboard_paths import path_of
 from bot.web.notices import Done, refusal_notice, task_notice
@@ -55,7 +55,7 @@ async def show(ctx: PageContext, refusal: Refusal | None = None) -> web.Response
         problem=refusal and refusal_notice(refusal, task.id, "this task"),
         task=task,
         view=view,
-        card=task.card and card_url(task.card, ctx.site.inbox.workspace_url),
+        card=(card := card_for(ctx.actor.id, task.cards)) and card_url(card, ctx.site.inbox.workspace_url),
         entered=ctx.form,
         restore=ctx.form.get("checkpoint") or ctx.http_request.query.get("restore"),
         nonce=secrets.token_hex(8),

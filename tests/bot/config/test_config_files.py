@@ -112,6 +112,7 @@ def test_policies_can_share_settings_through_an_anchor():
         ("approvers", "aprovers", "unknown key 'aprovers'; did you mean 'approvers'?"),
         ("action", "actoin", "policies.default.timeout: unknown key 'actoin'"),
         ('"#approvals"', "#approvals", "in quotes"),
+        ('"#approvals"', "", "in quotes"),
         ('"#approvals"', "“#approvals”", "not a channel name"),
         ('"@release"', "@release", "line 4"),
         ("U01ANA00001,", "ana,", "'ana' is not a Slack member id"),
