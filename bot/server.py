@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
+import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from bot.api.app import build_api
 from bot.api.metrics import mount_metrics
 from bot.audit.maintenance import MAINTENANCE_SECONDS, AuditMaintenance
+from bot.config.loader import load_config
 from bot.config.provider import ConfigProvider
 from bot.config.settings import Settings
 from bot.errors import OperatorError
@@ -36,6 +39,7 @@ from bot.slack.listeners.app_home import HOME_REFRESH_SECONDS
 from bot.slack.manifest import SCOPES
 from bot.slack.wiring import SlackWiring
 from bot.web.app import mount_dashboard
+from bot.workers.config_reloader import POLL_SECONDS, ConfigReloader
 from bot.workers.deadlines import DeadlineScheduler
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import SWEEP_SECONDS, OutboxWorker
@@ -46,6 +50,7 @@ from engine.deliveries import (
 )
 from engine.requests.model import Request
 from engine.tasks.model import Task
+from storage.cluster import reloads
 from storage.db.database import Database
 from storage.db.store import Store
 
@@ -54,7 +59,9 @@ _SEAL_SECONDS = 2
 _LISTEN_SECONDS = 0.25
 # A large workspace goes on loading while the server runs.
 _FIRST_LOOKUP_SECONDS = 20
+_RELOAD_LOOKUP_SECONDS = 10
 _CONNECT_AGAIN_SECONDS = 5
+_DISABLED = "`enabled: false`: every request will be approved without asking anybody"
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,7 @@ async def running(
     first_config: Config,
     clock: Clock = time.time,
     rate_limiter: SlackRateLimiter | None = None,
+    reload_wanted: Callable[[], bool] = lambda: False,
 ) -> AsyncIterator[Server]:
     """Runs the server. On exit it stops taking input first, and closes the database last."""
     settings.require_slack()
@@ -93,6 +101,7 @@ async def running(
         stack.enter_context(database.backend.serving())
         store = Store(database)
         stack.push_async_callback(store.close)
+        earlier_reloads = await store.read(reloads.latest)
         replicas = Replicas(store)
         stack.push_async_callback(replicas.leave)
         await replicas.join()
@@ -188,6 +197,26 @@ async def running(
         rosters: RosterMonitor = RosterMonitor(
             store, clock, config, directory, health, requests, tasks, recovered
         )
+
+        async def catch_up_with_the_config() -> list[str]:
+            is_looked_up = await wait_for(directory.follows_config, _RELOAD_LOOKUP_SECONDS)
+            await rosters.check()
+            await recovered()
+            return [
+                *directory.warnings(),
+                *(
+                    []
+                    if is_looked_up
+                    else ["Slack has not yet said who everybody is; the server goes on asking"]
+                ),
+                *([] if config.current.enabled else [_DISABLED]),
+            ]
+
+        place = f"{socket.gethostname()}:{settings.hitl_config.absolute()}"
+        read_config = partial(_read_config, settings)
+        reloader = ConfigReloader(
+            store, clock, config, place, read_config, catch_up_with_the_config, reload_wanted
+        )
         outage_monitor.before_crediting.append(rosters.load)
         failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
@@ -212,6 +241,7 @@ async def running(
         url = await listener.serve(app, settings, stack)
         stack.callback(waiters.drain)
         stack.callback(task_waiters.drain)
+        await reloader.start(earlier_reloads)
         if not (reached_slack and await _reach(connect)):
             background.spawn(connect_when_slack_is_back())
         timers.start()
@@ -222,6 +252,7 @@ async def running(
         stack.push_async_callback(backlog_summaries.stop)
         scheduler.every(HOME_REFRESH_SECONDS, app_home.refresh)
         scheduler.every(_LISTEN_SECONDS, listen)
+        scheduler.every(POLL_SECONDS, reloader.check)
         scheduler.every(RELOAD_SECONDS, lost_clicks.load)
         scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)
         scheduler.every(SWEEP_SECONDS, backlog_summaries.sweep)
@@ -254,6 +285,16 @@ async def _reach(call_slack: Callable[[], Awaitable[object]]) -> bool:
     return True
 
 
+def _read_config(settings: Settings) -> Config:
+    config = load_config(settings.hitl_config)
+    try:
+        require_notifications(config, settings)
+    except OperatorError as error:
+        hint = "a running server sees no change to its environment, nor to the SMTP settings in .env"
+        raise OperatorError(f"{error} ({hint})") from None
+    return config
+
+
 def _warn_if_disabled(config: Config) -> None:
     if not config.enabled:
-        log.warning("`enabled: false`: every request will be approved without asking anybody")
+        log.warning(_DISABLED)

@@ -72,6 +72,7 @@ class EventType(StrEnum):
     REFUSED = "refused"
     CHECK_PASSED = "check_passed"
     RESTORED = "restored"
+    CONFIG_CHANGED = "config_changed"
     TOKEN_CREATED = "token_created"
     TOKEN_REVOKED = "token_revoked"
     SIGNED_IN = "signed_in"

@@ -16,11 +16,15 @@ _public_url = click.option(
 
 @click.command()
 def serve() -> None:
-    """Run the server."""
+    """Run the server. SIGHUP reloads its config."""
+    from bot.runtime.process import Hangups, run_until_signalled
+
+    # This comes before the slow imports, since until now the signal would end the process.
+    hangups = Hangups()
+
     from bot.config.loader import load_config
     from bot.config.settings import load_settings
     from bot.observability.logs import start_logging
-    from bot.runtime.process import run_until_signalled
     from bot.server import running
 
     settings = load_settings()
@@ -29,7 +33,7 @@ def serve() -> None:
     start_logging(format=settings.hitl_log_format)
 
     async def run() -> None:
-        async with running(settings, config) as server:
+        async with running(settings, config, reload_wanted=hangups.take) as server:
             logging.getLogger(__name__).info("serving at %s", server.url, extra={"url": server.url})
             await server.failed
 

@@ -55,6 +55,7 @@ class Notifier:
         self._public_url = public_url
         self._settings = settings
         self._webhooks = Webhooks()
+        config.subscribe(lambda _: self._webhooks.forget_secrets())
 
     @cached_property
     def _smtp(self) -> Smtp:

@@ -39,6 +39,9 @@ class Webhooks:
             headers={"User-Agent": f"hitl/{hitl.__version__}", "Content-Type": "application/json"},
         )
 
+    def forget_secrets(self) -> None:
+        self._signers_of.cache_clear()
+
     async def close(self) -> None:
         await self._session.close()
 

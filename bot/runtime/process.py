@@ -22,6 +22,25 @@ def open_file_limit() -> int:
     return sys.maxsize if limit == resource.RLIM_INFINITY else limit
 
 
+class Hangups:
+    """Notes SIGHUP from now on. Several that come close together count as one."""
+
+    def __init__(self) -> None:
+        self._has_come = False
+        if sys.platform != "win32":
+            signal.signal(signal.SIGHUP, self._note)
+
+    def take(self) -> bool:
+        """Whether one has come since the last call."""
+        if not self._has_come:
+            return False
+        self._has_come = False
+        return True
+
+    def _note(self, *_: object) -> None:
+        self._has_come = True
+
+
 def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
     """SIGTERM and Ctrl-C cancel `main`, which unwinds as usual."""
 

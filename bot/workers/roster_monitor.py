@@ -1,4 +1,4 @@
-"""Follows what Slack says about the people behind each policy, and passes it on to the open requests.
+"""Follows each policy, and what Slack says about its people, and passes changes on to the open requests.
 
 While a policy's people are unknown their clicks are refused, so its timers stand still. The time at which
 that began is stored, so that it is given back even if the server is killed.
@@ -15,7 +15,8 @@ from bot.services.requests.request_service import RequestService
 from bot.services.shared.people import People
 from bot.services.task_service import TaskService
 from bot.services.transactions import SlackHealth
-from engine.requests.commands import Command, Outage, PeopleChanged
+from engine.config.policy import Policy
+from engine.requests.commands import Command, Outage, PeopleChanged, RedrawCards
 from storage import DatabaseUnavailable, requests, tasks
 from storage.cluster import timestamps
 from storage.db.session import Session
@@ -24,6 +25,8 @@ from storage.db.store import Store
 log = logging.getLogger(__name__)
 # A mark's name goes on with the replica, a space and the policy.
 _MARK = "roster unknown "
+# Callers' writes wait behind no more than this many of the monitor's.
+_AT_ONCE = 64
 
 
 class RosterMonitor:
@@ -49,6 +52,8 @@ class RosterMonitor:
         # By policy, for as long as Slack has not said who its people are.
         self._unknown_since: dict[str, float] = {}
         self._seen: dict[str, Hashable] = {}
+        # The config that the open requests were last brought in line with.
+        self._followed = config.current
         # The start of each policy's unknown time, as this replica has stored it.
         self._stored: dict[str, float] = {}
         self._checking = asyncio.Lock()
@@ -77,13 +82,31 @@ class RosterMonitor:
 
     async def check(self) -> None:
         async with self._checking:
-            for policy in self._config.current.policies:
+            config = self._config.current
+            if config is not self._followed:
+                for policy in self._followed.policies | config.policies:
+                    await self._follow(
+                        policy, self._followed.policies.get(policy), config.policies.get(policy)
+                    )
+                self._followed = config
+            for policy in config.policies:
                 await self._check(policy)
 
     async def leave(self) -> None:
         """The replicas that go on running would not notice how long the timers had been held."""
         for policy in list(self._unknown_since):
             await self._credit_outage(policy, self._health.disconnected_since() or self._clock())
+
+    async def _follow(self, name: str, old: Policy | None, new: Policy | None) -> None:
+        if _terms(old) == _terms(new):
+            return
+        # This makes `_check` see whether enough people are left for the new terms.
+        self._seen.pop(name, None)
+        if new is None and name in self._unknown_since:
+            await self._credit_outage(name, self._clock())
+            del self._unknown_since[name]
+        # Like every command, this one first stores what has become stricter.
+        await self._apply(name, RedrawCards())
 
     async def _check(self, policy: str) -> None:
         unknown_since = self._unknown_since
@@ -125,6 +148,10 @@ class RosterMonitor:
     async def _apply(self, policy: str, command: Command) -> None:
         # This read queues behind the writes, so that it sees a request that is being created just now.
         ids = await self._store.write(partial(requests.open_under, policy=policy))
+        for start in range(0, len(ids), _AT_ONCE):
+            await self._apply_to(ids[start : start + _AT_ONCE], command)
+
+    async def _apply_to(self, ids: list[str], command: Command) -> None:
         outcomes = await asyncio.gather(
             *(self._request_service.apply(id, command) for id in ids), return_exceptions=True
         )
@@ -133,3 +160,8 @@ class RosterMonitor:
                 raise outcome
             if isinstance(outcome, Exception):
                 log.error("could not bring %s up to date with its policy's people", id, exc_info=outcome)
+
+
+def _terms(policy: Policy | None) -> object:
+    """What bears on an open request. A change to the rules alone must not spend Slack's limits on redraws."""
+    return policy and policy.model_dump(exclude={"rules", "notify"})

@@ -172,7 +172,7 @@ class ShowRevision:
 
 @dataclass(frozen=True)
 class RedrawCards:
-    """Nothing has changed, but Slack's echo of the update shows whether it can reach the bot."""
+    """After a change of policy, or so that Slack's echo of the update shows whether it can reach the bot."""
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,19 @@ from storage.backup import restore_detection
 from storage.db.database import Database, sqlite_path
 from storage.db.session import Session, Statement
 from storage.db.sqlite import Sqlite
-from storage.db.tables import DeliveryRow, EventRow, LeaseRow, TurnRow, UndeliveredRow, metadata, table_of
+from storage.db.tables import (
+    DeliveryRow,
+    EventRow,
+    LeaseRow,
+    ReloadRow,
+    TurnRow,
+    UndeliveredRow,
+    metadata,
+    table_of,
+)
 
 # These tables matter only to running servers, and are not copied.
-_TRANSIENT_TABLES = (table_of(LeaseRow), table_of(TurnRow))
+_TRANSIENT_TABLES = (table_of(LeaseRow), table_of(ReloadRow), table_of(TurnRow))
 _TABLES = [table for table in metadata.sorted_tables if table not in _TRANSIENT_TABLES]
 # For each table with auto-incrementing ids, the tables in which those ids are in use.
 _events, _outbox = table_of(EventRow), table_of(DeliveryRow)

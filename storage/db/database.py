@@ -37,6 +37,9 @@ class Backend(restore_detection.Identified, Protocol):
     def begin_migrating(self, connection: Connection) -> None: ...
     def serving(self) -> AbstractContextManager[None]: ...
 
+    def servers(self, session: Session) -> set[str]:
+        """The replica names of the running servers. On SQLite the one server's name is empty."""
+
 
 def sqlite_path(url: str, setting: str = SETTING) -> Path | None:
     """The path of the SQLite file that the URL names, or None for PostgreSQL."""

@@ -216,6 +216,9 @@ class Postgres:
     def serving(self) -> AbstractContextManager[None]:
         return nullcontext()
 
+    def servers(self, session: Session) -> set[str]:
+        return set(session.replicas())
+
     def identity(self, session: Session) -> str:
         assert isinstance(session, PostgresSession)
         return f"{self._location(session)} {session.value_of(_TRANSACTION)}"

@@ -109,12 +109,28 @@ class Sqlite:
     def forget(self) -> None:
         self.high_water_mark.path.unlink(missing_ok=True)
 
+    def servers(self, session: Session) -> set[str]:
+        if not self._lock_file.exists():
+            return set()
+        with closing(sqlite3.connect(self._lock_file, timeout=0)) as reader:
+            try:
+                reader.execute("PRAGMA schema_version")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                return {""}
+        return set()
+
+    @property
+    def _lock_file(self) -> Path:
+        return Path(f"{self.path.resolve()}-server")
+
     @contextmanager
     def serving(self) -> Iterator[None]:
         """Keeps a second server out, with a lock file that is released even if this process is killed."""
-        lock_file = Path(f"{self.path.resolve()}-server")
-        lock_file.touch(mode=0o600)
-        with closing(sqlite3.connect(lock_file, timeout=0, isolation_level=None)) as holder:
+        self._lock_file.touch(mode=0o600)
+        # It waits a moment, because `servers` holds the lock briefly when it finds it free.
+        with closing(sqlite3.connect(self._lock_file, timeout=0.1, isolation_level=None)) as holder:
             try:
                 holder.execute("PRAGMA journal_mode=OFF")
                 holder.execute("BEGIN EXCLUSIVE")

@@ -161,6 +161,21 @@ class LeaseRow(SQLModel, table=True):
     holder: str
 
 
+class ReloadRow(SQLModel, table=True):
+    """One server's part in a reload of the config. `storage.cluster.reloads` explains the columns."""
+
+    __tablename__ = "reloads"
+
+    number: int = Field(primary_key=True)
+    replica: str = Field(primary_key=True)
+    surface: str
+    state: str
+    place: str
+    previous_version: str
+    version: str
+    notes: str
+
+
 class TurnRow(SQLModel, table=True):
     """A reservation of `calls` calls against one of Slack's rate limits, which lasts until `until`."""
 

@@ -21,6 +21,7 @@ _KEPT = frozenset(
 )
 _KEPT_WHOLE = (
     EventType.PAYLOADS_DROPPED,
+    EventType.CONFIG_CHANGED,
     EventType.TOKEN_CREATED,
     EventType.TOKEN_REVOKED,
     EventType.DELIVERY_RESENT,

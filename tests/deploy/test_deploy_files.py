@@ -115,6 +115,7 @@ def test_the_unit_runs_a_real_command_in_the_one_folder_that_it_may_write():
     unit.read(DEPLOY / "hitl.service")
     service = unit["Service"]
     assert shlex.split(service["ExecStart"])[1:] == [serve.name]
+    assert shlex.split(service["ExecReload"])[1:] == ["reload"]
     assert service["WorkingDirectory"] == f"/var/lib/{service['StateDirectory']}"
     config = Settings.model_fields["hitl_config"].default
     assert f"-{service['WorkingDirectory']}/{config}" in service["ReadOnlyPaths"].split()

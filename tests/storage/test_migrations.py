@@ -16,6 +16,7 @@ from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 ADDED_IN_SCHEMA_5 = [
     "participants",
+    "reloads",
     "rule_usage",
 ]
 

@@ -83,6 +83,8 @@ class RequestCreator:
 
         async with self._rate_limiter.reserve("open_requests", actor.id) as limit_refusal:
             result = await self._transactions.run(partial(_create, command, config, matches, limit_refusal))
+        if result is None:
+            return await self.create(command)
         if result.content and (request := result.request) and _was_disabled(request):
             log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)
         return result
@@ -113,7 +115,8 @@ def _create(
     matches: Matches,
     limit_refusal: RateLimited | None,
     work: UnitOfWork,
-) -> CreateResult:
+) -> CreateResult | None:
+    """None if the config was reloaded meanwhile, so that the triggers and the rules must be read again."""
     session, content = work.session, command.content
     if existing := _by_key(command, session):
         return CreateResult(existing)
@@ -122,8 +125,7 @@ def _create(
         raise Refusal(Code.TOO_LATE, f"task_id: {task.id} is {task.ending}, so it can ask nothing")
     context = work.context(content.policy)
     if context.config_version != matched_under.version:
-        # The config was reloaded while this call waited for its transaction.
-        matches = _match(content, context.policies)
+        return None
     same_action = requests.load_by_action(session, content.action if command.facts else None)
     revised = requests.load(session, content.revises) if content.revises else None
     history = History(

@@ -60,6 +60,8 @@ class Directory:
         self.loaded = asyncio.Event()
         self.names = Names(slack_api, clock)
         self._config_changed = asyncio.Event()
+        # Set once Slack has been asked about every name in the current config.
+        self.follows_config = asyncio.Event()
         # The channel that each policy had when its people were looked up.
         self._looked_up_in: dict[str, str | None] = {}
         config.subscribe(self._follow_config)
@@ -81,6 +83,9 @@ class Directory:
             return f"Slack would not say who some approvers are ({', '.join(errors)}); the log names them"
         known = all(self.roster(name).is_known for name in self._config.current.policies)
         return None if known else "Slack has not yet said who the approvers are"
+
+    def warnings(self) -> list[str]:
+        return [f"{_label(policy)}: {problem}" for (policy, _), problem in self.problems.items()]
 
     def handle_of(self, group: str) -> str:
         """Returns the group's name as it is written in the config."""
@@ -136,6 +141,8 @@ class Directory:
             for entry in config.auditors:
                 answered &= await self._learn(config, _AUDITORS, entry, partial(lookup.people, entry, None))
             self._build_auditors()
+            if config is self._config.current:
+                self.follows_config.set()
             return answered
 
     async def confirm(self, policy: str, since: float) -> None:
@@ -163,6 +170,7 @@ class Directory:
             self._build(name, policy)
         for name in self._rosters.keys() - {*config.policies, _AUDITORS}:
             del self._rosters[name]
+        self.follows_config.clear()
         self._config_changed.set()
 
     async def _refresh_policy(self, config: Config, name: str, lookup: Lookup, began: float) -> bool:
@@ -213,7 +221,7 @@ class Directory:
             problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({answer})"
             self._failing[key], answered = answer.error, False
         if self.problems.get(key) != problem:
-            log.warning("%s: %s", "auditors" if policy == _AUDITORS else f"policy {policy}", problem)
+            log.warning("%s: %s", _label(policy), problem)
         self.problems[key] = problem
         return answered
 
@@ -262,6 +270,10 @@ class Directory:
         unverified = people(*groups) - people(*filter(names_one_person, policy.approvers))
         trusted_until = min((known[entry].at for entry in groups), default=float("inf")) + _TRUSTED_SECONDS
         self._rosters[name] = (roster, replace(roster, unverified=unverified), trusted_until)
+
+
+def _label(policy: str) -> str:
+    return "auditors" if policy == _AUDITORS else f"policy {policy}"
 
 
 def _names(policy: Policy) -> list[str]:

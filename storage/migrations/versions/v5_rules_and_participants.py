@@ -38,6 +38,17 @@ _BATCH = 1000
 def upgrade() -> None:
     _add_participants_and_sources()
     _add_rule_usage()
+    _add_reloads()
+
+
+def _add_reloads() -> None:
+    texts = ("surface", "state", "place", "previous_version", "version", "notes")
+    op.create_table(
+        "reloads",
+        sa.Column("number", sa.Integer(), primary_key=True),
+        sa.Column("replica", sa.String(), primary_key=True),
+        *(sa.Column(name, sa.String(), nullable=False) for name in texts),
+    )
 
 
 def _add_rule_usage() -> None:
