@@ -28,6 +28,12 @@ def recorded(request: Request, person: str, choice: str) -> str:
     return f"☑️ *Recorded:* {option.label}" if option else "☑️ *Saved.* It has not been approved."
 
 
+def revoked(step: Transition) -> str:
+    return (
+        "That grant had already ended." if step.repeated else "☑️ *Revoked.* It decides nothing from now on."
+    )
+
+
 def about_a_reply(step: Transition) -> str | None:
     """What to tell the author of a thread reply, if anything."""
     if step.refusal:

@@ -28,6 +28,9 @@ class Action(StrEnum):
     # Opens the whole text with its masked values in view.
     REVEAL = "reveal"
     EDIT = "edit"
+    # Opens the form of Allow similar. With `review` after the colon, the whole text comes first.
+    SIMILAR = "similar"
+    REVOKE = "revoke"
     # Goes to another page of the whole text.
     TURN = "turn"
     STEER = "steer"
@@ -44,6 +47,9 @@ _ACTIONS = {
     ButtonKind.OPEN_REVIEW: Action.DECIDE,
     ButtonKind.READ_FIRST: Action.REVIEW,
     ButtonKind.REVEAL_FIRST: Action.REVIEW,
+    ButtonKind.ALLOW_SIMILAR: Action.SIMILAR,
+    ButtonKind.READ_BEFORE_SIMILAR: Action.SIMILAR,
+    ButtonKind.REVEAL_BEFORE_SIMILAR: Action.SIMILAR,
     ButtonKind.EDIT: Action.EDIT,
     ButtonKind.SHOW_MASKED: Action.REVEAL,
 }
@@ -107,10 +113,11 @@ def fitted_labels(buttons: list[Button]) -> dict[str, str]:
 
 
 def _draw(each: Button, label: str, confirm: str | None = None) -> kit.Element:
+    detail = Action.REVIEW if each.kind is ButtonKind.READ_BEFORE_SIMILAR else each.option_id
     return button(
         # It stays on the card, or the next button would move into its place and catch a double click.
         each.already or label,
-        f"{_ACTIONS[each.kind]}:{each.option_id}",
+        f"{_ACTIONS[each.kind]}:{detail}",
         style=each.style,
         confirm=_confirmation(label, confirm) if confirm and each.kind is ButtonKind.DECIDE else None,
     )

@@ -46,6 +46,7 @@ HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} history`: what has been decided, newest first
 • `{command} show ID`: one request; its id is at the foot of its card
 • `{command} tasks`: what is running
+• `{command} grants`: what people have allowed or refused for a run, and revoking it
 • `{command} ACTION TASK_ID [text]`: steer a task with `pause`, `resume`, `abort` [--rollback], \
 `redirect`, `feedback`, `context`, `priority` or `skip-phase`. `approve` only brings up its open cards.
 • `{command} login`: a link to the dashboard

@@ -18,11 +18,13 @@ from blocks.kit.elements import (
     with_block_ids,
 )
 from blocks.kit.escaping import plain
-from blocks.kit.form_inputs import choice_limit, input_block
+from blocks.kit.form_inputs import choice_limit, input_block, radio_buttons
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import chunks, clip
 from blocks.request_card import link_buttons
+from blocks.viewmodel.buttons import ALLOW_SIMILAR
 from blocks.viewmodel.forms import input_id
+from blocks.viewmodel.grants import DURATION, SCOPE, GrantForm
 from blocks.viewmodel.request import RequestViewModel
 from engine.content.forms import Field
 from engine.content.kinds import Option
@@ -33,6 +35,7 @@ _EDITED_MEANWHILE = (
     "⚠️ *Not recorded yet:* {who} edited this request meanwhile, so it is no longer what you saw. "
     "What you wrote is still below. Check it against the edit, and submit again."
 )
+_APPROVE_AND_ALLOW = "Approve and allow"
 _REVEALED_NOTE = "👁 Only you see the values that the card masks. The audit log records that you did."
 
 
@@ -43,6 +46,7 @@ def form_modal(
     state: str,
     note: str | None = None,
     redrawn: int = 0,
+    grant: GrantForm | None = None,
 ) -> Json:
     limit = choice_limit(form)
     inputs = (
@@ -54,6 +58,7 @@ def form_modal(
         rich(line(view.content.name(1600))),
         context(mrkdwn(view.asked_by), note),
         *inputs,
+        *(_grant_blocks(grant, redrawn) if grant else []),
     ]
     return modal(verb, blocks, state, submit=verb if form else None)
 
@@ -67,7 +72,15 @@ def edit_modal(
     return form_modal(view, "Save changes", form, state, note, redrawn)
 
 
-def review_modal(view: RequestViewModel, page: int, option: Option | None, state: str) -> Json:
+def similar_modal(view: RequestViewModel, grant: GrantForm, state: str) -> Json:
+    """For a request whose whole text the person has seen on its card."""
+    blocks = [rich(line(view.content.name(1600))), context(mrkdwn(view.asked_by)), *_grant_blocks(grant)]
+    return modal(ALLOW_SIMILAR, blocks, state, _APPROVE_AND_ALLOW)
+
+
+def review_modal(
+    view: RequestViewModel, page: int, option: Option | None, state: str, grant: GrantForm | None = None
+) -> Json:
     """One page of the request's whole text. `option`, if any, can be submitted only from the last page."""
     pages = view.content.pages
     page = min(max(page, 0), len(pages) - 1)
@@ -86,6 +99,9 @@ def review_modal(view: RequestViewModel, page: int, option: Option | None, state
         context(position) if other_pages else None,
         actions(button(label, f"{Action.TURN}:{number}") for label, number in other_pages),
     ]
+    if grant:
+        inputs = _grant_blocks(grant) if last else []
+        return modal(ALLOW_SIMILAR, [*blocks, *inputs], state, _APPROVE_AND_ALLOW if last else None)
     return modal("Review", blocks, state, option.label if option and last else None)
 
 
@@ -106,6 +122,21 @@ def modal(
         private_metadata=state,
         callback_id=CALLBACK_ID,
     ).to_dict()
+
+
+def _grant_blocks(form: GrantForm, redrawn: int = 0) -> list[kit.Block | None]:
+    # New ids make Slack forget a choice that was made for another version of the request.
+    suffix = f".{redrawn}" if redrawn else ""
+    scopes = {each.value: each.label for each in form.scopes}
+    explained = (f"*{each.label}:* {mrkdwn(each.covers)}" for each in form.scopes if each.covers)
+    return [
+        radio_buttons(form.question, SCOPE + suffix, scopes, form.scopes[0].value),
+        *(section(text, expand=True) for text in explained),
+        radio_buttons("For how long?", DURATION + suffix, form.durations, form.initial_duration)
+        if form.durations
+        else None,
+        context(mrkdwn(form.limits)),
+    ]
 
 
 def _last_page_blocks(view: RequestViewModel) -> list[kit.Block | None]:

@@ -164,7 +164,7 @@ def _outcome_blocks(view: RequestViewModel, budget: Budget) -> Blocks:
     request = view.request
     if request.outcome is None:
         return []
-    outcome = section(mrkdwn(join("\n", [view.outcome, view.revision_note])))
+    outcome = section(mrkdwn(join("\n", [view.outcome, view.grant_note, view.revision_note])))
     budget.room -= json_size([outcome])
     comment = budget.take(safe(request.outcome.comment or ""), 1200, max_lines=15)
     result = budget.take(safe(request.result.text), 600, max_lines=10) if request.result else ""

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from engine.config.policy import EVERYONE_IN_CHANNEL
+from engine.config.policy import EVERYONE_IN_CHANNEL, Policy
+from engine.grants.model import Grant
 from engine.requests.model import Role
 
 
@@ -113,6 +114,28 @@ def may_see(actor: Actor, request: AccessFacts, roster: Roster) -> bool:
         actor.id == request.requested_by or actor.id in roster.auditors
     )
     return is_observer or owns(actor, request) or role_of(actor, request, roster) is not None
+
+
+def may_give_grants(actor: Actor, policy: str, roster: Roster) -> bool:
+    """Leads and assignees may not, because their right is to one request only."""
+    return _in_scope(actor, policy) and actor.id in roster.approvers and actor.id not in roster.unverified
+
+
+def may_see_grant(actor: Actor, grant: Grant, request: AccessFacts, roster: Roster) -> bool:
+    """`request` is the one on which it was given."""
+    is_giver = _in_scope(actor, request.policy) and actor.id == grant.given_by
+    return actor.type == "user" and (is_giver or may_see(actor, request, roster))
+
+
+def may_revoke_grant(
+    actor: Actor, grant: Grant, request: AccessFacts, policy: Policy | None, roster: Roster
+) -> bool:
+    is_approver = may_give_grants(actor, request.policy, roster)
+    is_giver, is_requester = actor.id == grant.given_by, actor.id == request.requested_by
+    if grant.effect == "allow":
+        return is_approver or (_in_scope(actor, request.policy) and (is_giver or is_requester))
+    # Lifting a refusal lets rules allow the actions again, so it takes the right to approve them.
+    return is_approver and (is_giver or not is_requester or bool(policy and policy.self_approval))
 
 
 def sees_all_of(actor: Actor, policy: str, roster: Roster) -> bool:

@@ -10,7 +10,7 @@ from engine.requests.model import Request
 from engine.requests.timeouts import next_policy_timer
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
-from storage import participants, slack_threads
+from storage import grants, participants, slack_threads
 from storage.audit import audit_log
 from storage.db.session import Locking, Row, Session, Statement, insert_into, placeholders
 from storage.db.tables import ContentRow, RequestRow, table_of
@@ -139,6 +139,7 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
     if request.policy != before.request.policy:
         session.run(_MOVE, which=request.id, policy=request.policy)
     participants.save(session, before.request, request)
+    grants.save(session, before.request, request)
     for card in request.delivery.cards:
         if card not in before.request.delivery.cards:
             slack_threads.add_card(session, request, card)

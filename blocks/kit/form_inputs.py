@@ -1,5 +1,6 @@
 """A form's fields as Slack inputs, and what Slack sends back for them."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 
 import slackblocks as kit
@@ -39,6 +40,13 @@ def menu(label: str, block_id: str, options: dict[str, str]) -> kit.Block:
     offered = [kit.Option(kit.PlainText(text), value) for value, text in options.items()]
     element = kit.StaticSelectMenu(_ACTION_ID, options=offered, placeholder="Choose")
     return kit.InputBlock(kit.PlainText(label), element, block_id=block_id, optional=True)
+
+
+def radio_buttons(label: str, block_id: str, options: Mapping[str, str], initial: str) -> kit.Block:
+    """A required choice; `options` are values with their labels."""
+    offered = {value: kit.Option(kit.PlainText(text), value) for value, text in options.items()}
+    element = kit.RadioButtonGroup(_ACTION_ID, list(offered.values()), initial_option=offered[initial])
+    return kit.InputBlock(kit.PlainText(label), element, block_id=block_id)
 
 
 def entered(view: Json) -> dict[str, str | None]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from engine.content.kinds import Option
+from engine.content.kinds import APPROVE, Option
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.safe_text import one_line, safe
@@ -24,6 +24,11 @@ class ButtonKind(Enum):
     READ_FIRST = auto()
     # Approve, where values are masked on a guess. It shows them.
     REVEAL_FIRST = auto()
+    # Opens the form that approves and gives a grant.
+    ALLOW_SIMILAR = auto()
+    # The same, where the person has yet to read the whole text or see what is masked.
+    READ_BEFORE_SIMILAR = auto()
+    REVEAL_BEFORE_SIMILAR = auto()
     EDIT = auto()
     SHOW_MASKED = auto()
 
@@ -41,6 +46,13 @@ class Button(NamedTuple):
     already: str | None = None
 
 
+ALLOW_SIMILAR = "Allow similar"
+# By the kind of the Approve button beside it.
+_SIMILAR_KINDS = {
+    ButtonKind.DECIDE: ButtonKind.ALLOW_SIMILAR,
+    ButtonKind.READ_FIRST: ButtonKind.READ_BEFORE_SIMILAR,
+    ButtonKind.REVEAL_FIRST: ButtonKind.REVEAL_BEFORE_SIMILAR,
+}
 SHOW_MASKED = Button(ButtonKind.SHOW_MASKED, "Show masked")
 
 
@@ -58,11 +70,13 @@ def request_buttons(
     whole: bool,
     revealed: bool,
     why_not_approve: str | None,
+    offers_a_grant: bool,
 ) -> list[Button]:
     """The buttons that answer or change an open request, in order."""
+    hidden = bool(request.approvals.needs_reveal) and not revealed
     buttons = [
         Button(
-            _kind(option, whole, hidden=bool(request.approvals.needs_reveal) and not revealed),
+            _kind(option, whole, hidden),
             label,
             option.id,
             numbered_label,
@@ -74,6 +88,10 @@ def request_buttons(
     ]
     if request.edits.editable:
         buttons.insert(1, Button(ButtonKind.EDIT, "Edit"))
+    if offers_a_grant:
+        # It comes last, so that no other button moves when an edit or a new policy takes it away.
+        kind = _SIMILAR_KINDS[_kind(APPROVE, whole, hidden)]
+        buttons.append(Button(kind, ALLOW_SIMILAR, why_not=why_not_approve))
     return buttons
 
 

@@ -9,7 +9,7 @@ from engine.content.kinds import KINDS
 from hitl.shared.constants import STEERING, Status
 from hitl.shared.phrases import unknown
 
-_VERBS = ("pending", "history", "show", "help", "tasks", "approve")
+_VERBS = ("pending", "history", "show", "help", "tasks", "grants", "approve")
 _FILTERS = ("policy", "kind", "from", "status")
 _VALUES = {"kind": tuple(KINDS), "status": tuple(status.value for status in Status)}
 CURSOR = re.compile(r"[0-9]{1,13}\.[0-9]{1,9}_req_[0-9a-v]{16}")

@@ -5,14 +5,17 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import urlsplit
 
-from blocks.viewmodel import status
+from blocks.viewmodel import grants, status
 from blocks.viewmodel.annotations import WHY, annotations
 from blocks.viewmodel.buttons import SHOW_MASKED, Button, option_labels, request_buttons
 from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.content import MaskedContent, Part
 from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
-from engine.permissions import Actor, Roster, role_of
+from engine.content.kinds import APPROVE, Option
+from engine.grants.giving import on_offer
+from engine.grants.model import Coverage
+from engine.permissions import Actor, Roster, may_give_grants, role_of
 from engine.requests.approvals import approvals_needed, can_still_answer, may_approve, waits_for_others
 from engine.requests.model import Request
 from engine.requests.timeouts import timeout_action
@@ -126,6 +129,10 @@ class RequestViewModel:
         return status.outcome(self.request)
 
     @property
+    def grant_note(self) -> Text:
+        return grants.summary(self.request, self.policy)
+
+    @property
     def revision_note(self) -> Text:
         """A revision is decided in the thread, so the card in the channel has to point to it."""
         revision = self.revision
@@ -174,7 +181,22 @@ class RequestViewModel:
             whole=whole,
             revealed=self.revealed,
             why_not_approve=self.why_not_approve,
+            offers_a_grant=bool(self._on_offer(APPROVE)),
         )
+
+    def grant_form(self, option: Option) -> grants.GrantForm | None:
+        """The inputs with which that answer can be given for similar actions too."""
+        offered = self._on_offer(option)
+        if not (offered and self.policy and self.policy.grants):
+            return None
+        if option.status == Status.APPROVED:
+            return grants.allow_form(self.request, offered, self.policy.grants.max)
+        return grants.deny_form(self.request, offered)
+
+    def _on_offer(self, option: Option) -> tuple[Coverage, ...]:
+        if self.viewer and not may_give_grants(self.viewer, self.request.policy, self.roster):
+            return ()
+        return on_offer(self.request, option, self.policy)
 
     @property
     def secondary_buttons(self) -> list[Button]:

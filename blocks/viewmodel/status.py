@@ -49,6 +49,9 @@ def outcome(request: Request, limit: int = 25) -> Text:
             " by the rule ",
             Code(ended.rule),
         )
+    elif request.granted_by:
+        verb = "Allowed" if request.status == Status.APPROVED else "Refused"
+        what = (Bold(verb), " by a grant from ", *mention_list(request.granted_by, limit))
     elif request.status == Status.APPROVED and not ended.by:
         what = (Bold(f"{words} automatically"),)
     else:

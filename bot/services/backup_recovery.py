@@ -4,7 +4,7 @@ from bot.runtime.clock import Clock
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
 from engine.requests.commands import Restored
-from storage import requests
+from storage import grants, requests
 from storage.db.session import Session
 from storage.db.store import Store
 
@@ -14,7 +14,7 @@ async def recover_from_restores(store: Store, clock: Clock, transactions: Transa
 
     def recover(session: Session) -> None:
         work = UnitOfWork(session, transactions.context)
-        for id in requests.unfinished(session, clock()):
+        for id in dict.fromkeys([*requests.unfinished(session, clock()), *grants.request_ids(session)]):
             work.on_request(id, Restored())
 
     await store.watch_for_restores(recover, clock)

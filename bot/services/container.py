@@ -7,6 +7,7 @@ from bot.runtime.clock import Clock
 from bot.services.access import Access
 from bot.services.audit_service import AuditService
 from bot.services.card_service import CardService
+from bot.services.grant_service import GrantService
 from bot.services.rate_limits import RateLimiter
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_creator import RequestCreator
@@ -50,3 +51,4 @@ class Services:
         self.sign_in = SignIn(store, clock, people, self.audit, public_url)
         self.view_cache = ViewCache(config, people, self.requests)
         self.inbox = Inbox(store, clock, config, people, self.access, self.requests, self.view_cache)
+        self.grants = GrantService(store, clock, config, people, self.view_cache)

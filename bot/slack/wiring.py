@@ -93,7 +93,9 @@ class SlackWiring:
 
         task_controls = TaskControls(access, tasks, messenger)
         self.app_home = AppHome(store, access, requests, inbox, slack_api, messenger)
-        slash_command = SlashCommand(clock, tasks, services.sign_in, task_controls, inbox, messenger)
+        slash_command = SlashCommand(
+            clock, tasks, services.sign_in, task_controls, inbox, services.grants, messenger
+        )
         modals = Modals(inbox, slack_api, messenger)
         lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
         self.bolt_app = partial(

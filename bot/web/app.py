@@ -8,7 +8,7 @@ from bot.services.requests.decision_service import DecisionService
 from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
-from bot.web.pages import audit, charts, deliveries, lists, login, request, task
+from bot.web.pages import audit, charts, deliveries, grants, lists, login, request, task
 
 
 def mount_dashboard(app: web.Application, services: Services, decisions: DecisionService) -> None:
@@ -26,6 +26,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
         decisions,
         services.view_cache,
         services.inbox,
+        services.grants,
     )
     dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, services.clock)
     dashboard.on_response_prepare.append(add_headers)
@@ -35,6 +36,8 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
             web.get("/", _to_home),
             web.get("/requests/{id}", signed_in(request.show)),
             web.post("/requests/{id}", signed_in(request.answer)),
+            web.post("/requests/{id}/revoke", signed_in(grants.revoke)),
+            web.get("/grants", signed_in(grants.show)),
             web.get("/tasks", signed_in(lists.tasks)),
             web.get("/tasks/{id}", signed_in(task.show)),
             web.post("/tasks/{id}", signed_in(task.steer)),

@@ -32,7 +32,7 @@ _LABELS = {
     "no_progress": "iterations without progress",
 }
 # Field names, grouped by how their values are formatted.
-_PEOPLE_AND_PLACES = {"by", "to", "person", "requested_by", "channel"}
+_PEOPLE_AND_PLACES = {"by", "to", "person", "requested_by", "granted_by", "channel"}
 _LINKS = {"request", "revises", "revision", "about", "parent"}
 _KEYWORDS = {"kind", "decision", "choice", "option", "attempt", "condition", "triggers", "checkpoint_type"}
 _AMOUNTS = {"cost", "budget"}

@@ -21,6 +21,7 @@ _MESSAGES = {
     "restore": "You asked this task to return to a checkpoint. The timeline will say when it has.",
     "steered": "Your instruction was sent. The timeline will say when the task has picked it up.",
     "resent": "It will be sent again within ten seconds.",
+    "revoked": "The grant is revoked, and decides nothing from now on.",
     "left": "You have signed out.",
 }
 _VERBS = {
@@ -52,6 +53,8 @@ def answer_notice(done: Done | None, request: Request, name: str) -> str | Marku
     if option.status not in _VERBS:
         return Markup("You chose “<bdi>{}</bdi>” for {}.").format(label(option.label), quoted)
     notice = Markup("You {} {}.").format(_VERBS[option.status], quoted)
+    if request.grant:
+        return notice + " Your grant answers similar actions in this run."
     return notice + " It still needs somebody else's approval." if request.is_open else notice
 
 

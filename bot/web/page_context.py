@@ -18,6 +18,7 @@ from bot.runtime.clock import Clock
 from bot.services import sign_in
 from bot.services.access import Access
 from bot.services.audit_service import AuditService
+from bot.services.grant_service import GrantService
 from bot.services.requests.decision_service import DecisionService
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_service import RequestService
@@ -60,6 +61,7 @@ class Site:
     decisions: DecisionService
     view_cache: ViewCache
     inbox: Inbox
+    grants: GrantService
 
 
 SITE = web.AppKey("site", Site)

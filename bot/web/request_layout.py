@@ -9,10 +9,18 @@ _MAX_CHARACTERS, _MAX_LINES = 900, 14
 # What each kind of button posts, if it is not the id of its option.
 _POSTED = {
     ButtonKind.REVEAL_FIRST: ("reveal", "guessed"),
+    ButtonKind.ALLOW_SIMILAR: ("similar", "1"),
+    ButtonKind.REVEAL_BEFORE_SIMILAR: ("reveal", "similar"),
     ButtonKind.EDIT: ("edit", "1"),
     ButtonKind.SHOW_MASKED: ("reveal", "passwords"),
 }
-_OPEN_ANOTHER_STEP = (ButtonKind.OPEN_FORM, ButtonKind.REVEAL_FIRST, ButtonKind.EDIT)
+_OPEN_ANOTHER_STEP = (
+    ButtonKind.OPEN_FORM,
+    ButtonKind.REVEAL_FIRST,
+    ButtonKind.ALLOW_SIMILAR,
+    ButtonKind.REVEAL_BEFORE_SIMILAR,
+    ButtonKind.EDIT,
+)
 
 
 def fits_in_a_list(view: RequestViewModel) -> bool:
@@ -23,6 +31,12 @@ def fits_in_a_list(view: RequestViewModel) -> bool:
 def version(view: RequestViewModel) -> str:
     """The page's script compares this to learn that the buttons on screen no longer apply."""
     return f"{view.request.digest} {view.may_act}"
+
+
+def buttons(view: RequestViewModel, whole: bool) -> list[Button]:
+    """A request that must be read first has one link for that, which stands for both ways to approve."""
+    shown = (*view.buttons(whole), *view.secondary_buttons)
+    return [each for each in shown if not each.already and each.kind is not ButtonKind.READ_BEFORE_SIMILAR]
 
 
 def posted(button: Button) -> tuple[str, str] | None:

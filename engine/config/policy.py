@@ -99,6 +99,11 @@ class AutoApprove(StrictModel):
         return self
 
 
+class Grants(StrictModel):
+    # The longest time for which a person may allow similar actions.
+    max: Duration
+
+
 class Policy(StrictModel):
     # Without one, cards go to each approver by DM.
     channel: Channel | None = None
@@ -115,6 +120,7 @@ class Policy(StrictModel):
     auto_approve: AutoApprove | None = None
     remember_rejections: Duration = 3600
     rules: Rules = ()
+    grants: Grants | None = None
     tasks: TaskRules = TaskRules()
     notify: Destinations = ()
 

@@ -105,7 +105,7 @@ class Content:
     def fingerprint(self) -> str:
         """The same for the same call, in any release and whatever the order of its keys."""
         sent = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "triggers"}
-        return _hash({name: value for name, value in sent.items() if value})
+        return stable_hash({name: value for name, value in sent.items() if value})
 
     @cached_property
     def action(self) -> str | None:
@@ -113,9 +113,11 @@ class Content:
         if self.workflow_id is None:
             return None
         if self.tool:
-            return _hash([self.caller, self.workflow_id, self.tool, essential_args(self.tool, self.args)])
+            return stable_hash(
+                [self.caller, self.workflow_id, self.tool, essential_args(self.tool, self.args)]
+            )
         action_facts = [self.facts.get(name) for name in ACTION_FACTS]
-        return _hash(
+        return stable_hash(
             [self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, action_facts]
         )
 
@@ -123,5 +125,5 @@ class Content:
 _ADAPTER = TypeAdapter(Content)
 
 
-def _hash(value: object) -> str:
+def stable_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=vars).encode()).hexdigest()

@@ -9,10 +9,13 @@ from itertools import takewhile
 from engine.content.kinds import KINDS, ROLLBACK
 from engine.content.model import Trigger
 from engine.context import Context
+from engine.grants import applying
+from engine.grants.model import Grant, Offer
 from engine.requests.commands import CreateRequest
 from engine.requests.model import Request, Source
 from engine.requests.routing import denial_reason
 from engine.risk.triggers import is_guarded, known_facts, qualifies
+from engine.rules.action import Action
 from engine.rules.matching import Match, Matches
 from hitl.shared.constants import Status
 
@@ -39,6 +42,8 @@ class History:
     task_is_blocked: bool = False
     # By policy and rule: what each matching rule with a limit has allowed within its period.
     totals: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    # The requests of the same caller and workflow on which a grant was given, oldest first.
+    with_grants: Sequence[Request] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,10 @@ class Admission:
     matches: Matches = _NO_MATCHES
     # The rules that allowed it. Those with a limit are charged.
     allowed_by: tuple[Match, ...] = ()
+    # The grants that decided it.
+    grants: tuple[Grant, ...] = ()
+    # What the people who are asked may grant.
+    offer: Offer | None = None
 
     @property
     def policy(self) -> str | None:
@@ -66,19 +75,33 @@ class Admission:
 
 
 def admit(
-    command: CreateRequest, history: History, context: Context, matches: Matches = _NO_MATCHES
+    command: CreateRequest,
+    history: History,
+    context: Context,
+    matches: Matches = _NO_MATCHES,
+    action: Action | None = None,
 ) -> Admission:
-    """The first answer that applies wins. `context` is that of the policy that the caller named."""
+    """The first answer that applies wins. `context` is that of the policy that the caller named.
+
+    `action` is the one that `matches` were found for. Passing it saves parsing its command again.
+    """
     content, facts, policy = command.content, command.facts, context.policy
     triggers = content.triggers
     if denied := matches.deny:
         source = Source.RULE + denied.rule.name
         return Admission(Verdict.DENY, source, denial_reason(denied), triggers, matches=matches)
+    action = action or Action.of(content)
+    refusals = applying.refusals(action, history.with_grants, context.now)
+    if refused := refusals.grant:
+        return Admission(
+            Verdict.DENY, Source.GRANT + refused.id, refusals.reason, triggers, grants=(refused,)
+        )
     unsettled = _unsettled(history.same_action, context)
     if not content.revises and (rejection := next(filter(_is_rejection, unsettled), None)):
         return Admission(Verdict.DENY, Source.EARLIER_REJECTION, rejection=rejection)
 
     contested = history.task_is_blocked or any(each.is_open or each.doubted for each in unsettled)
+    contested = contested or refusals.is_unsure
     if command.is_check and not (triggers or matches.ask):
         # Sending milder facts must not carry an action past the people who have already seen it.
         if not (contested or content.revises):
@@ -97,8 +120,9 @@ def admit(
     if not context.enabled:
         verdict = Verdict.ALLOW if KINDS[content.kind].approves else Verdict.DENY
         return admission(verdict, Source.DISABLED, _DISABLED)
+    offer = partial(applying.offer, content, action, matches, context)
     if matches.ask:
-        return admission(Verdict.ASK, Source.RULE + matches.ask.rule.name)
+        return admission(Verdict.ASK, Source.RULE + matches.ask.rule.name, offer=offer(may_allow=False))
     # A rule sees the command, so it may allow a destructive one. It does not see the caller's other warnings.
     warnings = [each for each in triggers if each.name != "destructive"]
     rules_may_allow = facts is not None and not (contested or is_guarded(facts, warnings))
@@ -106,10 +130,20 @@ def admit(
         rule = allowed_by[-1].rule
         reason = rule.reason or f"The rule {rule.name} allows this."
         return admission(Verdict.ALLOW, Source.RULE + rule.name, reason, allowed_by=allowed_by)
+    cover = matches.cover(action.parts, history.totals) if policy and policy.grants else None
+    # A limit is there to bring a person back, so no grant carries a call past one.
+    grantable = cover is not None and not (needs_a_person or cover.is_past_a_limit)
+    if cover and grantable and not contested:
+        usable = applying.usable(content, command.requester, history.with_grants, context)
+        if grants := applying.covering(action, usable, cover.uncovered):
+            reason = "A person has allowed similar actions in this run."
+            source = Source.GRANT + grants[-1].id
+            return admission(Verdict.ALLOW, source, reason, allowed_by=cover.rules, grants=grants)
     auto_approve = policy.auto_approve if policy and not (needs_a_person or contested) else None
     if auto_approve and facts and qualifies(facts, auto_approve):
         return admission(Verdict.ALLOW, Source.AUTO_APPROVE, "It meets the policy's auto_approve rule.")
-    return admission(Verdict.ASK, Source.TRIGGER if triggers else Source.POLICY)
+    source = Source.TRIGGER if triggers else Source.POLICY
+    return admission(Verdict.ASK, source, offer=offer(may_allow=grantable) if facts else None)
 
 
 def _unsettled(same_action: Sequence[Request], context: Context) -> list[Request]:

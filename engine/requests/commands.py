@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.content.model import Content
+from engine.grants.model import GrantChoice
 from engine.permissions import Actor
 from engine.requests.model import Card
 from engine.risk.triggers import Facts
@@ -39,6 +40,8 @@ class Decide:
     colleague: str | None = None
     # Whether the threads could be read just before; None if that has not been tried.
     caught_up: bool | None = None
+    # The same answer for similar actions. The decision and the grant are made together, or neither is.
+    grant: GrantChoice | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,13 @@ class Consider:
     actor: Actor
     choice: str
     digest: str
+    # It is the modal of Allow similar.
+    for_a_grant: bool = False
+
+
+@dataclass(frozen=True)
+class RevokeGrant:
+    actor: Actor
 
 
 @dataclass(frozen=True)
@@ -211,6 +221,7 @@ class Restored:
 Command = (
     Decide
     | Consider
+    | RevokeGrant
     | Reveal
     | Edit
     | Rerouted

@@ -119,6 +119,8 @@ def _rule_facts(content: Content, admission: Admission, context: Context) -> dic
     facts = {"tool": content.tool, "config_version": context.config_version, **logged_rules(matches)}
     if decisive:
         facts |= {"rules": [each.rule.name for each in decisive], "named_policy": content.policy}
+    if grants := admission.grants:
+        facts |= {"grants": [each.id for each in grants], "granted_by": [each.given_by for each in grants]}
     if matches.failed:
         facts["rule_error"] = matches.failed.error
     return facts
@@ -161,6 +163,8 @@ def _new_request(
         action=content.action if KINDS[content.kind].approves else None,
         tool=content.tool,
         routing=routing,
+        offer=admission.offer,
+        granted_by=tuple(dict.fromkeys(grant.given_by for grant in admission.grants)),
         own_options=own_options(content),
         triggers=tuple(trigger.name for trigger in content.triggers),
         requested_by=command.requester,

@@ -8,6 +8,7 @@ from engine.context import Context
 from engine.deliveries import ReadThreads
 from engine.errors import Refusal
 from engine.events import Event
+from engine.grants import giving
 from engine.permissions import SYSTEM
 from engine.requests import card_delivery, claims, commands, policy_changes, routing, timeouts
 from engine.requests.answers import decisions, edits, replies
@@ -40,9 +41,20 @@ def _outage(step: Transition, command: commands.Outage) -> None:
     policy_changes.recheck_people(step)
 
 
+def _people_changed(step: Transition, _: commands.PeopleChanged) -> None:
+    policy_changes.recheck_people(step)
+    giving.recheck(step)
+
+
+def _restored(step: Transition, command: commands.Restored) -> None:
+    claims.restored(step, command)
+    giving.end_after_restore(step)
+
+
 _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Decide: decisions.decide,
     commands.Consider: decisions.consider,
+    commands.RevokeGrant: giving.revoke,
     commands.Reveal: decisions.reveal,
     commands.Edit: edits.edit,
     commands.Rerouted: routing.rerouted,
@@ -51,7 +63,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Claim: claims.claim,
     commands.ReportResult: claims.report_result,
     commands.Withdraw: claims.withdraw,
-    commands.Restored: claims.restored,
+    commands.Restored: _restored,
     commands.Remind: lambda step, _: timeouts.remind(step, "reminder"),
     commands.Tick: _tick,
     commands.CardPosted: card_delivery.card_posted,

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from engine.config.policy import TimeoutAction
 from engine.content.kinds import KINDS, Option
+from engine.grants.model import Grant, Offer
 from hitl.shared.constants import OPEN, Status
 
 Role = Literal["approver", "lead", "assignee", "system"]
@@ -208,6 +209,11 @@ class Request:
     latest_revision: str | None = None
 
     routing: Routing | None = None
+    # What a person may grant with their decision, and what they did grant.
+    offer: Offer | None = None
+    grant: Grant | None = None
+    # The people whose grants decided it.
+    granted_by: tuple[str, ...] = ()
     status: Status = Status.PENDING
     # These people may decide besides the approvers. Leads are member ids or group ids.
     assignees: tuple[str, ...] = ()

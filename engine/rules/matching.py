@@ -30,6 +30,16 @@ class Match:
 
 
 @dataclass(frozen=True)
+class Cover:
+    """How far the allow rules cover an action."""
+
+    rules: tuple[Match, ...]
+    uncovered: frozenset[int]
+    # A rule would have allowed one of the uncovered parts, but for its limit.
+    is_past_a_limit: bool
+
+
+@dataclass(frozen=True)
 class Matches:
     deny: Match | None = None
     # The rule that says that people are asked, and under which policy.
@@ -47,15 +57,19 @@ class Matches:
 
     def allowing(self, totals: Mapping[tuple[str, str], float]) -> tuple[Match, ...]:
         """The rules that together allow every part, given what limited rules have used. It may be empty."""
-        uncovered, used = self.parts, []
+        cover = self.cover(self.parts, totals)
+        return () if cover.uncovered else cover.rules
+
+    def cover(self, parts: frozenset[int], totals: Mapping[tuple[str, str], float]) -> Cover:
+        uncovered, used, past_a_limit = parts, [], set[int]()
         for match in self.allows:
             limit = match.rule.limit
             if limit and round(totals.get(match.key, 0) + match.amount, _DECIMALS) > limit.max:
-                continue
-            if uncovered & match.parts:
+                past_a_limit |= match.parts
+            elif uncovered & match.parts:
                 uncovered -= match.parts
                 used.append(match)
-        return () if uncovered else tuple(used)
+        return Cover(tuple(used), uncovered, bool(uncovered & past_a_limit))
 
 
 def match_rules(action: Action, policy: str, policies: Mapping[str, Policy]) -> Matches:

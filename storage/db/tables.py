@@ -75,6 +75,22 @@ class RuleUsageRow(SQLModel, table=True):
     amount: float = Field(sa_type=Double)
 
 
+class GrantRow(SQLModel, table=True):
+    """Points to a request whose grant has not been revoked or ended. It may have expired."""
+
+    __tablename__ = "grants"
+    __table_args__ = (
+        Index("grants_by_run", "caller", "workflow_id", "expires_at"),
+        Index("grants_by_expiry", "expires_at"),
+    )
+
+    request_id: str = Field(primary_key=True, foreign_key="requests.id")
+    caller: str
+    workflow_id: str
+    policy: str
+    expires_at: float = Field(sa_type=Double)
+
+
 class ContentRow(SQLModel, table=True):
     """What was asked. It is stored separately from the state, so that a click rewrites no large text."""
 

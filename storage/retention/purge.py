@@ -116,6 +116,10 @@ class Purge:
         if (in_use_until := request.claim.claimed_at or request.claim.valid_until or 0) >= self.cutoff:
             self.retry_at[request.id] = in_use_until + self.keep + 1
             return
+        if request.grant and request.grant.is_live(self.now):
+            # People must be able to read what it covers, and a refusal gives the request's reason.
+            self.retry_at[request.id] = min(request.grant.expires_at + 1, self.now + DAY)
+            return
         task = tasks.get(self.session, request.task_id) if request.task_id else None
         if (task and self._may_continue(task)) or self._must_wait(request.id):
             return

@@ -17,7 +17,8 @@ _KEPT = frozenset(
     """actor surface status digest kind policy triggers requested_by revises revision workflow_id packet_id
     checkpoint_trigger_reason operator_id operator_role decision attempt code option to channel ts ref why
     action by checkpoint checkpoint_type request condition choice effect response parent limits
-    source rule rules config_version previous_policy named_policy log_only""".split()  # noqa: SIM905
+    source rule rules config_version previous_policy named_policy log_only
+    grant grants granted_by covers""".split()  # noqa: SIM905
 )
 _KEPT_WHOLE = (
     EventType.PAYLOADS_DROPPED,
@@ -47,6 +48,8 @@ def request(whole: Request) -> Request:
         whole,
         outcome=replace(whole.outcome, comment=None, values=None),
         routing=whole.routing and replace(whole.routing, error=None),
+        offer=None,
+        grant=whole.grant and replace(whole.grant, coverage=replace(whole.grant.coverage, prefixes=())),
         feedback=(),
         result=None,
         own_options=tuple(

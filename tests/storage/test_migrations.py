@@ -15,6 +15,7 @@ from storage.db.tables import metadata
 from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 ADDED_IN_SCHEMA_5 = [
+    "grants",
     "participants",
     "reloads",
     "rule_usage",

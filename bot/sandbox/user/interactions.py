@@ -85,16 +85,18 @@ class Interactions:
         return await self._delivery.once("interactive", payload)
 
     async def submit(self, user_id: str, text: str | None = None, values: Values | None = None) -> Ack:
-        """Submit the top modal. `text` fills its only input; blank entries are let through to the bot."""
+        """Submit the top modal. `text` fills its only text box; blank entries are let through to the bot."""
         modal = self._open_modal(user_id)
         if modal.submit_label is None:
             raise LookupError("The modal has no submit button")
         entered = dict(values or {})
         input_ids = [block["block_id"] for block in modal.blocks if block["type"] == "input"]
         if text is not None:
-            if len(input_ids) != 1:
+            inputs = [block for block in modal.blocks if block["type"] == "input"]
+            boxes = [block for block in inputs if block["element"]["type"] != "radio_buttons"] or inputs
+            if len(boxes) != 1:
                 raise LookupError(f"Text needs exactly one input to go in; the modal has {input_ids}")
-            entered[input_ids[0]] = text
+            entered[boxes[0]["block_id"]] = text
         view = modal.as_json(input_values.state_of(modal.blocks, entered, modal.directory))
         trigger_id = self._modals.issue_trigger(user_id, modal.id, from_submission=True)
         payload = self._payload(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from blocks.viewmodel.forms import form_of, input_id, value_of
+from blocks.viewmodel.grants import choice_of
 from bot.services.requests.request_service import RequestService
 from engine.content.forms import Field, typed
 from engine.errors import Refusal
@@ -43,7 +44,7 @@ async def command_for(
         values = {name: edits.as_in_original(content.args[name], each) for name, each in values.items()}
         return Edit(actor, content, values, digest)
     comment = values.pop("", None)
-    return Decide(actor, choice, comment, digest, values or None)
+    return Decide(actor, choice, comment, digest, values or None, grant=choice_of(entered))
 
 
 def values_of(form: Form, entered: Entered) -> dict[str, Any]:

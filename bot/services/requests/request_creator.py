@@ -25,7 +25,7 @@ from engine.risk.triggers import fired
 from engine.rules.action import Action
 from engine.rules.matching import Matches, match_rules
 from hitl.shared.constants import Code
-from storage import requests, rule_usage, tasks
+from storage import grants, requests, rule_usage, tasks
 from storage.audit import audit_log
 from storage.db.session import Session
 from storage.db.store import Store
@@ -74,7 +74,8 @@ class RequestCreator:
         if KINDS[content.kind].approves and len(content.encoded) > MAX_MASKED_AT_ONCE:
             # The property keeps its result, so the transaction does not have to scan megabytes.
             await asyncio.to_thread(lambda: content.needs_reveal)
-        match = partial(_match, content, config.policies)
+        action = Action.of(content)
+        match = partial(_match, content, action, config.policies)
         is_slow = bool(policy.rules) and len(content.encoded) > _MAX_READ_AT_ONCE
         matches = await asyncio.to_thread(match) if is_slow else match()
         # A repeat must find its request even when Slack is down or the requester has since left.
@@ -82,7 +83,9 @@ class RequestCreator:
             command = replace(command, requester=await self._people.identify(content.requested_by))
 
         async with self._rate_limiter.reserve("open_requests", actor.id) as limit_refusal:
-            result = await self._transactions.run(partial(_create, command, config, matches, limit_refusal))
+            result = await self._transactions.run(
+                partial(_create, command, action, config, matches, limit_refusal)
+            )
         if result is None:
             return await self.create(command)
         if result.content and (request := result.request) and _was_disabled(request):
@@ -100,17 +103,21 @@ def _by_key(command: CreateRequest, session: Session) -> Request | None:
     return existing
 
 
-def _match(content: Content, policies: Mapping[str, Policy]) -> Matches:
+def _match(content: Content, action: Action, policies: Mapping[str, Policy]) -> Matches:
     """Rules decide only the kinds that have Approve."""
-    return (
-        match_rules(Action.of(content), content.policy, policies)
-        if KINDS[content.kind].approves
-        else Matches()
-    )
+    return match_rules(action, content.policy, policies) if KINDS[content.kind].approves else Matches()
+
+
+def _with_grants(session: Session, content: Content, now: float) -> list[Request]:
+    """Looked up even if the policy has no grants, since a refusal may have been given under another."""
+    if not (content.tool and content.workflow_id and KINDS[content.kind].approves):
+        return []
+    return grants.lock_for_run(session, content.caller, content.workflow_id, now)
 
 
 def _create(
     command: CreateRequest,
+    action: Action,
     matched_under: Config,
     matches: Matches,
     limit_refusal: RateLimited | None,
@@ -133,8 +140,9 @@ def _create(
         revised.request if revised else None,
         task_is_blocked=bool(task and task.is_blocked),
         totals=rule_usage.lock_totals(session, matches.allows, context.now),
+        with_grants=_with_grants(session, content, context.now),
     )
-    admission = admit(command, history, context, matches)
+    admission = admit(command, history, context, matches, action)
 
     if rejection := admission.rejection:
         stored = next(each for each in same_action if each.request is rejection)

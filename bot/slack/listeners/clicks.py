@@ -20,17 +20,19 @@ from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.modals import Modals
 from bot.slack.listeners.task_controls import TaskControls
+from engine.content.kinds import APPROVE
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.answers import edits
-from engine.requests.commands import Command, Consider, Decide, Edit, Reveal
+from engine.requests.commands import Command, Consider, Decide, Edit, Reveal, RevokeGrant
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 from hitl.shared.masking import Secrecy
 
 log = logging.getLogger(__name__)
+_NO_GRANT = "Allow similar is no longer on offer for this request. Look at its card again."
 _UNKNOWN = "This server does not know that request."
 
 
@@ -90,6 +92,11 @@ class Clicks:
                     self._later(self._turn(body["view"]["id"], state, 0))
             case Action.EDIT:
                 await self._edit(ModalState("edit", place, ActionRef.parse(pressed["block_id"])), trigger_id)
+            case Action.SIMILAR:
+                state = ModalState("similar", place, ActionRef.parse(pressed["block_id"]), APPROVE.id)
+                await self._allow_similar(state, trigger_id, review=detail == Action.REVIEW)
+            case Action.REVOKE:
+                await self._revoke(ModalState("decide", place, ActionRef.parse(pressed["block_id"])))
             case Action.STEER:
                 await self._steer(
                     ModalState("abort", place, ActionRef.parse(pressed["block_id"])), detail, trigger_id
@@ -125,6 +132,22 @@ class Clicks:
             else:
                 self._later(self._lists.confirm(state, step))
 
+    async def _allow_similar(self, state: ModalState, trigger_id: str, review: bool) -> None:
+        actor = Actor("user", state.place.user, "slack")
+        step = await self._allowed(state, Consider(actor, state.choice, state.seen.digest, for_a_grant=True))
+        if step is None:
+            return
+        request = step.request
+        if request.approvals.needs_reveal:
+            state = replace(state, reveal=Secrecy.GUESSED)
+        draw = self._page(request, state, 0) if review or state.reveal else self._similar_form(request, state)
+        self._open(state, trigger_id, draw)
+
+    async def _revoke(self, state: ModalState) -> None:
+        if step := await self._allowed(state, RevokeGrant(Actor("user", state.place.user, "slack"))):
+            note = Note(acknowledgements.revoked(step))
+            self._later(self._lists.redraw(state.place, state.seen.origin, note))
+
     async def _reveal(self, state: ModalState) -> Request | None:
         """Returns the request if the person may see behind its masks."""
         command = Reveal(Actor("user", state.place.user, "slack"), state.seen.digest, passwords=True)
@@ -159,9 +182,15 @@ class Clicks:
     async def _form(self, request: Request, state: ModalState) -> Json:
         option = request.option(state.choice)
         assert option is not None
+        view = (await self._view_cache.of(request)).seen_by(Actor("user", state.place.user, "slack"))
         return modals.form_modal(
-            await self._view_cache.of(request), option.label, form_of(option), str(state)
+            view, option.label, form_of(option), str(state), grant=view.grant_form(option)
         )
+
+    async def _similar_form(self, request: Request, state: ModalState) -> Json:
+        view = await self._view_cache.of(request)
+        grant = view.grant_form(APPROVE)
+        return modals.similar_modal(view, grant, str(state)) if grant else modals.notice_modal(_NO_GRANT)
 
     async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
         return modals.edit_modal(
@@ -178,7 +207,10 @@ class Clicks:
                 "Somebody has edited this request while you were reading. Start again from its card."
             )
         view_model = await self._view_cache.of(request, state.reveal)
-        return modals.review_modal(view_model, page, request.option(state.choice), str(state))
+        grant = view_model.grant_form(APPROVE) if state.purpose == "similar" else None
+        if state.purpose == "similar" and grant is None:
+            return modals.notice_modal(_NO_GRANT)
+        return modals.review_modal(view_model, page, request.option(state.choice), str(state), grant)
 
 
 async def _ready(view: Json) -> Json:

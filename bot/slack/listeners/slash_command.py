@@ -3,6 +3,7 @@
 import asyncio
 
 from blocks import lists
+from blocks.grant_list import GRANTS_IN_A_MESSAGE, grant_list
 from blocks.kit.elements import Json, Message
 from blocks.kit.escaping import escape
 from blocks.lists import Note
@@ -11,6 +12,7 @@ from blocks.task_card import task_list
 from blocks.viewmodel.list_query import Query
 from bot.runtime.clock import Clock
 from bot.services import sign_in
+from bot.services.grant_service import GrantService
 from bot.services.requests.inbox import Inbox
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
@@ -31,6 +33,7 @@ class SlashCommand:
         sign_in: SignIn,
         task_controls: TaskControls,
         inbox: Inbox,
+        grants: GrantService,
         messenger: Messenger,
     ) -> None:
         self._clock = clock
@@ -38,6 +41,7 @@ class SlashCommand:
         self._sign_in = sign_in
         self._task_controls = task_controls
         self._inbox = inbox
+        self._grants = grants
         self._messenger = messenger
 
     async def on_command(self, body: Json) -> Json:
@@ -66,6 +70,9 @@ class SlashCommand:
         if query.verb == "tasks":
             running = await self._task_service.running(Actor("user", user, "slack"))
             return task_list(running, query, self._clock(), self._inbox.workspace_url, user)
+        if query.verb == "grants":
+            page = await self._grants.page(Actor("user", user, "slack"), query, GRANTS_IN_A_MESSAGE)
+            return grant_list(page, note)
         if query.verb != "show":
             return lists.list_message(await self._inbox.page(user, query, lists.ROWS_IN_A_MESSAGE), note)
         view_model = await self._inbox.one(user, query.id)

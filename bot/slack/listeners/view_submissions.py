@@ -8,6 +8,7 @@ from blocks import acknowledgements, bulk_decision_modal, modals
 from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import DATA_SEPARATOR
+from blocks.viewmodel.grants import DURATION
 from bot.services.requests import forms
 from bot.services.requests.decision_service import DecisionService
 from bot.services.requests.forms import Entered, Form
@@ -78,6 +79,10 @@ class Submissions:
         form = await forms.form_for(self._request_service, request, choice, digest)
         if beside := forms.problems_of(form, step.refusal, state.redrawn):
             return _errors(beside)
+        if beside := {
+            id: text for id, text in step.refusal.fields.items() if id == DURATION and id in entered
+        }:
+            return _errors(beside)
         self._later(self._lists.redraw(state.place, state.seen.origin))
         if step.refusal.code == Code.STALE and form:
             return _instead(await self._form_again(step.request, state, form, entered))
@@ -96,7 +101,8 @@ class Submissions:
         form = await forms.form_for(self._request_service, request, option.id if option else None)
         form = forms.refilled(form, before, entered)
         if option:
-            return modals.form_modal(view_model, option.label, form, str(state), redrawn=state.redrawn)
+            grant = view_model.seen_by(Actor("user", state.place.user, "slack")).grant_form(option)
+            return modals.form_modal(view_model, option.label, form, str(state), None, state.redrawn, grant)
         editable = (await self._request_service.content_of(request)).editable
         return modals.edit_modal(view_model, form, len(editable), str(state), state.redrawn)
 

@@ -6,7 +6,9 @@ from functools import partial
 
 from aiohttp import web
 
+from blocks.viewmodel.buttons import ButtonKind
 from blocks.viewmodel.card_links import card_for, card_url
+from blocks.viewmodel.grants import DURATION, SCOPE
 from bot.services.requests import forms
 from bot.services.requests.forms import Form
 from bot.services.shared.dashboard_paths import path_of
@@ -15,6 +17,7 @@ from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done
 from bot.web.page_context import PageContext, redirect, status_of
 from bot.web.request_layout import MAX_NAME_BYTES
+from engine.content.kinds import APPROVE
 from engine.errors import Refusal
 from engine.requests.commands import Command, Consider, Edit, Reveal
 from engine.requests.model import Request
@@ -30,6 +33,8 @@ _DIGEST = re.compile(r"[\w:]+", re.ASCII)
 async def show(ctx: PageContext) -> web.Response:
     query = ctx.http_request.query
     request = await ctx.site.request_service.get_for(ctx.actor, ctx.http_request.match_info["id"])
+    if "similar" in query:
+        return await _page(ctx, request, "", similar=True)
     return await _page(ctx, request, None if "edit" in query else query.get("choice", ""))
 
 
@@ -40,6 +45,8 @@ async def answer(ctx: PageContext) -> web.Response:
     choice, digest = None if "edit" in form else form.get("choice", ""), form.get("digest", "")
     if "reveal" in form:
         return await _reveal(ctx, request, digest, passwords=form["reveal"] == "passwords")
+    if "similar" in form:
+        return redirect(ctx.with_filters(path_of(request.id), similar="1") + "#answer")
     option = request.option(choice)
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
@@ -56,7 +63,9 @@ async def answer(ctx: PageContext) -> web.Response:
             raise step.refusal
     except Refusal as refusal:
         request = await ctx.site.request_service.get_for(actor, request.id)
-        return await _page(ctx, request, choice if "filled" in form else "", refusal)
+        return await _page(
+            ctx, request, choice if "filled" in form else "", refusal, similar=DURATION in form
+        )
     if opens_form:
         query = {"edit": "1"} if choice is None else {"choice": choice}
         return redirect(ctx.with_filters(path_of(request.id), **query) + "#answer")
@@ -76,7 +85,8 @@ async def _reveal(ctx: PageContext, request: Request, digest: str, passwords: bo
         return await _page(
             ctx, await ctx.site.request_service.get_for(ctx.actor, request.id), "", step.refusal
         )
-    return await _page(ctx, step.request, "", reveal=Secrecy.PASSWORD if passwords else Secrecy.GUESSED)
+    reveal = Secrecy.PASSWORD if passwords else Secrecy.GUESSED
+    return await _page(ctx, step.request, "", reveal=reveal, similar=ctx.form["reveal"] == "similar")
 
 
 async def _page(
@@ -85,8 +95,12 @@ async def _page(
     choice: str | None,
     refusal: Refusal | None = None,
     reveal: Secrecy | None = None,
+    similar: bool = False,
 ) -> web.Response:
-    """`choice` is the option whose form is open. With None that is the form for editing."""
+    """`choice` is the option whose form is open. With None that is the form for editing.
+
+    With `similar`, the form of Allow similar is open, if the page would offer to approve in one step.
+    """
     view = (await ctx.site.view_cache.of(request, reveal)).seen_by(ctx.actor)
     option = request.option(choice)
     form = await forms.form_for(ctx.site.request_service, request, choice) if view.may_act else ()
@@ -102,6 +116,10 @@ async def _page(
         if choice is None
         else 0
     )
+    may_open_similar = any(
+        each.kind is ButtonKind.ALLOW_SIMILAR and not each.why_not for each in view.buttons(True)
+    )
+    is_same_version = ctx.form.get("digest") == request.digest
     trail = partial(dashboard.trail, chain=request.id)
     before = ctx.number("before", dashboard.NEWEST)
     replies = await ctx.site.store.read(partial(trail, limit=_MAX_REPLIES, only="replies"))
@@ -116,6 +134,9 @@ async def _page(
         and card_url(card, ctx.site.inbox.workspace_url),
         option=option,
         inputs=inputs,
+        similar=view.grant_form(APPROVE) if similar and may_open_similar else None,
+        refuse_similar=view.grant_form(option) if option and inputs else None,
+        chosen_scope=ctx.form.get(SCOPE) if is_same_version else None,
         typed=_text_not_shown_again(changes, inputs) if sent else ctx.typed,
         too_long=too_long if view.may_act else 0,
         thread=_thread(replies),

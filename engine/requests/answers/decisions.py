@@ -7,6 +7,7 @@ from engine.content import forms
 from engine.content.kinds import Option
 from engine.errors import Refusal
 from engine.events import EventType
+from engine.grants import giving
 from engine.permissions import Actor, role_of
 from engine.requests import timeouts
 from engine.requests.approvals import VoteResult, add_vote, may_approve
@@ -32,6 +33,7 @@ def decide(step: Transition, command: Decide) -> None:
         step.deferred = True
         return
     comment, values = _comment_and_values(option, command)
+    grant = giving.new_grant(step, actor, option, command.grant) if command.grant else None
     if option.status == Status.APPROVED:
         if request.approvals.needs_reveal and actor.id not in request.approvals.revealed_to:
             raise Refusal(Code.NOT_SHOWN, "part of this request is masked; reveal it before you approve")
@@ -50,10 +52,14 @@ def decide(step: Transition, command: Decide) -> None:
         elif option.effect == "assign":
             _assign(step, command.colleague)
         step.record_answer(EventType.ACTED, actor, role, option.id, comment)
+    if grant and step.ended:
+        giving.give(step, actor, grant)
 
 
 def consider(step: Transition, command: Consider) -> None:
     option, _, _ = _check(step, command)
+    if command.for_a_grant:
+        giving.check_may_give(step, command.actor, option)
     step.record(EventType.CONSIDERED, command.actor, option=option.id)
     if option.status == Status.APPROVED and step.request.approvals.needs_reveal:
         reveal(step, Reveal(command.actor, command.digest))
@@ -106,6 +112,8 @@ def _is_a_repeat(step: Transition, command: Decide) -> bool:
     if not (outcome and option and option.id == outcome.choice and command.digest in (None, request.digest)):
         return False
     if role_of(actor, request, step.context.roster) is None:
+        return False
+    if command.grant and not giving.was_given(request, actor.id, command.grant):
         return False
     if option.status == Status.APPROVED:
         return actor.id in request.voters

@@ -9,6 +9,7 @@ from engine.content.model import Content
 from engine.deliveries import TellVoteReset
 from engine.errors import Refusal
 from engine.events import EventType
+from engine.grants import applying
 from engine.requests import approvals, routing, timeouts
 from engine.requests.answers import decisions
 from engine.requests.commands import Edit
@@ -60,6 +61,7 @@ def edit(step: Transition, command: Edit) -> None:
     edited = with_changes(content, changes, policy, command.scope)
     matches = routing.apply_rules_to_edit(step, edited, list(changes))
     step.content = edited
+    request.offer = applying.offer_after_edit(request, edited, matches, step.context)
     step.deliveries += [TellVoteReset(voter) for voter in request.voters if voter != command.actor.id]
     request.triggers = tuple(trigger.name for trigger in step.content.triggers)
     request.edits.first_digest = request.edits.first_digest or request.digest

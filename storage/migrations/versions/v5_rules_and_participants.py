@@ -38,6 +38,7 @@ _BATCH = 1000
 def upgrade() -> None:
     _add_participants_and_sources()
     _add_rule_usage()
+    _add_grants()
     _add_reloads()
 
 
@@ -60,6 +61,19 @@ def _add_rule_usage() -> None:
         sa.Column("request_id", sa.String(), primary_key=True),
         sa.Column("amount", sa.Double(), nullable=False),
     )
+
+
+def _add_grants() -> None:
+    op.create_table(
+        "grants",
+        sa.Column("request_id", sa.String(), sa.ForeignKey("requests.id"), primary_key=True),
+        sa.Column("caller", sa.String(), nullable=False),
+        sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.Column("policy", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+    )
+    op.create_index("grants_by_run", "grants", ["caller", "workflow_id", "expires_at"])
+    op.create_index("grants_by_expiry", "grants", ["expires_at"])
 
 
 def _add_participants_and_sources() -> None:

@@ -1,0 +1,65 @@
+"""Finding the requests whose grants are in force. The grant itself is a part of its request's state."""
+
+from pydantic import TypeAdapter
+from sqlalchemy import bindparam, delete, select
+
+from engine.requests.model import Request
+from storage.db.session import Session, Statement, insert_into
+from storage.db.tables import GrantRow, RequestRow, table_of
+
+_grants, _requests = table_of(GrantRow), table_of(RequestRow)
+_g = _grants.c
+_STATE = TypeAdapter(Request)
+_is_live = _g.expires_at > bindparam("now")
+_states = select(_requests.c.state).select_from(_grants.join(_requests)).where(_is_live)
+_OF_RUN = Statement(
+    _states.where(_g.caller == bindparam("caller"), _g.workflow_id == bindparam("workflow_id")).order_by(
+        _g.request_id
+    )
+)
+_LIVE = Statement(_states)
+_UNDER = Statement(select(_g.request_id).where(_is_live, _g.policy == bindparam("policy")))
+_ALL_IDS = Statement(select(_g.request_id))
+_ADD = insert_into(_grants)
+_REMOVE = Statement(delete(_grants).where(_g.request_id == bindparam("id")))
+_REMOVE_EXPIRED = Statement(delete(_grants).where(_g.expires_at < bindparam("before")))
+# Expired rows stay this long, which is more than replicas' clocks differ.
+_GRACE_SECONDS = 86400
+
+
+def lock_for_run(session: Session, caller: str, workflow_id: str, now: float) -> list[Request]:
+    """Until the transaction ends, no other can give or revoke a grant in this run."""
+    session.lock("grants", caller, workflow_id)
+    rows = session.all(_OF_RUN, caller=caller, workflow_id=workflow_id, now=now)
+    return [_STATE.validate_json(state) for (state,) in rows]
+
+
+def live(session: Session, now: float) -> list[Request]:
+    return [_STATE.validate_json(state) for (state,) in session.all(_LIVE, now=now)]
+
+
+def live_under(session: Session, policy: str, now: float) -> list[str]:
+    return [id for (id,) in session.all(_UNDER, policy=policy, now=now)]
+
+
+def request_ids(session: Session) -> list[str]:
+    return [id for (id,) in session.all(_ALL_IDS)]
+
+
+def save(session: Session, before: Request, request: Request) -> None:
+    grant = request.grant
+    if grant is None or grant == before.grant:
+        return
+    assert request.workflow_id is not None
+    session.lock("grants", request.caller, request.workflow_id)
+    session.run(_REMOVE, id=request.id)
+    if grant.end_reason is None:
+        session.run(_REMOVE_EXPIRED, before=grant.given_at - _GRACE_SECONDS)
+        session.run(
+            _ADD,
+            request_id=request.id,
+            caller=request.caller,
+            workflow_id=request.workflow_id,
+            policy=request.policy,
+            expires_at=grant.expires_at,
+        )
