@@ -16,8 +16,8 @@ from bot.services.shared.people import People
 from bot.services.task_service import TaskService
 from bot.services.transactions import SlackHealth
 from engine.config.policy import Policy
-from engine.requests.commands import Command, Outage, PeopleChanged, RedrawCards
-from storage import DatabaseUnavailable, requests, tasks
+from engine.requests.commands import Command, Outage, PeopleChanged, RecheckGrant, RedrawCards
+from storage import DatabaseUnavailable, grants, requests, tasks
 from storage.cluster import timestamps
 from storage.db.session import Session
 from storage.db.store import Store
@@ -107,6 +107,7 @@ class RosterMonitor:
             del self._unknown_since[name]
         # Like every command, this one first stores what has become stricter.
         await self._apply(name, RedrawCards())
+        await self._recheck_grants(name)
 
     async def _check(self, policy: str) -> None:
         unknown_since = self._unknown_since
@@ -124,10 +125,16 @@ class RosterMonitor:
         people = (roster.channel, roster.approvers, roster.leads, roster.mentions, roster.is_known)
         if people != self._seen.get(policy):
             await self._apply(policy, PeopleChanged())
+            await self._recheck_grants(policy)
             for task in await self._store.write(tasks.running):
                 if task.policy == policy:
                     await self._task_service.apply(task.id, PeopleChanged())
             self._seen[policy] = people
+
+    async def _recheck_grants(self, policy: str) -> None:
+        ids = await self._store.write(partial(grants.live_under, policy=policy, now=self._clock()))
+        for start in range(0, len(ids), _AT_ONCE):
+            await self._apply_to(ids[start : start + _AT_ONCE], RecheckGrant())
 
     def _mark(self, policy: str) -> str:
         return f"{_MARK}{self._store.replica} {policy}"

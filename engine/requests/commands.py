@@ -61,6 +61,11 @@ class RevokeGrant:
 
 
 @dataclass(frozen=True)
+class RecheckGrant:
+    """The policy or its people have changed, which may end the grant that was given on the request."""
+
+
+@dataclass(frozen=True)
 class Reveal:
     """A person is about to be shown, in private, what the card masks."""
 
@@ -222,6 +227,7 @@ Command = (
     Decide
     | Consider
     | RevokeGrant
+    | RecheckGrant
     | Reveal
     | Edit
     | Rerouted

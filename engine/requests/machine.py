@@ -41,11 +41,6 @@ def _outage(step: Transition, command: commands.Outage) -> None:
     policy_changes.recheck_people(step)
 
 
-def _people_changed(step: Transition, _: commands.PeopleChanged) -> None:
-    policy_changes.recheck_people(step)
-    giving.recheck(step)
-
-
 def _restored(step: Transition, command: commands.Restored) -> None:
     claims.restored(step, command)
     giving.end_after_restore(step)
@@ -55,6 +50,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Decide: decisions.decide,
     commands.Consider: decisions.consider,
     commands.RevokeGrant: giving.revoke,
+    commands.RecheckGrant: lambda step, _: giving.recheck(step),
     commands.Reveal: decisions.reveal,
     commands.Edit: edits.edit,
     commands.Rerouted: routing.rerouted,
