@@ -110,7 +110,8 @@ class Client(BaseClient):
         return self._run(task_calls.steer(self._flows, id, action, text, rollback, file, call_id))
 
     def close(self) -> None:
-        self._pool.clear()
+        if "_pool" in vars(self):
+            self._pool.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -141,13 +142,16 @@ class Client(BaseClient):
             return result
 
     def _perform(self, step: HttpCall | float) -> HttpResponse | None:
-        from urllib3.exceptions import HTTPError
-
         if not isinstance(step, HttpCall):
             time.sleep(step)
             return None
         if fake_transport := BaseClient.fake_transport:
             return fake_transport(step)
+        return self._send(step)
+
+    def _send(self, step: HttpCall) -> HttpResponse:
+        from urllib3.exceptions import HTTPError
+
         try:
             response = self._pool.urlopen(
                 step.method,

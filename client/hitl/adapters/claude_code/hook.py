@@ -14,6 +14,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from hitl._http.base_client import read_token_file, setting
+from hitl.adapters.claude_code.client import HookClient
 from hitl.adapters.claude_code.protocol import Reply, event_named_in, read_input
 from hitl.adapters.claude_code.requests import Card, cards_for, reply_to
 from hitl.adapters.core import Approvals, Settings, refusal_text
@@ -105,7 +106,7 @@ class Hook:
         self._event = hook_input.event
         self._patience = _patience()
         self._token = read_token_file(token_file) if token_file else None
-        client = Client(token=self._token, patience=self._patience)
+        client = HookClient(token=self._token, patience=self._patience)
         self._waiting_for = f"an answer from {client.url}"
         # The request expires just before the hook's deadline, so its card closes even if this process is
         # killed.
@@ -148,7 +149,7 @@ class Hook:
             thread.join(max(0, until - time.monotonic()))
 
     def _withdraw(self, card: Card, seen: Decision | None) -> None:
-        with suppress(HitlError), Client(token=self._token, patience=self._patience) as client:
+        with suppress(HitlError), HookClient(token=self._token, patience=self._patience) as client:
             # If the response to `create` never came, the id is unknown. Repeating the call returns it.
             request = client.create(card[0], **card[1]) if seen is None else seen
             client.cancel(request.id, "Claude Code stopped waiting, and the tool was not run.")
