@@ -55,9 +55,13 @@ def vote_reset_note(view: RequestViewModel, to: str, workspace_url: str, marker:
     )
 
 
-def last_call(marker: str) -> Message:
-    """Posted before a timeout approves. Receiving its event proves that replies are reaching the bot."""
-    words = "⏰ Last call: the deadline has passed. If nobody has objected, this is approved now."
+def last_call(marker: str, about: str | None = None) -> Message:
+    """Posted before a timeout approves. Receiving its event proves that replies are reaching the bot.
+
+    `about` names the request, for a thread that several share.
+    """
+    call = f"Last call for {about}" if about else "Last call"
+    words = f"⏰ {call}: the deadline has passed. If nobody has objected, this is approved now."
     return Message(words, to_json_blocks([section(words)], marker))
 
 

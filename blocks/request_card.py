@@ -135,12 +135,13 @@ def _footer(
 def _notification_text(view: RequestViewModel, to: str) -> str:
     request = view.request
     text = f"{view.heading}: {escape(view.content.name(300))}"
-    mentioned = (
-        mentions(view.to_mention(bool(request.revises)))
-        if request.is_open and not USER_ID.fullmatch(to)
-        else ""
-    )
-    return f"{text} {mentioned}".rstrip()
+    if not request.is_open:
+        return text
+    # In a thread only a mention by name or group is sure to notify, in a DM too.
+    in_a_thread = bool(request.revises or request.run)
+    if USER_ID.fullmatch(to):
+        return f"{text} {mentions([to])}" if request.run else text
+    return f"{text} {mentions(view.to_mention(in_a_thread))}".rstrip()
 
 
 def _byline(view: RequestViewModel, to: str) -> str:
@@ -185,6 +186,8 @@ def _reply_hint(view: RequestViewModel) -> str | None:
     request, policy = view.request, view.policy
     if not (request.is_open and policy):
         return None
+    if request.run:
+        return "Answer with the buttons, not by a reply"
     option = request.option(KINDS[request.kind].on_reply)
     if option and option.prompt and policy.replies == "modify":
         return f"A reply in the thread counts as {option.label}"

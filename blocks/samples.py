@@ -6,6 +6,7 @@ from dataclasses import replace
 from blocks import bulk_decision_modal, lists, modals
 from blocks.kit.elements import Json
 from blocks.request_card import card
+from blocks.run_summary import run_summary
 from blocks.task_card import task_card
 from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.forms import form_of
@@ -18,6 +19,7 @@ from engine.content.model import Content, Link
 from engine.permissions import Roster
 from engine.requests.answers import edits
 from engine.requests.model import Outcome, Request, Schedule, Timers
+from engine.requests.runs import Run
 from engine.tasks.model import Task
 from hitl.shared.constants import Status
 
@@ -42,6 +44,7 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
         ("a card", card(view)),
         ("an ended card", card(replace(view, request=ended))),
         ("a task's card", task_card(task, now)),
+        ("a run's message", run_summary(Run("run_sample", "shop", "nightly", now, waiting=1), now)),
         ("a list", lists.list_message(page)),
     ]:
         yield name, "message", {"text": message.text, "blocks": message.blocks}

@@ -52,6 +52,20 @@ class TellVoteReset:
 
 
 @dataclass(frozen=True)
+class PostRun:
+    """The message under which a run's cards are gathered."""
+
+    to: str
+    type: Literal["run"] = "run"
+
+
+@dataclass(frozen=True)
+class RedrawRun:
+    card: Card
+    type: Literal["redraw_run"] = "redraw_run"
+
+
+@dataclass(frozen=True)
 class PostTaskCard:
     to: str
     type: Literal["task"] = "task"
@@ -108,6 +122,8 @@ Delivery = (
     | Nudge
     | Redraw
     | ReadThreads
+    | PostRun
+    | RedrawRun
     | PostTaskCard
     | RedrawTask
     | TaskNote

@@ -1,5 +1,6 @@
 """Which request or task a Slack thread belongs to, and which replies have been applied."""
 
+import math
 from collections.abc import Iterable
 
 from sqlalchemy import bindparam, select, update
@@ -83,6 +84,22 @@ def addressee(session: Session, channel: str, thread_ts: str | None, ts: str) ->
         return None
     is_open, _, id = max(cards)
     return id, is_open
+
+
+def open_in_thread(session: Session, channel: str, thread_ts: str) -> list[str]:
+    cards = session.all(_IN_THREAD, channel=channel, thread_ts=thread_ts)
+    return sorted({id for id, _, ended_at in cards if ended_at is None})
+
+
+def concerned(session: Session, channel: str, thread_ts: str, written_at: float) -> list[str]:
+    """The requests that a reply in a run's thread may be about.
+
+    Those are all that had a card there and were open when it was written, or else the one that ended last.
+    """
+    cards = session.all(_IN_THREAD, channel=channel, thread_ts=thread_ts)
+    ends = {id: ended_at or math.inf for id, posted, ended_at in cards if float(posted) <= written_at}
+    open_then = sorted(id for id, ended_at in ends.items() if ended_at > written_at)
+    return open_then or sorted(ends, key=ends.__getitem__)[-1:]
 
 
 def card_at(session: Session, channel: str, ts: str) -> str | None:

@@ -43,7 +43,7 @@ from engine.tasks.commands import (
 from engine.tasks.model import Task
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Status
-from storage import requests, tasks, tokens
+from storage import requests, runs, tasks, tokens
 from storage.db.session import Session
 
 
@@ -104,6 +104,7 @@ class UnitOfWork:
     def save(self, before: requests.Stored, step: Transition) -> requests.Stored:
         step.deliveries += notifications.of_request(step, _message_id)
         saved = requests.save(self.session, before, step)
+        self._update_run(before.request, step)
         self._saved(step)
         if step.ended:
             self._show_on_earlier_cards(step.request)
@@ -126,6 +127,7 @@ class UnitOfWork:
         )
         opened.deliveries += notifications.of_request(opened, _message_id, raised_for is not None)
         requests.insert(self.session, opened)
+        self._update_run(None, opened)
         if content.task_id:
             self.on_task(content.task_id, RequestOpened(opened.request.id, raised_for))
         self._saved(opened)
@@ -177,6 +179,10 @@ class UnitOfWork:
             self.on_task(task.parent, step.for_parent)
         if task.parent and before and before.task.waits_for_people != task.waits_for_people:
             self.on_task(task.parent, ChildWaiting(task.id, self.latest[task.id].waits_for_people))
+
+    def _update_run(self, before: Request | None, step: Transition) -> None:
+        """The run's deliveries are stored already. They join the step so that the outbox worker wakes."""
+        step.deliveries += runs.follow(self.session, before, step)
 
     def _show_on_earlier_cards(self, revision: Request) -> None:
         """Shows the revision on the first card, which the channel sees, and on the one that it revises."""

@@ -28,7 +28,7 @@ from storage.outbox import jobs
 _MAX_FAILED_READS = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
 _REJOINING_SECONDS = 5
-_NOT_CLEAR = "a card or its thread could not be read, or somebody wrote beside it in a DM"
+_NOT_CLEAR = "a card or its thread could not be read, or somebody wrote beside it"
 _MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 

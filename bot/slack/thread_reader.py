@@ -8,6 +8,7 @@ from bot.services.card_service import CardService
 from bot.services.shared.slack_message import SlackMessage
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
+from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.listeners.message_parsing import parse_message, parse_unthreaded_message
 from bot.slack.listeners.messages import Replies
 from bot.workers.outbox import NotYet
@@ -27,18 +28,21 @@ class ThreadReader:
         slack_api: SlackApi,
         identity: Identity,
         replies: Replies,
+        run_summaries: RunSummaries,
     ) -> None:
         self._clock = clock
         self._card_service = card_service
         self._slack_api = slack_api
         self._identity = identity
         self._replies = replies
+        self._run_summaries = run_summaries
 
     async def read(self, id: str, cards: Sequence[Card], kept: Sequence[Feedback]) -> bool:
         """Applies the messages, edits and deletions that a request or a task has missed.
 
         `kept` holds the replies that it has stored. Gives False if an objection cannot be ruled out: a card
-        is gone, something could not be read, or a person wrote in a card's DM outside its thread.
+        is gone, something could not be read, or a person wrote in a card's DM outside its thread, or
+        after the card in a run's thread.
         """
         is_clear = True
         for channel in dict.fromkeys(card.channel for card in cards):
@@ -70,7 +74,20 @@ class ThreadReader:
                 lost = CardLost(card.channel, card.ts, "message_not_found", deleted=True)
                 await self._card_service.apply(id, lost)
                 is_whole = False
+            if thread and await self._run_summaries.is_at(card.channel, card.thread_ts):
+                is_whole &= await self._is_run_quiet(card, thread)
         return is_whole
+
+    async def _is_run_quiet(self, card: Card, thread: list[Json]) -> bool:
+        """Whether the run's message is still there, and nobody has written under it since the card came.
+
+        A reply is applied only once, which may have been before this card was recorded.
+        """
+        if thread[0].get("bot_id") != self._identity.bot_id:
+            await self._run_summaries.note_deletion(card.channel, card.thread_ts)
+            return False
+        said = (parse_message(each, card.channel, self._identity) for each in thread[1:])
+        return not any(each and each.written_at > float(card.ts) for each in said)
 
     async def _thread_of(self, id: str, card: Card) -> list[Json] | None:
         """None if Slack will not show it."""

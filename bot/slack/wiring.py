@@ -14,6 +14,7 @@ from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.delivery.request_cards import Cards
+from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.delivery.task_cards import TaskCards
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
@@ -29,9 +30,11 @@ from bot.workers.outage_monitor import OutageMonitor
 from engine.deliveries import (
     Nudge,
     PostCard,
+    PostRun,
     PostTaskCard,
     ReadThreads,
     Redraw,
+    RedrawRun,
     RedrawTask,
     TaskNote,
     TellOutcome,
@@ -58,8 +61,9 @@ class SlackWiring:
 
         messenger = self.messenger = Messenger(slack_api)
         poster = Poster(store, clock, slack_api, messenger, identity)
+        runs = self._run_summaries = RunSummaries(store, clock, transactions, messenger, poster)
         self._cards = Cards(
-            store, clock, services.health, requests, cards, view_cache, poster, messenger, identity
+            store, clock, services.health, requests, cards, view_cache, poster, messenger, identity, runs
         )
         self._task_cards = TaskCards(
             store, clock, people, requests, tasks, cards, view_cache, messenger, poster, identity
@@ -71,8 +75,8 @@ class SlackWiring:
             store, clock, config, services.audit, slack_api, messenger, poster, identity
         )
 
-        replies = Replies(store, requests, tasks, cards, messenger, identity)
-        threads = ThreadReader(clock, cards, slack_api, identity, replies)
+        replies = Replies(store, requests, tasks, cards, messenger, identity, runs)
+        threads = ThreadReader(clock, cards, slack_api, identity, replies, runs)
         last_call = LastCall(people, transactions, cards, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(
             store,
@@ -125,6 +129,10 @@ class SlackWiring:
                 await self._cards.tell_vote_reset(job, delivery)
             case Redraw():
                 await self._cards.redraw(job, delivery)
+            case PostRun():
+                await self._run_summaries.post(job, delivery)
+            case RedrawRun():
+                await self._run_summaries.redraw(job, delivery)
             case PostTaskCard():
                 await self._task_cards.post(job, delivery)
             case RedrawTask():

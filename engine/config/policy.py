@@ -111,6 +111,7 @@ class Policy(StrictModel):
     quorum: int = Field(1, ge=1, le=25)
     self_approval: bool = False
     replies: Literal["modify", "comment"] = "modify"
+    thread_per_run: bool = False
     remind: Duration = 900
     escalate: tuple[Escalation, ...] = ()
     timeout: Timeout = Timeout()

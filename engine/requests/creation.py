@@ -19,6 +19,7 @@ from engine.requests.card_delivery import post_cards, post_first_cards, problem_
 from engine.requests.commands import CreateRequest
 from engine.requests.model import Approvals, Edits, Request, Source, Timers
 from engine.requests.routing import logged_rules, routing_of, schedule_of
+from engine.requests.runs import run_of
 from engine.requests.transition import Transition
 from hitl.shared.constants import MAX_DURATION, Code, Status
 
@@ -80,6 +81,9 @@ def open_request(
         _new_request(id, command, admission, context.now, policy, predecessor), context, content=content
     )
     request = opened.request
+    # A revision goes in the thread of the request that it revises, whatever its own `workflow_id` is.
+    follows = predecessor if predecessor and predecessor.policy == request.policy else None
+    request.run = follows.run if follows else run_of(request, policy)
     opened.record(
         EventType.CREATED,
         command.actor,

@@ -200,6 +200,8 @@ class Request:
     triggers: tuple[str, ...] = ()
     requested_by: str | None = None
     workflow_id: str | None = None
+    # Set if its policy gathers the cards of one `workflow_id` in a thread. The rules are in runs.py.
+    run: str | None = None
     packet_id: str | None = None
     task_id: str | None = None
     revises: str | None = None

@@ -9,6 +9,7 @@ from engine.events import EventType
 from engine.requests.card_delivery import post_first_cards
 from engine.requests.commands import Rerouted
 from engine.requests.model import Routing, Schedule, Timers
+from engine.requests.runs import run_of
 from engine.requests.transition import Transition
 from engine.rules.action import Action
 from engine.rules.matching import Match, Matches, match_rules
@@ -67,6 +68,7 @@ def rerouted(step: Transition, command: Rerouted) -> None:
     schedule, before = schedule_of(policy, needs_a_person=True), request.timers
     request.timers = Timers(schedule, now, now, before.expires_at, unread_since=before.unread_since)
     request.assignees = request.escalated_to = ()
+    request.run = run_of(request, policy)
     request.status, request.paused_by = Status.PENDING, None
     request.delivery.lost_cards += request.delivery.cards
     request.delivery.cards = ()

@@ -91,6 +91,36 @@ class GrantRow(SQLModel, table=True):
     expires_at: float = Field(sa_type=Double)
 
 
+class RunRow(SQLModel, table=True):
+    """The counts of one run, under a policy that gathers runs. See `engine.requests.runs.Run`."""
+
+    __tablename__ = "runs"
+
+    id: str = Field(primary_key=True)
+    caller: str
+    workflow_id: str
+    active_at: float = Field(sa_type=Double)
+    waiting: int
+    allowed: int
+    denied: int
+    approved: int
+    rejected: int
+    other: int
+
+
+class RunMessageRow(SQLModel, table=True):
+    """A message under which a run's cards are gathered. A deleted one is kept, as its thread remains."""
+
+    __tablename__ = "run_messages"
+    __table_args__ = (Index("run_messages_by_run", "run_id"),)
+
+    channel: str = Field(primary_key=True)
+    ts: str = Field(primary_key=True)
+    run_id: str
+    target: str
+    state: str
+
+
 class ContentRow(SQLModel, table=True):
     """What was asked. It is stored separately from the state, so that a click rewrites no large text."""
 
@@ -140,7 +170,7 @@ class DeliveryRow(SQLModel, table=True):
     )
 
     id: int | None = Field(default=None, primary_key=True, sa_type=_SERIAL)
-    # The id of a request or a task.
+    # The id of a request, a task or a run.
     about: str
     lane: str
     rank: int

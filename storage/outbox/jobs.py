@@ -14,9 +14,11 @@ from engine.deliveries import (
     Notify,
     Nudge,
     PostCard,
+    PostRun,
     PostTaskCard,
     ReadThreads,
     Redraw,
+    RedrawRun,
     RedrawTask,
     TaskNote,
     TellOutcome,
@@ -58,7 +60,7 @@ _NEXT = Statement(
 )
 _EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
 _COUNT_PENDING_CARDS = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
-_PENDING = Statement(select(_o.id).where(_o.about == bindparam("about"), _o.body == bindparam("body")))
+_PENDING = Statement(select(_o.failures).where(_o.about == bindparam("about"), _o.body == bindparam("body")))
 _LANES = Statement(select(_o.lane).distinct())
 
 
@@ -89,13 +91,14 @@ def lane_of(delivery: Delivery) -> str:
             PostCard(to=to)
             | TellOutcome(to=to)
             | TellVoteReset(to=to)
+            | PostRun(to=to)
             | PostTaskCard(to=to)
             | TaskNote(to=to)
         ):
             return f"post:{to}"
         case Nudge(card=card):
             return f"post:{card.to}"
-        case Redraw(card=card) | RedrawTask(card=card):
+        case Redraw(card=card) | RedrawTask(card=card) | RedrawRun(card=card):
             return f"update:{card.channel}"
         case ReadThreads():
             return _READ_LANE
@@ -124,7 +127,9 @@ def add_for_task(session: Session, step: TaskStep) -> None:
         put(session, step.task.id, delivery, step.context.now, _rank_for_task(delivery, step))
 
 
-def put(session: Session, about: str, delivery: Delivery, now: float, rank: int = 0) -> None:
+def put(
+    session: Session, about: str, delivery: Delivery, now: float, rank: int = 0, not_before: float = 0
+) -> None:
     body = _body(delivery)
     session.run(
         _ADD,
@@ -132,16 +137,29 @@ def put(session: Session, about: str, delivery: Delivery, now: float, rank: int 
         lane=lane_of(delivery),
         rank=rank,
         body=body,
-        not_before=0,
+        not_before=not_before,
         failures=0,
         attempted_at=None,
-        created_at=now,
+        # Its age counts from when it is due, or a delayed delivery would look stuck.
+        created_at=max(now, not_before),
         error=None,
     )
 
 
 def is_owed(session: Session, about: str, delivery: Delivery) -> bool:
-    return session.one(_PENDING, about=about, body=_body(delivery)) is not None
+    return failures_of(session, about, delivery) is not None
+
+
+def failures_of(session: Session, about: str, delivery: Delivery) -> int | None:
+    """How often a delivery has failed so far, or None if it is not in the outbox."""
+    row = session.one(_PENDING, about=about, body=_body(delivery))
+    return row[0] if row else None
+
+
+def reschedule(session: Session, about: str, delivery: Delivery, now: float, delay: float, rank: int) -> None:
+    """Queues a delivery in place of the same one that is still waiting."""
+    session.run(_DROP_SAME, about=about, body=_body(delivery))
+    put(session, about, delivery, now, rank, not_before=now + delay if delay else 0)
 
 
 def replace(session: Session, step: Transition) -> None:

@@ -19,6 +19,8 @@ ADDED_IN_SCHEMA_5 = [
     "participants",
     "reloads",
     "rule_usage",
+    "runs",
+    "run_messages",
 ]
 
 

@@ -14,7 +14,7 @@ from engine.permissions import Actor
 from engine.requests.commands import Command, Reply
 from engine.requests.model import Request
 from engine.requests.transition import Transition
-from storage import requests, slack_threads
+from storage import requests, runs, slack_threads
 from storage.db.store import Store
 
 
@@ -63,8 +63,13 @@ class RequestService:
             seen = slack_threads.seen_reply(session, slack_message.channel, slack_message.ts)
             if seen and slack_message.edited_at <= seen[1]:
                 return None
-            if slack_message.thread_ts is None:
-                ids = slack_threads.open_in_channel(session, slack_message.channel)
+            channel, thread_ts = slack_message.channel, slack_message.thread_ts
+            # Such a message may be about several requests, so it answers none, but counts as doubt on each.
+            is_ambiguous = thread_ts is None or runs.run_at(session, channel, thread_ts) is not None
+            if thread_ts is None:
+                ids = slack_threads.open_in_channel(session, channel)
+            elif is_ambiguous:
+                ids = slack_threads.concerned(session, channel, thread_ts, slack_message.written_at)
             else:
                 about = seen or slack_threads.addressee(
                     session, slack_message.channel, slack_message.thread_ts, slack_message.ts
@@ -74,12 +79,12 @@ class RequestService:
                 Actor("user", slack_message.user, "thread"),
                 slack_message.text,
                 ref=f"{slack_message.channel}/{slack_message.ts}",
-                sent_at=slack_message.edited_at or float(slack_message.ts),
+                sent_at=slack_message.written_at,
                 edit=seen is not None,
-                aside=slack_message.aside or slack_message.thread_ts is None,
+                aside=slack_message.aside or is_ambiguous,
             )
             steps = [step for id in ids if (step := work.on_request(id, reply))]
-            if slack_message.thread_ts is None or (steps and not steps[0].deferred):
+            if is_ambiguous or (steps and not steps[0].deferred):
                 slack_threads.remember_reply(
                     session,
                     slack_message.channel,

@@ -16,5 +16,9 @@ class SlackMessage:
     aside: bool = False
 
     @property
+    def written_at(self) -> float:
+        return self.edited_at or float(self.ts)
+
+    @property
     def is_deleted(self) -> bool:
         return bool(self.edited_at) and not self.text

@@ -42,8 +42,9 @@ class LastCall:
         if not await self._slack_connection.got_every_click(request.created_at, request.timeout_at):
             return CLICK_LOST
         cards = cards_in_view(request, context)
+        about = f"`{request.id}`" if request.run else None
         try:
-            heard = await self._echoes.is_echoed(partial(self._post_under, cards[0]))
+            heard = await self._echoes.is_echoed(partial(self._post_under, cards[0], about))
         except SlackError as failure:
             if failure.transient:
                 raise
@@ -51,10 +52,10 @@ class LastCall:
             return f"the last call could not be posted ({failure.error})"
         return None if heard else "Slack did not echo the last call"
 
-    async def _post_under(self, card: Card, marker: str) -> None:
+    async def _post_under(self, card: Card, about: str | None, marker: str) -> None:
         await self._slack_api.rate_limiter.turn("chat.postMessage", card.to)
         try:
-            await self._messenger.post(card.channel, card.thread_ts, last_call(marker))
+            await self._messenger.post(card.channel, card.thread_ts, last_call(marker, about))
         except SlackError as failure:
             # If it may have been posted, the echo will tell. Posting it again could show it twice.
             if not failure.uncertain:

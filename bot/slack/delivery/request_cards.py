@@ -18,10 +18,11 @@ from bot.services.transactions import SlackHealth
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
+from bot.slack.delivery.run_summaries import RunSummaries
 from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
 from engine.requests.card_delivery import as_posted
 from engine.requests.commands import CardFailed, CardPosted
-from engine.requests.model import Card
+from engine.requests.model import Card, Request
 from storage import slack_threads
 from storage.db.store import Store
 from storage.outbox import jobs
@@ -45,6 +46,7 @@ class Cards:
         poster: Poster,
         messenger: Messenger,
         identity: Identity,
+        run_summaries: RunSummaries,
     ) -> None:
         self._store = store
         self._clock = clock
@@ -55,6 +57,7 @@ class Cards:
         self._poster = poster
         self._messenger = messenger
         self._identity = identity
+        self._run_summaries = run_summaries
 
     async def post(self, job: jobs.Job, delivery: PostCard) -> None:
         try:
@@ -99,11 +102,7 @@ class Cards:
         request = await self._request_service.get(job.about)
         if to not in request.delivery.posting:
             return
-        thread_ts = await self._store.read(
-            partial(slack_threads.thread_of, lineage=request.lineage, target=to)
-        )
-        if any(lost.ts == thread_ts for lost in request.delivery.lost_cards):
-            thread_ts = None  # Under a deleted message, the channel would not see it.
+        thread_ts = await self._thread_for(request, to, channel)
         if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
             await self._request_service.apply(request.id, CardPosted(copy, self._clock(), version=None))
@@ -115,6 +114,17 @@ class Cards:
         posted = await _drawn(view, to, partial(self._poster.send, job, channel, thread_ts))
         copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
         await self._request_service.apply(request.id, CardPosted(copy, at, request.delivery.version))
+
+    async def _thread_for(self, request: Request, to: str, channel: str) -> str | None:
+        """That of its run, or else that of the request that it revises."""
+        if request.run and (thread_ts := await self._run_summaries.thread_for(request.run, to)):
+            return thread_ts
+        find = partial(slack_threads.thread_of, lineage=request.lineage, target=to)
+        thread_ts = await self._store.read(find)
+        if any(lost.ts == thread_ts for lost in request.delivery.lost_cards):
+            return None  # Under a deleted message, the channel would not see it.
+        # A run's thread that was not found above has been deleted, or is another run's.
+        return None if thread_ts and await self._run_summaries.is_at(channel, thread_ts) else thread_ts
 
 
 async def _drawn(view: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:

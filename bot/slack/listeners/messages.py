@@ -15,16 +15,21 @@ from bot.services.shared.slack_message import SlackMessage
 from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Identity, Json, SlackError
+from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.listeners.message_parsing import deleted_ts, said_in_event
 from engine.requests.commands import CardLost, Reread
 from engine.requests.model import Card
-from storage import slack_threads
+from storage import runs, slack_threads
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.outbox import jobs
 
 _LOOSE_DM = (
     "That did not reach any task. Use a card's buttons, or reply in its thread. `/hitl pending` lists them."
+)
+_IN_A_RUN = (
+    "That did not reach any task, as this thread is shared by all of a run's requests. "
+    "Replies never approve. To answer or to send words, use the buttons on the card that you mean."
 )
 _WAITS = (
     "That has not reached the task yet, as Slack has not confirmed that you may decide. "
@@ -44,6 +49,7 @@ class Replies:
         card_service: CardService,
         messenger: Messenger,
         identity: Identity,
+        run_summaries: RunSummaries,
     ) -> None:
         self._store = store
         self._request_service = request_service
@@ -51,6 +57,7 @@ class Replies:
         self._card_service = card_service
         self._messenger = messenger
         self._identity = identity
+        self._run_summaries = run_summaries
         # Asks Slack which cards a reply's thread holds, and records them.
         self.recognise: Callable[[SlackMessage], Awaitable[None]]
 
@@ -87,6 +94,11 @@ class Replies:
             if await self._request_service.apply_message(said) is not None:
                 self._tell(said, _LOOSE_DM, late)
             return []
+        if await self._run_summaries.is_at(said.channel, said.thread_ts):
+            is_new = await self._request_service.apply_message(said) is not None
+            if is_new and said.text.strip() and not said.text.lstrip().startswith("//"):
+                self._tell(said, _IN_A_RUN, late)
+            return []
         if task := await self._task_of(said):
             heard = await self._task_service.apply_message(task, said)
             if heard and heard.refusal:
@@ -119,7 +131,9 @@ class Replies:
         return await self._store.read(find)
 
     async def _addressee(self, said: SlackMessage) -> tuple[str | None, bool]:
-        """The request or task that a reply is about, and whether no card being posted could change that."""
+        """The request, task or run that a reply is about, and whether no card on its way can change that."""
+        if run := await self._store.read(partial(runs.run_at, channel=said.channel, ts=said.thread_ts)):
+            return run, False
         find = partial(slack_threads.addressee, channel=said.channel, thread_ts=said.thread_ts, ts=said.ts)
         if about := await self._store.read(find):
             return about
@@ -147,6 +161,7 @@ class Replies:
                     raise
 
     async def _notice_deletion(self, channel: str, ts: str) -> None:
+        await self._run_summaries.note_deletion(channel, ts)
         for find in (slack_threads.card_at, slack_threads.task_at):
             if id := await self._store.read(partial(find, channel=channel, ts=ts)):
                 lost = CardLost(channel, ts, "message_not_found", deleted=True)

@@ -39,6 +39,7 @@ def upgrade() -> None:
     _add_participants_and_sources()
     _add_rule_usage()
     _add_grants()
+    _add_runs()
     _add_reloads()
 
 
@@ -50,6 +51,25 @@ def _add_reloads() -> None:
         sa.Column("replica", sa.String(), primary_key=True),
         *(sa.Column(name, sa.String(), nullable=False) for name in texts),
     )
+
+
+def _add_runs() -> None:
+    counts = ("waiting", "allowed", "denied", "approved", "rejected", "other")
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("caller", sa.String(), nullable=False),
+        sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.Column("active_at", sa.Double(), nullable=False),
+        *(sa.Column(name, sa.Integer(), nullable=False) for name in counts),
+    )
+    op.create_table(
+        "run_messages",
+        sa.Column("channel", sa.String(), primary_key=True),
+        sa.Column("ts", sa.String(), primary_key=True),
+        *(sa.Column(name, sa.String(), nullable=False) for name in ("run_id", "target", "state")),
+    )
+    op.create_index("run_messages_by_run", "run_messages", ["run_id"])
 
 
 def _add_rule_usage() -> None:
