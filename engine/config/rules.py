@@ -3,15 +3,19 @@
 import json
 import re
 from collections import Counter
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from engine.config.names import valid_name
+from engine.content.tools import PATH_ARGS, SHELL_TOOLS
 from engine.rules.action import Action
 from engine.rules.conditions import Conditions, Undecidable
 from engine.rules.expressions import Expression
+from engine.rules.patterns import Pattern
+from engine.rules.presets.catalog import PRESETS, PresetName
 from engine.validation import Duration, StrictModel, listed, not_blank
 from hitl.shared.yaml_file import Unquoted
 
@@ -44,6 +48,11 @@ def _tool(text: str) -> str:
     return name
 
 
+def _pattern(text: str) -> str:
+    Pattern.read(text)
+    return text
+
+
 def _typed(value: Any) -> Any:
     """The YAML reader leaves every scalar as text, and an example's args need their JSON types."""
     if isinstance(value, dict):
@@ -56,13 +65,17 @@ def _typed(value: Any) -> Any:
 
 
 def _example_list(value: Any) -> Any:
-    return _typed(value if isinstance(value, list | tuple) else [value])
+    examples = value if isinstance(value, list | tuple) else [value]
+    return [{"command": str(each)} if isinstance(each, str) else _typed(each) for each in examples]
 
 
 Cel = Annotated[Expression, PlainValidator(_expression), PlainSerializer(lambda each: each.source)]
 Name = Annotated[str, AfterValidator(valid_name)]
 Tools = Annotated[
     tuple[Annotated[str, AfterValidator(_tool)], ...], Field(min_length=1), BeforeValidator(listed)
+]
+Patterns = Annotated[
+    tuple[Annotated[str, AfterValidator(_pattern)], ...], Field(min_length=1), BeforeValidator(listed)
 ]
 ExampleList = Annotated[tuple[dict[str, Any], ...], BeforeValidator(_example_list)]
 
@@ -75,7 +88,7 @@ class Limit(StrictModel):
 
 
 class Examples(StrictModel):
-    """Each example is the args of a call."""
+    """Each example is the args of a call. Plain text stands for `{command: TEXT}`."""
 
     match: ExampleList = ()
     no_match: ExampleList = ()
@@ -85,6 +98,8 @@ class Rule(StrictModel):
     name: Name
     tool: Tools | None = None
     when: Annotated[Cel, AfterValidator(_gives_a_boolean)] | None = None
+    command: Patterns | None = None
+    preset: PresetName | None = None
     then: Literal["allow", "deny", "ask"]
     # The policy under which an ask rule asks.
     policy: Name | None = None
@@ -95,14 +110,29 @@ class Rule(StrictModel):
 
     @cached_property
     def conditions(self) -> Conditions:
-        return Conditions(self.tool or (), self.when)
+        patterns = tuple(map(Pattern.read, self.command or ()))
+        return Conditions(self.tool or (), self.when, patterns, PRESETS[self.preset] if self.preset else None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_preset(cls, written: Any) -> Any:
+        if isinstance(written, dict) and isinstance(preset := written.get("preset"), str):
+            return {"name": preset, **written}
+        return written
 
     @model_validator(mode="after")
     def _keys_fit_together(self) -> Self:
         if self.conditions == Conditions():
             raise ValueError(
-                f'{self.name} has no condition; give it a tool or a when, or tool: "*" for every tool'
+                f"{self.name} has no condition; give it a tool, a when, a command or a preset, "
+                'or tool: "*" for every tool'
             )
+        if (self.command or self.preset) and not self._usual_tool():
+            raise ValueError(
+                f"{self.name} can never match: a command or a preset is for shell and file tools"
+            )
+        if self.preset and self.examples != Examples():
+            raise ValueError(f"{self.name} has examples, but what a preset matches depends on the files")
         if self.policy and self.then != "ask":
             raise ValueError(f"{self.name} names a policy, which only a rule with `then: ask` can do")
         if self.limit and self.then != "allow":
@@ -114,7 +144,7 @@ class Rule(StrictModel):
         for should_match, examples in ((True, self.examples.match), (False, self.examples.no_match)):
             for args in examples:
                 example = f"the example {json.dumps(args, ensure_ascii=False):.200}"
-                action = Action(self.tool[0] if self.tool else "", args)
+                action = Action(self._usual_tool(), args)
                 try:
                     matches = self._matches(action, should_match)
                 except Undecidable as error:
@@ -123,6 +153,14 @@ class Rule(StrictModel):
                     verb = "does not match" if should_match else "matches"
                     raise ValueError(f"{self.name} {verb} {example}")
         return self
+
+    def _usual_tool(self) -> str:
+        """A tool that the rule is about, for its examples. It is empty if there is none."""
+        if not (self.command or self.preset):
+            return self.tool[0] if self.tool else ""
+        known = ("Bash", *sorted(SHELL_TOOLS), *(() if self.command else PATH_ARGS))
+        globs = [each.lower() for each in self.tool or ("*",)]
+        return next((name for name in known if any(fnmatchcase(name.lower(), each) for each in globs)), "")
 
     def _matches(self, action: Action, should_match: bool) -> bool:
         if self.then != "allow":

@@ -44,8 +44,12 @@ class Workspace:
     # Both are absolute, with links resolved.
     root: str
     cwd: str
-    # The paths that the call may name, each with the real path that it leads to.
+    # The paths that the call may name, each joined to its directory, with the real path that it leads to.
     paths: dict[str, str] = field(default_factory=dict)
+    # The globs among those paths, each with the words that the shell puts in its place.
+    globs: dict[str, list[str]] = field(default_factory=dict)
+    # The real paths that the call may search, each with the `FileSet`s in which the client found no secrets.
+    no_secrets: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,9 @@ class Content:
     @cached_property
     def fingerprint(self) -> str:
         """The same for the same call, in any release and whatever the order of its keys."""
-        sent = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "triggers"}
+        # The workspace describes the files around the call, which may differ when the call is repeated.
+        names = self.__dataclass_fields__.keys() - {"triggers", "workspace"}
+        sent = {name: getattr(self, name) for name in names}
         return stable_hash({name: value for name, value in sent.items() if value})
 
     @cached_property

@@ -1,10 +1,13 @@
 """Whether one rule's conditions hold for an action. All that a rule gives must hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from engine.rules.action import Action
 from engine.rules.expressions import Expression, ExpressionError
+from engine.rules.patterns import Likeness, Pattern
+from engine.rules.presets.catalog import Preset
 
 
 class Undecidable(Exception):
@@ -16,13 +19,18 @@ class Conditions:
     # Names or globs.
     tools: tuple[str, ...] = ()
     when: Expression | None = None
+    patterns: tuple[Pattern, ...] = ()
+    preset: Preset | None = None
 
     def allowed_parts(self, action: Action) -> frozenset[int]:
         """For an allow rule: the parts of the action that it certainly covers."""
         if self.tools and not (action.tool and any(fnmatchcase(action.tool, each) for each in self.tools)):
             return frozenset()
+        parts = self.preset.parts_of(action) if self.preset else action.parts
+        if self.patterns:
+            parts &= _covered(action, self.patterns)
         try:
-            return action.parts if self._when_holds(action) else frozenset()
+            return parts if parts and self._when_holds(action) else frozenset()
         except Undecidable:
             return frozenset()
 
@@ -32,10 +40,33 @@ class Conditions:
         tool = action.tool.lower()
         if self.tools and not any(fnmatchcase(tool, each.lower()) for each in self.tools):
             return False
-        return self._when_holds(action)
+        if self.preset and not self.preset.parts_of(action):
+            return False
+        likeness = _likeness(action, self.patterns) if self.patterns else Likeness.YES
+        if likeness == Likeness.NO or not self._when_holds(action):
+            return False
+        if likeness == Likeness.MAYBE:
+            raise Undecidable("what the command runs cannot be told from its text")
+        return True
 
     def _when_holds(self, action: Action) -> bool:
         try:
             return self.when is None or self.when.boolean(action.variables)
         except ExpressionError as error:
             raise Undecidable(str(error)) from None
+
+
+def prefix_covers(words: Sequence[str], action: Action) -> bool:
+    """Whether the pattern `words *` by itself allows the whole command."""
+    return bool(words) and _covered(action, [Pattern.prefix(words)]) == action.parts
+
+
+def _covered(action: Action, patterns: Sequence[Pattern]) -> frozenset[int]:
+    parts = enumerate(action.shell_parts)
+    return frozenset(number for number, part in parts if any(each.covers(part) for each in patterns))
+
+
+def _likeness(action: Action, patterns: Sequence[Pattern]) -> Likeness:
+    runs = action.runs
+    found = (each.likeness(command) for each in patterns for command in runs.by_program.get(each.program, ()))
+    return max(Likeness.NO if runs.complete else Likeness.MAYBE, max(found, default=Likeness.NO))

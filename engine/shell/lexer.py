@@ -136,7 +136,8 @@ class Lexer(WordReader):
             level.in_pattern = operator != ")"
         elif operator in "()":
             level.parentheses += 1 if operator == "(" else -1
-            self.features.add(Feature.SUBSHELL)
+            defines_function = operator == "(" and isinstance(level.before(1), WordGroup)
+            self.features.add(Feature.COMPOUND if defines_function else Feature.SUBSHELL)
         elif operator == "&":
             self.features.add(Feature.BACKGROUND)
         level.tokens.append(operator)

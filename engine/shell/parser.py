@@ -45,9 +45,11 @@ def _command(
     inherited: tuple[Redirection, ...] = (),
     piped: bool = False,
     upstream: Command | None = None,
+    joined_by: str = "",
 ) -> Command:
     redirections = (*inherited, *group.redirections)
-    return Command(tuple(group.words), tuple(group.assignments), redirections, piped, upstream)
+    words, assignments = tuple(group.words), tuple(group.assignments)
+    return Command(words, assignments, redirections, piped, upstream, joined_by=joined_by)
 
 
 class _Outline:
@@ -127,7 +129,8 @@ class _Outline:
         for pipe in _PIPES:
             if self._text.endswith(f"w {pipe} ", 0, start):
                 upstream = self._found.get(start - len(f"w {pipe} "))
-        self._found[start] = _command(group, inherited, piped, upstream)
+        joined_by = self._text[self._text.rfind(" w ", 0, start) + 1 : start].removeprefix("w ").strip(" ")
+        self._found[start] = _command(group, inherited, piped, upstream, joined_by)
         return self._found[start]
 
     def _drop_words(self, node: Node) -> None:

@@ -69,6 +69,8 @@ class Command:
     upstream: "Command | None" = None
     # It was found among the arguments of an unknown program, which may or may not run it.
     guessed: bool = False
+    # The operators and keywords between the words before it and its own, such as `&&` or `) ;`.
+    joined_by: str = ""
 
     @property
     def program(self) -> str:

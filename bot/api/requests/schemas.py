@@ -118,6 +118,8 @@ class WorkspaceBody(StrictModel):
     root: _Path
     cwd: _Path
     paths: dict[_Path, _Path] = Field(default_factory=dict, max_length=MAX_PATHS)
+    globs: dict[_Path, list[_Path]] = Field(default_factory=dict, max_length=MAX_PATHS)
+    no_secrets: dict[_Path, list[Identifier]] = Field(default_factory=dict, max_length=MAX_PATHS)
 
 
 class AskBody(StrictModel):

@@ -1,10 +1,12 @@
 """The cards that a Claude Code tool call becomes, and what their outcomes mean to it."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from hitl._http.request_calls import Fields
+from hitl._workspace.describe import workspace_of
 from hitl.adapters.claude_code.diff import diff_of
 from hitl.adapters.claude_code.protocol import PRE_TOOL_USE, HookInput, Reply
 from hitl.adapters.claude_code.titles import RUN_COMMANDS, title_of
@@ -47,6 +49,8 @@ def _approval_card(approvals: Approvals, hook_input: HookInput) -> Card:
     if hook_input.event != PRE_TOOL_USE:
         # Only PreToolUse can tell the model about an edit.
         fields["editable"] = None
+    root = os.environ.get("CLAUDE_PROJECT_DIR")
+    fields["workspace"] = workspace_of(call.name, call.args, hook_input.directory, root)
     details = [f"Claude Code, in {hook_input.directory}" if hook_input.directory else "Claude Code"]
     if long_name := fields.get("details"):
         details.append(long_name)

@@ -15,6 +15,7 @@ import click
 
 from hitl._http.base_client import child_environment
 from hitl._http.request_calls import Progress
+from hitl._workspace.describe import project_root, workspace_of
 from hitl.cli.ask import (
     TERMINATION_SIGNALS,
     ask_and_wait,
@@ -180,6 +181,8 @@ def _ask(client: Client, title: str | None, action: _Action, fields: dict[str, A
         return client.ask(title, progress=on_progress, **fields)
 
     args = action.args()
+    workspace = workspace_of(fields["tool"], args, args["directory"], project_root(args["directory"]))
+    fields = fields | {"workspace": workspace}
     try:
         return ask_and_wait(
             ask_function, title, args=args, facts={"commands": [action.as_script()]}, **fields

@@ -1,0 +1,131 @@
+"""Looks into the workspace's folders, within one budget of entries and time."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+
+from hitl.shared.secret_files import FileSet, is_secret
+
+MAX_ENTRIES = 50_000
+MAX_MATCHES = 500
+MAX_SECONDS = 1.0
+
+
+class TooMuchWork(OSError):
+    """Like a folder that cannot be read, it leaves the answer unknown."""
+
+
+class Folders:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._entries_left = MAX_ENTRIES
+        self._deadline = time.monotonic() + MAX_SECONDS
+
+    def contains(self, real: str) -> bool:
+        return real == self._root or real.startswith(self._root + "/")
+
+    def matches(self, directory: str, glob: str) -> list[str]:
+        """What the shell puts in place of a glob. Case is ignored, since some shells are set to ignore it."""
+        found = [""]
+        for position, segment in enumerate(glob.split("/")):
+            prefixes = [each + "/" for each in found] if position else found
+            if "*" not in segment and "?" not in segment:
+                found = [prefix + segment for prefix in prefixes]
+                continue
+            found = [
+                prefix + entry.name
+                for prefix in prefixes
+                for entry in self._entries(os.path.join(directory, prefix))
+                if fnmatchcase(entry.name.lower(), segment.lower())
+                and (segment.startswith(".") or not entry.name.startswith("."))
+            ]
+            if len(found) > MAX_MATCHES:
+                raise TooMuchWork
+        return sorted(each for each in found if os.path.lexists(os.path.join(directory, each)))
+
+    def has_no_secrets(self, real: str, files: FileSet) -> bool:
+        if not os.path.isdir(real):
+            return not self._is_secret(real)
+        if files == FileSet.TRACKED:
+            return self._tracks_no_secrets(real)
+        if files == FileSet.ALL:
+            return not any(map(self._may_leak, self._files(real, lambda _: False)))
+        if files == FileSet.NOT_HIDDEN:
+            found = self._files(real, lambda entry: entry.name.startswith("."))
+        else:
+            ignored = self._ignored(real)
+            found = self._files(real, lambda entry: entry.path in ignored)
+        return not any(self._is_secret(entry.path) for entry in found)
+
+    def _is_secret(self, path: str) -> bool:
+        return is_secret(path[len(self._root) + 1 :])
+
+    def _may_leak(self, entry: os.DirEntry[str]) -> bool:
+        """`grep -R` follows links, so a link counts unless it leads to an ordinary file in the project."""
+        if entry.is_symlink():
+            real = os.path.realpath(entry.path)
+            if not self.contains(real) or os.path.isdir(real) or self._is_secret(real):
+                return True
+        return self._is_secret(entry.path)
+
+    def _files(self, folder: str, skip: Callable[[os.DirEntry[str]], bool]) -> Iterator[os.DirEntry[str]]:
+        folders = [folder]
+        while folders:
+            for entry in self._entries(folders.pop()):
+                if entry.name == ".git" or skip(entry):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    yield entry
+
+    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        if not os.path.isdir(folder):
+            return
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                self._entries_left -= 1
+                if self._entries_left < 0 or time.monotonic() > self._deadline:
+                    raise TooMuchWork
+                yield entry
+
+    def _ignored(self, folder: str) -> set[str]:
+        if repository_of(folder) is None:
+            return set()
+        names = self._git_files(folder, "--others", "--ignored", "--exclude-standard", "--directory")
+        return {os.path.join(folder, name.rstrip("/")) for name in names}
+
+    def _tracks_no_secrets(self, folder: str) -> bool:
+        if (repository := repository_of(folder)) is None:
+            return True
+        if not self.contains(repository):
+            return False
+        names = self._git_files(repository)
+        return len(names) <= MAX_ENTRIES and not any(map(is_secret, names))
+
+    def _git_files(self, folder: str, *options: str) -> list[str]:
+        # Few calls need it, and the hook starts for every call.
+        import subprocess
+
+        # The file system monitor is a program that the repository's settings name.
+        command = ["git", "-c", "core.fsmonitor=", "-C", folder, "ls-files", "-z", *options]
+        try:
+            listing = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                timeout=self._deadline - time.monotonic(),
+            )
+        except subprocess.SubprocessError as error:
+            raise OSError(error) from None
+        return os.fsdecode(listing.stdout).split("\0")[:-1]
+
+
+def repository_of(folder: str) -> str | None:
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == (parent := os.path.dirname(folder)):
+            return None
+        folder = parent
+    return folder

@@ -1,0 +1,55 @@
+"""The presets by name, and what they have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from engine.rules.action import Action
+from engine.rules.parts import Part, cd_target
+from engine.rules.paths import Directory
+from engine.rules.presets import edit_workspace, read_only
+from engine.shell.syntax import Word
+
+PresetName = Literal["read_only", "edit_workspace"]
+_MAX_MATCHES = 1000
+
+
+@dataclass(frozen=True)
+class Preset:
+    allows_file_tool: Callable[[str, dict[str, Any], Directory], bool]
+    # It is given a program's name, and its arguments with the globs expanded.
+    allows_program: Callable[[str, Sequence[Word], Directory], bool]
+
+    def parts_of(self, action: Action) -> frozenset[int]:
+        if (start := action.directory) is None:
+            return frozenset()
+        if not action.shell_parts:
+            return action.parts if self.allows_file_tool(action.tool, action.args, start) else frozenset()
+        parts = frozenset(number for number, part in enumerate(action.shell_parts) if self._allows(part))
+        return frozenset() if parts and action.is_destructive else parts
+
+    def _allows(self, part: Part) -> bool:
+        if not (part.directories and part.command.words) or part.command.assignments:
+            return False
+        return all(self._allows_in(directory, part) for directory in part.directories)
+
+    def _allows_in(self, directory: Directory, part: Part) -> bool:
+        # From outside the workspace, the only thing to allow is the way back.
+        if not (directory.is_inside or cd_target(part.command)):
+            return False
+        arguments: list[Word] = []
+        for word in part.command.arguments:
+            if (expanded := directory.expand(word)) is None:
+                return False
+            arguments += expanded
+            if len(arguments) > len(part.command.words) + _MAX_MATCHES:
+                return False
+        return all(map(directory.may_read, part.inputs)) and self.allows_program(
+            part.command.words[0].text, arguments, directory
+        )
+
+
+PRESETS: dict[PresetName, Preset] = {
+    "read_only": Preset(read_only.allows_file_tool, read_only.allows_program),
+    "edit_workspace": Preset(edit_workspace.allows_file_tool, edit_workspace.allows_program),
+}

@@ -1,0 +1,110 @@
+"""The git commands that `read_only` knows, each with its harmless options."""
+
+import re
+from collections.abc import Sequence
+
+from engine.rules.paths import Directory
+from engine.rules.presets.programs import DIGITS, read_known
+from engine.rules.presets.searches import matches_only_source
+from engine.shell.options import Arguments, Options
+from engine.shell.syntax import Word
+from hitl.shared.secret_files import FileSet, is_secret
+
+_SUMMARIES = (
+    "--compact-summary --name-only --name-status --no-patch --numstat --shortstat --stat --summary -s"
+)
+_PATCHES = "-p -u -U? --check --patch --unified --word-diff"
+_DIFF = (
+    f"{_SUMMARIES} {_PATCHES} -b -M? -w -z --color --diff-filter= --exit-code --find-renames "
+    "--ignore-all-space --ignore-space-change --no-color --no-ext-diff --no-renames --quiet --relative"
+)
+_HISTORY = (
+    f"{_DIFF} {DIGITS} -i -G= -n= -S= --abbrev-commit --after= --all --author= --before= --branches --date= "
+    "--date-order --decorate --first-parent --follow --format --graph --grep= --left-right --max-count= "
+    "--merges --no-decorate --no-merges --oneline --pretty --remotes --reverse --since= --skip= --tags "
+    "--topo-order --until="
+)
+_REFS = "--color --contains= --format= --list --merged= --no-color --no-merged= --points-at= --sort="
+_VERBS = {
+    verb: Options(options)
+    for verb, options in {
+        "blame": "-e -l -s -w -L= --date= --line-porcelain --porcelain",
+        "branch": f"{_REFS} -a -r -v --all --remotes --show-current --verbose",
+        "check-ignore": "-q -v --verbose",
+        "describe": "--abbrev --all --always --dirty --exact-match --long --tags",
+        "diff": f"{_DIFF} --cached --merge-base --staged",
+        "grep": "-c -E -F -h -i -I -l -L -n -o -P -q -v -w -A= -B= -C= -e= --cached --count --ignore-case "
+        "--line-number --name-only",
+        "log": _HISTORY,
+        "ls-files": "-c -d -i -m -o -z --cached --deleted --directory --error-unmatch --exclude-standard "
+        "--ignored --modified --others",
+        "ls-tree": "-d -r -t --name-only",
+        "merge-base": "--all --fork-point --is-ancestor",
+        "reflog": f"{DIGITS} -n= --all --date= --oneline",
+        "remote": "-v --verbose",
+        "rev-list": f"{DIGITS} -n= --all --count --left-right --max-count= --no-merges --reverse",
+        "rev-parse": "-q --abbrev-ref --git-common-dir --git-dir --is-inside-work-tree --quiet --short "
+        "--show-prefix --show-toplevel --symbolic-full-name --verify",
+        "shortlog": "-e -n -s --all --no-merges --since=",
+        "show": _HISTORY,
+        "show-ref": "--heads --tags --verify",
+        "stash": "",
+        "status": "-b -s -u? -z --branch --ignored --porcelain --short --untracked-files",
+        "tag": f"{_REFS} -l -n?",
+        "worktree": "--porcelain",
+    }.items()
+}
+# With any other operands, these verbs change something.
+_LISTINGS = {"reflog": ([], ["show"]), "remote": ([],), "stash": (["list"],), "worktree": (["list"],)}
+_WILDCARD = re.compile(r"[*?\[\\]")
+
+
+def allows(arguments: Sequence[Word], directory: Directory) -> bool:
+    words = iter(arguments)
+    for word in words:
+        if word.text == "-C":
+            folder = next(words, Word("")).text
+            if not (directory.may_read(folder) and (entered := directory.enter(folder))):
+                return False
+            directory = entered
+        elif word.text not in ("--no-optional-locks", "--no-pager"):
+            read = read_known(_VERBS[word.text], list(words)) if word.text in _VERBS else None
+            return read is not None and _allows_verb(word.text, read, directory)
+    return False
+
+
+def _allows_verb(verb: str, read: Arguments, directory: Directory) -> bool:
+    operands = [word.text for word in read.operands]
+    if verb in _LISTINGS:
+        return operands in _LISTINGS[verb] and read.before_dashes is None
+    if verb in ("branch", "tag"):
+        return not operands or read.has("-l", "--list")
+    if verb == "grep" and not read.has("-e"):
+        operands = operands[1:]
+    if not all(_may_name(each, directory) for each in operands):
+        return False
+    # Outside a repository, `git diff` compares any two folders, with the files that git does not track.
+    compares_folders = verb == "diff" and len(operands) == 2
+    if compares_folders and not all(directory.may_search(each, FileSet.ALL) for each in operands):
+        return False
+    paths = [] if read.before_dashes is None else [w.text for w in read.operands[read.before_dashes :]]
+    only_source = bool(paths) and all(map(matches_only_source, paths)) and verb != "show"
+    return only_source or not _shows_contents(verb, read) or directory.may_search(".", FileSet.TRACKED)
+
+
+def _may_name(operand: str, directory: Directory) -> bool:
+    """An operand may be a path, a revision, or a file in a revision, as in `HEAD:.env`."""
+    if operand.startswith(":") or (_WILDCARD.search(operand) and not matches_only_source(operand)):
+        return False
+    in_revision = [each.rstrip("/") for each in operand.split(":")[1:]]
+    if any(is_secret(each) or ".." in each.split("/") for each in in_revision):
+        return False
+    return directory.may_read(operand)
+
+
+def _shows_contents(verb: str, read: Arguments) -> bool:
+    """A search of the changes counts too, since its answers reveal them."""
+    if verb == "grep" or read.has("-G", "-S", *_PATCHES.replace("?", "").split()):
+        return True
+    # `git show` prints a file whatever its options are.
+    return verb == "show" or (verb == "diff" and not read.has(*_SUMMARIES.split()))
