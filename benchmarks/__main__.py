@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 
 import click
 
-from benchmarks import comparison, features, history, overload, runners, waiting
+from benchmarks import comparison, features, history, overload, rules, runners, waiting
 from bot.runtime.process import run_until_signalled
 
-_PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "runners")
+_PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "rules", "runners")
 
 
 async def _in_ms(timings: AsyncIterator[features.Timing]) -> AsyncIterator[str]:
@@ -39,6 +39,7 @@ def main(parts: tuple[str, ...], samples: int, seconds: float, stored: int) -> N
         "overload": overload.table(),
         "history": history.table(stored),
         "features": _in_ms(features.timings()),
+        "rules": _in_ms(rules.timings()),
         "runners": _in_ms(runners.timings()),
     }
     run_until_signalled(_print([tables[part] for part in parts or _PARTS]))

@@ -7,11 +7,12 @@ import os
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import psutil
 
@@ -85,6 +86,7 @@ async def rig(
     webhook: str = "",
     slack_in_thread: bool = False,
     max_files: int | None = None,
+    rules: Sequence[dict[str, Any]] = (),
 ) -> AsyncIterator[Rig]:
     """Starts a server and the stand-in Slack.
 
@@ -99,10 +101,11 @@ async def rig(
         slack.add_channel(channel_of(lane), policy_of(lane), members=[APPROVER] if lane else people)
     approvers = ["channel" if members else APPROVER]
     notify = [{"webhook": webhook, "secret_env": "SECRET", "events": ["asked"]}] if webhook else []
-    policies = {
+    policies: dict[str, dict[str, Any]] = {
         policy_of(lane): {"channel": channel_of(lane), "approvers": approvers, "notify": notify}
         for lane in range(LANES)
     }
+    policies[policy_of(0)]["rules"] = list(rules)
     async with _running_slack(slack, slack_in_thread), AsyncExitStack() as stack:
         folder = stack.enter_context(temporary_folder())
         url = stack.enter_context(postgres()) if on_postgres else f"sqlite:///{folder}/hitl.db"

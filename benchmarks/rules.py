@@ -1,0 +1,62 @@
+"""A call that a rule decides, with few and many rules, small and large args, and a long running total."""
+
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
+
+import hitl
+from benchmarks.features import Timing
+from benchmarks.measures import LOGS, median_ms
+from benchmarks.rig import policy_of, rig
+from engine.config.root import Config
+from storage.db.database import Database
+from storage.db.tables import RuleUsageRow, table_of
+
+_SMALL = {"name": "small", "tool": "refund", "when": "args.amount <= 50", "then": "allow"}
+_LIMITED = _SMALL | {"limit": {"sum": "args.amount", "max": 10**9, "per": "1d"}}
+_DENY = {"name": "no", "tool": "payout", "then": "deny"}
+_EARLIER_CALLS = 100_000
+
+
+def _others(count: int, same_tool: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": f"r{n}",
+            "tool": "refund" if same_tool else f"t{n}",
+            "when": f"args.amount > {n + 99}",
+            "then": "deny",
+        }
+        for n in range(count)
+    ]
+
+
+def _fill_usage(database: Database, _: Config) -> None:
+    start = time.time() - 3600
+    rows = ((policy_of(0), "small", start + n / 100, f"req_{n}", 20.0) for n in range(_EARLIER_CALLS))
+    with database.session(writes=True) as session:
+        session.load(table_of(RuleUsageRow), rows)
+
+
+async def _ask(client: hitl.AsyncClient, source: str, tool: str = "refund", **more_args: Any) -> None:
+    decision = await client.ask("Refund?", policy=policy_of(0), tool=tool, args={"amount": 20, **more_args})
+    if decision.source != source:
+        raise RuntimeError(f"expected {source}, and got {decision.source}")
+
+
+async def timings() -> AsyncIterator[Timing]:
+    async with rig(rules=[_SMALL, _DENY]) as ready, hitl.AsyncClient(ready.url, ready.caller_token) as client:
+        yield "Allowed, with two rules", await median_ms(partial(_ask, client, "rule:small"), 300)
+        yield "Denied", await median_ms(partial(_ask, client, "rule:no", "payout"), 300)
+        yield "Allowed, with 1 MB of args", await median_ms(partial(_ask, client, "rule:small", log=LOGS), 15)
+    for name, rules, fill in (
+        ("with 1,000 rules for other tools", [*_others(999, same_tool=False), _SMALL], None),
+        ("with 1,000 expressions on this tool", [*_others(999, same_tool=True), _SMALL], None),
+        ("under a limit", [_LIMITED], None),
+        (f"under a limit, after {_EARLIER_CALLS:,} calls in its period", [_LIMITED], _fill_usage),
+    ):
+        async with (
+            rig(rules=rules, fill=fill) as ready,
+            hitl.AsyncClient(ready.url, ready.caller_token) as client,
+        ):
+            yield f"Allowed, {name}", await median_ms(partial(_ask, client, "rule:small"), 200)
