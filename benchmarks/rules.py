@@ -10,8 +10,9 @@ from benchmarks.features import Timing
 from benchmarks.measures import LOGS, median_ms
 from benchmarks.rig import policy_of, rig
 from engine.config.root import Config
+from engine.rules.matching import Match
+from storage import rule_usage
 from storage.db.database import Database
-from storage.db.tables import RuleUsageRow, table_of
 
 _SMALL = {"name": "small", "tool": "refund", "when": "args.amount <= 50", "then": "allow"}
 _LIMITED = _SMALL | {"limit": {"sum": "args.amount", "max": 10**9, "per": "1d"}}
@@ -31,11 +32,13 @@ def _others(count: int, same_tool: bool) -> list[dict[str, Any]]:
     ]
 
 
-def _fill_usage(database: Database, _: Config) -> None:
-    start = time.time() - 3600
-    rows = ((policy_of(0), "small", start + n / 100, f"req_{n}", 20.0) for n in range(_EARLIER_CALLS))
+def _fill_usage(database: Database, config: Config) -> None:
+    (rule,), start = config.policies[policy_of(0)].rules, time.time() - 86400
     with database.session(writes=True) as session:
-        session.load(table_of(RuleUsageRow), rows)
+        for number in range(_EARLIER_CALLS):
+            rule_usage.charge(
+                session, [Match(policy_of(0), rule, amount=20)], start + number * 86400 / _EARLIER_CALLS
+            )
 
 
 async def _ask(client: hitl.AsyncClient, source: str, tool: str = "refund", **more_args: Any) -> None:

@@ -64,14 +64,13 @@ class ParticipantRow(SQLModel, table=True):
 
 
 class RuleUsageRow(SQLModel, table=True):
-    """One call that a rule with a limit has allowed."""
+    """What a rule with a limit has allowed in a short interval that ends at `at`."""
 
     __tablename__ = "rule_usage"
 
     policy: str = Field(primary_key=True)
     rule: str = Field(primary_key=True)
     at: float = Field(primary_key=True, sa_type=Double)
-    request_id: str = Field(primary_key=True)
     amount: float = Field(sa_type=Double)
 
 

@@ -157,5 +157,5 @@ def _create(
     if admission.policy:
         context = work.context(admission.policy)
     opened = work.open(command, admission, context, revised)
-    rule_usage.charge(session, admission.allowed_by, opened.request.id, context.now)
+    rule_usage.charge(session, admission.allowed_by, context.now)
     return CreateResult(opened.request, opened.content)

@@ -78,7 +78,6 @@ def _add_rule_usage() -> None:
         sa.Column("policy", sa.String(), primary_key=True),
         sa.Column("rule", sa.String(), primary_key=True),
         sa.Column("at", sa.Double(), primary_key=True),
-        sa.Column("request_id", sa.String(), primary_key=True),
         sa.Column("amount", sa.Double(), nullable=False),
     )
 

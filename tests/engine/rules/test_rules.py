@@ -113,7 +113,9 @@ async def test_a_running_total_stops_a_large_refund_being_split_and_recovers_wit
     assert statuses == ["approved", "approved", "approved", "pending", "approved", "pending"]
     await world.restart()
     assert (await refund(world, 1)).status == "pending"
-    await world.advance(86400)
+    await world.advance(86399)
+    assert (await refund(world, 1)).status == "pending"
+    await world.advance(90)
     assert (await refund(world, 50)).status == "approved"
 
 
