@@ -9,6 +9,7 @@ import sys
 
 import hitl.cli
 from bot.cli import audit, db, deliveries, reload, serve, token
+from bot.cli.policy.commands import policy
 from bot.errors import OperatorError
 from hitl.cli.exit_codes import USAGE
 from hitl.cli.output import tell
@@ -20,7 +21,15 @@ def main() -> None:
     # collections while they are imported and at exit would take a third of a command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    for command in (*serve.COMMANDS, reload.reload, token.token, audit.audit, db.db, deliveries.deliveries):
+    for command in (
+        *serve.COMMANDS,
+        reload.reload,
+        policy,
+        token.token,
+        audit.audit,
+        db.db,
+        deliveries.deliveries,
+    ):
         hitl.cli.main.add_command(command)
     try:
         hitl.cli.main(prog_name="hitl")

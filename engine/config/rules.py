@@ -16,7 +16,7 @@ from engine.rules.conditions import Conditions, Undecidable
 from engine.rules.expressions import Expression
 from engine.rules.patterns import Pattern
 from engine.rules.presets.catalog import PRESETS, PresetName
-from engine.validation import Duration, StrictModel, listed, not_blank
+from engine.validation import Duration, MistakeAt, StrictModel, listed, not_blank
 from hitl.shared.yaml_file import Unquoted
 
 MAX_RULES = 5000
@@ -134,24 +134,29 @@ class Rule(StrictModel):
         if self.preset and self.examples != Examples():
             raise ValueError(f"{self.name} has examples, but what a preset matches depends on the files")
         if self.policy and self.then != "ask":
-            raise ValueError(f"{self.name} names a policy, which only a rule with `then: ask` can do")
+            raise MistakeAt(
+                f"{self.name} names a policy, which only a rule with `then: ask` can do", "policy"
+            )
         if self.limit and self.then != "allow":
-            raise ValueError(f"{self.name} has a limit, which only a rule with `then: allow` can have")
+            raise MistakeAt(
+                f"{self.name} has a limit, which only a rule with `then: allow` can have", "limit"
+            )
         return self
 
     @model_validator(mode="after")
     def _examples_hold(self) -> Self:
         for should_match, examples in ((True, self.examples.match), (False, self.examples.no_match)):
-            for args in examples:
+            for number, args in enumerate(examples):
+                keys = ("examples", "match" if should_match else "no_match", number)
                 example = f"the example {json.dumps(args, ensure_ascii=False):.200}"
                 action = Action(self._usual_tool(), args)
                 try:
                     matches = self._matches(action, should_match)
                 except Undecidable as error:
-                    raise ValueError(f"{self.name} fails on {example}: {error}") from None
+                    raise MistakeAt(f"{self.name} fails on {example}: {error}", *keys) from None
                 if matches != should_match:
                     verb = "does not match" if should_match else "matches"
-                    raise ValueError(f"{self.name} {verb} {example}")
+                    raise MistakeAt(f"{self.name} {verb} {example}", *keys)
         return self
 
     def _usual_tool(self) -> str:
@@ -176,7 +181,8 @@ class Rule(StrictModel):
 def _names_differ(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
     for name, count in Counter(rule.name for rule in rules).items():
         if count > 1:
-            raise ValueError(f"{count} rules are named {name}; give each a name of its own")
+            second = [number for number, rule in enumerate(rules) if rule.name == name][1]
+            raise MistakeAt(f"{count} rules are named {name}; give each a name of its own", second, "name")
     return rules
 
 

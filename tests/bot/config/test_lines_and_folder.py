@@ -60,6 +60,7 @@ def problems(*args, **options):
         ("U0ANA", "ana", 5),
         ("args.amount < 50", "arg.amount < 50", 9),
         ("then: allow", "then: permit", 10),
+        ("name: large", "name: small", 11),
         ("tool: refund", "tools: refund", 12),
         ("tool: refund", "tool: a, b", 12),
         ("        then: ask\n", "", 11),

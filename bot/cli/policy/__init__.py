@@ -1,0 +1,1 @@
+"""`hitl policy`: trying a config before the servers get it."""

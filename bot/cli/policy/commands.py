@@ -1,0 +1,128 @@
+"""`hitl policy check`, `explain` and `replay`."""
+
+import shlex
+import sys
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bot.errors import OperatorError
+from hitl.cli.options import json_object
+from hitl.cli.output import tell
+from hitl.shared.durations import parse_duration
+from hitl.shared.phrases import unknown
+from hitl.shared.safe_text import safe
+
+if TYPE_CHECKING:
+    from engine.config.root import Config
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.group()
+def policy() -> None:
+    """Check a config, and see what its rules would do."""
+
+
+@policy.command()
+@click.argument("file", type=_FILE, required=False)
+def check(file: Path | None) -> None:
+    """Validate FILE (by default hitl.yaml), its policy folder and its rules' examples."""
+    path, config = _load(file)
+    rules = [rule for each in config.policies.values() for rule in each.rules]
+    examples = sum(len(rule.examples.match) + len(rule.examples.no_match) for rule in rules)
+    counts = f"policies: {len(config.policies):,}, rules: {len(rules):,}, examples: {examples:,}"
+    _print([f"{path} is valid ({counts}). Its version is {config.version}."])
+    if not config.enabled:
+        tell("warning: `enabled: false` approves every request without asking")
+
+
+@policy.command(context_settings={"allow_interspersed_args": False})
+@click.option("--file", type=_FILE, help="The config.  [default: hitl.yaml]")
+@click.option(
+    "--policy", "name", help="The policy that the caller names.  [default: default, or the only one]"
+)
+@click.option("--tool", help="[default: Bash, with a COMMAND]")
+@click.option("--args", callback=json_object, metavar="JSON", help="The tool's arguments, or @FILE.")
+@click.option("--facts", callback=json_object, metavar="JSON", help="The caller's facts, or @FILE.")
+@click.option("--caller", default="", help="The name of the token that asks.")
+@click.option("--requested-by", metavar="PERSON")
+@click.option(
+    "--workspace",
+    type=click.Path(exists=True, file_okay=False),
+    help="The project in which the agent works.  [default: this repository or folder]",
+)
+@click.argument("command", nargs=-1)
+def explain(file: Path | None, name: str | None, command: tuple[str, ...], **given: Any) -> None:
+    """Say what one action would get, and why. Nothing is run, and nobody is asked.
+
+    \b
+    hitl policy explain 'git status && rm -r build'
+    hitl policy explain --policy payments --tool refund --args '{"amount": 80}'
+    """
+    from bot.cli.policy.explain import explanation, request_for
+
+    if not (command or given["tool"]):
+        raise click.UsageError("give a shell command, or --tool with --args")
+    if command:
+        text = command[0] if len(command) == 1 else shlex.join(command)
+        given |= {"tool": given["tool"] or "Bash", "args": {**(given["args"] or {}), "command": text}}
+    _, config = _load(file)
+    name = name or (next(iter(config.policies)) if len(config.policies) == 1 else "default")
+    if name not in config.policies:
+        raise OperatorError(f"--policy: {unknown('policy', name, config.policies)}")
+    _print(explanation(config, request_for(name, **given)))
+
+
+def _time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        try:
+            return time.time() - parse_duration(text)
+        except ValueError:
+            raise ValueError(f"{text!r:.80} is neither a date (2027-01-31) nor a duration (30d)") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+@policy.command()
+@click.argument("file", type=_FILE)
+@click.option("--since", type=_time, metavar="TIME", help="A date in UTC, or a duration ago such as 30d.")
+@click.option("--policy", "name", help="Only requests that named this policy, or were asked under it.")
+@click.option("--examples", default=5, type=click.IntRange(0), show_default=True, help="For each change.")
+def replay(file: Path, since: float | None, name: str | None, examples: int) -> None:
+    """Say what FILE would have changed for the stored requests. It only reads the database."""
+    from bot.cli.policy.replay import replay_history
+    from bot.cli.policy.replay_report import report
+    from bot.config.settings import load_settings
+    from storage.backup.copying import read_without_migrating
+
+    _, config = _load(file)
+    with read_without_migrating(load_settings().hitl_database_url) as session:
+        tally = replay_history(session, config, since or 0, name, examples)
+    if name and name not in config.policies and not tally.total:
+        raise OperatorError(f"--policy: {unknown('policy', name, config.policies)}")
+    _print(report(tally))
+
+
+def _load(file: Path | None) -> tuple[Path, "Config"]:
+    from bot.config.loader import load_config, main_file_for
+    from bot.config.settings import load_settings
+
+    configured = load_settings().hitl_config
+    path = main_file_for(file, configured) if file else configured
+    try:
+        return path, load_config(path)
+    except OperatorError as error:
+        for each in error.problems:
+            tell(each)
+        sys.exit(1)
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(safe(line))
