@@ -7,8 +7,7 @@ from typing import NamedTuple
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, UserText, join
 from engine.config.policy import Policy
-from engine.content.tools import SHELL_TOOLS
-from engine.grants.coverage import is_file_tool
+from engine.content.tools import PATH_ARGS, SHELL_TOOLS
 from engine.grants.giving import expiry_under
 from engine.grants.model import Coverage, EndReason, Grant, GrantChoice, Scope
 from engine.requests.model import Request
@@ -142,18 +141,22 @@ def _what(coverage: Coverage) -> Text:
 def _allows(coverage: Coverage) -> Text:
     tool = _literal(coverage.tool)
     if coverage.scope == Scope.EXACT:
-        is_local = coverage.tool in SHELL_TOOLS or is_file_tool(coverage.tool)
+        is_local = coverage.tool in SHELL_TOOLS or coverage.tool in PATH_ARGS
         where = ", from the same folder, while its paths lead to the same places" if is_local else ""
         return (tool, f" with the same arguments{where}.")
     if coverage.scope == Scope.PREFIX:
-        rest = ", with any options, in this workspace. Each part of a compound command must be allowed."
+        rest = (
+            ", while they name no secret file and no path outside this workspace. "
+            "Tests and builds run the project's code as it is then."
+        )
         return (*_what(coverage), rest)
     if coverage.tool in SHELL_TOOLS:
         return (Bold("any command at all"), " through ", tool, ", unless hitl recognises it as destructive.")
-    if is_file_tool(coverage.tool):
+    if coverage.tool in PATH_ARGS:
         return (
             tool,
-            " on any file in this workspace, except secrets and the settings of the agent, git or CI.",
+            " on any file in this workspace. ",
+            "It reaches no secrets, and changes no settings of the agent, git or CI.",
         )
     return (*_what(coverage), ", ", Bold("whatever its arguments"), ".")
 

@@ -83,6 +83,8 @@ def offer(
     """`may_allow` is false if a grant would not cover this very action again."""
     if not (content.tool and content.workflow_id and context.policy and context.policy.grants):
         return None
+    if coverage.is_too_long(action):
+        return Offer(deny=coverage.ways_to_deny(action, frozenset()))
     uncovered = matches.cover(action.parts, {}).uncovered or action.parts
     may_allow = may_allow and not (matches.ask or coverage.is_guarded_command(action))
     return Offer(

@@ -10,6 +10,7 @@ from engine.content.kinds import KINDS, ROLLBACK
 from engine.content.model import Trigger
 from engine.context import Context
 from engine.grants import applying
+from engine.grants.coverage import is_too_long
 from engine.grants.model import Grant, Offer
 from engine.requests.commands import CreateRequest
 from engine.requests.model import Request, Source
@@ -130,7 +131,8 @@ def admit(
         rule = allowed_by[-1].rule
         reason = rule.reason or f"The rule {rule.name} allows this."
         return admission(Verdict.ALLOW, Source.RULE + rule.name, reason, allowed_by=allowed_by)
-    cover = matches.cover(action.parts, history.totals) if policy and policy.grants else None
+    has_grants = bool(policy and policy.grants) and not is_too_long(action)
+    cover = matches.cover(action.parts, history.totals) if has_grants else None
     # A limit is there to bring a person back, so no grant carries a call past one.
     grantable = cover is not None and not (needs_a_person or cover.is_past_a_limit)
     if cover and grantable and not contested:
