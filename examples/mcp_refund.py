@@ -11,7 +11,7 @@ from typing import Any
 from mcp import Client, StdioServerParameters
 
 
-async def call(client: Client, tool: str, **arguments: Any) -> dict[str, Any]:
+async def call(client: Client, tool: str, /, **arguments: Any) -> dict[str, Any]:
     result = await client.call_tool(tool, arguments)
     return {"approved": False, "status": "error", "message": result.content} | (
         result.structured_content or {}
@@ -25,7 +25,13 @@ async def main() -> None:
     async with Client(server) as client:
         # With a key, running this again while the card is open finds the same card.
         reply = await call(
-            client, "ask", title="Refund order 42?", args={"amount": 80}, editable=["amount"], key="order-42"
+            client,
+            "ask",
+            title="Refund order 42?",
+            tool="refund",
+            args={"amount": 80},
+            editable=["amount"],
+            key="order-42",
         )
         while reply["status"] == "pending":
             reply = await call(client, "wait", id=reply["id"])

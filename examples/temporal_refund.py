@@ -26,7 +26,9 @@ async def pay(order: str, amount: int) -> str:
 class Refund:
     @workflow.run
     async def run(self, order: str, amount: int) -> str:
-        decision = await ask(f"Refund order {order}?", args={"amount": amount}, editable=["amount"])
+        decision = await ask(
+            f"Refund order {order}?", tool="refund", args={"amount": amount}, editable=["amount"]
+        )
         if not decision:
             return f"Not refunded: {decision}"
         return await workflow.execute_activity(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bot.demo.sample_workspace import ANA, BEN, CAL, CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
+from bot.demo.sample_workspace import ANA, BEN, CAL, CHANNEL, CODING_CHANNEL, LEE, TASK_CHANNEL, TOUR_CHANNEL
 from bot.errors import OperatorError
 from bot.sandbox import Message, Sandbox
 
@@ -53,6 +53,10 @@ class People:
             "Approve",
         )
         await self._wait_in_channel(CHANNEL, "drop_table finished")
+
+    async def allow_deploys(self) -> None:
+        deploy = await self._wait_in_channel(CODING_CHANNEL, "Run `./deploy staging`")
+        await self._click(ANA, deploy, "Allow similar", {})
 
     async def unstick(self) -> None:
         stuck = await self._wait_in_channel(TASK_CHANNEL, "The same error came 3 times")

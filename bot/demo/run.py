@@ -26,11 +26,12 @@ from storage.db.database import Database
 _SECONDS_BETWEEN_RUNS = 20
 # With --auto, Slack's rate limits and the agents' pauses run this many times faster.
 _AUTO_SPEED = 10
-_RELEASE, _STUCK, _TOUR = "release_agent.py", "stuck_agent.py", "every_kind.py"
+_RELEASE, _CODING, _STUCK, _TOUR = "release_agent.py", "coding_agent.py", "stuck_agent.py", "every_kind.py"
 # What each agent is called in the output, and the channel that it asks in.
 _AGENTS = {
     _RELEASE: ("release agent", sample_workspace.CHANNEL),
-    _STUCK: ("coding agent", sample_workspace.TASK_CHANNEL),
+    _CODING: ("coding agent", sample_workspace.CODING_CHANNEL),
+    _STUCK: ("stuck agent", sample_workspace.TASK_CHANNEL),
     _TOUR: ("tour agent", sample_workspace.TOUR_CHANNEL),
 }
 
@@ -73,9 +74,7 @@ async def run_demo(auto: bool, port: int) -> None:
             _check_audit(database)
             return
         click.echo(f"Open {slack.url} and answer the card. Ctrl-C ends the demo.\n")
-        await asyncio.gather(
-            *(_run_repeatedly(slack, environment, name) for name in (_RELEASE, _STUCK, _TOUR))
-        )
+        await asyncio.gather(*(_run_repeatedly(slack, environment, name) for name in _AGENTS))
 
 
 async def _play(slack: Sandbox, environment: dict[str, str]) -> None:
@@ -86,7 +85,12 @@ async def _play(slack: Sandbox, environment: dict[str, str]) -> None:
             _run_agent(slack, environment, name, lines.append), scenario(People(slack, lines.append))
         )
 
-    scenarios = {_RELEASE: People.release, _STUCK: People.unstick, _TOUR: People.tour}
+    scenarios = {
+        _RELEASE: People.release,
+        _CODING: People.allow_deploys,
+        _STUCK: People.unstick,
+        _TOUR: People.tour,
+    }
     lines: dict[str, list[str]] = {name: [] for name in scenarios}
     tasks = {name: asyncio.create_task(play(name, scenarios[name], lines[name])) for name in scenarios}
     for name, task in tasks.items():
@@ -122,7 +126,7 @@ async def _run_agent(
             raise OperatorError(f"the sample agent failed with exit code {agent.returncode}")
     finally:
         with suppress(ProcessLookupError):
-            agent.kill()
+            agent.terminate()
         await agent.wait()
 
 

@@ -6,18 +6,37 @@ from engine.config.root import Config
 
 ANA, BEN, CAL, LEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE"
 CHANNEL, TOUR_CHANNEL, TASK_CHANNEL = "C0APPROVALS", "C0KINDS", "C0TASKS"
+CODING_CHANNEL = "C0CODING"
+_CODING_RULES = [
+    {"preset": "read_only", "then": "allow"},
+    {"preset": "edit_workspace", "then": "allow"},
+    {"name": "tests", "command": "pytest *", "then": "allow"},
+    {
+        "name": "no-force-push",
+        "command": ["git push --force *", "git push -f *"],
+        "then": "deny",
+        "reason": "Open a pull request instead.",
+    },
+]
 
 
 def workspace(throttle: bool = True) -> Sandbox:
     slack = Sandbox(scopes=list(SCOPES), throttle=throttle)
     for id, name in {ANA: "Ana", BEN: "Ben", CAL: "Cal", LEE: "Lee"}.items():
         slack.add_user(id, name, email=f"{name.lower()}@example.com")
-    for id, name in {CHANNEL: "approvals", TOUR_CHANNEL: "every-kind", TASK_CHANNEL: "running-tasks"}.items():
+    channels = {
+        CHANNEL: "approvals",
+        CODING_CHANNEL: "coding-agent",
+        TOUR_CHANNEL: "every-kind",
+        TASK_CHANNEL: "running-tasks",
+    }
+    for id, name in channels.items():
         slack.add_channel(id, name, members=[ANA, BEN, CAL, LEE])
     slack.guide = [
         "Ana and Ben may decide. Cal, an auditor, may only look. Lee is the team lead.",
         'Reply "only 10% at first" in the thread, and the agent revises its plan.',
         "Leave the second card alone for 20 seconds, then switch to Lee and open the DM.",
+        "In #coding-agent, rules pass an agent's reads and deny its force push. Only its deploy asks.",
         "#every-kind has one card of each kind.",
         "In #running-tasks an agent is stuck. Reply to its card, or pause it.",
         "Type `/hitl pending`, or open hitl for your inbox.",
@@ -35,6 +54,12 @@ def config(unit: float) -> Config:
             "auditors": [CAL],
             "policies": {
                 "default": {**team, "escalate": [{"after": "30m", "to": [LEE]}]},
+                "coding": {
+                    **team,
+                    "channel": "#coding-agent",
+                    "rules": _CODING_RULES,
+                    "grants": {"max": "8h"},
+                },
                 "tour": {**team, "channel": "#every-kind", "remind": "1d", "timeout": {"after": "1d"}},
                 "agents": {**team, "channel": "#running-tasks"},
                 "pair": {**team, "channel": "#every-kind", "quorum": 2},

@@ -25,11 +25,15 @@ async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(worl
         "Escalated to you",
         "Dropped",
         "accept_as_is",
-        "coding agent  | Got guidance from U0ANA",
+        "coding agent  | Read(src/pay.py) is allowed.",
+        "is not run. This call was denied by the rule no-force-push: Open a pull request instead.",
+        "in #coding-agent: Run `./deploy staging`",
+        "stuck agent   | Got guidance from U0ANA",
         "webhook task is finished",
         "intact",
     ):
         assert words in done.out
+    assert done.out.count("Bash(./deploy staging) is allowed.") == 2
     assert world.slack.calls == []
 
 
@@ -71,7 +75,7 @@ async def test_a_visitor_replies_approves_and_rejects_in_the_browser(tmp_path):
             await page.reload()
             await expect(page.get_by_role("heading", level=1)).to_have_text("running-tasks")
             await expect(page.get_by_label("Acting as")).to_have_value("U0BEN")
-            await expect(output).to_contain_text("coding agent | 9 of 12 tests pass")
+            await expect(output).to_contain_text("stuck agent | 9 of 12 tests pass")
         finally:
             demo.send_signal(signal.SIGINT)
             stopped = await finish(demo)
