@@ -43,7 +43,7 @@ _ROW_OVERHEAD = 330
 NOT_VISIBLE = "There is no request with that id that you may see."
 HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} pending`: what waits for you, most urgent first
-• `{command} history`: what has been decided, newest first
+• `{command} history`: what has been decided, newest first; add `rules` for what rules and grants decided
 • `{command} show ID`: one request; its id is at the foot of its card
 • `{command} tasks`: what is running
 • `{command} grants`: what people have allowed or refused for a run, and revoking it
@@ -122,9 +122,11 @@ def home_view(waiting: Page, asked: Page, recent: Page, note: Note | None) -> Js
 def _count_line(page: Page) -> str:
     query, total = page.query, page.total
     among = " that matches" if query.filters else ""
+    if query.by_rule:
+        return f"{total:,}{'+' if page.cut_short else ''} decided by rules and grants"
     if query.verb == "history":
         if not total:
-            return f"Nothing{among} has ended yet."
+            return f"Nothing{among} has ended yet, unless by a rule or a grant."
         return f"{total:,}{'+' if page.cut_short else ''} ended {plural(total, 'request')}"
     state = "open" if query.mine else "waiting for you"
     if not total:

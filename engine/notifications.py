@@ -23,8 +23,8 @@ _OF_CONDITION: dict[str, EventName] = {
     "duration": "timed_out",
 }
 _ENDINGS = (EventType.TASK_FINISHED, EventType.TASK_FAILED, EventType.TASK_HALTED, EventType.TASK_ABORTED)
-_COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "workflow_id", "packet_id", "task_id")
-_CALLER_SUPPLIED = ("workflow_id", "packet_id")
+_CALLER_SUPPLIED = ("workflow_id", "packet_id", "tool")
+_COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "task_id", "rule", *_CALLER_SUPPLIED)
 _MAX_CHARACTERS = 3000
 
 NotifiedEvent = tuple[EventName, dict[str, Any]]
@@ -39,7 +39,8 @@ def of_request(step: Transition, new_id: Callable[[], str], by_a_detector: bool 
         facts = {field: getattr(request, field) for field in _COPIED} | details
         facts |= {field: facts[field] and mask(facts[field]) for field in _CALLER_SUPPLIED}
         deliveries += _addressed(policy, "request", name, facts, step.context.now, new_id)
-    return deliveries
+    # Programs hear of everything, but people are not written to about what a rule has decided.
+    return [each for each in deliveries if each.type == "webhook" or not request.decided_by_rule]
 
 
 def of_task(step: TaskStep, before: Task | None, new_id: Callable[[], str]) -> list[Delivery]:
@@ -73,7 +74,7 @@ def destination_of(notice: Notify, policy: Policy | None) -> Destination | None:
 
 def _request_events(step: Transition, by_a_detector: bool) -> Iterator[NotifiedEvent]:
     request, outcome = step.request, step.request.outcome
-    undecided = {"choice": None, "decided_by": None, "comment": None}
+    undecided = {"choice": None, "decided_by": None, "comment": None, "source": None}
     is_new = step.has_event(EventType.CREATED)
     for event in step.events:
         facts = {"status": event.payload.get("status"), **undecided}
@@ -89,6 +90,7 @@ def _request_events(step: Transition, by_a_detector: bool) -> Iterator[NotifiedE
         facts = {
             "status": request.status,
             "choice": outcome.choice,
+            "source": str(outcome.source),
             "decided_by": {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id},
             "comment": outcome.comment and mask(outcome.comment)[:_MAX_CHARACTERS],
         }

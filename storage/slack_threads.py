@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, select, text, update
 
 from engine.requests.model import Card, Request, Source
 from storage.db.session import Session, Statement, insert_into, placeholders
-from storage.db.tables import CardRow, ReplyRow, RequestRow, TaskRow, table_of
+from storage.db.tables import NOT_BY_RULE, CardRow, ReplyRow, RequestRow, TaskRow, table_of
 
 # Slack allows few reads a minute, so after an outage only the threads of recently ended requests and tasks
 # are read again.
@@ -38,7 +38,7 @@ _TASK_THAT_WAS_AT = Statement(select(_t.id).where(_t.id == _replies.c.about, *_t
 _ENDED_REQUESTS = Statement(
     select(_r.id)
     .where(_r.policy == bindparam("policy"), _r.ended_at >= bindparam("since"))
-    .where(_r.source != Source.AUTO_APPROVE.value, _r.source != Source.DISABLED.value)
+    .where(_r.source != Source.AUTO_APPROVE.value, _r.source != Source.DISABLED.value, text(NOT_BY_RULE))
     .order_by(_r.ended_at.desc())
     .limit(_MAX_RECENT)
 )

@@ -27,6 +27,8 @@ class Query:
     id: str = ""
     # A cursor from the page before.
     after: str = ""
+    # For history: what rules and grants decided, which is otherwise left out.
+    by_rule: bool = False
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -56,6 +58,7 @@ class Query:
             self.id or str(self.page),
             *(f"{name}:{value}" for name, value in self.filters),
             *(["mine"] if self.mine else []),
+            *(["rules"] if self.by_rule else []),
             *([f"after:{self.after}"] if self.after else []),
         ]
         return " ".join([self.verb, *words])
@@ -65,6 +68,8 @@ class Query:
             return replace(self, page=int(word))
         if word == "mine":
             return replace(self, mine=True)
+        if word == "rules" and self.verb == "history":
+            return replace(self, by_rule=True)
         name, colon, value = word.partition(":")
         if name == "after" and CURSOR.fullmatch(value):
             return replace(self, after=value)

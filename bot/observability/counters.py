@@ -10,6 +10,7 @@ from engine.config.task_limits import Condition
 from engine.content.forms import is_amount
 from engine.events import Event, EventType
 from engine.permissions import SYSTEM
+from engine.requests.admission import Verdict
 from engine.requests.model import Outcome, Request
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
@@ -18,6 +19,8 @@ from hitl.shared.constants import Status
 # The kinds of request with which a caller says that it cannot continue without help.
 _ESCALATION_KINDS = ("stuck", "cost", "duration", "escalation", "deadlock", "anomaly", "validation_failure")
 _UNANSWERED = "unanswered"
+# In place of a rule's name, which has no brackets. Grants' ids would make a series each.
+_ANY_GRANT = "(grant)"
 _REASONS = dict.fromkeys([*get_args(Condition), *_ESCALATION_KINDS, _UNANSWERED])
 _WAIT_BUCKETS = (
     1,
@@ -76,6 +79,13 @@ class Counters:
             "escalation_iteration", "The iteration at which an escalation came.", _ITERATION_BUCKETS, "reason"
         )
         self._resolutions = counter("resolutions", "Requests ended.", "action", "by")
+        self._rule_decisions = counter(
+            "rule_decisions",
+            "New requests that a rule or a grant allowed, denied or sent to people.",
+            "policy",
+            "rule",
+            "verdict",
+        )
         self._resolution_seconds = histogram(
             "resolution_duration_seconds", "From a request to its end.", _WAIT_BUCKETS, "action", "by"
         )
@@ -83,7 +93,6 @@ class Counters:
             "timer_lateness_seconds", "How late timers were carried out.", _LATENESS_BUCKETS
         )
         self.uncounted: deque[UncountedEscalation] = deque(maxlen=_MAX_UNCOUNTED)
-        # Create the series at zero, because Prometheus sees no increase in a series that first appears at
 
     def start_series(self, policies: Iterable[str]) -> None:
         """Sets them to zero, because Prometheus sees no increase in a series that begins at one."""
@@ -118,6 +127,12 @@ class Counters:
     def _created(self, step: Transition, event: Event) -> None:
         request = step.request
         self._requests.labels(request.kind, request.policy).inc()
+        if request.decided_by_rule:
+            verdict = Verdict.ALLOW if request.status == Status.APPROVED else Verdict.DENY
+            rule = request.outcome and request.outcome.rule
+            self._rule_decisions.labels(request.named_policy, rule or _ANY_GRANT, verdict).inc()
+        elif request.routing and request.is_open:
+            self._rule_decisions.labels(request.named_policy, request.routing.rule, Verdict.ASK).inc()
         for trigger in request.triggers:
             self._triggers.labels(trigger).inc()
         # A request that a detector raised is counted in `on_task_commit`, where its condition is known.
@@ -129,6 +144,10 @@ class Counters:
     def _ended(self, request: Request, outcome: Outcome) -> None:
         seconds = max(0.0, outcome.at - request.created_at)
         action = "own_option" if outcome.choice and request.kind == "choice" else outcome.choice
+        if request.decided_by_rule:
+            # It took no time, and would only flatten the histogram.
+            self._resolutions.labels(action, "rule" if outcome.rule else "grant").inc()
+            return
         labels = (action or request.status, "person" if outcome.by else "system")
         self._resolutions.labels(*labels).inc()
         self._resolution_seconds.labels(*labels).observe(seconds)

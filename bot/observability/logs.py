@@ -112,6 +112,8 @@ def start_logging(level: int = logging.INFO, format: str | None = "text") -> Non
 
 def on_commit(step: Transition) -> None:
     request = step.request
+    if request.decided_by_rule:
+        return  # An agent makes thousands of these. The audit log and the metrics have them.
     if step.has_event(EventType.CREATED):
         about = {"caller": request.caller, "policy": request.policy, "kind": request.kind}
         log.info("%s was created", request.id, extra=about | {"task_id": request.task_id})

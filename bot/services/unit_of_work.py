@@ -41,6 +41,7 @@ from engine.tasks.commands import (
     TaskCommand,
 )
 from engine.tasks.model import Task
+from engine.tasks.request_outcomes import is_routine
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Status
 from storage import requests, runs, tasks, tokens
@@ -129,7 +130,9 @@ class UnitOfWork:
         requests.insert(self.session, opened)
         self._update_run(None, opened)
         if content.task_id:
-            self.on_task(content.task_id, RequestOpened(opened.request.id, raised_for))
+            self.on_task(
+                content.task_id, RequestOpened(opened.request.id, raised_for, is_routine(opened.request))
+            )
         self._saved(opened)
         if before:
             replaced, its_context = before.request, self.context(before.request.policy)

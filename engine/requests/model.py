@@ -244,6 +244,11 @@ class Request:
         return self.routing.rule if self.routing else None
 
     @property
+    def decided_by_rule(self) -> bool:
+        """Whether a rule or a grant decided it as it was made. Such a request disturbs nobody."""
+        return bool(self.outcome and self.outcome.source.startswith((Source.RULE, Source.GRANT)))
+
+    @property
     def voters(self) -> tuple[str, ...]:
         return tuple(vote.by for vote in self.approvals.votes)
 

@@ -135,6 +135,8 @@ class ChildWaiting:
 class RequestOpened:
     id: str
     raised_for: Condition | None = None
+    # A rule has decided it, and that changes nothing for the task.
+    is_routine: bool = False
 
 
 @dataclass(frozen=True)

@@ -65,10 +65,19 @@ EFFECTS: dict[str, dict[str, Effect]] = {
 }
 
 
+def is_routine(request: Request) -> bool:
+    """Whether a rule or a grant has decided it with no effect on its task, which then need not show it."""
+    choice = request.outcome.choice if request.outcome else None
+    goes_on = EFFECTS.get(request.kind, {}).get(choice or "") == "go_on"
+    return request.decided_by_rule and goes_on and "scope_expansion" not in request.triggers
+
+
 def request_opened(step: TaskStep, command: RequestOpened) -> None:
     task = step.task
-    task.open_requests += (command.id,)
     task.heard_at = step.context.now
+    if command.is_routine:
+        return
+    task.open_requests += (command.id,)
     if command.raised_for:
         task.raised += ((command.id, command.raised_for),)
     step.record(EventType.ASKED, request=command.id, condition=command.raised_for)

@@ -9,6 +9,11 @@ from sqlmodel import Field, SQLModel
 _SERIAL: Any = BigInteger().with_variant(Integer, "sqlite")
 
 
+# Rules and grants may decide thousands of requests for each that people see. Queries for the rest use this
+# very text, or SQLite would not use the indexes that hold only those.
+NOT_BY_RULE = "substr(source, 1, 5) NOT IN ('rule:', 'grant')"
+
+
 def _partial_index(name: str, *columns: str, where: str) -> Index:
     return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
@@ -24,6 +29,8 @@ class RequestRow(SQLModel, table=True):
         _partial_index("requests_by_action", "action", "id", where="action IS NOT NULL"),
         _partial_index("requests_ended", "policy", "ended_at", where="ended_at IS NOT NULL"),
         _partial_index("requests_by_requester", "requested_by", "ended_at", where="requested_by IS NOT NULL"),
+        _partial_index("requests_not_by_rule", "policy", "ended_at", where=NOT_BY_RULE),
+        _partial_index("requests_not_by_rule_for", "requested_by", "ended_at", where=NOT_BY_RULE),
         _partial_index("requests_due", "due_at", where="due_at IS NOT NULL"),
         _partial_index("requests_expiring", "expires_at", where="expires_at IS NOT NULL"),
     )

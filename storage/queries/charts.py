@@ -1,16 +1,17 @@
-"""Counting the requests that have ended, for the charts."""
+"""Counting the requests that have ended, for the charts. Those that rules decided are counted apart."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Double, Text, bindparam, cast, literal_column, select
+from sqlalchemy import BigInteger, Double, Text, bindparam, cast, func, literal_column, select, text
 
 from storage.db.session import Joined, Session, Statement, among
-from storage.db.tables import RequestRow, table_of
+from storage.db.tables import NOT_BY_RULE, RequestRow, table_of
 
 _r = table_of(RequestRow).c
 _since = bindparam("since", type_=Double)
-_in_the_period = (_r.ended_at.is_not(None), _r.ended_at >= _since)
+_ended_since = (_r.ended_at.is_not(None), _r.ended_at >= _since)
+_in_the_period = (*_ended_since, text(NOT_BY_RULE))
 _MILLION = literal_column("1000000", BigInteger)
 
 
@@ -46,6 +47,17 @@ def ended_since(
         waits = [int(each) / 1000 for each in milliseconds.split()]
         groups.append(EndedGroup._make([*columns, waits]))
     return groups
+
+
+def count_all(session: Session, policies: tuple[str, ...], since: float) -> int:
+    """With those that rules and grants decided. It reads only an index."""
+    count: int = session.all(_count_query(policies), since=since)[0][0]
+    return count
+
+
+@lru_cache(maxsize=256)
+def _count_query(policies: tuple[str, ...]) -> Statement:
+    return Statement(select(func.count()).where(among(_r.policy, policies), *_ended_since))
 
 
 @lru_cache(maxsize=256)

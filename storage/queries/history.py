@@ -6,11 +6,11 @@ from heapq import merge
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, TextClause, bindparam, func, or_, select, text
 
 from storage import participants
 from storage.db.session import Row, Session, Statement
-from storage.db.tables import RequestRow, TaskRow, table_of
+from storage.db.tables import NOT_BY_RULE, RequestRow, TaskRow, table_of
 
 _r = table_of(RequestRow).c
 
@@ -32,7 +32,7 @@ FILTERS = ("kind", "caller", "status")
 _listed = select(_r.id, _r.policy, _r.kind, _r.caller, _r.status, _r.requested_by, _r.ended_at)
 
 
-def _latest(*conditions: ColumnElement[bool]) -> Statement:
+def _latest(*conditions: ColumnElement[bool] | TextClause) -> Statement:
     filters = (
         or_(bindparam(f"only_{name}") == "", func.lower(_r[name]) == bindparam(f"only_{name}"))
         for name in FILTERS
@@ -43,8 +43,10 @@ def _latest(*conditions: ColumnElement[bool]) -> Statement:
 
 _OPEN = Statement(select(_r.id).where(_r.ended_at.is_(None)))
 _BY_ID = Statement(_listed.where(_r.id == bindparam("id")))
-_OF_POLICY = _latest(_r.policy == bindparam("policy"))
-_REQUESTED = _latest(_r.requested_by == bindparam("person"))
+# These two are keyed by whether they list what rules and grants decided, or everything else.
+_SOURCES = {False: text(NOT_BY_RULE), True: text(f"NOT ({NOT_BY_RULE})")}
+_OF_POLICY = {key: _latest(_r.policy == bindparam("policy"), each) for key, each in _SOURCES.items()}
+_REQUESTED = {key: _latest(_r.requested_by == bindparam("person"), each) for key, each in _SOURCES.items()}
 _ASSIGNED = _latest(_r.id.in_(participants.requests_of(participants.ASSIGNEE, bindparam("person"))))
 _NEXT_POLICY = [
     Statement(
@@ -75,14 +77,19 @@ def policies_with_history(session: Session) -> set[str]:
 
 @contextmanager
 def latest_ended(
-    session: Session, person: str, policies: Iterable[str], only: Mapping[str, str], limit: int
+    session: Session,
+    person: str,
+    policies: Iterable[str],
+    only: Mapping[str, str],
+    limit: int,
+    by_rule: bool = False,
 ) -> Iterator[Iterator[Listed]]:
     """Newest first: the last `limit` of each policy, of the person's own, and of those assigned to them."""
     values = {"limit": limit, **{f"only_{name}": only.get(name, "") for name in FILTERS}}
     sources = [
-        (_REQUESTED, {"person": person}),
-        (_ASSIGNED, {"person": person}),
-        *((_OF_POLICY, {"policy": each}) for each in policies),
+        (_REQUESTED[by_rule], {"person": person}),
+        *([] if by_rule else [(_ASSIGNED, {"person": person})]),
+        *((_OF_POLICY[by_rule], {"policy": each}) for each in policies),
     ]
     with ExitStack() as stack:
         streams = [

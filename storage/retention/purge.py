@@ -15,6 +15,7 @@ from engine.permissions import SYSTEM
 from engine.requests.model import Request
 from engine.tasks.model import PREFIX as TASK
 from engine.tasks.model import Task
+from engine.tasks.request_outcomes import is_routine
 from storage import requests, tasks
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, placeholders
@@ -120,7 +121,10 @@ class Purge:
             # People must be able to read what it covers, and a refusal gives the request's reason.
             self.retry_at[request.id] = min(request.grant.expires_at + 1, self.now + DAY)
             return
-        task = tasks.get(self.session, request.task_id) if request.task_id else None
+        # A task has no record of a routine request, and no need of it.
+        task = (
+            tasks.get(self.session, request.task_id) if request.task_id and not is_routine(request) else None
+        )
         if (task and self._may_continue(task)) or self._must_wait(request.id):
             return
         placeholder, redacted = redact.content(request), redact.request(request)

@@ -82,6 +82,8 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
     world.sql("UPDATE requests SET state = ?", json.dumps(flat))
     for statement in (
         *(f"DROP TABLE {table}" for table in ADDED_IN_SCHEMA_5),
+        "DROP INDEX requests_not_by_rule",
+        "DROP INDEX requests_not_by_rule_for",
         "ALTER TABLE requests DROP COLUMN source",
         "ALTER TABLE requests ADD COLUMN assignees VARCHAR",
         "ALTER TABLE requests ADD COLUMN votes VARCHAR",

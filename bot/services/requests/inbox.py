@@ -110,7 +110,7 @@ class Inbox:
         policies = [name for name in named if only.get("policy") in (None, name.lower())]
         roster, scanned = cache(self._people.roster), 0
         visible: list[str] = []
-        with history.latest_ended(session, actor.id, policies, only, MAX_HISTORY) as found:
+        with history.latest_ended(session, actor.id, policies, only, MAX_HISTORY, query.by_rule) as found:
             for each in found:
                 if each.policy in policies:
                     scanned += 1

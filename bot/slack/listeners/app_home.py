@@ -95,6 +95,8 @@ class AppHome:
             log.warning("could not draw App Home for %s (%s)", user, failure)
 
     def _mark_outdated(self, request: Request) -> None:
+        if request.decided_by_rule:
+            return
         for user in list(self._viewers):
             if self._access.may_see(Actor("user", user, "slack"), request):
                 self._outdated.add(user)

@@ -48,7 +48,7 @@ async def show(ctx: PageContext) -> web.Response:
     cache, counted = ctx.http_request.app[CACHE], (policy,) if policy else tuple(policies)
     if (figures := cache.get((counted, days))) is None:
         figures = await ctx.site.store.scan(partial(_figures, counted, now - int(days) * DAY, now))
-        if figures["total"] > MAX_COUNTED_AFRESH:
+        if figures["total"] + figures["by_rules"] > MAX_COUNTED_AFRESH:
             cache[counted, days] = figures = figures | {"as_of": now}
     return await ctx.page(
         "charts",
@@ -79,6 +79,7 @@ def _figures(policies: tuple[str, ...], start: float, now: float, session: Sessi
         "since": since,
         "cut_short": since > start,
         "total": totals.total(),
+        "by_rules": charts.count_all(session, policies, since) - totals.total(),
         "median": median(waits) if waits else None,
         "slow": _ninetieth_percentile(waits) if waits else None,
         "to_leads": sum(len(each.waits) for each in ended if each.went_to_a_lead),

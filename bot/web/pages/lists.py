@@ -27,18 +27,22 @@ async def requests(ctx: PageContext) -> web.Response:
     only_watches = bool(policies) and not any(
         actor.id in people for each in rosters for people in (each.approvers, *each.leads)
     )
-    tab = ctx.one_of("view", ["open" if only_watches else "pending", "pending", "open", "history"])
+    tab = ctx.one_of("view", ["open" if only_watches else "pending", "pending", "open", "history", "rules"])
+    has_ended = tab in ("history", "rules")
     filters = {"policy": ctx.one_of("policy", ["", *policies])}
-    if tab != "history":
+    if not has_ended:
         filters["kind"] = ctx.one_of("kind", ["", *KINDS])
     chosen = tuple((name, value.lower()) for name, value in filters.items() if value)
-    size = _ROWS_PER_PAGE if tab == "history" else _OPEN_PER_PAGE
+    size = _ROWS_PER_PAGE if has_ended else _OPEN_PER_PAGE
     after = ctx.http_request.query.get("after", "")
-    query = Query(tab, ctx.number("page", 1), chosen, after=after if CURSOR.fullmatch(after) else "")
+    verb, after = "history" if has_ended else tab, after if CURSOR.fullmatch(after) else ""
+    query = Query(verb, ctx.number("page", 1), chosen, after=after, by_rule=tab == "rules")
     page = await ctx.site.inbox.find(actor, query, size)
     rows = [await ctx.site.request_service.get(id) for id in page.ids]
-    show = partial(ctx.page, "requests", tab=tab, page=page, filters=filters, policies=policies)
-    if tab == "history":
+    show = partial(
+        ctx.page, "requests", tab=tab, has_ended=has_ended, page=page, filters=filters, policies=policies
+    )
+    if has_ended:
         titles = await ctx.site.store.read(partial(dashboard.titles, ids=[each.id for each in rows]))
         for request in rows:
             if request.edits.edited_by:

@@ -40,6 +40,7 @@ def upgrade() -> None:
     _add_rule_usage()
     _add_grants()
     _add_runs()
+    _index_requests_not_decided_by_rules()
     _add_reloads()
 
 
@@ -51,6 +52,12 @@ def _add_reloads() -> None:
         sa.Column("replica", sa.String(), primary_key=True),
         *(sa.Column(name, sa.String(), nullable=False) for name in texts),
     )
+
+
+def _index_requests_not_decided_by_rules() -> None:
+    where = sa.text("substr(source, 1, 5) NOT IN ('rule:', 'grant')")
+    for name, column in (("requests_not_by_rule", "policy"), ("requests_not_by_rule_for", "requested_by")):
+        op.create_index(name, "requests", [column, "ended_at"], sqlite_where=where, postgresql_where=where)
 
 
 def _add_runs() -> None:
