@@ -68,6 +68,9 @@ def explain(file: Path | None, name: str | None, command: tuple[str, ...], **giv
 
     if not (command or given["tool"]):
         raise click.UsageError("give a shell command, or --tool with --args")
+    own_options = {option for each in explain.params for option in each.opts if option.startswith("--")}
+    if late := [word for word in command[1:] if word.partition("=")[0] in own_options]:
+        raise click.UsageError(f"put {late[0]} before the command, or the whole command in quotes")
     if command:
         text = command[0] if len(command) == 1 else shlex.join(command)
         given |= {"tool": given["tool"] or "Bash", "args": {**(given["args"] or {}), "command": text}}

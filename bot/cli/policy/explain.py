@@ -1,10 +1,11 @@
 """What one action would get, and why."""
 
 import json
-import os
+import shlex
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -42,7 +43,7 @@ def request_for(
     workspace: str | None,
 ) -> CreateRequest:
     """The request that the hook would send from `workspace`, or else from the working directory."""
-    args, facts, cwd = args or {}, facts or {}, os.path.abspath(workspace or ".")
+    args, facts, cwd = args or {}, facts or {}, str(Path(workspace or ".").resolve())
     if tool in SHELL_TOOLS and isinstance(command := args.get("command"), str) and command.strip():
         facts = {"commands": [command], **facts}
     sent = {"title": "Explain", "policy": policy, "tool": tool, "args": args, "facts": facts}
@@ -102,11 +103,14 @@ def _parts(action: Action, admission: Admission) -> Iterator[str]:
         return
     yield ""
     if not action.shell_parts:
-        yield "No pattern or preset can allow this: it may write a file, or has syntax that is not understood."
+        yield "No pattern or preset can allow this: it may write a file, or is not fully understood."
         return
     yield "Parts, each of which needs an allow rule:"
+    # Apart from the rest of its command, a secret might not be recognised.
+    has_a_secret = mask(action.args["command"]) != action.args["command"]
     for number, part in enumerate(action.shell_parts):
-        words = one_line(mask(" ".join(each.text for each in part.command.words)))
+        texts = [each.text for each in part.command.words]
+        words = one_line(mask(" ".join([*texts[:1], "…"]) if has_a_secret else shlex.join(texts)))
         rules = [each.rule.name for each in admission.matches.allows if number in each.parts]
         yield f"  {number + 1}. {words}  ({', '.join(rules) or 'none'})"
 

@@ -118,7 +118,7 @@ def _judge(config: Config, request: Request, content: Content, totals: _RunningT
 
 
 def _command(content: Content, policy: Policy) -> CreateRequest:
-    """Only two triggers depend on the policy. The rest are kept, as a task's scope of the time is not stored."""
+    """Only two triggers depend on the policy. The rest are kept, as a task's earlier scope is not stored."""
     actor = Actor("caller", content.caller, "api")
     try:
         facts = Facts.model_validate({"in_scope_paths": ["."], **content.facts})
@@ -172,6 +172,7 @@ def _answer(request: Request) -> str:
 def _action(content: Content) -> str:
     text = mask(content.title)
     if content.tool:
-        text = f"{mask(content.tool)} {json.dumps(Masker().value(essential_args(content.tool, content.args)), ensure_ascii=False)}"
+        args = Masker().value(essential_args(content.tool, content.args))
+        text = f"{mask(content.tool)} {json.dumps(args, ensure_ascii=False)}"
     text = one_line(text)
     return text if len(text) <= _EXAMPLE_WIDTH else f"{text[:_EXAMPLE_WIDTH]}…"

@@ -88,6 +88,14 @@ def test_explain_shows_which_part_of_a_command_needs_a_person():
     assert "Verdict: allow (rule:tests)" in run("explain", "pytest", "-k", "a; b")
 
 
+def test_explain_does_not_take_a_late_option_for_part_of_the_command():
+    assert "before the command" in run("explain", "ls", "--policy", "finance", code=2)
+
+
+def test_explain_shows_no_piece_of_a_secret():
+    assert "horse" not in run("explain", "ls && mysql --password 'correct horse'")
+
+
 async def test_replay_puts_what_people_rejected_first_and_masks_it(world):
     await world.start()
     await refund(world, 20, "Approve")
