@@ -101,3 +101,14 @@ async def test_a_requester_cannot_lift_a_colleagues_refusal(world):
     assert "Refuses every call" in listed and "Revoke" not in listed
     await world.click(ANA, await world.command(ANA, "grants"), "Revoke")
     assert await source_of(world, refund(6)) is None
+
+
+async def test_while_slack_cannot_say_who_the_approvers_are_people_are_asked_and_the_grant_is_kept(world):
+    await world.start(grants=GRANTS, approvers="channel")
+    id, _ = await allow_similar(world, refund(5), scope="tool", duration="8h")
+    world.slack.fail("conversations.members", "internal_error", times=None)
+    await world.advance(7200)
+    assert await source_of(world, refund(6)) is None
+    world.slack.heal()
+    await world.advance(600)
+    assert await source_of(world, refund(7)) == grant_of(id)
