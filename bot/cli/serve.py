@@ -12,6 +12,15 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "
 _public_url = click.option(
     "--public-url", help="This server's https address, to use signed HTTP and no socket."
 )
+_NEXT_FOR_A_CODING_AGENT = """
+# Next, in this folder, make the agent's token and start the server:
+mkdir -p ~/.config/hitl && (umask 077 && hitl token create claude > ~/.config/hitl/token)
+hitl doctor
+hitl serve
+
+# Then, in another terminal, print the hook's settings, and merge them into
+# your project's .claude/settings.json:
+hitl hook claude-code --print-config --include-reads --token-file ~/.config/hitl/token"""
 
 
 @click.command()
@@ -58,10 +67,29 @@ def demo(auto: bool, port: int) -> None:
 @click.option("--channel")
 @click.option("--approvers", help="Emails, member ids or @groups, with commas between.")
 @click.option("--lead", help="Who gets a DM when nobody answers.")
-def init(public_url: str | None, channel: str | None, approvers: str | None, lead: str | None) -> None:
+@click.option("--coding-agent", is_flag=True, help="Set up for one developer: rules, and cards by DM.")
+@click.option("--email", help="With --coding-agent: your email in Slack.")
+@click.option("--tests", help="With --coding-agent: test commands to allow, with commas between.")
+def init(
+    public_url: str | None,
+    channel: str | None,
+    approvers: str | None,
+    lead: str | None,
+    coding_agent: bool,
+    email: str | None,
+    tests: str | None,
+) -> None:
     """Set up a Slack app, .env, hitl.yaml and a first token."""
-    from bot.cli.init import set_up
+    from bot.cli.init import set_up, set_up_coding_agent, wants_coding_agent
 
+    for_a_team = (channel, approvers, lead) != (None, None, None)
+    coding_agent = coding_agent or (email, tests) != (None, None)
+    if for_a_team and coding_agent:
+        raise click.UsageError("--channel, --approvers and --lead are for a team, not for --coding-agent")
+    if coding_agent or (not for_a_team and wants_coding_agent()):
+        set_up_coding_agent(public_url, email, tests)
+        click.echo(_NEXT_FOR_A_CODING_AGENT)
+        return
     token = set_up(public_url, channel, approvers, lead)
     click.echo(
         "\nNext run `hitl doctor` and `hitl serve`. Then, in another terminal, enter the line below\n"

@@ -6,6 +6,7 @@ import signal
 import stat
 
 import pytest
+import yaml
 
 import hitl
 from tests.support.processes import CONFIG
@@ -106,6 +107,39 @@ async def test_init_doctor_serve_and_ask_lead_to_a_first_approval(world, host):
     asking = await host.spawn("ask", "Does this work?", HITL_URL=host.url, HITL_TOKEN=done.out.split("=")[-1])
     await world.slack.click(ANA, (await world.slack.until(world.cards, 20))[0], "Approve")
     assert (await finish(asking)).code == 0
+
+
+async def test_init_sets_up_a_coding_agent_whose_tests_pass_and_whose_deploy_asks_by_dm(world, host):
+    typed = [world.slack.bot_token, world.slack.app_token, "Ana@example.com", "pytest, npm  test *"]
+    done = await host.run("init", "--coding-agent", stdin="\n".join(typed) + "\n")
+    assert (done.code, "/invite" in done.err) == (0, False)
+    assert "hitl token create claude" in done.out and "--print-config --include-reads" in done.out
+    checked = await host.run("doctor")
+    assert (checked.code, re.findall("^[!✗].*", checked.out, re.M)) == (0, [])
+
+    await world.start(policies=yaml.safe_load((world.folder / "hitl.yaml").read_text())["policies"])
+    async with world.client as client:
+        common = {
+            "tool": "Bash",
+            "workspace": {"root": "/app", "cwd": "/app"},
+            "workflow_id": "s1",
+            "requested_by": ANA,
+        }
+        tests, deploy = [
+            await client.create("Run it?", args={"command": command}, **common)
+            for command in ("npm test", "make deploy")
+        ]
+        assert (tests.source, deploy.status) == ("rule:tests", "pending")
+        (card,) = await world.slack.until(lambda: world.cards(world.slack.dms(ANA)), 20)
+        assert card.thread_ts and "Allow similar" in str(card.blocks)
+        await world.slack.click(ANA, card, "Approve")
+        assert (await client.get(deploy.id)).status == "approved"
+
+
+async def test_init_writes_nothing_for_an_email_that_slack_does_not_know(world, host):
+    failed = await host.run("init", "--email", "anna@example.com", **host.slack_settings)
+    assert (failed.code, "not an active member" in failed.err) == (2, True)
+    assert not (world.folder / "hitl.yaml").exists()
 
 
 async def test_init_writes_nothing_when_slack_refuses_a_token(world, host):
