@@ -130,12 +130,12 @@ def _grant_blocks(form: GrantForm, redrawn: int = 0) -> list[kit.Block | None]:
     scopes = {each.value: each.label for each in form.scopes}
     explained = (f"*{each.label}:* {mrkdwn(each.covers)}" for each in form.scopes if each.covers)
     return [
+        context(mrkdwn(form.limits)),
         radio_buttons(form.question, SCOPE + suffix, scopes, form.scopes[0].value),
         *(section(text, expand=True) for text in explained),
         radio_buttons("For how long?", DURATION + suffix, form.durations, form.initial_duration)
         if form.durations
         else None,
-        context(mrkdwn(form.limits)),
     ]
 
 

@@ -84,9 +84,12 @@ def allow_form(request: Request, offered: Sequence[Coverage], longest: float) ->
 
 
 def deny_form(request: Request, offered: Sequence[Coverage]) -> GrantForm:
-    scopes = [ScopeOption(each.scope.value, _LABELS[each.scope], (*_what(each), ".")) for each in offered]
+    scopes = [
+        ScopeOption(each.scope.value, _LABELS[each.scope], (*_capitalised(_what(each)), "."))
+        for each in offered
+    ]
     limits = (
-        "Similar actions are refused with your reason for the rest of ",
+        "If you refuse more than this request, those actions get your reason for the rest of ",
         *_run(request),
         ", even if a rule allows them.",
     )
@@ -149,16 +152,21 @@ def _allows(coverage: Coverage) -> Text:
             ", while they name no secret file and no path outside this workspace. "
             "Tests and builds run the project's code as it is then."
         )
-        return (*_what(coverage), rest)
+        return (*_capitalised(_what(coverage)), rest)
     if coverage.tool in SHELL_TOOLS:
-        return (Bold("any command at all"), " through ", tool, ", unless hitl recognises it as destructive.")
+        return (Bold("Any command at all"), " through ", tool, ", unless hitl recognises it as destructive.")
     if coverage.tool in PATH_ARGS:
         return (
             tool,
             " on any file in this workspace. ",
             "It reaches no secrets, and changes no settings of the agent, git or CI.",
         )
-    return (*_what(coverage), ", ", Bold("whatever its arguments"), ".")
+    return (*_capitalised(_what(coverage)), ", ", Bold("whatever its arguments"), ".")
+
+
+def _capitalised(text: Text) -> Text:
+    first, *rest = text
+    return (first.capitalize(), *rest) if isinstance(first, str) else text
 
 
 def _literal(text: str) -> UserText:

@@ -28,7 +28,7 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
     command = {
         "command": COMMAND,
         "description": "See and decide what waits for you",
-        "usage_hint": "pending | history | show ID | tasks | pause TASK | login | help",
+        "usage_hint": "pending | history | show ID | tasks | grants | pause TASK | login | help",
         "should_escape": False,
     }
     return {

@@ -137,7 +137,7 @@ def admit(
     grantable = cover is not None and not (needs_a_person or cover.is_past_a_limit)
     if cover and grantable and not contested:
         usable = applying.usable(content, command.requester, history.with_grants, context)
-        if grants := applying.covering(action, usable, cover.uncovered):
+        if grants := applying.covering(content, action, usable, cover.uncovered):
             reason = "A person has allowed similar actions in this run."
             source = Source.GRANT + grants[-1].id
             return admission(Verdict.ALLOW, source, reason, allowed_by=cover.rules, grants=grants)

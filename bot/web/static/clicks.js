@@ -58,5 +58,5 @@ window.addEventListener("pageshow", ({ persisted }) => {
 window.addEventListener("load", () => {
   const form = document.querySelector("#answer:target");
   if (!form || document.activeElement !== document.body) return;
-  (form.querySelector("[aria-invalid]") ?? form.querySelector(".field :is(input, select, textarea)")).focus();
+  (form.querySelector("[aria-invalid]") ?? form.querySelector(".choices :checked, .field :is(input, select, textarea)")).focus();
 });

@@ -112,3 +112,11 @@ async def test_while_slack_cannot_say_who_the_approvers_are_people_are_asked_and
     world.slack.heal()
     await world.advance(600)
     assert await source_of(world, refund(7)) == grant_of(id)
+
+
+async def test_with_no_args_other_words_make_another_action(world):
+    await world.start(grants=GRANTS)
+    deploy = {"tool": "deploy", "workflow_id": "run-1", "details": "v1 to staging"}
+    id, _ = await allow_similar(world, {"title": "Again?", **deploy})
+    assert await source_of(world, deploy) == grant_of(id)
+    assert await source_of(world, deploy | {"details": "v1 to production"}) is None
