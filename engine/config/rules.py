@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -45,6 +46,9 @@ def _gives_a_number(expression: Expression) -> Expression:
 def _tool(text: str) -> str:
     if not re.fullmatch(r"[^\s,]+", name := text.strip()):
         raise ValueError(f"{text!r:.80} is not a tool's name or a glob; write several as [a, b]")
+    # A deny rule that was typed in full-width letters would look right and never match.
+    if (plain := unicodedata.normalize("NFKC", name)) != name and plain.isascii():
+        raise ValueError(f"{name!r:.80} has look-alike characters; write {plain:.80}")
     return name
 
 

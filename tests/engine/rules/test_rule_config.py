@@ -20,6 +20,7 @@ def load(tmp_path, *rules):
         ("{name: a, tool: x, when: , then: allow}", "must be a CEL expression"),
         ("{name: a, tool: [], when: 'true', then: allow}", "at least 1"),
         ("{name: a, tool: 'x, y', then: deny}", "write several as"),
+        ("{name: a, tool: \uff50ay, then: deny}", "look-alike characters; write pay"),
         ("{name: a, then: allow}", "has no condition"),
         ("{name: a, tool: x, then: permit}", "'allow', 'deny' or 'ask'"),
         ("{name: a, tool: x, then: ask, policy: defualt}", "rules.0.policy: unknown policy 'defualt'"),
