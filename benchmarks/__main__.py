@@ -3,10 +3,11 @@
 import os
 import platform
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 import click
 
-from benchmarks import comparison, features, history, overload, rules, runners, waiting
+from benchmarks import agent_calls, comparison, features, history, overload, rules, runners, waiting
 from bot.runtime.process import run_until_signalled
 
 _PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "rules", "runners")
@@ -31,7 +32,19 @@ async def _print(tables: list[AsyncIterator[str]]) -> None:
 @click.option("--samples", default=300, help="How many times the resume time is measured.")
 @click.option("--seconds", default=3.0, help="The length of each round of the throughput measurement.")
 @click.option("--stored", default=1_000_000, help="How many ended requests to store, for `history`.")
-def main(parts: tuple[str, ...], samples: int, seconds: float, stored: int) -> None:
+@click.option(
+    "--agent-calls",
+    "calls",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Only count how many of the coding agent's calls in this file reach a person.",
+)
+@click.option("--show-asked", is_flag=True, help="With --agent-calls, list those calls.")
+def main(
+    parts: tuple[str, ...], samples: int, seconds: float, stored: int, calls: Path | None, show_asked: bool
+) -> None:
+    if calls:
+        run_until_signalled(_print([agent_calls.table(calls, show_asked)]))
+        return
     tables = {
         "peers": comparison.table(samples, seconds),
         "starts": comparison.starts(),

@@ -48,11 +48,14 @@ class Directory:
         clean = self.workspace.no_secrets.get(self._real(path) or "", ())
         return self.may_read(path) and any(each in clean for each in file_sets)
 
+    def matches(self, glob: str) -> list[str] | None:
+        return self.workspace.globs.get(posixpath.join(self.path, glob))
+
     def expand(self, word: Word) -> list[Word] | None:
         """A glob itself, which the program gets if nothing matches, and then all that it matches."""
         if word.literal:
             return [word]
-        matches = self.workspace.globs.get(posixpath.join(self.path, word.text))
+        matches = self.matches(word.text)
         if matches is None or word.computed or word.tilde or not _SIMPLE_GLOB.fullmatch(word.source):
             return None
         # In some shells `.*` matches `..`.

@@ -35,6 +35,9 @@ class Options:
         self._attached = {name[:-1] for name in names if name.endswith("?")}
         self._names = {name.rstrip("=?") for name in names}
 
+    def attaches(self, name: str) -> bool:
+        return name in self._attached
+
     def read(self, words: Sequence[Word], *, anywhere: bool = False) -> Arguments:
         """The options end at the first operand, unless the program takes them `anywhere`."""
         options: list[tuple[str, Word | None]] = []

@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from hitl._workspace.folders import Folders, repository_of
+from hitl._workspace.own_config import configures_hitl
 from hitl.shared.secret_files import FileSet
 
 MAX_WORDS, MAX_DIRECTORIES, MAX_PATHS, MAX_PATH = 300, 16, 1000, 1024
@@ -69,8 +70,8 @@ class _Description:
             self._scan(real, FileSet.NOT_IGNORED)
             if args.get("glob"):
                 self._scan(real, FileSet.ALL)
-        elif tool in _EDITING_TOOLS and os.path.isfile(real) and os.stat(real).st_nlink > 1:
-            # A change would also reach the file's other names, which may be anywhere.
+        elif tool in _EDITING_TOOLS and (_has_other_names(real) or configures_hitl(real, self._root)):
+            # The path does not tell what the change would reach, so it stays unknown to the server.
             self._paths.clear()
 
     def add_command(self, words: list[str]) -> None:
@@ -126,6 +127,13 @@ class _Description:
         if written not in self._paths and len(self._paths) < MAX_PATHS and (real := _real(written)):
             self._paths[written] = real
         return self._paths.get(written)
+
+
+def _has_other_names(real: str) -> bool:
+    try:
+        return os.path.isfile(real) and os.stat(real).st_nlink > 1
+    except OSError:
+        return True
 
 
 def _words(command: str) -> list[str]:

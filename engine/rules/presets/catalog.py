@@ -1,7 +1,8 @@
 """The presets by name, and what they have in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Literal
 
 from engine.rules.action import Action
@@ -11,7 +12,9 @@ from engine.rules.presets import edit_workspace, read_only
 from engine.shell.syntax import Word
 
 PresetName = Literal["read_only", "edit_workspace"]
-_MAX_MATCHES = 1000
+# A step is about one path to check. Globs and changes of directory multiply them, so they have a limit.
+_MAX_STEPS = 5000
+_CHARACTERS_PER_STEP = 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Preset:
             return frozenset()
         if not action.shell_parts:
             return action.parts if self.allows_file_tool(action.tool, action.args, start) else frozenset()
+        if any(total > _MAX_STEPS for total in accumulate(_steps(action.shell_parts))):
+            return frozenset()
         parts = frozenset(number for number, part in enumerate(action.shell_parts) if self._allows(part))
         return frozenset() if parts and action.is_destructive else parts
 
@@ -42,11 +47,17 @@ class Preset:
             if (expanded := directory.expand(word)) is None:
                 return False
             arguments += expanded
-            if len(arguments) > len(part.command.words) + _MAX_MATCHES:
-                return False
         return all(map(directory.may_read, part.inputs)) and self.allows_program(
             part.command.words[0].text, arguments, directory
         )
+
+
+def _steps(parts: Sequence[Part]) -> Iterator[int]:
+    for part in parts:
+        for directory in part.directories or ():
+            for path in (*(word.text for word in part.command.words), *part.inputs):
+                for each in (path, *(directory.matches(path) or ())):
+                    yield 1 + (len(directory.path) + len(each)) // _CHARACTERS_PER_STEP
 
 
 PRESETS: dict[PresetName, Preset] = {

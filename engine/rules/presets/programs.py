@@ -41,7 +41,11 @@ def read_known(options: Options, arguments: Sequence[Word]) -> Arguments | None:
     read = options.read(arguments, anywhere=True)
     values = (value.text for name, value in read.options if value and name not in ("-e", "--sort"))
     is_doubtful = any(each.startswith("-") and not each[1:].isdecimal() for each in values)
-    return read if read.known and not is_doubtful else None
+    # Programs differ on whether such an option takes the next word, so its value must be attached.
+    lacks_value = any(
+        name[:2] == "--" and options.attaches(name) and not value for name, value in read.options
+    )
+    return read if read.known and not (is_doubtful or lacks_value) else None
 
 
 def _operands(options: Options, arguments: Sequence[Word]) -> tuple[list[str], list[str]] | None:
@@ -151,7 +155,7 @@ PROGRAMS: dict[str, Check] = {
     "head": _reads_files(f"{DIGITS} -q -v -c= -n= --bytes? --lines?"),
     "jq": _reads_files("-c -C -e -M -r -s -S --compact-output --raw-output --sort-keys", _is_jq_filter),
     "ls": _reads_files(
-        "-1 -a -A -c -C -d -F -g -G -h -i -l -n -o -p -r -R -s -S -t -u --all --almost-all --color? "
+        "-1 -a -A -c -C -d -F -g -G -h -i -l -n -o -p -r -R -s -S -t -u --all --almost-all --color "
         "--group-directories-first --human-readable --recursive --reverse --sort? --time-style?"
     ),
     "md5sum": _reads_files(),

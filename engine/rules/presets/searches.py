@@ -12,17 +12,17 @@ from engine.shell.syntax import Word
 from hitl.shared.secret_files import FileSet, is_source
 
 _COMMON = (
-    "-a -b -c -F -H -i -l -n -o -P -q -v -w -x -A= -B= -C= -e= -m= --after-context? --before-context? "
+    "-a -b -c -F -H -i -l -n -o -P -q -v -w -x -A= -B= -C= -e= -m= --after-context= --before-context= "
     "--count --files-with-matches --files-without-match --fixed-strings --ignore-case --invert-match "
     "--line-buffered --line-number --max-count= --no-filename --no-messages --only-matching --quiet "
     "--with-filename --word-regexp"
 )
 _GREP = Options(
-    f"{_COMMON} {DIGITS} -E -h -I -L -r -R -s --color? --context? --exclude= --exclude-dir= "
+    f"{_COMMON} {DIGITS} -E -h -I -L -r -R -s --color --context? --exclude= --exclude-dir= "
     "--extended-regexp --include= --perl-regexp --recursive"
 )
 _RIPGREP = Options(
-    _COMMON.replace("?", "=") + " -I -N -s -S -u -U -g= -M= -t= -T= --case-sensitive --color= --column "
+    f"{_COMMON} -I -N -s -S -u -U -g= -M= -t= -T= --case-sensitive --color= --column "
     "--context= --count-matches --files --glob= --heading --hidden --json --max-columns= --max-depth= "
     "--multiline --no-heading --no-ignore --no-line-number --pcre2 --smart-case --sort= --stats --type= "
     "--type-not= --vimgrep"

@@ -20,6 +20,7 @@ from hitl.adapters.claude_code.protocol import read_input
 from hitl.adapters.claude_code.requests import cards_for
 from hitl.adapters.core import Approvals
 from hitl.errors import Refused
+from tests.support.coding import RULES, Project
 from tests.support.paths import ROOT
 from tests.support.world import ANA, CHANNEL, finish
 
@@ -285,3 +286,16 @@ async def test_the_reading_tools_are_covered_on_request(world):
     matcher = json.loads(printed.out)["hooks"][PRE][0]["matcher"]
     covered = ["Read", "Glob", "Grep", "Bash"]
     assert [tool for tool in [*covered, "TodoWrite"] if re.search(matcher, tool)] == covered
+
+
+async def test_the_hook_and_hitl_run_say_where_paths_lead_so_that_a_preset_can_allow_them(world, tmp_path):
+    root = str(Project(tmp_path).root)
+    await world.start(rules=RULES)
+    sent = json.loads(event(command="cat code/*.py")) | {"cwd": root}
+    answer = await answer_of(await start(world, json.dumps(sent), CLAUDE_PROJECT_DIR=root))
+    assert answer["permissionDecision"] == "allow"
+    options = piped(world) | {"cwd": root, "stdin": asyncio.subprocess.DEVNULL}
+    options["env"]["CLAUDE_PROJECT_DIR"] = root
+    run = await asyncio.create_subprocess_exec(sys.executable, "-m", "hitl", "run", "cat", "a", **options)
+    assert (await run.communicate())[0] == b"text\n"
+    assert world.cards() == []

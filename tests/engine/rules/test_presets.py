@@ -184,6 +184,8 @@ SECRETS = r"""
     grep -r KEY
     grep -r KEY .
     grep -rl KEY certs
+    grep -r --context 3 src
+    grep -r --after-context 3 src
     grep -R KEY docs
     grep -d recurse KEY .
     grep -r KEY . --include='*.py' --include='.e*'
@@ -315,6 +317,17 @@ def test_what_configures_the_agent_git_or_ci_is_not_edited_in_any_case_or_at_any
     assert not project.allows("mkdir -p src/.github/workflows")
 
 
+def test_hitls_config_is_not_edited_under_another_name_or_in_its_policy_folder(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    project.write("ops/hitl.yaml", 'policy_folder: "../teams"  # one each\n')
+    project.write("hitl.yaml", "policy_folder: policies\n")
+    assert project.allows_tool("Write", {"file_path": "teams/a.yaml", "content": ""})
+    monkeypatch.setenv("HITL_CONFIG", str(project.root / "ops/approvals.yaml"))
+    (project.root / "ops/hitl.yaml").rename(project.root / "ops/approvals.yaml")
+    for name in ("policies/new.yaml", "Policies/new.yaml", "teams/a.yaml", "ops/approvals.yaml"):
+        assert not project.allows_tool("Write", {"file_path": name, "content": ""})
+
+
 def test_a_link_to_a_missing_file_and_a_hard_link_are_not_written_through(tmp_path):
     project = Project(tmp_path)
     (project.root / "dangling").symlink_to("../outside/new.txt")
@@ -353,6 +366,13 @@ def test_git_shows_no_contents_of_a_repository_that_reaches_beyond_the_workspace
 def test_a_folder_that_is_too_large_to_look_through_is_not_searched(project, monkeypatch):
     monkeypatch.setattr(folders, "MAX_ENTRIES", 2)
     assert not project.allows("grep -r x src") and not project.allows("ls src/*.py")
+
+
+def test_globs_that_multiply_the_paths_to_check_past_a_limit_are_not_allowed(tmp_path):
+    project = Project(tmp_path)
+    for number in range(100):
+        project.write(f"many/{number}")
+    assert project.allows("ls many/*") and not project.allows("ls many/*; " * 100)
 
 
 def test_a_home_folder_is_no_workspace(project, monkeypatch):
