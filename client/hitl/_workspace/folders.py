@@ -10,6 +10,7 @@ from hitl.shared.secret_files import FileSet, is_secret
 MAX_ENTRIES = 50_000
 MAX_MATCHES = 500
 MAX_SECONDS = 1.0
+_MAX_NPMRC = 10_000
 
 
 class TooMuchWork(OSError):
@@ -52,6 +53,9 @@ class Folders:
         if files == FileSet.ALL:
             return not any(map(self._may_leak, self._files(real, lambda _: False)))
         if files == FileSet.NOT_HIDDEN:
+            # In a repository, a line such as `!.env` in `.gitignore` makes ripgrep search a hidden file.
+            if repository_of(real):
+                return False
             found = self._files(real, lambda entry: entry.name.startswith("."))
         else:
             ignored = self._ignored(real)
@@ -59,7 +63,7 @@ class Folders:
         return not any(self._is_secret(entry.path) for entry in found)
 
     def _is_secret(self, path: str) -> bool:
-        return is_secret(path[len(self._root) + 1 :])
+        return is_secret(path[len(self._root) + 1 :]) and not _is_npmrc_without_login(path)
 
     def _may_leak(self, entry: os.DirEntry[str]) -> bool:
         """`grep -R` follows links, so a link counts unless it leads to an ordinary file in the project."""
@@ -102,7 +106,9 @@ class Folders:
         if not self.contains(repository):
             return False
         names = self._git_files(repository)
-        return len(names) <= MAX_ENTRIES and not any(map(is_secret, names))
+        return len(names) <= MAX_ENTRIES and not any(
+            self._is_secret(f"{repository}/{each}") for each in names
+        )
 
     def _git_files(self, folder: str, *options: str) -> list[str]:
         # Few calls need it, and the hook starts for every call.
@@ -121,6 +127,15 @@ class Folders:
         except subprocess.SubprocessError as error:
             raise OSError(error) from None
         return os.fsdecode(listing.stdout).split("\0")[:-1]
+
+
+def _is_npmrc_without_login(path: str) -> bool:
+    """Many projects commit one with only settings, which would otherwise stop every search of them."""
+    if os.path.basename(path) != ".npmrc" or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        text = file.read(_MAX_NPMRC).lower()
+    return len(text) < _MAX_NPMRC and not any(each in text for each in (b"_auth", b"_password", b"key", b"@"))
 
 
 def repository_of(folder: str) -> str | None:

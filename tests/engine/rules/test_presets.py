@@ -349,6 +349,17 @@ def test_a_search_is_allowed_when_it_skips_the_secrets_and_git_when_it_tracks_no
     assert project.allows("git diff --stat && git log && git diff -- src/app.py")
 
 
+def test_a_committed_npmrc_stops_a_search_only_if_it_has_a_login(tmp_path):
+    project = Project(tmp_path)
+    project.write(".gitignore", ".env\n*.pem\n!.npmrc\n")
+    project.write(".npmrc", "engine-strict=true\n")
+    project.git("init")
+    project.git("add", ".")
+    assert project.allows("rg KEY && git diff")
+    project.write(".npmrc", "//registry.example.com/:_authToken=abc\n")
+    assert not any(map(project.allows, ("rg KEY", "git diff")))
+
+
 def test_a_search_inside_an_ignored_folder_is_not_taken_to_skip_its_files(tmp_path):
     project = Project(tmp_path)
     project.write(".gitignore", "certs/\n")
