@@ -160,3 +160,13 @@ async def test_two_replicas_post_one_message_and_lose_no_count(world):
         world.others.clear()
     (summary,) = summaries(world)
     assert all(words in summary.visible_text for words in ("6 waiting", "6 allowed"))
+
+
+async def test_a_card_goes_ahead_when_slack_keeps_failing_on_the_runs_message(world):
+    await world.start(**RUNS)
+    world.slack.fail("chat.postMessage", "service_unavailable", times=3)
+    id, _ = await world.ask(workflow_id="s1")
+    for _ in range(4):
+        await world.advance(6)
+    await world.click(ANA, world.card_of(id), "Approve")
+    assert (await world.status(id), len(world.cards())) == ("approved", 1)
