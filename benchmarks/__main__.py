@@ -39,11 +39,18 @@ async def _print(tables: list[AsyncIterator[str]]) -> None:
     help="Only count how many of the coding agent's calls in this file reach a person.",
 )
 @click.option("--show-asked", is_flag=True, help="With --agent-calls, list those calls.")
+@click.option("--grants", is_flag=True, help="With --agent-calls, answer each card with a grant.")
 def main(
-    parts: tuple[str, ...], samples: int, seconds: float, stored: int, calls: Path | None, show_asked: bool
+    parts: tuple[str, ...],
+    samples: int,
+    seconds: float,
+    stored: int,
+    calls: Path | None,
+    show_asked: bool,
+    grants: bool,
 ) -> None:
     if calls:
-        run_until_signalled(_print([agent_calls.table(calls, show_asked)]))
+        run_until_signalled(_print([agent_calls.table(calls, show_asked, grants)]))
         return
     tables = {
         "peers": comparison.table(samples, seconds),

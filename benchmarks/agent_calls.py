@@ -5,14 +5,17 @@ Each line of the file is a JSON object with `run`, `project`, `cwd`, `tool` and 
 
 import json
 import os
+import re
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 from benchmarks.rig import policy_of, rig
+from benchmarks.screens import as_the_approver
 from hitl.adapters.claude_code.protocol import PRE_TOOL_USE, read_input
 from hitl.adapters.claude_code.requests import Card, cards_for
 from hitl.adapters.core import Approvals
@@ -38,16 +41,25 @@ RULES: list[dict[str, Any]] = [
 ]
 
 
-async def table(file: Path, show_asked: bool) -> AsyncIterator[str]:
+async def table(file: Path, show_asked: bool, grants: bool = False) -> AsyncIterator[str]:
     calls = [json.loads(line) for line in file.read_text().splitlines() if line.strip()]
     sources: Counter[str] = Counter()
-    async with rig(rules=RULES) as server, AsyncClient(server.url, server.caller_token) as client:
+    async with (
+        rig(rules=RULES, grants={"max": "8h"} if grants else None) as server,
+        AsyncClient(server.url, server.caller_token) as client,
+        as_the_approver(server) as fetch,
+        AsyncExitStack() as stack,
+    ):
+        # One folder serves all the calls, because a grant is bound to its workspace.
+        root = Path(stack.enter_context(TemporaryDirectory()), "project")
         for number, call in enumerate(calls):
-            title, fields = _card(call, number)
+            title, fields = _card(call, number, str(root))
             request = await client.create(title, **fields)
-            sources["A person" if request.is_open else f"`{request.source}`"] += 1
+            source = "grant:ID" if str(request.source).startswith("grant:") else request.source
+            sources["A person" if request.is_open else f"`{source}`"] += 1
             if request.is_open:
-                await client.cancel(request.id)
+                if not (grants and await _allow_similar(fetch, request.id)):
+                    await client.cancel(request.id)
                 if show_asked:
                     yield f"Asked: {call['tool']} {json.dumps(call['args']):.200}"
     yield "| Decided by | Calls | Share |\n|---|---|---|"
@@ -55,19 +67,27 @@ async def table(file: Path, show_asked: bool) -> AsyncIterator[str]:
         yield f"| {source} | {count} | {count / len(calls):.1%} |"
 
 
-def _card(call: dict[str, Any], number: int) -> Card:
+async def _allow_similar(fetch: Callable[..., Awaitable[str]], id: str) -> bool:
+    """Grants the command's prefix, or else the exact action. False if the page offers neither."""
+    page = await fetch(f"/requests/{id}?similar=1")
+    scopes = re.findall(r'name="scope" value="(exact|prefix)"', page)
+    if scopes:
+        hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
+        await fetch(f"/requests/{id}", **hidden, scope=scopes[-1], duration="3600")
+    return bool(scopes)
+
+
+def _card(call: dict[str, Any], number: int, root: str) -> Card:
     """What the hook sends. The project moves to an empty folder, so this machine's files play no part."""
-    with TemporaryDirectory() as folder:
-        root = str(Path(folder, "project"))
-        moved = json.loads(json.dumps(call).replace(call["project"], root))
-        event = {
-            "hook_event_name": PRE_TOOL_USE,
-            "session_id": call["run"],
-            "tool_use_id": f"call-{number}",
-            "cwd": moved["cwd"],
-            "tool_name": call["tool"],
-            "tool_input": moved["args"],
-        }
-        with patch.dict(os.environ, CLAUDE_PROJECT_DIR=root):
-            approvals = Approvals("claude-code", policy=policy_of(0))
-            return cards_for(approvals, read_input(json.dumps(event).encode()))[0]
+    moved = json.loads(json.dumps(call).replace(call["project"], root))
+    event = {
+        "hook_event_name": PRE_TOOL_USE,
+        "session_id": call["run"],
+        "tool_use_id": f"call-{number}",
+        "cwd": moved["cwd"],
+        "tool_name": call["tool"],
+        "tool_input": moved["args"],
+    }
+    with patch.dict(os.environ, CLAUDE_PROJECT_DIR=root):
+        approvals = Approvals("claude-code", policy=policy_of(0))
+        return cards_for(approvals, read_input(json.dumps(event).encode()))[0]

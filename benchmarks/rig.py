@@ -87,6 +87,7 @@ async def rig(
     slack_in_thread: bool = False,
     max_files: int | None = None,
     rules: Sequence[dict[str, Any]] = (),
+    grants: dict[str, str] | None = None,
 ) -> AsyncIterator[Rig]:
     """Starts a server and the stand-in Slack.
 
@@ -106,6 +107,8 @@ async def rig(
         for lane in range(LANES)
     }
     policies[policy_of(0)]["rules"] = list(rules)
+    if grants:
+        policies[policy_of(0)]["grants"] = grants
     async with _running_slack(slack, slack_in_thread), AsyncExitStack() as stack:
         folder = stack.enter_context(temporary_folder())
         url = stack.enter_context(postgres()) if on_postgres else f"sqlite:///{folder}/hitl.db"

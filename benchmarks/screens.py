@@ -20,14 +20,15 @@ async def home_opened(rig: Rig) -> None:
 
 
 @asynccontextmanager
-async def as_the_approver(rig: Rig) -> AsyncIterator[Callable[[str], Awaitable[str]]]:
-    """Signs in to the dashboard, and yields a function that fetches a page."""
+async def as_the_approver(rig: Rig) -> AsyncIterator[Callable[..., Awaitable[str]]]:
+    """Signs in to the dashboard, and yields a function that fetches a page, or posts a form to it."""
     jar = aiohttp.CookieJar(unsafe=True)  # Otherwise it ignores cookies from an IP address.
     async with aiohttp.ClientSession(rig.url, cookie_jar=jar, raise_for_status=True) as browser:
 
-        async def fetch(path: str) -> str:
-            async with browser.get(f"/dashboard{path}", allow_redirects=False) as page:
-                if page.status != 200:
+        async def fetch(path: str, **form: str) -> str:
+            method, address = "POST" if form else "GET", f"/dashboard{path}"
+            async with browser.request(method, address, data=form or None, allow_redirects=False) as page:
+                if page.status != (303 if form else 200):
                     raise RuntimeError(f"{path} answered {page.status}")
                 return await page.text()
 
