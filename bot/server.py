@@ -163,7 +163,7 @@ async def running(
         transactions.on_task_commit(outbox_worker.on_commit)
         transactions.on_task_commit(logs.on_task_commit)
         replicas.listeners += [waiters.recheck, task_waiters.recheck, app_home.on_news]
-        readiness_checks = [outage_monitor.problem, directory.problem]
+        readiness_checks = [outage_monitor.problem, directory.problem, config.problem]
         app = build_api(services, slack.decisions, waiters, task_waiters, readiness_checks)
         mount_dashboard(app, services, slack.decisions)
         mount_metrics(app, services, timers, slack_api.rate_limiter.throttled, settings)

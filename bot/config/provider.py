@@ -10,6 +10,7 @@ class ConfigProvider:
 
     def __init__(self, config: Config) -> None:
         self._current = config
+        self._is_outdated = False
         self._subscribers: list[Callable[[Config], None]] = []
 
     @property
@@ -21,7 +22,14 @@ class ConfigProvider:
         self._subscribers.append(subscriber)
         subscriber(self._current)
 
+    def mark_outdated(self) -> None:
+        """The other servers have taken a config that this one cannot read."""
+        self._is_outdated = True
+
+    def problem(self) -> str | None:
+        return "this server missed a change of config; run `hitl reload`" if self._is_outdated else None
+
     def replace(self, config: Config) -> None:
-        self._current = config
+        self._current, self._is_outdated = config, False
         for subscriber in self._subscribers:
             subscriber(config)

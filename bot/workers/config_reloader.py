@@ -101,6 +101,8 @@ class ConfigReloader:
             # This includes a replica that was cut off from the database, and so was not asked.
             await self._apply(number, reading.config, reading.answer)
         else:
+            if self._config.current.version != reload.agreed_version:
+                self._config.mark_outdated()
             log.error(
                 "the other servers took config %s without this one, which %s; run `hitl reload`",
                 reload.agreed_version,

@@ -62,6 +62,9 @@ class RequestCreator:
 
     async def create(self, command: CreateRequest) -> CreateResult:
         actor, content = command.actor, command.content
+        if problem := self._config.problem():
+            # Its rules may allow what the new ones deny.
+            raise Refusal(Code.UNAVAILABLE, problem)
         config = self._config.current
         policy = creation.check_may_ask(actor, content.policy, config.policies.get(content.policy))
         if command.facts and content.facts:

@@ -205,6 +205,34 @@ async def test_a_replica_that_was_cut_off_during_a_reload_catches_up(world, monk
         await world.slack.until(lambda: version(other) == version(world.server), 20)
 
 
+@pytest.mark.only_on("postgresql")
+async def test_a_replica_that_missed_a_reload_allows_nothing_by_its_old_rules(world, monkeypatch):
+    world.expects_errors = True
+    rules = [{"name": "all", "tool": "*", "then": "allow"}]
+    write(world, "other.yaml", rules=rules)
+    await world.start(rules=rules, **reading(world))
+    async with world.replica(rules=rules, **reading(world, "other.yaml")) as other:
+
+        async def statuses():
+            headers = {"Authorization": f"Bearer {world.token}"}
+            body = {"title": "Pay?", "tool": "pay"}
+            async with (
+                world.session.post(other.url + "/v1/requests", json=body, headers=headers) as asked,
+                world.session.get(other.url + "/readyz") as ready,
+            ):
+                return asked.status, "missed a change" in await ready.text()
+
+        with monkeypatch.context() as cut_off:
+            only_the_first = {world.server.services.store.replica}
+            cut_off.setattr(world.database.backend, "servers", lambda _: only_the_first)
+            await change(world)
+        await world.slack.until(other.services.config.problem, 20)
+        assert await statuses() == (503, True)
+        write(world, "other.yaml")
+        await change(world)
+        assert await statuses() == (201, False)
+
+
 async def test_a_real_server_reloads_on_sighup_and_the_command_refuses_a_bad_file(world, host):
     host.configure()
     server = await host.serve(**host.slack_settings)

@@ -47,7 +47,9 @@ async def test_an_allowed_action_is_approved_by_the_call_that_asks_and_disturbs_
     (record,) = await world.events(decision.id, "decided")
     version = world.server.services.config.current.version
     assert (record["source"], record["rule"], record["config_version"]) == ("rule:small", "small", version)
-    assert "Allowed by the rule small" in (await world.command(BEN, "history")).visible_text.replace("`", "")
+    assert "Allowed by the rule small" in (await world.command(BEN, "history rules")).visible_text.replace(
+        "`", ""
+    )
 
 
 async def test_a_denial_wins_over_every_other_rule_and_gives_its_reason(world):
