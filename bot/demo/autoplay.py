@@ -1,5 +1,6 @@
 """Simulates the demo's people, and prints what they see. A step that does not happen is an error."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -29,7 +30,9 @@ _TOUR: list[tuple[str, str, dict[str, Any] | None]] = [
 
 
 class People:
-    def __init__(self, slack: Sandbox, output: Output) -> None:
+    def __init__(self, slack: Sandbox, output: Output, modal_lock: asyncio.Lock) -> None:
+        """Scenarios that run together share `modal_lock`, because a person can have only one modal open."""
+        self._modal_lock = modal_lock
         self._output = output
         self._slack = slack
 
@@ -99,8 +102,11 @@ class People:
         self._narrate(
             slack.users[user].name, f"clicks {label}" + (f" and fills in {values}" if values else "")
         )
-        await slack.click(user, message, label)
-        if values is not None:
+        if values is None:
+            await slack.click(user, message, label)
+            return
+        async with self._modal_lock:
+            await slack.click(user, message, label)
             await slack.until(lambda: slack.modal(user), _TIMEOUT_SECONDS)
             await slack.submit(user, values=values)
             if left_open := slack.modal(user):

@@ -80,9 +80,12 @@ async def run_demo(auto: bool, port: int) -> None:
 async def _play(slack: Sandbox, environment: dict[str, str]) -> None:
     """Runs the scenarios concurrently, and prints their output one scenario after another."""
 
+    modal_lock = asyncio.Lock()
+
     async def play(name: str, scenario: Callable[[People], Awaitable[None]], lines: list[str]) -> None:
         await asyncio.gather(
-            _run_agent(slack, environment, name, lines.append), scenario(People(slack, lines.append))
+            _run_agent(slack, environment, name, lines.append),
+            scenario(People(slack, lines.append, modal_lock)),
         )
 
     scenarios = {
