@@ -218,7 +218,8 @@ def test_what_cannot_be_read_is_an_error_before_asking_unless_it_is_ignored(peop
 def test_everyday_values_read_plainly_and_keys_that_are_not_text_stay_apart():
     Colour = enum.Enum("Colour", "RED")
     values = {
-        "Decimal('8.10')": Decimal("8.10"),
+        "Decimal('50.000000000000000001')": Decimal("50.000000000000000001"),
+        "Decimal('sNaN')": Decimal("sNaN"),
         "datetime.date(2027, 1, 5)": datetime.date(2027, 1, 5),
         "UUID('00000000-0000-0000-0000-000000000001')": uuid.UUID(int=1),
         "PurePosixPath('/srv')": PurePosixPath("/srv"),
@@ -231,7 +232,7 @@ def test_everyday_values_read_plainly_and_keys_that_are_not_text_stay_apart():
     }
     assert Snapshot(values).shown == {text: text for text in values}
     assert Snapshot({"model": Model(), "keys": {1: "a", "1": "b"}}).shown == {
-        "model": {"<Model>": {"name": "staging"}},
+        "model": {"<class>": "Model", "name": "staging"},
         "keys": {"<keys and values>": [[1, "a"], ["1", "b"]]},
     }
     assert Snapshot({"flag": 1}).difference_from(Snapshot({"flag": True})) == "flag"

@@ -62,7 +62,8 @@ async def test_a_gate_shows_the_call_runs_it_once_approved_and_reports_back(worl
 
     first, card = call(), await world.next_card()
     assert (
-        """order: {"id": 42, "total": "Decimal('8.10')"}\nnotes: ["late"]\nfull: false""" in card.visible_text
+        """order: {"<class>": "Order", "id": 42, "total": 8.1}\nnotes: ["late"]\nfull: false"""
+        in card.visible_text
     )
     await world.click(ANA, card, "Approve")
     assert await first == Decimal("8.10")

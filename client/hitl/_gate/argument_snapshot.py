@@ -102,6 +102,8 @@ class Snapshot:
             raise Unreadable(re.split(r"[.\[]", location.path)[0], "is too large, or nested too deeply")
         if is_json_scalar(value):
             return value
+        if (number := decimal_as_number(value)) is not None:
+            return number
         if type(value) in _PLAIN_CONTAINERS:
             return self._items(value, location)
         if isinstance(value, bytes | bytearray | memoryview):
@@ -155,8 +157,9 @@ class Snapshot:
         if _has_native_state(value):
             inner = location.into("[0]").as_private()
             self.private[inner.path] = self._read(_native_state(value, location.path), inner)
-        if dataclasses.is_dataclass(type(value)):
-            return parts
+        # Rules read the fields by name. Without the class, two kinds of action could look like one.
+        if dataclasses.is_dataclass(type(value)) or hasattr(type(value), "__pydantic_fields__"):
+            return {"<class>": type(value).__name__} | parts
         if list(parts) == ["<items>"]:
             return parts["<items>"]
         return {_label(value): parts} if parts else _label(value)
@@ -183,6 +186,14 @@ class _Location:
 
 def is_json_scalar(value: object) -> bool:
     return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
+
+
+def decimal_as_number(value: Any) -> float | None:
+    """A `Decimal` as a number that rules can compare, unless that would change any of its digits."""
+    # The class is looked up, as importing its module would slow `import hitl`.
+    decimal: Any = getattr(sys.modules.get("decimal"), "Decimal", None)
+    is_decimal = type(value) is decimal
+    return float(value) if is_decimal and value.is_finite() and decimal(repr(float(value))) == value else None
 
 
 def as_pairs(pairs: list[list[Any]]) -> dict[str, Any]:
@@ -325,8 +336,7 @@ def _native_state(value: object, path: str) -> list[Any]:
 def _label(value: Any) -> str:
     if isinstance(value, type | FunctionType | MethodType | BuiltinFunctionType):
         return f"<{getattr(value, '__qualname__', 'method')}>"
-    repeats_its_parts = _is_container(value) or hasattr(type(value), "__pydantic_fields__")
-    if repeats_its_parts or isinstance(value, SimpleNamespace) or repr(value) == object.__repr__(value):
+    if _is_container(value) or isinstance(value, SimpleNamespace) or repr(value) == object.__repr__(value):
         return f"<{type(value).__name__}>"
     # Remove memory addresses. They differ in each process, which would make a reused key conflict.
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

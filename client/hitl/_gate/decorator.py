@@ -11,7 +11,7 @@ from contextlib import nullcontext, suppress
 from types import MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, overload
 
-from hitl._gate.argument_snapshot import Snapshot, Unreadable, without_indexes
+from hitl._gate.argument_snapshot import Snapshot, Unreadable, decimal_as_number, without_indexes
 from hitl._gate.option_types import check_options
 from hitl._http.request_calls import Fields
 from hitl.client import Client
@@ -151,7 +151,8 @@ class _GatedCall:
         self.fields["tool"] = tool_name(fields.get("tool") or self.name)
         self.fields["args"] = shown = self._snapshot.shown
         for name in fields.get("editable") or ():
-            if name in shown and repr(shown[name]) != repr(self.arguments[name]):
+            is_decimal = decimal_as_number(self.arguments.get(name)) is not None
+            if name in shown and not is_decimal and repr(shown[name]) != repr(self.arguments[name]):
                 raise TypeError(f"gate: {name} cannot be editable, as it is not plain JSON data")
         if key := fields.get("key"):
             self.fields["key"] = key.format_map(self.arguments)
@@ -179,7 +180,12 @@ class _GatedCall:
             problem = f"the arguments changed after they were shown ({changed})"
             self.result = (f"{self.name} was not run: {problem}.", False)
             raise NotApproved(decision.failed(Code.STALE, problem))
-        self.arguments.update({name: decision.args[name] for name in self.fields.get("editable") or ()})
+        for name in self.fields.get("editable") or ():
+            given, approved = self.arguments[name], decision.args[name]
+            if (number := decimal_as_number(given)) is None:
+                self.arguments[name] = approved
+            elif approved != number:
+                self.arguments[name] = type(given)(repr(approved))
 
     def finished(self, value: Any) -> Any:
         self.result = (f"{self.name} finished.", True)

@@ -13,6 +13,7 @@ from hitl._gate.argument_snapshot import (
     Snapshot,
     Unreadable,
     as_pairs,
+    decimal_as_number,
     describe_bytes,
     is_json_scalar,
     text_of,
@@ -108,6 +109,8 @@ def _data(value: Any, name: str) -> Any:
     """Models are read field by field, as their serializers may leave out or rewrite what the tool gets."""
     if is_json_scalar(value):
         return value
+    if (number := decimal_as_number(value)) is not None:
+        return number
     if isinstance(value, RootModel):
         return _data(value.root, name)
     if isinstance(value, BaseModel):
