@@ -140,7 +140,12 @@ class RequestViewModel:
             return ()
         waiting = (Icon("✋"), Bold("Waiting for a decision"))
         state = status.outcome(revision, limit=3) if revision.outcome else waiting
-        where = (" The latest version, ", Code(revision.id), ", is in the thread: ")
+        place = "is in the thread"
+        if revision.decided_by_rule:
+            place = "needed nobody"
+        elif revision.policy != self.request.policy:
+            place = f"went to the {revision.policy} policy"
+        where = (" The latest version, ", Code(revision.id), f", {place}: ")
         return (Icon("↪️"), Bold("Revised."), *where, *state)
 
     # What can be pressed. The engine checks every press again.

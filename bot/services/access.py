@@ -3,6 +3,7 @@
 from bot.config.provider import ConfigProvider
 from bot.services.shared.people import People
 from engine.permissions import AccessFacts, Actor, is_named_in, may_see, role_of, sees_everything
+from engine.requests.model import Request
 
 
 class Access:
@@ -12,6 +13,11 @@ class Access:
 
     def may_see(self, actor: Actor, request: AccessFacts) -> bool:
         return may_see(actor, request, self._people.roster(request.policy))
+
+    def was_moved_from(self, actor: Actor, request: Request) -> bool:
+        """Whether the actor is named in a policy under which it was asked before an edit."""
+        earlier = request.routing.moved_from if request.routing else ()
+        return any(is_named_in(actor, name, self._people.roster(name)) for name in earlier)
 
     def may_act(self, actor: Actor, request: AccessFacts) -> bool:
         """Decides which controls to show a person. The engine checks again when they act."""

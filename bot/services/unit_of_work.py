@@ -87,7 +87,10 @@ class UnitOfWork:
                 command = replace(command, task_stopped=bool(task and task.stop))
             elif task:
                 command = replace(command, scope=task.in_scope_paths)
-        step = machine.apply(stored.request, command, self.context(stored.request.policy))
+        context = self.context(stored.request.policy)
+        if isinstance(command, Edit) and command.values:
+            command = replace(command, rosters={name: self.context(name).roster for name in context.policies})
+        step = machine.apply(stored.request, command, context)
         saved = self.save(stored, step)
         if step.request.policy != stored.request.policy:
             return replace(step, request=self._apply(saved, Rerouted(stored.request.policy)).request)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import partial
 from itertools import takewhile
 
 from engine.content.kinds import KINDS, ROLLBACK
@@ -17,7 +16,7 @@ from engine.requests.model import Request, Source
 from engine.requests.routing import denial_reason
 from engine.risk.triggers import is_guarded, known_facts, qualifies
 from engine.rules.action import Action
-from engine.rules.matching import Match, Matches
+from engine.rules.matching import Cover, Match, Matches
 from hitl.shared.constants import Status
 
 _ASKED_BEFORE = Trigger("asked_before", "People have already been asked about this")
@@ -62,7 +61,7 @@ class Admission:
     # The earlier rejection that the caller gets again, in place of a new request.
     rejection: Request | None = None
     matches: Matches = _NO_MATCHES
-    # The rules that allowed it. Those with a limit are charged.
+    # The rules that allowed it.
     allowed_by: tuple[Match, ...] = ()
     # The grants that decided it.
     grants: tuple[Grant, ...] = ()
@@ -73,6 +72,12 @@ class Admission:
     def policy(self) -> str | None:
         """The policy that a rule has routed it to."""
         return None if self.matches.deny else self.matches.routed_to
+
+    @property
+    def charged(self) -> tuple[Match, ...]:
+        """The rules whose totals it adds to, with the `log_only` rules that would have allowed it."""
+        is_overruled = self.matches.deny or self.matches.ask
+        return (*self.allowed_by, *(() if is_overruled else self.matches.logged))
 
 
 def admit(
@@ -86,77 +91,162 @@ def admit(
 
     `action` is the one that `matches` were found for. Passing it saves parsing its command again.
     """
-    content, facts, policy = command.content, command.facts, context.policy
-    triggers = content.triggers
+    content, triggers = command.content, command.content.triggers
+    action = action or Action.of(content)
+    matches = matches.logging_within_limits(history.totals)
     if denied := matches.deny:
         source = Source.RULE + denied.rule.name
         return Admission(Verdict.DENY, source, denial_reason(denied), triggers, matches=matches)
-    action = action or Action.of(content)
     refusals = applying.refusals(action, history.with_grants, context.now)
     if refused := refusals.grant:
-        return Admission(
-            Verdict.DENY, Source.GRANT + refused.id, refusals.reason, triggers, grants=(refused,)
-        )
+        source = Source.GRANT + refused.id
+        return Admission(Verdict.DENY, source, refusals.reason, triggers, grants=(refused,))
     unsettled = _unsettled(history.same_action, context)
     if not content.revises and (rejection := next(filter(_is_rejection, unsettled), None)):
         return Admission(Verdict.DENY, Source.EARLIER_REJECTION, rejection=rejection)
 
-    contested = history.task_is_blocked or any(each.is_open or each.doubted for each in unsettled)
-    contested = contested or refusals.is_unsure
+    contested = refusals.is_unsure or _is_contested(history, unsettled)
     if command.is_check and not (triggers or matches.ask):
         # Sending milder facts must not carry an action past the people who have already seen it.
         if not (contested or content.revises):
             return Admission(Verdict.ALLOW, Source.NO_TRIGGER, matches=matches)
         triggers = (_ASKED_BEFORE,)
 
-    # Otherwise a caller could turn an objection into silence by sending a revision.
-    contested = contested or bool(history.revised and history.revised.doubted)
-    # A fact that the server does not know might have fired a trigger.
-    has_unknown_facts = not content.facts.keys() <= set(known_facts(content.kind))
-    needs_a_person = facts is None or has_unknown_facts or is_guarded(facts, triggers) or bool(matches.failed)
-    admission = partial(
-        Admission, triggers=triggers, needs_a_person=needs_a_person, contested=contested, matches=matches
+    case = _Case(command, action, history, context, matches, triggers, contested)
+    return (
+        case.while_disabled()
+        or case.asked_by_a_rule()
+        or case.allowed_by_rules()
+        or case.allowed_by_grants()
+        or case.auto_approved()
+        or case.asked()
     )
 
-    if not context.enabled:
-        verdict = Verdict.ALLOW if KINDS[content.kind].approves else Verdict.DENY
-        return admission(verdict, Source.DISABLED, _DISABLED)
-    offer = partial(applying.offer, content, action, matches, context)
-    if matches.ask:
-        return admission(Verdict.ASK, Source.RULE + matches.ask.rule.name, offer=offer(may_allow=False))
-    # A rule sees the command, so it may allow a destructive one. It does not see the caller's other warnings.
-    warnings = [each for each in triggers if each.name != "destructive"]
-    rules_may_allow = facts is not None and not (contested or is_guarded(facts, warnings))
-    if rules_may_allow and (allowed_by := matches.allowing(history.totals)):
+
+@dataclass(frozen=True)
+class _Case:
+    """A request that nothing refuses. Each step gives its answer, or None to leave it to the next."""
+
+    command: CreateRequest
+    action: Action
+    history: History
+    context: Context
+    matches: Matches
+    triggers: tuple[Trigger, ...]
+    contested: bool
+
+    def while_disabled(self) -> Admission | None:
+        if self.context.enabled:
+            return None
+        verdict = Verdict.ALLOW if KINDS[self.command.content.kind].approves else Verdict.DENY
+        return self._answer(verdict, Source.DISABLED, _DISABLED)
+
+    def asked_by_a_rule(self) -> Admission | None:
+        if not (match := self.matches.ask):
+            return None
+        return self._answer(Verdict.ASK, Source.RULE + match.rule.name, offer=self._offer(may_allow=False))
+
+    def allowed_by_rules(self) -> Admission | None:
+        # A rule sees the command, so it may allow a destructive one. It does not see the other warnings.
+        facts, warnings = self.command.facts, [each for each in self.triggers if each.name != "destructive"]
+        if facts is None or self.contested or is_guarded(facts, warnings):
+            return None
+        if not (allowed_by := self.matches.allowing(self.history.totals)):
+            return None
         rule = allowed_by[-1].rule
         reason = rule.reason or f"The rule {rule.name} allows this."
-        return admission(Verdict.ALLOW, Source.RULE + rule.name, reason, allowed_by=allowed_by)
-    has_grants = bool(policy and policy.grants) and not is_too_long(action)
-    cover = matches.cover(action.parts, history.totals) if has_grants else None
-    # A limit is there to bring a person back, so no grant carries a call past one.
-    grantable = cover is not None and not (needs_a_person or cover.is_past_a_limit)
-    if cover and grantable and not contested:
-        usable = applying.usable(content, command.requester, history.with_grants, context)
-        if grants := applying.covering(content, action, usable, cover.uncovered):
-            reason = "A person has allowed similar actions in this run."
-            source = Source.GRANT + grants[-1].id
-            return admission(Verdict.ALLOW, source, reason, allowed_by=cover.rules, grants=grants)
-    auto_approve = policy.auto_approve if policy and not (needs_a_person or contested) else None
-    if auto_approve and facts and qualifies(facts, auto_approve):
-        return admission(Verdict.ALLOW, Source.AUTO_APPROVE, "It meets the policy's auto_approve rule.")
-    source = Source.TRIGGER if triggers else Source.POLICY
-    return admission(Verdict.ASK, source, offer=offer(may_allow=grantable) if facts else None)
+        return self._answer(Verdict.ALLOW, Source.RULE + rule.name, reason, allowed_by=allowed_by)
+
+    def allowed_by_grants(self) -> Admission | None:
+        if self.contested or not (cover := self._cover_for_grants()):
+            return None
+        content = self.command.content
+        usable = applying.usable(content, self.command.requester, self.history.with_grants, self.context)
+        if not (grants := applying.covering(content, self.action, usable, cover.uncovered)):
+            return None
+        source, reason = Source.GRANT + grants[-1].id, "A person has allowed similar actions in this run."
+        return self._answer(Verdict.ALLOW, source, reason, allowed_by=cover.rules, grants=grants)
+
+    def auto_approved(self) -> Admission | None:
+        facts, policy = self.command.facts, self.context.policy
+        if self.contested or self._needs_a_person or not (facts and policy and policy.auto_approve):
+            return None
+        if not qualifies(facts, policy.auto_approve):
+            return None
+        return self._answer(Verdict.ALLOW, Source.AUTO_APPROVE, "It meets the policy's auto_approve rule.")
+
+    def asked(self) -> Admission:
+        offer = self._offer(may_allow=self._cover_for_grants() is not None) if self.command.facts else None
+        return self._answer(Verdict.ASK, Source.TRIGGER if self.triggers else Source.POLICY, offer=offer)
+
+    @property
+    def _needs_a_person(self) -> bool:
+        content, facts = self.command.content, self.command.facts
+        # A fact that the server does not know might have fired a trigger.
+        has_unknown_facts = not content.facts.keys() <= set(known_facts(content.kind))
+        is_unjudged = facts is None or has_unknown_facts or self.matches.failed is not None
+        return is_unjudged or bool(facts and is_guarded(facts, self.triggers))
+
+    def _cover_for_grants(self) -> Cover | None:
+        """What the rules leave for grants to allow. None if no grant may allow this action."""
+        policy = self.context.policy
+        if not (policy and policy.grants) or self._needs_a_person or is_too_long(self.action):
+            return None
+        cover = self.matches.cover(self.action.parts, self.history.totals)
+        # A limit is there to bring a person back, so no grant carries a call past one.
+        return None if cover.is_past_a_limit else cover
+
+    def _offer(self, may_allow: bool) -> Offer | None:
+        return applying.offer(self.command.content, self.action, self.matches, self.context, may_allow)
+
+    def _answer(
+        self,
+        verdict: Verdict,
+        source: str,
+        reason: str = "",
+        *,
+        allowed_by: tuple[Match, ...] = (),
+        grants: tuple[Grant, ...] = (),
+        offer: Offer | None = None,
+    ) -> Admission:
+        return Admission(
+            verdict,
+            source,
+            reason,
+            self.triggers,
+            self._needs_a_person,
+            self.contested,
+            matches=self.matches,
+            allowed_by=allowed_by,
+            grants=grants,
+            offer=offer,
+        )
+
+
+def _is_contested(history: History, unsettled: Sequence[Request]) -> bool:
+    # Otherwise a caller could turn an objection into silence by sending a revision.
+    revises_an_objection = history.revised is not None and history.revised.doubted
+    is_undecided = any(each.is_open or each.doubted for each in unsettled)
+    return history.task_is_blocked or is_undecided or revises_an_objection
 
 
 def _unsettled(same_action: Sequence[Request], context: Context) -> list[Request]:
     """The open and recently ended requests that came after a person last approved the action."""
-    window = context.policy.remember_rejections if context.policy else 0
     since_approval = takewhile(lambda each: not _was_approved_by_people(each), same_action)
-    return [each for each in since_approval if each.outcome is None or context.now < each.outcome.at + window]
+    return [each for each in since_approval if _is_open_or_remembered(each, context)]
+
+
+def _is_open_or_remembered(request: Request, context: Context) -> bool:
+    """The caller chooses the policy that it names, so the one under which people answered counts too."""
+    policies = filter(None, (context.policy, context.policies.get(request.policy)))
+    window = max((each.remember_rejections for each in policies), default=0)
+    return request.outcome is None or context.now < request.outcome.at + window
 
 
 def _was_approved_by_people(request: Request) -> bool:
-    return request.status == Status.APPROVED and bool(request.voters)
+    """Whoever approves a request as edited has not approved the action that the caller sent."""
+    is_as_sent = request.edits.first_digest in (None, request.digest)
+    return request.status == Status.APPROVED and bool(request.voters) and is_as_sent
 
 
 def _is_rejection(request: Request) -> bool:

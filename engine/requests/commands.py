@@ -1,11 +1,12 @@
 """Everything that can happen to a request."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from engine.content.model import Content
 from engine.grants.model import GrantChoice
-from engine.permissions import Actor
+from engine.permissions import Actor, Roster
 from engine.requests.model import Card
 from engine.risk.triggers import Facts
 
@@ -85,6 +86,8 @@ class Edit:
     digest: str | None
     # The paths that its task may touch.
     scope: tuple[str, ...] | None = None
+    # The people of each policy, since a rule may send the edited request to another.
+    rosters: Mapping[str, Roster] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,8 @@ def _new_request(
         edits=Edits(editable=bool(content.editable)),
         key=command.key,
         fingerprint=content.fingerprint,
-        action=content.action if KINDS[content.kind].approves else None,
+        # Only the last few requests for an action are read, and denials must not crowd out an objection.
+        action=content.action if KINDS[content.kind].approves and admission.verdict != Verdict.DENY else None,
         tool=content.tool,
         routing=routing,
         offer=admission.offer,

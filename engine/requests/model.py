@@ -173,6 +173,8 @@ class Routing:
     reason: str | None = None
     # Which rule could not be judged, and why.
     error: str | None = None
+    # The policies under which people were asked before edits moved it.
+    moved_from: tuple[str, ...] = ()
 
 
 @dataclass

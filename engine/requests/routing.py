@@ -1,19 +1,24 @@
 """What deny and ask rules do to a request: which policy it is asked under, also after an edit."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from engine.config.policy import Policy
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.events import EventType
-from engine.requests.card_delivery import post_first_cards
+from engine.permissions import Roster
+from engine.requests.card_delivery import post_first_cards, problem_with_approvers
 from engine.requests.commands import Rerouted
-from engine.requests.model import Routing, Schedule, Timers
+from engine.requests.model import Request, Routing, Schedule, Timers
 from engine.requests.runs import run_of
 from engine.requests.transition import Transition
 from engine.rules.action import Action
 from engine.rules.matching import Match, Matches, match_rules
 from hitl.shared.constants import Code, Status
+
+_UNKNOWN = Roster(complete=False)
 
 
 def routing_of(matches: Matches, named_policy: str) -> Routing | None:
@@ -40,7 +45,9 @@ def schedule_of(policy: Policy, needs_a_person: bool) -> Schedule:
     return Schedule(policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action)
 
 
-def apply_rules_to_edit(step: Transition, edited: Content, changed: list[str]) -> Matches:
+def apply_rules_to_edit(
+    step: Transition, edited: Content, changed: list[str], rosters: Mapping[str, Roster]
+) -> Matches:
     """Refuses an edit that a rule denies, and moves the request if a rule now routes it elsewhere.
 
     An edit never allows a request, nor sends it back to the policy that the caller named.
@@ -51,14 +58,38 @@ def apply_rules_to_edit(step: Transition, edited: Content, changed: list[str]) -
     if stays and not matches.deny and request.policy != request.named_policy:
         matches = match_rules(action, request.policy, policies)
     if denied := matches.deny:
-        problem = f"The rule {denied.rule.name} denies this edit. {denied.rule.reason or ''}".rstrip()
-        raise Refusal(Code.INVALID, f"args: {problem}", dict.fromkeys(changed, problem))
-    if routing := routing_of(matches, request.named_policy):
-        request.routing = routing
-    if matches.routed_to not in (None, request.policy):
-        request.policy = str(matches.routed_to)
-        step.hint = f"After your edit, a rule sends this request to the policy {request.policy}."
+        raise _refusal(f"The rule {denied.rule.name} denies this edit. {denied.rule.reason or ''}", changed)
+    before = request.routing
+    routing = routing_of(matches, request.named_policy)
+    if routing is None:
+        # The rule that sent it here stays on the card, but an error about the old args does not.
+        request.routing = before and replace(before, error=None)
+        return matches
+    target, moved_from = matches.routed_to, before.moved_from if before else ()
+    if target and target != request.policy:
+        there = replace(step.context, policy=policies[target], roster=rosters.get(target, _UNKNOWN))
+        moved = Transition(replace(request, policy=target), there)
+        # The move would end the request as undeliverable, whereas a refusal leaves it open.
+        if there.roster.complete and (problem := problem_with_approvers(moved)):
+            raise _refusal(f"The rule {routing.rule} would send this elsewhere, but the {problem}.", changed)
+        moved_from, request.policy = tuple(dict.fromkeys([*moved_from, request.policy])), target
+        step.hint = (
+            f"Your edit is saved, and the rule {routing.rule} has sent the request to the {target} policy."
+        )
+    request.routing = replace(routing, moved_from=moved_from)
     return matches
+
+
+def _refusal(problem: str, changed: list[str]) -> Refusal:
+    return Refusal(Code.INVALID, f"args: {problem.rstrip()}", dict.fromkeys(changed, problem.rstrip()))
+
+
+def moved_away(request: Request) -> Refusal:
+    """For the people of a policy that an edit has moved it from."""
+    return Refusal(
+        Code.FORBIDDEN,
+        f"after an edit, a rule has sent this request to the {request.policy} policy, whose people decide it",
+    )
 
 
 def rerouted(step: Transition, command: Rerouted) -> None:
@@ -77,6 +108,7 @@ def rerouted(step: Transition, command: Rerouted) -> None:
         policy=request.policy,
         previous_policy=command.previous_policy,
         rule=request.routing.rule,
+        config_version=step.context.config_version,
     )
     step.redraw()
     post_first_cards(step)

@@ -11,6 +11,14 @@ _MAX_ERROR_CHARACTERS = 200
 _INTEGERS = range(-(2**63), 2**63)
 _UNREADABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _ERROR_PREFIX = re.compile(r"^[A-Z_]+: (ERROR: <input>:\d+:(?P<column>\d+): )?")
+_MISSING_KEY = re.compile(r'Key not found in map : "?(?P<key>.*?)"?')
+# Any other error may quote an argument, and a secret that has lost its name would get past the masks.
+_QUOTES_NOTHING = re.compile(
+    r"No matching overloads found : .*|cannot convert \w+ to \w+|String to \w+ conversion failed"
+    r"|Type conversion error from '\w+' to '\w+'|(divide|modulus) by zero|\w+ overflow"
+    r"|Applying SELECT to non-message type|Iteration budget exceeded"
+    r"|invalid regular expression(?=:)|Index error(?=:)"
+)
 
 
 class ExpressionError(Exception):
@@ -91,17 +99,23 @@ class Expression:
         try:
             result = self._program.eval(variables.activation)
         except RuntimeError as error:
-            raise ExpressionError(_first_line(str(error))) from None
+            raise ExpressionError(self._without_values(str(error))) from None
         # The library returns errors as values, and every result object is truthy.
         if result.type() == cel.Type.ERROR:
-            raise ExpressionError(_first_line(str(result.value())))
+            raise ExpressionError(self._without_values(str(result.value())))
         if result.type() not in types:
             raise ExpressionError(f"the result is not {expected}")
         return result.value()
+
+    def _without_values(self, error: str) -> str:
+        line = _first_line(error)
+        if missing := _MISSING_KEY.fullmatch(line):
+            is_written_in_the_rule = missing["key"] in re.findall(r"[\w-]+", self.source)
+            return line if is_written_in_the_rule else "Key not found in map"
+        return known[0] if (known := _QUOTES_NOTHING.match(line)) else "the expression failed"
 
 
 def _first_line(message: str) -> str:
     line = re.sub(r" \[[A-Z_]+\]$", "", message.partition("\n")[0])
     line = _ERROR_PREFIX.sub(lambda found: f"column {found['column']}: " if found["column"] else "", line)
-    # An error may quote an argument, and half a secret would get past the masks.
     return line if len(line) <= _MAX_ERROR_CHARACTERS else "the expression failed"

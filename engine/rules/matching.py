@@ -26,7 +26,12 @@ class Match:
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.policy, self.rule.name
+        """Names its running total. What a rule would have allowed is counted apart from what it did."""
+        return self.policy, f"{self.rule.name} (log_only)" if self.rule.log_only else self.rule.name
+
+    def is_past_its_limit(self, totals: Mapping[tuple[str, str], float]) -> bool:
+        limit = self.rule.limit
+        return limit is not None and round(totals.get(self.key, 0) + self.amount, _DECIMALS) > limit.max
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,12 @@ class Matches:
     def routed_to(self) -> str | None:
         return (self.ask.rule.policy or self.ask.policy) if self.ask else None
 
+    def logging_within_limits(self, totals: Mapping[tuple[str, str], float]) -> "Matches":
+        """Without the `log_only` rules that would not have matched, because their limit is used up."""
+        if not self.logged:
+            return self
+        return replace(self, logged=tuple(each for each in self.logged if not each.is_past_its_limit(totals)))
+
     def allowing(self, totals: Mapping[tuple[str, str], float]) -> tuple[Match, ...]:
         """The rules that together allow every part, given what limited rules have used. It may be empty."""
         cover = self.cover(self.parts, totals)
@@ -63,8 +74,7 @@ class Matches:
     def cover(self, parts: frozenset[int], totals: Mapping[tuple[str, str], float]) -> Cover:
         uncovered, used, past_a_limit = parts, [], set[int]()
         for match in self.allows:
-            limit = match.rule.limit
-            if limit and round(totals.get(match.key, 0) + match.amount, _DECIMALS) > limit.max:
+            if match.is_past_its_limit(totals):
                 past_a_limit |= match.parts
             elif uncovered & match.parts:
                 uncovered -= match.parts

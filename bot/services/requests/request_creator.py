@@ -142,7 +142,7 @@ def _create(
         [each.request for each in same_action],
         revised.request if revised else None,
         task_is_blocked=bool(task and task.is_blocked),
-        totals=rule_usage.lock_totals(session, matches.allows, context.now),
+        totals=rule_usage.lock_totals(session, (*matches.allows, *matches.logged), context.now),
         with_grants=_with_grants(session, content, context.now),
     )
     admission = admit(command, history, context, matches, action)
@@ -160,5 +160,5 @@ def _create(
     if admission.policy:
         context = work.context(admission.policy)
     opened = work.open(command, admission, context, revised)
-    rule_usage.charge(session, admission.allowed_by, context.now)
+    rule_usage.charge(session, admission.charged, context.now)
     return CreateResult(opened.request, opened.content)

@@ -13,6 +13,7 @@ from engine.errors import not_found
 from engine.permissions import Actor
 from engine.requests.commands import Command, Reply
 from engine.requests.model import Request
+from engine.requests.routing import moved_away
 from engine.requests.transition import Transition
 from storage import requests, runs, slack_threads
 from storage.db.store import Store
@@ -36,7 +37,7 @@ class RequestService:
     async def get_for(self, actor: Actor, id: str) -> Request:
         request = await self.get(id)
         if not self._access.may_see(actor, request):
-            raise not_found(id)
+            raise moved_away(request) if self._access.was_moved_from(actor, request) else not_found(id)
         return request
 
     async def content_of(self, request: Request, digest: str | None = None) -> Content:

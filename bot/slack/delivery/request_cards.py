@@ -103,7 +103,11 @@ class Cards:
         if to not in request.delivery.posting:
             return
         thread_ts = await self._thread_for(request, to, channel)
-        if found := await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request)):
+        found = await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request))
+        # The card from before an edit moved the request may be in the same place, and is not this one.
+        if found and all(
+            (channel, found["ts"]) != (old.channel, old.ts) for old in request.delivery.lost_cards
+        ):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
             await self._request_service.apply(request.id, CardPosted(copy, self._clock(), version=None))
             return

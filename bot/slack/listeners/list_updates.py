@@ -3,6 +3,7 @@
 import logging
 
 from blocks import acknowledgements
+from blocks.kit.escaping import escape
 from blocks.lists import Note
 from bot.services.requests.inbox import Inbox
 from bot.slack.client.messenger import Messenger, Place
@@ -52,10 +53,12 @@ class ListUpdates:
     async def confirm(self, state: ModalState, step: Transition) -> None:
         """Confirms an answer in private. A first click on a card needs none: the card changes."""
         place, request = state.place, step.request
-        if state.seen.origin or step.repeated:
+        if state.seen.origin or step.repeated or step.hint:
             view_model = await self._inbox.one(place.user, request.id)
             note = Note(
-                acknowledgements.recorded(request, place.user, state.choice),
+                escape(step.hint)
+                if step.hint
+                else acknowledgements.recorded(request, place.user, state.choice),
                 view_model.content.name(200) if view_model else "",
             )
             await self.redraw(place, state.seen.origin, note)

@@ -17,10 +17,12 @@ from bot.web.forms import Input, carry_over, changed_inputs, inputs_of
 from bot.web.notices import Done
 from bot.web.page_context import PageContext, redirect, status_of
 from bot.web.request_layout import MAX_NAME_BYTES
+from bot.web.template_filters import sentence
 from engine.content.kinds import APPROVE
 from engine.errors import Refusal
 from engine.requests.commands import Command, Consider, Edit, Reveal
 from engine.requests.model import Request
+from hitl.shared.constants import Code
 from hitl.shared.masking import Secrecy
 from storage.queries import dashboard
 from storage.queries.dashboard import Record
@@ -32,7 +34,13 @@ _DIGEST = re.compile(r"[\w:]+", re.ASCII)
 
 async def show(ctx: PageContext) -> web.Response:
     query = ctx.http_request.query
-    request = await ctx.site.request_service.get_for(ctx.actor, ctx.http_request.match_info["id"])
+    try:
+        request = await ctx.site.request_service.get_for(ctx.actor, ctx.http_request.match_info["id"])
+    except Refusal as refusal:
+        if refusal.code != Code.FORBIDDEN or ctx.is_poll:
+            raise
+        # Whoever has just edited it lands here, and nothing has gone wrong for them.
+        return await ctx.page("moved", why=sentence(refusal.message))
     if "similar" in query:
         return await _page(ctx, request, "", similar=True)
     return await _page(ctx, request, None if "edit" in query else query.get("choice", ""))

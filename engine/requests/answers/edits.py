@@ -59,7 +59,7 @@ def edit(step: Transition, command: Edit) -> None:
     if not changes:
         return
     edited = with_changes(content, changes, policy, command.scope)
-    matches = routing.apply_rules_to_edit(step, edited, list(changes))
+    matches = routing.apply_rules_to_edit(step, edited, list(changes), command.rosters)
     step.content = edited
     request.offer = applying.offer_after_edit(request, edited, matches, step.context)
     step.deliveries += [TellVoteReset(voter) for voter in request.voters if voter != command.actor.id]
