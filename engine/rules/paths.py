@@ -52,7 +52,11 @@ class Directory:
         return self.workspace.globs.get(posixpath.join(self.path, glob))
 
     def expand(self, word: Word) -> list[Word] | None:
-        """A glob itself, which the program gets if nothing matches, and then all that it matches."""
+        """A glob itself, which the program gets if nothing matches, and then all that it matches.
+
+        They keep the `glob` flag: the program gets only some of them, so none may count as a script, a
+        pattern or an option's value.
+        """
         if word.literal:
             return [word]
         matches = self.matches(word.text)
@@ -65,7 +69,10 @@ class Directory:
         if any(each.startswith("-") for each in matches):
             return None
         texts = [word.text, *matches]
-        return [Word(each, source=each) for each in texts] if all(map(self.names_of, texts)) else None
+        # One such as `--include=*.py` matches nothing, and so stays as it is.
+        is_glob = not word.text.startswith("-")
+        words = [Word(each, glob=is_glob, source=each) for each in texts]
+        return words if all(map(self.names_of, texts)) else None
 
     def _real(self, path: str) -> str | None:
         written = posixpath.join(self.path, path)

@@ -17,6 +17,12 @@ _VERB = re.compile(r"[a-z][\w:-]*")
 _SHORT_BUNDLE = re.compile(r"-[a-zA-Z]{2,3}")
 _LETTERS = re.compile(r"-([a-zA-Z]++)")
 
+# For each program, the options that mean the same.
+_SYNONYMS = {
+    "git": ({"-f", "--force"},),
+    "rm": ({"-f", "--force"}, {"-r", "-R", "--recursive"}),
+}
+
 
 class Likeness(IntEnum):
     NO = 0
@@ -86,7 +92,8 @@ class Pattern:
             if word.text == self.words[1]:
                 before, after = command.arguments[:position], command.arguments[position + 1 :]
                 return max(best, self._likeness_of(self.words[2:], before, after))
-            if word.computed or word.glob:
+            # `git -c alias.p=push p` gives a verb another name.
+            if word.computed or word.glob or word.text.lower().startswith("alias."):
                 best = Likeness.MAYBE
             is_option = word.text.startswith(("-", "+"))
             if not (is_option or may_be_a_value or word.computed):
@@ -99,20 +106,29 @@ class Pattern:
         options, operands = _split(wanted)
         early_options, early_values = _split([word.text for word in before])
         given_options, given_operands = _split([word.text for word in after])
-        missing = options - given_options - early_options
-        for option in given_options | early_options if missing else ():
-            if letters := _LETTERS.match(option):
-                missing -= {f"-{letter}" for letter in letters[1]}
+        missing = options - self._meanings(given_options | early_options, given_operands)
         has_operands = operands <= given_operands | early_values
         has_more = not self.open_ended and not (given_options <= options and given_operands <= operands)
         if has_operands and not missing and not has_more:
             return Likeness.YES
         if any(word.computed or word.glob for word in (*before, *after)):
             return Likeness.MAYBE
+        # Another option, as in `terraform apply -auto-approve`, seldom makes it another command.
+        if has_operands and not missing and given_operands <= operands:
+            return Likeness.MAYBE
         # Many programs take the start of a long option for the whole.
         starts = tuple(each for each in given_options if each.startswith("--"))
         is_abbreviated = bool(missing) and all(each.startswith(starts) for each in missing)
         return Likeness.MAYBE if has_operands and is_abbreviated else Likeness.NO
+
+    def _meanings(self, options: set[str], operands: set[str]) -> set[str]:
+        """The options, with each letter that may be one, and their other spellings."""
+        found = set(options)
+        for letters in filter(None, map(_LETTERS.match, options)):
+            found |= {f"-{letter}" for letter in set(letters[1])}
+        if self.words[:2] == ("git", "push") and any(each.startswith("+") for each in operands):
+            found.add("--force")
+        return found.union(*(each for each in _SYNONYMS.get(self.program, ()) if each & found))
 
 
 def _split(words: Sequence[str]) -> tuple[set[str], set[str]]:

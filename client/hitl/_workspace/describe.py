@@ -11,8 +11,10 @@ from contextlib import suppress
 from itertools import islice, pairwise
 from typing import Any
 
-from hitl._workspace.folders import Folders, repository_of
+from hitl._workspace.folders import Folders
+from hitl._workspace.linked_config import is_linked_config
 from hitl._workspace.own_config import configures_hitl
+from hitl._workspace.repositories import is_in_git_folder, repository_of
 from hitl.shared.secret_files import FileSet
 
 MAX_WORDS, MAX_DIRECTORIES, MAX_PATHS, MAX_PATH = 300, 16, 1000, 1024
@@ -70,7 +72,9 @@ class _Description:
             self._scan(real, FileSet.NOT_IGNORED)
             if args.get("glob"):
                 self._scan(real, FileSet.ALL)
-        elif tool in _EDITING_TOOLS and (_has_other_names(real) or configures_hitl(real, self._root)):
+        elif tool in _EDITING_TOOLS and (
+            _has_other_names(real) or configures_hitl(real, self._root) or is_linked_config(real, self._root)
+        ):
             # The path does not tell what the change would reach, so it stays unknown to the server.
             self._paths.clear()
 
@@ -85,7 +89,11 @@ class _Description:
                 self._add_word(directory, word)
         named = list(dict.fromkeys(self._paths.values()))
         for directory in directories:
-            self._resolve(directory, ".")
+            # In a bare repository that came with the project, git runs what that one's `config` names.
+            if "git" in words and is_in_git_folder(directory):
+                self._paths.pop(os.path.join(directory, "."), None)
+            else:
+                self._resolve(directory, ".")
         self._scan_for_searches(set(words), named, directories)
 
     def _add_word(self, directory: str, word: str) -> None:
@@ -105,7 +113,7 @@ class _Description:
         scans: list[tuple[FileSet, list[str]]] = []
         if "git" in words and words & {"diff", "grep", "log", "show"}:
             scans.append((FileSet.TRACKED, directories))
-        if "diff" in words:
+        if "diff" in words or (scans and "--" in words):
             scans.append((FileSet.ALL, named))
         if "rg" in words:
             scans += [(FileSet.NOT_IGNORED, places), (FileSet.NOT_HIDDEN, places), (FileSet.ALL, places)]

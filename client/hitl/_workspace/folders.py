@@ -4,13 +4,16 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 
+from hitl._workspace.repositories import git_output, repository_of
 from hitl.shared.secret_files import FileSet, is_secret
 
 MAX_ENTRIES = 50_000
 MAX_MATCHES = 500
 MAX_SECONDS = 1.0
 _MAX_NPMRC = 10_000
+_RIPGREP_IGNORE_FILES = (".ignore", ".rgignore")
 
 
 class TooMuchWork(OSError):
@@ -52,15 +55,25 @@ class Folders:
             return self._tracks_no_secrets(real)
         if files == FileSet.ALL:
             return not any(map(self._may_leak, self._files(real, lambda _: False)))
+        if any(_overrides_git(str(each)) for each in PurePath(real, "_").parents):
+            return False
         if files == FileSet.NOT_HIDDEN:
             # In a repository, a line such as `!.env` in `.gitignore` makes ripgrep search a hidden file.
             if repository_of(real):
                 return False
-            found = self._files(real, lambda entry: entry.name.startswith("."))
+            found = self._files(
+                real, lambda each: each.name[0] == "." and each.name not in _RIPGREP_IGNORE_FILES
+            )
         else:
             ignored = self._ignored(real)
-            found = self._files(real, lambda entry: entry.path in ignored)
-        return not any(self._is_secret(entry.path) for entry in found)
+            found = self._files(
+                real, lambda each: each.path in ignored and each.name not in _RIPGREP_IGNORE_FILES
+            )
+        return not any(
+            self._is_secret(each.path)
+            or (each.name in _RIPGREP_IGNORE_FILES and _overrides_git(os.path.dirname(each.path)))
+            for each in found
+        )
 
     def _is_secret(self, path: str) -> bool:
         return is_secret(path[len(self._root) + 1 :]) and not _is_npmrc_without_login(path)
@@ -105,28 +118,28 @@ class Folders:
             return True
         if not self.contains(repository):
             return False
-        names = self._git_files(repository)
+        try:
+            # After `git rm --cached .env`, the file is gone from the index, but `git diff HEAD` shows it.
+            names = self._git_files(repository, "--with-tree=HEAD")
+        except OSError:
+            # A new repository has no commit yet.
+            names = self._git_files(repository)
         return len(names) <= MAX_ENTRIES and not any(
             self._is_secret(f"{repository}/{each}") for each in names
         )
 
     def _git_files(self, folder: str, *options: str) -> list[str]:
-        # Few calls need it, and the hook starts for every call.
-        import subprocess
+        return git_output(folder, "ls-files", "-z", *options, timeout=self._deadline - time.monotonic())
 
-        # The file system monitor is a program that the repository's settings name.
-        command = ["git", "-c", "core.fsmonitor=", "-C", folder, "ls-files", "-z", *options]
-        try:
-            listing = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-                timeout=self._deadline - time.monotonic(),
-            )
-        except subprocess.SubprocessError as error:
-            raise OSError(error) from None
-        return os.fsdecode(listing.stdout).split("\0")[:-1]
+
+def _overrides_git(folder: str) -> bool:
+    """A line such as `!.env` in ripgrep's own ignore files makes it search what git ignores."""
+    for name in _RIPGREP_IGNORE_FILES:
+        if os.path.isfile(path := os.path.join(folder, name)):
+            with open(path, "rb") as file:
+                if any(line.startswith(b"!") for line in file):
+                    return True
+    return False
 
 
 def _is_npmrc_without_login(path: str) -> bool:
@@ -136,11 +149,3 @@ def _is_npmrc_without_login(path: str) -> bool:
     with open(path, "rb") as file:
         text = file.read(_MAX_NPMRC).lower()
     return len(text) < _MAX_NPMRC and not any(each in text for each in (b"_auth", b"_password", b"key", b"@"))
-
-
-def repository_of(folder: str) -> str | None:
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == (parent := os.path.dirname(folder)):
-            return None
-        folder = parent
-    return folder

@@ -44,6 +44,9 @@ def is_source(name: str) -> bool:
 def is_secret(path: str) -> bool:
     """`path` is relative to the workspace. Letter case is ignored, as some file systems ignore it."""
     *folders, name = path.casefold().split("/")
+    # A remote's address may have a password in it.
+    if name == "config" and ".git" in folders:
+        return True
     # A folder named `token` is code, like the `token` package of a parser.
     if any(_has_secret_name(each) for each in folders if each != "token"):
         return True

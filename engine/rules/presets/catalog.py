@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Literal
 
+from engine.content.model import Workspace
 from engine.rules.action import Action
 from engine.rules.parts import Part, cd_target
 from engine.rules.paths import Directory
@@ -15,6 +16,8 @@ PresetName = Literal["read_only", "edit_workspace"]
 # A step is about one path to check. Globs and changes of directory multiply them, so they have a limit.
 _MAX_STEPS = 5000
 _CHARACTERS_PER_STEP = 100
+# Stands for a directory that is not known. No path or glob is allowed from it.
+_NOWHERE = Directory(Workspace(root="", cwd=""), "")
 
 
 @dataclass(frozen=True)
@@ -22,25 +25,29 @@ class Preset:
     allows_file_tool: Callable[[str, dict[str, Any], Directory], bool]
     # It is given a program's name, and its arguments with the globs expanded.
     allows_program: Callable[[str, Sequence[Word], Directory], bool]
+    # The programs that open only the files that they are given, and so need no directory without any.
+    filters: frozenset[str] = frozenset()
 
     def parts_of(self, action: Action) -> frozenset[int]:
-        if (start := action.directory) is None:
-            return frozenset()
         if not action.shell_parts:
-            return action.parts if self.allows_file_tool(action.tool, action.args, start) else frozenset()
+            start = action.directory
+            is_allowed = start is not None and self.allows_file_tool(action.tool, action.args, start)
+            return action.parts if is_allowed else frozenset()
         if any(total > _MAX_STEPS for total in accumulate(_steps(action.shell_parts))):
             return frozenset()
         parts = frozenset(number for number, part in enumerate(action.shell_parts) if self._allows(part))
         return frozenset() if parts and action.is_destructive else parts
 
     def _allows(self, part: Part) -> bool:
-        if not (part.directories and part.command.words) or part.command.assignments:
+        if not part.command.words or part.command.assignments:
             return False
+        if not part.directories:
+            return part.command.words[0].text in self.filters and self._allows_in(_NOWHERE, part)
         return all(self._allows_in(directory, part) for directory in part.directories)
 
     def _allows_in(self, directory: Directory, part: Part) -> bool:
         # From outside the workspace, the only thing to allow is the way back.
-        if not (directory.is_inside or cd_target(part.command)):
+        if not (directory.is_inside or directory is _NOWHERE or cd_target(part.command)):
             return False
         arguments: list[Word] = []
         for word in part.command.arguments:
@@ -61,6 +68,6 @@ def _steps(parts: Sequence[Part]) -> Iterator[int]:
 
 
 PRESETS: dict[PresetName, Preset] = {
-    "read_only": Preset(read_only.allows_file_tool, read_only.allows_program),
+    "read_only": Preset(read_only.allows_file_tool, read_only.allows_program, read_only.FILTERS),
     "edit_workspace": Preset(edit_workspace.allows_file_tool, edit_workspace.allows_program),
 }

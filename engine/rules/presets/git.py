@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from engine.rules.paths import Directory
 from engine.rules.presets.programs import DIGITS, read_known
-from engine.rules.presets.searches import matches_only_source
+from engine.rules.presets.searches import matches_only_source, paths_to_search
 from engine.shell.options import Arguments, Options
 from engine.shell.syntax import Word
 from hitl.shared.secret_files import FileSet, is_secret
@@ -56,6 +56,7 @@ _VERBS = {
 }
 # With any other operands, these verbs change something.
 _LISTINGS = {"reflog": ([], ["show"]), "remote": ([],), "stash": (["list"],), "worktree": (["list"],)}
+_MAY_BE_A_FILE = re.compile(r":|(?<![\w/-])[0-9a-fA-F]{4,}+(?![\w/-])|-g[0-9a-fA-F]{4}")
 _WILDCARD = re.compile(r"[*?\[\\]")
 
 
@@ -63,33 +64,46 @@ def allows(arguments: Sequence[Word], directory: Directory) -> bool:
     words = iter(arguments)
     for word in words:
         if word.text == "-C":
-            folder = next(words, Word("")).text
-            if not (directory.may_read(folder) and (entered := directory.enter(folder))):
+            folder = next(words, Word(""))
+            if folder.glob or not directory.may_read(folder.text):
+                return False
+            if (entered := directory.enter(folder.text)) is None:
                 return False
             directory = entered
         elif word.text not in ("--no-optional-locks", "--no-pager"):
             read = read_known(_VERBS[word.text], list(words)) if word.text in _VERBS else None
-            return read is not None and _allows_verb(word.text, read, directory)
+            # The client leaves out a folder in which git would take its settings from an ordinary file.
+            return read is not None and directory.may_read(".") and _allows_verb(word.text, read, directory)
     return False
 
 
 def _allows_verb(verb: str, read: Arguments, directory: Directory) -> bool:
-    operands = [word.text for word in read.operands]
+    texts = [word.text for word in read.operands]
     if verb in _LISTINGS:
-        return operands in _LISTINGS[verb] and read.before_dashes is None
+        return texts in _LISTINGS[verb] and read.before_dashes is None
     if verb in ("branch", "tag"):
-        return not operands or read.has("-l", "--list")
-    if verb == "grep" and not read.has("-e"):
-        operands = operands[1:]
-    if not all(_may_name(each, directory) for each in operands):
+        return not texts or read.has("-l", "--list")
+    operands = paths_to_search(read) if verb == "grep" else texts
+    if operands is None or not all(_may_name(each, directory) for each in operands):
         return False
     # Outside a repository, `git diff` compares any two folders, with the files that git does not track.
-    compares_folders = verb == "diff" and len(operands) == 2
-    if compares_folders and not all(directory.may_search(each, FileSet.ALL) for each in operands):
+    may_compare_folders = verb == "diff" and (len(operands) == 2 or any(w.glob for w in read.operands))
+    if may_compare_folders and not all(directory.may_search(each, FileSet.ALL) for each in operands):
         return False
-    paths = [] if read.before_dashes is None else [w.text for w in read.operands[read.before_dashes :]]
-    only_source = bool(paths) and all(map(matches_only_source, paths)) and verb != "show"
-    return only_source or not _shows_contents(verb, read) or directory.may_search(".", FileSet.TRACKED)
+    if not _shows_contents(verb, read) or directory.may_search(".", FileSet.TRACKED):
+        return True
+    # Before the `--`, a revision may name a file of secrets by its hash, and `git show` prints any file.
+    if verb == "show" or read.before_dashes is None:
+        return False
+    start = read.before_dashes - (len(texts) - len(operands))
+    revisions, paths = operands[:start], operands[start:]
+    return (
+        start >= 0
+        and bool(paths)
+        and not any(map(_MAY_BE_A_FILE.search, revisions))
+        # A folder may have a name such as `next.js`.
+        and all(matches_only_source(each) and directory.may_search(each, FileSet.ALL) for each in paths)
+    )
 
 
 def _may_name(operand: str, directory: Directory) -> bool:

@@ -33,12 +33,15 @@ _JQ_FUNCTIONS = names(
     "add and contains empty false first has join keys last length map not null or select sort sort_by "
     "startswith to_entries true type unique values"
 )
+_PRINTF_FORMAT = re.compile(r"(?!-)(?:[^%\\]|\\[nt]|%-?\d*+s|%%)*+")
 _TREE_FLAGS = re.compile(r"-[aCdDfFhinpstu]++|--(?:dirsfirst|du|gitignore|noreport|prune)|--charset=[\w-]++")
 
 
 def read_known(options: Options, arguments: Sequence[Word]) -> Arguments | None:
-    """None if an option is not listed, or if its value could be taken for another option."""
+    """None if an option is not listed, or if its value could be taken for another option, or is a glob."""
     read = options.read(arguments, anywhere=True)
+    if any(value and value.glob for _, value in read.options):
+        return None
     values = (value.text for name, value in read.options if value and name not in ("-e", "--sort"))
     is_doubtful = any(each.startswith("-") and not each[1:].isdecimal() for each in values)
     # Programs differ on whether such an option takes the next word, so its value must be attached.
@@ -48,12 +51,12 @@ def read_known(options: Options, arguments: Sequence[Word]) -> Arguments | None:
     return read if read.known and not (is_doubtful or lacks_value) else None
 
 
-def _operands(options: Options, arguments: Sequence[Word]) -> tuple[list[str], list[str]] | None:
+def _operands(options: Options, arguments: Sequence[Word]) -> tuple[list[Word], list[Word]] | None:
     """The operands, and the values of late options, which a BSD program takes for more operands."""
     if (read := read_known(options, arguments)) is None:
         return None
-    late = [word.text for word in options.read(arguments).operands[1:] if not word.text.startswith("-")]
-    return [word.text for word in read.operands], late
+    late = [word for word in options.read(arguments).operands[1:] if not word.text.startswith("-")]
+    return list(read.operands), late
 
 
 def _reads_files(description: str = "", script: Callable[[str], object] | None = None) -> Check:
@@ -64,9 +67,9 @@ def _reads_files(description: str = "", script: Callable[[str], object] | None =
         if (found := _operands(options, arguments)) is None:
             return False
         operands, late = found
-        if script and not (operands and script(operands.pop(0))):
+        if script and not (operands and operands[0].literal and script(operands.pop(0).text)):
             return False
-        return all(each == "-" or directory.may_read(each) for each in (*operands, *late))
+        return all(each.text == "-" or directory.may_read(each.text) for each in (*operands, *late))
 
     return check
 
@@ -102,7 +105,7 @@ def _is_jq_filter(text: str) -> bool:
 
 def _printf(arguments: Sequence[Word], _: Directory) -> bool:
     # `-v` and `%n` set variables, and zsh evaluates what `%d` is given.
-    return bool(arguments) and bool(re.fullmatch(r"(?!-)(?:[^%\\]|\\[nt]|%-?\d*+s|%%)*+", arguments[0].text))
+    return bool(arguments) and arguments[0].literal and bool(_PRINTF_FORMAT.fullmatch(arguments[0].text))
 
 
 def _test(arguments: Sequence[Word], directory: Directory) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from engine.rules.paths import Directory
 from engine.rules.presets import git, programs, searches
 from engine.rules.presets.file_tools import path_of
+from engine.shell.programs import names
 from engine.shell.syntax import Word
 
 _PROGRAMS: dict[str, Callable[[Sequence[Word], Directory], bool]] = {
@@ -19,6 +20,10 @@ _PROGRAMS: dict[str, Callable[[Sequence[Word], Directory], bool]] = {
     "grep": searches.allows_grep,
     "rg": searches.allows_ripgrep,
 }
+FILTERS = names(
+    "awk basename cat column command cut date dirname echo egrep false fgrep grep head jq nl printf pwd sed "
+    "sleep sort tac tail tr true uname uniq wc which whoami"
+)
 _VERSIONED = ("git", "node", "npm", "python", "python3", "ruby", "uv")
 _WILDCARD = re.compile(r"[*?\[{(!]")
 _MAY_LEAVE = re.compile(r"\.\.|\\|^[~\s]|[{,(|][/~]|\.[},]")

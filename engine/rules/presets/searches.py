@@ -49,9 +49,8 @@ def matches_only_source(glob: str) -> bool:
 
 
 def allows_grep(arguments: Sequence[Word], directory: Directory) -> bool:
-    if (read := read_known(_GREP, arguments)) is None:
+    if (read := read_known(_GREP, arguments)) is None or (paths := paths_to_search(read)) is None:
         return False
-    paths = _paths(read)
     if not read.has("-r", "-R", "--recursive"):
         return all(each == "-" or directory.may_read(each) for each in paths)
     # After an `--exclude`, a file that no filter matches is searched. `-R` follows links.
@@ -64,12 +63,14 @@ def allows_ripgrep(arguments: Sequence[Word], directory: Directory) -> bool:
         return False
     if read.has("--files"):
         return all(directory.may_read(word.text) for word in read.operands)
+    if (paths := paths_to_search(read)) is None:
+        return False
     globs, types = _texts(read, "-g", "--glob"), _texts(read, "-t", "--type")
     skipped = [] if read.has("-u", "--no-ignore") else [FileSet.NOT_IGNORED]
     # A type selects hidden files too.
     if not (types or read.has("-u", "--hidden")):
         skipped.append(FileSet.NOT_HIDDEN)
-    return _may_search(_paths(read), directory, _ripgrep_reads(globs, types, skipped))
+    return _may_search(paths, directory, _ripgrep_reads(globs, types, skipped))
 
 
 def allows_grep_tool(path: str, args: dict[str, Any], directory: Directory) -> bool:
@@ -107,7 +108,7 @@ def _ripgrep_reads(globs: list[str], types: list[str], usual: list[FileSet]) -> 
 
 def _may_search(paths: list[str], directory: Directory, file_sets: Sequence[FileSet] | None) -> bool:
     if file_sets is None:
-        return all(map(directory.may_read, paths))
+        return all(map(directory.may_read, paths or ["."]))
     return all(directory.may_search(each, FileSet.ALL, *file_sets) for each in paths or ["."])
 
 
@@ -115,9 +116,10 @@ def _only_source(globs: list[str]) -> bool:
     return bool(globs) and all(map(matches_only_source, globs))
 
 
-def _paths(read: Arguments) -> list[str]:
-    """Without `-e`, the first operand is what to search for."""
-    return [word.text for word in read.operands[0 if read.has("-e") else 1 :]]
+def paths_to_search(read: Arguments) -> list[str] | None:
+    """Without `-e`, the first operand is what to search for. If that is a glob, the paths are unknown."""
+    start = 0 if read.has("-e") else 1
+    return None if any(w.glob for w in read.operands[:start]) else [w.text for w in read.operands[start:]]
 
 
 def _texts(read: Arguments, *options: str) -> list[str]:

@@ -69,6 +69,12 @@ DENIED = (
         ("terraform -chdir=prod apply", "deny"),
         ("cat a ./.env", "deny"),
         ("git push --force; echo 'unclosed", "deny"),
+        ("git -C app push -uf origin main", "deny"),
+        ("git push origin +main", "deny"),
+        ("rm -Rf build", "deny"),
+        ("rm --recursive --force build", "deny"),
+        ("terraform apply -auto-approve", "ask"),
+        ("git -c alias.p='push --force' p", "ask"),
         ("git push $FLAGS", "ask"),
         ("git $VERB --force", "ask"),
         ("git reset --har", "ask"),
@@ -81,7 +87,7 @@ DENIED = (
         ('git commit -m "$(cat message)"', "allow"),
         ("echo git push --force", "allow"),
         ("rm -r build", "allow"),
-        ("terraform apply -help", "allow"),
+        ("terraform apply plan.out", "allow"),
     ],
 )
 def test_a_deny_pattern_matches_other_spellings_and_asks_when_it_cannot_tell(command, expected):
