@@ -1,16 +1,18 @@
 """Splits a shell command into the parts that allow rules judge, and follows its changes of directory."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.rules.paths import Directory
 from engine.shell.programs import names
-from engine.shell.syntax import Command, Feature, Redirection, Script
+from engine.shell.syntax import Command, Feature, Redirection, Script, Word
 
 _UNDERSTOOD = {Feature.ASSIGNMENT, Feature.GLOB, Feature.REDIRECTION, Feature.SUBSHELL, Feature.TILDE}
 _MAY_CHANGE_DIRECTORY = names("builtin cd chdir eval popd pushd")
 _MAX_DIRECTORIES = 16
+_EXIT_STATUS = re.compile(r'"[\w :=.-]*+\$\?[\w :=.-]*+"|[\w:=]*+\$\?')
 Directories = tuple[Directory, ...] | None
 
 
@@ -25,6 +27,7 @@ class Part:
 
 def parts_of(script: Script, start: Directory | None) -> tuple[Part, ...]:
     """It is empty if the script has syntax that is not understood, or a redirection that may write."""
+    script = _without_exit_statuses(script)
     if not (script.understood and script.features <= _UNDERSTOOD):
         return ()
     parts = []
@@ -43,6 +46,21 @@ def cd_target(command: Command) -> str | None:
         case (program, target) if program.text == "cd" and target.literal and not command.assignments:
             return None if target.text[:1] in ("", "-", "+") else target.text
     return None
+
+
+def _without_exit_statuses(script: Script) -> Script:
+    """Agents often add `echo "exit: $?"`. That is only ever a number, so it counts as a plain word."""
+    if Feature.EXPANSION not in script.features:
+        return script
+    commands = []
+    for command in script.commands:
+        is_echo = bool(command.words) and command.words[0].source == "echo"
+        words = [Word("0") if is_echo and _EXIT_STATUS.fullmatch(w.source) else w for w in command.words]
+        targets = (each.target for each in command.redirections)
+        if any(each.computed or "$" in each.source for each in (*words, *command.assignments, *targets)):
+            return script
+        commands.append(replace(command, words=tuple(words)))
+    return Script(tuple(commands), script.understood, script.features - {Feature.EXPANSION})
 
 
 def _is_harmless(redirection: Redirection) -> bool:

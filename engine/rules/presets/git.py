@@ -31,13 +31,16 @@ _VERBS = {
         "blame": "-e -l -s -w -L= --date= --line-porcelain --porcelain",
         "branch": f"{_REFS} -a -r -v --all --remotes --show-current --verbose",
         "check-ignore": "-q -v --verbose",
+        "cherry": "-v",
+        "config": "--get --global --local",
         "describe": "--abbrev --all --always --dirty --exact-match --long --tags",
         "diff": f"{_DIFF} --cached --merge-base --staged",
+        "for-each-ref": "--count= --sort=",
         "grep": "-c -E -F -h -i -I -l -L -n -o -P -q -v -w -A= -B= -C= -e= --cached --count --ignore-case "
         "--line-number --name-only",
         "log": _HISTORY,
-        "ls-files": "-c -d -i -m -o -z --cached --deleted --directory --error-unmatch --exclude-standard "
-        "--ignored --modified --others",
+        "ls-files": "-c -d -i -m -o -s -z --cached --deleted --directory --error-unmatch --exclude-standard "
+        "--ignored --modified --others --stage",
         "ls-tree": "-d -r -t --name-only",
         "merge-base": "--all --fork-point --is-ancestor",
         "reflog": f"{DIGITS} -n= --all --date= --oneline",
@@ -48,14 +51,23 @@ _VERBS = {
         "shortlog": "-e -n -s --all --no-merges --since=",
         "show": _HISTORY,
         "show-ref": "--heads --tags --verify",
-        "stash": "",
+        "stash": "--oneline",
         "status": "-b -s -u? -z --branch --ignored --porcelain --short --untracked-files",
+        "symbolic-ref": "-q --quiet --short",
         "tag": f"{_REFS} -l -n?",
         "worktree": "--porcelain",
     }.items()
 }
 # With any other operands, these verbs change something.
-_LISTINGS = {"reflog": ([], ["show"]), "remote": ([],), "stash": (["list"],), "worktree": (["list"],)}
+_LISTINGS: dict[str, tuple[list[str], ...]] = {
+    "config": (["user.name"], ["user.email"], ["core.hooksPath"], ["init.defaultBranch"]),
+    "reflog": ([], ["show"]),
+    "remote": ([], ["get-url", "origin"], ["get-url", "upstream"]),
+    "stash": (["list"],),
+    "symbolic-ref": (["HEAD"], ["refs/remotes/origin/HEAD"]),
+    "worktree": (["list"],),
+}
+_EXCLUSION = re.compile(r":(?:[!^]|\(exclude\))[\w*.][\w*./-]*+")
 _MAY_BE_A_FILE = re.compile(r":|(?<![\w/-])[0-9a-fA-F]{4,}+(?![\w/-])|-g[0-9a-fA-F]{4}")
 _WILDCARD = re.compile(r"[*?\[\\]")
 
@@ -84,13 +96,14 @@ def _allows_verb(verb: str, read: Arguments, directory: Directory) -> bool:
     if verb in ("branch", "tag"):
         return not texts or read.has("-l", "--list")
     operands = paths_to_search(read) if verb == "grep" else texts
-    if operands is None or not all(_may_name(each, directory) for each in operands):
+    shows_contents = _shows_contents(verb, read)
+    if operands is None or not all(_may_name(each, directory, shows_contents) for each in operands):
         return False
     # Outside a repository, `git diff` compares any two folders, with the files that git does not track.
     may_compare_folders = verb == "diff" and (len(operands) == 2 or any(w.glob for w in read.operands))
     if may_compare_folders and not all(directory.may_search(each, FileSet.ALL) for each in operands):
         return False
-    if not _shows_contents(verb, read) or directory.may_search(".", FileSet.TRACKED):
+    if not shows_contents or directory.may_search(".", FileSet.TRACKED):
         return True
     # Before the `--`, a revision may name a file of secrets by its hash, and `git show` prints any file.
     if verb == "show" or read.before_dashes is None:
@@ -106,9 +119,11 @@ def _allows_verb(verb: str, read: Arguments, directory: Directory) -> bool:
     )
 
 
-def _may_name(operand: str, directory: Directory) -> bool:
+def _may_name(operand: str, directory: Directory, shows_contents: bool) -> bool:
     """An operand may be a path, a revision, or a file in a revision, as in `HEAD:.env`."""
-    if operand.startswith(":") or (_WILDCARD.search(operand) and not matches_only_source(operand)):
+    if operand.startswith(":"):
+        return bool(_EXCLUSION.fullmatch(operand))
+    if shows_contents and _WILDCARD.search(operand) and not matches_only_source(operand):
         return False
     in_revision = [each.rstrip("/") for each in operand.split(":")[1:]]
     if any(is_secret(each) or ".." in each.split("/") for each in in_revision):

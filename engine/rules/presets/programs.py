@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from engine.rules.paths import Directory
+from engine.rules.presets.scripts import is_awk_script, is_jq_filter, is_sed_script
 from engine.shell.options import Arguments, Options
-from engine.shell.programs import names
 from engine.shell.syntax import Word
 from hitl.shared.secret_files import FileSet
 
@@ -17,22 +17,6 @@ Check = Callable[[Sequence[Word], Directory], bool]
 # For a count that is written as an option, as in `head -20`.
 DIGITS = " ".join(f"-{digit}" for digit in range(10))
 
-_SED_ADDRESS = r"(?:\d++|\$|/(?:[^/\\\[\n]|\\[^\n\[])*+/)"
-_SED_RANGE = rf"(?:{_SED_ADDRESS}(?:,(?:{_SED_ADDRESS}|\+\d++))?)?"
-# A substitution must be the whole script, because a delimiter in brackets moves its end.
-_SED_SCRIPT = re.compile(
-    rf"(?:{_SED_RANGE} ?[dpq=](?:; ?|\Z))++"
-    rf"|{_SED_RANGE}s([/|#,:@])(?:(?:(?!\1)[^\\\n]|\\.)*+\1){{2}}[gipI\d]*+"
-)
-_AWK_SCRIPT = re.compile(
-    r"(?:NR ?[<>=]=? ?\d++(?: ?&& ?NR ?[<>=]=? ?\d++)? ?)?"
-    r"(?:\{ ?print(?:,? ?(?:\$\d++|\$NF\b|NR\b))*+ ?\})?"
-)
-_JQ_NAME = re.compile(r"(?<![.\w])[A-Za-z_]\w*+")
-_JQ_FUNCTIONS = names(
-    "add and contains empty false first has join keys last length map not null or select sort sort_by "
-    "startswith to_entries true type unique values"
-)
 _PRINTF_FORMAT = re.compile(r"(?!-)(?:[^%\\]|\\[nt]|%-?\d*+s|%%)*+")
 _TREE_FLAGS = re.compile(r"-[aCdDfFhinpstu]++|--(?:dirsfirst|du|gitignore|noreport|prune)|--charset=[\w-]++")
 
@@ -80,6 +64,10 @@ def _takes_text(pattern: str) -> Check:
     return lambda arguments, _: all(compiled.fullmatch(word.text) for word in arguments)
 
 
+def _takes_nothing(arguments: Sequence[Word], _: Directory) -> bool:
+    return not arguments
+
+
 def _cd(arguments: Sequence[Word], directory: Directory) -> bool:
     """Where a `cd` of any other form leads is unknown, so `parts_of` has already given it no directory."""
     return len(arguments) == 1 and directory.may_read(arguments[0].text)
@@ -89,7 +77,9 @@ def _command(arguments: Sequence[Word], directory: Directory) -> bool:
     return bool(arguments) and arguments[0].text == "-v" and PROGRAMS["which"](arguments[1:], directory)
 
 
-_DIFF_OPTIONS = Options("-a -b -B -i -N -q -r -s -u -w -y -U= --brief --color --recursive --unified")
+_DIFF_OPTIONS = Options(
+    "-a -b -B -i -N -q -r -s -u -w -y -U= -x= --brief --color --exclude? --recursive --unified"
+)
 
 
 def _diff(arguments: Sequence[Word], directory: Directory) -> bool:
@@ -98,14 +88,26 @@ def _diff(arguments: Sequence[Word], directory: Directory) -> bool:
     return read is not None and all(directory.may_search(each.text, FileSet.ALL) for each in read.operands)
 
 
-def _is_jq_filter(text: str) -> bool:
-    """A filter can read the environment and other files, through functions and variables."""
-    return "$" not in text and _JQ_FUNCTIONS.issuperset(_JQ_NAME.findall(text))
-
-
 def _printf(arguments: Sequence[Word], _: Directory) -> bool:
     # `-v` and `%n` set variables, and zsh evaluates what `%d` is given.
     return bool(arguments) and arguments[0].literal and bool(_PRINTF_FORMAT.fullmatch(arguments[0].text))
+
+
+_SED_OPTIONS = "-E -n -r --quiet"
+_sed_with_first_operand = _reads_files(_SED_OPTIONS, is_sed_script)
+_SED_WITH_E = Options(f"{_SED_OPTIONS} -e=")
+
+
+def _sed(arguments: Sequence[Word], directory: Directory) -> bool:
+    # BSD sed reads no options after the first operand.
+    read = _SED_WITH_E.read(arguments)
+    if not (scripts := read.values("-e")):
+        return _sed_with_first_operand(arguments, directory)
+    return (
+        read.known
+        and all(each.literal and is_sed_script(each.text) for each in scripts)
+        and all(not each.text.startswith("-") and directory.may_read(each.text) for each in read.operands)
+    )
 
 
 def _test(arguments: Sequence[Word], directory: Directory) -> bool:
@@ -135,10 +137,17 @@ def _uniq(arguments: Sequence[Word], directory: Directory) -> bool:
     return read.known and len(read.operands) < 2 and all(directory.may_read(w.text) for w in read.operands)
 
 
+def _xxd(arguments: Sequence[Word], directory: Directory) -> bool:
+    """It writes to a second operand, and has its own way to read options."""
+    return len(arguments) < 2 and all(
+        each.literal and not each.text.startswith("-") and directory.may_read(each.text) for each in arguments
+    )
+
+
 _PLAIN_WORD = r"\w[\w.+-]*"
 PROGRAMS: dict[str, Check] = {
     "[": lambda words, directory: bool(words) and words[-1].text == "]" and _test(words[:-1], directory),
-    "awk": _reads_files("-F=", _AWK_SCRIPT.fullmatch),
+    "awk": _reads_files("-F=", is_awk_script),
     "basename": _takes_text(".*"),
     "cat": _reads_files("-A -b -e -E -n -s -t -T -v --number"),
     "cd": _cd,
@@ -149,6 +158,7 @@ PROGRAMS: dict[str, Check] = {
     "cut": _reads_files("-s -b= -c= -d= -f="),
     # Any other operand sets the clock.
     "date": _takes_text(r"\+.*|-u|-R|-I[a-z]*"),
+    "df": _reads_files("-h -k"),
     "diff": _diff,
     "dirname": _takes_text(".*"),
     "du": _reads_files("-a -c -h -k -m -s -d= --exclude? --max-depth?"),
@@ -156,19 +166,28 @@ PROGRAMS: dict[str, Check] = {
     "false": _takes_text(".*"),
     "file": _reads_files("-b -i --brief --mime --mime-type"),
     "head": _reads_files(f"{DIGITS} -q -v -c= -n= --bytes? --lines?"),
-    "jq": _reads_files("-c -C -e -M -r -s -S --compact-output --raw-output --sort-keys", _is_jq_filter),
+    "hexdump": _reads_files("-c -C -n="),
+    "hostname": _takes_nothing,
+    "id": _takes_text("-[gnu]+"),
+    "jq": _reads_files("-c -C -e -M -r -s -S --compact-output --raw-output --sort-keys", is_jq_filter),
     "ls": _reads_files(
         "-1 -a -A -c -C -d -F -g -G -h -i -l -n -o -p -r -R -s -S -t -u --all --almost-all --color "
         "--group-directories-first --human-readable --recursive --reverse --sort? --time-style?"
     ),
     "md5sum": _reads_files(),
     "nl": _reads_files("-b= -n= -s= -v= -w="),
+    "nproc": _takes_nothing,
+    "od": _reads_files("-a -b -c -x -A= -N= -t="),
+    "paste": _reads_files("-s -d="),
     "printf": _printf,
     "pwd": _takes_text("-[LP]"),
     "readlink": _reads_files("-f"),
     "realpath": _reads_files(),
-    "sed": _reads_files("-E -n -r --quiet", _SED_SCRIPT.fullmatch),
+    "rev": _reads_files(),
+    "sed": _sed,
+    "seq": _takes_text(r"\d{1,6}"),
     "sha256sum": _reads_files(),
+    "shasum": _reads_files("-a="),
     "sleep": _takes_text(r"\d+(?:\.\d+)?s?"),
     "sort": _reads_files("-b -d -f -g -h -n -r -s -u -V -k= -t= --numeric-sort --reverse --unique"),
     "stat": _reads_files("-f -c= --format?"),
@@ -178,9 +197,11 @@ PROGRAMS: dict[str, Check] = {
     "tr": _takes_text(".*"),
     "tree": _tree,
     "true": _takes_text(".*"),
+    "type": _takes_text(f"-a|{_PLAIN_WORD}"),
     "uname": _takes_text("-[amrs]+"),
     "uniq": _uniq,
     "wc": _reads_files("-c -l -L -m -w --bytes --chars --lines --words"),
     "which": _takes_text(f"-a|{_PLAIN_WORD}"),
-    "whoami": lambda arguments, _: not arguments,
+    "whoami": _takes_nothing,
+    "xxd": _xxd,
 }

@@ -21,10 +21,12 @@ _PROGRAMS: dict[str, Callable[[Sequence[Word], Directory], bool]] = {
     "rg": searches.allows_ripgrep,
 }
 FILTERS = names(
-    "awk basename cat column command cut date dirname echo egrep false fgrep grep head jq nl printf pwd sed "
-    "sleep sort tac tail tr true uname uniq wc which whoami"
+    "awk basename cat column command cut date dirname echo egrep false fgrep grep head hostname id jq nl "
+    "nproc paste printf pwd rev sed seq sleep sort tac tail tr true type uname uniq wc which whoami"
 )
-_VERSIONED = ("git", "node", "npm", "python", "python3", "ruby", "uv")
+# cargo, go, pnpm and yarn are missing, because a file in the project can choose the program that they start.
+_VERSIONED = names("bash clang cmake curl docker gcc gh git java jq make node npm python python3 rg ruby uv")
+_SHORT_VERSIONS = {"node": "-v", "npm": "-v", "python": "-V", "python3": "-V", "ruby": "-v"}
 _WILDCARD = re.compile(r"[*?\[{(!]")
 _MAY_LEAVE = re.compile(r"\.\.|\\|^[~\s]|[{,(|][/~]|\.[},]")
 
@@ -39,7 +41,10 @@ def allows_file_tool(tool: str, args: dict[str, Any], directory: Directory) -> b
 
 
 def allows_program(name: str, arguments: Sequence[Word], directory: Directory) -> bool:
-    if name in _VERSIONED and [word.text for word in arguments] == ["--version"]:
+    if name in _VERSIONED and [word.text for word in arguments] in (
+        ["--version"],
+        [_SHORT_VERSIONS.get(name)],
+    ):
         return True
     return name in _PROGRAMS and _PROGRAMS[name](arguments, directory)
 

@@ -25,10 +25,10 @@ _RIPGREP = Options(
     f"{_COMMON} -I -N -s -S -u -U -g= -M= -t= -T= --case-sensitive --color= --column "
     "--context= --count-matches --files --glob= --heading --hidden --json --max-columns= --max-depth= "
     "--multiline --no-heading --no-ignore --no-line-number --pcre2 --smart-case --sort= --stats --type= "
-    "--type-not= --vimgrep"
+    "--type-not= --vimgrep -p --pretty --trim"
 )
 _SOURCE_TYPES = names(
-    "c cpp css go html java js kotlin markdown md php py python ruby rust swift ts typescript"
+    "c cpp css go html java js kotlin markdown md php py python rst ruby rust swift ts typescript"
 )
 _SUFFIXES = re.compile(r"[\w*/.-]*\.(?:(\w++)|\{([\w,]++)\})")
 _MAX_GLOB = 200
@@ -37,8 +37,8 @@ _FIND_WORDS = names(
     "! ( ) -a -and -depth -empty -executable -false -ls -not -o -or -print -print0 -prune -readable -true"
 )
 _FIND_TESTS = names(
-    "-iname -ipath -iregex -maxdepth -mindepth -mmin -mtime -name -path -perm -printf -regex -size -type "
-    "-wholename"
+    "-amin -atime -cmin -ctime -iname -ipath -iregex -iwholename -maxdepth -mindepth -mmin -mtime -name "
+    "-newermt -path -perm -printf -regex -size -type -user -wholename"
 )
 
 

@@ -110,7 +110,15 @@ def test_a_prefix_covers_a_command_only_if_it_covers_every_part():
     assert not prefix_covers(["git", "*"], bash("git push")) and not prefix_covers([], bash("ls"))
 
 
-ALLOWED = ("pytest -x", "ls -la src", "cat a | head -5", "cd src && ls", "echo 'a b' \"c\" 2>&1", "(wc -l a)")
+ALLOWED = (
+    'ls; echo "a $?" $?',
+    "pytest -x",
+    "ls -la src",
+    "cat a | head -5",
+    "cd src && ls",
+    "echo 'a b' \"c\" 2>&1",
+    "(wc -l a)",
+)
 SYNTAX = [
     *";&|<>()`'\"\\#$!{}*\n\r\t ",
     *(
@@ -153,7 +161,7 @@ SYNTAX = [
 def test_adding_shell_syntax_never_allows_another_program_or_a_write(tmp_path):
     """Real bash runs whatever is allowed. It finds no programs, and prints the name of each that it tries."""
     project, generator, allowed = Project(tmp_path), random.Random(13), set()
-    for _ in range(4000):
+    for _ in range(4500):
         command = generator.choice(ALLOWED)
         for _ in range(generator.randint(1, 3)):
             position = generator.choice([0, len(command), generator.randrange(len(command))])

@@ -51,6 +51,13 @@ ORDINARY = r"""
     node --version && which python && command -v uv
     mkdir -p src/new lib && ls lib
     CI=1 npm test >/dev/null 2>&1
+    pytest; echo "exit: $?"; echo $?
+    sed -n -e '1,4p' -e '/^def [a-z]/,/^$/p' a | sed 's/a/b/; s/c/d/g'
+    awk '/start/,/end/ {print NR": "$0}' a | awk 'END {print NR}'
+    jq '.[] | select(.name == "env") | {name, version: .a.b}' a
+    git config --get user.name; git remote get-url origin; git symbolic-ref --short HEAD
+    git ls-files -s '*.json' && git diff HEAD -- . ':!package-lock.json'
+    node -v; python3 -V; type node; nproc; head -c 9 a | xxd; od -c a
 """
 PUBLISHED_ESCAPES = r"""
     git show > a.py
@@ -123,6 +130,22 @@ RUN_OR_WRITE = r"""
     npm test
     CI=2 npm test
     pytest $X
+    echo "$?$(./x)"
+    echo $? `./x`
+    echo $? <(./x)
+    echo $? > a
+    echo $?; pytest $?
+    sed 'w b' -e p
+    sed -e p a -i
+    sed 's/a/b/;s/c/d/e'
+    sed 's/[^]/]/;s/w x/;p'
+    awk '/a/ {print "a" | "sh"}' a
+    xxd a b
+    git config user.name a
+    git config --unset user.name
+    git symbolic-ref HEAD refs/heads/a
+    git symbolic-ref -d HEAD
+    yarn --version
 """
 OUTSIDE = r"""
     cat /etc/passwd
@@ -206,6 +229,11 @@ SECRETS = r"""
     jq -n env
     jq '$ENV' a
     jq '"\(env)"' a
+    jq '{a: env}' a
+    jq '"a", env, "b"' a
+    jq '. # "⏎| env # "' a
+    git config --list
+    echo $? $TOKEN
     echo $TOKEN
 """
 
