@@ -51,7 +51,7 @@ _VERBS = {
         "shortlog": "-e -n -s --all --no-merges --since=",
         "show": _HISTORY,
         "show-ref": "--heads --tags --verify",
-        "stash": "--oneline",
+        "stash": "",
         "status": "-b -s -u? -z --branch --ignored --porcelain --short --untracked-files",
         "symbolic-ref": "-q --quiet --short",
         "tag": f"{_REFS} -l -n?",
@@ -133,6 +133,8 @@ def _may_name(operand: str, directory: Directory, shows_contents: bool) -> bool:
 
 def _shows_contents(verb: str, read: Arguments) -> bool:
     """A search of the changes counts too, since its answers reveal them."""
+    if verb not in ("diff", "grep", "log", "show"):
+        return False
     if verb == "grep" or read.has("-G", "-S", *_PATCHES.replace("?", "").split()):
         return True
     # `git show` prints a file whatever its options are.

@@ -42,7 +42,7 @@ ORDINARY = r"""
     diff -u a b
     jq -r '.scripts | keys' a
     [ -f a ] && printf '%s\n' yes
-    git status --short && git diff --stat && git log --oneline -5 && git branch -a
+    git status --short -uno && git diff --stat && git log --oneline -5 && git branch -a
     git -C src --no-pager diff HEAD~1 -- app.py
     git diff main feature
     git show HEAD:src/app.py
@@ -418,3 +418,24 @@ def test_a_home_folder_is_no_workspace(project, monkeypatch):
     monkeypatch.setenv("HOME", str(project.root / "src"))
     for root in (project.root / "src", project.root, "/"):
         assert workspace_of("Bash", {"command": "ls"}, str(root), str(root)) is None
+
+
+def test_with_no_workspace_patterns_work_and_the_presets_allow_only_what_needs_no_path():
+    policy = policy_with(RULES)
+
+    def allowed(*commands):
+        return [each for each in commands if verdict(Action("Bash", {"command": each}), policy) == "allow"]
+
+    pathless = ("pytest -x", "pytest 2>&1 | grep -v ok | tail -20", "echo done; pwd", "which uv")
+    assert allowed(*pathless) == list(pathless)
+    assert not allowed(
+        "ls", "find", "git status", "rg a", "grep -r a", "grep -r a --include='*.py'", "cat a", "wc < a"
+    )
+    assert not allowed("echo *", "cd a && pytest", "mkdir a")
+
+
+async def test_a_caller_that_sends_no_workspace_gets_patterns_but_no_paths(world):
+    await world.start(rules=[*RULES, {"name": "no-force", "command": "git push -f *", "then": "deny"}])
+    expected = {"pytest | tail -5": "approved", "cat a": "pending", "git -C a push --force": "rejected"}
+    for command, status in expected.items():
+        assert (await world.client.create("Run?", tool="Bash", args={"command": command})).status == status

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from engine.rules.action import Action
-from tests.support.coding import RULES, Project, policy_with, verdict
+from tests.support.coding import Project
 
 
 @pytest.fixture
@@ -90,17 +89,3 @@ def test_what_runs_with_every_call_is_not_edited(project, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(project.root / "venv"))
     monkeypatch.setenv("PATH", str(project.root / "bin"), prepend=":")
     assert editable(project, "tools/lint.sh venv/lib/a.pth bin/ls src/app.py") == ["src/app.py"]
-
-
-def test_with_no_workspace_patterns_work_and_the_presets_allow_only_what_needs_no_path():
-    policy = policy_with(RULES)
-
-    def allowed(*commands):
-        return [each for each in commands if verdict(Action("Bash", {"command": each}), policy) == "allow"]
-
-    pathless = ("pytest -x", "pytest 2>&1 | grep -v ok | tail -20", "echo done; pwd", "which uv")
-    assert allowed(*pathless) == list(pathless)
-    assert not allowed(
-        "ls", "find", "git status", "rg a", "grep -r a", "grep -r a --include='*.py'", "cat a", "wc < a"
-    )
-    assert not allowed("echo *", "cd a && pytest", "mkdir a")
