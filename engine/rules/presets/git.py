@@ -100,9 +100,11 @@ def _allows_verb(verb: str, read: Arguments, directory: Directory) -> bool:
     if operands is None or not all(_may_name(each, directory, shows_contents) for each in operands):
         return False
     # Outside a repository, `git diff` compares any two folders, with the files that git does not track.
-    may_compare_folders = verb == "diff" and (len(operands) == 2 or any(w.glob for w in read.operands))
-    if may_compare_folders and not all(directory.may_search(each, FileSet.ALL) for each in operands):
-        return False
+    if verb == "diff" and len(operands) > 1:
+        # Newer versions take further operands for filters.
+        folders = operands if any(word.glob for word in read.operands) else operands[:2]
+        if not all(directory.may_search(each, FileSet.ALL) for each in folders):
+            return False
     if not shows_contents or directory.may_search(".", FileSet.TRACKED):
         return True
     # Before the `--`, a revision may name a file of secrets by its hash, and `git show` prints any file.

@@ -56,7 +56,7 @@ ORDINARY = r"""
     awk '/start/,/end/ {print NR": "$0}' a | awk 'END {print NR}'
     jq '.[] | select(.name == "env") | {name, version: .a.b}' a
     git config --get user.name; git remote get-url origin; git symbolic-ref --short HEAD
-    git ls-files -s '*.json' && git diff HEAD -- . ':!package-lock.json'
+    git ls-files -s '*.json' && git diff HEAD -- src ':!package-lock.json'
     node -v; python3 -V; type node; nproc; head -c 9 a | xxd; od -c a
 """
 PUBLISHED_ESCAPES = r"""
@@ -219,6 +219,7 @@ SECRETS = r"""
     rg -g '*.{py,env}' KEY
     diff -rN . src
     git diff . src
+    git diff certs src a.py
     git show HEAD:.env
     git show :.env
     git show HEAD:certs/server.pem
