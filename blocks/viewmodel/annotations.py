@@ -33,6 +33,9 @@ def annotations(request: Request, medium: Medium, has_reason: bool, edits: str) 
         yield Annotation(RULE, _short(f"{routing.rule} {sent}. {routing.reason or ''}"))
         if routing.error:
             yield Annotation(RULE_ERROR, _short(routing.error))
+    elif request.past_limit_of:
+        # Without this, one part of a split refund would look like any other small request.
+        yield Annotation(RULE, f"This would take {request.past_limit_of} past its limit, so people decide.")
     elif medium == "card" and was_asked and request.approves and not (has_reason or request.triggers):
         yield Annotation(WHY, f"The {request.policy} policy asks for a person's decision.")
     # A card shows edits line by line, as a part of its content.

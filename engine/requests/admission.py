@@ -1,7 +1,7 @@
 """Allow, deny or ask: whether a new request needs people. Nothing else answers that question."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import takewhile
 
@@ -67,6 +67,8 @@ class Admission:
     grants: tuple[Grant, ...] = ()
     # What the people who are asked may grant.
     offer: Offer | None = None
+    # The rule that would have allowed it, but for its limit.
+    past_limit_of: str | None = None
 
     @property
     def policy(self) -> str | None:
@@ -177,7 +179,9 @@ class _Case:
 
     def asked(self) -> Admission:
         offer = self._offer(may_allow=self._cover_for_grants() is not None) if self.command.facts else None
-        return self._answer(Verdict.ASK, Source.TRIGGER if self.triggers else Source.POLICY, offer=offer)
+        answer = self._answer(Verdict.ASK, Source.TRIGGER if self.triggers else Source.POLICY, offer=offer)
+        cover = self.matches.cover(self.matches.parts, self.history.totals)
+        return replace(answer, past_limit_of=cover.past_limit_of)
 
     @property
     def _needs_a_person(self) -> bool:
@@ -194,7 +198,7 @@ class _Case:
             return None
         cover = self.matches.cover(self.action.parts, self.history.totals)
         # A limit is there to bring a person back, so no grant carries a call past one.
-        return None if cover.is_past_a_limit else cover
+        return None if cover.past_limit_of else cover
 
     def _offer(self, may_allow: bool) -> Offer | None:
         return applying.offer(self.command.content, self.action, self.matches, self.context, may_allow)

@@ -125,6 +125,8 @@ def _rule_facts(content: Content, admission: Admission, context: Context) -> dic
         facts |= {"rules": [each.rule.name for each in decisive], "named_policy": content.policy}
     if grants := admission.grants:
         facts |= {"grants": [each.id for each in grants], "granted_by": [each.given_by for each in grants]}
+    if admission.past_limit_of:
+        facts["past_limit_of"] = admission.past_limit_of
     if matches.failed:
         facts["rule_error"] = matches.failed.error
     return facts
@@ -168,6 +170,7 @@ def _new_request(
         action=content.action if KINDS[content.kind].approves and admission.verdict != Verdict.DENY else None,
         tool=content.tool,
         routing=routing,
+        past_limit_of=admission.past_limit_of,
         offer=admission.offer,
         granted_by=tuple(dict.fromkeys(grant.given_by for grant in admission.grants)),
         own_options=own_options(content),

@@ -213,6 +213,8 @@ class Request:
     latest_revision: str | None = None
 
     routing: Routing | None = None
+    # The rule that would have allowed it as it was sent, but for its limit.
+    past_limit_of: str | None = None
     # What a person may grant with their decision, and what they did grant.
     offer: Offer | None = None
     grant: Grant | None = None

@@ -40,8 +40,8 @@ class Cover:
 
     rules: tuple[Match, ...]
     uncovered: frozenset[int]
-    # A rule would have allowed one of the uncovered parts, but for its limit.
-    is_past_a_limit: bool
+    # The name of a rule that would have allowed one of the uncovered parts, but for its limit.
+    past_limit_of: str | None
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,15 @@ class Matches:
         return () if cover.uncovered else cover.rules
 
     def cover(self, parts: frozenset[int], totals: Mapping[tuple[str, str], float]) -> Cover:
-        uncovered, used, past_a_limit = parts, [], set[int]()
+        uncovered, used, past_a_limit = parts, [], []
         for match in self.allows:
             if match.is_past_its_limit(totals):
-                past_a_limit |= match.parts
+                past_a_limit.append(match)
             elif uncovered & match.parts:
                 uncovered -= match.parts
                 used.append(match)
-        return Cover(tuple(used), uncovered, bool(uncovered & past_a_limit))
+        names = (each.rule.name for each in past_a_limit if uncovered & each.parts)
+        return Cover(tuple(used), uncovered, next(names, None))
 
 
 def match_rules(action: Action, policy: str, policies: Mapping[str, Policy]) -> Matches:

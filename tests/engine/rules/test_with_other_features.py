@@ -110,6 +110,14 @@ async def test_a_rejection_is_remembered_for_as_long_as_the_policy_that_gave_it_
     assert (await refund(world, 5000, workflow_id="w")).id == first.id
 
 
+async def test_a_card_says_that_a_rules_limit_is_why_people_are_asked(world):
+    await start(world, LIMITED)
+    *_, past_it, unmatched = [await refund(world, amount) for amount in (50, 50, 5, 300)]
+    assert "take small past its limit" in world.card_of(past_it.id).visible_text
+    assert (await world.events(past_it.id, "created"))[0]["past_limit_of"] == "small"
+    assert "limit" not in world.card_of(unmatched.id).visible_text
+
+
 async def test_a_log_only_rule_keeps_to_its_limit_and_leaves_the_real_total_alone(world):
     await start(world, LIMITED | {"log_only": True})
     ids = [(await refund(world, amount)).id for amount in (50, 40, 20, 10)]
