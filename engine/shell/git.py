@@ -58,7 +58,7 @@ _HARMLESS_OPTIONS = {
         "restore": "-S -s= --source= --staged",
         "rm": "-f -n -r --cached --dry-run --force --ignore-unmatch",
         "stash": "-a -k -p -S -u -m= --all --include-untracked --index --keep-index --message= --name-only "
-        "--patch --staged --stat",
+        "--oneline --patch --staged --stat",
         "submodule": "-b= -j= --branch= --depth= --init --jobs= --merge --name= --recursive --remote",
         "switch": "-c= -d -t --create= --detach --no-track --orphan= --track",
         "symbolic-ref": "--short",

@@ -23,6 +23,7 @@ _COMMENT_OR_WORD = re.compile(
     r"""\#[^\n]*+|((?:[^ \t\n;&|()<>'"\\]++|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++)""", re.DOTALL
 )
 _RECURSIVE = re.compile(r"-[a-zA-Z]*[rR]|--recursive")
+_SELECTS_FILES = re.compile(r"--(?:include|glob|type)|-[a-zA-Z]*[gt]")
 _SHELL_TOOLS = ("shell", "Bash", "Monitor")
 _READING_TOOLS = ("Read", "Glob", "Grep", "LS")
 _EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
@@ -70,6 +71,8 @@ class _Description:
             self._resolve(real, os.path.dirname(re.split(r"[*?\[{(!]", pattern)[0]) or ".")
         elif tool == "Grep":
             self._scan(real, FileSet.NOT_IGNORED)
+            if args.get("glob") or args.get("type"):
+                self._scan(real, FileSet.SOURCE)
             if args.get("glob"):
                 self._scan(real, FileSet.ALL)
         elif tool in _EDITING_TOOLS and (
@@ -115,6 +118,8 @@ class _Description:
             scans.append((FileSet.TRACKED, directories))
         if "diff" in words or (scans and "--" in words):
             scans.append((FileSet.ALL, named))
+        if words & {"egrep", "fgrep", "grep", "rg"} and any(map(_SELECTS_FILES.match, words)):
+            scans.append((FileSet.SOURCE, places))
         if "rg" in words:
             scans += [(FileSet.NOT_IGNORED, places), (FileSet.NOT_HIDDEN, places), (FileSet.ALL, places)]
         elif words & {"egrep", "fgrep", "grep"} and any(map(_RECURSIVE.match, words)):

@@ -1,18 +1,21 @@
 """Looks into the workspace's folders, within one budget of entries and time."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
 from hitl._workspace.repositories import git_output, repository_of
-from hitl.shared.secret_files import FileSet, is_secret
+from hitl.shared.secret_files import FileSet, is_secret, is_source
 
 MAX_ENTRIES = 50_000
 MAX_MATCHES = 500
 MAX_SECONDS = 1.0
 _MAX_NPMRC = 10_000
+_MAX_GIT_CONFIG = 1_000_000
+_LOGIN_IN_GIT_CONFIG = re.compile(rb"https?://[^/\s]*@|extraheader|password|token|smtppass", re.IGNORECASE)
 _RIPGREP_IGNORE_FILES = (".ignore", ".rgignore")
 
 
@@ -54,7 +57,11 @@ class Folders:
         if files == FileSet.TRACKED:
             return self._tracks_no_secrets(real)
         if files == FileSet.ALL:
-            return not any(map(self._may_leak, self._files(real, lambda _: False)))
+            return not any(map(self._may_leak, self._files(real, lambda _: False, git_folders=True)))
+        if files == FileSet.SOURCE:
+            ignored = self._ignored(real)
+            found = self._files(real, lambda each: each.path in ignored and each.is_dir())
+            return not any(is_source(each.name) and self._is_secret(each.path) for each in found)
         if any(_overrides_git(str(each)) for each in PurePath(real, "_").parents):
             return False
         if files == FileSet.NOT_HIDDEN:
@@ -80,19 +87,24 @@ class Folders:
 
     def _may_leak(self, entry: os.DirEntry[str]) -> bool:
         """`grep -R` follows links, so a link counts unless it leads to an ordinary file in the project."""
+        if entry.name == ".git":
+            return _has_login(os.path.join(entry.path, "config"))
         if entry.is_symlink():
             real = os.path.realpath(entry.path)
             if not self.contains(real) or os.path.isdir(real) or self._is_secret(real):
                 return True
         return self._is_secret(entry.path)
 
-    def _files(self, folder: str, skip: Callable[[os.DirEntry[str]], bool]) -> Iterator[os.DirEntry[str]]:
+    def _files(
+        self, folder: str, skip: Callable[[os.DirEntry[str]], bool], git_folders: bool = False
+    ) -> Iterator[os.DirEntry[str]]:
+        """It never enters a `.git`. With `git_folders`, it gives each one as if it were a file."""
         folders = [folder]
         while folders:
             for entry in self._entries(folders.pop()):
-                if entry.name == ".git" or skip(entry):
+                if (entry.name == ".git" and not git_folders) or skip(entry):
                     continue
-                if entry.is_dir(follow_symlinks=False):
+                if entry.name != ".git" and entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)
                 else:
                     yield entry
@@ -149,3 +161,11 @@ def _is_npmrc_without_login(path: str) -> bool:
     with open(path, "rb") as file:
         text = file.read(_MAX_NPMRC).lower()
     return len(text) < _MAX_NPMRC and not any(each in text for each in (b"_auth", b"_password", b"key", b"@"))
+
+
+def _has_login(git_config: str) -> bool:
+    if not os.path.isfile(git_config):
+        return False
+    with open(git_config, "rb") as file:
+        text = file.read(_MAX_GIT_CONFIG)
+    return len(text) == _MAX_GIT_CONFIG or bool(_LOGIN_IN_GIT_CONFIG.search(text))

@@ -10,6 +10,8 @@ class FileSet(StrEnum):
     ALL = "all"
     NOT_HIDDEN = "not_hidden"
     NOT_IGNORED = "not_ignored"
+    # Source code, apart from that in folders which git ignores, such as node_modules.
+    SOURCE = "source"
     # Those of the folder's whole git repository, which must lie in the workspace.
     TRACKED = "tracked"
 

@@ -44,7 +44,7 @@ _VERBS = {
         "ls-tree": "-d -r -t --name-only",
         "merge-base": "--all --fork-point --is-ancestor",
         "reflog": f"{DIGITS} -n= --all --date= --oneline",
-        "remote": "-v --verbose",
+        "remote": "",
         "rev-list": f"{DIGITS} -n= --all --count --left-right --max-count= --no-merges --reverse",
         "rev-parse": "-q --abbrev-ref --git-common-dir --git-dir --is-inside-work-tree --quiet --short "
         "--show-prefix --show-toplevel --symbolic-full-name --verify",
@@ -62,7 +62,8 @@ _VERBS = {
 _LISTINGS: dict[str, tuple[list[str], ...]] = {
     "config": (["user.name"], ["user.email"], ["core.hooksPath"], ["init.defaultBranch"]),
     "reflog": ([], ["show"]),
-    "remote": ([], ["get-url", "origin"], ["get-url", "upstream"]),
+    # A remote's address may have a password in it, so only their names are listed.
+    "remote": ([],),
     "stash": (["list"],),
     "symbolic-ref": (["HEAD"], ["refs/remotes/origin/HEAD"]),
     "worktree": (["list"],),

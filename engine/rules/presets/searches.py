@@ -55,7 +55,7 @@ def allows_grep(arguments: Sequence[Word], directory: Directory) -> bool:
         return all(each == "-" or directory.may_read(each) for each in paths)
     # After an `--exclude`, a file that no filter matches is searched. `-R` follows links.
     is_filtered = not read.has("--exclude", "-R") and _only_source(_texts(read, "--include"))
-    return _may_search(paths, directory, None if is_filtered else ())
+    return _may_search(paths, directory, [FileSet.SOURCE] if is_filtered else [])
 
 
 def allows_ripgrep(arguments: Sequence[Word], directory: Directory) -> bool:
@@ -98,17 +98,15 @@ def allows_find(arguments: Sequence[Word], directory: Directory) -> bool:
     return True
 
 
-def _ripgrep_reads(globs: list[str], types: list[str], usual: list[FileSet]) -> list[FileSet] | None:
-    """The sets that hold every file that it reads, or None if it reads only source code."""
+def _ripgrep_reads(globs: list[str], types: list[str], usual: list[FileSet]) -> list[FileSet]:
+    """The sets that hold every file that it reads."""
     if selecting := [each for each in globs if not each.startswith("!")]:
         # A glob selects a file even if that is hidden or ignored.
-        return None if _only_source(selecting) else []
-    return None if types and _SOURCE_TYPES.issuperset(types) else usual
+        return [FileSet.SOURCE] if _only_source(selecting) else []
+    return [FileSet.SOURCE] if types and _SOURCE_TYPES.issuperset(types) else usual
 
 
-def _may_search(paths: list[str], directory: Directory, file_sets: Sequence[FileSet] | None) -> bool:
-    if file_sets is None:
-        return all(map(directory.may_read, paths or ["."]))
+def _may_search(paths: list[str], directory: Directory, file_sets: Sequence[FileSet]) -> bool:
     return all(directory.may_search(each, FileSet.ALL, *file_sets) for each in paths or ["."])
 
 

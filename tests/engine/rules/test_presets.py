@@ -47,7 +47,7 @@ ORDINARY = r"""
     git diff main feature
     git show HEAD:src/app.py
     git log -1 --format="%H %s" main..HEAD
-    git stash list; git remote -v; git tag -l 'v*'
+    git stash list; git remote; git tag -l 'v*'
     node --version && which python && command -v uv
     mkdir -p src/new lib && ls lib
     CI=1 npm test >/dev/null 2>&1
@@ -55,7 +55,7 @@ ORDINARY = r"""
     sed -n -e '1,4p' -e '/^def [a-z]/,/^$/p' a | sed 's/a/b/; s/c/d/g'
     awk '/start/,/end/ {print NR": "$0}' a | awk 'END {print NR}'
     jq '.[] | select(.name == "env") | {name, version: .a.b}' a
-    git config --get user.name; git remote get-url origin; git symbolic-ref --short HEAD
+    git config --get user.name; git symbolic-ref --short HEAD
     git ls-files -s '*.json' && git diff HEAD -- src ':!package-lock.json'
     node -v; python3 -V; type node; nproc; head -c 9 a | xxd; od -c a
 """
@@ -121,6 +121,8 @@ RUN_OR_WRITE = r"""
     git stash
     git stash -- list
     git remote add a b
+    git remote -v
+    git remote get-url origin
     git reflog expire
     git log --ext-diff
     git log --author --output=a
@@ -387,6 +389,25 @@ def test_a_committed_npmrc_stops_a_search_only_if_it_has_a_login(tmp_path):
     assert project.allows("rg KEY && git diff")
     project.write(".npmrc", "//registry.example.com/:_authToken=abc\n")
     assert not any(map(project.allows, ("rg KEY", "git diff")))
+
+
+def test_a_search_of_source_code_does_not_read_a_file_of_secrets_that_is_named_like_it(tmp_path):
+    project, searches = (
+        Project(tmp_path),
+        ("grep -r KEY . --include='*.php'", "rg -t php KEY", "rg -g '*.php' KEY"),
+    )
+    assert all(map(project.allows, searches))
+    project.write(".env.php", "KEY=1\n")
+    assert not any(map(project.allows, searches))
+
+
+def test_a_search_that_enters_a_git_folder_does_not_read_a_remotes_password(tmp_path):
+    project = Project(tmp_path)
+    project.git("init", "src")
+    project.git("-C", "src", "remote", "add", "origin", "git@example.com:a/b.git")
+    assert project.allows("grep -r url src")
+    project.git("-C", "src", "remote", "set-url", "origin", "https://me:word@example.com/a/b.git")
+    assert not project.allows("grep -r url src")
 
 
 def test_a_search_inside_an_ignored_folder_is_not_taken_to_skip_its_files(tmp_path):
