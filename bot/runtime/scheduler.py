@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from apscheduler.executors.debug import DebugExecutor
 from apscheduler.jobstores.memory import MemoryJobStore
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.interval import IntervalTrigger
@@ -37,6 +38,8 @@ class Scheduler:
 
     def __init__(self) -> None:
         self._scheduler = AsyncIOScheduler(
+            # This executor calls a job directly. All that ours do is start a task.
+            executors={"default": DebugExecutor()},
             jobstores={"default": _JobStore()},
             timezone=UTC,
             job_defaults={"misfire_grace_time": None, "coalesce": True},
@@ -52,7 +55,8 @@ class Scheduler:
     async def stop(self) -> None:
         self._stopped = True
         if self._scheduler.running:
-            self._scheduler.shutdown(wait=False)
+            # `shutdown` would make a wake-up that is already on its way fail.
+            self._scheduler.pause()
         await self._background.stop()
 
     def every(self, seconds: float, work: Work) -> None:
@@ -64,10 +68,10 @@ class Scheduler:
         at = datetime.now(UTC) + timedelta(seconds=seconds)
         self._scheduler.add_job(self._run, "date", [work], run_date=at, id=name, replace_existing=True)
 
-    async def _run_unless_running(self, work: Work) -> None:
+    def _run_unless_running(self, work: Work) -> None:
         if work not in self._running or self._running[work].done():
-            await self._run(work)
+            self._run(work)
 
-    async def _run(self, work: Work) -> None:
+    def _run(self, work: Work) -> None:
         if not self._stopped:
             self._running[work] = self._background.spawn(attempt(work))

@@ -41,3 +41,16 @@ async def test_a_slow_job_never_overlaps_itself_and_is_cancelled_at_shutdown(sch
         await ticks.get()
     await scheduler.stop()
     assert seen == ["started", "cancelled"]
+
+
+async def test_stopping_just_as_a_job_falls_due_logs_no_error(caplog):
+    for turns in range(60):
+        scheduler = Scheduler()
+        scheduler.start()
+        scheduler.once(0, lambda: asyncio.sleep(0), name="now")
+        for _ in range(turns % 6):
+            await asyncio.sleep(0)
+        await scheduler.stop()
+        scheduler.once(0, lambda: asyncio.sleep(0), name="too late")
+    await asyncio.sleep(0)
+    assert [each.getMessage() for each in caplog.records if each.levelname == "ERROR"] == []

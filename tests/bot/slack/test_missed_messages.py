@@ -33,6 +33,8 @@ async def forget_the_approvers(world):
 
 async def learn_the_approvers(world):
     world.slack.heal()
+    # The look-up comes before the clock moves, or a reading that is due would be put off once more.
+    await world.server.directory.refresh()
     await world.advance(10)
 
 
