@@ -47,13 +47,11 @@ class Scheduler:
         # APScheduler cannot wait for its own tasks at shutdown, so the work runs in ours.
         self._background = Background()
         self._running: dict[Work, asyncio.Task[None]] = {}
-        self._stopped = False
 
     def start(self) -> None:
         self._scheduler.start()
 
     async def stop(self) -> None:
-        self._stopped = True
         if self._scheduler.running:
             # `shutdown` would make a wake-up that is already on its way fail.
             self._scheduler.pause()
@@ -73,5 +71,4 @@ class Scheduler:
             self._run(work)
 
     def _run(self, work: Work) -> None:
-        if not self._stopped:
-            self._running[work] = self._background.spawn(attempt(work))
+        self._running[work] = self._background.spawn(attempt(work))
