@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import takewhile
 
 from engine.content.kinds import KINDS, ROLLBACK
@@ -183,7 +184,7 @@ class _Case:
         cover = self.matches.cover(self.matches.parts, self.history.totals)
         return replace(answer, past_limit_of=cover.past_limit_of)
 
-    @property
+    @cached_property
     def _needs_a_person(self) -> bool:
         content, facts = self.command.content, self.command.facts
         # A fact that the server does not know might have fired a trigger.

@@ -28,6 +28,7 @@ class Folders:
         self._root = root
         self._entries_left = MAX_ENTRIES
         self._deadline = time.monotonic() + MAX_SECONDS
+        self._ignored_in: dict[str, set[str]] = {}
 
     def contains(self, real: str) -> bool:
         return real == self._root or real.startswith(self._root + "/")
@@ -120,10 +121,13 @@ class Folders:
                 yield entry
 
     def _ignored(self, folder: str) -> set[str]:
+        """It is kept, because one search may ask about several sets of files, and git is a process."""
         if repository_of(folder) is None:
             return set()
-        names = self._git_files(folder, "--others", "--ignored", "--exclude-standard", "--directory")
-        return {os.path.join(folder, name.rstrip("/")) for name in names}
+        if folder not in self._ignored_in:
+            names = self._git_files(folder, "--others", "--ignored", "--exclude-standard", "--directory")
+            self._ignored_in[folder] = {os.path.join(folder, name.rstrip("/")) for name in names}
+        return self._ignored_in[folder]
 
     def _tracks_no_secrets(self, folder: str) -> bool:
         if (repository := repository_of(folder)) is None:
