@@ -33,6 +33,7 @@ class EventType(StrEnum):
     CANCELLED = "cancelled"
     UNDELIVERABLE = "undeliverable"
     CLAIMED = "claimed"
+    REDEEMED = "redeemed"
     APPROVAL_WITHDRAWN = "approval_withdrawn"
     GRANT_GIVEN = "grant_given"
     GRANT_SHORTENED = "grant_shortened"
@@ -103,5 +104,11 @@ class Event:
     @classmethod
     def refused(cls, actor: Actor, attempt: str, refusal: Refusal, at: float, **facts: Any) -> "Event":
         return cls.by(
-            actor, EventType.REFUSED, at, attempt=attempt, code=refusal.code, message=refusal.message, **facts
+            actor,
+            EventType.REFUSED,
+            at,
+            attempt=attempt,
+            code=refusal.code,
+            message=refusal.message,
+            **facts | refusal.facts,
         )

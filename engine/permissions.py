@@ -11,13 +11,15 @@ from engine.requests.model import Role
 
 @dataclass(frozen=True)
 class Actor:
-    """A person by Slack id, or a caller by its token's name."""
+    """A person by Slack id, or else by its token's name a caller that asks or a service that redeems."""
 
-    type: Literal["user", "caller", "system"]
+    type: Literal["user", "caller", "service", "system"]
     id: str
     surface: str
     # The policies that its token is limited to.
     policies: frozenset[str] | None = None
+    # Its token fixes `requested_by`.
+    pins_requester: bool = False
 
 
 SYSTEM = Actor("system", "hitl", "system")
@@ -107,6 +109,11 @@ def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
 
 def owns(actor: Actor, request: AccessFacts) -> bool:
     return actor.type == "caller" and actor.id == request.caller
+
+
+def may_redeem(actor: Actor, named_policy: str, policy: str) -> bool:
+    """`policy` is where the rules of `named_policy` sent the request, which the caller cannot choose."""
+    return actor.type == "service" and not {named_policy, policy}.isdisjoint(actor.policies or ())
 
 
 def may_see(actor: Actor, request: AccessFacts, roster: Roster) -> bool:

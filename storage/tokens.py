@@ -37,6 +37,7 @@ class Token(NamedTuple):
     created_at: float
     expires_at: float | None
     revoked_at: float | None
+    redeems: str | None = None
 
     @property
     def id(self) -> str:
@@ -44,7 +45,7 @@ class Token(NamedTuple):
 
     @property
     def actor(self) -> Actor:
-        return _actor(self.name, self.person, self.policies)
+        return _actor(self.name, self.person, self.policies, self.redeems, self.requested_by is not None)
 
     def state(self, now: float) -> str:
         if self.revoked_at is not None:
@@ -53,9 +54,13 @@ class Token(NamedTuple):
 
 
 @cache  # Thousands of waiting calls then share one Actor object.
-def _actor(name: str, person: str | None, policies: str | None) -> Actor:
+def _actor(
+    name: str, person: str | None, policies: str | None, redeems: str | None, is_pinned: bool
+) -> Actor:
+    if redeems:
+        return Actor("service", name, "api", frozenset(redeems.split()))
     scope = None if policies is None else frozenset(policies.split())
-    return Actor("user", person, "api", scope) if person else Actor("caller", name, "api", scope)
+    return Actor("user", person, "api", scope) if person else Actor("caller", name, "api", scope, is_pinned)
 
 
 def create(
@@ -66,10 +71,18 @@ def create(
     policies: tuple[str, ...] = (),
     requested_by: str | None = None,
     expires_at: float | None = None,
+    redeems: tuple[str, ...] = (),
 ) -> str:
-    secret = (PERSON_TOKEN_PREFIX if person else CALLER_TOKEN_PREFIX) + secrets.token_hex(24)
-    scope = " ".join(policies) or (None if person else "default")
-    token = Token(sha256(secret), name, person, scope, requested_by, now, expires_at, None)
+    if redeems:
+        prefix, scope = "hitl_r_", None
+    elif person:
+        prefix, scope = PERSON_TOKEN_PREFIX, " ".join(policies) or None
+    else:
+        prefix, scope = CALLER_TOKEN_PREFIX, " ".join(policies) or "default"
+    secret = prefix + secrets.token_hex(24)
+    token = Token(
+        sha256(secret), name, person, scope, requested_by, now, expires_at, None, " ".join(redeems) or None
+    )
     session.run(_ADD, **token._asdict())
     _record(session, EventType.TOKEN_CREATED, token, now)
     return secret
@@ -99,7 +112,7 @@ def revoke(session: Session, name_or_id: str, now: float) -> list[Token]:
 
 
 def revoke_for_restore(session: Session, now: float) -> None:
-    """Revokes people's tokens, which can approve. Callers keep theirs, which can only ask."""
+    """Revokes people's tokens, which can approve. Callers and services keep theirs, which cannot."""
     for token in every(session):
         if token.person and token.revoked_at is None:
             session.run(_REVOKE, which=token.hash, revoked_at=now)
@@ -108,6 +121,8 @@ def revoke_for_restore(session: Session, now: float) -> None:
 
 def _record(session: Session, type: EventType, token: Token, now: float, actor: Actor = _OPERATOR) -> None:
     facts = {"token": token.id, "name": token.name, "person": token.person, "policies": token.policies}
+    if token.redeems:
+        facts["redeems"] = token.redeems
     audit_log.append_lone(session, Event.by(actor, type, now, **facts))
     # Seal the record now, since there may be no server running to do it.
     audit_log.seal(session, now)

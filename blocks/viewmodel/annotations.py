@@ -8,6 +8,7 @@ from engine.requests.model import Request, Source
 from hitl.shared.safe_text import one_line, safe
 
 WHY, EDITED, TOOL, RULE, RULE_ERROR = "Why", "Edited", "Tool", "Rule", "Rule error"
+REDEEMED = "Redeemed"
 _MAX_BYTES = 400
 # A card is a request in Slack or on the dashboard. Plain text is email, the API and the CLI.
 Medium = Literal["card", "plain_text"]
@@ -22,6 +23,8 @@ class Annotation(NamedTuple):
 def annotations(request: Request, medium: Medium, has_reason: bool, edits: str) -> Iterator[Annotation]:
     """`has_reason` is whether the caller gave one, and `edits` is the summary of people's edits."""
     was_asked = not (request.outcome and request.outcome.source.startswith((Source.RULE, Source.GRANT)))
+    if service := request.claim.redeemed_by:
+        yield Annotation(REDEEMED, _short(f"by {service}, for exactly this tool and these arguments."))
     if request.tool:
         yield Annotation(TOOL, _short(request.tool))
     if routing := request.routing:

@@ -130,11 +130,19 @@ def bearer_of(request: web.Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
+def _check_kind_of_token(token: tokens.Token, is_redemption: bool) -> None:
+    """Every route passes through here, so a new one is closed to redeem tokens without a word of its own."""
+    if token.redeems and not is_redemption:
+        raise Refusal(Code.FORBIDDEN, "a token made with --redeem can only redeem approvals")
+    if is_redemption and not token.redeems:
+        raise Refusal(Code.FORBIDDEN, "redeeming takes a token from `hitl token create NAME --redeem POLICY`")
+
+
 def authenticated(
     clock: Clock, audit: AuditService, rate_limiter: RateLimiter, handler: TokenHandler
 ) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
-    parameters = vars(handler)["operation"].query
+    operation = vars(handler)["operation"]
 
     @wraps(handler)
     async def handle(request: web.Request) -> web.Response:
@@ -151,7 +159,8 @@ def authenticated(
                 raise Refusal(
                     Code.UNAUTHENTICATED, f"this token is {state}; make another with `hitl token create`"
                 )
-            check_query(request, parameters)
+            _check_kind_of_token(token, is_redemption=operation.token == "redeem")
+            check_query(request, operation.query)
             return await handler(request, token)
         except Refusal as refusal:
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE

@@ -131,6 +131,28 @@ class RequestView(MaskableFields, Private):
     decided_at: Time | None
     valid_until: Time | None
     claimed_at: Time | None
+    redeemed_by: Annotated[str | None, Field(description="The service that spent the approval.")]
+
+
+class RedemptionView(TypedDict):
+    """Who approved what, and under which policy. It holds nothing else of the request."""
+
+    id: str
+    status: Literal["approved"]
+    tool: str
+    args: Json
+    source: Annotated[str, Field(description="person, rule:NAME or grant:ID.")]
+    rule: Annotated[str | None, Field(description="The rule that allowed it, or sent it to people.")]
+    decided_by: Decider
+    votes: Annotated[tuple[str, ...], Field(description="Everybody who approved.")]
+    granted_by: Annotated[tuple[str, ...], Field(description="The people whose grants allowed it.")]
+    edited_by: tuple[str, ...]
+    policy: Annotated[str, Field(description="The policy under which it was approved.")]
+    named_policy: Annotated[str, Field(description="The policy that the caller named.")]
+    caller: str
+    decided_at: Time
+    claimed_at: Time
+    redeemed_by: str
 
 
 class RequestPage(TypedDict):

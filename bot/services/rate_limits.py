@@ -55,15 +55,15 @@ class RateLimiter:
         self._counted_at = _NEVER
         self._counting = asyncio.Lock()
         # Each token bucket holds the number of calls left and the time at which that was computed.
-        self._buckets: dict[tuple[str, str | None, bool], tuple[float, float]] = {}
+        self._buckets: dict[tuple[str, str | None, str, bool], tuple[float, float]] = {}
         self._noted_at: dict[tuple[Cap, str, bool], float] = {}
         self.refused: Counter[Cap] = Counter()
         self._transactions.on_request_commit(self._on_commit)
         self._transactions.on_task_commit(self._on_task_commit)
 
     def take_call(self, token: Token, active: bool) -> None:
-        """Neither a revoked token nor a person's uses up the calls of a caller with the same name."""
-        key, now = (token.name, token.person, active), self._clock()
+        """A revoked token, a person's or a service's does not use up the calls of a caller of its name."""
+        key, now = (token.name, token.person, token.actor.type, active), self._clock()
         rate = self._config.current.token_limits.limit("calls_per_second", token.name)
         left, then = self._buckets.get(key, (0, _NEVER))
         left = min(rate * _BURST_SECONDS, left + max(0.0, now - then) * rate)

@@ -73,9 +73,8 @@ class SignIn:
             # Not audited, or anybody who can reach the port could fill the disk.
             raise Refusal(Code.UNAUTHENTICATED, "This server does not know that token.")
         if not token.person or token.state(now) != "active":
-            problem = (
-                f"That token is {token.state(now)}." if token.person else "A token that asks cannot sign in."
-            )
+            cannot = f"A token that {'redeems' if token.redeems else 'asks'} cannot sign in."
+            problem = f"That token is {token.state(now)}." if token.person else cannot
             problem += " Use `hitl token create NAME --person ID`."
         elif await self._people.names.has_left(token.person):
             problem = "That token's Slack account is deactivated."

@@ -41,21 +41,35 @@ def restored(step: Transition, _: Restored) -> None:
 
 def claim(step: Transition, command: Claim) -> None:
     _check_owner(step, command.actor)
+    request = step.request
+    if check_spendable(step, command.nonce, command.task_stopped, waited=command.waited):
+        request.claim.claimed_at, request.claim.nonce = step.context.now, command.nonce
+        step.record(EventType.CLAIMED, command.actor, digest=request.digest)
+
+
+def check_spendable(
+    step: Transition,
+    nonce: str | None,
+    task_stopped: bool,
+    *,
+    waited: bool = False,
+    redeemer: str | None = None,
+) -> bool:
+    """True if the approval is unspent, and false for a repeat by whoever spent it. Otherwise it refuses."""
     request, now = step.request, step.context.now
     approval, advice = request.approval(now), "ask again with a new key"
     if approval is None:
         raise not_approved(request)
-    if approval == "lapsed" or (command.waited and now >= (request.claim.valid_until or 0)):
+    if approval == "lapsed" or (waited and now >= (request.claim.valid_until or 0)):
         raise Refusal(Code.LAPSED, f"the approval {request.id} lapsed unclaimed, or was withdrawn; {advice}")
-    if approval == "spent" and (command.nonce is None or command.nonce != request.claim.nonce):
+    is_a_repeat = nonce is not None and (nonce, redeemer) == (request.claim.nonce, request.claim.redeemed_by)
+    if approval == "spent" and not is_a_repeat:
         raise Refusal(Code.SPENT, f"the approval {request.id} has already been spent; {advice}")
-    if command.task_stopped:
+    if task_stopped:
         raise Refusal(
             Code.LAPSED, f"the task of {request.id} has been stopped, so its approval cannot be used"
         )
-    if approval == "usable":
-        request.claim.claimed_at, request.claim.nonce = now, command.nonce
-        step.record(EventType.CLAIMED, command.actor, digest=request.digest)
+    return approval == "usable"
 
 
 def report_result(step: Transition, command: ReportResult) -> None:

@@ -161,6 +161,8 @@ class ClaimState:
     withdrawn: bool = False
     claimed_at: float | None = None
     nonce: str | None = None
+    # The service that spent it, by its token's name. None if the caller did.
+    redeemed_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,8 @@ class Request:
     own_options: tuple[Option, ...] = ()
     triggers: tuple[str, ...] = ()
     requested_by: str | None = None
+    # `requested_by` came from the token, so the caller could not choose it.
+    requester_is_pinned: bool = False
     workflow_id: str | None = None
     # Set if its policy gathers the cards of one `workflow_id` in a thread. The rules are in runs.py.
     run: str | None = None

@@ -72,7 +72,10 @@ class Search:
         if self.text:
             conditions.append(_payload_contains(to_json(self.text).decode()[1:-1]))
         if self.actor:
-            actors = ({"actor": {"type": type, "id": self.actor}} for type in ("user", "caller", "system"))
+            actors = (
+                {"actor": {"type": type, "id": self.actor}}
+                for type in ("user", "caller", "service", "system")
+            )
             conditions.append(or_(*(_payload_contains(to_json(each).decode()[1:-1]) for each in actors)))
         if self.near:
             person, policies = self.near

@@ -329,6 +329,8 @@ class TokenRow(SQLModel, table=True):
     created_at: float = Field(sa_type=Double)
     expires_at: float | None = Field(sa_type=Double)
     revoked_at: float | None = Field(sa_type=Double)
+    # The policies whose approvals it redeems, separated by spaces. Such a token can do nothing else.
+    redeems: str | None
 
 
 class LoginRow(SQLModel, table=True):

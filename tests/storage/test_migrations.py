@@ -85,6 +85,7 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
         "DROP INDEX requests_not_by_rule",
         "DROP INDEX requests_not_by_rule_for",
         "ALTER TABLE requests DROP COLUMN source",
+        "ALTER TABLE tokens DROP COLUMN redeems",
         "ALTER TABLE requests ADD COLUMN assignees VARCHAR",
         "ALTER TABLE requests ADD COLUMN votes VARCHAR",
         "CREATE INDEX requests_assigned ON requests (ended_at)",

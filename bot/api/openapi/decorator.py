@@ -20,7 +20,7 @@ class operation:
     query: Sequence[Literal["wait", "nonce", "status", "cursor"]] = ()
     # It answers 201 when it has made something.
     creates: bool = False
-    token: Literal["token", "metrics"] | None = "token"
+    token: Literal["token", "redeem", "metrics"] | None = "token"
     # Besides those that follow from its token, body and path.
     errors: Sequence[int] = ()
 

@@ -19,7 +19,7 @@ from hitl.shared.durations import parse_duration
 
 Json = dict[str, Any]
 _ABOUT = (
-    "Ask people in Slack before acting. Only a successful claim of an approval is a yes. "
+    "Ask people in Slack before acting. Only a successful claim or redemption of an approval is a yes. "
     "Times are UTC, no GET changes anything, and a field of a body that is null counts as left out."
 )
 _QUERIES: dict[str, Json] = {
@@ -34,7 +34,11 @@ _QUERIES: dict[str, Json] = {
     "status": {"schema": {"type": "string", "enum": FILTERS, "default": "open"}},
     "cursor": {"description": "The `next` of the page before.", "schema": {"type": "string"}},
 }
-_TOKENS = {"token": "From `hitl token create`.", "metrics": "The server's HITL_METRICS_TOKEN."}
+_TOKENS = {
+    "token": "From `hitl token create`.",
+    "redeem": "From `hitl token create --redeem`.",
+    "metrics": "The server's HITL_METRICS_TOKEN.",
+}
 _RETRY_AFTER = {"description": "Seconds.", "required": True, "schema": {"type": "integer", "minimum": 1}}
 
 
@@ -108,8 +112,8 @@ def _allow_nulls(body: Json) -> None:
 def _operation(each: operation, path: str, schemas: dict[Any, Json]) -> Json:
     has_id = "{id}" in path
     errors = {*each.errors, 500}
-    if each.token == "token":
-        errors |= {401, 422, 429, 503}
+    if each.token in ("token", "redeem"):
+        errors |= {401, 403, 422, 429, 503}
     if each.body:
         errors |= {403, 404, 409, 413}
     if has_id:

@@ -4,14 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from blocks.viewmodel.annotations import annotations
-from bot.api.response_types import Decider, FieldView, MaskableFields, OptionView, Private, RequestView
+from bot.api.response_types import (
+    Decider,
+    FieldView,
+    MaskableFields,
+    OptionView,
+    Private,
+    RedemptionView,
+    RequestView,
+)
 from engine.content.forms import Field
 from engine.content.model import Content
 from engine.content.options import actions_of, report_of
 from engine.encoding import timestamp
 from engine.permissions import SYSTEM, Actor, owns
 from engine.requests.answers.edits import summary_of_edits
-from engine.requests.model import Request
+from engine.requests.model import Outcome, Request
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, Secrecy
 
@@ -32,9 +40,6 @@ def request_view(
     `unedited` is the content as it was first sent, if people have edited it since.
     """
     outcome, result = request.outcome, request.result
-    decided_by: Decider | None = (
-        {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id} if outcome else None
-    )
     written: MaskableFields = {
         "title": content.title,
         "reason": content.reason,
@@ -61,7 +66,7 @@ def request_view(
         "status": request.status,
         "approval": request.approval(now),
         "choice": outcome.choice if outcome else None,
-        "decided_by": decided_by,
+        "decided_by": _decider(outcome) if outcome else None,
         "source": outcome.source if outcome else None,
         "rule": request.rule,
         **shown,
@@ -88,7 +93,36 @@ def request_view(
         "decided_at": timestamp(outcome.at) if outcome else None,
         "valid_until": _time(request.claim.valid_until),
         "claimed_at": _time(request.claim.claimed_at),
+        "redeemed_by": request.claim.redeemed_by,
     }
+
+
+def redemption_view(request: Request, tool: str, args: dict[str, Any]) -> RedemptionView:
+    """`tool` and `args` are the service's own, which have been found equal to the approved ones."""
+    outcome, claim = request.outcome, request.claim
+    assert outcome is not None and claim.claimed_at is not None and claim.redeemed_by is not None
+    return {
+        "id": request.id,
+        "status": "approved",
+        "tool": tool,
+        "args": args,
+        "source": outcome.source,
+        "rule": request.rule,
+        "decided_by": _decider(outcome),
+        "votes": request.voters,
+        "granted_by": request.granted_by,
+        "edited_by": request.edits.edited_by,
+        "policy": request.policy,
+        "named_policy": request.named_policy,
+        "caller": request.caller,
+        "decided_at": timestamp(outcome.at),
+        "claimed_at": timestamp(claim.claimed_at),
+        "redeemed_by": claim.redeemed_by,
+    }
+
+
+def _decider(outcome: Outcome) -> Decider:
+    return {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id}
 
 
 def _options(request: Request, content: Content) -> Iterator[OptionView]:

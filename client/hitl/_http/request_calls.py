@@ -60,9 +60,14 @@ _CreateCall = tuple[str, bytes, Callable[[Any], Decision]]
 
 class RequestFlows(RetryingCaller):
     def ask(
-        self, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
+        self,
+        title: str,
+        progress: Progress | None,
+        fields: Fields,
+        is_check: bool = False,
+        claim: bool = True,
     ) -> Flow[Decision]:
-        """Creates a request, waits for its answer and claims the approval.
+        """Creates a request, waits for its answer and, with `claim`, claims the approval.
 
         If the wait is interrupted, a request with no key is withdrawn, because no later run could find it.
         """
@@ -84,10 +89,16 @@ class RequestFlows(RetryingCaller):
                 # With a key, claim after the wait. If this process dies while waiting, a restarted one can
                 # still claim.
                 decision = yield from self.wait(
-                    decision.id, None, progress, _time_left(decision), claim_nonce if has_no_key else None
+                    decision.id,
+                    None,
+                    progress,
+                    _time_left(decision),
+                    claim_nonce if has_no_key and claim else None,
                 )
             if decision.status != Status.APPROVED or decision.claimed:
                 return decision
+            if not claim:
+                return _unless_unusable(decision)
             return (yield from self.claim(decision.id, claim_nonce, _seconds_valid(decision)))
         except Unreachable as error:
             if has_no_key and decision.id:
@@ -242,6 +253,15 @@ class RequestFlows(RetryingCaller):
         )
 
 
+def _unless_unusable(decision: Decision) -> Decision:
+    """A repeated key can find an approval that is of no more use, which must not read as `approved`."""
+    if why := decision.unusable:
+        return decision.failed(
+            why, f"the approval {decision.id} can no longer be used; ask again with a new key"
+        )
+    return decision
+
+
 def _request_body(title: str, fields: Fields) -> bytes:
     body = {"title": title, **{name: value for name, value in fields.items() if value is not None}}
     # A generated key makes the call safe to repeat if its response is lost.
@@ -296,6 +316,8 @@ def _read_page(page: Any) -> tuple[list[Decision], str | None]:
 def url_path(id: str, collection: str = _REQUESTS) -> str:
     if not id:
         raise Refused(Code.INVALID, "the id is empty")
+    if id in (".", ".."):  # These cannot be escaped, and would lead to another path.
+        raise Refused(Code.INVALID, f"{id!r} is not an id")
     return f"{collection}/{quote(id, safe='')}"
 
 

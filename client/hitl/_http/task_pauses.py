@@ -14,9 +14,14 @@ _ACTIVE = ("running", "waiting", "paused")
 
 
 def ask(
-    flows: RequestFlows, title: str, progress: Progress | None, fields: Fields, is_check: bool = False
+    flows: RequestFlows,
+    title: str,
+    progress: Progress | None,
+    fields: Fields,
+    is_check: bool = False,
+    claim: bool = True,
 ) -> Flow[Decision]:
-    decision = yield from flows.ask(title, progress, fields, is_check)
+    decision = yield from flows.ask(title, progress, fields, is_check, claim)
     return (yield from wait_for_task(flows, decision, fields.get("task_id")))
 
 

@@ -88,7 +88,7 @@ SECRET_NAME = (
 
 _TOKEN = r"""(?x)(?:(?<![A-Za-z0-9])|(?<=\\n))(?P<secret>
         (?:xox[abeprs]|xapp|glpat)-[A-Za-z0-9_-]{10,}+
-      | (?:gh[oprsu]|github_pat|hitl_[cp]|whsec|[rs]k_live|[rs]k_test)_[A-Za-z0-9_-]{20,}+
+      | (?:gh[oprsu]|github_pat|hitl_[cpr]|whsec|[rs]k_live|[rs]k_test)_[A-Za-z0-9_-]{20,}+
       | (?P<common_prefix>sk-|pypi-|npm_|hf_)(?=[\w-]{0,99}?[A-Za-z0-9]{16})[A-Za-z0-9_-]{20,}+
       | (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
       | AIza[A-Za-z0-9_-]{35}

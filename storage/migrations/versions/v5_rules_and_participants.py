@@ -42,6 +42,11 @@ def upgrade() -> None:
     _add_runs()
     _index_requests_not_decided_by_rules()
     _add_reloads()
+    _add_redeem_tokens()
+
+
+def _add_redeem_tokens() -> None:
+    op.add_column("tokens", sa.Column("redeems", sa.String()))
 
 
 def _add_reloads() -> None:
