@@ -33,8 +33,8 @@ def with_block_ids(blocks: Iterable[kit.Block | None], prefix: str) -> list[kit.
 
 
 def to_json_blocks(blocks: Iterable[kit.Block | None], prefix: str) -> list[Json]:
-    drawn: list[Json] = kit.Message("-", blocks=with_block_ids(blocks, prefix)).to_dict()["blocks"]
-    return drawn
+    # The public way, through `kit.Message`, draws each block three times, and then copies it twice.
+    return [block._resolve() for block in with_block_ids(blocks, prefix)]
 
 
 def json_size(blocks: Iterable[kit.Block | None]) -> int:

@@ -33,12 +33,15 @@ def serve() -> None:
 
     from bot.config.loader import load_config
     from bot.config.settings import load_settings
-    from bot.observability.logs import start_logging
-    from bot.server import running
 
     settings = load_settings()
     settings.require_slack()
     config = load_config(settings.hitl_config)
+
+    # These take most of the start-up time, so a mistake in the settings is reported before them.
+    from bot.observability.logs import start_logging
+    from bot.server import running
+
     start_logging(format=settings.hitl_log_format)
 
     async def run() -> None:

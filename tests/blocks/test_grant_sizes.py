@@ -18,12 +18,13 @@ from engine.grants.model import Coverage, Grant, Offer, Scope
 from engine.requests.model import Approvals
 from hitl.shared.constants import Status
 from tests.blocks.test_size_limits import NOTE, PEOPLE, check_message, filled, page_of, view_models
+from tests.support.examples import examples
 from tests.support.slack_schema import check_shape
 
 POLICY = Policy(channel="C0X", approvers="channel", grants={"max": "365d"})
 
 
-@settings(max_examples=20)
+@settings(max_examples=examples(20))
 @given(view_models(["approval"], [Status.PENDING, Status.APPROVED]), filled(200))
 def test_every_message_and_view_about_a_grant_fits(drawn, text):
     view = drawn[1]

@@ -42,6 +42,7 @@ from engine.requests.model import (
 from engine.risk.triggers import Facts, fired
 from engine.tasks.model import Instruction, Task
 from hitl.shared.constants import OPEN, Status
+from tests.support.examples import examples
 from tests.support.slack_schema import check_shape
 
 PEOPLE = tuple(f"U0{number:09}" for number in range(60))
@@ -225,7 +226,7 @@ def page_of(view_model, rows):
     return lists.Page(query, [view_model] * rows, 5000, 1000, 1.8e9, URL)
 
 
-@settings(max_examples=120)
+@settings(max_examples=examples(120))
 @given(view_models())
 def test_every_message_and_view_of_every_kind_fits(drawn):
     content, view_model = drawn
@@ -282,7 +283,7 @@ def test_the_largest_form_fits_and_no_two_of_a_menus_choices_read_alike():
 
 
 # Fewer, as a full view is dear to draw. A row has little of what varies between kinds.
-@settings(max_examples=20)
+@settings(max_examples=examples(20))
 @given(view_models(statuses=(Status.PENDING, Status.PAUSED, Status.CHANGES_REQUESTED)))
 def test_every_view_of_a_full_list_fits(drawn):
     _, view_model = drawn
@@ -299,7 +300,7 @@ def test_every_view_of_a_full_list_fits(drawn):
     Inspector().home(Arguments({"view": lists.home_view(in_a_view, brief, brief, NOTE)}))
 
 
-@settings(max_examples=40)
+@settings(max_examples=examples(40))
 @given(view_models(tuple(name for name, kind in KINDS.items() if kind.approves), sorted(OPEN)))
 def test_one_click_approves_only_what_is_shown_whole(drawn):
     _, view_model = drawn
@@ -324,7 +325,7 @@ def test_pages_lose_nothing(text):
     assert "".join(chunks(text)) == text
 
 
-@settings(max_examples=30)
+@settings(max_examples=examples(30))
 @given(filled(500), texts(10_000), st.sampled_from([None, "finished", "aborted"]))
 def test_a_tasks_card_notes_and_list_fit(title, words, ending):
     limits, said = Limits(10**9, max_duration=3e7, budget=1e14), Instruction("pause", words, PEOPLE[0])

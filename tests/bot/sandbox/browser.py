@@ -1,5 +1,6 @@
 """Headless Chromium, for tests that drive the stand-in's page."""
 
+import shutil
 from contextlib import asynccontextmanager
 
 from playwright.async_api import async_playwright
@@ -32,6 +33,9 @@ QUIET_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    # Without these, a graphics card is emulated.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
@@ -40,7 +44,8 @@ QUIET_FLAGS = [
 @asynccontextmanager
 async def chromium_page(width=1280, height=800, **context_options):
     """A page that can reach only loopback. An uncaught error in its scripts fails the test."""
-    executable = program("chromium")
+    # The headless shell is the same engine without the browser's windows, and starts several times as fast.
+    executable = shutil.which("chromium-headless-shell") or program("chromium")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)
         try:

@@ -50,6 +50,8 @@ class ScriptedBot:
             return AuthorizeResult(enterprise_id=None, team_id=slack.team_id, bot_token=slack.bot_token)
 
         self.app = AsyncApp(
+            # Without a name, Bolt makes one by reading the source of the whole call stack, which is slow.
+            name="scripted",
             client=api,
             signing_secret=slack.signing_secret,
             authorize=authorize,

@@ -18,6 +18,7 @@ from engine.requests.creation import open_request
 from engine.requests.machine import apply
 from engine.requests.model import Card
 from engine.risk.triggers import Facts
+from tests.support.examples import examples
 
 ANA, BEN, CAL, LEE, DEE = "U0ANA", "U0BEN", "U0CAL", "U0LEE", "U0DEE"
 OWNER = Actor("caller", "shop", "api", frozenset({"default"}))
@@ -200,7 +201,7 @@ class Run:
         self.nonces.add(command.nonce)
 
 
-@pytest.mark.parametrize("batch", range(4))
+@pytest.mark.parametrize("batch", range(examples(4)))
 def test_no_order_of_commands_and_times_breaks_the_rules(batch):
     reached = Counter()
     for seed in range(batch * 600, (batch + 1) * 600):
