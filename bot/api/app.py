@@ -6,6 +6,7 @@ from functools import partial
 from aiohttp import web
 
 from bot.api.auth import TokenCache
+from bot.api.denied_tools import DeniedToolRoutes
 from bot.api.health import HealthRoutes, ReadinessCheck
 from bot.api.middleware import TOKEN_CACHE, authenticated, errors_as_json
 from bot.api.openapi.document import openapi_route
@@ -45,4 +46,5 @@ def build_api(
     app.add_routes(request_routes.table(guarded))
     app.add_routes([*HealthRoutes(store, readiness_checks).table(), openapi_route(app)])
     app.add_routes(TaskRoutes(store, clock, services.requests, services.tasks, task_waiters).table(guarded))
+    app.add_routes(DeniedToolRoutes(services.config).table(guarded))
     return app

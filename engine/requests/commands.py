@@ -25,6 +25,10 @@ class CreateRequest:
     is_check: bool = False
     # The Slack id behind `content.requested_by`.
     requester: str | None = None
+    # An earlier request with the same content is returned, if it is open or its approval is unspent.
+    joins: bool = False
+    # If the new request is approved at once, it is claimed with this nonce in the same transaction.
+    claim_nonce: str | None = None
 
     def expires_at(self, now: float) -> float | None:
         return now + self.timeout if self.timeout else self.until

@@ -1,6 +1,7 @@
 """Making a new request, once admission has said whether people are asked."""
 
 import copy
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,10 +14,10 @@ from engine.context import Context
 from engine.errors import Refusal
 from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor, role_of
-from engine.requests import timeouts
+from engine.requests import claims, timeouts
 from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, problem_with_approvers
-from engine.requests.commands import CreateRequest
+from engine.requests.commands import Claim, CreateRequest
 from engine.requests.model import Approvals, Edits, Request, Source, Timers
 from engine.requests.routing import logged_rules, routing_of, schedule_of
 from engine.requests.runs import run_of
@@ -46,6 +47,20 @@ def check_same(existing: Request, content: Content) -> None:
         raise Refusal(
             Code.KEY_CONFLICT, f"this key was used for {existing.id}, with other content; use a new key"
         )
+
+
+def check_not_claimed_by_another(existing: Request, command: CreateRequest) -> None:
+    """A caller that sends a nonce takes a claimed request in the answer for its own."""
+    claim = existing.claim
+    if command.claim_nonce and claim.claimed_at is not None and claim.nonce != command.claim_nonce:
+        raise Refusal(Code.SPENT, f"the approval {existing.id} has already been spent; use a new key")
+
+
+def request_to_join(command: CreateRequest, same_action: Iterable[Request], now: float) -> Request | None:
+    if not command.joins:
+        return None
+    unfinished = (each for each in same_action if each.is_open or each.approval(now) == "usable")
+    return next((each for each in unfinished if each.fingerprint == command.content.fingerprint), None)
 
 
 def repeat_rejection(rejection: Request, actor: Actor, context: Context) -> Transition:
@@ -103,6 +118,8 @@ def open_request(
     end = partial(opened.end, comment=admission.reason, source=admission.source, tell_requester=not by_rule)
     if admission.verdict == Verdict.ALLOW:
         end(Status.APPROVED, choice=APPROVE.id)
+        if command.claim_nonce:
+            claims.claim(opened, Claim(command.actor, command.claim_nonce))
     elif admission.verdict == Verdict.DENY and by_rule:
         end(Status.REJECTED, choice=REJECT.id)
     elif admission.verdict == Verdict.DENY:

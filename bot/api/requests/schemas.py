@@ -150,6 +150,13 @@ class AskBody(StrictModel):
     packet_id: Identifier | None = None
     task_id: Identifier | None = None
     metadata: JsonObject = Field(default_factory=dict)
+    join: Annotated[
+        StrictBool,
+        Field(description="Return the open or unspent request with the same content, if there is one."),
+    ] = False
+    claim_nonce: Annotated[
+        Identifier | None, Field(description="Claim with this nonce, if the request is approved at once.")
+    ] = None
 
     def command(
         self, actor: Actor, requested_by: str | None, is_check: bool = False, task: Task | None = None
@@ -162,7 +169,19 @@ class AskBody(StrictModel):
         timeout, until = (
             (None, self.timeout.timestamp()) if isinstance(self.timeout, datetime) else (self.timeout, None)
         )
-        return CreateRequest(actor, content, self.key, timeout, until, facts, is_check)
+        if self.join and not (self.workflow_id and facts is not None):
+            raise Refusal(Code.INVALID, "join: it needs a workflow_id, and a kind that can be approved")
+        return CreateRequest(
+            actor,
+            content,
+            self.key,
+            timeout,
+            until,
+            facts,
+            is_check,
+            joins=self.join,
+            claim_nonce=self.claim_nonce,
+        )
 
     def _kind(self, is_check: bool) -> str:
         implied = "choice" if self.options else "question" if self.form else None

@@ -103,6 +103,7 @@ def _was_disabled(request: Request) -> bool:
 def _by_key(command: CreateRequest, session: Session) -> Request | None:
     if existing := requests.get_by_key(session, command.actor.id, command.key):
         creation.check_same(existing, command.content)
+        creation.check_not_claimed_by_another(existing, command)
     return existing
 
 
@@ -151,6 +152,9 @@ def _create(
         stored = next(each for each in same_action if each.request is rejection)
         work.save(stored, creation.repeat_rejection(rejection, command.actor, context))
         return CreateResult(rejection, repeated=True)
+    joined = creation.request_to_join(command, history.same_action, context.now)
+    if joined and admission.verdict != Verdict.DENY:
+        return CreateResult(joined)
     if admission.source == Source.NO_TRIGGER:
         audit_log.append_lone(session, creation.check_passed(command, admission, context))
         return CreateResult(None)
