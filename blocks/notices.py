@@ -8,8 +8,9 @@ from blocks.kit.escaping import escape
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import clip
 from blocks.viewmodel.request import RequestViewModel
+from blocks.viewmodel.text import Code
 from engine.config.policy import USER_ID
-from engine.deliveries import NudgeReason
+from engine.deliveries import NudgeReason, TellVoteReset
 from hitl.shared.safe_text import safe
 
 _NUDGES: dict[NudgeReason, str] = {
@@ -18,12 +19,14 @@ _NUDGES: dict[NudgeReason, str] = {
     "assigned": "👤 {who}: this has been assigned to you.",
     "paused": "{who}: this needs you.",
     "still_paused": "🔔 {who}: this still needs you.",
+    "stage_opened": "👉 {who}: it is your turn. The stage {stage} is open.",
 }
 
 
 def nudge(view: RequestViewModel, why: NudgeReason, to: str, marker: str) -> Message:
     who = mentions([to] if USER_ID.fullmatch(to) else view.to_mention(in_a_thread=True)) or "Approvers"
-    text = f"{_NUDGES[why].format(who=who)}\n{mrkdwn(view.deadline)}"
+    stage = mrkdwn((Code(view.request.stage or ""),))
+    text = f"{_NUDGES[why].format(who=who, stage=stage)}\n{mrkdwn(view.deadline)}"
     # It repeats the title, because a push notification shows only this message and the card may be deleted.
     title = view.content.name(300)
     blocks = [section(text, expand=True), rich(line(text=f"{title} ({view.request.id})"))]
@@ -42,17 +45,19 @@ def outcome_note(view: RequestViewModel, to: str, workspace_url: str, marker: st
     return Message(f"{view.heading}: {escape(view.content.name(300))}", to_json_blocks(blocks, marker))
 
 
-def vote_reset_note(view: RequestViewModel, to: str, workspace_url: str, marker: str) -> Message:
-    editors = mentions(view.request.edits.edited_by)
-    words = f"✏️ {editors} edited this after you approved. Your approval no longer counts."
+def vote_reset_note(view: RequestViewModel, reset: TellVoteReset, workspace_url: str, marker: str) -> Message:
+    to, heading = reset.to, "Edited after you approved"
+    words = f"✏️ {mentions(view.request.edits.edited_by)} edited this after you approved."
+    if reset.why == "stage_reopened":
+        heading = "Your approval no longer counts"
+        words = "↩️ This has gone back a stage, as an approval was withdrawn, or its people or policy changed."
+    words += " Your approval no longer counts."
     blocks = [
         section(words),
         rich(line(view.content.name(1200))),
         context(mrkdwn(view.card_link(workspace_url, to))),
     ]
-    return Message(
-        f"Edited after you approved: {escape(view.content.name(300))}", to_json_blocks(blocks, marker)
-    )
+    return Message(f"{heading}: {escape(view.content.name(300))}", to_json_blocks(blocks, marker))
 
 
 def last_call(marker: str, about: str | None = None) -> Message:

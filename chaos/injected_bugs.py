@@ -7,6 +7,7 @@ from typing import Any
 from unittest.mock import patch
 
 from chaos.checker import Promise
+from engine.requests.model import Places, Stage
 from hitl.shared.constants import Status
 
 Original = Callable[..., Any]
@@ -85,8 +86,8 @@ BUGS = {
     "no-quorum": InjectedBug(
         Promise.RIGHTFUL,
         "quorum",
-        "engine.requests.approvals.approvals_needed",
-        lambda *_: 1,
+        "engine.requests.approvals.stages_of",
+        lambda *_: (Stage("", (Places((), 1),)),),
     ),
     "ignored-objection": InjectedBug(
         Promise.RIGHTFUL, "silence", "engine.requests.timeouts.doubt", _do_nothing

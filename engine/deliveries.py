@@ -6,7 +6,7 @@ from typing import Any, Literal
 from engine.config.notify import EventName
 from engine.requests.model import Card
 
-NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused"]
+NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused", "stage_opened"]
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,10 @@ class TellOutcome:
 
 @dataclass(frozen=True)
 class TellVoteReset:
-    """A DM to somebody whose approval an edit has undone."""
+    """A DM to somebody whose approval no longer counts."""
 
     to: str
+    why: Literal["edited", "stage_reopened"] = "edited"
     type: Literal["vote_reset"] = "vote_reset"
 
 

@@ -22,6 +22,8 @@ class EventType(StrEnum):
     EDITED = "edited"
     ROUTED = "routed"
     VOTED = "voted"
+    VOTE_WITHDRAWN = "vote_withdrawn"
+    STAGE_OPENED = "stage_opened"
     ACTED = "acted"
     DECIDED = "decided"
     REPLIED = "replied"

@@ -33,7 +33,7 @@ class Roster:
     approvers: frozenset[str] = frozenset()
     # One set for each escalation step.
     leads: tuple[frozenset[str], ...] = ()
-    # How to call the approvers: member ids, group ids, or the word for the whole channel.
+    # How to call the approvers, or those of the first stage: member ids, group ids, or the word channel.
     mentions: tuple[str, ...] = ()
     # For each escalation step, its people and groups as they are mentioned; and who is in those groups.
     lead_mentions: tuple[tuple[str, ...], ...] = ()
@@ -50,6 +50,13 @@ class Roster:
     current: bool = True
     # The same for every policy, and for one that has left the config. It gives no role.
     auditors: frozenset[str] = frozenset()
+    # For each name among the approvers, as the policy writes it: its people, and how it is mentioned.
+    members: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    mention_of: Mapping[str, str] = field(default_factory=dict)
+
+    def people_behind(self, names: Sequence[str]) -> frozenset[str]:
+        """A name that the policy no longer has stands for nobody."""
+        return frozenset().union(*(self.members.get(name, ()) for name in names))
 
     @property
     def mentions_in_a_thread(self) -> tuple[str, ...]:
@@ -121,6 +128,12 @@ def may_see(actor: Actor, request: AccessFacts, roster: Roster) -> bool:
         actor.id == request.requested_by or actor.id in roster.auditors
     )
     return is_observer or owns(actor, request) or role_of(actor, request, roster) is not None
+
+
+def may_withdraw_vote(actor: Actor, request: AccessFacts, roster: Roster) -> bool:
+    """Somebody who cannot be confirmed as an approver just now must still be able to take back a yes."""
+    has_voted = _in_scope(actor, request.policy) and actor.id in request.voters
+    return has_voted or role_of(actor, request, roster) is not None
 
 
 def may_give_grants(actor: Actor, policy: str, roster: Roster) -> bool:

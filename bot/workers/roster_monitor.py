@@ -6,7 +6,7 @@ that began is stored, so that it is given back even if the server is killed.
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.config.provider import ConfigProvider
@@ -51,7 +51,7 @@ class RosterMonitor:
         self._on_known = on_known
         # By policy, for as long as Slack has not said who its people are.
         self._unknown_since: dict[str, float] = {}
-        self._seen: dict[str, Hashable] = {}
+        self._seen: dict[str, object] = {}
         # The config that the open requests were last brought in line with.
         self._followed = config.current
         # The start of each policy's unknown time, as this replica has stored it.
@@ -122,7 +122,7 @@ class RosterMonitor:
             await self._credit_outage(policy, self._clock())
             del unknown_since[policy]
             await self._on_known()
-        people = (roster.channel, roster.approvers, roster.leads, roster.mentions, roster.is_known)
+        people = (roster.channel, roster.members, roster.leads, roster.mentions, roster.is_known)
         if people != self._seen.get(policy):
             await self._apply(policy, PeopleChanged())
             await self._recheck_grants(policy)

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from engine.config.names import valid_name
 from engine.config.notify import Destinations
 from engine.config.rules import Rules
 from engine.config.task_limits import TaskRules
-from engine.validation import Duration, StrictModel, listed
+from engine.validation import Duration, MistakeAt, StrictModel, listed
 from hitl.shared.durations import format_duration
 
 EVERYONE_IN_CHANNEL = "channel"
@@ -19,6 +20,7 @@ EMAIL = re.compile(r"[\w.+'%=&-]+@[\w-]+(?:\.[\w-]+)+")
 _HANDLE = re.compile(r"[\w.-]{1,80}")
 # Opening DMs is rate-limited, and a whole channel's worth would hold up every other request.
 MAX_DMS = 50
+MAX_PLACES, MAX_STAGES = 25, 10
 
 TimeoutAction = Literal["pause", "reject", "approve"]
 Risk = Literal["low", "medium", "high"]
@@ -104,11 +106,36 @@ class Grants(StrictModel):
     max: Duration
 
 
+class Need(StrictModel):
+    people: People = Field(alias="from")
+    count: int = Field(1, ge=1, le=MAX_PLACES, strict=True)
+
+
+class StageRules(StrictModel):
+    name: Annotated[str, AfterValidator(valid_name)]
+    needs: tuple[Need, ...] = Field(min_length=1)
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for need in self.needs for name in need.people))
+
+    @model_validator(mode="after")
+    def _places_are_few_and_distinct(self) -> Self:
+        if (places := sum(need.count for need in self.needs)) > MAX_PLACES:
+            raise MistakeAt(f"has {places} places, but a stage may have at most {MAX_PLACES}", "needs")
+        if len({frozenset(need.people) for need in self.needs}) < len(self.needs):
+            raise MistakeAt("names the same people twice; name them once, with a count", "needs")
+        return self
+
+
 class Policy(StrictModel):
     # Without one, cards go to each approver by DM.
     channel: Channel | None = None
-    approvers: People
-    quorum: int = Field(1, ge=1, le=25)
+    # A policy has either these two or `stages`. `people` gives the names in both cases.
+    approvers: People = ()
+    quorum: int = Field(1, ge=1, le=MAX_PLACES)
+    stages: tuple[StageRules, ...] = Field((), min_length=1, max_length=MAX_STAGES)
+    require_reason: bool = False
     self_approval: bool = False
     replies: Literal["modify", "comment"] = "modify"
     thread_per_run: bool = False
@@ -125,6 +152,11 @@ class Policy(StrictModel):
     tasks: TaskRules = TaskRules()
     notify: Destinations = ()
 
+    @property
+    def people(self) -> tuple[str, ...]:
+        """Every person and group that is named as an approver, in any stage."""
+        return self.approvers or tuple(dict.fromkeys(name for stage in self.stages for name in stage.people))
+
     @field_validator("channel", mode="before")
     @classmethod
     def _channel_is_not_empty(cls, written: Any) -> Any:
@@ -132,15 +164,30 @@ class Policy(StrictModel):
         return _channel("") if written is None else written
 
     @model_validator(mode="after")
+    def _has_approvers_or_stages(self) -> Self:
+        if not (self.approvers or self.stages):
+            raise ValueError("approvers is required, unless the policy has stages")
+        for key in ("approvers", "quorum"):
+            if self.stages and key in self.model_fields_set:
+                raise MistakeAt(
+                    f"has both stages and {key}; stages take the place of approvers and quorum", key
+                )
+        names = [stage.name for stage in self.stages]
+        for position, name in enumerate(names):
+            if name in names[:position]:
+                raise MistakeAt(f"has two stages named {name}; give each its own name", "stages", position)
+        return self
+
+    @model_validator(mode="after")
     def _dms_can_be_sent(self) -> Self:
         if self.channel:
             return self
-        if any(EVERYONE_IN_CHANNEL in people for people in (self.approvers, *(s.to for s in self.escalate))):
+        if any(EVERYONE_IN_CHANNEL in people for people in (self.people, *(s.to for s in self.escalate))):
             raise ValueError(
                 "the word channel stands for everyone in the policy's channel, and it has none; "
                 'add `channel: "#name"`, or name the people'
             )
-        if problem := too_many_for_dms(len(set(self.approvers))):
+        if problem := too_many_for_dms(len(set(self.people))):
             raise ValueError(problem)
         return self
 

@@ -8,7 +8,7 @@ from engine.errors import Refusal
 from engine.events import EventType
 from engine.grants.model import Coverage, Effect, EndReason, Grant, GrantChoice
 from engine.permissions import SYSTEM, Actor, Roster, may_give_grants, may_revoke_grant
-from engine.requests.approvals import approvals_needed
+from engine.requests.approvals import one_approval_is_enough
 from engine.requests.commands import RevokeGrant
 from engine.requests.model import Request
 from engine.requests.transition import Transition
@@ -27,7 +27,7 @@ def on_offer(request: Request, option: Option, policy: Policy | None) -> tuple[C
         return ()
     if effect == "deny":
         return request.offer.deny
-    return request.offer.allow if approvals_needed(request, policy) == 1 else ()
+    return request.offer.allow if one_approval_is_enough(request, policy) else ()
 
 
 def check_may_give(step: Transition, actor: Actor, option: Option) -> tuple[Coverage, ...]:
@@ -116,7 +116,7 @@ def recheck(step: Transition) -> None:
 
 def why_void(grant: Grant, policy: Policy | None, roster: Roster) -> EndReason | None:
     """For a grant that allows. A giver of whom Slack has said nothing lately has not lost the right."""
-    if policy is None or policy.grants is None or policy.quorum > 1:
+    if policy is None or policy.grants is None or policy.quorum > 1 or policy.stages:
         return "policy_changed"
     if grant.given_by not in roster.approvers and not roster.is_unsure_of(grant.given_by):
         return "giver_lost_right"

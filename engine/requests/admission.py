@@ -174,7 +174,7 @@ class _Case:
         facts, policy = self.command.facts, self.context.policy
         if self.contested or self._needs_a_person or not (facts and policy and policy.auto_approve):
             return None
-        if not qualifies(facts, policy.auto_approve):
+        if policy.stages or not qualifies(facts, policy.auto_approve):
             return None
         return self._answer(Verdict.ALLOW, Source.AUTO_APPROVE, "It meets the policy's auto_approve rule.")
 

@@ -1,11 +1,17 @@
 """Whose approval counts, how many are needed, and whether a request has them. Nothing else counts votes."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 from engine.config.policy import Policy
 from engine.content.kinds import KINDS
-from engine.permissions import SYSTEM, AccessFacts, Actor, Roster, role_of
-from engine.requests.model import Request, Vote
+from engine.errors import Refusal
+from engine.permissions import AccessFacts, Actor, Roster, role_of
+from engine.requests.model import Places, Request, Vote
+from engine.requests.stages.progress import Progress
+from engine.requests.stages.requirements import named_stages, stages_of
+from hitl.shared.constants import Code
 
 
 class VoteResult(Enum):
@@ -47,44 +53,109 @@ def possible_deciders(request: Request, policy: Policy, roster: Roster) -> froze
     return possible_approvers(request, policy, roster).union(allowed)
 
 
+def is_staged(request: Request, policy: Policy | None) -> bool:
+    """Kinds without Approve take one answer, whatever the policy needs for an approval."""
+    return request.approves and bool(request.approvals.stages or (policy and policy.stages))
+
+
+def progress_of(
+    request: Request, policy: Policy, roster: Roster, votes: Sequence[Vote] | None = None
+) -> Progress:
+    """With the request's own votes, unless others are given."""
+    barred = {request.requested_by} if request.approves and not policy.self_approval else set()
+
+    def people_for(places: Places) -> frozenset[str]:
+        # Being a lead or an assignee makes nobody a member of the group that a place is for.
+        if places.names:
+            return roster.people_behind(places.names) - barred
+        return possible_deciders(request, policy, roster)
+
+    return Progress(
+        stages_of(request, policy), request.approvals.votes if votes is None else votes, people_for
+    )
+
+
+def people_awaited(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
+    """Those whose answer would take the request further now."""
+    return progress_of(request, policy, roster).awaited
+
+
+def people_to_call(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
+    """The approvers who get a card of their own where there is no channel."""
+    if is_staged(request, policy):
+        return people_awaited(request, policy, roster)
+    return roster.people_behind(policy.stages[0].people) if policy.stages else roster.approvers
+
+
 def approvals_needed(request: Request, policy: Policy | None) -> int:
-    """A policy that is changed can raise this for an open request, but never lower it."""
-    return max(request.approvals.needed, policy.quorum if policy else 1) if request.approves else 1
+    """In all stages together. A changed policy can raise this for an open request, but never lower it."""
+    return sum(stage.size for stage in stages_of(request, policy))
 
 
-def keep_stricter_quorum(request: Request, policy: Policy) -> bool:
-    """Stores a raised quorum, so that it holds if the policy is loosened again. True if it was raised."""
-    needed = approvals_needed(request, policy)
-    if needed <= request.approvals.needed:
+def one_approval_is_enough(request: Request, policy: Policy | None) -> bool:
+    """Whether silence or one person's grant may stand for the approval."""
+    return not is_staged(request, policy) and approvals_needed(request, policy) == 1
+
+
+def keep_stricter_needs(request: Request, policy: Policy) -> bool:
+    """Stores what the policy has added, so that it holds if the policy is loosened. True if anything was."""
+    state = request.approvals
+    stages, needed = named_stages(request, policy), max(state.needed, approvals_needed(request, policy))
+    if (stages, needed) == (state.stages, state.needed):
         return False
-    request.approvals.needed = needed
+    state.stages, state.needed = stages, needed
     return True
 
 
 def can_be_met(request: Request, policy: Policy, roster: Roster) -> bool:
-    return len(possible_deciders(request, policy, roster)) >= approvals_needed(request, policy)
+    return progress_of(request, policy, roster).unfillable is None
 
 
 def waits_for_others(person: str, request: Request, policy: Policy | None) -> bool:
     return person in request.voters and len(request.voters) < approvals_needed(request, policy)
 
 
+def why_no_place_for(person: str, progress: Progress) -> str | None:
+    """For somebody who may decide and has not voted: why their approval would not count now."""
+    later, stage = progress.later_stage_of(person), progress.stage
+    if progress.has_room_for(person):
+        if not (later and progress.is_needed_later(person)):
+            return None
+        return (
+            "one person fills one place, and a later stage cannot be completed without you; "
+            f"leave {stage.name} to the others, and you will be called"
+        )
+    if later:
+        return f"your stage, {later.name}, has not opened yet; you will be called when it does"
+    names = " or ".join(dict.fromkeys(name for places in progress.with_room for name in places.names))
+    return f"the stage {stage.name} now needs somebody from {names}, so your approval would not count"
+
+
 def add_vote(request: Request, vote: Vote, policy: Policy, roster: Roster) -> VoteResult:
     """Earlier votes count only while the people who gave them still have the right to approve."""
-
-    def still_counts(earlier: Vote) -> bool:
-        role = role_of(Actor("user", earlier.by, SYSTEM.surface), request, roster)
-        return role is not None and may_approve(earlier.by, request.requested_by, policy)
-
-    is_repeat = vote.by in request.voters
-    votes = tuple(filter(still_counts, request.approvals.votes))
-    if not is_repeat:
-        votes += (vote,)
-    is_met = len(votes) >= approvals_needed(request, policy)
-    if is_repeat and not is_met:
+    votes = [
+        each
+        for each in request.approvals.votes
+        if each.by not in roster.unverified or each.by in request.assignees
+    ]
+    progress = progress_of(request, policy, roster, votes)
+    if not progress.counts(vote.by):
+        if not progress.is_met and (problem := why_no_place_for(vote.by, progress)):
+            raise Refusal(Code.FORBIDDEN, problem)
+        vote = replace(vote, stage=progress.stage.name)
+        progress = progress_of(request, policy, roster, (*progress.counted, vote))
+    elif not progress.is_met:
         return VoteResult.REPEATED
-    request.approvals.votes = votes
-    return VoteResult.APPROVED if is_met else VoteResult.COUNTED
+    request.approvals.votes = progress.counted
+    return VoteResult.APPROVED if progress.is_met else VoteResult.COUNTED
+
+
+def remove_vote(request: Request, person: str) -> Vote | None:
+    """Returns the vote, if the person had given one."""
+    state = request.approvals
+    removed = next((vote for vote in state.votes if vote.by == person), None)
+    state.votes = tuple(vote for vote in state.votes if vote is not removed)
+    return removed
 
 
 def start_again(request: Request, needs_reveal: bool) -> None:

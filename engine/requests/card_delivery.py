@@ -6,9 +6,17 @@ from collections.abc import Iterable
 from engine.config.policy import MAX_DMS, USER_ID, too_many_for_dms
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.events import EventType
-from engine.requests.approvals import approvals_needed, possible_approvers, possible_deciders
+from engine.requests.approvals import (
+    approvals_needed,
+    is_staged,
+    people_awaited,
+    people_to_call,
+    possible_approvers,
+    progress_of,
+)
 from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
 from engine.requests.model import Card, Request
+from engine.requests.stages.progress import why_unfillable
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 
@@ -32,6 +40,11 @@ def problem_with_approvers(step: Transition) -> str | None:
     assert policy is not None
     if policy.channel is None and (problem := too_many_for_dms(len(roster.approvers))):
         return f"policy {request.policy!r} {problem}"
+    if is_staged(request, policy):
+        problem = why_unfillable(progress_of(request, policy, roster, votes=()))
+        is_excluded = request.requested_by in roster.approvers and not policy.self_approval
+        excluded = " (requested_by cannot approve)" if is_excluded else ""
+        return problem and f"policy {request.policy!r} {problem}{excluded}; `hitl doctor` checks its people"
     count, needed = len(possible_approvers(request, policy, roster)), approvals_needed(request, policy)
     if count >= needed:
         return None
@@ -66,10 +79,21 @@ def send_to_new_approvers(step: Transition) -> None:
 def nudge(step: Transition, why: NudgeReason) -> None:
     """Where each approver has a card of their own, only those who can still answer are disturbed."""
     request, policy, cards = step.request, step.context.policy, list(step.request.delivery.cards)
-    if request.delivery.by_dm and policy:
-        awaited = possible_deciders(request, policy, step.context.roster).difference(request.voters)
-        cards = [card for card in cards if card.to in awaited] or cards
+    if policy and (request.delivery.by_dm or is_staged(request, policy)):
+        awaited = people_awaited(request, policy, step.context.roster)
+        # A lead fills no place in a stage, but is there to chase those who do.
+        awaited |= step.context.roster.leads_of(request).difference(request.voters)
+        cards = [card for card in cards if card.to in awaited or not USER_ID.fullmatch(card.to)] or cards
     step.deliveries += [Nudge(card, why) for card in cards]
+
+
+def call_stage(step: Transition) -> None:
+    """Redrawing a card notifies nobody, so the people of a stage that opens get a new message."""
+    delivery = step.request.delivery
+    in_channel = [card for card in delivery.cards if not USER_ID.fullmatch(card.to)]
+    step.deliveries += [Nudge(card, "stage_opened") for card in in_channel]
+    if not in_channel and (delivery.posts_failing or all(map(USER_ID.fullmatch, delivery.posting))):
+        send_card_to(step, _to_dm(step), "stage_opened")
 
 
 def as_posted(request: Request, at: float) -> Request:
@@ -166,5 +190,10 @@ def read_threads(step: Transition) -> None:
 
 
 def fall_back_to_dms(step: Transition) -> None:
-    roster = step.context.roster
-    post_cards(step, sorted(roster.approvers - roster.unverified or roster.approvers)[:MAX_DMS])
+    post_cards(step, _to_dm(step))
+
+
+def _to_dm(step: Transition) -> list[str]:
+    policy, roster = step.context.policy, step.context.roster
+    people = people_to_call(step.request, policy, roster) if policy else roster.approvers
+    return sorted(people - roster.unverified or people)[:MAX_DMS]

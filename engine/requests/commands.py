@@ -47,6 +47,13 @@ class Decide:
     caught_up: bool | None = None
     # The same answer for similar actions. The decision and the grant are made together, or neither is.
     grant: GrantChoice | None = None
+    # The stage that the person saw open. An approval that was meant for it counts in no other.
+    stage: str | None = None
+
+
+@dataclass(frozen=True)
+class WithdrawVote:
+    actor: Actor
 
 
 @dataclass(frozen=True)
@@ -232,6 +239,7 @@ class Restored:
 
 Command = (
     Decide
+    | WithdrawVote
     | Consider
     | RevokeGrant
     | RecheckGrant

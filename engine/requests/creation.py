@@ -21,6 +21,8 @@ from engine.requests.commands import Claim, CreateRequest
 from engine.requests.model import Approvals, Edits, Request, Source, Timers
 from engine.requests.routing import logged_rules, routing_of, schedule_of
 from engine.requests.runs import run_of
+from engine.requests.stages import opening
+from engine.requests.stages.requirements import stages_in
 from engine.requests.transition import Transition
 from hitl.shared.constants import MAX_DURATION, Code, Status
 
@@ -127,6 +129,7 @@ def open_request(
     else:
         if context.roster.complete and (problem := problem_with_approvers(opened)):
             raise Refusal(Code.INVALID, problem)
+        opening.follow_votes(opened)
         post_first_cards(opened)
         if predecessor and predecessor.policy == request.policy:
             _return_to_whoever_answered(opened, predecessor)
@@ -169,6 +172,7 @@ def _new_request(
 ) -> Request:
     content, schedule = command.content, schedule_of(policy, admission.needs_a_person)
     routing = None if admission.matches.deny else routing_of(admission.matches, content.policy)
+    stages = stages_in(policy)
     return Request(
         id=id,
         caller=content.caller,
@@ -178,7 +182,9 @@ def _new_request(
         created_at=now,
         timers=Timers(schedule, counted_from=now, excused_until=now, expires_at=command.expires_at(now)),
         approvals=Approvals(
-            policy.quorum, needs_reveal=KINDS[content.kind].approves and content.needs_reveal
+            sum(stage.size for stage in stages) or policy.quorum,
+            needs_reveal=KINDS[content.kind].approves and content.needs_reveal,
+            stages=stages if KINDS[content.kind].approves and admission.verdict == Verdict.ASK else (),
         ),
         edits=Edits(editable=bool(content.editable)),
         key=command.key,

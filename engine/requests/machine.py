@@ -13,6 +13,7 @@ from engine.permissions import SYSTEM
 from engine.requests import card_delivery, claims, commands, policy_changes, routing, timeouts
 from engine.requests.answers import decisions, edits, replies
 from engine.requests.model import Request
+from engine.requests.stages import opening
 from engine.requests.transition import Transition
 
 
@@ -28,6 +29,7 @@ def _tick(step: Transition, _: commands.Tick) -> None:
 
 
 def _people_changed(step: Transition, _: commands.PeopleChanged) -> None:
+    opening.follow_votes(step)
     policy_changes.recheck_people(step)
     card_delivery.send_to_new_approvers(step)
 
@@ -38,6 +40,7 @@ def _outage(step: Transition, command: commands.Outage) -> None:
         step.deliveries.append(ReadThreads())
     timeouts.credit_outage(step, command)
     # Every start ends an outage, and the config or the workspace may have changed meanwhile.
+    opening.follow_votes(step)
     policy_changes.recheck_people(step)
 
 
@@ -48,6 +51,7 @@ def _restored(step: Transition, command: commands.Restored) -> None:
 
 _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Decide: decisions.decide,
+    commands.WithdrawVote: decisions.withdraw_vote,
     commands.Consider: decisions.consider,
     commands.RevokeGrant: giving.revoke,
     commands.RecheckGrant: lambda step, _: giving.recheck(step),

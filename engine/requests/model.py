@@ -85,23 +85,59 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Places:
+    """`count` places in a stage, each for a different person."""
+
+    # People and groups, as the policy writes them. With none, anybody who may decide can fill them.
+    names: tuple[str, ...]
+    count: int
+
+
+@dataclass(frozen=True)
+class Stage:
+    # It is empty for a plain quorum.
+    name: str
+    needs: tuple[Places, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(places.count for places in self.needs)
+
+
+@dataclass(frozen=True)
+class Opening:
+    stage: str
+    at: float
+
+
+@dataclass(frozen=True)
 class Vote:
     by: str
     # Both are None for a vote that 0.2.0 stored.
     at: float | None = None
     role: Role | None = None
+    # The stage that was open. Which of its places the vote fills depends on who else votes.
+    stage: str = ""
+    note: str | None = None
 
 
 @dataclass
 class Approvals:
     """Who has approved so far. The rules are in approvals.py."""
 
-    # The highest quorum that the policy has had while the request was open.
+    # The most approvals, in all stages together, that the policy has asked for while the request was open.
     needed: int = 1
     votes: tuple[Vote, ...] = ()
     # If set, Approve counts only from the people in `revealed_to`. It is None in a row that 0.2.0 stored.
     needs_reveal: bool | None = None
     revealed_to: tuple[str, ...] = ()
+    # The rest is empty for a plain quorum. These are the strictest stages that the request has had.
+    stages: tuple[Stage, ...] = ()
+    # When each complete stage last opened, and then the open one.
+    opened: tuple[Opening, ...] = ()
+    # For lists: the names whose people could fill a place now, and those of them who are needed later.
+    awaited_names: tuple[str, ...] = ()
+    reserved: tuple[str, ...] = ()
 
 
 @dataclass
@@ -259,6 +295,11 @@ class Request:
     @property
     def voters(self) -> tuple[str, ...]:
         return tuple(vote.by for vote in self.approvals.votes)
+
+    @property
+    def stage(self) -> str | None:
+        """The name of the stage that is open, or was when it ended. None for a plain quorum."""
+        return self.approvals.opened[-1].stage if self.approvals.opened else None
 
     @property
     def is_open(self) -> bool:

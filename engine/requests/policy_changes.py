@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from engine.requests import card_delivery, timeouts
-from engine.requests.approvals import can_be_met, keep_stricter_quorum
+from engine.requests.approvals import can_be_met, keep_stricter_needs
+from engine.requests.stages import opening
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 
@@ -13,8 +14,9 @@ def tighten(step: Transition) -> None:
     request, policy = step.request, step.context.policy
     if not (request.is_open and policy):
         return
-    if keep_stricter_quorum(request, policy):
+    if keep_stricter_needs(request, policy):
         step.redraw()
+        opening.follow_votes(step)
     if request.timers.schedule.action == "approve" and not timeouts.policy_still_approves(request, policy):
         request.timers.schedule = replace(request.timers.schedule, action="pause")
         step.redraw()

@@ -13,6 +13,7 @@ from engine.requests.card_delivery import post_first_cards, problem_with_approve
 from engine.requests.commands import Rerouted
 from engine.requests.model import Request, Routing, Schedule, Timers
 from engine.requests.runs import run_of
+from engine.requests.stages import opening
 from engine.requests.transition import Transition
 from engine.rules.action import Action
 from engine.rules.matching import Match, Matches, match_rules
@@ -111,4 +112,5 @@ def rerouted(step: Transition, command: Rerouted) -> None:
         config_version=step.context.config_version,
     )
     step.redraw()
+    opening.follow_votes(step)
     post_first_cards(step)

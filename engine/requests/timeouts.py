@@ -9,7 +9,13 @@ from engine.content.kinds import APPROVE
 from engine.context import Context
 from engine.deliveries import NudgeReason
 from engine.events import EventType
-from engine.requests.approvals import approvals_needed, possible_approvers, possible_deciders
+from engine.requests.approvals import (
+    is_staged,
+    one_approval_is_enough,
+    people_awaited,
+    possible_approvers,
+    possible_deciders,
+)
 from engine.requests.card_delivery import (
     fall_back_to_dms,
     nudge,
@@ -214,8 +220,10 @@ def policy_still_approves(request: Request, policy: Policy) -> bool:
 
 def cards_in_view(request: Request, context: Context) -> list[Card]:
     """The cards that somebody who may decide can see."""
-    roster = context.roster
-    people = possible_deciders(request, context.policy, roster) if context.policy else frozenset()
+    policy, roster = context.policy, context.roster
+    # Only the silence of the open stage's people says anything.
+    whose = people_awaited if is_staged(request, policy) else possible_deciders
+    people = whose(request, policy, roster) if policy else frozenset()
     return [
         card
         for card in request.delivery.cards
@@ -245,7 +253,8 @@ def _needs_dms(request: Request, context: Context) -> bool:
     policy, roster = context.policy, context.roster
     if not (policy and policy.timeout.action != "pause" and roster.is_known and roster.current):
         return False
-    return bool(possible_approvers(request, policy, roster)) and not cards_in_view(request, context)
+    whose = people_awaited if is_staged(request, policy) else possible_approvers
+    return bool(whose(request, policy, roster)) and not cards_in_view(request, context)
 
 
 def _time_out(step: Transition) -> None:
@@ -275,7 +284,9 @@ def _time_out(step: Transition) -> None:
 def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str | None:
     if policy is None or not policy_still_approves(request, policy):
         return "the policy has changed"
-    if approvals_needed(request, policy) > 1:
+    if is_staged(request, policy):
+        return "the request has stages"
+    if not one_approval_is_enough(request, policy):
         return "the policy needs more than one approval"
     if request.approvals.needs_reveal:
         return "its card masks part of it"

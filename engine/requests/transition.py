@@ -96,5 +96,6 @@ class Transition:
             source=request.outcome.source if request.outcome else Source.PERSON,
             rule=request.rule,
             config_version=self.context.config_version,
+            **({"stage": request.stage} if request.stage else {}),
             **({"values": values} if request.outcome and (values := request.outcome.values) else {}),
         )

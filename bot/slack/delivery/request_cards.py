@@ -82,7 +82,7 @@ class Cards:
 
     async def tell_vote_reset(self, job: jobs.Job, delivery: TellVoteReset) -> None:
         view = await self._view_cache.of(await self._request_service.get(job.about))
-        draw = partial(vote_reset_note, view, delivery.to, self._identity.url)
+        draw = partial(vote_reset_note, view, delivery, self._identity.url)
         await self._poster.note(job, delivery.to, None, draw)
 
     async def tell_outcome(self, job: jobs.Job, delivery: TellOutcome) -> None:

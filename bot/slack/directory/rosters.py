@@ -256,9 +256,11 @@ class Directory:
         lead_groups = [entry for step in policy.escalate for entry in step.to if not names_one_person(entry)]
         roster = Roster(
             channel=self._channel_of(policy),
-            approvers=people(*policy.approvers),
+            approvers=people(*policy.people),
             leads=tuple(people(*step.to) for step in policy.escalate),
-            mentions=mentions(*policy.approvers),
+            mentions=mentions(*(policy.stages[0].people if policy.stages else policy.approvers)),
+            members={entry: people(entry) for entry in policy.people},
+            mention_of={entry: id for entry in policy.people for id in mentions(entry)},
             lead_mentions=tuple(mentions(*step.to) for step in policy.escalate),
             lead_groups={id: people(entry) for entry in lead_groups for id in mentions(entry)},
             in_channel=people(_IN_CHANNEL),
@@ -267,6 +269,7 @@ class Directory:
             complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
         )
         groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]
+        # With stages, being named for one place does not confirm that somebody is still in another's group.
         unverified = people(*groups) - people(*filter(names_one_person, policy.approvers))
         trusted_until = min((known[entry].at for entry in groups), default=float("inf")) + _TRUSTED_SECONDS
         self._rosters[name] = (roster, replace(roster, unverified=unverified), trusted_until)
@@ -277,7 +280,7 @@ def _label(policy: str) -> str:
 
 
 def _names(policy: Policy) -> list[str]:
-    return list(dict.fromkeys([*policy.approvers, *(name for step in policy.escalate for name in step.to)]))
+    return list(dict.fromkeys([*policy.people, *(name for step in policy.escalate for name in step.to)]))
 
 
 async def _audience(lookup: Lookup, channel: str) -> Found:

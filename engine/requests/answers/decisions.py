@@ -8,12 +8,13 @@ from engine.content.kinds import Option
 from engine.errors import Refusal
 from engine.events import EventType
 from engine.grants import giving
-from engine.permissions import Actor, role_of
+from engine.permissions import Actor, may_withdraw_vote, role_of
 from engine.requests import timeouts
-from engine.requests.approvals import VoteResult, add_vote, may_approve
+from engine.requests.approvals import VoteResult, add_vote, is_staged, may_approve, progress_of, remove_vote
 from engine.requests.card_delivery import send_card_to
-from engine.requests.commands import Consider, Decide, Reveal
+from engine.requests.commands import Consider, Decide, Reveal, WithdrawVote
 from engine.requests.model import Feedback, Request, Role, Vote
+from engine.requests.stages import opening
 from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
 from hitl.shared.masking import Masker
@@ -41,7 +42,7 @@ def decide(step: Transition, command: Decide) -> None:
             raise Refusal(
                 Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
             )
-        _vote(step, actor, role, option, comment, policy)
+        _vote(step, command, role, option, comment, policy)
     elif option.status:
         if option.status == Status.CHANGES_REQUESTED and comment:
             request.feedback += (Feedback(actor.id, comment),)
@@ -54,6 +55,22 @@ def decide(step: Transition, command: Decide) -> None:
         step.record_answer(EventType.ACTED, actor, role, option.id, comment)
     if grant and step.ended:
         giving.give(step, actor, grant)
+
+
+def withdraw_vote(step: Transition, command: WithdrawVote) -> None:
+    timeouts.expire_if_overdue(step)
+    request, actor = step.request, command.actor
+    if not may_withdraw_vote(actor, request, step.context.roster):
+        raise Refusal(Code.FORBIDDEN, "only the person who gave an approval can withdraw it")
+    if not request.is_open:
+        raise too_late(request)
+    if (vote := remove_vote(request, actor.id)) is None:
+        step.repeated = True
+        return
+    step.record(EventType.VOTE_WITHDRAWN, actor, stage=vote.stage or None, digest=request.digest)
+    timeouts.doubt(step)
+    step.redraw()
+    opening.follow_votes(step)
 
 
 def consider(step: Transition, command: Consider) -> None:
@@ -186,14 +203,26 @@ def _assign(step: Transition, person: str | None) -> None:
 
 
 def _vote(
-    step: Transition, actor: Actor, role: Role, option: Option, comment: str | None, policy: Policy
+    step: Transition, command: Decide, role: Role, option: Option, comment: str | None, policy: Policy
 ) -> None:
-    context = step.context
-    match add_vote(step.request, Vote(actor.id, context.now, role), policy, context.roster):
+    request, actor, context = step.request, command.actor, step.context
+    if is_staged(request, policy) and not context.roster.is_known:
+        raise Refusal(Code.UNAVAILABLE, "Slack has not confirmed lately who is in each stage; try again soon")
+    opening.follow_votes(step)
+    if not progress_of(request, policy, context.roster).counts(actor.id):
+        if command.stage not in (None, request.stage or ""):
+            raise Refusal(Code.STALE, "the request has moved to another stage; look at it again")
+        if policy.require_reason and not comment:
+            problem = "Say why you approve. This policy requires it."
+            raise Refusal(
+                Code.INVALID, "comment: this policy requires a reason with an approval", {"": problem}
+            )
+    match add_vote(request, Vote(actor.id, context.now, role, note=comment), policy, context.roster):
         case VoteResult.APPROVED:
             step.end(Status.APPROVED, comment, actor, option.id, role)
         case VoteResult.COUNTED:
             step.record_answer(EventType.VOTED, actor, role, option.id, comment)
             step.redraw()
+            opening.follow_votes(step)
         case VoteResult.REPEATED:
             step.repeated = True

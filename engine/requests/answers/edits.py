@@ -13,6 +13,7 @@ from engine.grants import applying
 from engine.requests import approvals, routing, timeouts
 from engine.requests.answers import decisions
 from engine.requests.commands import Edit
+from engine.requests.stages import opening
 from engine.requests.transition import Transition
 from engine.risk.edited_facts import with_changes
 from hitl.shared.constants import Code
@@ -39,7 +40,7 @@ def form_of(content: Content) -> tuple[Field, ...]:
 
 
 def edit(step: Transition, command: Edit) -> None:
-    request, content = step.request, command.content
+    request, content, asked_under = step.request, command.content, step.request.policy
     _, policy = decisions.check_may_answer(step, command.actor, None, objects=True)
     is_stale = content.digest != request.digest or command.digest not in (None, request.digest)
     if not content.editable:
@@ -79,6 +80,8 @@ def edit(step: Transition, command: Edit) -> None:
     )
     timeouts.doubt(step)
     step.redraw()
+    if request.policy == asked_under:
+        opening.follow_votes(step)
 
 
 def summary_of_edits(first: Content, now: Content) -> str:

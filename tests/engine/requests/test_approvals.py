@@ -37,8 +37,8 @@ def test_a_vote_stops_counting_when_its_giver_loses_the_right():
 
 def test_a_raised_quorum_is_kept_when_the_policy_is_loosened_again():
     request = request_of()
-    assert approvals.keep_stricter_quorum(request, POLICY.model_copy(update={"quorum": 3}))
-    assert not approvals.keep_stricter_quorum(request, POLICY.model_copy(update={"quorum": 1}))
+    assert approvals.keep_stricter_needs(request, POLICY.model_copy(update={"quorum": 3}))
+    assert not approvals.keep_stricter_needs(request, POLICY.model_copy(update={"quorum": 1}))
     assert approvals.approvals_needed(request, POLICY) == 3
 
 
@@ -46,7 +46,7 @@ def test_a_question_needs_one_answer_whatever_the_quorum():
     question = request_of("question")
     assert approvals.approvals_needed(question, POLICY) == 1
     # Workflows read the stored quorum to learn whether one answer may stand for a review.
-    assert not approvals.keep_stricter_quorum(question, POLICY)
+    assert not approvals.keep_stricter_needs(question, POLICY)
     assert question.approvals.needed == 2
 
 
