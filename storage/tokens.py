@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, select, update
 from engine.encoding import sha256
 from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor
-from hitl.shared.constants import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX
+from hitl.shared.constants import CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX, REDEEM_TOKEN_PREFIX
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, insert_into, placeholders
 from storage.db.tables import TokenRow, table_of
@@ -74,7 +74,7 @@ def create(
     redeems: tuple[str, ...] = (),
 ) -> str:
     if redeems:
-        prefix, scope = "hitl_r_", None
+        prefix, scope = REDEEM_TOKEN_PREFIX, None
     elif person:
         prefix, scope = PERSON_TOKEN_PREFIX, " ".join(policies) or None
     else:

@@ -10,6 +10,7 @@ from bot.api.denied_tools import DeniedToolRoutes
 from bot.api.health import HealthRoutes, ReadinessCheck
 from bot.api.middleware import TOKEN_CACHE, authenticated, errors_as_json
 from bot.api.openapi.document import openapi_route
+from bot.api.requests.redemption import RedemptionRoutes
 from bot.api.requests.routes import RequestRoutes
 from bot.api.tasks.routes import TaskRoutes
 from bot.services.container import Services
@@ -44,6 +45,7 @@ def build_api(
         waiters,
     )
     app.add_routes(request_routes.table(guarded))
+    app.add_routes(RedemptionRoutes(services.requests).table(guarded))
     app.add_routes([*HealthRoutes(store, readiness_checks).table(), openapi_route(app)])
     app.add_routes(TaskRoutes(store, clock, services.requests, services.tasks, task_waiters).table(guarded))
     app.add_routes(DeniedToolRoutes(services.config).table(guarded))

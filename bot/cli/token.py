@@ -30,16 +30,29 @@ def token() -> None:
 @click.option(
     "--policy", "policies", multiple=True, help="A policy that it may use; repeatable.  [default: default]"
 )
+@click.option(
+    "--redeem",
+    "redeems",
+    multiple=True,
+    metavar="POLICY",
+    help="Make a token that only redeems this policy's approvals; repeatable.",
+)
 @click.option("--requested-by", metavar="PERSON", help="Every request is for this Slack id or email.")
 @click.option("--expires", metavar="DURATION", help=f"[default: never; {_PERSON_LIFETIME} for a person]")
 def create(
-    name: str, person: str | None, policies: tuple[str, ...], requested_by: str | None, expires: str | None
+    name: str,
+    person: str | None,
+    policies: tuple[str, ...],
+    redeems: tuple[str, ...],
+    requested_by: str | None,
+    expires: str | None,
 ) -> None:
     """Print a new token. Tokens with one NAME share their requests, which is how to rotate."""
     from bot.config.loader import load_config
     from bot.config.settings import load_settings
     from engine.config.names import valid_name
     from engine.config.policy import USER_ID, one_person
+    from engine.requests.redemption import unredeemable
     from hitl.shared.phrases import unknown
     from storage import tokens
 
@@ -49,9 +62,14 @@ def create(
         )
     if person and requested_by:
         raise OperatorError("--requested-by is for a token that asks, and --person makes one that decides")
+    if redeems and (person or policies or requested_by):
+        raise OperatorError(
+            "--redeem makes a token that can do nothing else, so it takes no "
+            "--person, --policy or --requested-by"
+        )
     now, lifetime = time.time(), expires or (person and _PERSON_LIFETIME)
     try:
-        for each in (name, *policies):
+        for each in (name, *policies, *redeems):
             valid_name(each)
         pinned = None if requested_by is None else one_person(requested_by)
         expires_at = now + parse_duration(lifetime) if lifetime else None
@@ -64,12 +82,15 @@ def create(
 
         check_person(settings, "--person" if person else "--requested-by", somebody)
     with open_session(writes=True, create=may_create) as session:
-        secret = tokens.create(session, name, now, person, policies, pinned, expires_at)
+        secret = tokens.create(session, name, now, person, policies, pinned, expires_at, redeems)
     click.echo(secret)
     with suppress(OperatorError):  # The config may not have been written yet.
         known = load_config(settings.hitl_config).policies
-        for policy in set(policies or (() if person else ("default",))) - known.keys():
+        for policy in set(policies or redeems or (() if person else ("default",))) - known.keys():
             tell(f"warning: {unknown('policy', policy, known)}")
+        for policy in known.keys() & redeems:
+            for way in unredeemable(known[policy]):
+                tell(f"warning: this token cannot redeem what the {policy} policy approves {way}")
 
 
 def _may_create_the_database(settings: "Settings") -> bool:
@@ -96,7 +117,9 @@ def list_() -> None:
         every = tokens.every(session)
     now, rows = time.time(), []
     for each in every:
-        if each.person:
+        if each.redeems:
+            may = "redeem"
+        elif each.person:
             may = f"decide as {each.person}"
         elif each.requested_by:
             may = f"ask for {each.requested_by}"
@@ -106,7 +129,7 @@ def list_() -> None:
         left = (
             f" for {format_duration(each.expires_at - now)}" if each.expires_at and state == "active" else ""
         )
-        rows.append((each.id, each.name, may, each.policies or "all", state + left))
+        rows.append((each.id, each.name, may, each.redeems or each.policies or "all", state + left))
     print_table(("ID", "NAME", "MAY", "POLICIES", "STATE"), rows)
 
 

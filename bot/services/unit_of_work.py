@@ -21,6 +21,7 @@ from engine.requests.commands import (
     Command,
     CreateRequest,
     Edit,
+    Redeem,
     Remind,
     Rerouted,
     ShowRevision,
@@ -81,12 +82,15 @@ class UnitOfWork:
         return self._apply(stored, command) if stored else None
 
     def _apply(self, stored: requests.Stored, command: Command) -> Transition:
-        if isinstance(command, Claim | Edit) and stored.request.task_id:
+        if isinstance(command, Claim | Redeem | Edit) and stored.request.task_id:
             task = tasks.get(self.session, stored.request.task_id)
-            if isinstance(command, Claim):
+            if isinstance(command, Claim | Redeem):
                 command = replace(command, task_stopped=bool(task and task.stop))
             elif task:
                 command = replace(command, scope=task.in_scope_paths)
+        if isinstance(command, Redeem) and stored.request.status == Status.APPROVED:
+            approved = requests.content_of(self.session, stored.request.id, stored.request.digest)
+            command = replace(command, approved=approved)
         context = self.context(stored.request.policy)
         if isinstance(command, Edit) and command.values:
             command = replace(command, rosters={name: self.context(name).roster for name in context.policies})

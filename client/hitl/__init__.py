@@ -46,10 +46,13 @@ __all__ = [
 ]
 
 
-def ask(title: str, **fields: Unpack[Fields]) -> Decision:
-    """Asks the server at HITL_URL, waits and spends the approval. True means: go ahead, once."""
+def ask(title: str, *, claim: bool = True, **fields: Unpack[Fields]) -> Decision:
+    """Asks the server at HITL_URL, waits and spends the approval. True means: go ahead, once.
+
+    With `claim=False` it spends nothing, and true means: pass `id` to the service that redeems it.
+    """
     with Client() as client:
-        return client.ask(title, **fields)
+        return client.ask(title, claim=claim, **fields)
 
 
 def check(title: str, **fields: Unpack[Fields]) -> Decision:

@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack
 
 import aiohttp
 
-from hitl._http import task_calls, task_pauses
+from hitl._http import redemption, task_calls, task_pauses
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
@@ -19,9 +19,9 @@ class AsyncClient(BaseClient):
     """Talks to one server with one token, on one event loop. Use `async with`, or `close` it."""
 
     async def ask(
-        self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
+        self, title: str, *, claim: bool = True, progress: Progress | None = None, **fields: Unpack[Fields]
     ) -> Decision:
-        return await self._run(task_pauses.ask(self._flows, title, progress, fields))
+        return await self._run(task_pauses.ask(self._flows, title, progress, fields, claim=claim))
 
     async def check(
         self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]
@@ -41,6 +41,9 @@ class AsyncClient(BaseClient):
 
     async def claim(self, id: str, nonce: str | None = None) -> Decision:
         return await self._run(self._flows.claim(id, nonce))
+
+    async def redeem(self, id: str, tool: str, args: Values, nonce: str | None = None) -> Decision:
+        return await self._run(redemption.redeem(self._flows, id, tool, args, nonce))
 
     async def cancel(self, id: str, reason: str | None = None) -> Decision:
         return await self._run(self._flows.cancel(id, reason))

@@ -4,7 +4,7 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from hitl._http import task_calls, task_pauses
+from hitl._http import redemption, task_calls, task_pauses
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
@@ -19,9 +19,14 @@ if TYPE_CHECKING:
 class Client(BaseClient):
     """Talks to one server with one token. Safe to share between threads."""
 
-    def ask(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
-        """Asks, waits and spends the approval. True means: go ahead, once."""
-        return self._run(task_pauses.ask(self._flows, title, progress, fields))
+    def ask(
+        self, title: str, *, claim: bool = True, progress: Progress | None = None, **fields: Unpack[Fields]
+    ) -> Decision:
+        """Asks, waits and spends the approval. True means: go ahead, once.
+
+        With `claim=False` it spends nothing, and true means: pass `id` to the service that redeems it.
+        """
+        return self._run(task_pauses.ask(self._flows, title, progress, fields, claim=claim))
 
     def check(self, title: str, *, progress: Progress | None = None, **fields: Unpack[Fields]) -> Decision:
         """As `ask`, but only if the `facts` fire a trigger. If none does, it is true at once."""
@@ -41,6 +46,14 @@ class Client(BaseClient):
     def claim(self, id: str, nonce: str | None = None) -> Decision:
         """Spends an approval. True for one claimant, or for all that give the same nonce."""
         return self._run(self._flows.claim(id, nonce))
+
+    def redeem(self, id: str, tool: str, args: Values, nonce: str | None = None) -> Decision:
+        """Spends an approval if it is for exactly this tool and these args. Needs a redeem token.
+
+        True means: do it, once. `id` may come from the agent, but `nonce` must not: a repeat with the same
+        nonce is true again.
+        """
+        return self._run(redemption.redeem(self._flows, id, tool, args, nonce))
 
     def cancel(self, id: str, reason: str | None = None) -> Decision:
         return self._run(self._flows.cancel(id, reason))

@@ -21,6 +21,7 @@ from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Fields
 from hitl._http.retry import HttpCall, HttpResponse
 from hitl.shared.constants import Code, Status
+from hitl.shared.json_values import same_value
 from hitl.shared.phrases import unknown
 
 PERSON = "U0TESTER"
@@ -57,7 +58,7 @@ class People:
     _rules: list[_Rule] = field(default_factory=list)
     _requests: dict[str, Json] = field(default_factory=dict)
     _keys: dict[str, tuple[str, Json]] = field(default_factory=dict)
-    _nonces: dict[str, str] = field(default_factory=dict)
+    _nonces: dict[str, tuple[str, str]] = field(default_factory=dict)
     _tasks: dict[str, Json] = field(default_factory=dict)
     _instructions: list[Json] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -141,11 +142,18 @@ class People:
         request, action = self._requests.get(rest[0]), "".join(rest[1:])
         if request is None:
             return _refused(404, Code.NOT_FOUND, f"there is no request {rest[0]}")
-        if action == "claim":
+        if action in ("claim", "redeem"):
             if request["status"] != Status.APPROVED:
                 return _refused(409, Code.NOT_APPROVED, "it is not approved")
-            if self._nonces.setdefault(request["id"], body["nonce"]) != body["nonce"]:
+            spender = action, body["nonce"]
+            if self._nonces.get(request["id"], spender) != spender:
                 return _refused(409, Code.SPENT, "the approval has already been spent")
+            if action == "redeem":
+                if request["tool"] != body["tool"] or not same_value(request["args"], body["args"]):
+                    return _refused(409, Code.MISMATCH, "the tool and args are not those that were approved")
+                votes = [PERSON] if request["source"] == "person" else []
+                request |= {"redeemed_by": "scripted", "votes": votes}
+            self._nonces[request["id"]] = spender
             request |= {"claimed_at": "now", "approval": Code.SPENT}
         elif action == "result":
             request["result"] = body
@@ -191,6 +199,7 @@ class People:
         digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         self._requests[id] = {
             "tool": None,
+            "policy": "default",
             **body,
             "id": id,
             "rule": None,

@@ -138,6 +138,19 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Redeem:
+    """A service is about to run `tool` with `args`."""
+
+    actor: Actor
+    tool: str
+    args: dict[str, Any]
+    nonce: str | None = None
+    # The transaction fills these in: the content that was approved, and whether its task has been stopped.
+    approved: Content | None = None
+    task_stopped: bool = False
+
+
+@dataclass(frozen=True)
 class ReportResult:
     actor: Actor
     ok: bool
@@ -249,6 +262,7 @@ Command = (
     | Reply
     | Cancel
     | Claim
+    | Redeem
     | ReportResult
     | Tick
     | CardPosted

@@ -131,8 +131,9 @@ def open_request(
             raise Refusal(Code.INVALID, problem)
         opening.follow_votes(opened)
         post_first_cards(opened)
-        if predecessor and predecessor.policy == request.policy:
-            _return_to_whoever_answered(opened, predecessor)
+        # Somebody who was assigned a question must not gain the right to approve an action by its revision.
+        if follows and (follows.approves or not request.approves):
+            _return_to_whoever_answered(opened, follows)
     return opened
 
 
@@ -199,6 +200,7 @@ def _new_request(
         own_options=own_options(content),
         triggers=tuple(trigger.name for trigger in content.triggers),
         requested_by=command.requester,
+        requester_is_pinned=command.actor.pins_requester,
         workflow_id=content.workflow_id,
         packet_id=content.packet_id,
         revises=content.revises,

@@ -10,7 +10,7 @@ from engine.errors import Refusal
 from engine.events import Event
 from engine.grants import giving
 from engine.permissions import SYSTEM
-from engine.requests import card_delivery, claims, commands, policy_changes, routing, timeouts
+from engine.requests import card_delivery, claims, commands, policy_changes, redemption, routing, timeouts
 from engine.requests.answers import decisions, edits, replies
 from engine.requests.model import Request
 from engine.requests.stages import opening
@@ -61,6 +61,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Reply: replies.reply,
     commands.Cancel: claims.cancel,
     commands.Claim: claims.claim,
+    commands.Redeem: redemption.redeem,
     commands.ReportResult: claims.report_result,
     commands.Withdraw: claims.withdraw,
     commands.Restored: _restored,

@@ -109,6 +109,7 @@ def _tool(name: str) -> str:
     return name
 
 
+Tool = Annotated[str, Field(min_length=1, max_length=MAX_TOOL), AfterValidator(_tool)]
 _Path = Annotated[str, Field(min_length=1, max_length=MAX_PATH)]
 
 
@@ -127,7 +128,7 @@ class AskBody(StrictModel):
     reason: Comment = ""
     details: Annotated[str, AfterValidator(_details)] = ""
     args: JsonObject = Field(default_factory=dict)
-    tool: Annotated[str, Field(min_length=1, max_length=MAX_TOOL), AfterValidator(_tool)] | None = None
+    tool: Tool | None = None
     workspace: WorkspaceBody | None = None
     policy: Identifier = "default"
     key: Identifier | None = None

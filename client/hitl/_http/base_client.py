@@ -11,7 +11,13 @@ from urllib.parse import urlsplit
 from hitl._http.request_calls import RequestFlows
 from hitl._http.retry import HttpCall, HttpResponse
 from hitl.errors import Refused
-from hitl.shared.constants import CALLER_TOKEN_PREFIX, DEFAULT_PORT, PERSON_TOKEN_PREFIX, Code
+from hitl.shared.constants import (
+    CALLER_TOKEN_PREFIX,
+    DEFAULT_PORT,
+    PERSON_TOKEN_PREFIX,
+    REDEEM_TOKEN_PREFIX,
+    Code,
+)
 from hitl.shared.durations import parse_duration
 
 DEFAULT_PATIENCE = 8.0
@@ -88,7 +94,8 @@ def default_token() -> str:
 
 def read_token_file(path: str) -> str:
     # The token itself may have been given as the path, so such a path stays out of error messages.
-    name = "the token file" if path.startswith((CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX)) else path
+    is_a_token = path.startswith((CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX, REDEEM_TOKEN_PREFIX))
+    name = "the token file" if is_a_token else path
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
             words = file.read(_MAX_TOKEN_FILE_CHARACTERS).split()

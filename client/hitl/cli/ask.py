@@ -121,7 +121,13 @@ def _ask_and_exit(
     fields["args"] = (fields["args"] or {}) | pairs
     fields["details"] = read_details(fields["details"], fields.pop("details_file"))
     decision = ask_and_wait(ask_function, **fields)
-    print_outcome(decision, as_json)
+    if fields.get("claim", True) or as_json:
+        print_outcome(decision, as_json)
+    else:
+        # Standard output holds the id alone, for `id=$(hitl ask --no-claim ...)`.
+        tell(str(decision))
+        if decision:
+            click.echo(decision.id)
     sys.exit(exit_code(decision))
 
 
@@ -133,10 +139,17 @@ def _ask_and_exit(
 @click.option(
     "--schema", callback=json_object, metavar="JSON", help="A question's form, as a schema or @FILE."
 )
+@click.option(
+    "--claim/--no-claim",
+    default=True,
+    help="--no-claim leaves the approval for a service to redeem, and prints its id.",
+)
 @click.pass_context
 def ask(context: click.Context, /, options: tuple[str, ...], **fields: Any) -> None:
     """Ask, and wait for the answer. Exits 0 only if it is approved."""
     offered = [json_object(context, None, each) if each.startswith("{") else each for each in options]
+    if not (fields["claim"] or fields["tool"]):
+        raise click.UsageError("--no-claim needs --tool, since a redemption compares the tool and the args")
     client = Client()
     _ask_and_exit(client.ask, options=offered or None, **fields)
 

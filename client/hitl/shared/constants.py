@@ -5,6 +5,7 @@ from enum import StrEnum
 DEFAULT_PORT = 8470
 CALLER_TOKEN_PREFIX = "hitl_c_"
 PERSON_TOKEN_PREFIX = "hitl_p_"
+REDEEM_TOKEN_PREFIX = "hitl_r_"
 MAX_CALL_BYTES = 4 * 1024 * 1024
 MAX_TOOLS_AT_ONCE = 200
 MAX_DURATION = 365 * 86400
@@ -55,6 +56,7 @@ class Code(StrEnum):
     STILL_OPEN = "still_open"
     SPENT = "spent"
     LAPSED = "lapsed"
+    MISMATCH = "mismatch"
     RATE_LIMITED = "rate_limited"
     TOO_MANY_OPEN = "too_many_open"
     INTERNAL = "internal"

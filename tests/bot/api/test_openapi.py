@@ -60,6 +60,10 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
     await call("requests_decide", asked["id"], ana, choice=1)
     for name, body in [("claim", {}), ("result", {"text": "Paid"}), ("get", {}), ("events", {})]:
         await call(f"requests_{name}", asked["id"], **body)
+    action = {"tool": "pay", "args": {"n": 1}}
+    asked = await call("requests_create", title="Pay?", **action)
+    await call("requests_decide", asked["id"], ana, choice=1)
+    await call("requests_redeem", asked["id"], world.make_token("bank", redeems=("default",)), **action)
     await call("requests_create", title="Which?", options=["A", {"label": "B", "pros": "quick"}], key=None)
     await call("requests_cancel", (await call("requests_create", title="Size?", schema=FORM))["id"])
     for risk in ("low", "high"):
@@ -73,6 +77,7 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
     for name in ("requests_list", "tasks_running", "server_alive", "server_ready", "server_openapi"):
         await call(name)
     await call("tasks_finish", task["id"])
+    await call("tools_denied_tools", tools=["pay"])
     await call("server_metrics")
     assert called == operations.keys()
     app = build_api(world.server.services, None, None, None, [])
@@ -90,6 +95,8 @@ async def test_generated_calls_get_described_answers_and_what_the_schema_forbids
     await world.start()
     _, operations = await load(world)
     ana = world.make_token("ana", person=ANA)
+    tokens = dict.fromkeys(("decide", "edit", "steer", "restore"), ana)
+    tokens["redeem"] = world.make_token("bank", redeems=("default",))
     _, task = await world.http("POST", "/v1/tasks", json={"title": "Fix"})
     request, _ = await world.ask(args={"n": 1}, editable="n")
     ids = {"requests": request, "tasks": task["id"], "checkpoints": task["last_checkpoint"]}
@@ -100,7 +107,7 @@ async def test_generated_calls_get_described_answers_and_what_the_schema_forbids
         @settings(max_examples=EXAMPLES)
         @given(operation.as_strategy(generation_mode=mode, **known))
         def run(case):
-            send(case, ana if name.endswith(("decide", "edit", "steer", "restore")) else world.token)
+            send(case, tokens.get(name.split("_")[1], world.token))
 
         run()
 
