@@ -3,13 +3,12 @@
 import asyncio
 import json
 import re
-import shutil
 
-import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
 from devserver.environment import clean_environment
 from examples.payments_service import payments_app
+from tests.support.databases import program
 from tests.support.paths import ROOT
 from tests.support.world import ANA, finish
 
@@ -52,7 +51,6 @@ async def test_a_misbehaving_agent_moves_no_money_and_an_honest_one_does(world):
         assert paid == [REFUND | {"approval": id, "source": "person", "by": [ANA]}]
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 async def test_the_guides_fetch_version_redeems_once_and_throws_on_anything_else(world):
     await world.start()
     id, card = await world.ask(tool="refund", args=REFUND)
@@ -72,7 +70,7 @@ async def test_the_guides_fetch_version_redeems_once_and_throws_on_anything_else
         }}""")
     token = world.make_token("payments", redeems=("default",))
     node = await asyncio.create_subprocess_exec(
-        shutil.which("node"),
+        program("node"),
         script,
         env=clean_environment(HITL_URL=world.url, HITL_TOKEN=token),
         **dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE),

@@ -255,6 +255,19 @@ async def test_an_approval_lapses_with_a_revision_a_stopped_task_a_restore_or_ti
     assert (await payments.redeem(late, "refund", ARGS)).status == "lapsed"
 
 
+async def test_nothing_is_redeemed_or_repeated_once_retention_has_erased_the_args(world):
+    await world.start(config={"audit": {"keep_payloads": "30d"}})
+    payments, unspent, spent = service(world), await approved(world), await approved(world)
+    assert await payments.redeem(spent, "refund", ARGS, "n")
+    await world.settle()
+    world.tick_unnoticed(40 * 86400)
+    await world.server.audit_maintenance.do_what_is_due()
+    assert (await world.client.get(spent)).args == {}
+    for args in (ARGS, {}):
+        tries = [await payments.redeem(id, "refund", args, "n") for id in (unspent, spent)]
+        assert [each.status for each in tries] == ["lapsed", "spent"]
+
+
 async def test_the_command_line_makes_the_token_and_leaves_the_approval_for_it(world):
     await world.start(rules=[SMALL])
     asked, made = await asyncio.gather(
