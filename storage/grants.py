@@ -1,15 +1,14 @@
 """Finding the requests whose grants are in force. The grant itself is a part of its request's state."""
 
-from pydantic import TypeAdapter
 from sqlalchemy import bindparam, delete, select
 
 from engine.requests.model import Request
 from storage.db.session import Session, Statement, insert_into
+from storage.db.states import REQUEST_STATE
 from storage.db.tables import GrantRow, RequestRow, table_of
 
 _grants, _requests = table_of(GrantRow), table_of(RequestRow)
 _g = _grants.c
-_STATE = TypeAdapter(Request)
 _is_live = _g.expires_at > bindparam("now")
 _states = select(_requests.c.state).select_from(_grants.join(_requests)).where(_is_live)
 _OF_RUN = Statement(
@@ -31,11 +30,11 @@ def lock_for_run(session: Session, caller: str, workflow_id: str, now: float) ->
     """Until the transaction ends, no other can give or revoke a grant in this run."""
     session.lock("grants", caller, workflow_id)
     rows = session.all(_OF_RUN, caller=caller, workflow_id=workflow_id, now=now)
-    return [_STATE.validate_json(state) for (state,) in rows]
+    return [REQUEST_STATE.validate_json(state) for (state,) in rows]
 
 
 def live(session: Session, now: float) -> list[Request]:
-    return [_STATE.validate_json(state) for (state,) in session.all(_LIVE, now=now)]
+    return [REQUEST_STATE.validate_json(state) for (state,) in session.all(_LIVE, now=now)]
 
 
 def live_under(session: Session, policy: str, now: float) -> list[str]:

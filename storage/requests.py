@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
 from engine.content.model import Content
@@ -13,12 +12,12 @@ from hitl.shared.constants import Status
 from storage import grants, participants, slack_threads
 from storage.audit import audit_log
 from storage.db.session import Locking, Row, Session, Statement, insert_into, placeholders
+from storage.db.states import REQUEST_STATE
 from storage.db.tables import ContentRow, RequestRow, table_of
 from storage.outbox import jobs
 
 _requests, _contents = table_of(RequestRow), table_of(ContentRow)
 _r = _requests.c
-_STATE = TypeAdapter(Request)
 _IS_OPEN = _r.ended_at.is_(None)
 _CHANGING = "status source escalated deadline due_at expires_at ended_at chain_length chain_head state"
 
@@ -155,7 +154,7 @@ def save(session: Session, before: Stored, step: Transition) -> Stored:
 def page(session: Session, only_open: bool, caller: str | None, after: str, limit: int) -> list[Request]:
     """Oldest first."""
     rows = session.all(_PAGES[only_open, caller is not None], caller=caller, after=after, limit=limit)
-    return [_STATE.validate_json(state) for (state,) in rows]
+    return [REQUEST_STATE.validate_json(state) for (state,) in rows]
 
 
 def open_under(session: Session, policy: str) -> list[str]:
@@ -164,7 +163,7 @@ def open_under(session: Session, policy: str) -> list[str]:
 
 def unfinished(session: Session, now: float) -> list[str]:
     """Those that are open, or can still be claimed. It reads the whole table."""
-    found = (_STATE.validate_json(state) for (state,) in session.stream(_UNFINISHED))
+    found = (REQUEST_STATE.validate_json(state) for (state,) in session.stream(_UNFINISHED))
     return [each.id for each in found if each.is_open or each.approval(now) == "usable"]
 
 
@@ -189,7 +188,7 @@ def _stored_from(row: Row | None) -> Stored | None:
     if row is None:
         return None
     state, chain_length, chain_head = row
-    request = _STATE.validate_json(state)
+    request = REQUEST_STATE.validate_json(state)
     return Stored(request, audit_log.Chain(request.id, chain_length, chain_head))
 
 
@@ -204,7 +203,7 @@ def _changing_columns(request: Request, chain: audit_log.Chain) -> dict[str, obj
         "ended_at": request.outcome.at if request.outcome else None,
         "chain_length": chain.length,
         "chain_head": chain.head,
-        "state": _STATE.dump_json(request).decode(),
+        "state": REQUEST_STATE.dump_json(request).decode(),
     }
 
 

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 from sqlalchemy import bindparam, func, select, update
 
@@ -13,12 +12,12 @@ from engine.tasks.transition import Checkpoint, TaskStep
 from storage import slack_threads
 from storage.audit import audit_log
 from storage.db.session import Locking, Row, Session, Statement, insert_into, placeholders
+from storage.db.states import TASK_STATE
 from storage.db.tables import CheckpointRow, TaskRow, table_of
 from storage.outbox import jobs
 
 _tasks, _checkpoints = table_of(TaskRow), table_of(CheckpointRow)
 _t, _c = _tasks.c, _checkpoints.c
-_STATE = TypeAdapter(Task)
 _CHANGING = ("ended_at", "due_at", "channel", "ts", "chain_length", "chain_head", "state")
 
 _stored = select(_t.state, _t.chain_length, _t.chain_head)
@@ -76,7 +75,7 @@ def children(session: Session, id: str) -> list[str]:
 
 
 def running(session: Session) -> list[Task]:
-    return [_STATE.validate_json(state) for (state,) in session.all(_RUNNING)]
+    return [TASK_STATE.validate_json(state) for (state,) in session.all(_RUNNING)]
 
 
 def due(session: Session, now: float, limit: int) -> list[tuple[str, float]]:
@@ -98,7 +97,7 @@ def save(session: Session, before: StoredTask | None, step: TaskStep) -> None:
         "ts": task.card and task.card.ts,
         "chain_length": chain.length,
         "chain_head": chain.head,
-        "state": _STATE.dump_json(task).decode(),
+        "state": TASK_STATE.dump_json(task).decode(),
     }
     if before:
         session.run(_UPDATE, which=task.id, **columns)
@@ -133,5 +132,5 @@ def checkpoints(session: Session, id: str) -> list[Checkpoint]:
 def _stored_from(row: Row | None) -> StoredTask | None:
     if row is None:
         return None
-    task = _STATE.validate_json(row[0])
+    task = TASK_STATE.validate_json(row[0])
     return StoredTask(task, audit_log.Chain(task.id, row[1], row[2]))

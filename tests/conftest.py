@@ -2,6 +2,7 @@ import logging
 import os
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, Phase, settings
 
 from tests.support.slack_schema import check_shape
@@ -30,6 +31,16 @@ settings.load_profile("seeded")
 def no_proxies(monkeypatch):
     for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def short_certificate_bundle(tmp_path_factory):
+    """Tests reach only loopback. The system's bundle would take 50 ms to parse in every child process."""
+    file = tmp_path_factory.mktemp("certificates") / "bundle.pem"
+    trustme.CA().cert_pem.write_to_path(file)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(file))
+        yield
 
 
 @pytest.fixture

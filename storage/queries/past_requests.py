@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from sqlalchemy import bindparam, select
 
 from engine.content.model import Content
 from engine.requests.model import Request
 from storage.db.session import Session, Statement
+from storage.db.states import REQUEST_STATE
 from storage.db.tables import ContentRow, RequestRow, table_of
 from storage.retention import redact
 
 _requests, _contents = table_of(RequestRow), table_of(ContentRow)
-_STATE = TypeAdapter(Request)
 # Ids sort by age, so the primary key gives the order without a sort.
 _SINCE = Statement(
     select(_requests.c.state, _contents.c.digest, _contents.c.body)
@@ -27,7 +27,7 @@ def since(session: Session, start: float) -> Iterator[tuple[Request | None, Cont
     """The content is None if retention has erased it. Both are None for a damaged row."""
     for state, rows in groupby(session.stream(_SINCE, since=start), lambda row: row[0]):
         try:
-            request = _STATE.validate_json(state)
+            request = REQUEST_STATE.validate_json(state)
             first = request.edits.first_digest or request.digest
             content = Content.decode({digest: body for _, digest, body in rows}[first])
         except (ValidationError, KeyError):

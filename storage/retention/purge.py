@@ -19,6 +19,7 @@ from engine.tasks.request_outcomes import is_routine
 from storage import requests, tasks
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, placeholders
+from storage.db.states import REQUEST_STATE, TASK_STATE
 from storage.db.tables import CheckpointRow, ContentRow, DeliveryRow, EventRow, RequestRow, TaskRow, table_of
 from storage.retention import redact
 
@@ -54,16 +55,19 @@ _SET_CONTENT = Statement(
 _some_checkpoints = select(_k.id).where(_k.task_id == bindparam("name")).limit(_CHECKPOINTS_AT_ONCE)
 _REMOVE_CHECKPOINTS = Statement(delete(_checkpoints).where(_k.id.in_(_some_checkpoints.correlate(None))))
 _PENDING_DELIVERY = Statement(select(_o.id).where(_o.about == bindparam("name")).limit(1))
-_SAVE = {
+_SAVE: dict[type, tuple[TypeAdapter[Any], Statement]] = {
     kind: (
-        TypeAdapter(kind),
+        adapter,
         Statement(
             update(table)
             .where(table.c.id == bindparam("name"))
             .values(placeholders("state", "chain_length", "chain_head"))
         ),
     )
-    for kind, table in ((Request, table_of(RequestRow)), (Task, table_of(TaskRow)))
+    for kind, adapter, table in (
+        (Request, REQUEST_STATE, table_of(RequestRow)),
+        (Task, TASK_STATE, table_of(TaskRow)),
+    )
 }
 _NEWEST_RUN = Statement(
     select(_t.id)
