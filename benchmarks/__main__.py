@@ -7,10 +7,20 @@ from pathlib import Path
 
 import click
 
-from benchmarks import agent_calls, comparison, features, history, overload, rules, runners, waiting
+from benchmarks import (
+    agent_calls,
+    comparison,
+    features,
+    history,
+    mcp_proxy,
+    overload,
+    rules,
+    runners,
+    waiting,
+)
 from bot.runtime.process import run_until_signalled
 
-_PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "rules", "runners")
+_PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "rules", "mcp", "runners")
 
 
 async def _in_ms(timings: AsyncIterator[features.Timing]) -> AsyncIterator[str]:
@@ -60,6 +70,7 @@ def main(
         "history": history.table(stored),
         "features": _in_ms(features.timings()),
         "rules": _in_ms(rules.timings()),
+        "mcp": mcp_proxy.table(samples),
         "runners": _in_ms(runners.timings()),
     }
     run_until_signalled(_print([tables[part] for part in parts or _PARTS]))

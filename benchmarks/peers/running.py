@@ -11,7 +11,7 @@ from benchmarks.rig import postgres, temporary_folder
 from devserver import ROOT
 from devserver.ports import free_port
 
-PACKAGES = {"dbos": "dbos==3.9.0", "awaithumans": "awaithumans[server]==0.1.12"}
+PACKAGES = {"dbos": "dbos==3.9.0", "awaithumans": "awaithumans[server]==0.1.12", "fastmcp": "fastmcp==4.2.12"}
 
 
 def python_of(peer: str) -> Path:

@@ -12,7 +12,7 @@ from hitl.errors import HitlError
 
 # Each module defines `COMMANDS`. They are imported in order until the command is found, so those whose start-
 # up time matters most come first.
-_MODULES = ("hook_and_mcp", "ask", "run.command", "requests", "decide", "tasks", "bridge", "workflows")
+_MODULES = ("hook", "ask", "run.command", "requests", "decide", "tasks", "bridge", "workflows", "mcp")
 
 
 class _LazyGroup(click.Group):

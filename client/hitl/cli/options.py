@@ -6,10 +6,19 @@ from typing import Any
 
 import click
 
+from hitl.shared.durations import parse_duration
+
 policy_option = click.option("--policy", help="Whose rules apply.  [default: default]")
 requested_by_option = click.option(
     "--requested-by", metavar="PERSON", help="A Slack id or email; that person cannot approve."
 )
+
+
+def duration_seconds(_: click.Context, __: click.Parameter, given: str | None) -> float | None:
+    try:
+        return None if given is None else parse_duration(given)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def parse_pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

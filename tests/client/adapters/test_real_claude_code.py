@@ -1,22 +1,11 @@
 """The real Claude Code, with the printed settings, a scripted model on loopback and the real server."""
 
-import asyncio
-import os
-
-import pytest
 from aiohttp.test_utils import TestServer
 
-from devserver.environment import clean_environment
+from tests.client.adapters.real_claude_code import claude_session
 from tests.client.adapters.scripted_model import ScriptedModel
-from tests.support.databases import absent
-from tests.support.world import ANA, finish
+from tests.support.world import ANA
 
-OFFLINE = (
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    "DISABLE_TELEMETRY",
-    "DISABLE_ERROR_REPORTING",
-    "DISABLE_AUTOUPDATER",
-)
 RULES = [
     {"preset": "read_only", "then": "allow"},
     {"preset": "edit_workspace", "then": "allow"},
@@ -29,48 +18,15 @@ RULES = [
 ]
 
 
-@pytest.fixture
-def claude():
-    """A developer's own `claude` is not used, as its version is not the one that the test is written for."""
-    return os.environ.get("TEST_CLAUDE_CODE") or absent(
-        "TEST_CLAUDE_CODE does not name a Claude Code executable; .ci/run installs one"
-    )
+async def install_hook(world, project):
+    (home := world.folder / "home").mkdir()
+    (home / "token").write_text(world.token)
+    options = ["--print-config", "--include-reads", "--token-file", str(home / "token")]
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text((await world.cli("hook", "claude-code", *options)).out)
 
 
-@pytest.fixture
-async def start_session(claude, world):
-    sessions = []
-
-    async def start(project, model_url):
-        (home := world.folder / "home").mkdir()
-        (home / "token").write_text(world.token)
-        options = ["--print-config", "--include-reads", "--token-file", str(home / "token")]
-        (project / ".claude").mkdir()
-        (project / ".claude/settings.json").write_text((await world.cli("hook", "claude-code", *options)).out)
-        # Nothing else is inherited, so that no real account or setting can reach the session.
-        environment = {name: clean_environment()[name] for name in ("PATH", "PYTHONPATH")}
-        environment |= dict.fromkeys(OFFLINE, "1") | {"HOME": str(home), "TMPDIR": str(home)}
-        environment |= {
-            "ANTHROPIC_BASE_URL": model_url,
-            "ANTHROPIC_API_KEY": "made-up",
-            "HITL_URL": world.url,
-        }
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-        sessions.append(
-            await asyncio.create_subprocess_exec(
-                claude, "-p", "Ship it.", cwd=project, env=environment, **pipes
-            )
-        )
-        return asyncio.create_task(finish(sessions[-1]))
-
-    yield start
-    for session in sessions:
-        if session.returncode is None:
-            session.terminate()
-            await session.wait()
-
-
-async def test_one_session_goes_through_an_allow_a_deny_a_card_and_a_grant(start_session, world):
+async def test_one_session_goes_through_an_allow_a_deny_a_card_and_a_grant(world):
     await world.start(rules=RULES, grants={"max": "8h"})
     (project := world.folder / "project").mkdir()
     (project / "notes.txt").write_text("the notes")
@@ -87,8 +43,8 @@ async def test_one_session_goes_through_an_allow_a_deny_a_card_and_a_grant(start
             ("Bash", {"command": "./deploy", "description": "Deploy again"}),
         ]
     )
-    async with TestServer(model.app) as api:
-        session = await start_session(project, str(api.make_url("")))
+    await install_hook(world, project)
+    async with TestServer(model.app) as api, claude_session(world, project, str(api.make_url(""))) as session:
         secrets = await world.next_card()
         assert "Read .env" in secrets.visible_text
         await world.answer(ANA, secrets, "Reject", "Not the secrets")

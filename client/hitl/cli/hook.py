@@ -1,4 +1,4 @@
-"""`hitl hook` and `hitl mcp`."""
+"""`hitl hook`."""
 
 import json
 import math
@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hitl._http.base_client import setting
-from hitl.cli.options import policy_option, requested_by_option
-from hitl.errors import Refused
-from hitl.shared.constants import Code
-from hitl.shared.durations import parse_duration
+from hitl.cli.options import duration_seconds, policy_option, requested_by_option
 
 if TYPE_CHECKING:
     from hitl.adapters.core import Settings
@@ -39,15 +36,8 @@ class _DenyingCommand(click.Command):
             ctx.exit(0)
 
 
-def _seconds(_: click.Context, __: click.Parameter, given: str | None) -> float | None:
-    try:
-        return None if given is None else parse_duration(given)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 def _host_seconds(context: click.Context, parameter: click.Parameter, given: str) -> int:
-    seconds = math.floor(_seconds(context, parameter, given) or 0)
+    seconds = math.floor(duration_seconds(context, parameter, given) or 0)
     if seconds < _MIN_HOST_TIMEOUT:
         raise click.BadParameter(f"must be at least {_MIN_HOST_TIMEOUT}s")
     return seconds
@@ -117,21 +107,4 @@ def hook(
         tell("every command that the agent runs can read HITL_TOKEN; --token-file keeps the token from them")
 
 
-@click.command()
-@policy_option
-@requested_by_option
-@click.option("--timeout", metavar="DURATION", callback=_seconds, help="Requests expire after this long.")
-def mcp(policy: str | None, requested_by: str | None, timeout: float | None) -> None:
-    """Serve MCP tools for asking people and reporting on tasks, over standard input and output."""
-    import asyncio
-
-    try:
-        from hitl.adapters.mcp.server import serve
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] not in ("mcp", "pydantic"):
-            raise
-        raise Refused(Code.INVALID, "this needs the MCP SDK: pip install 'mcp>=2.4,<3'") from None
-    asyncio.run(serve({"policy": policy, "requested_by": requested_by, "timeout": timeout}))
-
-
-COMMANDS = (hook, mcp)
+COMMANDS = (hook,)

@@ -1,0 +1,37 @@
+"""The proxy's calls to the hitl server."""
+
+from dataclasses import replace
+
+from hitl._http.request_calls import Fields, encode, nonce
+from hitl.async_client import AsyncClient
+from hitl.decision import Decision
+from hitl.shared.constants import MAX_TOOLS_AT_ONCE
+
+
+class ProxyClient(AsyncClient):
+    async def ask_or_join(self, title: str, fields: Fields) -> Decision:
+        """In one round trip: finds the unfinished request for this call, or else makes one.
+
+        What a rule or a grant allows comes back claimed.
+        """
+        given = {name: value for name, value in fields.items() if value is not None}
+        body = given | {"title": title, "key": f"auto:{nonce()}", "join": True, "claim_nonce": nonce()}
+        return await self._run(
+            self._flows.call_with_retry("POST", "/v1/requests", encode(body), _read_claimed)
+        )
+
+    async def denied_tools(self, tools: list[str], policy: str | None) -> set[str]:
+        denied: set[str] = set()
+        for start in range(0, len(tools), MAX_TOOLS_AT_ONCE):
+            body = encode({"tools": tools[start : start + MAX_TOOLS_AT_ONCE], "policy": policy or "default"})
+            denied |= await self._run(
+                self._flows.call_with_retry(
+                    "POST", "/v1/tools/denied", body, lambda reply: set(reply["denied"])
+                )
+            )
+        return denied
+
+
+def _read_claimed(answer: object) -> Decision:
+    decision = Decision.read(answer)
+    return replace(decision, claimed=bool(decision.request.get("claimed_at")))
