@@ -28,6 +28,12 @@ def recorded(request: Request, person: str, choice: str) -> str:
     return f"☑️ *Recorded:* {option.label}" if option else "☑️ *Saved.* It has not been approved."
 
 
+def vote_withdrawn(step: Transition) -> str:
+    if step.repeated:
+        return "You have no vote on this request, so nothing has changed."
+    return "↩️ *Your vote is withdrawn.* You can approve again while the request is open."
+
+
 def revoked(step: Transition) -> str:
     return (
         "That grant had already ended." if step.repeated else "☑️ *Revoked.* It decides nothing from now on."

@@ -15,12 +15,12 @@ from blocks.request_body import body
 from blocks.viewmodel.request import RequestViewModel
 from blocks.viewmodel.text import plural
 from engine.content.forms import Field
-from engine.content.kinds import APPROVE, REJECT
+from engine.content.kinds import APPROVE, REJECT, Option
 
 MAX_REQUESTS = 20
 DEFAULT_ANSWER, REASON = "rest", "reason"
 DEFAULT_OPTIONS = (APPROVE, REJECT)
-_REASON_HINT = "Only for the requests that this menu rejects. Every other answer has its own box."
+_REASON_HINT = "Only for the requests that this menu answers. Every other answer has its own box."
 _COMMENT_PREFIX = "words:"
 # An option's id cannot contain an asterisk, so this never clashes with one.
 LEAVE_OPEN = "*"
@@ -52,6 +52,10 @@ def decision_modal(page: Page, state: str) -> Json:
     return modal("Decide several", blocks, state, submit="Decide")
 
 
+def takes_words(option: Option | None) -> bool:
+    return bool(option and (option.prompt or option == APPROVE))
+
+
 def comment_input_id(request_id: str) -> str:
     return _COMMENT_PREFIX + request_id
 
@@ -75,7 +79,9 @@ def _entry(view: RequestViewModel, page: Page) -> list[kit.Block | None]:
     }
     if budget.left_out or request.approvals.needs_reveal or not 0 < len(options) <= _MAX_OPTIONS_PER_REQUEST:
         return []
-    with_comment = [option.label for option in request.options if option.id in options and option.prompt]
+    with_comment = [
+        option.label for option in request.options if option.id in options and takes_words(option)
+    ]
     words = Field("", f"Your words, for {' or '.join(with_comment)}", required=False)
     # Slack allows 100 blocks in a view, which leaves no room for dividers between the entries.
     return [
@@ -90,6 +96,6 @@ def _entry(view: RequestViewModel, page: Page) -> list[kit.Block | None]:
             ),
             mrkdwn(view.masks_note),
         ),
-        menu("Answer", str(ActionRef(request.id, request.digest)), options | {LEAVE_OPEN: "Leave it open"}),
+        menu("Answer", str(ActionRef.of(request)), options | {LEAVE_OPEN: "Leave it open"}),
         input_block(words, comment_input_id(request.id)) if with_comment else None,
     ]

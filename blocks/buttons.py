@@ -1,7 +1,7 @@
 """Draws the view model's buttons in Slack, and says what a click on one sends back."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
@@ -15,6 +15,8 @@ from blocks.viewmodel.request import RequestViewModel
 from engine.requests.model import Request
 
 _FEW_OPTIONS = 6
+# Slack allows 255 characters in a block's id, which begins with the message's marker.
+_MAX_REF_LENGTH = 205
 # Slack allows 75 characters on a button, but its apps may cut a label at about 30.
 MAX_UNCUT_LABEL = 29
 
@@ -28,6 +30,9 @@ class Action(StrEnum):
     # Opens the whole text with its masked values in view.
     REVEAL = "reveal"
     EDIT = "edit"
+    # Opens the form for a note, which approves when it is submitted.
+    NOTE = "note"
+    WITHDRAW = "withdraw"
     # Opens the form of Allow similar. With `review` after the colon, the whole text comes first.
     SIMILAR = "similar"
     REVOKE = "revoke"
@@ -50,6 +55,8 @@ _ACTIONS = {
     ButtonKind.ALLOW_SIMILAR: Action.SIMILAR,
     ButtonKind.READ_BEFORE_SIMILAR: Action.SIMILAR,
     ButtonKind.REVEAL_BEFORE_SIMILAR: Action.SIMILAR,
+    ButtonKind.APPROVE_WITH_NOTE: Action.NOTE,
+    ButtonKind.WITHDRAW_VOTE: Action.WITHDRAW,
     ButtonKind.EDIT: Action.EDIT,
     ButtonKind.SHOW_MASKED: Action.REVEAL,
 }
@@ -66,20 +73,29 @@ class ActionRef:
     digest: str
     # The query of the list that the button was in. It is empty for a card in a channel or a DM.
     origin: str = ""
+    # The stage that was open, if the request has stages.
+    stage: str | None = None
 
     def __str__(self) -> str:
-        return f"{DATA_SEPARATOR}{self.request_id} {self.digest} {self.origin}".rstrip()
+        version = f"{self.digest}/{self.stage}" if self.stage else self.digest
+        return f"{DATA_SEPARATOR}{self.request_id} {version} {self.origin}".rstrip()
+
+    @classmethod
+    def of(cls, request: Request, origin: str = "") -> Self:
+        """If a long stage name leaves no room for a list's filters, a click leads to the plain list."""
+        ref = cls(request.id, request.digest, origin, request.stage)
+        return replace(ref, origin="pending") if ref.stage and len(str(ref)) > _MAX_REF_LENGTH else ref
 
     @classmethod
     def parse(cls, block_id: str) -> Self:
-        return cls(*block_id.partition(DATA_SEPARATOR)[2].split(" ", 2))
+        request_id, version, *origin = block_id.partition(DATA_SEPARATOR)[2].split(" ", 2)
+        digest, _, stage = version.partition("/")
+        return cls(request_id, digest, "".join(origin), stage or None)
 
 
 def request_actions(request: Request, buttons: Iterable[kit.Element], origin: str = "") -> kit.Block | None:
     elements = list(buttons)
-    return (
-        kit.ActionsBlock(elements, str(ActionRef(request.id, request.digest, origin))) if elements else None
-    )
+    return kit.ActionsBlock(elements, str(ActionRef.of(request, origin))) if elements else None
 
 
 def decision_buttons(view: RequestViewModel, whole: bool, confirm: str | None = None) -> list[kit.Element]:
@@ -95,6 +111,14 @@ def decision_buttons(view: RequestViewModel, whole: bool, confirm: str | None = 
 
 def secondary_buttons(view: RequestViewModel) -> list[kit.Element]:
     return [_draw(each, each.label) for each in view.secondary_buttons]
+
+
+def note_buttons(view: RequestViewModel, whole: bool) -> list[kit.Element]:
+    return [_draw(each, each.label) for each in view.note_buttons(whole)]
+
+
+def vote_buttons(view: RequestViewModel, whole: bool) -> list[kit.Element]:
+    return [*note_buttons(view, whole), *(_draw(each, each.label) for each in view.withdraw_buttons)]
 
 
 def view_all_button() -> kit.Element:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import slackblocks as kit
 
-from blocks.buttons import Action, decision_buttons, request_actions
+from blocks.buttons import Action, decision_buttons, note_buttons, request_actions
 from blocks.kit.elements import (
     Json,
     Message,
@@ -27,7 +27,7 @@ from blocks.request_body import body
 from blocks.viewmodel import status
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel
-from blocks.viewmodel.text import plural
+from blocks.viewmodel.text import Code, plural
 from engine.requests.model import Request
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
@@ -162,13 +162,13 @@ def _decision_row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
     facts = [_time_left(request, page.now)]
     if request.kind != "approval":
         facts.append(view.heading)
+    if request.stage:
+        facts.append(mrkdwn(("stage ", Code(request.stage))))
     facts += [mrkdwn(view.asked_by), mrkdwn(view.card_link(page.workspace_url, page.reader))]
     frame = json_size([context(" · ".join(facts))]) + _ROW_OVERHEAD
     # Rows move when the list is redrawn, so each button that acts at once asks for confirmation.
     name = content.name(120)
-    room = (
-        max_bytes - frame - json_size([request_actions(request, decision_buttons(view, True, name), origin)])
-    )
+    room = max_bytes - frame - json_size([request_actions(request, _row_buttons(view, True, name), origin)])
     budget = Budget(max(room, _MIN_ROOM))
     title = budget.take(content.title, 250)
     parts = body(content, budget, max_lines=5)
@@ -177,13 +177,17 @@ def _decision_row(view: RequestViewModel, page: Page, max_bytes: int) -> Blocks:
     elif content.masks:
         facts.append(f"🔒 {content.masks} masked")
     show = button("Show", f"{Action.INBOX}:", value=f"show {request.id}")
-    buttons = decision_buttons(view, not budget.left_out, name) if room >= _MIN_ROOM else [show]
+    buttons = _row_buttons(view, not budget.left_out, name) if room >= _MIN_ROOM else [show]
     return [
         kit.DividerBlock(),
         rich(line(title), *parts),
         context(" · ".join(facts)),
         request_actions(request, buttons, origin),
     ]
+
+
+def _row_buttons(view: RequestViewModel, whole: bool, name: str) -> list[kit.Element]:
+    return [*decision_buttons(view, whole, name), *note_buttons(view, whole)]
 
 
 def _summary_list(page: Page, if_empty: str, command: str) -> Blocks:

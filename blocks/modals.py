@@ -27,7 +27,7 @@ from blocks.viewmodel.forms import input_id
 from blocks.viewmodel.grants import DURATION, SCOPE, GrantForm
 from blocks.viewmodel.request import RequestViewModel
 from engine.content.forms import Field
-from engine.content.kinds import Option
+from engine.content.kinds import APPROVE, Option
 from hitl.shared.safe_text import safe
 
 CALLBACK_ID = "hitl"
@@ -74,7 +74,12 @@ def edit_modal(
 
 def similar_modal(view: RequestViewModel, grant: GrantForm, state: str) -> Json:
     """For a request whose whole text the person has seen on its card."""
-    blocks = [rich(line(view.content.name(1600))), context(mrkdwn(view.asked_by)), *_grant_blocks(grant)]
+    blocks = [
+        rich(line(view.content.name(1600))),
+        context(mrkdwn(view.asked_by)),
+        *_grant_blocks(grant),
+        _note_input(view),
+    ]
     return modal(ALLOW_SIMILAR, blocks, state, _APPROVE_AND_ALLOW)
 
 
@@ -99,10 +104,11 @@ def review_modal(
         context(position) if other_pages else None,
         actions(button(label, f"{Action.TURN}:{number}") for label, number in other_pages),
     ]
+    note = [_note_input(view)] if last and option == APPROVE else []
     if grant:
-        inputs = _grant_blocks(grant) if last else []
+        inputs = [*_grant_blocks(grant), *note] if last else []
         return modal(ALLOW_SIMILAR, [*blocks, *inputs], state, _APPROVE_AND_ALLOW if last else None)
-    return modal("Review", blocks, state, option.label if option and last else None)
+    return modal("Review", [*blocks, *note], state, option.label if option and last else None)
 
 
 def notice_modal(mrkdwn: str, title: str = "Not recorded", typed: Sequence[str] = ()) -> Json:
@@ -122,6 +128,11 @@ def modal(
         private_metadata=state,
         callback_id=CALLBACK_ID,
     ).to_dict()
+
+
+def _note_input(view: RequestViewModel) -> kit.Block:
+    (field,) = view.form_of(APPROVE)
+    return input_block(field, input_id(0))
 
 
 def _grant_blocks(form: GrantForm, redrawn: int = 0) -> list[kit.Block | None]:

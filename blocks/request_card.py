@@ -2,7 +2,14 @@
 
 import slackblocks as kit
 
-from blocks.buttons import Action, decision_buttons, request_actions, secondary_buttons, view_all_button
+from blocks.buttons import (
+    Action,
+    decision_buttons,
+    request_actions,
+    secondary_buttons,
+    view_all_button,
+    vote_buttons,
+)
 from blocks.kit.elements import (
     Message,
     button,
@@ -35,6 +42,8 @@ _MIN_ROOM = 1200
 # The JSON around one annotation's text.
 _ANNOTATION_OVERHEAD = 150
 _MINIMAL_ROOM = 200
+# The footer is measured as if the content were cut, and then it has no Approve with note.
+_NOTE_BUTTON_BYTES = 120
 
 Blocks = list[kit.Block | None]
 
@@ -72,6 +81,7 @@ def card_blocks(
             limit
             - annotations_size
             - json_size([byline, *_footer(view, status_lines, links, 1, origin, confirm)])
+            - _NOTE_BUTTON_BYTES
         )
 
     # If the links leave too little room for the content, they are shown only under View all.
@@ -127,7 +137,13 @@ def _footer(
         # Slack may hide the end of a section behind "Show more", and this one can warn of automatic approval.
         section(status_lines, expand=True) if status_lines else None,
         request_actions(request, decision_buttons(view, not left_out, confirm), origin),
-        request_actions(request, [*more, *secondary_buttons(view), *link_buttons(links)]),
+        request_actions(
+            request,
+            [*more, *secondary_buttons(view), *link_buttons(links), *vote_buttons(view, not left_out)],
+            origin,
+        ),
+        # These come after the buttons, which must not move when a note is added.
+        context(*map(mrkdwn, view.vote_notes(whole=False))),
         context(" · ".join(filter(None, footer))),
     ]
 

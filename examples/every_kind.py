@@ -1,6 +1,6 @@
 """Asks one question of each kind, and prints the answers as they come.
 
-It needs HITL_URL, and a HITL_TOKEN for the policies `tour` and `pair`. `hitl demo` runs it.
+It needs HITL_URL, and a HITL_TOKEN for the policies `tour`, `pair` and `staged`. `hitl demo` runs it.
 """
 
 import asyncio
@@ -16,6 +16,11 @@ TOUR: dict[str, Fields] = {
         "reason": "Refunds over 50 need two people.",
         "args": {"order": "42", "amount": 80.0, "notify": True},
         "editable": ["amount", "notify"],
+    },
+    "Sign the storage contract?": {
+        "policy": "staged",
+        "reason": "Contracts go through review, and then finance.",
+        "args": {"vendor": "Coldline", "per_year": 48000},
     },
     "Clean up the billing schema?": {
         "kind": "checkpoint",

@@ -10,6 +10,8 @@ from storage.db.session import Session, Statement, among, insert_into
 from storage.db.tables import ParticipantRow, table_of
 
 VOTER, ASSIGNEE, LEAD = "voter", "assignee", "lead"
+# A name whose people could fill a place in the open stage, and one of them who is kept for a later stage.
+AWAITED, RESERVED = "awaited", "reserved"
 _table = table_of(ParticipantRow)
 _p = _table.c
 _ADD = insert_into(_table)
@@ -35,6 +37,11 @@ def save(session: Session, before: Request | None, request: Request) -> None:
         session.run(_ADD, request_id=request.id, part=part, who=who)
 
 
+def name_in(policy: str, name: str) -> str:
+    """The word channel stands for other people in each policy, so a name is stored with its policy."""
+    return f"{policy} {name}"
+
+
 def requests_of(part: str, who: ColumnElement[str] | Iterable[str]) -> Select[str]:
     """The ids of the requests in which that person, or any of those people and groups, has that part."""
     is_them = _p.who == who if isinstance(who, ColumnElement) else among(_p.who, who)
@@ -53,9 +60,13 @@ def of_requests(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], l
 
 
 def _of(request: Request) -> set[tuple[str, str]]:
-    parts = {
+    parts: dict[str, Sequence[str]] = {
         VOTER: request.voters if request.is_open else (),
         ASSIGNEE: request.assignees,
         LEAD: request.escalated_to,
+        AWAITED: [name_in(request.policy, each) for each in request.approvals.awaited_names]
+        if request.is_open
+        else (),
+        RESERVED: request.approvals.reserved if request.is_open else (),
     }
     return {(part, who) for part, people in parts.items() for who in people}

@@ -29,6 +29,9 @@ class ButtonKind(Enum):
     # The same, where the person has yet to read the whole text or see what is masked.
     READ_BEFORE_SIMILAR = auto()
     REVEAL_BEFORE_SIMILAR = auto()
+    # Approve, through a form for a note.
+    APPROVE_WITH_NOTE = auto()
+    WITHDRAW_VOTE = auto()
     EDIT = auto()
     SHOW_MASKED = auto()
 
@@ -54,6 +57,8 @@ _SIMILAR_KINDS = {
     ButtonKind.REVEAL_FIRST: ButtonKind.REVEAL_BEFORE_SIMILAR,
 }
 SHOW_MASKED = Button(ButtonKind.SHOW_MASKED, "Show masked")
+APPROVE_WITH_NOTE = Button(ButtonKind.APPROVE_WITH_NOTE, "Approve with note", APPROVE.id)
+WITHDRAW_VOTE = Button(ButtonKind.WITHDRAW_VOTE, "Withdraw my vote")
 
 
 def option_labels(options: Sequence[Option]) -> list[tuple[str, str]]:
@@ -71,12 +76,13 @@ def request_buttons(
     revealed: bool,
     why_not_approve: str | None,
     offers_a_grant: bool,
+    require_reason: bool,
 ) -> list[Button]:
     """The buttons that answer or change an open request, in order."""
     hidden = bool(request.approvals.needs_reveal) and not revealed
     buttons = [
         Button(
-            _kind(option, whole, hidden),
+            _kind(option, whole, hidden, require_reason),
             label,
             option.id,
             numbered_label,
@@ -95,13 +101,15 @@ def request_buttons(
     return buttons
 
 
-def _kind(option: Option, whole: bool, hidden: bool) -> ButtonKind:
+def _kind(option: Option, whole: bool, hidden: bool, require_reason: bool = False) -> ButtonKind:
     if option.status == Status.APPROVED:
         # One click approves only when the person has seen everything that the approval covers.
         if not whole:
             return ButtonKind.READ_FIRST
         if hidden:
             return ButtonKind.REVEAL_FIRST
+        if require_reason:
+            return ButtonKind.APPROVE_WITH_NOTE
     if option.takes_input:
         return ButtonKind.OPEN_FORM
     return ButtonKind.OPEN_REVIEW if option.effect == "review" else ButtonKind.DECIDE

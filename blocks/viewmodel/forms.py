@@ -4,12 +4,16 @@ from typing import Any
 
 from engine.content.forms import Field, Scalar
 from engine.content.kinds import Option
+from hitl.shared.constants import Status
 
+_WITH_THE_APPROVAL = "The card shows your note, and the caller and the audit log get it."
 _TO_THE_TASK = "The task gets your words, and the card shows them."
 
 
-def form_of(option: Option) -> tuple[Field, ...]:
+def form_of(option: Option, require_reason: bool = False) -> tuple[Field, ...]:
     """The comment is the field with no name."""
+    if option.status == Status.APPROVED:
+        return (Field("", "Why do you approve?", required=require_reason, hint=_WITH_THE_APPROVAL),)
     if not option.prompt:
         return option.form
     hint = f"Leave it blank to say: {option.if_blank}." if option.if_blank else _TO_THE_TASK

@@ -5,19 +5,38 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import urlsplit
 
-from blocks.viewmodel import grants, status
+from blocks.viewmodel import grants, stages, status
 from blocks.viewmodel.annotations import WHY, annotations
-from blocks.viewmodel.buttons import SHOW_MASKED, Button, option_labels, request_buttons
+from blocks.viewmodel.buttons import (
+    APPROVE_WITH_NOTE,
+    SHOW_MASKED,
+    WITHDRAW_VOTE,
+    Button,
+    ButtonKind,
+    option_labels,
+    request_buttons,
+)
 from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.content import MaskedContent, Part
-from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, Time, join, mention_list
+from blocks.viewmodel.forms import form_of
+from blocks.viewmodel.text import MAX_MENTIONS, Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
+from engine.content.forms import Field
 from engine.content.kinds import APPROVE, Option
 from engine.grants.giving import on_offer
 from engine.grants.model import Coverage
 from engine.permissions import Actor, Roster, may_give_grants, role_of
-from engine.requests.approvals import approvals_needed, can_still_answer, may_approve, waits_for_others
+from engine.requests.approvals import (
+    approvals_needed,
+    can_still_answer,
+    is_staged,
+    may_approve,
+    progress_of,
+    waits_for_others,
+    why_no_place_for,
+)
 from engine.requests.model import Request
+from engine.requests.stages.progress import Progress
 from engine.requests.timeouts import timeout_action
 from hitl.shared.constants import Status
 from hitl.shared.phrases import secrets_masked
@@ -79,23 +98,39 @@ class RequestViewModel:
 
     # Where it stands
 
+    @cached_property
+    def _progress(self) -> Progress | None:
+        """None for a plain quorum, and once the request has ended."""
+        request, policy = self.request, self.policy
+        if not (policy and request.is_open and is_staged(request, policy)):
+            return None
+        return progress_of(request, policy, self.roster)
+
     def to_mention(self, in_a_thread: bool = False) -> list[str]:
         """The approvers who have yet to answer. In a thread, mentioning the channel notifies nobody."""
+        if self._progress:
+            return stages.to_mention(self._progress, self.roster, in_a_thread)
         ids = self.roster.mentions_in_a_thread if in_a_thread else self.roster.mentions
         return [id for id in ids if self.policy and can_still_answer(id, self.request, self.policy)]
 
     @property
     def deciders(self) -> Text:
         request = self.request
-        lines = [("Who may decide:", mention_list(self.to_mention()) or ("nobody at present",))]
+        label, limit = ("Waiting for:", 20) if self._progress else ("Who may decide:", MAX_MENTIONS)
+        lines = [(label, mention_list(self.to_mention(), limit) or ("nobody at present",))]
         if leads := self.roster.leads_of(request):
             lines.append(("Escalated to:", mention_list(sorted(leads), limit=10)))
         if request.assignees:
             lines.append(("Assigned to:", mention_list(request.assignees)))
-        if (needed := approvals_needed(request, self.policy)) > 1:
+        if not self._progress and (needed := approvals_needed(request, self.policy)) > 1:
             voters = (" (", *mention_list(request.voters), ")") if request.voters else ()
             lines.append(("Approvals:", (f"{len(request.voters)} of {needed}", *voters)))
-        return join("\n", [(Bold(label), " ", *text) for label, text in lines])
+        by_stage = stages.stage_lines(self._progress, self.viewer is not None) if self._progress else ()
+        return join("\n", [*((Bold(label), " ", *text) for label, text in lines), by_stage])
+
+    def vote_notes(self, whole: bool) -> list[Text]:
+        """`whole` is whether the surface has room for all of them."""
+        return stages.vote_notes(self.request, 250, 10_000) if whole else stages.vote_notes(self.request, 3)
 
     @property
     def approved_so_far(self) -> Text:
@@ -121,6 +156,8 @@ class RequestViewModel:
     def _why_paused(self) -> Text:
         if self.request.paused_by:
             return (Bold("Paused"), " by ", Person(self.request.paused_by))
+        if self._progress and self.roster.is_known and (short := self._progress.unfillable):
+            return (Bold("Paused:"), " too few people are left for the stage ", Code(short[0].name))
         why = "no decision came in time" if self.to_mention() else "nobody is left to decide"
         return (Bold("Paused:"), f" {why}")
 
@@ -168,6 +205,10 @@ class RequestViewModel:
             return None
         if not may_approve(viewer.id, request.requested_by, policy):
             return "You asked for this, so somebody else must approve it."
+        progress = self._progress
+        if progress and self.may_act and not progress.counts(viewer.id):
+            problem = why_no_place_for(viewer.id, progress)
+            return problem and f"{problem[0].upper()}{problem[1:]}."
         waits = waits_for_others(viewer.id, request, policy)
         return "You have approved. It waits for other people." if waits else None
 
@@ -187,7 +228,28 @@ class RequestViewModel:
             revealed=self.revealed,
             why_not_approve=self.why_not_approve,
             offers_a_grant=bool(self._on_offer(APPROVE)),
+            require_reason=self.requires_reason,
         )
+
+    def note_buttons(self, whole: bool) -> list[Button]:
+        """Offered only beside an Approve that takes one click. Every other leads to a form with a note."""
+        is_one_click = self.request.approves and any(
+            each.kind is ButtonKind.DECIDE and each.option_id == APPROVE.id for each in self.buttons(whole)
+        )
+        return [APPROVE_WITH_NOTE._replace(why_not=self.why_not_approve)] if is_one_click else []
+
+    @property
+    def withdraw_buttons(self) -> list[Button]:
+        """It goes last, so that no button moves when it comes or goes."""
+        voters = self.request.voters if self.request.is_open else ()
+        return [WITHDRAW_VOTE] if voters and (self.viewer is None or self.viewer.id in voters) else []
+
+    @property
+    def requires_reason(self) -> bool:
+        return bool(self.policy and self.policy.require_reason)
+
+    def form_of(self, option: Option) -> tuple[Field, ...]:
+        return form_of(option, self.requires_reason)
 
     def grant_form(self, option: Option) -> grants.GrantForm | None:
         """The inputs with which that answer can be given for similar actions too."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from blocks.samples import samples
+from bot.cli.policy import stages
 from bot.config.loader import load_config
 from bot.config.settings import ENV_FILE, Settings
 from bot.errors import OperatorError
@@ -161,9 +162,10 @@ async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> 
         yield finding
 
     approvers: set[str] = set()
+    behind: dict[str, frozenset[str]] = {}
     leads = [name for step in policy.escalate for name in step.to]
     for role, name in [
-        *(("approver", name) for name in policy.approvers),
+        *(("approver", name) for name in policy.people),
         *(("lead", name) for name in leads),
     ]:
         try:
@@ -181,7 +183,12 @@ async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> 
             yield Finding("error", f"{role} {name} has no full members; name guests and bots one by one")
         if role == "approver":
             approvers.update(people)
-    if len(approvers) < policy.quorum:
+            behind[name] = people
+    if problem := stages.why_never_met(policy, behind):
+        yield Finding("error", f"it {problem}; add people")
+    for warning in stages.idle_settings(policy):
+        yield Finding("warning", warning)
+    if not policy.stages and len(approvers) < policy.quorum:
         yield Finding(
             "error", f"{len(approvers)} approvers cannot make a quorum of {policy.quorum}; add some"
         )

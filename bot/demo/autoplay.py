@@ -75,6 +75,11 @@ class People:
         )
         await self._click(ANA, await self._wait_in_channel(TOUR_CHANNEL, "+ amount: 60.0"), "Approve")
         await self._click(BEN, await self._wait_in_channel(TOUR_CHANNEL, "Approvals: 1 of 2"), "Approve")
+        await self._click(ANA, await self._wait_in_channel(TOUR_CHANNEL, "storage contract"), "Approve")
+        await self._click(BEN, await self._wait_in_channel(TOUR_CHANNEL, "review: 1 of 2"), "Approve")
+        await self._wait_in_channel(TOUR_CHANNEL, "it is your turn")
+        contract = await self._wait_in_channel(TOUR_CHANNEL, "finance: 0 of 1")
+        await self._click(LEE, contract, "Approve with note", {"Why do you approve?": "It is in the budget."})
         for text, label, values in _TOUR:
             await self._click(ANA, await self._wait_in_channel(TOUR_CHANNEL, text), label, values)
 

@@ -18,6 +18,10 @@ _CODING_RULES = [
         "reason": "Open a pull request instead.",
     },
 ]
+_STAGES = [
+    {"name": "review", "needs": [{"from": "ana@example.com"}, {"from": "ben@example.com"}]},
+    {"name": "finance", "needs": [{"from": "lee@example.com"}]},
+]
 
 
 def workspace(throttle: bool = True) -> Sandbox:
@@ -37,7 +41,7 @@ def workspace(throttle: bool = True) -> Sandbox:
         'Reply "only 10% at first" in the thread, and the agent revises its plan.',
         "Leave the second card alone for 20 seconds, then switch to Lee and open the DM.",
         "In #coding-agent, rules pass an agent's reads and deny its force push. Only its deploy asks.",
-        "#every-kind has one card of each kind.",
+        "#every-kind has one card of each kind. Its contract needs Ana and Ben, and then Lee.",
         "In #running-tasks an agent is stuck. Reply to its card, or pause it.",
         "Type `/hitl pending`, or open hitl for your inbox.",
         "Dashboard, at the top, types `/hitl login` for you.",
@@ -63,6 +67,7 @@ def config(unit: float) -> Config:
                 "tour": {**team, "channel": "#every-kind", "remind": "1d", "timeout": {"after": "1d"}},
                 "agents": {**team, "channel": "#running-tasks"},
                 "pair": {**team, "channel": "#every-kind", "quorum": 2},
+                "staged": {"channel": "#every-kind", "stages": _STAGES},
                 "urgent": {
                     **team,
                     "remind": unit,

@@ -14,6 +14,7 @@ from hitl.shared.constants import Code, Status
 
 _MESSAGES = {
     "edited": "Your changes are saved. That is not an approval, and earlier approvals no longer count.",
+    "withdrawn": "Your vote is withdrawn. You can approve again while the request is open.",
     "unchanged": "You changed nothing.",
     "pause": "You paused this task.",
     "resume": "You resumed this task.",
@@ -73,6 +74,8 @@ def request_refusal(request: Request, refusal: Refusal, problems: Mapping[str, s
     """`problems` are those that the form shows beside its inputs."""
     if refusal.code == Code.TOO_LATE and not request.is_open:
         return "Not recorded. This request had already ended."
+    if refusal.code == Code.STALE and request.stage:
+        return "Not recorded. This request was edited or has moved to another stage, so read it again."
     if refusal.code == Code.STALE:
         return "Not recorded. Somebody has edited this request, so read it again before you answer."
     if problems:

@@ -11,6 +11,8 @@ _POSTED = {
     ButtonKind.REVEAL_FIRST: ("reveal", "guessed"),
     ButtonKind.ALLOW_SIMILAR: ("similar", "1"),
     ButtonKind.REVEAL_BEFORE_SIMILAR: ("reveal", "similar"),
+    ButtonKind.APPROVE_WITH_NOTE: ("note", "1"),
+    ButtonKind.WITHDRAW_VOTE: ("withdraw", "1"),
     ButtonKind.EDIT: ("edit", "1"),
     ButtonKind.SHOW_MASKED: ("reveal", "passwords"),
 }
@@ -19,6 +21,7 @@ _OPEN_ANOTHER_STEP = (
     ButtonKind.REVEAL_FIRST,
     ButtonKind.ALLOW_SIMILAR,
     ButtonKind.REVEAL_BEFORE_SIMILAR,
+    ButtonKind.APPROVE_WITH_NOTE,
     ButtonKind.EDIT,
 )
 
@@ -30,12 +33,12 @@ def fits_in_a_list(view: RequestViewModel) -> bool:
 
 def version(view: RequestViewModel) -> str:
     """The page's script compares this to learn that the buttons on screen no longer apply."""
-    return f"{view.request.digest} {view.may_act}"
+    return f"{view.request.digest} {view.may_act} {view.request.stage or ''}".rstrip()
 
 
 def buttons(view: RequestViewModel, whole: bool) -> list[Button]:
     """A request that must be read first has one link for that, which stands for both ways to approve."""
-    shown = (*view.buttons(whole), *view.secondary_buttons)
+    shown = (*view.buttons(whole), *view.secondary_buttons, *view.note_buttons(whole), *view.withdraw_buttons)
     return [each for each in shown if not each.already and each.kind is not ButtonKind.READ_BEFORE_SIMILAR]
 
 

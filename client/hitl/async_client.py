@@ -58,8 +58,12 @@ class AsyncClient(BaseClient):
         comment: str | None = None,
         digest: str | None = None,
         values: Values | None = None,
+        stage: str | None = None,
     ) -> Decision:
-        return await self._run(self._flows.decide(id, choice, comment, digest, values))
+        return await self._run(self._flows.decide(id, choice, comment, digest, values, stage))
+
+    async def withdraw_vote(self, id: str) -> Decision:
+        return await self._run(self._flows.withdraw_vote(id))
 
     async def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
         return await self._run(self._flows.edit(id, args, digest))

@@ -69,9 +69,14 @@ class Client(BaseClient):
         comment: str | None = None,
         digest: str | None = None,
         values: Values | None = None,
+        stage: str | None = None,
     ) -> Decision:
-        """Needs a person's token."""
-        return self._run(self._flows.decide(id, choice, comment, digest, values))
+        """Needs a person's token. With `stage`, an approval counts only while that stage is open."""
+        return self._run(self._flows.decide(id, choice, comment, digest, values, stage))
+
+    def withdraw_vote(self, id: str) -> Decision:
+        """Takes back the person's approval of a request that is still open."""
+        return self._run(self._flows.withdraw_vote(id))
 
     def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
         """Changes editable args, without approving. Needs a person's token."""

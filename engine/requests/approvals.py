@@ -53,6 +53,11 @@ def possible_deciders(request: Request, policy: Policy, roster: Roster) -> froze
     return possible_approvers(request, policy, roster).union(allowed)
 
 
+def needs_a_place(request: AccessFacts, policy: Policy | None) -> bool:
+    """Whether it waits only for those who fit its open stage. A lead is there to chase them."""
+    return bool(policy and policy.stages and KINDS[request.kind].approves and not request.escalated_to)
+
+
 def is_staged(request: Request, policy: Policy | None) -> bool:
     """Kinds without Approve take one answer, whatever the policy needs for an approval."""
     return request.approves and bool(request.approvals.stages or (policy and policy.stages))

@@ -51,18 +51,23 @@ class RequestGroup(NamedTuple):
     voters: list[str]
     escalated_to: list[str]
     caller: str
+    # The person could fill a place in the stage that is open.
+    fits_stage: bool
 
 
 class Viewer(NamedTuple):
     person: str
     # The Slack user groups of leads that the person is in.
     lead_groups: tuple[str, ...]
+    # The names in policies with stages that stand for the person, from `participants.name_in`.
+    names: tuple[str, ...] = ()
 
 
 class _Filter(NamedTuple):
     """Which open requests a statement reads. Statements are cached by it. None means no restriction."""
 
     lead_groups: tuple[str, ...]
+    names: tuple[str, ...]
     ids: tuple[str, ...] | None
     # Each is a row of values of `_group_columns`.
     group_keys: tuple[Row, ...] | None = None
@@ -87,7 +92,7 @@ def page(
     `only` restricts the list to those ids, and `limit` asks for more rows than the page's size. With the
     cursor `after`, the page starts behind that row, however many rows before it have ended since.
     """
-    person, filter = viewer.person, _Filter(viewer.lead_groups, only)
+    person, filter = viewer.person, _Filter(viewer.lead_groups, viewer.names, only)
     counts = {row[:-1]: row[-1] for row in session.all(_count_by_group(filter), person=person)}
     chosen = [key for key in counts if wanted(_group_from(key, person))]
     result = Page.without_ids(sum(counts[key] for key in chosen), number, size)
@@ -112,15 +117,20 @@ def page(
     return result._replace(ids=[id for id, _ in rows], next=f"{last_deadline!r}_{last_id}")
 
 
-def _group_columns(lead_groups: tuple[str, ...]) -> list[ColumnElement[Any]]:
+def _group_columns(filter: _Filter) -> list[ColumnElement[Any]]:
     """The columns by which requests are grouped. `_group_from` reads them in this order."""
 
     def has(part: str, who: ColumnElement[str] | tuple[str, ...]) -> ColumnElement[bool]:
         return _r.id.in_(participants.requests_of(part, who))
 
     is_lead = has(participants.LEAD, _person)
-    if lead_groups:
-        is_lead |= has(participants.LEAD, lead_groups)
+    if filter.lead_groups:
+        is_lead |= has(participants.LEAD, filter.lead_groups)
+    fits_stage: ColumnElement[Any] = literal_column("0")
+    if filter.names:
+        fits_stage = _one_or_zero(
+            has(participants.AWAITED, filter.names) & ~has(participants.RESERVED, _person)
+        )
     return [
         _r.policy,
         _r.kind,
@@ -130,6 +140,7 @@ def _group_columns(lead_groups: tuple[str, ...]) -> list[ColumnElement[Any]]:
         _one_or_zero(has(participants.ASSIGNEE, _person)).label("is_assignee"),
         _one_or_zero(has(participants.VOTER, _person)).label("has_voted"),
         _one_or_zero(is_lead).label("is_lead"),
+        fits_stage.label("fits_stage"),
     ]
 
 
@@ -139,7 +150,7 @@ def _one_or_zero(condition: ColumnElement[bool]) -> ColumnElement[Any]:
 
 
 def _group_from(key: Row, person: str) -> RequestGroup:
-    policy, kind, status, caller, is_requester, is_assignee, has_voted, is_lead = key
+    policy, kind, status, caller, is_requester, is_assignee, has_voted, is_lead, fits_stage = key
     return RequestGroup(
         policy=policy,
         kind=kind,
@@ -149,12 +160,13 @@ def _group_from(key: Row, person: str) -> RequestGroup:
         voters=[person] if has_voted else [],
         escalated_to=[person] if is_lead else [],
         caller=caller,
+        fits_stage=bool(fits_stage),
     )
 
 
 @lru_cache(maxsize=16)
 def _count_by_group(filter: _Filter) -> Statement:
-    rows = select(*_group_columns(filter.lead_groups)).where(*_conditions(filter)).subquery()
+    rows = select(*_group_columns(filter)).where(*_conditions(filter)).subquery()
     return Statement(select(*rows.c, func.count()).group_by(*rows.c))
 
 
@@ -177,7 +189,7 @@ def _chosen_rows(filter: _Filter, *conditions: ColumnElement[bool]) -> Subquery:
     rows = select(_r.id, _deadline.label("deadline")).where(*_conditions(filter), *conditions)
     if filter.group_keys is None:
         return rows.subquery()
-    columns = _group_columns(filter.lead_groups)
+    columns = _group_columns(filter)
     # OFFSET 0 keeps PostgreSQL from inlining the subquery, and then computing each row's columns twice.
     grouped = rows.add_columns(*columns).offset(literal_column("0")).subquery()
     # Equal values share a parameter, because a statement may have only so many.

@@ -83,6 +83,8 @@ class World:
     ):
         """`config` holds other keys of hitl.yaml, and `settings` other settings."""
         default = {"channel": "#approvals", "approvers": [ANA, BEN], **policy}
+        if "stages" in policy:
+            del default["approvers"]
         if default["channel"] is None:
             del default["channel"]
         config = Config.model_validate(

@@ -32,7 +32,14 @@ def policy() -> None:
 @click.argument("file", type=_FILE, required=False)
 def check(file: Path | None) -> None:
     """Validate FILE (by default hitl.yaml), its policy folder and its rules' examples."""
+    from bot.cli.policy import stages
+
     path, config = _load(file)
+    for name, each in config.policies.items():
+        if problem := stages.why_never_met_as_written(each):
+            raise click.ClickException(f"{path}: the policy {name} {problem}")
+        for warning in stages.idle_settings(each):
+            tell(f"warning: policy {name}: {warning}")
     rules = [rule for each in config.policies.values() for rule in each.rules]
     examples = sum(len(rule.examples.match) + len(rule.examples.no_match) for rule in rules)
     counts = f"policies: {len(config.policies):,}, rules: {len(rules):,}, examples: {examples:,}"

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bot.api.requests.schemas import AskBody
+from bot.cli.policy import stages
 from bot.cli.policy.dry_run import dry_run
 from bot.errors import OperatorError
 from engine.config.policy import Policy
@@ -167,6 +168,5 @@ def _verdict(admission: Admission, named: str, config: Config) -> Iterator[str]:
         why = (
             "the caller's facts call for a person" if admission.matches.allowing({}) else "no rule decides it"
         )
-    who = f"{policy.quorum} of {', '.join(policy.approvers)}"
     where = f"in {policy.channel}" if policy.channel else "by DM"
-    yield f"Verdict: ask ({why}). The policy {name} needs {who}, {where}."
+    yield f"Verdict: ask ({why}). The policy {name} needs {stages.in_words(policy)}, {where}."

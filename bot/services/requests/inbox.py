@@ -13,8 +13,8 @@ from bot.services.requests.view_cache import ViewCache
 from bot.services.shared.people import People
 from engine.errors import Refusal
 from engine.permissions import Actor, is_named_in, may_see
-from engine.requests.approvals import awaits
-from storage import tasks
+from engine.requests.approvals import awaits, needs_a_place
+from storage import participants, tasks
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.queries import history, open_requests, pagination
@@ -92,6 +92,8 @@ class Inbox:
                 return False
             if query.mine or query.verb == "open":
                 return may_see(actor, group, roster(group.policy))
+            if not group.fits_stage and needs_a_place(group, policies.get(group.policy)):
+                return False
             return awaits(actor, group, policies.get(group.policy), roster(group.policy))
 
         only = None
@@ -100,7 +102,14 @@ class Inbox:
         groups = {
             id for name in policies for id, people in roster(name).lead_groups.items() if actor.id in people
         }
-        viewer = open_requests.Viewer(actor.id, tuple(sorted(groups)))
+        names = (
+            participants.name_in(policy, name)
+            for policy in policies
+            if policies[policy].stages
+            for name, people in roster(policy).members.items()
+            if actor.id in people
+        )
+        viewer = open_requests.Viewer(actor.id, tuple(sorted(groups)), tuple(names))
         return open_requests.page(session, viewer, wanted, query.page, size, only, query.after, limit)
 
     def _ended(

@@ -9,7 +9,6 @@ from blocks import acknowledgements, modals
 from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
-from blocks.viewmodel.forms import form_of
 from bot.services.requests.decision_service import DecisionService
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.unrecorded_answers import UnrecordedAnswers
@@ -25,7 +24,7 @@ from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.answers import edits
-from engine.requests.commands import Command, Consider, Decide, Edit, Reveal, RevokeGrant
+from engine.requests.commands import Command, Consider, Decide, Edit, Reveal, RevokeGrant, WithdrawVote
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
@@ -77,9 +76,11 @@ class Clicks:
         action, _, detail = pressed["action_id"].partition(":")
         query = pressed.get("value", "")
         match action:
-            case Action.DECIDE | Action.REVIEW:
+            case Action.DECIDE | Action.REVIEW | Action.NOTE:
                 state = ModalState("decide", place, ActionRef.parse(pressed["block_id"]), detail)
-                await self._choose(state, trigger_id, review=action == Action.REVIEW)
+                await self._choose(state, trigger_id, Action(action))
+            case Action.WITHDRAW:
+                await self._withdraw(ModalState("decide", place, ActionRef.parse(pressed["block_id"])))
             case Action.REVEAL if DATA_SEPARATOR in pressed["block_id"]:
                 state = ModalState(
                     "decide", place, ActionRef.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD
@@ -111,7 +112,7 @@ class Clicks:
                 state = ModalState("several", place, ActionRef("", "", query))
                 self._later(self._modals.open_several(place, trigger_id, query, str(state)))
 
-    async def _choose(self, state: ModalState, trigger_id: str, review: bool) -> None:
+    async def _choose(self, state: ModalState, trigger_id: str, action: Action) -> None:
         seen, actor = state.seen, Actor("user", state.place.user, "slack")
         request = await self._request_service.get(seen.request_id)
         option = request.option(state.choice)
@@ -119,14 +120,16 @@ class Clicks:
         reveals = bool(option and option.status == Status.APPROVED and request.approvals.needs_reveal)
         if not state.choice:
             self._open(state, trigger_id, self._page(request, state, 0))
-        elif review or reveals:
+        elif action == Action.REVIEW or reveals:
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
                 state = replace(state, reveal=Secrecy.GUESSED if reveals else None)
                 self._open(state, trigger_id, self._page(request, state, 0))
-        elif option and option.takes_input:
+        elif option and (option.takes_input or action == Action.NOTE):
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
                 self._open(state, trigger_id, self._form(request, state))
-        elif step := await self._allowed(state, Decide(actor, state.choice, digest=seen.digest)):
+        elif step := await self._allowed(
+            state, Decide(actor, state.choice, digest=seen.digest, stage=seen.stage)
+        ):
             if option and option.effect == "review":
                 self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
             else:
@@ -142,6 +145,11 @@ class Clicks:
             state = replace(state, reveal=Secrecy.GUESSED)
         draw = self._page(request, state, 0) if review or state.reveal else self._similar_form(request, state)
         self._open(state, trigger_id, draw)
+
+    async def _withdraw(self, state: ModalState) -> None:
+        if step := await self._allowed(state, WithdrawVote(Actor("user", state.place.user, "slack"))):
+            note = Note(acknowledgements.vote_withdrawn(step))
+            self._later(self._lists.redraw(state.place, state.seen.origin, note))
 
     async def _revoke(self, state: ModalState) -> None:
         if step := await self._allowed(state, RevokeGrant(Actor("user", state.place.user, "slack"))):
@@ -183,9 +191,8 @@ class Clicks:
         option = request.option(state.choice)
         assert option is not None
         view = (await self._view_cache.of(request)).seen_by(Actor("user", state.place.user, "slack"))
-        return modals.form_modal(
-            view, option.label, form_of(option), str(state), grant=view.grant_form(option)
-        )
+        grant = None if option == APPROVE else view.grant_form(option)
+        return modals.form_modal(view, option.label, view.form_of(option), str(state), grant=grant)
 
     async def _similar_form(self, request: Request, state: ModalState) -> Json:
         view = await self._view_cache.of(request)

@@ -20,7 +20,7 @@ from bot.slack.client.web_api import Json
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.task_controls import TaskControls
-from engine.content.kinds import Option
+from engine.content.kinds import APPROVE, Option
 from engine.permissions import Actor
 from engine.requests.commands import Decide
 from engine.requests.model import Request
@@ -71,20 +71,24 @@ class Submissions:
         request, digest = await self._request_service.get(state.seen.request_id), state.seen.digest
         choice = None if state.purpose == "edit" else state.choice
         entered = {id.partition(".")[0]: value for id, value in entered.items()}
-        command = await forms.command_for(self._request_service, actor, request, digest, choice, entered)
+        command = await forms.command_for(
+            self._request_service, actor, request, digest, choice, entered, state.seen.stage
+        )
         step = await self._decisions.apply(request.id, command)
         if step.refusal is None:
             self._later(self._lists.confirm(state, step))
             return {}
         form = await forms.form_for(self._request_service, request, choice, digest)
-        if beside := forms.problems_of(form, step.refusal, state.redrawn):
+        # A modal that an earlier release drew has no input for a note.
+        if entered and (beside := forms.problems_of(form, step.refusal, state.redrawn)):
             return _errors(beside)
         if beside := {
             id: text for id, text in step.refusal.fields.items() if id == DURATION and id in entered
         }:
             return _errors(beside)
         self._later(self._lists.redraw(state.place, state.seen.origin))
-        if step.refusal.code == Code.STALE and form:
+        # The form does not show what has changed, so it must not offer to approve that.
+        if step.refusal.code == Code.STALE and form and request.option(choice) != APPROVE:
             return _instead(await self._form_again(step.request, state, form, entered))
         values = forms.values_of(form, entered)
         typed = [
@@ -117,12 +121,11 @@ class Submissions:
             if not block_id.startswith(DATA_SEPARATOR):
                 continue
             seen = ActionRef.parse(block_id)
-            option = (await self._request_service.get(seen.request_id)).option(
-                choice or entered.get(bulk_decision_modal.DEFAULT_ANSWER)
-            )
+            request = await self._request_service.get(seen.request_id)
+            option = request.option(choice or entered.get(bulk_decision_modal.DEFAULT_ANSWER))
             own_box = bulk_decision_modal.comment_input_id(seen.request_id)
             words = (entered.get(own_box) or "").strip()
-            if words and not (option and option.prompt):
+            if words and not bulk_decision_modal.takes_words(option):
                 missing[own_box] = (
                     "These words would go nowhere. Choose an answer that takes them, or clear them."
                 )
@@ -130,7 +133,7 @@ class Submissions:
             elif option and (choice or option in bulk_decision_modal.DEFAULT_OPTIONS):
                 words = words or ("" if choice else (entered.get(bulk_decision_modal.REASON) or "").strip())
                 chosen.append((seen, option, words))
-                if option.needs_text and not words:
+                if not words and await self._needs_words(request, option):
                     missing[own_box if choice else bulk_decision_modal.REASON] = (
                         f"{option.label} needs a few words."
                     )
@@ -145,11 +148,17 @@ class Submissions:
         self._later(self._lists.redraw(state.place, state.seen.origin))
         return _instead(bulk_decision_modal.results_modal(len(chosen) - len(failed), failed + passed_over))
 
+    async def _needs_words(self, request: Request, option: Option) -> bool:
+        if option == APPROVE:
+            return (await self._view_cache.of(request)).requires_reason
+        return option.needs_text
+
     async def _decide(self, actor: Actor, seen: ActionRef, option: Option, reason: str) -> str | None:
         """Why it was not recorded, if it was not."""
+        comment = reason if bulk_decision_modal.takes_words(option) else None
         try:
             step = await self._decisions.apply(
-                seen.request_id, Decide(actor, option.id, reason if option.prompt else None, seen.digest)
+                seen.request_id, Decide(actor, option.id, comment, seen.digest, stage=seen.stage)
             )
         except Exception:
             log.exception("an answer by %s to %s failed", actor.id, seen.request_id)

@@ -9,6 +9,7 @@ from aiohttp import web
 from blocks.viewmodel.buttons import ButtonKind
 from blocks.viewmodel.card_links import card_for, card_url
 from blocks.viewmodel.grants import DURATION, SCOPE
+from blocks.viewmodel.request import RequestViewModel
 from bot.services.requests import forms
 from bot.services.requests.forms import Form
 from bot.services.shared.dashboard_paths import path_of
@@ -20,7 +21,7 @@ from bot.web.request_layout import MAX_NAME_BYTES
 from bot.web.template_filters import sentence
 from engine.content.kinds import APPROVE
 from engine.errors import Refusal
-from engine.requests.commands import Command, Consider, Edit, Reveal
+from engine.requests.commands import Command, Consider, Edit, Reveal, WithdrawVote
 from engine.requests.model import Request
 from hitl.shared.constants import Code
 from hitl.shared.masking import Secrecy
@@ -55,11 +56,17 @@ async def answer(ctx: PageContext) -> web.Response:
         return await _reveal(ctx, request, digest, passwords=form["reveal"] == "passwords")
     if "similar" in form:
         return redirect(ctx.with_filters(path_of(request.id), similar="1") + "#answer")
+    if "note" in form:
+        return redirect(ctx.with_filters(path_of(request.id), choice=APPROVE.id) + "#answer")
+    if "withdraw" in form:
+        return await _withdraw_vote(ctx, request)
     option = request.option(choice)
     opens_form = "filled" not in form and (choice is None or bool(option and option.takes_input))
     command: Command
     if not opens_form:
-        command = await forms.command_for(ctx.site.request_service, actor, request, digest, choice, form)
+        command = await forms.command_for(
+            ctx.site.request_service, actor, request, digest, choice, form, form.get("stage") or None
+        )
     elif choice is None:
         command = Edit(actor, await ctx.site.request_service.content_of(request), None, digest)
     else:
@@ -86,6 +93,15 @@ async def answer(ctx: PageContext) -> web.Response:
     return ctx.done(done, ctx.with_filters(path_of(request.id)))
 
 
+async def _withdraw_vote(ctx: PageContext, request: Request) -> web.Response:
+    step = await ctx.site.decisions.apply(request.id, WithdrawVote(ctx.actor))
+    if step.refusal:
+        return await _page(
+            ctx, await ctx.site.request_service.get_for(ctx.actor, request.id), "", step.refusal
+        )
+    return ctx.done(Done("withdrawn"), ctx.with_filters(path_of(request.id)))
+
+
 async def _reveal(ctx: PageContext, request: Request, digest: str, passwords: bool) -> web.Response:
     """Masked values are shown only in answer to a POST, so that every showing is audited."""
     step = await ctx.site.decisions.apply(request.id, Reveal(ctx.actor, digest, passwords))
@@ -110,8 +126,14 @@ async def _page(
     With `similar`, the form of Allow similar is open, if the page would offer to approve in one step.
     """
     view = (await ctx.site.view_cache.of(request, reveal)).seen_by(ctx.actor)
+    may_open_similar = any(
+        each.kind is ButtonKind.ALLOW_SIMILAR and not each.why_not for each in view.buttons(True)
+    )
+    choice = APPROVE.id if similar and may_open_similar else choice
     option = request.option(choice)
     form = await forms.form_for(ctx.site.request_service, request, choice) if view.may_act else ()
+    if form and option == APPROVE:
+        form = view.form_of(APPROVE) if _may_approve_here(view, ctx.actor.id) else ()
     problems = {**refusal.fields, **forms.problems_of(form, refusal)} if refusal else {}
     sent = await _form_as_sent(ctx, request, choice) if refusal else ()
     changes = changed_inputs(sent, ctx.form)
@@ -123,9 +145,6 @@ async def _page(
         len((await ctx.site.request_service.content_of(request)).editable) - len(form)
         if choice is None
         else 0
-    )
-    may_open_similar = any(
-        each.kind is ButtonKind.ALLOW_SIMILAR and not each.why_not for each in view.buttons(True)
     )
     is_same_version = ctx.form.get("digest") == request.digest
     trail = partial(dashboard.trail, chain=request.id)
@@ -143,7 +162,7 @@ async def _page(
         option=option,
         inputs=inputs,
         similar=view.grant_form(APPROVE) if similar and may_open_similar else None,
-        refuse_similar=view.grant_form(option) if option and inputs else None,
+        refuse_similar=view.grant_form(option) if option and option != APPROVE and inputs else None,
         chosen_scope=ctx.form.get(SCOPE) if is_same_version else None,
         typed=_text_not_shown_again(changes, inputs) if sent else ctx.typed,
         too_long=too_long if view.may_act else 0,
@@ -151,6 +170,12 @@ async def _page(
         thread_is_cut=len(replies) == _MAX_REPLIES,
         records=await ctx.site.store.read(partial(trail, limit=RECORDS_PER_PAGE, before=before)),
     )
+
+
+def _may_approve_here(view: RequestViewModel, person: str) -> bool:
+    """Otherwise the page shows its buttons, which say why not, or reveal what is masked first."""
+    approvals = view.request.approvals
+    return not view.why_not_approve and (not approvals.needs_reveal or person in approvals.revealed_to)
 
 
 async def _form_as_sent(ctx: PageContext, request: Request, choice: str | None) -> Form:

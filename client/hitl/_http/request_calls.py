@@ -201,14 +201,25 @@ class RequestFlows(RetryingCaller):
         return self._call_on_request(id, "POST", "/result", {"text": text, "ok": ok})
 
     def decide(
-        self, id: str, choice: str, comment: str | None, digest: str | None, values: Values | None
+        self,
+        id: str,
+        choice: str,
+        comment: str | None,
+        digest: str | None,
+        values: Values | None,
+        stage: str | None,
     ) -> Flow[Decision]:
         return self._call_on_request(
             id,
             "POST",
             "/decision",
-            {"choice": choice, "comment": comment, "digest": digest, "values": values},
+            {"choice": choice, "comment": comment, "digest": digest, "values": values}
+            # A server of 0.2.0 refuses keys that it does not know.
+            | ({"stage": stage} if stage else {}),
         )
+
+    def withdraw_vote(self, id: str) -> Flow[Decision]:
+        return self._call_on_request(id, "DELETE", "/vote", None)
 
     def edit(self, id: str, args: Values, digest: str | None) -> Flow[Decision]:
         return self._call_on_request(id, "POST", "/edit", {"args": args, "digest": digest})

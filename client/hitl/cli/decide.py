@@ -1,4 +1,4 @@
-"""`hitl approve`, `reject`, `modify`, `resolve` and `edit`, which need a person's token."""
+"""`hitl approve`, `reject`, `modify`, `resolve`, `edit` and `withdraw`, which need a person's token."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from hitl.cli.options import parse_pairs
-from hitl.cli.output import describe, json_option, print_outcome
+from hitl.cli.output import describe, json_option, print_outcome, stage_lines, tell
 from hitl.client import Client
 from hitl.errors import Refused
 from hitl.shared.constants import Code
@@ -37,7 +37,7 @@ def _decide(
     ids = [option["id"] for option in shown.request["options"]]
     choice = choice if choice in ids else choice.lower()
     digest = digest or shown.request["digest"]
-    decide = partial(client.decide, id, choice, comment, digest, values or None)
+    decide = partial(client.decide, id, choice, comment, digest, values or None, shown.request.get("stage"))
     try:
         decision = decide()
     except Refused as refusal:
@@ -51,11 +51,14 @@ def _decide(
         click.confirm("Approve this?", abort=True, err=True)
         decision = decide()
     print_outcome(decision, as_json)
+    if decision.is_open and not as_json:
+        for line in stage_lines(decision):
+            tell(line)
 
 
 @click.command()
 @click.argument("id")
-@click.option("--notes", help="Recorded with the approval.")
+@click.option("--notes", "--reason", "notes", help="Recorded with the approval. A policy may require it.")
 @_digest_option
 @json_option
 def approve(id: str, notes: str | None, digest: str | None, as_json: bool) -> None:
@@ -115,4 +118,13 @@ def edit(id: str, args: dict[str, str], digest: str | None, as_json: bool) -> No
     click.echo(json.dumps(edited.request) if as_json else describe(edited))
 
 
-COMMANDS = (approve, reject, modify, resolve, edit)
+@click.command()
+@click.argument("id")
+@json_option
+def withdraw(id: str, as_json: bool) -> None:
+    """Take back your approval of a request that is still open."""
+    request = Client().withdraw_vote(id)
+    click.echo(json.dumps(request.request) if as_json else describe(request))
+
+
+COMMANDS = (approve, reject, modify, resolve, edit, withdraw)

@@ -83,6 +83,12 @@ def describe(decision: Decision, revealed: bool = False) -> str:
     rows += [(line["label"], line["text"]) for line in request.get("annotations", ())]
     rows += [("Trigger", reason) for reason in decision.triggers.values()]
     rows += [("Link", f"{link['label']} {link['url']}") for link in request.get("links", ())]
+    rows += [("Stage", line) for line in stage_lines(decision)]
+    rows += [
+        ("Vote", ": ".join(filter(None, (vote["by"], vote["note"]))))
+        for vote in request.get("vote_records", ())
+        if decision.is_open or len(request["vote_records"]) > 1
+    ]
     rows += [("Feedback", f"{entry['by']}: {entry['text']}") for entry in decision.feedback]
     parts = [
         one_line(shown(request.get("title", ""))),
@@ -99,6 +105,15 @@ def describe(decision: Decision, revealed: bool = False) -> str:
     if count := request.get("masked") or masker.count:
         parts.append(f"{secrets_masked(count)}.")
     return "\n\n".join(part for part in parts if part)
+
+
+def stage_lines(decision: Decision) -> Iterator[str]:
+    for stage in decision.request.get("stages", ()):
+        needs = (
+            f"{need['count']} from {' or '.join(need['from']) or 'any approver'}" for need in stage["needs"]
+        )
+        votes = f"; approved by {', '.join(stage['votes'])}" if stage["votes"] else ""
+        yield f"{stage['name']} ({stage['status'].replace('_', ' ')}): {' and '.join(needs)}{votes}"
 
 
 def _option_lines(options: list[dict[str, Any]]) -> Iterator[str]:

@@ -10,7 +10,15 @@ from engine.events import EventType
 from engine.grants import giving
 from engine.permissions import Actor, may_withdraw_vote, role_of
 from engine.requests import timeouts
-from engine.requests.approvals import VoteResult, add_vote, is_staged, may_approve, progress_of, remove_vote
+from engine.requests.approvals import (
+    VoteResult,
+    add_vote,
+    is_staged,
+    may_approve,
+    progress_of,
+    remove_vote,
+    why_no_place_for,
+)
 from engine.requests.card_delivery import send_card_to
 from engine.requests.commands import Consider, Decide, Reveal, WithdrawVote
 from engine.requests.model import Feedback, Request, Role, Vote
@@ -74,9 +82,16 @@ def withdraw_vote(step: Transition, command: WithdrawVote) -> None:
 
 
 def consider(step: Transition, command: Consider) -> None:
-    option, _, _ = _check(step, command)
+    option, _, policy = _check(step, command)
     if command.for_a_grant:
         giving.check_may_give(step, command.actor, option)
+    if option.status == Status.APPROVED and step.context.roster.is_known:
+        # Nobody should write a note or read twenty pages for an approval that cannot count.
+        progress = progress_of(step.request, policy, step.context.roster)
+        if not progress.counts(command.actor.id) and (
+            problem := why_no_place_for(command.actor.id, progress)
+        ):
+            raise Refusal(Code.FORBIDDEN, problem)
     step.record(EventType.CONSIDERED, command.actor, option=option.id)
     if option.status == Status.APPROVED and step.request.approvals.needs_reveal:
         reveal(step, Reveal(command.actor, command.digest))

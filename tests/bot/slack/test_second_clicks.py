@@ -36,7 +36,9 @@ async def test_a_second_tap_on_a_list_that_has_moved_only_asks(world, where, kin
     row = next(n for n, block in enumerate(listed.blocks) if second in block["block_id"])
     for column in range(len(listed.blocks[row]["elements"])):
         await world.slack.tap(ANA, listed, (row, column))
-    await world.settle()
+        await world.settle()
+        if world.slack.modal(ANA) not in (None, listed):
+            await world.slack.close_modal(ANA)
     assert [await world.status(id) == "pending" for id in (first, second)] == [False, True]
     assert "Job 2" in listed.blocks[row]["elements"][0]["confirm"]["text"]["text"]
 

@@ -47,7 +47,8 @@ async def test_every_option_of_every_kind_leads_where_it_should(world, kind, sur
             {"Raise limit": "15", "Assign to someone": CAL}.get(label, "words") if starred != label else None
         )
         id, card = await world.ask(kind=kind)
-        assert card.buttons == [each.rstrip("*") for each in OPTIONS[kind]]
+        with_note = ["Approve with note"] if "Approve" in OPTIONS[kind] else []
+        assert card.buttons == [each.rstrip("*") for each in OPTIONS[kind]] + with_note
         if surface == "api":
             if text:
                 with pytest.raises(hitl.Refused):
