@@ -25,7 +25,9 @@ from storage.db.tables import (
     metadata,
     table_of,
 )
+from storage.report import indexing, text_index
 
+_INDEXING_SECONDS = 5
 # These tables matter only to running servers, and are not copied.
 _TRANSIENT_TABLES = (table_of(LeaseRow), table_of(ReloadRow), table_of(TurnRow))
 _TABLES = [table for table in metadata.sorted_tables if table not in _TRANSIENT_TABLES]
@@ -84,6 +86,9 @@ def back_up(url: str, file: Path) -> None:
                 target.session(True) as writing,
             ):
                 _copy(reading, writing)
+        if (written := Database(f"sqlite:///{draft}", migrate=False)).is_current:
+            # A report on the backup then has no need to change it.
+            indexing.catch_up(written.connect, _INDEXING_SECONDS)
         session = Sqlite(draft, create=False).connect()
         with closing(session.connection), session.transaction():
             restore_detection.mark_as_backup(session)
@@ -92,19 +97,23 @@ def back_up(url: str, file: Path) -> None:
 
 @contextmanager
 def read_without_migrating(url: str) -> Iterator[Session]:
-    """A read-only session that does not migrate a SQLite file, which an older hitl may still need.
+    with open_without_migrating(url) as database, database.session() as session:
+        yield session
+
+
+@contextmanager
+def open_without_migrating(url: str) -> Iterator[Database]:
+    """Opens a database to read it, and does not migrate a SQLite file, which an older hitl may still need.
 
     If the file's schema is old, a temporary copy is migrated and read.
     """
     database = Database(url, create=False, migrate=sqlite_path(url) is None)
     if database.is_current:
-        with database.session() as session:
-            yield session
+        yield database
         return
     with TemporaryDirectory() as folder:
         back_up(url, copy := Path(folder, "hitl.db"))
-        with Database(f"sqlite:///{copy}").session() as session:
-            yield session
+        yield Database(f"sqlite:///{copy}")
 
 
 def _is_same_file(source: Database, target: Database) -> bool:
@@ -128,6 +137,7 @@ def _copy(reading: Session, writing: Session) -> None:
         # Close the stream while its connection is still open, even if writing fails.
         with closing(reading.stream(Statement(select(table)))) as rows:
             writing.load(table, rows)
+    text_index.rebuild(writing)
     for table, users in _SERIAL_IDS.items():
         highest = (writing.all(Statement(select(func.max(each.c.id))))[0][0] for each in users)
         writing.number_after(table, max(each or 0 for each in highest))

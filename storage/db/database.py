@@ -19,6 +19,7 @@ from storage.db.sqlite import Sqlite
 SETTING = "HITL_DATABASE_URL"
 # The revisions in migrations/versions.
 SCHEMAS = ("1", "2", "3", "4", "5")
+_INDEXING_SECONDS = 30
 _POSTGRES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 
 
@@ -112,7 +113,16 @@ class Database:
                 return version == SCHEMAS[-1]
             _upgrade(connection)
             connection.commit()
+        if version:
+            _index_history(self)
         return True
+
+
+def _index_history(database: Database) -> None:
+    """A long history must not keep the server from starting, so the server indexes what is left."""
+    from storage.report import indexing
+
+    indexing.catch_up(database.connect, _INDEXING_SECONDS)
 
 
 def _upgrade(connection: Connection) -> None:

@@ -317,6 +317,54 @@ class SealRow(SQLModel, table=True):
     hash: str
 
 
+class ReportRow(SQLModel, table=True):
+    """A request's entry in the audit report. The migration adds `report_index`, a text index on `terms`."""
+
+    __tablename__ = "report_rows"
+    __table_args__ = (
+        UniqueConstraint("request_id", name="report_rows_by_request"),
+        Index("report_rows_by_time", "block", "asked_at", "number"),
+    )
+
+    number: int = Field(primary_key=True, sa_type=_SERIAL, sa_column_kwargs={"autoincrement": False})
+    # See `storage.report.text_index`.
+    block: int
+    request_id: str
+    asked_at: float = Field(sa_type=Double)
+    # The request's, when the entry was made.
+    chain_length: int
+    # Separated by spaces.
+    terms: str = Field(sa_type=Text)
+    # The whole of `storage.report.entries.Entry`.
+    entry: str = Field(sa_type=Text)
+
+
+class PersonRow(SQLModel, table=True):
+    """Somebody who is in the audit report."""
+
+    __tablename__ = "people"
+    __table_args__ = (_partial_index("people_wanted", "wanted_at", where="wanted_at IS NOT NULL"),)
+
+    id: str = Field(primary_key=True)
+    # Each name and email that they have had, as JSON, and the words in those.
+    names: str = Field(sa_type=Text)
+    words: str = Field(sa_type=Text)
+    # When they last acted, if Slack has not been asked about them since.
+    wanted_at: float | None = Field(sa_type=Double)
+    checked_at: float = Field(sa_type=Double)
+
+
+class ConfigVersionRow(SQLModel, table=True):
+    """A version of the config came into force."""
+
+    __tablename__ = "config_versions"
+
+    number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    version: str
+    at: float = Field(sa_type=Double)
+    text: str = Field(sa_type=Text)
+
+
 class TokenRow(SQLModel, table=True):
     __tablename__ = "tokens"
 

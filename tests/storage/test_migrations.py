@@ -15,6 +15,9 @@ from storage.db.tables import metadata
 from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 ADDED_IN_SCHEMA_5 = [
+    "config_versions",
+    "people",
+    "report_rows",
     "grants",
     "participants",
     "reloads",
@@ -82,6 +85,7 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
     world.sql("UPDATE requests SET state = ?", json.dumps(flat))
     for statement in (
         *(f"DROP TABLE {table}" for table in ADDED_IN_SCHEMA_5),
+        "DROP TABLE IF EXISTS report_index",
         "DROP INDEX requests_not_by_rule",
         "DROP INDEX requests_not_by_rule_for",
         "ALTER TABLE requests DROP COLUMN source",

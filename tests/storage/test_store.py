@@ -20,8 +20,10 @@ def database(database_url):
 
 
 def test_the_migrations_build_what_the_models_describe(database):
+    # The models cannot describe the text index, which differs between the databases.
+    options = {"include_name": lambda name, *_: not (name or "").startswith("report_index")}
     with database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
 
 
 @pytest.mark.only_on("sqlite")

@@ -43,6 +43,56 @@ def upgrade() -> None:
     _index_requests_not_decided_by_rules()
     _add_reloads()
     _add_redeem_tokens()
+    _add_report()
+    _add_config_versions()
+
+
+def _add_report() -> None:
+    """`Database` fills it afterwards, in small transactions."""
+    number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "report_rows",
+        sa.Column("number", number, primary_key=True, autoincrement=False),
+        sa.Column("block", sa.Integer(), nullable=False),
+        sa.Column("request_id", sa.String(), nullable=False),
+        sa.Column("asked_at", sa.Double(), nullable=False),
+        sa.Column("chain_length", sa.Integer(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("entry", sa.Text(), nullable=False),
+        sa.UniqueConstraint("request_id", name="report_rows_by_request"),
+    )
+    op.create_index("report_rows_by_time", "report_rows", ["block", "asked_at", "number"])
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(
+            "CREATE VIRTUAL TABLE report_index USING fts5(terms, content=report_rows, content_rowid=number, "
+            "tokenize=ascii, detail=none, columnsize=0)"
+        )
+    else:
+        # With fastupdate, each of a search's many look-ups would read a list of recent changes.
+        op.execute(
+            "CREATE INDEX report_index ON report_rows "
+            "USING gin (array_to_tsvector(string_to_array(terms, ' '))) WITH (fastupdate = off)"
+        )
+    op.create_table(
+        "people",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("names", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("wanted_at", sa.Double()),
+        sa.Column("checked_at", sa.Double(), nullable=False),
+    )
+    where = sa.text("wanted_at IS NOT NULL")
+    op.create_index("people_wanted", "people", ["wanted_at"], sqlite_where=where, postgresql_where=where)
+
+
+def _add_config_versions() -> None:
+    op.create_table(
+        "config_versions",
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+    )
 
 
 def _add_redeem_tokens() -> None:

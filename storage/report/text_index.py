@@ -1,0 +1,101 @@
+"""The database's own text index: FTS5 on SQLite, and GIN on PostgreSQL.
+
+Rows are numbered in the order in which they were asked, and each block of numbers has its own terms, which
+begin with the block's number. A search reads a block at a time and stops when its page is full, so a common
+word costs no more in a long history than in a short one.
+"""
+
+from collections.abc import Iterable
+
+from sqlalchemy import text
+
+from storage.db.session import Session, Statement
+from storage.report.terms import AllOf, Condition
+from storage.report.words import Word
+
+BLOCK_SIZE = 16_384
+_PAGES_PER_MERGE = 50
+
+_ADD = Statement(text("INSERT INTO report_index (rowid, terms) VALUES (:number, :terms)"))
+_REMOVE = Statement(
+    text("INSERT INTO report_index (report_index, rowid, terms) VALUES ('delete', :number, :terms)")
+)
+_REBUILD = Statement(text("INSERT INTO report_index (report_index) VALUES ('rebuild')"))
+_MERGE = Statement(text("INSERT INTO report_index (report_index, rank) VALUES ('merge', :pages)"))
+_SQLITE_MATCH = "SELECT rowid FROM report_index WHERE report_index MATCH :query"
+# The expression is that of the index. Neither it nor the cast parses text, so no locale has a say.
+_POSTGRES_MATCH = (
+    "SELECT number FROM report_rows "
+    "WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(:query AS tsquery)"
+)
+_MATCHES = {
+    (dialect, order): Statement(text(sql.format(order)))
+    for order in ("ASC", "DESC")
+    for dialect, sql in (
+        ("sqlite", f"{_SQLITE_MATCH} AND rowid BETWEEN :low AND :high ORDER BY rowid {{}} LIMIT :limit"),
+        # Without MATERIALIZED, the planner may walk the primary key and test each row.
+        (
+            "postgresql",
+            f"WITH found AS MATERIALIZED ({_POSTGRES_MATCH}) SELECT number FROM found "
+            "WHERE number BETWEEN :low AND :high ORDER BY number {} LIMIT :limit",
+        ),
+    )
+}
+# A scan of the table would work out that expression for every row.
+_USE_THE_INDEX = Statement(text("SET LOCAL enable_seqscan = off"))
+
+
+def stored_terms(number: int, terms: Iterable[str]) -> str:
+    block = str(number // BLOCK_SIZE)
+    return block + f" {block}".join(terms)
+
+
+def replace(session: Session, number: int, old: str | None, new: str) -> None:
+    """PostgreSQL keeps its index up to date by itself."""
+    if _is_sqlite(session) and old != new:
+        if old:
+            session.run(_REMOVE, number=number, terms=old)
+        session.run(_ADD, number=number, terms=new)
+
+
+def rebuild(session: Session) -> None:
+    """For rows that were loaded in bulk."""
+    if _is_sqlite(session):
+        session.run(_REBUILD)
+
+
+def erase_removed_terms(session: Session, first_step: bool) -> bool:
+    """Merges some of FTS5's segments, which keep removed terms until then. Returns whether more is left."""
+    if not _is_sqlite(session):
+        return False
+    before = session.connection.total_changes
+    # A negative count starts a merge of all segments, and a positive one continues it.
+    session.run(_MERGE, pages=-_PAGES_PER_MERGE if first_step else _PAGES_PER_MERGE)
+    return bool(session.connection.total_changes - before > 1)
+
+
+def prepare_to_match(session: Session) -> None:
+    if not _is_sqlite(session):
+        session.run(_USE_THE_INDEX)
+
+
+def matches(session: Session, condition: Condition, numbers: range, limit: int) -> list[int]:
+    """The first of those rows that meet the condition. They lie in one block, and may be descending."""
+    low, high = sorted((numbers[0], numbers[-1]))
+    statement = _MATCHES[session.dialect.name, "ASC" if numbers.step > 0 else "DESC"]
+    query = _query(condition, low // BLOCK_SIZE, _is_sqlite(session))
+    return [number for (number,) in session.all(statement, query=query, low=low, high=high, limit=limit)]
+
+
+def _query(condition: Condition, block: int, is_sqlite: bool) -> str:
+    """A term holds only letters, marks and digits, so nothing in it can end the quotes."""
+    if isinstance(condition, Word):
+        quoted, wildcard = ('"{}{}"', "*") if is_sqlite else ("'{}{}'", ":*")
+        return quoted.format(block, condition.text) + (wildcard if condition.is_prefix else "")
+    both, either = (" AND ", " OR ") if is_sqlite else (" & ", " | ")
+    operator = both if isinstance(condition, AllOf) else either
+    return f"({operator.join(_query(each, block, is_sqlite) for each in condition.conditions)})"
+
+
+def _is_sqlite(session: Session) -> bool:
+    return session.dialect.name == "sqlite"
