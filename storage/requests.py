@@ -211,5 +211,6 @@ def _deadline_for_lists(request: Request) -> float | None:
     """Without the time given back for a late card or an outage, which would move rows between pages."""
     if request.status != Status.PENDING:
         return request.deadline
-    as_asked = request.created_at + request.timers.schedule.timeout
+    opened = request.approvals.opened
+    as_asked = (opened[-1].at if opened else request.created_at) + request.timers.schedule.timeout
     return min(as_asked, request.timers.expires_at or as_asked)

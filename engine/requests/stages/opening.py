@@ -15,8 +15,9 @@ def follow_votes(step: Transition) -> None:
     state = request.approvals
     if not (request.is_open and state.stages and policy):
         return
-    # While Slack has not said who the people are, votes that still count could look as if they did not.
-    if state.votes and not roster.is_known:
+    # While Slack has not said who the people are, votes that still count could look as if they did not,
+    # and a stage's people could not be called.
+    if (state.opened or state.votes or request.delivery.cards) and not roster.is_known:
         return
     progress = approvals.progress_of(request, policy, roster)
     if not state.opened or state.opened[-1].stage != progress.stage.name:
