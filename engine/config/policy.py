@@ -108,7 +108,7 @@ class Grants(StrictModel):
 
 class Need(StrictModel):
     people: People = Field(alias="from")
-    count: int = Field(1, ge=1, le=MAX_PLACES, strict=True)
+    count: int = Field(1, ge=1, le=MAX_PLACES)
 
 
 class StageRules(StrictModel):
