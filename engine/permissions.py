@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, Protocol
 
 from engine.config.policy import EVERYONE_IN_CHANNEL, Policy
@@ -23,6 +24,12 @@ class Actor:
 
 
 SYSTEM = Actor("system", "hitl", "system")
+
+
+@lru_cache(maxsize=256)
+def _union(groups: tuple[frozenset[str], ...]) -> frozenset[str]:
+    """Kept, because every command asks again, and a group may have thousands of members."""
+    return groups[0] if len(groups) == 1 else frozenset().union(*groups)
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Roster:
 
     def people_behind(self, names: Sequence[str]) -> frozenset[str]:
         """A name that the policy no longer has stands for nobody."""
-        return frozenset().union(*(self.members.get(name, ()) for name in names))
+        return _union(tuple(self.members.get(name, frozenset()) for name in names))
 
     @property
     def mentions_in_a_thread(self) -> tuple[str, ...]:

@@ -72,7 +72,8 @@ def progress_of(
     def people_for(places: Places) -> frozenset[str]:
         # Being a lead or an assignee makes nobody a member of the group that a place is for.
         if places.names:
-            return roster.people_behind(places.names) - barred
+            people = roster.people_behind(places.names)
+            return people if people.isdisjoint(barred) else people - barred
         return possible_deciders(request, policy, roster)
 
     return Progress(
