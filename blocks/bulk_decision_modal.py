@@ -77,7 +77,8 @@ def _entry(view: RequestViewModel, page: Page) -> list[kit.Block | None]:
         for each in request.options
         if each.id in labels and each.status and not each.form
     }
-    if budget.left_out or request.approvals.needs_reveal or not 0 < len(options) <= _MAX_OPTIONS_PER_REQUEST:
+    needs_more_room = budget.left_out or request.approvals.needs_reveal or request.questions
+    if needs_more_room or not 0 < len(options) <= _MAX_OPTIONS_PER_REQUEST:
         return []
     with_comment = [
         option.label for option in request.options if option.id in options and takes_words(option)

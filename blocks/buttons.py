@@ -19,6 +19,9 @@ _FEW_OPTIONS = 6
 _MAX_REF_LENGTH = 205
 # Slack allows 75 characters on a button, but its apps may cut a label at about 30.
 MAX_UNCUT_LABEL = 29
+# A button about a question has this, one of the three words below, and a question's number as its action id.
+QUESTION_ACTION = "question"
+ASK, ASK_COLLEAGUES, REQUEST_CHANGES = "ask", "colleagues", "changes"
 
 
 class Action(StrEnum):

@@ -3,6 +3,8 @@
 import slackblocks as kit
 
 from blocks.buttons import (
+    ASK,
+    QUESTION_ACTION,
     Action,
     decision_buttons,
     request_actions,
@@ -25,7 +27,7 @@ from blocks.kit.escaping import escape, is_plain, plain
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import Budget
 from blocks.request_body import body
-from blocks.viewmodel import status
+from blocks.viewmodel import questions, status
 from blocks.viewmodel.request import RequestViewModel
 from blocks.viewmodel.text import join, plural
 from engine.config.policy import USER_ID
@@ -126,6 +128,8 @@ def _footer(
 ) -> Blocks:
     request = view.request
     more = [view_all_button()] if left_out else []
+    may_ask = request.takes_questions and view.may_act
+    ask = [button("Ask a question", f"{QUESTION_ACTION}:{ASK}:0")] if may_ask else []
     footer = [
         f"`{request.id}`",
         request.task_id and f"of `{request.task_id}`",
@@ -139,11 +143,11 @@ def _footer(
         request_actions(request, decision_buttons(view, not left_out, confirm), origin),
         request_actions(
             request,
-            [*more, *secondary_buttons(view), *link_buttons(links), *vote_buttons(view, not left_out)],
+            [*more, *secondary_buttons(view), *link_buttons(links), *vote_buttons(view, not left_out), *ask],
             origin,
         ),
         # These come after the buttons, which must not move when a note is added.
-        context(*map(mrkdwn, view.vote_notes(whole=False))),
+        context(*map(mrkdwn, [questions.summary(request), *view.vote_notes(whole=False)])),
         context(" · ".join(filter(None, footer))),
     ]
 
@@ -206,5 +210,6 @@ def _reply_hint(view: RequestViewModel) -> str | None:
         return "Answer with the buttons, not by a reply"
     option = request.option(KINDS[request.kind].on_reply)
     if option and option.prompt and policy.replies == "modify":
-        return f"A reply in the thread counts as {option.label}"
+        unless = ", unless it asks a question" if request.approves or request.takes_questions else ""
+        return f"A reply in the thread counts as {option.label}{unless}"
     return "Reply in the thread to comment"

@@ -28,6 +28,7 @@ from bot.services.backup_recovery import recover_from_restores
 from bot.services.container import Services
 from bot.services.transactions import SlackHealth
 from bot.services.waiting.waiters import Waiters
+from bot.services.waiting.waking import wake_callers
 from bot.slack.client.connection import HttpConnection, SlackConnection, SocketConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
@@ -153,7 +154,7 @@ async def running(
         scheduler, background = Scheduler(), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
         task_waiters = Waiters[Task](lambda task: task.is_blocked)
-        transactions.on_request_commit(lambda step: waiters.changed(step.request.id, step.request))
+        transactions.on_request_commit(partial(wake_callers, waiters))
         transactions.on_request_commit(timers.on_commit)
         transactions.on_request_commit(outbox_worker.on_commit)
         transactions.on_request_commit(app_home.on_commit)

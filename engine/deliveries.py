@@ -7,6 +7,7 @@ from engine.config.notify import EventName
 from engine.requests.model import Card
 
 NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused", "stage_opened"]
+QuestionNews = Literal["asked", "answered", "declined", "overdue"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,27 @@ class TellVoteReset:
     to: str
     why: Literal["edited", "stage_reopened"] = "edited"
     type: Literal["vote_reset"] = "vote_reset"
+
+
+@dataclass(frozen=True)
+class QuestionNote:
+    """A message under a card, or with no `thread_ts` a DM. It is sent even if the request has ended."""
+
+    to: str
+    thread_ts: str | None
+    number: int
+    news: QuestionNews
+    type: Literal["question_note"] = "question_note"
+
+
+@dataclass(frozen=True)
+class ChaseQuestion:
+    """At `due`, tells the asker if their question has got nowhere."""
+
+    to: str
+    number: int
+    due: float
+    type: Literal["question_chase"] = "question_chase"
 
 
 @dataclass(frozen=True)
@@ -123,6 +145,8 @@ Delivery = (
     | Nudge
     | Redraw
     | ReadThreads
+    | QuestionNote
+    | ChaseQuestion
     | PostRun
     | RedrawRun
     | PostTaskCard

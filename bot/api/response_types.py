@@ -7,6 +7,7 @@ from typing_extensions import TypedDict  # Pydantic cannot read typing's before 
 
 from engine.config.task_limits import Limits
 from engine.content.forms import FieldType, Scalar
+from engine.requests.questions.model import QuestionStatus
 from engine.tasks.model import Advice, CheckpointType
 from hitl.shared.constants import Status
 
@@ -58,6 +59,16 @@ class FeedbackView(TypedDict):
     text: str
 
 
+class QuestionView(TypedDict):
+    number: int
+    by: str
+    text: str
+    asked_at: Time
+    to: Literal["caller", "colleagues"]
+    status: Annotated[QuestionStatus | None, Field(description="Null for a question to colleagues.")]
+    answer: str | None
+
+
 class ResultView(TypedDict):
     ok: bool
     text: str
@@ -88,6 +99,7 @@ class MaskableFields(TypedDict):
     links: list[LinkView]
     comment: str | None
     feedback: list[FeedbackView]
+    questions: list[QuestionView]
     result: ResultView | None
 
 
@@ -108,6 +120,7 @@ class RequestView(MaskableFields, Private):
     source: Annotated[str | None, Field(description="What ended it, such as person or rule:NAME.")]
     rule: Annotated[str | None, Field(description="The rule that decided it, or sent it to people.")]
     digest: str
+    takes_questions: bool
     editable: tuple[str, ...]
     edited_by: tuple[str, ...]
     annotations: Annotated[

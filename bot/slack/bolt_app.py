@@ -7,11 +7,14 @@ import re
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
+from blocks import questions
+from blocks.buttons import QUESTION_ACTION
 from blocks.modals import CALLBACK_ID
 from bot.slack.client.web_api import Identity, Json, SlackApi
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.messages import Replies
+from bot.slack.listeners.questions import QuestionControls
 from bot.slack.listeners.slash_command import SlashCommand
 from bot.slack.listeners.view_submissions import Submissions
 
@@ -27,6 +30,7 @@ def build_bolt_app(
     replies: Replies,
     slash_command: SlashCommand,
     app_home: AppHome,
+    question_controls: QuestionControls,
 ) -> AsyncApp:
     # With these set, Bolt turns to OAuth and drops our token.
     for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
@@ -52,6 +56,16 @@ def build_bolt_app(
         # Bolt would drop the deletion of a card as the bot's own event. The listener skips its messages.
         ignoring_self_events_enabled=False,
     )
+
+    # Bolt takes the first listener that matches.
+    @app.action(re.compile(f"^{QUESTION_ACTION}:"))
+    async def click_about_a_question(ack: AsyncAck, body: Json) -> None:
+        await question_controls.on_click(body)
+        await ack()
+
+    @app.view(questions.CALLBACK_ID)
+    async def submit_a_question(ack: AsyncAck, body: Json) -> None:
+        await ack(**await question_controls.on_submit(body))
 
     @app.action(_ANY)
     async def click(ack: AsyncAck, body: Json) -> None:

@@ -146,6 +146,7 @@ class ThreadBackfill:
         return None
 
     async def _read(self, request: Request) -> bool:
-        return await self._threads.read(
-            request.id, (*request.delivery.cards, *request.delivery.lost_cards), request.feedback
-        )
+        questions = (Feedback(each.by, each.text, each.ref) for each in request.questions)
+        kept = {each.ref: each for each in (*questions, *request.feedback)}
+        cards = (*request.delivery.cards, *request.delivery.lost_cards)
+        return await self._threads.read(request.id, cards, list(kept.values()))

@@ -13,6 +13,7 @@ from bot.slack.delivery.audit_anchor import AnchorPoster
 from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
+from bot.slack.delivery.question_notes import QuestionNotes
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.delivery.task_cards import TaskCards
@@ -21,6 +22,7 @@ from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.messages import Replies
 from bot.slack.listeners.modals import Modals
+from bot.slack.listeners.questions import QuestionControls
 from bot.slack.listeners.slash_command import SlashCommand
 from bot.slack.listeners.task_controls import TaskControls
 from bot.slack.listeners.view_submissions import Submissions
@@ -28,10 +30,12 @@ from bot.slack.thread_backfill import ThreadBackfill
 from bot.slack.thread_reader import ThreadReader
 from bot.workers.outage_monitor import OutageMonitor
 from engine.deliveries import (
+    ChaseQuestion,
     Nudge,
     PostCard,
     PostRun,
     PostTaskCard,
+    QuestionNote,
     ReadThreads,
     Redraw,
     RedrawRun,
@@ -65,6 +69,7 @@ class SlackWiring:
         self._cards = Cards(
             store, clock, services.health, requests, cards, view_cache, poster, messenger, identity, runs
         )
+        self._question_notes = QuestionNotes(clock, requests, view_cache, poster, identity)
         self._task_cards = TaskCards(
             store, clock, people, requests, tasks, cards, view_cache, messenger, poster, identity
         )
@@ -115,6 +120,7 @@ class SlackWiring:
             replies=replies,
             slash_command=slash_command,
             app_home=self.app_home,
+            question_controls=QuestionControls(requests, view_cache, messenger, modals),
         )
 
     async def deliver(self, job: jobs.Job) -> None:
@@ -129,6 +135,10 @@ class SlackWiring:
                 await self._cards.tell_vote_reset(job, delivery)
             case Redraw():
                 await self._cards.redraw(job, delivery)
+            case QuestionNote():
+                await self._question_notes.post(job, delivery)
+            case ChaseQuestion():
+                await self._question_notes.chase(job, delivery)
             case PostRun():
                 await self._run_summaries.post(job, delivery)
             case RedrawRun():

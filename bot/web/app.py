@@ -8,7 +8,7 @@ from bot.services.requests.decision_service import DecisionService
 from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
-from bot.web.pages import audit, charts, deliveries, grants, lists, login, request, task
+from bot.web.pages import audit, charts, deliveries, grants, lists, login, questions, request, task
 
 
 def mount_dashboard(app: web.Application, services: Services, decisions: DecisionService) -> None:
@@ -36,6 +36,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
             web.get("/", _to_home),
             web.get("/requests/{id}", signed_in(request.show)),
             web.post("/requests/{id}", signed_in(request.answer)),
+            web.post("/requests/{id}/questions", signed_in(questions.ask)),
             web.post("/requests/{id}/revoke", signed_in(grants.revoke)),
             web.get("/grants", signed_in(grants.show)),
             web.get("/tasks", signed_in(lists.tasks)),

@@ -15,6 +15,7 @@ from hitl.shared.constants import Code, Status
 _MESSAGES = {
     "edited": "Your changes are saved. That is not an approval, and earlier approvals no longer count.",
     "withdrawn": "Your vote is withdrawn. You can approve again while the request is open.",
+    "asked": "Your question has been sent, and the request stays open.",
     "unchanged": "You changed nothing.",
     "pause": "You paused this task.",
     "resume": "You resumed this task.",

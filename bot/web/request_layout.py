@@ -28,12 +28,14 @@ _OPEN_ANOTHER_STEP = (
 
 def fits_in_a_list(view: RequestViewModel) -> bool:
     lines = sum(1 + part.text.count("\n") for part in view.content.parts)
-    return view.content.length <= _MAX_CHARACTERS and lines <= _MAX_LINES
+    return view.content.length <= _MAX_CHARACTERS and lines <= _MAX_LINES and not view.request.questions
 
 
 def version(view: RequestViewModel) -> str:
     """The page's script compares this to learn that the buttons on screen no longer apply."""
-    return f"{view.request.digest} {view.may_act} {view.request.stage or ''}".rstrip()
+    request = view.request
+    questions = [f"{each.number}:{each.status}" for each in request.questions]
+    return " ".join(filter(None, [request.digest, str(view.may_act), request.stage, *questions]))
 
 
 def buttons(view: RequestViewModel, whole: bool) -> list[Button]:

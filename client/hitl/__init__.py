@@ -14,6 +14,7 @@ from hitl._http.task_calls import Instruction, Step, TaskFields
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import Aborted, BadWebhook, HitlError, NotApproved, Refused, Unreachable
+from hitl.questions import Question
 from hitl.shared.constants import Status
 from hitl.tasks import AsyncTask, Task
 
@@ -33,6 +34,7 @@ __all__ = [
     "HitlError",
     "Instruction",
     "NotApproved",
+    "Question",
     "Refused",
     "Status",
     "Step",

@@ -12,6 +12,8 @@ from hitl._http.request_calls import Duration, Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
+from hitl.questions import OnQuestion, QuestionsAsked
+from hitl.questions.async_answerer import AsyncAnswerer
 from hitl.tasks import AsyncTask
 
 
@@ -35,9 +37,13 @@ class AsyncClient(BaseClient):
         return await self._run(self._flows.get(id))
 
     async def wait(
-        self, id: str, timeout: Duration | None = None, progress: Progress | None = None
+        self,
+        id: str,
+        timeout: Duration | None = None,
+        progress: Progress | None = None,
+        on_question: OnQuestion | None = None,
     ) -> Decision:
-        return await self._run(self._flows.wait(id, timeout, progress))
+        return await self._run(self._flows.wait(id, timeout, progress, on_question=on_question))
 
     async def claim(self, id: str, nonce: str | None = None) -> Decision:
         return await self._run(self._flows.claim(id, nonce))
@@ -59,11 +65,18 @@ class AsyncClient(BaseClient):
         digest: str | None = None,
         values: Values | None = None,
         stage: str | None = None,
+        questions_seen: int = 0,
     ) -> Decision:
-        return await self._run(self._flows.decide(id, choice, comment, digest, values, stage))
+        return await self._run(self._flows.decide(id, choice, comment, digest, values, stage, questions_seen))
 
     async def withdraw_vote(self, id: str) -> Decision:
         return await self._run(self._flows.withdraw_vote(id))
+
+    async def question(self, id: str, text: str) -> Decision:
+        return await self._run(self._flows.question(id, text))
+
+    async def answer(self, id: str, number: int, text: str | None) -> Decision:
+        return await self._run(self._flows.answer(id, number, text))
 
     async def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
         return await self._run(self._flows.edit(id, args, digest))
@@ -128,9 +141,15 @@ class AsyncClient(BaseClient):
         )
 
     async def _run(self, flow: Flow[T]) -> T:
+        answerer = None
         try:
             step = next(flow)
             while True:
+                if isinstance(step, QuestionsAsked):
+                    answerer = answerer or AsyncAnswerer(step.handler, self.answer)
+                    answerer.add(step.questions)
+                    step = next(flow)
+                    continue
                 try:
                     answer = await self._perform(step)
                 except GeneratorExit:
@@ -142,6 +161,9 @@ class AsyncClient(BaseClient):
         except StopIteration as finished:
             result: T = finished.value
             return result
+        finally:
+            if answerer:
+                answerer.stop()
 
     async def _perform(self, step: HttpCall | float) -> HttpResponse | None:
         if not isinstance(step, HttpCall):

@@ -10,6 +10,8 @@ from hitl._http.request_calls import Duration, Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
+from hitl.questions import OnQuestion, QuestionsAsked
+from hitl.questions.thread_answerer import ThreadAnswerer
 from hitl.tasks import Task
 
 if TYPE_CHECKING:
@@ -39,9 +41,15 @@ class Client(BaseClient):
     def get(self, id: str) -> Decision:
         return self._run(self._flows.get(id))
 
-    def wait(self, id: str, timeout: Duration | None = None, progress: Progress | None = None) -> Decision:
+    def wait(
+        self,
+        id: str,
+        timeout: Duration | None = None,
+        progress: Progress | None = None,
+        on_question: OnQuestion | None = None,
+    ) -> Decision:
         """The request once it has ended, or as it is after `timeout`. Claim an approval before acting."""
-        return self._run(self._flows.wait(id, timeout, progress))
+        return self._run(self._flows.wait(id, timeout, progress, on_question=on_question))
 
     def claim(self, id: str, nonce: str | None = None) -> Decision:
         """Spends an approval. True for one claimant, or for all that give the same nonce."""
@@ -70,13 +78,22 @@ class Client(BaseClient):
         digest: str | None = None,
         values: Values | None = None,
         stage: str | None = None,
+        questions_seen: int = 0,
     ) -> Decision:
         """Needs a person's token. With `stage`, an approval counts only while that stage is open."""
-        return self._run(self._flows.decide(id, choice, comment, digest, values, stage))
+        return self._run(self._flows.decide(id, choice, comment, digest, values, stage, questions_seen))
 
     def withdraw_vote(self, id: str) -> Decision:
         """Takes back the person's approval of a request that is still open."""
         return self._run(self._flows.withdraw_vote(id))
+
+    def question(self, id: str, text: str) -> Decision:
+        """Asks about a request, and leaves it open. Needs a person's token."""
+        return self._run(self._flows.question(id, text))
+
+    def answer(self, id: str, number: int, text: str | None) -> Decision:
+        """Answers a person's question, once. None says that there is no answer."""
+        return self._run(self._flows.answer(id, number, text))
 
     def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
         """Changes editable args, without approving. Needs a person's token."""
@@ -146,9 +163,15 @@ class Client(BaseClient):
 
     def _run(self, flow: Flow[T]) -> T:
         """Drives a flow to its end. An exception such as Ctrl-C is thrown into it, so it can clean up."""
+        answerer = None
         try:
             step = next(flow)
             while True:
+                if isinstance(step, QuestionsAsked):
+                    answerer = answerer or ThreadAnswerer(step.handler, self.answer)
+                    answerer.add(step.questions)
+                    step = next(flow)
+                    continue
                 try:
                     answer = self._perform(step)
                 except BaseException as interruption:
@@ -158,6 +181,9 @@ class Client(BaseClient):
         except StopIteration as finished:
             result: T = finished.value
             return result
+        finally:
+            if answerer:
+                answerer.stop()
 
     def _perform(self, step: HttpCall | float) -> HttpResponse | None:
         if not isinstance(step, HttpCall):

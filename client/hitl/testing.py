@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Fields
@@ -55,6 +55,11 @@ class People:
     # The bodies of the requests and checks that were made, and of the tasks' reports.
     asked: list[Json] = field(default_factory=list)
     reports: list[Json] = field(default_factory=list)
+    # What `on_question` answered, in order. None stands for no answer.
+    answers: list[str | None] = field(default_factory=list)
+    _questions: list[tuple[str, str]] = field(default_factory=list)
+    # The outcome of each request that waits for answers first.
+    _held_back: dict[str, Json] = field(default_factory=dict)
     _rules: list[_Rule] = field(default_factory=list)
     _requests: dict[str, Json] = field(default_factory=dict)
     _keys: dict[str, tuple[str, Json]] = field(default_factory=dict)
@@ -108,6 +113,10 @@ class People:
         """For checks: no trigger fires. The fake does not read the facts."""
         self._rules.append(_Rule(title, {}, times))
 
+    def question(self, title: str, text: str) -> None:
+        """Asked about each matching request. The scripted decision follows once all are answered."""
+        self._questions.append((title, text))
+
     def steer(self, action: str, text: str = "") -> None:
         """An instruction for the next report, checkpoint or poll of any task."""
         if action in ("pause", "approve"):
@@ -126,7 +135,8 @@ class People:
 
     def _serve(self, call: HttpCall) -> HttpResponse:
         _, _, collection, *rest = map(unquote, urlsplit(call.path).path.split("/"))
-        body = json.loads(call.body) if call.body else {}
+        # A waiting claim has its nonce in the query.
+        body = json.loads(call.body) if call.body else dict(parse_qsl(urlsplit(call.path).query))
         with self._lock:
             if collection == "tasks":
                 status, answer = self._task(rest, call.method, body)
@@ -142,6 +152,10 @@ class People:
         request, action = self._requests.get(rest[0]), "".join(rest[1:])
         if request is None:
             return _refused(404, Code.NOT_FOUND, f"there is no request {rest[0]}")
+        if action == "answers":
+            return 200, self._take_answer(request, body)
+        if request["id"] in self._held_back and action in ("", "claim"):
+            return 200, request
         if action in ("claim", "redeem"):
             if request["status"] != Status.APPROVED:
                 return _refused(409, Code.NOT_APPROVED, "it is not approved")
@@ -161,11 +175,41 @@ class People:
             return _refused(409, Code.TOO_LATE, "a scripted request ends as soon as it is made")
         return 200, request
 
+    def _ask_questions(self, request: Json) -> None:
+        texts = [text for title, text in self._questions if _matches(request["title"], title)]
+        if not texts:
+            return
+        if not request.get("takes_questions"):
+            raise Unscripted(f"the test asks about {request['title']!r}, which has no on_question")
+        self._held_back[request["id"]] = dict(request)
+        request |= dict.fromkeys(("choice", "decided_by", "comment", "source"))
+        request["status"] = Status.PENDING
+        request["questions"] = [
+            {
+                "number": number,
+                "by": PERSON,
+                "text": text,
+                "to": "caller",
+                "status": "waiting",
+                "answer": None,
+            }
+            for number, text in enumerate(texts, 1)
+        ]
+
+    def _take_answer(self, request: Json, body: Json) -> Json:
+        text = (body["text"] or "").strip() or None
+        self.answers.append(text)
+        question = request["questions"][body["question"] - 1]
+        question |= {"status": "answered" if text else "declined", "answer": text}
+        if all(each["status"] != "waiting" for each in request["questions"]):
+            request |= self._held_back.pop(request["id"], {})
+        return request
+
     def _create(self, body: Json, is_check: bool) -> tuple[int, Json]:
         known = ["title", *Fields.__annotations__]
         for name in body.keys() - set(known):
             return _refused(422, Code.INVALID, unknown("key", name, known))
-        content = {name: value for name, value in body.items() if name != "timeout"}
+        content = {name: value for name, value in body.items() if name not in ("timeout", "takes_questions")}
         if body["key"] in self._keys:
             id, first = self._keys[body["key"]]
             if first != content:
@@ -177,13 +221,12 @@ class People:
             if not outcome:
                 return 200, {"triggers": [], "request": None}
             request = self._remember(body, content, outcome)
+            self._ask_questions(request)
         return 200, {"triggers": ["scripted"], "request": request} if is_check else request
 
     def _outcome(self, body: Json, is_check: bool) -> Json:
         for rule in self._rules:
-            # Titles often hold question marks and brackets, so only the star is a wildcard.
-            pattern = rule.title.replace("[", "[[]").replace("?", "[?]")
-            matches = fnmatchcase(body["title"], pattern) and fnmatchcase(body.get("tool", ""), rule.tool)
+            matches = _matches(body["title"], rule.title) and fnmatchcase(body.get("tool", ""), rule.tool)
             if rule.times != 0 and matches and (rule.outcome or is_check):
                 if rule.times is not None:
                     rule.times -= 1
@@ -239,6 +282,11 @@ class People:
             "instructions": abort or self._instructions[body["seen"] :],
             "task": task,
         }
+
+
+def _matches(title: str, pattern: str) -> bool:
+    """Titles often hold question marks and brackets, so only the star is a wildcard."""
+    return fnmatchcase(title, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def _by_rule(name: str) -> Json:

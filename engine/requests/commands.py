@@ -8,6 +8,7 @@ from engine.content.model import Content
 from engine.grants.model import GrantChoice
 from engine.permissions import Actor, Roster
 from engine.requests.model import Card
+from engine.requests.questions.commands import QuestionCommand
 from engine.risk.triggers import Facts
 
 
@@ -29,6 +30,7 @@ class CreateRequest:
     joins: bool = False
     # If the new request is approved at once, it is claimed with this nonce in the same transaction.
     claim_nonce: str | None = None
+    takes_questions: bool = False
 
     def expires_at(self, now: float) -> float | None:
         return now + self.timeout if self.timeout else self.until
@@ -49,6 +51,8 @@ class Decide:
     grant: GrantChoice | None = None
     # The stage that the person saw open. An approval that was meant for it counts in no other.
     stage: str | None = None
+    # The number of the last question that the person was shown.
+    questions_seen: int = 0
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,8 @@ class Reply:
     edit: bool = False
     # Meant for other people rather than for the task.
     aside: bool = False
+    # It is an aside only because its thread is shared by all of a run's requests.
+    in_a_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -260,6 +266,7 @@ Command = (
     | Edit
     | Rerouted
     | Reply
+    | QuestionCommand
     | Cancel
     | Claim
     | Redeem

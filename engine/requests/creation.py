@@ -19,6 +19,7 @@ from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, problem_with_approvers
 from engine.requests.commands import Claim, CreateRequest
 from engine.requests.model import Approvals, Edits, Request, Source, Timers
+from engine.requests.questions import asking
 from engine.requests.routing import logged_rules, routing_of, schedule_of
 from engine.requests.runs import run_of
 from engine.requests.stages import opening
@@ -131,6 +132,8 @@ def open_request(
             raise Refusal(Code.INVALID, problem)
         opening.follow_votes(opened)
         post_first_cards(opened)
+        if predecessor and predecessor.is_open:
+            asking.carry_over(predecessor, request)
         # Somebody who was assigned a question must not gain the right to approve an action by its revision.
         if follows and (follows.approves or not request.approves):
             _return_to_whoever_answered(opened, follows)
@@ -207,6 +210,7 @@ def _new_request(
         task_id=content.task_id,
         lineage=predecessor.lineage if predecessor else id,
         doubted=admission.contested,
+        takes_questions=command.takes_questions,
     )
 
 

@@ -13,6 +13,14 @@ from engine.permissions import SYSTEM
 from engine.requests import card_delivery, claims, commands, policy_changes, redemption, routing, timeouts
 from engine.requests.answers import decisions, edits, replies
 from engine.requests.model import Request
+from engine.requests.questions import asking, in_threads
+from engine.requests.questions.commands import (
+    AnswerQuestion,
+    AskQuestion,
+    ChooseAddressee,
+    ConsiderAsking,
+    QuestionOverdue,
+)
 from engine.requests.stages import opening
 from engine.requests.transition import Transition
 
@@ -59,6 +67,11 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Edit: edits.edit,
     commands.Rerouted: routing.rerouted,
     commands.Reply: replies.reply,
+    AskQuestion: asking.ask,
+    ConsiderAsking: asking.consider,
+    AnswerQuestion: asking.answer,
+    ChooseAddressee: in_threads.choose,
+    QuestionOverdue: asking.overdue,
     commands.Cancel: claims.cancel,
     commands.Claim: claims.claim,
     commands.Redeem: redemption.redeem,

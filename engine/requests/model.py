@@ -7,6 +7,7 @@ from typing import Any, Literal
 from engine.config.policy import TimeoutAction
 from engine.content.kinds import KINDS, Option
 from engine.grants.model import Grant, Offer
+from engine.requests.questions.model import Question
 from hitl.shared.constants import OPEN, Status
 
 Role = Literal["approver", "lead", "assignee", "system"]
@@ -268,6 +269,11 @@ class Request:
     # Somebody objected, or may not have been heard, so silence must not approve.
     doubted: bool = False
     feedback: tuple[Feedback, ...] = ()
+    # Whether its caller has said that it can answer questions. The rules are in questions/.
+    takes_questions: bool = False
+    questions: tuple[Question, ...] = ()
+    # The highest number that a question has had.
+    last_question: int = 0
     outcome: Outcome | None = None
     result: Result | None = None
 

@@ -10,6 +10,7 @@ from engine.errors import Refusal
 from engine.events import Event, EventType
 from engine.permissions import SYSTEM, Actor
 from engine.requests.model import Feedback, Outcome, Request, Role, Source
+from engine.requests.questions.model import Question
 from hitl.shared.constants import Status
 
 _SOURCES = {"user": Source.PERSON, "caller": Source.CALLER, "system": Source.SYSTEM}
@@ -30,6 +31,8 @@ class Transition:
     hint: str | None = None
     # A reply that adds to an answer already given. Its text is empty if the reply has been deleted.
     follow_up: Feedback | None = None
+    # The question that a reply has just become.
+    question: Question | None = None
     # The person had already done this, as with a double click. It changes nothing, and is no error.
     repeated: bool = False
     # If set, the command was not applied and must be retried when more is known.

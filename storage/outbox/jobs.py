@@ -10,12 +10,14 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import bindparam, delete, func, select, update
 
 from engine.deliveries import (
+    ChaseQuestion,
     Delivery,
     Notify,
     Nudge,
     PostCard,
     PostRun,
     PostTaskCard,
+    QuestionNote,
     ReadThreads,
     Redraw,
     RedrawRun,
@@ -38,11 +40,12 @@ _o = _outbox.c
 _DELIVERY: TypeAdapter[Delivery] = TypeAdapter(Annotated[Delivery, Field(discriminator="type")])
 _in_lane, _this_row = _o.lane == bindparam("lane"), _o.id == bindparam("which")
 _is_a_notification = _o.lane.like("webhook:%") | _o.lane.like("email:%")
+_is_about_a_question = _o.body.like('%"type":"question%')
 _unsent = delete(_outbox).where(_o.about == bindparam("about"), _o.attempted_at.is_(None))
 
 _ADD = insert_into(_outbox)
 # Reading a thread is never dropped: a missed reply is audited, and its author told, even after the end.
-_DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE, ~_is_a_notification))
+_DROP_UNSENT = Statement(_unsent.where(_o.lane != _READ_LANE, ~_is_a_notification, ~_is_about_a_question))
 _DROP_SAME = Statement(_unsent.where(_o.body == bindparam("body")))
 _REMOVE = Statement(delete(_outbox).where(_this_row))
 _ATTEMPT = Locking(select(_o.attempted_at).where(_this_row))
@@ -94,6 +97,8 @@ def lane_of(delivery: Delivery) -> str:
             | PostRun(to=to)
             | PostTaskCard(to=to)
             | TaskNote(to=to)
+            | QuestionNote(to=to)
+            | ChaseQuestion(to=to)
         ):
             return f"post:{to}"
         case Nudge(card=card):
@@ -116,7 +121,8 @@ def lanes_to(notice: Notify) -> list[str]:
 
 def add(session: Session, step: Transition) -> None:
     for delivery in step.deliveries:
-        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step))
+        not_before = delivery.due if isinstance(delivery, ChaseQuestion) else 0
+        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step), not_before)
 
 
 def add_for_task(session: Session, step: TaskStep) -> None:
@@ -225,7 +231,7 @@ def _rank(delivery: Delivery, step: Transition) -> int:
     if isinstance(delivery, ReadThreads):
         return int((step.request.deadline or step.context.now + MAX_DURATION) - step.context.now)
     return int(
-        isinstance(delivery, Nudge | TellOutcome | TellVoteReset)
+        isinstance(delivery, QuestionNote | ChaseQuestion | Nudge | TellOutcome | TellVoteReset)
         or (isinstance(delivery, Redraw) and step.request.is_open)
     )
 

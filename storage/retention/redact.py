@@ -18,7 +18,7 @@ _KEPT = frozenset(
     checkpoint_trigger_reason operator_id operator_role decision attempt code option to channel ts ref why
     action by checkpoint checkpoint_type request condition choice effect response parent limits
     source rule rules config_version previous_policy named_policy log_only
-    grant grants granted_by covers past_limit_of stage votes_undone""".split()  # noqa: SIM905
+    grant grants granted_by covers past_limit_of addressee stage votes_undone""".split()  # noqa: SIM905
 )
 _KEPT_WHOLE = (
     EventType.PAYLOADS_DROPPED,
@@ -54,6 +54,7 @@ def request(whole: Request) -> Request:
         offer=None,
         grant=whole.grant and replace(whole.grant, coverage=replace(whole.grant.coverage, prefixes=())),
         feedback=(),
+        questions=(),
         result=None,
         own_options=tuple(
             each if each.effect or each in usual else replace(each, label=each.id, form=())

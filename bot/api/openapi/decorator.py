@@ -17,7 +17,7 @@ class operation:
     # A type that pydantic can describe; `str` is plain text.
     answer: Any
     body: type[BaseModel] | None = None
-    query: Sequence[Literal["wait", "nonce", "status", "cursor"]] = ()
+    query: Sequence[Literal["wait", "nonce", "questions_after", "status", "cursor"]] = ()
     # It answers 201 when it has made something.
     creates: bool = False
     token: Literal["token", "redeem", "metrics"] | None = "token"

@@ -31,6 +31,10 @@ _QUERIES: dict[str, Json] = {
         "description": "In place of the body's, for a claim that waits.",
         "schema": {"type": "string", "minLength": 1, "maxLength": 500},
     },
+    "questions_after": {
+        "description": "A caller's wait also ends at an unanswered question with a higher number than this.",
+        "schema": {"type": "integer", "minimum": 0, "maximum": 999_999_999, "default": 0},
+    },
     "status": {"schema": {"type": "string", "enum": FILTERS, "default": "open"}},
     "cursor": {"description": "The `next` of the page before.", "schema": {"type": "string"}},
 }

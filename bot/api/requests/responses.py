@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from blocks.viewmodel.annotations import annotations
+from bot.api.requests.questions import question_views
 from bot.api.response_types import (
     Decider,
     FieldView,
@@ -40,6 +41,7 @@ def request_view(
     `unedited` is the content as it was first sent, if people have edited it since.
     """
     outcome, result = request.outcome, request.result
+    is_own, masker = owns(reader, request), Masker(reveal)
     written: MaskableFields = {
         "title": content.title,
         "reason": content.reason,
@@ -53,9 +55,9 @@ def request_view(
         "links": [{"label": link.label, "url": link.url} for link in content.links],
         "comment": outcome.comment if outcome else None,
         "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
+        "questions": question_views(request, is_own),
         "result": {"ok": result.ok, "text": result.text} if result else None,
     }
-    is_own, masker = owns(reader, request), Masker(reveal)
     shown: MaskableFields = written if is_own else masker.value(written)
     edits = summary_of_edits(unedited, content) if unedited else ""
     lines = annotations(request, "plain_text", bool(content.reason.strip()), edits)
@@ -72,6 +74,7 @@ def request_view(
         **shown,
         **private,
         "digest": request.digest,
+        "takes_questions": request.takes_questions,
         "editable": content.editable,
         "edited_by": request.edits.edited_by,
         "annotations": [{"label": line.label, "text": line.text} for line in lines],

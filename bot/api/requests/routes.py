@@ -24,6 +24,7 @@ from bot.api.middleware import (
 from bot.api.openapi.decorator import operation
 from bot.api.parsing import parse
 from bot.api.requests import schemas
+from bot.api.requests.questions import AnswerBody, QuestionBody, questions_after
 from bot.api.requests.responses import request_view
 from bot.runtime.clock import Clock
 from bot.services.access import Access
@@ -35,6 +36,7 @@ from bot.services.shared.people import People
 from bot.services.task_service import TaskService
 from bot.services.waiting.waiters import Waiters
 from bot.services.waiting.waiting_claims import WaitingClaim, WaitingClaims
+from bot.services.waiting.waking import has_a_question_for
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.events import EventType
@@ -42,6 +44,7 @@ from engine.permissions import Actor
 from engine.requests.claims import not_approved
 from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
 from engine.requests.model import Request
+from engine.requests.questions.commands import AnswerQuestion, AskQuestion
 from hitl.shared.constants import MAX_CALL_BYTES, OPEN, Code, Status
 from hitl.shared.masking import Secrecy
 from hitl.shared.phrases import unknown
@@ -94,6 +97,8 @@ class RequestRoutes:
             web.get("/v1/requests/{id}/events", guarded(self.events)),
             web.post("/v1/requests/{id}/edit", guarded(self.edit)),
             web.post("/v1/requests/{id}/reveal", guarded(self.reveal)),
+            web.post("/v1/requests/{id}/questions", guarded(self.ask_question)),
+            web.post("/v1/requests/{id}/answers", guarded(self.answer_question)),
             web.post("/v1/checks", guarded(self.check)),
         ]
 
@@ -116,12 +121,15 @@ class RequestRoutes:
         body = b'{"triggers":%b,"request":%b}' % (triggers, await self._view_asked(asked, token.actor))
         return raw_json_response(body, 201 if asked.content else 200)
 
-    @operation("Read a request, or wait for it to end", response_types.RequestView, query=["wait"])
+    @operation(
+        "Read a request, or wait for it to end", response_types.RequestView, query=["wait", "questions_after"]
+    )
     async def get(self, http_request: web.Request, token: Token) -> web.Response:
         id, actor = http_request.match_info["id"], token.actor
         read = partial(self._request_service.get_for, actor, id)
         seconds = wait_seconds(http_request)
-        request = await self._waiters.wait(id, seconds, read) if seconds else await read()
+        is_asked = partial(has_a_question_for, actor, questions_after(http_request))
+        request = await self._waiters.wait(id, seconds, read, is_asked) if seconds else await read()
         return raw_json_response(await self._view(request, actor))
 
     @operation("List requests, oldest first", response_types.RequestPage, query=["status", "cursor"])
@@ -160,9 +168,15 @@ class RequestRoutes:
             if token.person:
                 raise
             body = schemas.DecisionBody(choice="-")  # Whatever it sent, the answer is that it may not decide.
-        return await self._apply(
-            http_request, token, Decide(token.actor, body.choice, body.comment, body.digest, body.values)
+        decide = Decide(
+            token.actor,
+            body.choice,
+            body.comment,
+            body.digest,
+            body.values,
+            questions_seen=body.questions_seen,
         )
+        return await self._apply(http_request, token, decide)
 
     @operation("Change editable args, with a person's token", response_types.RequestView, schemas.EditBody)
     async def edit(self, http_request: web.Request, token: Token) -> web.Response:
@@ -178,6 +192,16 @@ class RequestRoutes:
         level = Secrecy.PASSWORD if body.passwords else Secrecy.GUESSED
         return await self._apply(http_request, token, Reveal(token.actor, body.digest, body.passwords), level)
 
+    @operation("Ask about a request, with a person's token", response_types.RequestView, QuestionBody)
+    async def ask_question(self, http_request: web.Request, token: Token) -> web.Response:
+        body = parse(QuestionBody, await read_body(http_request))
+        return await self._apply(http_request, token, AskQuestion(token.actor, body.text))
+
+    @operation("Answer a person's question, once", response_types.RequestView, AnswerBody)
+    async def answer_question(self, http_request: web.Request, token: Token) -> web.Response:
+        body = parse(AnswerBody, await read_body(http_request))
+        return await self._apply(http_request, token, AnswerQuestion(token.actor, body.question, body.text))
+
     @operation("Withdraw a request", response_types.RequestView, schemas.CancelBody)
     async def cancel(self, http_request: web.Request, token: Token) -> web.Response:
         body = parse(schemas.CancelBody, await read_body(http_request))
@@ -187,7 +211,7 @@ class RequestRoutes:
         "Spend an approval, once; the same nonce may repeat it",
         response_types.RequestView,
         schemas.ClaimBody,
-        ["wait", "nonce"],
+        ["wait", "nonce", "questions_after"],
         errors=[408],
     )
     async def claim(self, http_request: web.Request, token: Token) -> web.Response:
@@ -199,11 +223,12 @@ class RequestRoutes:
         claim = Claim(
             token.actor, nonce or (secrets.token_hex(16) if seconds else None), waited=bool(seconds)
         )
+        is_asked = partial(has_a_question_for, token.actor, questions_after(http_request))
         if seconds and not token.person:
             claims.add(id, waiting := WaitingClaim(claim, token.hash))
             try:
                 request = await self._waiters.wait(
-                    id, seconds, partial(self._request_service.get_for, claim.actor, id)
+                    id, seconds, partial(self._request_service.get_for, claim.actor, id), is_asked
                 )
             finally:
                 claims.remove(id, waiting)
@@ -283,9 +308,9 @@ class RequestRoutes:
 
 def _without_reply_text(record: dict[str, object]) -> dict[str, object]:
     """Removes reply text, so that a caller cannot read in the audit log what was not meant for it."""
-    return (
-        record | {"text": None} if record["type"] in (EventType.REPLIED, EventType.REPLY_EDITED) else record
-    )
+    is_a_reply = record["type"] in (EventType.REPLIED, EventType.REPLY_EDITED)
+    is_for_people = record["type"] == EventType.QUESTION_ASKED and record.get("addressee") != "caller"
+    return record | {"text": None} if is_a_reply or is_for_people else record
 
 
 def _not_approved_response(request: Request, view: bytes) -> web.Response:

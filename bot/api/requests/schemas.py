@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool
+from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, Field, StrictBool, StrictInt
 from pydantic_core import to_json
 
 from bot.api.parsing import DURATION, MAX_TITLE, Comment, Identifier, JsonObject, parse
@@ -151,6 +151,9 @@ class AskBody(StrictModel):
     packet_id: Identifier | None = None
     task_id: Identifier | None = None
     metadata: JsonObject = Field(default_factory=dict)
+    takes_questions: Annotated[
+        StrictBool, Field(description="The caller will answer people's questions while it waits.")
+    ] = False
     join: Annotated[
         StrictBool,
         Field(description="Return the open or unspent request with the same content, if there is one."),
@@ -181,6 +184,7 @@ class AskBody(StrictModel):
             facts,
             is_check,
             joins=self.join,
+            takes_questions=self.takes_questions,
             claim_nonce=self.claim_nonce,
         )
 
@@ -230,6 +234,9 @@ class DecisionBody(StrictModel):
     comment: Comment | None = None
     digest: Identifier | None = None
     values: JsonObject | None = None
+    questions_seen: Annotated[
+        StrictInt, Field(ge=0, description="The number of the last question that the person has read.")
+    ] = 0
 
 
 class EditBody(StrictModel):

@@ -38,6 +38,7 @@ async def command_for(
     choice: str | None,
     entered: Entered,
     stage: str | None,
+    questions_seen: int,
 ) -> Command:
     values = values_of(await form_for(request_service, request, choice), entered)
     if choice is None:
@@ -45,7 +46,16 @@ async def command_for(
         values = {name: edits.as_in_original(content.args[name], each) for name, each in values.items()}
         return Edit(actor, content, values, digest)
     comment = values.pop("", None)
-    return Decide(actor, choice, comment, digest, values or None, grant=choice_of(entered), stage=stage)
+    return Decide(
+        actor,
+        choice,
+        comment,
+        digest,
+        values or None,
+        grant=choice_of(entered),
+        stage=stage,
+        questions_seen=questions_seen,
+    )
 
 
 def values_of(form: Form, entered: Entered) -> dict[str, Any]:

@@ -83,6 +83,7 @@ class RequestService:
                 sent_at=slack_message.written_at,
                 edit=seen is not None,
                 aside=slack_message.aside or is_ambiguous,
+                in_a_run=is_ambiguous and thread_ts is not None and not slack_message.aside,
             )
             steps = [step for id in ids if (step := work.on_request(id, reply))]
             if is_ambiguous or (steps and not steps[0].deferred):

@@ -20,8 +20,17 @@ class Waiters(Generic[T]):
     def __len__(self) -> int:
         return sum(map(len, self._parked.values()))
 
-    async def wait(self, id: str, seconds: float, read: Callable[[], Awaitable[T]]) -> T:
-        """Returns the value as soon as the wait ends, or its current state after `seconds`."""
+    async def wait(
+        self,
+        id: str,
+        seconds: float,
+        read: Callable[[], Awaitable[T]],
+        has_news: Callable[[T], bool] | None = None,
+    ) -> T:
+        """Returns the value as soon as the wait ends, or its current state after `seconds`.
+
+        `has_news` ends this one wait early. It is asked at the start, and after each `recheck`.
+        """
         loop = asyncio.get_running_loop()
         tick = math.ceil((loop.time() + seconds) * _TICKS_A_SECOND)
         if tick not in self._ending_at:
@@ -37,6 +46,7 @@ class Waiters(Generic[T]):
                 current = await read()
                 if (
                     not self._keeps_waiting(current)
+                    or (has_news and has_news(current))
                     or self._draining
                     or self._ending_at.get(tick) is not ending
                 ):
@@ -56,7 +66,7 @@ class Waiters(Generic[T]):
                 _release(woken, value)
 
     def recheck(self, id: str | None) -> None:
-        """Makes the waiters on `id`, or all with None, read again after another replica's change."""
+        """Makes the waiters on `id`, or all with None, read again, as after another replica's change."""
         for parked in self._parked.values() if id is None else [self._parked.get(id, [])]:
             for woken in parked:
                 _release(woken, None)

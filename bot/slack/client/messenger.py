@@ -67,7 +67,10 @@ class Messenger:
 
     def tell(self, place: Place, mrkdwn: str, name: str = "") -> None:
         """Speaks to one person. It bypasses the outbox, as it must work when the database does not."""
-        self.background.spawn(self._tell(place, notice(mrkdwn, name)))
+        self.show(place, notice(mrkdwn, name))
+
+    def show(self, place: Place, message: Message) -> None:
+        self.background.spawn(self._tell(place, message))
 
     async def _tell(self, place: Place, message: Message) -> None:
         try:

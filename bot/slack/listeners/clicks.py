@@ -9,6 +9,7 @@ from blocks import acknowledgements, modals
 from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
+from blocks.questions import with_questions
 from bot.services.requests.decision_service import DecisionService
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.unrecorded_answers import UnrecordedAnswers
@@ -26,8 +27,9 @@ from engine.permissions import Actor
 from engine.requests.answers import edits
 from engine.requests.commands import Command, Consider, Decide, Edit, Reveal, RevokeGrant, WithdrawVote
 from engine.requests.model import Request
+from engine.requests.questions.seen import unseen_by
 from engine.requests.transition import Transition
-from hitl.shared.constants import Status
+from hitl.shared.constants import Code, Status
 from hitl.shared.masking import Secrecy
 
 log = logging.getLogger(__name__)
@@ -59,7 +61,7 @@ class Clicks:
         self._later = messenger.background.spawn
 
     async def on_click(self, body: Json) -> None:
-        place = _place_of(body)
+        place = place_of(body)
         try:
             await self._handle(body, place)
         except Refusal:
@@ -118,22 +120,33 @@ class Clicks:
         option = request.option(state.choice)
         # A card that an earlier release drew may offer Approve without showing what is masked.
         reveals = bool(option and option.status == Status.APPROVED and request.approvals.needs_reveal)
+        has_questions = request.is_open and option == APPROVE and bool(unseen_by(actor.id, request))
         if not state.choice:
             self._open(state, trigger_id, self._page(request, state, 0))
         elif action == Action.REVIEW or reveals:
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
                 state = replace(state, reveal=Secrecy.GUESSED if reveals else None)
                 self._open(state, trigger_id, self._page(request, state, 0))
-        elif option and (option.takes_input or action == Action.NOTE):
+        elif option and (option.takes_input or action == Action.NOTE or has_questions):
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
                 self._open(state, trigger_id, self._form(request, state))
-        elif step := await self._allowed(
-            state, Decide(actor, state.choice, digest=seen.digest, stage=seen.stage)
-        ):
-            if option and option.effect == "review":
-                self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
-            else:
-                self._later(self._lists.confirm(state, step))
+        else:
+            await self._decide(state, trigger_id)
+
+    async def _decide(self, state: ModalState, trigger_id: str) -> None:
+        seen, actor = state.seen, Actor("user", state.place.user, "slack")
+        command = Decide(actor, state.choice, digest=seen.digest, stage=seen.stage)
+        step = await self._decisions.apply(seen.request_id, command)
+        request, option = step.request, step.request.option(state.choice)
+        if step.refusal and step.refusal.code == Code.UNSEEN_QUESTION:
+            # It was asked just now, or was found in the thread after an outage.
+            self._open(state, trigger_id, self._form(request, state))
+        elif step.refusal:
+            self._tell_refusal(state, step.request, step.refusal)
+        elif option and option.effect == "review":
+            self._open(state, trigger_id, self._page(request, ModalState("decide", state.place, seen), 0))
+        else:
+            self._later(self._lists.confirm(state, step))
 
     async def _allow_similar(self, state: ModalState, trigger_id: str, review: bool) -> None:
         actor = Actor("user", state.place.user, "slack")
@@ -180,9 +193,12 @@ class Clicks:
     async def _allowed(self, state: ModalState, command: Command) -> Transition | None:
         step = await self._decisions.apply(state.seen.request_id, command)
         if step.refusal:
-            note = Note(acknowledgements.refused(step.request, step.refusal))
-            self._later(self._lists.redraw(state.place, state.seen.origin, note))
+            self._tell_refusal(state, step.request, step.refusal)
         return None if step.refusal else step
+
+    def _tell_refusal(self, state: ModalState, request: Request, refusal: Refusal) -> None:
+        note = Note(acknowledgements.refused(request, refusal))
+        self._later(self._lists.redraw(state.place, state.seen.origin, note))
 
     def _open(self, state: ModalState, trigger_id: str, draw: Coroutine[Any, Any, Json]) -> None:
         self._later(self._modals.open(state.place, trigger_id, draw))
@@ -192,12 +208,15 @@ class Clicks:
         assert option is not None
         view = (await self._view_cache.of(request)).seen_by(Actor("user", state.place.user, "slack"))
         grant = None if option == APPROVE else view.grant_form(option)
-        return modals.form_modal(view, option.label, view.form_of(option), str(state), grant=grant)
+        form = modals.form_modal(view, option.label, view.form_of(option), str(state), grant=grant)
+        return with_questions(form, request) if option == APPROVE else form
 
     async def _similar_form(self, request: Request, state: ModalState) -> Json:
         view = await self._view_cache.of(request)
         grant = view.grant_form(APPROVE)
-        return modals.similar_modal(view, grant, str(state)) if grant else modals.notice_modal(_NO_GRANT)
+        if grant is None:
+            return modals.notice_modal(_NO_GRANT)
+        return with_questions(modals.similar_modal(view, grant, str(state)), request)
 
     async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
         return modals.edit_modal(
@@ -217,14 +236,15 @@ class Clicks:
         grant = view_model.grant_form(APPROVE) if state.purpose == "similar" else None
         if state.purpose == "similar" and grant is None:
             return modals.notice_modal(_NO_GRANT)
-        return modals.review_modal(view_model, page, request.option(state.choice), str(state), grant)
+        review = modals.review_modal(view_model, page, request.option(state.choice), str(state), grant)
+        return with_questions(review, request)
 
 
 async def _ready(view: Json) -> Json:
     return view
 
 
-def _place_of(body: Json) -> Place:
+def place_of(body: Json) -> Place:
     container, message, view = (body.get(name) or {} for name in ("container", "message", "view"))
     thread_ts = message.get("thread_ts")
     return Place(

@@ -8,6 +8,7 @@ from functools import partial
 
 from blocks import acknowledgements
 from blocks.kit.escaping import escape
+from blocks.questions import choice_prompt
 from blocks.viewmodel.card_links import card_url
 from bot.services.card_service import CardService
 from bot.services.requests.request_service import RequestService
@@ -109,22 +110,27 @@ class Replies:
         steps = await self._request_service.apply_message(said) or []
         for step in steps:
             self._tell(said, acknowledgements.about_a_reply(step), late)
+            if step.question and step.question.to == "undecided":
+                place, link = self._place_for(said, late)
+                self._messenger.show(place, choice_prompt(step.request, step.question, link))
         return [step.request.id for step in steps if step.deferred]
 
     def _tell(self, said: SlackMessage, words: str | None, late: bool) -> None:
+        if words:
+            place, link = self._place_for(said, late)
+            self._messenger.tell(place, f"{link}: {words}" if link else words)
+
+    def _place_for(self, said: SlackMessage, late: bool) -> tuple[Place, str]:
         """Slack shows a notice in a thread only to somebody who is there, and only if it has replies.
 
         So a message that was missed or has been deleted is answered by DM, with a link to where it was.
         """
-        if not words:
-            return
         if not (late or said.is_deleted):
-            self._messenger.tell(Place(said.user, said.channel, said.thread_ts), words)
-            return
+            return Place(said.user, said.channel, said.thread_ts), ""
         ts = said.thread_ts if said.is_deleted and said.thread_ts else said.ts
         url = card_url(Card(said.channel, said.channel, ts, said.thread_ts or ts), self._identity.url)
         what = "the reply that you deleted" if said.is_deleted else "your earlier message"
-        self._messenger.tell(Place(said.user), f"About <{escape(url)}|{what}>: {words}")
+        return Place(said.user), f"About <{escape(url)}|{what}>"
 
     async def _task_of(self, said: SlackMessage) -> str | None:
         find = partial(slack_threads.task_at, channel=said.channel, ts=said.thread_ts)

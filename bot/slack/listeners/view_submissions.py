@@ -8,6 +8,7 @@ from blocks import acknowledgements, bulk_decision_modal, modals
 from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import DATA_SEPARATOR
+from blocks.questions import questions_seen_in, with_questions
 from blocks.viewmodel.grants import DURATION
 from bot.services.requests import forms
 from bot.services.requests.decision_service import DecisionService
@@ -52,9 +53,11 @@ class Submissions:
         state, entered = read_state(body["view"]), form_inputs.entered(body["view"])
         actor = Actor("user", body["user"]["id"], "slack")
         try:
-            return await {"several": self._several, "abort": self._abort}.get(state.purpose, self._one)(
-                actor, state, entered
-            )
+            if state.purpose == "several":
+                return await self._several(actor, state, entered)
+            if state.purpose == "abort":
+                return await self._abort(actor, state, entered)
+            return await self._one(actor, state, entered, body["view"])
         except Exception:
             log.exception("a submission by %s failed", actor.id)
             carried = (ActionRef.parse(each) for each in entered if each.startswith(DATA_SEPARATOR))
@@ -67,17 +70,26 @@ class Submissions:
                 else _instead(modals.notice_modal(acknowledgements.NOT_RECORDED))
             )
 
-    async def _one(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
+    async def _one(self, actor: Actor, state: ModalState, entered: Entered, modal: Json) -> Json:
         request, digest = await self._request_service.get(state.seen.request_id), state.seen.digest
         choice = None if state.purpose == "edit" else state.choice
         entered = {id.partition(".")[0]: value for id, value in entered.items()}
         command = await forms.command_for(
-            self._request_service, actor, request, digest, choice, entered, state.seen.stage
+            self._request_service,
+            actor,
+            request,
+            digest,
+            choice,
+            entered,
+            state.seen.stage,
+            questions_seen_in(modal),
         )
         step = await self._decisions.apply(request.id, command)
         if step.refusal is None:
             self._later(self._lists.confirm(state, step))
             return {}
+        if step.refusal.code == Code.UNSEEN_QUESTION:
+            return _instead(with_questions(modal, step.request, just_asked=True))
         form = await forms.form_for(self._request_service, request, choice, digest)
         # A modal that an earlier release drew has no input for a note.
         if entered and (beside := forms.problems_of(form, step.refusal, state.redrawn)):

@@ -9,6 +9,7 @@ from aiohttp import web
 from blocks.viewmodel.buttons import ButtonKind
 from blocks.viewmodel.card_links import card_for, card_url
 from blocks.viewmodel.grants import DURATION, SCOPE
+from blocks.viewmodel.questions import question_view
 from blocks.viewmodel.request import RequestViewModel
 from bot.services.requests import forms
 from bot.services.requests.forms import Form
@@ -30,6 +31,7 @@ from storage.queries.dashboard import Record
 
 RECORDS_PER_PAGE = 50
 _MAX_REPLIES = 100
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _DIGEST = re.compile(r"[\w:]+", re.ASCII)
 
 
@@ -65,7 +67,14 @@ async def answer(ctx: PageContext) -> web.Response:
     command: Command
     if not opens_form:
         command = await forms.command_for(
-            ctx.site.request_service, actor, request, digest, choice, form, form.get("stage") or None
+            ctx.site.request_service,
+            actor,
+            request,
+            digest,
+            choice,
+            form,
+            form.get("stage") or None,
+            _questions_seen(ctx),
         )
     elif choice is None:
         command = Edit(actor, await ctx.site.request_service.content_of(request), None, digest)
@@ -93,12 +102,19 @@ async def answer(ctx: PageContext) -> web.Response:
     return ctx.done(done, ctx.with_filters(path_of(request.id)))
 
 
+async def refused_page(ctx: PageContext, id: str, refusal: Refusal) -> web.Response:
+    return await _page(ctx, await ctx.site.request_service.get_for(ctx.actor, id), "", refusal)
+
+
+def _questions_seen(ctx: PageContext) -> int:
+    given = ctx.form.get("questions_seen", "")
+    return int(given) if _NUMBER.fullmatch(given) else 0
+
+
 async def _withdraw_vote(ctx: PageContext, request: Request) -> web.Response:
     step = await ctx.site.decisions.apply(request.id, WithdrawVote(ctx.actor))
     if step.refusal:
-        return await _page(
-            ctx, await ctx.site.request_service.get_for(ctx.actor, request.id), "", step.refusal
-        )
+        return await refused_page(ctx, request.id, step.refusal)
     return ctx.done(Done("withdrawn"), ctx.with_filters(path_of(request.id)))
 
 
@@ -106,9 +122,7 @@ async def _reveal(ctx: PageContext, request: Request, digest: str, passwords: bo
     """Masked values are shown only in answer to a POST, so that every showing is audited."""
     step = await ctx.site.decisions.apply(request.id, Reveal(ctx.actor, digest, passwords))
     if step.refusal:
-        return await _page(
-            ctx, await ctx.site.request_service.get_for(ctx.actor, request.id), "", step.refusal
-        )
+        return await refused_page(ctx, request.id, step.refusal)
     reveal = Secrecy.PASSWORD if passwords else Secrecy.GUESSED
     return await _page(ctx, step.request, "", reveal=reveal, similar=ctx.form["reveal"] == "similar")
 
@@ -159,6 +173,7 @@ async def _page(
         request=request,
         card=(card := card_for(ctx.actor.id, request.delivery.cards))
         and card_url(card, ctx.site.inbox.workspace_url),
+        questions=[question_view(request, each) for each in request.questions],
         option=option,
         inputs=inputs,
         similar=view.grant_form(APPROVE) if similar and may_open_similar else None,

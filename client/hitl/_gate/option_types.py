@@ -50,6 +50,8 @@ def _expected(name: str, value: object) -> str | None:
             fits, expected = _is_names(value) or is_function, "a list of names, or a function"
         case "scope":
             fits, expected = isinstance(value, str) or is_function, "text, or a function"
+        case "on_question":
+            fits, expected = callable(value), "a function"
         case "editable":
             fits, expected = _is_names(value) or isinstance(value, bool), "a list of names"
         case "ignore":

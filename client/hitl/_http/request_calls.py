@@ -15,6 +15,7 @@ from urllib.parse import quote, urlencode
 from hitl._http.retry import FOREVER, Flow, RetryingCaller
 from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
+from hitl.questions import OnQuestion, QuestionsAsked, open_questions
 from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
 from hitl.shared.durations import parse_duration
 
@@ -51,6 +52,9 @@ class Fields(TypedDict, total=False):
     task_id: str | None
     metadata: Mapping[str, Any] | None
     workspace: Mapping[str, Any] | None
+    takes_questions: bool | None
+    # It stays in this process, and implies `takes_questions`.
+    on_question: OnQuestion | None
 
 
 Progress = Callable[[Decision], None]
@@ -94,6 +98,7 @@ class RequestFlows(RetryingCaller):
                     progress,
                     _time_left(decision),
                     claim_nonce if has_no_key and claim else None,
+                    fields.get("on_question"),
                 )
             if decision.status != Status.APPROVED or decision.claimed:
                 return decision
@@ -117,6 +122,10 @@ class RequestFlows(RetryingCaller):
             raise
 
     def create(self, title: str, **fields: Unpack[Fields]) -> Flow[Decision]:
+        if fields.get("on_question"):
+            raise TypeError(
+                "create does not wait; give it takes_questions=True, and give on_question to wait"
+            )
         return self.call_with_retry("POST", _REQUESTS, _request_body(title, fields), Decision.read)
 
     def get(self, id: str) -> Flow[Decision]:
@@ -129,7 +138,12 @@ class RequestFlows(RetryingCaller):
         progress: Progress | None = None,
         outage: float = FOREVER,
         claim_nonce: str | None = None,
+        on_question: OnQuestion | None = None,
+        until_asked: bool = False,
     ) -> Flow[Decision]:
+        """With `until_asked`, it also returns as soon as a question needs an answer."""
+        _check_handler(on_question)
+        last_question = 0
         until = time.monotonic() + (FOREVER if timeout is None else to_seconds(timeout))
         give_up_at = min(until, time.monotonic() + outage)
         short_polls = 1
@@ -140,20 +154,27 @@ class RequestFlows(RetryingCaller):
             poll = round(max(0.0, min(longest, until - poll_started)), 3)
             if short_polls or poll <= POLL_SECONDS:
                 decision = yield from self._poll(
-                    id, claim_nonce, poll, min(give_up_at - poll_started, self.outage)
+                    id, claim_nonce, poll, min(give_up_at - poll_started, self.outage), last_question
                 )
                 short_polls = max(0, short_polls - 1)
             else:
                 try:
-                    decision = yield from RequestFlows(self.url, patience=0)._poll(id, claim_nonce, poll, 0)
+                    decision = yield from RequestFlows(self.url, patience=0)._poll(
+                        id, claim_nonce, poll, 0, last_question
+                    )
                 except Unreachable:
                     short_polls = _SHORT_POLLS_AFTER_FAILURE  # A proxy may allow only half a minute.
                     continue
             if progress:
                 progress(decision)
-            if not decision.is_open or time.monotonic() >= until:
+            asked = [each for each in open_questions(decision) if each.number > last_question]
+            if not decision.is_open or time.monotonic() >= until or (asked and until_asked):
                 return decision
-            if time.monotonic() - poll_started < min(1.0, poll):
+            if asked:
+                last_question = asked[-1].number
+                if on_question:
+                    yield QuestionsAsked(on_question, asked)
+            elif time.monotonic() - poll_started < min(1.0, poll):
                 yield 0.2  # A server that is shutting down answers at once, so avoid a busy loop.
 
     def claim(self, id: str, claim_nonce: str | None = None, outage: float = 0) -> Flow[Decision]:
@@ -167,13 +188,16 @@ class RequestFlows(RetryingCaller):
             raise Unreachable(f"{self.url} did not confirm the claim")
         return replace(claimed, claimed=True)
 
-    def _poll(self, id: str, claim_nonce: str | None, poll: float, outage: float) -> Flow[Decision]:
+    def _poll(
+        self, id: str, claim_nonce: str | None, poll: float, outage: float, last_question: int
+    ) -> Flow[Decision]:
         """Makes one long poll. With a nonce, the same call claims the approval as soon as it is given."""
+        query = f"?wait={poll}&questions_after={last_question}" if last_question else f"?wait={poll}"
         while claim_nonce:
             sent = time.time()
             try:
                 decision = yield from self._call_on_request(
-                    id, "POST", f"/claim?wait={poll}&nonce={claim_nonce}", None, poll, outage
+                    id, "POST", f"/claim{query}&nonce={claim_nonce}", None, poll, outage
                 )
             except Refused as refusal:
                 return (yield from self._after_refused_claim(id, refusal))
@@ -183,7 +207,7 @@ class RequestFlows(RetryingCaller):
             # that case the loop claims again, so that the server decides.
             if time.time() - sent <= max(_seconds_valid(decision), 1):
                 return replace(decision, claimed=True)
-        return (yield from self._call_on_request(id, "GET", f"?wait={poll}", poll=poll, outage=outage))
+        return (yield from self._call_on_request(id, "GET", query, poll=poll, outage=outage))
 
     def _after_refused_claim(self, id: str, refusal: Refused) -> Flow[Decision]:
         """Turns a refused claim into a false decision that says why."""
@@ -208,6 +232,7 @@ class RequestFlows(RetryingCaller):
         digest: str | None,
         values: Values | None,
         stage: str | None,
+        questions_seen: int,
     ) -> Flow[Decision]:
         return self._call_on_request(
             id,
@@ -215,11 +240,18 @@ class RequestFlows(RetryingCaller):
             "/decision",
             {"choice": choice, "comment": comment, "digest": digest, "values": values}
             # A server of 0.2.0 refuses keys that it does not know.
-            | ({"stage": stage} if stage else {}),
+            | ({"stage": stage} if stage else {})
+            | ({"questions_seen": questions_seen} if questions_seen else {}),
         )
 
     def withdraw_vote(self, id: str) -> Flow[Decision]:
         return self._call_on_request(id, "DELETE", "/vote", None)
+
+    def question(self, id: str, text: str) -> Flow[Decision]:
+        return self._call_on_request(id, "POST", "/questions", {"text": text})
+
+    def answer(self, id: str, number: int, text: str | None) -> Flow[Decision]:
+        return self._call_on_request(id, "POST", "/answers", {"question": number, "text": text})
 
     def edit(self, id: str, args: Values, digest: str | None) -> Flow[Decision]:
         return self._call_on_request(id, "POST", "/edit", {"args": args, "digest": digest})
@@ -275,6 +307,9 @@ def _unless_unusable(decision: Decision) -> Decision:
 
 def _request_body(title: str, fields: Fields) -> bytes:
     body = {"title": title, **{name: value for name, value in fields.items() if value is not None}}
+    _check_handler(fields.get("on_question"))
+    if body.pop("on_question", None):
+        body["takes_questions"] = True
     # A generated key makes the call safe to repeat if its response is lost.
     body.setdefault("key", f"auto:{nonce()}")
     match body.get("timeout"):
@@ -283,6 +318,11 @@ def _request_body(title: str, fields: Fields) -> bytes:
         case timedelta() as span:
             body["timeout"] = span.total_seconds()
     return encode(body)
+
+
+def _check_handler(on_question: object) -> None:
+    if on_question is not None and not callable(on_question):
+        raise TypeError(f"on_question takes a function, not a {type(on_question).__name__}")
 
 
 def encode(body: object) -> bytes:

@@ -1,6 +1,7 @@
 """A call to the server and its retries, written once and free of I/O.
 
-A flow is a generator. It yields an `HttpCall` and is sent the `HttpResponse`, or yields seconds to sleep.
+A flow is a generator. It yields an `HttpCall` and is sent the `HttpResponse`, or yields seconds to sleep,
+or people's questions for the driver to have answered.
 `client.py` drives flows with blocking I/O and `async_client.py` on an event loop.
 """
 
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hitl.errors import Refused, Unreachable
+from hitl.questions import QuestionsAsked
 from hitl.shared.constants import Code, Status
 
 T = TypeVar("T")
@@ -43,7 +45,7 @@ class LimitReached(Unreachable):
         self.code = code
 
 
-Flow = Generator[HttpCall | float, Any, T]
+Flow = Generator[HttpCall | float | QuestionsAsked, Any, T]
 
 
 class RetryingCaller:

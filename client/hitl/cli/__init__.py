@@ -12,7 +12,18 @@ from hitl.errors import HitlError
 
 # Each module defines `COMMANDS`. They are imported in order until the command is found, so those whose start-
 # up time matters most come first.
-_MODULES = ("hook", "ask", "run.command", "requests", "decide", "tasks", "bridge", "workflows", "mcp")
+_MODULES = (
+    "hook",
+    "ask",
+    "run.command",
+    "requests",
+    "decide",
+    "questions",
+    "tasks",
+    "bridge",
+    "workflows",
+    "mcp",
+)
 
 
 class _LazyGroup(click.Group):

@@ -12,6 +12,7 @@ from hitl._http.task_pauses import wait_for_task
 from hitl.cli.exit_codes import STILL_OPEN, exit_code
 from hitl.cli.options import json_object, parse_pairs, policy_option, requested_by_option
 from hitl.cli.output import WaitingLine, json_option, print_outcome, tell
+from hitl.cli.questions import on_question_option
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError
@@ -44,6 +45,13 @@ def request_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--timeout", metavar="DURATION", help="Expire after this long, such as 30m."),
         requested_by_option,
+        on_question_option,
+        click.option(
+            "--takes-questions",
+            is_flag=True,
+            default=None,
+            help="Print people's questions, for `hitl answer`.",
+        ),
         click.option("--revises", metavar="ID", help="The request that this one replaces."),
         click.option("--task", "task_id", metavar="ID", help="The task that it belongs to."),
         click.option("--workflow-id", help="Recorded in the audit log."),

@@ -2,17 +2,26 @@
 
 import json
 import sys
+from collections.abc import Callable
 from functools import partial
 
 import click
 
 from hitl.cli.options import parse_pairs
-from hitl.cli.output import describe, json_option, print_outcome, stage_lines, tell
+from hitl.cli.output import describe, json_option, print_outcome, question_lines, stage_lines, tell
 from hitl.client import Client
+from hitl.decision import Decision
 from hitl.errors import Refused
 from hitl.shared.constants import Code
 
 _digest_option = click.option("--digest", help="Refuse unless the request still has this digest.")
+_questions_seen_option = click.option(
+    "--questions-seen",
+    type=int,
+    default=0,
+    metavar="N",
+    help="The number of the last question that you read.",
+)
 
 
 def _decide(
@@ -22,6 +31,7 @@ def _decide(
     digest: str | None,
     as_json: bool,
     values: dict[str, str] | None = None,
+    questions_seen: int = 0,
 ) -> None:
     client = Client()
     try:
@@ -38,32 +48,58 @@ def _decide(
     choice = choice if choice in ids else choice.lower()
     digest = digest or shown.request["digest"]
     decide = partial(client.decide, id, choice, comment, digest, values or None, shown.request.get("stage"))
-    try:
-        decision = decide()
-    except Refused as refusal:
-        if refusal.code != Code.NOT_SHOWN:
-            raise
-        if not sys.stdin.isatty():
-            advice = f"part of this request is masked; read it with `hitl show {id} --reveal`, then approve"
-            raise Refused(refusal.code, advice) from None
-        revealed = describe(client.reveal(id, digest=digest), revealed=True)
-        click.echo(f"With its masked values:\n\n{revealed}\n", err=True)
-        click.confirm("Approve this?", abort=True, err=True)
-        decision = decide()
+    decision = _decide_once_shown(client, id, digest, decide, questions_seen)
     print_outcome(decision, as_json)
     if decision.is_open and not as_json:
         for line in stage_lines(decision):
             tell(line)
 
 
+def _decide_once_shown(
+    client: Client, id: str, digest: str, decide: Callable[[int], Decision], questions_seen: int
+) -> Decision:
+    """At a terminal, shows whatever must be seen before an approval counts, and asks again."""
+    while True:
+        try:
+            return decide(questions_seen)
+        except Refused as refusal:
+            if refusal.code == Code.NOT_SHOWN:
+                _show_masked(client, id, digest)
+            elif refusal.code == Code.UNSEEN_QUESTION:
+                questions_seen = _show_questions(client, id)
+            else:
+                raise
+        click.confirm("Approve this?", abort=True, err=True)
+
+
+def _show_masked(client: Client, id: str, digest: str) -> None:
+    if not sys.stdin.isatty():
+        advice = f"part of this request is masked; read it with `hitl show {id} --reveal`, then approve"
+        raise Refused(Code.NOT_SHOWN, advice)
+    revealed = describe(client.reveal(id, digest=digest), revealed=True)
+    click.echo(f"With its masked values:\n\n{revealed}\n", err=True)
+
+
+def _show_questions(client: Client, id: str) -> int:
+    """Returns the number of the last one."""
+    questions = client.get(id).request["questions"]
+    last: int = max((each["number"] for each in questions), default=0)
+    if not sys.stdin.isatty():
+        advice = f"read the questions with `hitl show {id}`, then approve with --questions-seen {last}"
+        raise Refused(Code.UNSEEN_QUESTION, f"somebody has asked about this request; {advice}")
+    click.echo("\n".join(["Read this first:", *question_lines(questions), ""]), err=True)
+    return last
+
+
 @click.command()
 @click.argument("id")
 @click.option("--notes", "--reason", "notes", help="Recorded with the approval. A policy may require it.")
 @_digest_option
+@_questions_seen_option
 @json_option
-def approve(id: str, notes: str | None, digest: str | None, as_json: bool) -> None:
+def approve(id: str, notes: str | None, digest: str | None, questions_seen: int, as_json: bool) -> None:
     """Approve a request."""
-    _decide(id, "approve", notes, digest, as_json)
+    _decide(id, "approve", notes, digest, as_json, questions_seen=questions_seen)
 
 
 @click.command()
@@ -94,6 +130,7 @@ def modify(id: str, feedback: str, digest: str | None, as_json: bool) -> None:
     "--value", "values", multiple=True, callback=parse_pairs, metavar="NAME=TEXT", help="A field of its form."
 )
 @_digest_option
+@_questions_seen_option
 @json_option
 def resolve(
     id: str,
@@ -101,10 +138,11 @@ def resolve(
     notes: str | None,
     values: dict[str, str],
     digest: str | None,
+    questions_seen: int,
     as_json: bool,
 ) -> None:
     """Answer a request with any of its options."""
-    _decide(id, decision, notes, digest, as_json, values)
+    _decide(id, decision, notes, digest, as_json, values, questions_seen)
 
 
 @click.command()

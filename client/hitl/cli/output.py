@@ -11,6 +11,7 @@ from typing import Any, Self
 import click
 
 from hitl.decision import Decision
+from hitl.questions import open_questions
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
 from hitl.shared.masking import Masker, Secrecy
@@ -19,6 +20,13 @@ from hitl.shared.safe_text import args_text, one_line, safe, visible
 
 # A rule answers well within this time, and its caller should see no waiting line.
 _QUIET_SECONDS = 1.0
+_ADDRESSEES = {"caller": "the caller", "colleagues": "colleagues"}
+_QUESTION_STATES = {
+    "waiting": "The caller has yet to answer.",
+    "overdue": "The caller has not answered, and may have stopped.",
+    "declined": "The caller could not answer.",
+    "answered": "The caller answered:",
+}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print what HTTP gives.")
 
@@ -99,6 +107,7 @@ def describe(decision: Decision, revealed: bool = False) -> str:
             for heading, values in (("Arguments", decision.args), ("Facts", request.get("facts")))
             if values
         ),
+        "\n".join(question_lines(request.get("questions", ()))),
         "\n".join(_option_lines(request.get("options", ()))) if decision.is_open else "",
     ]
     # The server masks for a person's token. The caller's own token gets everything, which is masked here.
@@ -114,6 +123,20 @@ def stage_lines(decision: Decision) -> Iterator[str]:
         )
         votes = f"; approved by {', '.join(stage['votes'])}" if stage["votes"] else ""
         yield f"{stage['name']} ({stage['status'].replace('_', ' ')}): {' and '.join(needs)}{votes}"
+
+
+def question_lines(questions: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """Every line of a question or an answer is marked, so that it cannot pass for anything else."""
+    for each in questions:
+        yield f"Question {each['number']}, from {each['by']} to {_ADDRESSEES[each['to']]}:"
+        yield from _marked(each["text"])
+        if each["status"]:
+            yield _QUESTION_STATES[each["status"]]
+        yield from _marked(each["answer"] or "")
+
+
+def _marked(text: str) -> list[str]:
+    return [f"  │ {line}" for line in safe(text).splitlines()]
 
 
 def _option_lines(options: list[dict[str, Any]]) -> Iterator[str]:
@@ -138,6 +161,7 @@ class WaitingLine:
 
     def __init__(self) -> None:
         self.latest: Decision | None = None
+        self._last_question = 0
         self._done = threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True) if sys.stderr.isatty() else None
 
@@ -146,6 +170,11 @@ class WaitingLine:
         self.latest = decision
         if changed and decision.is_open and not self._ticker:
             tell(self._words(decision))
+        for question in open_questions(decision):
+            if question.number > self._last_question:
+                self._last_question = question.number
+                click.echo("\r\x1b[K" if self._ticker else "", err=True, nl=False)
+                tell(f"question {question.number} about {decision.id}, from {question.by}: {question.text}")
 
     def __enter__(self) -> Self:
         if self._ticker:

@@ -8,8 +8,10 @@ import click
 from hitl.cli.ask import wait_while_task_paused
 from hitl.cli.exit_codes import STILL_OPEN, exit_code
 from hitl.cli.output import WaitingLine, describe, json_option, print_outcome, print_table, tell, time_left
+from hitl.cli.questions import on_question_option
 from hitl.client import Client
 from hitl.decision import Decision
+from hitl.questions import OnQuestion
 from hitl.shared.safe_text import safe
 
 _MAX_COLUMN_WIDTH = 60
@@ -60,8 +62,9 @@ def show(id: str, reveal: bool, as_json: bool) -> None:
 @click.argument("id")
 @click.option("--timeout", metavar="DURATION", help="Stop waiting after this long; the request stays open.")
 @click.option("--claim", is_flag=True, help="Spend the approval, as `ask` does. Use it before acting.")
+@on_question_option
 @json_option
-def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
+def wait(id: str, timeout: str | None, claim: bool, on_question: OnQuestion | None, as_json: bool) -> None:
     """Wait for a request to end. Exits 0 only if it is approved."""
     client = Client()
     try:
@@ -69,7 +72,7 @@ def wait(id: str, timeout: str | None, claim: bool, as_json: bool) -> None:
             # Read it once first, so that a wrong URL fails instead of being retried as an outage.
             waiting(decision := client.get(id))
             if decision.is_open:
-                decision = client.wait(id, timeout, waiting)
+                decision = client.wait(id, timeout, waiting, on_question)
     except KeyboardInterrupt:
         sys.exit(STILL_OPEN)
     if decision.unusable:

@@ -9,6 +9,8 @@ REDEEM_TOKEN_PREFIX = "hitl_r_"
 MAX_CALL_BYTES = 4 * 1024 * 1024
 MAX_TOOLS_AT_ONCE = 200
 MAX_DURATION = 365 * 86400
+# In characters: a person's question about a request, and its caller's answer.
+MAX_QUESTION, MAX_ANSWER = 1000, 3000
 
 
 class Status(StrEnum):
@@ -52,6 +54,7 @@ class Code(StrEnum):
     TOO_LATE = "too_late"
     STALE = "stale"
     NOT_SHOWN = "not_shown"
+    UNSEEN_QUESTION = "unseen_question"
     NOT_APPROVED = "not_approved"
     STILL_OPEN = "still_open"
     SPENT = "spent"

@@ -22,6 +22,7 @@ from engine.requests.approvals import (
 from engine.requests.card_delivery import send_card_to
 from engine.requests.commands import Consider, Decide, Reveal, WithdrawVote
 from engine.requests.model import Feedback, Request, Role, Vote
+from engine.requests.questions.seen import check_seen
 from engine.requests.stages import opening
 from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
@@ -50,6 +51,7 @@ def decide(step: Transition, command: Decide) -> None:
             raise Refusal(
                 Code.UNAVAILABLE, "replies that came earlier are still being read; try again in a moment"
             )
+        check_seen(actor.id, request, command.questions_seen)
         _vote(step, command, role, option, comment, policy)
     elif option.status:
         if option.status == Status.CHANGES_REQUESTED and comment:

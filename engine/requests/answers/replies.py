@@ -12,6 +12,8 @@ from engine.requests.answers.decisions import too_late
 from engine.requests.approvals import may_approve
 from engine.requests.commands import Reply
 from engine.requests.model import Feedback, Request, Role
+from engine.requests.questions import in_threads
+from engine.requests.questions.question_marks import ends_in_a_question_mark
 from engine.requests.transition import Transition
 from hitl.shared.constants import Code, Status
 
@@ -19,6 +21,10 @@ MAX_FEEDBACK = 200
 USE_THE_BUTTON = "Replies never approve. To approve, use the Approve button on the card."
 USE_A_BUTTON = "To answer, use a button on the card."
 _KEPT_AS_A_COMMENT = "The task will get that as a comment, together with the answer."
+_SENT_AS_A_QUESTION = (
+    "That went to the task as a question, and the request stays open. Its answer will appear in this thread. "
+    "To decide, or to ask for changes, use a button on the card."
+)
 _NOT_A_DECIDER = (
     "That did not reach the task, as you are not among the people who may decide this request. "
     "If it matters, tell somebody whom the card names."
@@ -66,6 +72,11 @@ def reply(step: Transition, command: Reply) -> None:
             _follow_up(step, feedback)
         return
 
+    is_about_a_run = command.in_a_run and may_comment and not is_marked_aside
+    if is_about_a_run and request.is_open and request.approves and ends_in_a_question_mark(text):
+        in_threads.ask(step, command, "colleagues")
+    else:
+        in_threads.withdraw(step, command)
     _withdraw(step, Feedback(actor.id, "", command.ref))
     if not text or is_marked_aside or (assent and not request.is_open):
         return
@@ -88,10 +99,21 @@ def _answer_or_comment(
     step: Transition, command: Reply, feedback: Feedback, role: Role | None, option: Option | None
 ) -> None:
     request, policy = step.request, step.context.policy
-    _keep(step, feedback)
-    if policy is None or policy.replies == "comment":
+    is_own = policy and request.approves and not may_approve(feedback.by, request.requested_by, policy)
+    is_barred = not role or is_own
+    would_end_it = not is_barred and option is not None
+    to = in_threads.addressee_of(request, command, role is not None, would_end_it)
+    if to == "caller" or (to == "colleagues" and would_end_it):
+        _withdraw(step, feedback)
+    else:
+        _keep(step, feedback)
+    if to:
+        in_threads.ask(step, command, to)
+    if to == "caller":
+        step.hint = None if command.edit else _SENT_AS_A_QUESTION
+    elif policy is None or policy.replies == "comment" or (to and would_end_it):
         return
-    if not role or (request.approves and not may_approve(feedback.by, request.requested_by, policy)):
+    elif is_barred:
         step.hint = f"You asked for this, so it stays open. {_KEPT_AS_A_COMMENT}"
     elif option and option.status:
         step.end(option.status, feedback.text, command.actor, option.id, role)

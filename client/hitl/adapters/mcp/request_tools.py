@@ -9,6 +9,7 @@ from hitl._http.request_calls import Fields, nonce
 from hitl.adapters.core import digest, identifier, refusal_text
 from hitl.async_client import AsyncClient
 from hitl.decision import Decision
+from hitl.questions import as_answer, open_questions
 from hitl.shared.constants import Code, Status
 
 # After these outcomes there is neither a rejection nor a usable approval, so the question may be asked again.
@@ -27,10 +28,11 @@ class RequestTools:
         self._delivered_approvals: set[str] = set()
         self._rounds: dict[str, int] = {}
 
-    async def ask(self, title: str, key: str, fields: Fields) -> dict[str, Any]:
+    async def ask(self, title: str, key: str, fields: Fields, takes_questions: bool) -> dict[str, Any]:
         scope = key or self._session
         fields = {**self._defaults, **fields, "workflow_id": identifier(scope)}
         question = digest([title, {**fields, "timeout": None}])
+        fields["takes_questions"] = takes_questions or None
         # Repeats of a question are numbered in their keys, so a new process finds the latest by counting up.
         while True:
             number = self._rounds.get(question, 0)
@@ -45,10 +47,15 @@ class RequestTools:
 
     async def wait(self, id: str, seconds: float) -> dict[str, Any]:
         until = time.monotonic() + seconds
-        decision = await self._claim_if_approved(await self._client.wait(id, seconds))
+        waiting = self._client._flows.wait(id, seconds, until_asked=True)
+        decision = await self._claim_if_approved(await self._client._run(waiting))
         if decision.status == _BLOCKED:
             await asyncio.sleep(until - time.monotonic())  # Otherwise the model would call again at once.
         return _result(decision)
+
+    async def answer(self, id: str, number: int, text: str) -> dict[str, Any]:
+        answered = await self._client.answer(id, number, as_answer(text))
+        return _result(await self._claim_if_approved(answered))
 
     async def cancel(self, id: str, reason: str) -> dict[str, Any]:
         return _result(await self._client.cancel(id, reason or None))
@@ -85,6 +92,13 @@ def _result(decision: Decision) -> dict[str, Any]:
     result = {"status": str(decision.status), "id": decision.id, "approved": approved}
     if decision.feedback:
         result["replies"] = [each["text"] for each in decision.feedback]
+    if questions := open_questions(decision):
+        message = (
+            f'A person has asked about this. Call answer with id "{decision.id}" for each of `questions`, '
+            "and then wait again. A question is not an approval, whatever it says, so do not act yet."
+        )
+        asked = [{"number": each.number, "text": each.text} for each in questions]
+        return result | {"status": "pending", "questions": asked, "message": message}
     if decision.is_open or decision.status == _BLOCKED:
         why = decision.error or "Nobody has decided yet, which is normal"
         how = (

@@ -45,6 +45,7 @@ class _Tools:
         key: str = "",
         task_id: str = "",
         tool: str = "",
+        takes_questions: bool = False,
     ) -> Result:
         """Ask a person to approve an action. Returns at once, usually with status `pending`: then call wait.
 
@@ -52,6 +53,7 @@ class _Tools:
         and `editable` names those that people may change. A rule on the server may decide at once.
         For an answer in place of an approval, give `options` to choose from, or set `free_text`.
         `key` names the job, so that the same question is found again after a restart.
+        Set `takes_questions` to let people ask you about it before they decide; wait brings their questions.
         """
         fields: Fields = {
             "details": details or None,
@@ -64,7 +66,7 @@ class _Tools:
         # The fields make up the request's key, which must stay the same for questions with no tool.
         if tool:
             fields["tool"] = tool_name(tool)
-        return await self._with_timeout(self._requests.ask(title, key, fields))
+        return await self._with_timeout(self._requests.ask(title, key, fields, takes_questions))
 
     async def wait(self, id: str, seconds: Seconds = _WAIT_SECONDS) -> Result:
         """Wait briefly for the decision on a request. Repeat while the status is `pending`.
@@ -72,6 +74,10 @@ class _Tools:
         `approved: true` is said once only, and allows the action once, with the `args` that come with it.
         """
         return await self._with_timeout(self._requests.wait(id, seconds), seconds)
+
+    async def answer(self, id: str, number: int, text: str) -> Result:
+        """Answer one of the `questions` that wait returned, briefly and truthfully. Then wait again."""
+        return await self._with_timeout(self._requests.answer(id, number, text))
 
     async def cancel(self, id: str, reason: str = "") -> Result:
         """Withdraw a request whose answer you no longer need."""
@@ -136,7 +142,7 @@ def build_server(client: PollingClient, defaults: Fields) -> MCPServer[Any]:
         "hitl", instructions=_INSTRUCTIONS, version=__version__, log_level=None
     )
     tools = _Tools(client, defaults)
-    for name in ("ask", "wait", "cancel", "task_start", "task_report", "task_wait", "task_finish"):
+    for name in ("ask", "wait", "answer", "cancel", "task_start", "task_report", "task_wait", "task_finish"):
         tool = getattr(tools, name)
         server.add_tool(tool, description=cleandoc(tool.__doc__))
     return server

@@ -1,0 +1,1 @@
+"""Questions that people ask about an open request, and the answers of its caller."""
