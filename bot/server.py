@@ -26,6 +26,7 @@ from bot.runtime.replicas import Replicas
 from bot.runtime.scheduler import Scheduler
 from bot.services.backup_recovery import recover_from_restores
 from bot.services.container import Services
+from bot.services.report.indexer import INDEX_SECONDS
 from bot.services.transactions import SlackHealth
 from bot.services.waiting.waiters import Waiters
 from bot.services.waiting.waking import wake_callers
@@ -143,7 +144,9 @@ async def running(
         messenger, app_home, backlog_summaries = slack.messenger, slack.app_home, slack.backlog_summaries
         notifier = Notifier(clock, config, directory, requests, tasks, services.public_url, settings)
         await stack.enter_async_context(notifier)
-        audit_maintenance = AuditMaintenance(store, clock, config, slack.anchor_poster.post_if_due)
+        audit_maintenance = AuditMaintenance(
+            store, clock, config, services.report_indexer, slack.anchor_poster.post_if_due
+        )
         outbox_worker = OutboxWorker(
             store,
             clock,
@@ -231,6 +234,7 @@ async def running(
         stack.push_async_callback(connection.stop)
         stack.push_async_callback(attempt, rosters.leave)
         stack.push_async_callback(background.stop)
+        stack.push_async_callback(services.report_indexer.background.stop)
         scheduler.start()
         stack.push_async_callback(scheduler.stop)
         background.spawn(directory.keep_fresh())
@@ -259,6 +263,8 @@ async def running(
         scheduler.every(SWEEP_SECONDS, backlog_summaries.sweep)
         scheduler.every(_SEAL_SECONDS, services.audit.seal)
         scheduler.every(_SEAL_SECONDS, services.unrecorded.flush)
+        scheduler.every(INDEX_SECONDS, services.report_indexer.keep_up)
+        scheduler.every(INDEX_SECONDS, services.report_indexer.look_up_names)
         scheduler.every(MAINTENANCE_SECONDS, audit_maintenance.do_what_is_due)
         yield Server(
             url,

@@ -36,7 +36,7 @@ def as_text(config: Config) -> str:
     settings = config.model_dump(mode="json", by_alias=True)
     for name, policy in config.policies.items():
         settings["policies"][name]["notify"] = [_without_url(each) for each in policy.notify]
-    return yaml.safe_dump(_cleaned(settings), sort_keys=False, allow_unicode=True, width=1000)
+    return _as_yaml(_cleaned(settings))
 
 
 def save(session: Session, version: str, text: str, now: float) -> None:
@@ -60,6 +60,12 @@ def text_of(session: Session, version: str) -> str | None:
     return row[0] if row else None
 
 
+def only(text: str, policies: list[str]) -> str:
+    """Those policies, and none of the other settings."""
+    stored = yaml.safe_load(text)["policies"]
+    return _as_yaml({"policies": {name: each for name, each in stored.items() if name in policies}})
+
+
 def compare(old_version: str, old: str, new_version: str, new: str) -> list[str]:
     """A unified diff, in which each hunk's heading says which settings it is in."""
     before = old.splitlines()
@@ -69,6 +75,10 @@ def compare(old_version: str, old: str, new_version: str, new: str) -> list[str]
             start = int(line.split()[1].lstrip("-").partition(",")[0])
             lines[position] = f"{line} {_keys_above(before, start - 1)}".rstrip()
     return lines
+
+
+def _as_yaml(settings: dict[str, Any]) -> str:
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=1000)
 
 
 def _keys_above(lines: list[str], position: int) -> str:

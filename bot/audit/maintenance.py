@@ -10,7 +10,9 @@ from bot.config.provider import ConfigProvider
 from bot.runtime.background import attempt
 from bot.runtime.clock import Clock
 from bot.runtime.leases import lease
+from bot.services.report.indexer import ReportIndexer
 from storage.db.store import Store
+from storage.report import text_index
 from storage.retention import expired_rows
 
 log = logging.getLogger(__name__)
@@ -18,19 +20,30 @@ MAINTENANCE_SECONDS = 60
 # Retention stops after this long and continues in the next round. That lets the anchor be posted, and
 # refreshes the list of requests that must be kept.
 _ROUND_SECONDS = 120
+_QUICK_MERGE_SECONDS = 0.5
+_REST_AFTER_MERGE, _MAX_REST_SECONDS = 200, 3600
 
 
 class AuditMaintenance:
     def __init__(
-        self, store: Store, clock: Clock, config: ConfigProvider, post_anchor: Callable[[], Awaitable[None]]
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        indexer: ReportIndexer,
+        post_anchor: Callable[[], Awaitable[None]],
     ) -> None:
         self._store = store
         self._clock = clock
         self._config = config
+        self._indexer = indexer
         self._post_anchor = post_anchor
         # Whether SQLite's write-ahead log may still hold redacted text. It starts as True, because the
         # previous process may have stopped before truncating the log.
         self._wal_needs_truncating = True
+        # The same holds for the text index.
+        self._index_needs_merging = True
+        self._next_merge_at = 0.0
 
     async def do_what_is_due(self) -> None:
         await attempt(self._post_anchor)
@@ -46,10 +59,27 @@ class AuditMaintenance:
             async with lease(store, "retention") as held:
                 if held:
                     await self._redact_expired(now, keep)
+        if self._index_needs_merging:
+            await self._indexer.catch_up()
+            if time.monotonic() >= self._next_merge_at:
+                await self._erase_removed_terms()
         if self._wal_needs_truncating:
             self._wal_needs_truncating = not await asyncio.to_thread(
                 expired_rows.truncate_wal, store.database
             )
+
+    async def _erase_removed_terms(self) -> None:
+        """This rewrites the whole text index, so a large one is done less often."""
+        worked, is_first, has_more = 0.0, True, True
+        while has_more:
+            began = time.monotonic()
+            has_more = await self._store.write(partial(text_index.erase_removed_terms, first_step=is_first))
+            took = time.monotonic() - began
+            worked, is_first = worked + took, False
+            await asyncio.sleep(took)
+        self._index_needs_merging, self._wal_needs_truncating = False, True
+        if worked > _QUICK_MERGE_SECONDS:
+            self._next_merge_at = time.monotonic() + min(worked * _REST_AFTER_MERGE, _MAX_REST_SECONDS)
 
     async def _redact_expired(self, now: float, keep: float) -> None:
         store, stop_at, drops = self._store, time.monotonic() + _ROUND_SECONDS, 0
@@ -58,6 +88,7 @@ class AuditMaintenance:
         while (began := time.monotonic()) < stop_at:
             batch = await store.write(partial(expired_rows.redact_batch, now=now, keep=keep, needed=needed))
             drops += batch.drops
+            self._index_needs_merging |= batch.drops > 0
             for name in batch.damaged:
                 log.warning(
                     "retention leaves %s alone, as it has been altered; run `hitl audit verify`", name

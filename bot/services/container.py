@@ -9,6 +9,8 @@ from bot.services.audit_service import AuditService
 from bot.services.card_service import CardService
 from bot.services.grant_service import GrantService
 from bot.services.rate_limits import RateLimiter
+from bot.services.report.indexer import ReportIndexer
+from bot.services.report.report_service import ReportService
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_creator import RequestCreator
 from bot.services.requests.request_service import RequestService
@@ -52,3 +54,5 @@ class Services:
         self.view_cache = ViewCache(config, people, self.requests)
         self.inbox = Inbox(store, clock, config, people, self.access, self.requests, self.view_cache)
         self.grants = GrantService(store, clock, config, people, self.view_cache)
+        self.report_indexer = ReportIndexer(store, clock, people)
+        self.report = ReportService(store, people, self.access, self.inbox, self.report_indexer)

@@ -13,6 +13,7 @@ from bot.runtime.clock import Clock
 from engine.config.root import Config
 from engine.permissions import SYSTEM
 from hitl.shared.safe_text import one_line
+from storage import config_versions
 from storage.cluster import reloads
 from storage.cluster.reloads import Answer, Reload, State
 from storage.db.session import Session
@@ -59,10 +60,15 @@ class ConfigReloader:
     async def start(self, finished: int) -> None:
         """`finished` is the latest reload from before this server could be asked to take part."""
         self._finished = finished
-        version = self._config.current.version
+        config = self._config.current
+        await self._store.write(await self._saver_of(config))
         await self._store.write(
-            partial(reloads.record_version, version=version, actor=SYSTEM, now=self._clock())
+            partial(reloads.record_version, version=config.version, actor=SYSTEM, now=self._clock())
         )
+
+    async def _saver_of(self, config: Config) -> Callable[[Session], None]:
+        text = await asyncio.to_thread(config_versions.as_text, config)
+        return partial(config_versions.save, version=config.version, text=text, now=self._clock())
 
     async def check(self) -> None:
         async with self._checking:
@@ -130,7 +136,7 @@ class ConfigReloader:
     async def _apply(self, number: int, config: Config, answer: Answer) -> None:
         # `then` runs between two batches of writes, so no transaction sees one config's policy together
         # with the other's people.
-        await self._store.write(lambda _: None, then=lambda _: self._config.replace(config))
+        await self._store.write(await self._saver_of(config), then=lambda _: self._config.replace(config))
         log.info("reloaded the config: version %s, was %s", config.version, answer.previous_version)
         warnings = "\n".join(map(one_line, await self._catch_up()))
         await self._answer(number, replace(answer, state=State.APPLIED, notes=warnings))

@@ -6,6 +6,10 @@ from typing import Protocol
 from engine.permissions import Roster
 
 
+class NotAnswered(Exception):
+    """Slack could not be asked, and may answer later."""
+
+
 class DisplayNames(Protocol):
     def of(self, id: str) -> str:
         """The name of a person or channel, or the id itself until Slack has said."""
@@ -14,6 +18,9 @@ class DisplayNames(Protocol):
         """Looks up the names that are missing or old. False if there were none."""
 
     async def has_left(self, id: str) -> bool: ...
+
+    async def name_and_email(self, id: str) -> tuple[str | None, str | None]:
+        """Asks Slack afresh. Both are None if it knows no such person. It may raise `NotAnswered`."""
 
 
 class People(Protocol):

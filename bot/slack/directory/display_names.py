@@ -8,7 +8,9 @@ from cachetools import LRUCache
 
 from bot.runtime.background import Background
 from bot.runtime.clock import Clock
-from bot.slack.client.web_api import SlackApi, SlackError
+from bot.services.shared.people import NotAnswered
+from bot.slack.client.web_api import Json, SlackApi, SlackError
+from bot.slack.directory.lookup import NOBODY
 from engine.config.policy import CHANNEL_ID
 
 _FRESH_SECONDS = 600
@@ -49,6 +51,15 @@ class Names:
         await self._wait_for(due)
         return bool(due)
 
+    async def name_and_email(self, id: str) -> tuple[str | None, str | None]:
+        try:
+            user = (await self._slack_api.call("users.info", user=id))["user"]
+        except SlackError as failure:
+            if failure.error in NOBODY:
+                return None, None
+            raise NotAnswered from failure
+        return _name_of(user) or id, (user.get("profile") or {}).get("email")
+
     def _known(self, id: str) -> _CachedName:
         return self._named.get(id) or _CachedName(id)
 
@@ -71,9 +82,12 @@ class Names:
 
     async def _person(self, id: str) -> _CachedName:
         user = (await self._slack_api.call("users.info", user=id))["user"]
-        name = user.get("real_name") or (user.get("profile") or {}).get("real_name") or user.get("name")
-        return _CachedName(name or id, bool(user.get("deleted")), self._clock())
+        return _CachedName(_name_of(user) or id, bool(user.get("deleted")), self._clock())
 
     async def _channel(self, id: str) -> _CachedName:
         channel = (await self._slack_api.call("conversations.info", channel=id))["channel"]
         return _CachedName(f"#{channel.get('name', id)}", asked_at=self._clock())
+
+
+def _name_of(user: Json) -> str | None:
+    return user.get("real_name") or (user.get("profile") or {}).get("real_name") or user.get("name")

@@ -8,7 +8,7 @@ from engine.config.policy import CHANNEL_ID, EVERYONE_IN_CHANNEL, GROUP_ID, USER
 
 # Past this many people, listing the workspace takes fewer calls than asking about each.
 _MAX_SINGLE_LOOKUPS = 40
-_NOBODY = {"user_not_found", "users_not_found", "user_not_visible"}
+NOBODY = {"user_not_found", "users_not_found", "user_not_visible"}
 _NO_SUCH_GROUP = {"no_such_subteam", "plan_upgrade_required"}
 
 
@@ -148,7 +148,7 @@ class Lookup:
                     answer = await self._slack_api.call("users.lookupByEmail", email=name)
                 self._users[name] = self._remember(answer["user"])
             except SlackError as failure:
-                if failure.error not in _NOBODY:
+                if failure.error not in NOBODY:
                     raise
                 self._users[name] = None
         return self._users[name]

@@ -1,0 +1,1 @@
+"""The audit report: keeping it up to date, and reading it."""
