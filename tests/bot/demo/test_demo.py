@@ -53,7 +53,7 @@ async def test_a_visitor_replies_approves_and_rejects_in_the_browser(tmp_path):
             await expect(thread).to_contain_text("Changes requested")
 
             await page.get_by_label("Acting as").select_option("U0BEN")
-            await thread.get_by_role("button", name="Approve").click()
+            await thread.get_by_role("button", name="Approve", exact=True).click()
             output = page.get_by_role("region", name="Agent output")
             await expect(output).to_contain_text("release agent | Approved. Deploying to 25% of traffic.")
             await page.get_by_role("article").filter(has_text="Drop the table").wait_for()

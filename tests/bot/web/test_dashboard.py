@@ -97,7 +97,7 @@ async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(w
         await page.clock.pause_at(world.now + 600)
         await page.goto(await link_for(world, ANA))
         await page.get_by_role("button", name="Sign in as Ana").press("Enter")
-        approve = page.locator(f"#{second}").get_by_role("button", name="Approve")
+        approve = page.locator(f"#{second}").get_by_role("button", name="Approve", exact=True)
         before = await approve.bounding_box()
         await page.wait_for_load_state()
         # A long policy name leaves room for the other filter on a phone.
@@ -107,7 +107,9 @@ async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(w
         # As long as it takes to go and check on something.
         await page.clock.fast_forward(120_000)
         await expect(page.get_by_role("heading", name="Third")).to_be_visible()
-        await expect(page.locator(f"#{first}").get_by_role("button", name="Approve")).to_be_disabled()
+        await expect(
+            page.locator(f"#{first}").get_by_role("button", name="Approve", exact=True)
+        ).to_be_disabled()
         assert await approve.bounding_box() == before
         await end_pauses(page)
         await approve.click()

@@ -19,7 +19,7 @@ async def centre_of(locator):
 
 
 async def double_click(page, name):
-    spot = await centre_of(page.get_by_role("button", name=name))
+    spot = await centre_of(page.get_by_role("button", name=name).first)
     await page.mouse.click(*spot)
     await asyncio.sleep(0.05)
     await page.mouse.click(*spot)
@@ -56,7 +56,7 @@ async def test_a_second_click_tap_or_key_does_nothing_on_the_page_that_the_first
         posts = posts_of(page)
 
         def button(name):
-            return page.get_by_role("button", name=name)
+            return page.get_by_role("button", name=name).first
 
         async def leads_to_a_pause(first, then):
             await end_pauses(page)
