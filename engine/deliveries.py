@@ -26,6 +26,17 @@ class Nudge:
 
 
 @dataclass(frozen=True)
+class CallAtOpening:
+    """One message, when working hours begin, for all of a policy's requests that waited for them."""
+
+    to: str
+    opening: float
+    # Their timers all started then, so their reminders would come all at once too.
+    is_reminder: bool = False
+    type: Literal["opening"] = "opening"
+
+
+@dataclass(frozen=True)
 class Redraw:
     card: Card
     type: Literal["redraw"] = "redraw"
@@ -143,6 +154,7 @@ Delivery = (
     | TellVoteReset
     | PostCard
     | Nudge
+    | CallAtOpening
     | Redraw
     | ReadThreads
     | QuestionNote

@@ -49,6 +49,8 @@ class EventType(StrEnum):
     RESULT = "result"
     REFRESHED = "refreshed"
     THREADS_READ = "threads_read"
+    PINGS_HELD = "pings_held"
+    PINGS_RELEASED = "pings_released"
     TIME_GIVEN_BACK = "time_given_back"
     UNRECORDED_ATTEMPT = "unrecorded_attempt"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 
 from engine.content.model import Content
+from engine.hours.calendar import add_open_time
 from engine.requests.model import Request
 from engine.requests.timeouts import next_policy_timer
 from engine.requests.transition import Transition
@@ -212,5 +213,6 @@ def _deadline_for_lists(request: Request) -> float | None:
     if request.status != Status.PENDING:
         return request.deadline
     opened = request.approvals.opened
-    as_asked = (opened[-1].at if opened else request.created_at) + request.timers.schedule.timeout
+    start, schedule = opened[-1].at if opened else request.created_at, request.timers.schedule
+    as_asked = add_open_time(schedule.hours, start, schedule.timeout)
     return min(as_asked, request.timers.expires_at or as_asked)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from blocks.kit.size_limits import clip
+from blocks.viewmodel.hours import hours_in_plain_text
 from engine.requests.model import Request, Source
 from hitl.shared.safe_text import one_line, safe
 
 WHY, EDITED, TOOL, RULE, RULE_ERROR = "Why", "Edited", "Tool", "Rule", "Rule error"
-REDEEMED = "Redeemed"
+REDEEMED, HOURS = "Redeemed", "Hours"
 _MAX_BYTES = 400
 # A card is a request in Slack or on the dashboard. Plain text is email, the API and the CLI.
 Medium = Literal["card", "plain_text"]
@@ -41,6 +42,9 @@ def annotations(request: Request, medium: Medium, has_reason: bool, edits: str) 
         yield Annotation(RULE, f"This would take {request.past_limit_of} past its limit, so people decide.")
     elif medium == "card" and was_asked and request.approves and not (has_reason or request.triggers):
         yield Annotation(WHY, f"The {request.policy} policy asks for a person's decision.")
+    # A card says this beside its deadline, in the reader's own time zone.
+    if medium == "plain_text" and (hours := hours_in_plain_text(request)):
+        yield Annotation(HOURS, hours)
     # A card shows edits line by line, as a part of its content.
     if medium == "plain_text" and edits:
         yield Annotation(EDITED, edits)

@@ -35,6 +35,7 @@ def build_api(
     request_routes = RequestRoutes(
         store,
         clock,
+        services.config,
         services.people,
         services.access,
         services.claims,

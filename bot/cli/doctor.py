@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from blocks.samples import samples
-from bot.cli.policy import stages
+from bot.cli.policy import hours, stages
 from bot.config.loader import load_config
 from bot.config.settings import ENV_FILE, Settings
 from bot.errors import OperatorError
@@ -18,6 +18,7 @@ from bot.notifications.config_checks import check_notifications
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.directory.lookup import Lookup, Unknown
 from bot.slack.manifest import SCOPES
+from engine.config.aliases import NOBODY
 from engine.config.policy import Policy, too_many_for_dms
 from storage import DatabaseError
 from storage.db.database import sqlite_path
@@ -40,10 +41,12 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield finding
     policies: dict[str, Policy] = {}
     auditors: tuple[str, ...] = ()
+    aliases: dict[str, str] = {}
     anchor = None
     try:
         config = load_config(settings.hitl_config)
         policies, auditors, anchor = config.policies, config.auditors, config.audit.anchor
+        aliases = config.aliases
         yield Finding("ok", f"{settings.hitl_config} is valid")
         if not config.enabled:
             yield Finding("warning", "`enabled: false` approves every request without asking; remove it")
@@ -76,6 +79,20 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
                 await lookup.people(name, None)
             except (Unknown, SlackError) as problem:
                 yield Finding("error", f"auditors: {problem}")
+        async for finding in _check_aliases(aliases, lookup):
+            yield finding
+
+
+async def _check_aliases(aliases: dict[str, str], lookup: Lookup) -> AsyncIterator[Finding]:
+    for alias, person in aliases.items():
+        try:
+            if person != NOBODY:
+                await lookup.person(person)
+        except Unknown as unknown:
+            yield Finding("error", f"alias {alias}: {unknown}")
+        except SlackError as failure:
+            yield Finding("warning", f"the aliases from {alias} on could not be checked ({failure})")
+            return
 
 
 def _check_storage(url: str) -> Iterator[Finding]:
@@ -186,7 +203,9 @@ async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> 
             behind[name] = people
     if problem := stages.why_never_met(policy, behind):
         yield Finding("error", f"it {problem}; add people")
-    for warning in stages.idle_settings(policy):
+    if policy.hours:
+        yield Finding("ok", hours.in_words(policy, time.time()))
+    for warning in (*stages.idle_settings(policy), *hours.missing_holidays(policy, time.time())):
         yield Finding("warning", warning)
     if not policy.stages and len(approvers) < policy.quorum:
         yield Finding(

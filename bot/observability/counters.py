@@ -152,7 +152,7 @@ class Counters:
         self._resolutions.labels(*labels).inc()
         self._resolution_seconds.labels(*labels).observe(seconds)
         if request.timers.escalated:
-            escalated_at = request.timers.counted_from + request.timers.schedule.escalate[0]
+            escalated_at = request.timers.after(request.timers.schedule.escalate[0])
             self._escalation_seconds.labels(_UNANSWERED).observe(max(0.0, outcome.at - escalated_at))
         if request.kind in _ESCALATION_KINDS and request.task_id:
             self.uncounted.append(UncountedEscalation(request.task_id, request.id, request.kind, seconds))

@@ -17,6 +17,7 @@ from bot.slack.thread_reader import ThreadReader
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import NotYet
 from engine.errors import Refusal
+from engine.hours.pings import is_closed
 from engine.requests.commands import CardPosted, ThreadsRead
 from engine.requests.model import Card, Feedback, Request
 from engine.requests.timeouts import timeout_action
@@ -128,7 +129,9 @@ class ThreadBackfill:
 
     def _silence_would_approve(self, request: Request, now: float) -> bool:
         policy = self._config.current.policies.get(request.policy)
-        is_due = request.status == Status.PENDING and request.timeout_at <= now
+        is_due = (
+            request.status == Status.PENDING and request.timeout_at <= now and not is_closed(request, now)
+        )
         return is_due and timeout_action(request, policy) == "approve"
 
     async def _doubt_in_earlier_versions(self, request: Request) -> str | None:

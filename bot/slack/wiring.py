@@ -13,6 +13,7 @@ from bot.slack.delivery.audit_anchor import AnchorPoster
 from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
+from bot.slack.delivery.opening_calls import OpeningCalls
 from bot.slack.delivery.question_notes import QuestionNotes
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.run_summaries import RunSummaries
@@ -30,6 +31,7 @@ from bot.slack.thread_backfill import ThreadBackfill
 from bot.slack.thread_reader import ThreadReader
 from bot.workers.outage_monitor import OutageMonitor
 from engine.deliveries import (
+    CallAtOpening,
     ChaseQuestion,
     Nudge,
     PostCard,
@@ -67,8 +69,19 @@ class SlackWiring:
         poster = Poster(store, clock, slack_api, messenger, identity)
         runs = self._run_summaries = RunSummaries(store, clock, transactions, messenger, poster)
         self._cards = Cards(
-            store, clock, services.health, requests, cards, view_cache, poster, messenger, identity, runs
+            store,
+            clock,
+            services.health,
+            requests,
+            cards,
+            view_cache,
+            poster,
+            messenger,
+            identity,
+            runs,
+            people,
         )
+        self._opening_calls = OpeningCalls(store, clock, cards, view_cache, poster, identity, self._cards)
         self._question_notes = QuestionNotes(clock, requests, view_cache, poster, identity)
         self._task_cards = TaskCards(
             store, clock, people, requests, tasks, cards, view_cache, messenger, poster, identity
@@ -129,6 +142,8 @@ class SlackWiring:
                 await self._cards.post(job, delivery)
             case Nudge():
                 await self._cards.nudge(job, delivery)
+            case CallAtOpening():
+                await self._opening_calls.post(job, delivery)
             case TellOutcome():
                 await self._cards.tell_outcome(job, delivery)
             case TellVoteReset():

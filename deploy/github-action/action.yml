@@ -24,7 +24,9 @@ inputs:
     description: Expire after this long. Keep it under the job's own limit.
     default: 1h
   requested-by:
-    description: A Slack id or email; that person cannot approve.
+    description: >-
+      A Slack id, an email or an alias; that person cannot approve. By default it is the login of the run's author,
+      which must be among the server's `aliases`. The word nobody names no one.
   label:
     description: Tells apart two questions of one job, such as the legs of a matrix, that have the same title.
   fail:

@@ -35,6 +35,15 @@ def read_details() -> bytes:
     return details
 
 
+def requester() -> str:
+    """An empty input, as from a variable that is not set, names the author rather than nobody."""
+    given, author = os.environ["ASK_REQUESTED_BY"].strip(), os.environ["GITHUB_ACTOR"]
+    if given in ("", author):
+        # In capitals, a login such as U2FAN would be taken for a Slack member id.
+        return author.lower()
+    return "" if given.lower() == "nobody" else given
+
+
 def command(details: bytes) -> list[str]:
     env = os.environ
     run = [env[f"GITHUB_{name}"] for name in ("REPOSITORY", "RUN_ID", "RUN_ATTEMPT", "JOB", "ACTION")]
@@ -42,16 +51,17 @@ def command(details: bytes) -> list[str]:
     step = hashlib.sha256(
         json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"], env["ASK_TOOL"]]).encode() + details
     ).hexdigest()
+    args = {name.lower(): env[f"GITHUB_{name}"] for name in ("REPOSITORY", "REF", "SHA", "ACTOR")}
+    if (rerun_by := env.get("GITHUB_TRIGGERING_ACTOR")) and rerun_by != args["actor"]:
+        args["rerun_by"] = rerun_by
     options = {
         "key": f"github:{run[1]}:{run[2]}:{step[:32]}",
         "tool": env["ASK_TOOL"],
         "policy": env["ASK_POLICY"],
         "timeout": env["ASK_TIMEOUT"],
-        "requested-by": env["ASK_REQUESTED_BY"],
+        "requested-by": requester(),
         "link": f"View run={env['GITHUB_SERVER_URL']}/{run[0]}/actions/runs/{run[1]}/attempts/{run[2]}",
-        "args": json.dumps(
-            {name.lower(): env[f"GITHUB_{name}"] for name in ("REPOSITORY", "REF", "SHA", "ACTOR")}
-        ),
+        "args": json.dumps(args),
     }
     given = [f"--{name}={value}" for name, value in options.items() if value]
     return [

@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from engine.config.hours import WorkingHours, check_timeout_is_reached
 from engine.config.names import valid_name
 from engine.config.notify import Destinations
 from engine.config.rules import Rules
 from engine.config.task_limits import TaskRules
+from engine.hours.calendar import Hours
 from engine.validation import Duration, MistakeAt, StrictModel, listed
-from hitl.shared.durations import format_duration
+from hitl.shared.durations import format_duration, parse_duration
 
 EVERYONE_IN_CHANNEL = "channel"
 USER_ID = re.compile(r"[UW][A-Z0-9]{2,30}")
@@ -71,6 +73,15 @@ def _non_empty_people(value: Any) -> Any:
     if not value:
         raise ValueError("names nobody; list people, or write the word channel for everyone in it")
     return listed(value)
+
+
+def _duration_or_off(value: Any) -> float | None:
+    if isinstance(value, str) and value.strip().lower() == "off":
+        return None
+    try:
+        return parse_duration(value)
+    except ValueError as error:
+        raise ValueError(f"{error}; for no reminders, write off") from None
 
 
 Channel = Annotated[str, AfterValidator(_channel)]
@@ -139,7 +150,8 @@ class Policy(StrictModel):
     self_approval: bool = False
     replies: Literal["modify", "comment"] = "modify"
     thread_per_run: bool = False
-    remind: Duration = 900
+    hours: WorkingHours = ()
+    remind: Annotated[float | None, BeforeValidator(_duration_or_off)] = 900
     escalate: tuple[Escalation, ...] = ()
     timeout: Timeout = Timeout()
     valid_for: Duration = 3600
@@ -156,6 +168,10 @@ class Policy(StrictModel):
     def people(self) -> tuple[str, ...]:
         """Every person and group that is named as an approver, in any stage."""
         return self.approvers or tuple(dict.fromkeys(name for stage in self.stages for name in stage.people))
+
+    @property
+    def working_hours(self) -> Hours:
+        return tuple(each.office for each in self.hours)
 
     @field_validator("channel", mode="before")
     @classmethod
@@ -197,6 +213,8 @@ class Policy(StrictModel):
         if afters != sorted(afters):
             raise ValueError("escalate steps must be in order; each `after` counts from the request")
         limit = self.timeout.after
+        if self.hours:
+            check_timeout_is_reached(self.hours, limit)
         if afters and (afters[-1] > limit or (afters[-1] == limit and self.timeout.action != "pause")):
             raise ValueError(
                 f"the escalation after {format_duration(afters[-1])} would never be answered, "

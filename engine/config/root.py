@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails
 
+from engine.config.aliases import Aliases
 from engine.config.audit import AuditRules
 from engine.config.names import valid_name
 from engine.config.notify import Destination
@@ -32,6 +33,7 @@ class Config(StrictModel):
     policies: dict[Annotated[str, AfterValidator(valid_name)], Policy] = Field(min_length=1)
     # The loader adds its files' policies to those above. Where a policy is written is no part of the version.
     policy_folder: str | None = Field(None, exclude=True)
+    aliases: Aliases = Field(default_factory=dict)
     auditors: Auditors = ()
     audit: AuditRules = AuditRules()
     token_limits: Quotas = Quotas()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from engine.config.policy import MAX_DMS, USER_ID, too_many_for_dms
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.events import EventType
+from engine.hours.pings import as_posted_quietly
 from engine.requests.approvals import (
     approvals_needed,
     is_staged,
@@ -96,8 +97,9 @@ def call_stage(step: Transition) -> None:
         send_card_to(step, _to_dm(step), "stage_opened")
 
 
-def as_posted(request: Request, at: float) -> Request:
+def as_posted(request: Request, to: str, at: float) -> Request:
     """The policy's timers count from the first card, since nobody could answer before it."""
+    request = as_posted_quietly(request, to, at)
     delay = int(at - request.timers.counted_from)
     if request.delivery.cards or request.status != Status.PENDING or delay < 1:
         return request
@@ -113,7 +115,7 @@ def card_posted(step: Transition, command: CardPosted) -> None:
         return
     # A card that is recorded late was left out when the threads were read after an outage.
     overlooked = command.version is None or step.request.timers.excused_until > command.at
-    request = step.request = as_posted(step.request, command.at)
+    request = step.request = as_posted(step.request, card.to, command.at)
     request.delivery.cards += (card,)
     request.delivery.posting = tuple(to for to in request.delivery.posting if to != card.to)
     step.record(EventType.POSTED, to=card.to, channel=card.channel, ts=card.ts)

@@ -197,6 +197,13 @@ class CardFailed:
 
 
 @dataclass(frozen=True)
+class HoldPing:
+    """Working hours ended while a DM or a nudge was in the outbox."""
+
+    to: str
+
+
+@dataclass(frozen=True)
 class CardLost:
     """A card was deleted, or else its channel was archived or closed to the bot."""
 
@@ -274,6 +281,7 @@ Command = (
     | Tick
     | CardPosted
     | CardFailed
+    | HoldPing
     | CardLost
     | PeopleChanged
     | ShowRevision

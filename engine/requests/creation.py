@@ -13,6 +13,7 @@ from engine.content.options import own_options
 from engine.context import Context
 from engine.errors import Refusal
 from engine.events import Event, EventType
+from engine.hours import pings
 from engine.permissions import SYSTEM, Actor, role_of
 from engine.requests import claims, timeouts
 from engine.requests.admission import Admission, Verdict
@@ -137,6 +138,7 @@ def open_request(
         # Somebody who was assigned a question must not gain the right to approve an action by its revision.
         if follows and (follows.approves or not request.approves):
             _return_to_whoever_answered(opened, follows)
+        pings.hold_or_release(opened)
     return opened
 
 

@@ -9,6 +9,7 @@ from engine.deliveries import ReadThreads
 from engine.errors import Refusal
 from engine.events import Event
 from engine.grants import giving
+from engine.hours import pings
 from engine.permissions import SYSTEM
 from engine.requests import card_delivery, claims, commands, policy_changes, redemption, routing, timeouts
 from engine.requests.answers import decisions, edits, replies
@@ -82,6 +83,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Tick: _tick,
     commands.CardPosted: card_delivery.card_posted,
     commands.CardFailed: card_delivery.card_failed,
+    commands.HoldPing: lambda step, command: pings.hold(step, command.to),
     commands.CardLost: _card_lost,
     commands.PeopleChanged: _people_changed,
     commands.ShowRevision: card_delivery.show_revision,
@@ -111,4 +113,5 @@ def apply(request: Request, command: commands.Command, context: Context) -> Tran
                 option=getattr(command, "choice", None),
             )
         )
+    pings.hold_or_release(step)
     return step

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from engine.config.policy import TimeoutAction
 from engine.content.kinds import KINDS, Option
 from engine.grants.model import Grant, Offer
+from engine.hours.calendar import Hours, add_open_time
 from engine.requests.questions.model import Question
 from hitl.shared.constants import OPEN, Status
 
@@ -16,12 +17,14 @@ _PARTS = ("timers", "approvals", "delivery", "edits", "claim")
 
 @dataclass(frozen=True)
 class Schedule:
-    """The policy's timers when the request was made, in seconds from `Timers.counted_from`."""
+    """The policy's timers when the request was made, in seconds of open time from `Timers.counted_from`."""
 
-    remind: float
+    # None under `remind: off`.
+    remind: float | None
     escalate: tuple[float, ...]
     timeout: float
     action: TimeoutAction
+    hours: Hours = ()
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,10 @@ class Timers:
     unread_since: float | None = None
     read_at: float = 0
 
+    def after(self, seconds: float) -> float:
+        """When the schedule reaches that point. It is always within working hours."""
+        return add_open_time(self.schedule.hours, self.counted_from, seconds)
+
 
 @dataclass
 class DeliveryState:
@@ -170,11 +177,16 @@ class DeliveryState:
     lost_cards: tuple[Card, ...] = ()
     # The approvers as its cards name them. It is None in a row that 0.2.0 stored.
     mentions: tuple[str, ...] | None = None
-    # The channels and people whose card is still in the outbox.
+    # The channels and people whose card is still in the outbox, or waits for working hours.
     posting: tuple[str, ...] = ()
     posts_failing: bool = False
     # Its policy had no channel when its cards were sent, so a DM is no sign of trouble.
     by_dm: bool = False
+    # Outside working hours: the next opening, and who is owed a ping then. The rules are in hours/pings.py.
+    quiet_until: float | None = None
+    held: tuple[str, ...] = ()
+    # The opening that it last waited for.
+    called_at: float | None = None
     # It rises whenever the cards would look different.
     version: int = 0
 
@@ -335,7 +347,7 @@ class Request:
 
     @property
     def timeout_at(self) -> float:
-        return self.timers.counted_from + self.timers.schedule.timeout
+        return self.timers.after(self.timers.schedule.timeout)
 
     @property
     def deadline(self) -> float | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from engine.requests import card_delivery, timeouts
 from engine.requests.approvals import can_be_met, keep_stricter_needs
+from engine.requests.model import Request
 from engine.requests.stages import opening
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
@@ -17,9 +18,19 @@ def tighten(step: Transition) -> None:
     if keep_stricter_needs(request, policy):
         step.redraw()
         opening.follow_votes(step)
+    if policy.working_hours != request.timers.schedule.hours and _shows_no_deadline(request):
+        request.timers.schedule = replace(request.timers.schedule, hours=policy.working_hours)
+        step.redraw()
     if request.timers.schedule.action == "approve" and not timeouts.policy_still_approves(request, policy):
         request.timers.schedule = replace(request.timers.schedule, action="pause")
         step.redraw()
+
+
+def _shows_no_deadline(request: Request) -> bool:
+    """Whether it is paused, or all its cards wait for the opening, so that new hours break no promise."""
+    state = request.delivery
+    is_unsent = not (state.cards or state.lost_cards) and set(state.posting) <= set(state.held)
+    return is_unsent or request.status == Status.PAUSED
 
 
 def recheck_people(step: Transition) -> None:

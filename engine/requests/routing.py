@@ -43,7 +43,8 @@ def logged_rules(matches: Matches) -> dict[str, Any]:
 def schedule_of(policy: Policy, needs_a_person: bool) -> Schedule:
     timeout = policy.timeout
     action = "pause" if timeout.action == "approve" and needs_a_person else timeout.action
-    return Schedule(policy.remind, tuple(step.after for step in policy.escalate), timeout.after, action)
+    escalate = tuple(step.after for step in policy.escalate)
+    return Schedule(policy.remind, escalate, timeout.after, action, policy.working_hours)
 
 
 def apply_rules_to_edit(

@@ -1,7 +1,7 @@
 """Reminders, escalations and timeouts.
 
 There are two clocks. A caller's `timeout` is wall time and always expires the request. The policy's timers
-count only time during which people could answer and the bot could hear them.
+count only working hours during which people could answer and the bot could hear them.
 """
 
 from engine.config.policy import MAX_DMS, Policy, TimeoutAction
@@ -9,6 +9,8 @@ from engine.content.kinds import APPROVE
 from engine.context import Context
 from engine.deliveries import NudgeReason
 from engine.events import EventType
+from engine.hours import pings
+from engine.hours.calendar import DAY, open_time_between
 from engine.requests.approvals import (
     is_staged,
     one_approval_is_enough,
@@ -29,13 +31,20 @@ from engine.requests.transition import Transition
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
 
-DAY = 86400
 CLICK_LOST = "a click may not have reached the bot"
 # Cards show minutes and Slack limits updates, so a smaller shift of the deadline is not redrawn.
 _VISIBLE_SHIFT = 60
+# How long after the opening silence approves, if the office closed before that could be carried out.
+_AFTER_OPENING = 60
 
 
 def next_policy_timer(request: Request) -> float | None:
+    state = request.delivery
+    is_waiting = request.is_open and request.timers.unread_since is None and (state.cards or state.posting)
+    return state.quiet_until if is_waiting and state.quiet_until is not None else _next_in_schedule(request)
+
+
+def _next_in_schedule(request: Request) -> float | None:
     if not request.is_open or request.timers.unread_since is not None:
         return None
     if request.status == Status.PAUSED:
@@ -44,9 +53,9 @@ def next_policy_timer(request: Request) -> float | None:
         return _timer_without_a_card(request)
     schedule = request.timers.schedule
     afters = [schedule.timeout, *schedule.escalate[request.timers.escalated :]]
-    if not request.timers.reminded:
+    if not request.timers.reminded and schedule.remind is not None:
         afters.append(schedule.remind)
-    return request.timers.counted_from + min(afters)
+    return request.timers.after(min(afters))
 
 
 def _timer_without_a_card(request: Request) -> float | None:
@@ -77,18 +86,23 @@ def expire_if_overdue(step: Transition, answered_at: float | None = None) -> Non
         and request.timers.schedule.action == "reject"
         and request.timeout_at <= policy_time
     ):
-        waited = format_duration(request.timers.schedule.timeout)
+        waited = _length_of_timeout(request)
         if request.delivery.posts_failing and not request.delivery.cards:
             step.end(Status.UNDELIVERABLE, f"Slack took no card within {waited}.")
         elif not _why_it_cannot_expire(request, context):
             step.end(Status.EXPIRED, f"No decision within {waited}.", source=Source.TIMEOUT)
 
 
+def _length_of_timeout(request: Request) -> str:
+    schedule = request.timers.schedule
+    return format_duration(schedule.timeout) + (" of working hours" if schedule.hours else "")
+
+
 def tick(step: Transition) -> None:
     request, now = step.request, step.context.heard_until
     # A reply that has not been read yet may have come in time.
     expire_if_overdue(step, answered_at=None if request.timers.unread_since is None else 0)
-    due = next_policy_timer(request)
+    due = _next_in_schedule(request)
     if due is None or due > now:
         return
     is_unseen = request.status == Status.PENDING and not request.delivery.cards
@@ -98,21 +112,55 @@ def tick(step: Transition) -> None:
         return
     if is_unseen:
         return
-    if request.status == Status.PAUSED:
-        request.timers.daily_reminder_at = now + DAY
-        remind(step, "still_paused")
+    if pings.is_closed(request, step.context.now):
+        _put_off_until_opening(step)
         return
     schedule = request.timers.schedule
+    if request.status == Status.PAUSED:
+        request.timers.daily_reminder_at = now + DAY
+        if schedule.remind is not None:
+            remind(step, "still_paused")
+        return
     timed_out = request.timeout_at <= now
-    if not request.timers.reminded and request.timers.counted_from + schedule.remind <= now:
+    if not request.timers.reminded and _reminder_is_due(request, now):
         request.timers.reminded = True
         if not timed_out:
             remind(step, "reminder")
+            pings.share_reminder(step)
     for after in schedule.escalate[request.timers.escalated :]:
-        if request.timers.counted_from + after <= now and step.context.roster.is_known:
+        if request.timers.after(after) <= now and step.context.roster.is_known:
             escalate(step)
     if timed_out:
         _time_out(step)
+
+
+def _reminder_is_due(request: Request, now: float) -> bool:
+    schedule = request.timers.schedule
+    if schedule.remind is None or schedule.remind > schedule.timeout:
+        return False
+    return request.timers.after(schedule.remind) <= now
+
+
+def _put_off_until_opening(step: Transition) -> None:
+    """For a daily reminder, or a timer that fell due just before closing time and was not carried out."""
+    request, timers = step.request, step.request.timers
+    if request.status == Status.PAUSED:
+        if timers.schedule.remind is not None:
+            nudge(step, "still_paused")
+    elif timers.schedule.action == "approve" and request.timeout_at <= step.context.heard_until:
+        # The deadline itself moves, so that the card shows it and the proof of silence is gathered anew.
+        late = open_time_between(timers.schedule.hours, request.timeout_at, step.context.heard_until)
+        _give_back(step, late + _AFTER_OPENING)
+    pings.wait_for_opening(step)
+
+
+def _give_back(step: Transition, seconds: float) -> None:
+    request = step.request
+    shown = request.timeout_at
+    request.timers.counted_from = request.timers.after(seconds)
+    step.record(EventType.TIME_GIVEN_BACK, seconds=round(seconds, 3))
+    if max(seconds, request.timeout_at - shown) >= _VISIBLE_SHIFT and request.status == Status.PENDING:
+        step.redraw()
 
 
 def credit_outage(step: Transition, outage: Outage) -> None:
@@ -126,13 +174,12 @@ def credit_outage(step: Transition, outage: Outage) -> None:
         if request.delivery.cards and max(since, request.timers.excused_until) > step.context.now:
             read_threads(step)
         return
-    request.timers.counted_from += lost
-    request.timers.excused_until = outage.until
-    step.record(EventType.TIME_GIVEN_BACK, seconds=round(lost, 3))
+    start, request.timers.excused_until = max(since, request.timers.excused_until), outage.until
+    # People may also reply outside working hours, so the threads are read even if no timer was running.
     if request.delivery.cards:
         read_threads(step)
-    if lost >= _VISIBLE_SHIFT and request.status == Status.PENDING:
-        step.redraw()
+    if lost_while_open := open_time_between(request.timers.schedule.hours, start, outage.until):
+        _give_back(step, lost_while_open)
 
 
 def threads_read(step: Transition, command: ThreadsRead) -> None:
@@ -215,7 +262,11 @@ def timeout_action(request: Request, policy: Policy | None) -> TimeoutAction:
 
 def policy_still_approves(request: Request, policy: Policy) -> bool:
     """Whether the policy as it is now would let silence approve as soon as this request's schedule does."""
-    return policy.timeout.action == "approve" and policy.timeout.after <= request.timers.schedule.timeout
+    schedule = request.timers.schedule
+    # Under other hours, the deadline on the card could fall when nobody is at work.
+    if policy.hours and set(policy.working_hours) != set(schedule.hours):
+        return False
+    return policy.timeout.action == "approve" and policy.timeout.after <= schedule.timeout
 
 
 def cards_in_view(request: Request, context: Context) -> list[Card]:
@@ -271,11 +322,11 @@ def _time_out(step: Transition) -> None:
         pause_unanswered(step, why)
         if _needs_dms(request, context):
             fall_back_to_dms(step)
-    elif request.timers.read_at < request.timeout_at:
+    elif request.timers.read_at < request.timeout_at or pings.is_closed(request, request.timers.read_at):
         # Slack can drop an event silently, so the threads are read before concluding that nobody replied.
         read_threads(step)
     else:
-        silence = format_duration(request.timers.schedule.timeout)
+        silence = _length_of_timeout(request)
         step.end(
             Status.APPROVED, f"Nobody objected within {silence}.", choice=APPROVE.id, source=Source.TIMEOUT
         )

@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import bindparam, delete, func, select, update
 
 from engine.deliveries import (
+    CallAtOpening,
     ChaseQuestion,
     Delivery,
     Notify,
@@ -26,6 +27,7 @@ from engine.deliveries import (
     TellOutcome,
     TellVoteReset,
 )
+from engine.hours.messages import not_before, not_before_for_task
 from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import MAX_DURATION
@@ -53,7 +55,9 @@ _MARK = Statement(update(_outbox).where(_this_row).values(placeholders("attempte
 _POSTPONE = Statement(
     update(_outbox).where(_this_row).values(placeholders("not_before", "failures", "error"))
 )
-_RETRY_NOW = Statement(update(_outbox).where(_in_lane, _o.not_before > 0).values(not_before=0))
+# A delivery that was queued for later, such as for working hours, is not a retry.
+_is_a_retry = (_o.not_before > 0) & (_o.not_before != _o.created_at)
+_RETRY_NOW = Statement(update(_outbox).where(_in_lane, _is_a_retry).values(not_before=0))
 _IN_FLIGHT = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
 _NEXT = Statement(
     select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
@@ -92,6 +96,7 @@ def lane_of(delivery: Delivery) -> str:
     match delivery:
         case (
             PostCard(to=to)
+            | CallAtOpening(to=to)
             | TellOutcome(to=to)
             | TellVoteReset(to=to)
             | PostRun(to=to)
@@ -121,8 +126,8 @@ def lanes_to(notice: Notify) -> list[str]:
 
 def add(session: Session, step: Transition) -> None:
     for delivery in step.deliveries:
-        not_before = delivery.due if isinstance(delivery, ChaseQuestion) else 0
-        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step), not_before)
+        due = delivery.due if isinstance(delivery, ChaseQuestion) else not_before(delivery, step)
+        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step), due)
 
 
 def add_for_task(session: Session, step: TaskStep) -> None:
@@ -130,7 +135,8 @@ def add_for_task(session: Session, step: TaskStep) -> None:
     for delivery in step.deliveries:
         if not isinstance(delivery, TaskNote | Notify):
             session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
-        put(session, step.task.id, delivery, step.context.now, _rank_for_task(delivery, step))
+        rank, due = _rank_for_task(delivery, step), not_before_for_task(delivery, step)
+        put(session, step.task.id, delivery, step.context.now, rank, due)
 
 
 def put(
@@ -231,7 +237,9 @@ def _rank(delivery: Delivery, step: Transition) -> int:
     if isinstance(delivery, ReadThreads):
         return int((step.request.deadline or step.context.now + MAX_DURATION) - step.context.now)
     return int(
-        isinstance(delivery, QuestionNote | ChaseQuestion | Nudge | TellOutcome | TellVoteReset)
+        isinstance(
+            delivery, QuestionNote | ChaseQuestion | Nudge | CallAtOpening | TellOutcome | TellVoteReset
+        )
         or (isinstance(delivery, Redraw) and step.request.is_open)
     )
 

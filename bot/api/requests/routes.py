@@ -26,6 +26,7 @@ from bot.api.parsing import parse
 from bot.api.requests import schemas
 from bot.api.requests.questions import AnswerBody, QuestionBody, questions_after
 from bot.api.requests.responses import request_view
+from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
 from bot.services.access import Access
 from bot.services.requests.decision_service import DecisionService
@@ -37,6 +38,7 @@ from bot.services.task_service import TaskService
 from bot.services.waiting.waiters import Waiters
 from bot.services.waiting.waiting_claims import WaitingClaim, WaitingClaims
 from bot.services.waiting.waking import has_a_question_for
+from engine.config.aliases import resolve_alias
 from engine.content.model import Content
 from engine.errors import Refusal
 from engine.events import EventType
@@ -63,6 +65,7 @@ class RequestRoutes:
         self,
         store: Store,
         clock: Clock,
+        config: ConfigProvider,
         people: People,
         access: Access,
         claims: WaitingClaims,
@@ -74,6 +77,7 @@ class RequestRoutes:
     ) -> None:
         self._store = store
         self._clock = clock
+        self._config = config
         self._people = people
         self._access = access
         self._claims = claims
@@ -266,6 +270,7 @@ class RequestRoutes:
         return await self._view(asked.request, reader, asked.content, asked.repeated)
 
     async def _requester(self, token: Token, given: str | None) -> str | None:
+        given = resolve_alias(given, self._config.current.aliases)
         pinned, identify = token.requested_by, self._people.identify
         if (
             pinned

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from bot.api.parsing import DURATION, MAX_TITLE, Comment, Identifier, JsonObject, parse
 from bot.api.requests import kind_schemas
-from engine.config.policy import one_person
+from engine.config.aliases import person_or_alias
 from engine.content.kinds import KINDS
 from engine.content.model import Content, Link, Workspace
 from engine.errors import Refusal
@@ -137,7 +137,7 @@ class AskBody(StrictModel):
         BeforeValidator(_timeout, json_schema_input_type=DURATION),
         Field(description="A duration, or a time with its offset; then it expires."),
     ] = None
-    requested_by: Annotated[str, AfterValidator(one_person)] | None = None
+    requested_by: Annotated[str, AfterValidator(person_or_alias)] | None = None
     kind: Annotated[str, AfterValidator(_kind), Field(json_schema_extra={"enum": [*KINDS]})] | None = None
     facts: JsonObject = Field(default_factory=dict)
     options: kind_schemas.Options | None = None

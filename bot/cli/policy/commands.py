@@ -32,18 +32,20 @@ def policy() -> None:
 @click.argument("file", type=_FILE, required=False)
 def check(file: Path | None) -> None:
     """Validate FILE (by default hitl.yaml), its policy folder and its rules' examples."""
-    from bot.cli.policy import stages
+    from bot.cli.policy import hours, stages
 
     path, config = _load(file)
     for name, each in config.policies.items():
         if problem := stages.why_never_met_as_written(each):
             raise click.ClickException(f"{path}: the policy {name} {problem}")
-        for warning in stages.idle_settings(each):
+        for warning in (*stages.idle_settings(each), *hours.missing_holidays(each, time.time())):
             tell(f"warning: policy {name}: {warning}")
     rules = [rule for each in config.policies.values() for rule in each.rules]
     examples = sum(len(rule.examples.match) + len(rule.examples.no_match) for rule in rules)
     counts = f"policies: {len(config.policies):,}, rules: {len(rules):,}, examples: {examples:,}"
     _print([f"{path} is valid ({counts}). Its version is {config.version}."])
+    with_hours = {name: each for name, each in config.policies.items() if each.hours}
+    _print(f"Policy {name}: {hours.in_words(each, time.time())}." for name, each in with_hours.items())
     if not config.enabled:
         tell("warning: `enabled: false` approves every request without asking")
 
@@ -85,7 +87,7 @@ def explain(file: Path | None, name: str | None, command: tuple[str, ...], **giv
     name = name or (next(iter(config.policies)) if len(config.policies) == 1 else "default")
     if name not in config.policies:
         raise OperatorError(f"--policy: {unknown('policy', name, config.policies)}")
-    _print(explanation(config, request_for(name, **given)))
+    _print(explanation(config, request_for(config, name, **given)))
 
 
 def _time(text: str) -> float:

@@ -11,9 +11,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from bot.api.requests.schemas import AskBody
-from bot.cli.policy import stages
+from bot.cli.policy import hours, stages
 from bot.cli.policy.dry_run import dry_run
 from bot.errors import OperatorError
+from engine.config.aliases import resolve_alias
 from engine.config.policy import Policy
 from engine.config.root import Config
 from engine.config.rules import Rule
@@ -35,6 +36,7 @@ from hitl.shared.safe_text import one_line
 
 
 def request_for(
+    config: Config,
     policy: str,
     tool: str,
     args: dict[str, Any] | None,
@@ -51,7 +53,7 @@ def request_for(
     described = workspace_of(tool, args, cwd, cwd if workspace else project_root(cwd) or cwd)
     try:
         body = AskBody.model_validate({**sent, "requested_by": requested_by, "workspace": described})
-        return body.command(Actor("caller", caller, "cli"), body.requested_by)
+        return body.command(Actor("caller", caller, "cli"), resolve_alias(body.requested_by, config.aliases))
     except ValidationError as error:
         raise OperatorError(explain(error)) from None
     except Refusal as refusal:
@@ -170,3 +172,5 @@ def _verdict(admission: Admission, named: str, config: Config) -> Iterator[str]:
         )
     where = f"in {policy.channel}" if policy.channel else "by DM"
     yield f"Verdict: ask ({why}). The policy {name} needs {stages.in_words(policy)}, {where}."
+    if policy.hours:
+        yield f"Timers: {hours.in_words(policy, time.time())}."

@@ -15,6 +15,7 @@ from bot.slack.client.rate_limiter import SlackRateLimiter
 from bot.slack.client.web_api import SlackError
 from bot.slack.delivery.idempotent_post import Poster
 from engine.deliveries import PostCard
+from engine.hours.calendar import is_open
 from engine.requests.transition import Transition
 from storage.db.store import Store
 from storage.outbox import backlog_messages, jobs
@@ -152,5 +153,8 @@ class BacklogSummaries:
         return await self._store.read(partial(jobs.cards_owed, to=target))
 
     def _mentions(self, target: str) -> list[str]:
-        rosters = map(self._people.roster, self._config.current.policies)
+        policies, now = self._config.current.policies, self._clock()
+        rosters = [
+            self._people.roster(name) for name in policies if is_open(policies[name].working_hours, now)
+        ]
         return [id for roster in rosters if roster.channel == target for id in roster.mentions]

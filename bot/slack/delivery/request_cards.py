@@ -14,14 +14,18 @@ from bot.runtime.clock import Clock
 from bot.services.card_service import CardService
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.view_cache import ViewCache
+from bot.services.shared.people import People
 from bot.services.transactions import SlackHealth
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
+from bot.slack.delivery.quiet_cards import names_in_place_of_mentions
 from bot.slack.delivery.run_summaries import RunSummaries
+from engine.config.policy import USER_ID
 from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
+from engine.hours.pings import is_closed
 from engine.requests.card_delivery import as_posted
-from engine.requests.commands import CardFailed, CardPosted
+from engine.requests.commands import CardFailed, CardPosted, HoldPing
 from engine.requests.model import Card, Request
 from storage import slack_threads
 from storage.db.store import Store
@@ -47,6 +51,7 @@ class Cards:
         messenger: Messenger,
         identity: Identity,
         run_summaries: RunSummaries,
+        people: People,
     ) -> None:
         self._store = store
         self._clock = clock
@@ -58,6 +63,7 @@ class Cards:
         self._messenger = messenger
         self._identity = identity
         self._run_summaries = run_summaries
+        self._people = people
 
     async def post(self, job: jobs.Job, delivery: PostCard) -> None:
         try:
@@ -75,7 +81,9 @@ class Cards:
 
     async def nudge(self, job: jobs.Job, delivery: Nudge) -> None:
         under, request = delivery.card, await self._request_service.get(job.about)
-        if request.is_open:
+        if request.is_open and is_closed(request, self._clock()):
+            await self._request_service.apply(request.id, HoldPing(under.to))
+        elif request.is_open:
             draw = partial(nudge, await self._view_cache.of(request), delivery.why, under.to)
             failure = await self._poster.note(job, under.to, under.thread_ts, draw)
             await note_if_lost(self._card_service, request.id, under, failure)
@@ -93,9 +101,9 @@ class Cards:
     async def redraw(self, job: jobs.Job, delivery: Redraw) -> None:
         copy = delivery.card
         view = await self._view_cache.of(await self._request_service.get(job.about))
-        failure = await self._poster.update(
-            job, _drawn(view, copy.to, partial(self._messenger.update, copy.channel, copy.ts))
-        )
+        update = partial(self._messenger.update, copy.channel, copy.ts)
+        is_quiet = view.request.is_open and view.request.delivery.quiet_until is not None
+        failure = await self._poster.update(job, self._drawn(view, copy.to, update, is_quiet))
         await note_if_lost(self._card_service, job.about, copy, failure)
 
     async def _post(self, job: jobs.Job, to: str, channel: str) -> None:
@@ -110,12 +118,17 @@ class Cards:
         ):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
             await self._request_service.apply(request.id, CardPosted(copy, self._clock(), version=None))
+            if is_closed(request, float(copy.ts)):
+                await self._request_service.apply(request.id, HoldPing(to))
             return
         if not request.is_open:
             return
         view, at = await self._view_cache.of(request), self._clock()
-        view = replace(view, request=as_posted(request, at))
-        posted = await _drawn(view, to, partial(self._poster.send, job, channel, thread_ts))
+        if (is_quiet := is_closed(request, at)) and USER_ID.fullmatch(to):
+            await self._request_service.apply(request.id, HoldPing(to))
+            return
+        view = replace(view, request=as_posted(request, to, at))
+        posted = await self._drawn(view, to, partial(self._poster.send, job, channel, thread_ts), is_quiet)
         copy = Card(to, posted["channel"], posted["ts"], posted["thread_ts"])
         await self._request_service.apply(request.id, CardPosted(copy, at, request.delivery.version))
 
@@ -130,12 +143,17 @@ class Cards:
         # A run's thread that was not found above has been deleted, or is another run's.
         return None if thread_ts and await self._run_summaries.is_at(channel, thread_ts) else thread_ts
 
+    async def _drawn(
+        self, view: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]], is_quiet: bool
+    ) -> T:
+        async def draw(minimal: bool) -> Message:
+            message = card(view, to, minimal=minimal)
+            return await names_in_place_of_mentions(message, self._people) if is_quiet else message
 
-async def _drawn(view: RequestViewModel, to: str, send: Callable[[Message], Awaitable[T]]) -> T:
-    try:
-        return await send(card(view, to))
-    except SlackError as failure:
-        if failure.error not in _REFUSED_AS_DRAWN:
-            raise
-        log.warning("Slack refused the card of %s (%s); sending a minimal one", view.request.id, failure)
-        return await send(card(view, to, minimal=True))
+        try:
+            return await send(await draw(minimal=False))
+        except SlackError as failure:
+            if failure.error not in _REFUSED_AS_DRAWN:
+                raise
+            log.warning("Slack refused the card of %s (%s); sending a minimal one", view.request.id, failure)
+            return await send(await draw(minimal=True))

@@ -14,7 +14,7 @@ from aiohttp import web
 from bot.audit.export import write_csv, write_jsonl
 from bot.web.page_context import PageContext
 from engine.errors import Refusal
-from engine.requests.timeouts import DAY
+from engine.hours.calendar import DAY
 from hitl.shared.constants import Code
 from storage.audit.search import Search, all_ids, time_of
 from storage.db.session import Session

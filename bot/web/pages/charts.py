@@ -14,9 +14,9 @@ from cachetools import TTLCache
 from bot.web.page_context import PageContext
 from bot.web.template_filters import spaced
 from engine.content.kinds import KINDS
+from engine.hours.calendar import DAY
 from engine.permissions import sees_all_of
 from engine.requests.model import Source
-from engine.requests.timeouts import DAY
 from hitl.shared.constants import Status
 from storage.db.session import Session
 from storage.queries import charts

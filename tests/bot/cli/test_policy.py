@@ -145,3 +145,21 @@ async def test_replay_counts_what_retention_has_erased(world):
     await world.server.audit_maintenance.do_what_is_due()
     output = await replay(world)
     assert "not judged, erased by retention: 1" in output and "would have changed 0" in output
+
+
+def test_check_and_explain_know_hours_and_aliases(tmp_path):
+    (tmp_path / "hitl.yaml").write_text(
+        """\
+aliases: {octocat: ana@example.com}
+policies:
+  default:
+    approvers: [U0ANA]
+    hours: {zone: Europe/London, from: 9:00, to: 17:30, holidays: GB}
+    rules: [{name: ana, when: requested_by == 'ana@example.com', then: ask}]
+"""
+    )
+    checked, explained = run("check"), run("explain", "--requested-by", "OctoCat", "ls")
+    assert "write GB-ENG" in checked
+    assert "Verdict: ask (rule:ana)" in explained
+    for output in (checked, explained):
+        assert "mon tue wed thu fri from 09:00 to 17:30 in Europe/London, except holidays in GB" in output

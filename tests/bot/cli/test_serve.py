@@ -149,7 +149,9 @@ async def test_init_writes_nothing_when_slack_refuses_a_token(world, host):
 
 
 async def test_doctor_names_each_fault_with_its_fix(world, host):
-    host.configure(CONFIG.replace(ANA, f'{ANA}, gone@example.com, "@nobody"') + 'audit: {anchor: "#gone"}')
+    hours = '    hours: {zone: UTC, days: mon-sun, from: "00:00", to: "24:00"}\n'
+    rest = 'audit: {anchor: "#gone"}\naliases: {octocat: left@example.com, "renovate[bot]": nobody}'
+    host.configure(CONFIG.replace(ANA, f'{ANA}, gone@example.com, "@nobody"') + hours + rest)
     world.slack.channels[CHANNEL].bot_is_member = False
     world.slack.scopes.remove("im:write")
     checked = await host.run("doctor", **host.slack_settings | {"SLACK_APP_TOKEN": "xapp-wrong"})
@@ -162,6 +164,8 @@ async def test_doctor_names_each_fault_with_its_fix(world, host):
         "no user group @nobody",
         "no team lead is set",
         "✗ audit.anchor: ",
+        "in UTC; it is open now",
+        "✗ alias octocat: left@example.com",
         "agent's reach",
     ):
         assert words in checked.out

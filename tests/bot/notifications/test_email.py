@@ -131,3 +131,11 @@ async def test_doctor_signs_in_to_the_mail_server_and_sends_nothing(tmp_path, ch
         (found,) = [each async for each in check_notifications(config, settings)]
     assert (found[0], mail.letters) == (level, [])
     assert words in found[1]
+
+
+async def test_email_does_not_wait_for_working_hours_and_gives_the_real_deadline(world):
+    async with MailServer(AUTHORITY) as mail:
+        hours = {"zone": "America/New_York", "from": "09:00", "to": "17:00"}
+        await world.start(notify=[{"email": OPS}], hours=hours, settings=settings_for(mail, world.folder))
+        await world.ask()
+    assert "The deadline is Fri 2027-01-15 10:00 EST." in mail.letters[0].get_content()

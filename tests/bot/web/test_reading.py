@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bot.web.pages import audit, charts
-from engine.requests.timeouts import DAY
+from engine.hours.calendar import DAY
 from storage.audit import search
 from storage.queries import open_requests
 from storage.retention.redact import TITLE

@@ -13,7 +13,7 @@ import yaml
 from devserver.environment import clean_environment
 from tests.support.databases import program
 from tests.support.paths import ROOT
-from tests.support.world import ANA, finish
+from tests.support.world import ANA, BEN, finish
 
 ACTION = ROOT / "deploy" / "github-action"
 GITHUB = {
@@ -24,9 +24,10 @@ GITHUB = {
     "REF": "main",
     "SHA": "abc",
 }
+ALIASES = {"aliases": {"renovate[bot]": "nobody", "u2fan": "ana@example.com"}}
 
 
-async def step(world, attempt="1", **inputs):
+async def step(world, attempt="1", actors=("renovate[bot]",), **inputs):
     action = yaml.safe_load((ACTION / "action.yml").read_text())
     given = {name: each.get("default", "") for name, each in action["inputs"].items()}
     given |= {"url": world.url, "token": world.token, "title": "--help $(reboot)?", **inputs}
@@ -35,7 +36,12 @@ async def step(world, attempt="1", **inputs):
         name: given[re.fullmatch(r"\$\{\{ inputs\.(.+) \}\}", value)[1]]
         for name, value in asking["env"].items()
     }
-    runner = GITHUB | {"RUN_ATTEMPT": attempt, "ACTOR": "ana", "SERVER_URL": "https://example.com"}
+    runner = GITHUB | {
+        "RUN_ATTEMPT": attempt,
+        "ACTOR": actors[0],
+        "TRIGGERING_ACTOR": actors[-1],
+        "SERVER_URL": "https://example.com",
+    }
     runner |= {"ACTION_PATH": str(ACTION), "OUTPUT": str(world.folder / "output")}
     if not (world.folder / "hitl").exists():
         (world.folder / "hitl").symlink_to(sys.prefix)
@@ -66,7 +72,7 @@ def outputs(world):
 
 
 async def test_an_approval_passes_the_step_once_and_a_re_run_asks_again(world):
-    await world.start()
+    await world.start(config=ALIASES)
     first, card = await step(world), await world.next_card()
     assert "--help $(reboot)?" in card.visible_text
     assert 'sha: "abc"' in card.visible_text
@@ -82,7 +88,7 @@ async def test_an_approval_passes_the_step_once_and_a_re_run_asks_again(world):
 
 
 async def test_large_details_arrive_whole_from_the_input_or_from_a_file(world):
-    await world.start()
+    await world.start(config=ALIASES)
     text = "DETAILS\n$(touch ran) `touch ran` \\ é'\"\n" * 5_000
     (world.folder / "plan.txt").write_text(f"{text}from the file")
     (world.folder / "hitl.py").write_text("print('{}')")
@@ -102,8 +108,20 @@ async def test_large_details_arrive_whole_from_the_input_or_from_a_file(world):
     assert "cannot read gone.txt" in missing.err
 
 
+async def test_the_runs_author_cannot_approve_it_and_one_with_no_alias_cannot_ask(world):
+    await world.start(config=ALIASES)
+    job, card = await step(world, actors=("U2FAN", "ben")), await world.next_card()
+    assert 'rerun_by: "ben"' in card.visible_text
+    await world.click(ANA, card, "Approve")
+    await world.click(BEN, card, "Approve")
+    assert ((await finish(job)).code, outputs(world)["by"]) == (0, BEN)
+
+    unknown = await finish(await step(world, "2", actors=("stranger",), fail="false"))
+    assert (unknown.code, "under `aliases`" in unknown.err, len(world.cards())) == (2, True, 1)
+
+
 async def test_a_cancelled_job_withdraws_its_card(world):
-    await world.start()
+    await world.start(config=ALIASES)
     job = await step(world)
     await world.slack.until(lambda: len(world.server.waiters), 20)
     job.send_signal(signal.SIGINT)
@@ -122,5 +140,7 @@ def test_the_example_workflow_and_the_action_that_it_uses_pass_actionlint(tmp_pa
 
 async def test_a_rule_can_match_the_steps_tool_and_is_named_in_the_outputs(world):
     await world.start(rules=[{"name": "main", "tool": "docs", "when": "args.ref == 'main'", "then": "allow"}])
-    assert (await finish(await step(world, tool="docs"))).code == 0
+    assert (
+        await finish(await step(world, actors=("stranger",), tool="docs", **{"requested-by": "nobody"}))
+    ).code == 0
     assert outputs(world).items() >= {"approved": "true", "source": "rule:main"}.items()

@@ -10,7 +10,7 @@ import pytest
 from engine.config.policy import Policy
 from engine.content.model import Content
 from engine.context import Context
-from engine.deliveries import PostCard, ReadThreads
+from engine.deliveries import CallAtOpening, Nudge, PostCard, ReadThreads
 from engine.permissions import Actor, Roster
 from engine.requests import commands as c
 from engine.requests.admission import History, admit
@@ -31,6 +31,13 @@ ACTORS = [OWNER, *IMPOSTORS, *(Actor("user", id, "slack") for id in (ANA, ANA, B
 CONTENT = Content("shop", "default", "t")
 DIGEST = CONTENT.digest
 TIMEOUT, ESCALATION, VALID_FOR = 100, 40, 50
+# Two minutes are open, and then one is closed, from midnight on.
+OFFICES = [{"zone": "UTC", "from": f"00:{start:02}", "to": f"00:{start + 2:02}"} for start in range(0, 57, 3)]
+HOURS = Policy(approvers=[ANA], hours=OFFICES).hours
+
+
+def is_closed(second):
+    return second % 180 >= 120
 
 
 class Run:
@@ -47,11 +54,15 @@ class Run:
             timeout={"after": TIMEOUT, "action": pick.choice(["pause", "reject", "approve", "approve"])},
             valid_for=VALID_FOR,
         )
+        self.has_hours = seed % 3 == 0
+        if self.has_hours:
+            self.policy = self.policy.model_copy(update={"hours": HOURS})
         self.approvers = {ANA, BEN, DEE}
         self.requester = pick.choice([None, ANA])
-        self.expires_at = pick.choice([None, None, 60.0, 150.0])
+        start = pick.choice([0.0, 70.0, 130.0])
+        self.expires_at = pick.choice([None, None, start + 60, start + 150])
         self.talkative = pick.random()
-        self.now, self.disconnected_since = 0.0, None
+        self.now, self.disconnected_since = start, None
         self.heard = self.heard_with_a_card = 0.0
         self.doubted = self.paused = False
         self.read_after_silence = False
@@ -73,7 +84,9 @@ class Run:
 
     def pass_time(self):
         seconds = self.random.choice([0, 1, 1, 5, 20, 45])
-        self.now += seconds
+        start, self.now = int(self.now), self.now + seconds
+        if self.has_hours:
+            seconds -= sum(map(is_closed, range(start, start + seconds)))
         if self.disconnected_since is None:
             self.heard += seconds
             self.heard_with_a_card += seconds * bool(self.request.delivery.cards)
@@ -135,6 +148,8 @@ class Run:
         self.owed += [job for job in step.deliveries if isinstance(job, PostCard | ReadThreads)]
         self.take_note(command, step)
         self.check_it_ends_once(before, step)
+        if self.has_hours:
+            self.check_hours(step)
         if step.ended and step.request.outcome.by:
             self.check_a_persons_decision(command)
         elif step.ended and step.request.status == "approved":
@@ -161,6 +176,18 @@ class Run:
         assert len(self.endings) == (not step.request.is_open)
         if not before.is_open:
             assert (step.request.status, step.request.outcome) == (before.status, before.outcome)
+
+    def check_hours(self, step):
+        request, types = step.request, {event.type for event in step.events}
+        if not is_closed(self.now):
+            assert not (request.is_open and request.delivery.held)
+            return
+        assert not any(isinstance(each, Nudge | CallAtOpening) for each in step.deliveries)
+        assert all(each.to == "C0X" for each in step.deliveries if isinstance(each, PostCard))
+        assert "reminded" not in types
+        assert not (step.ended and request.status == "approved" and not request.outcome.by)
+        # With too few people left it escalates at once, which is no timer.
+        assert not types & {"escalated", "paused"} or len(self.approvers) < 3
 
     def check_a_persons_decision(self, command):
         request = self.request

@@ -1,0 +1,1 @@
+"""Working hours: when offices are open, and arithmetic on open time."""
