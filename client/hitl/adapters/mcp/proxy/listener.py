@@ -45,7 +45,8 @@ async def serve_http(server: ProxyServer, listen: Listen, listening: socket.sock
     config = uvicorn.Config(
         app, interface="asgi3", ws="none", log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
     )
-    print(f"hitl: serving http://{host}:{listening.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
+    # One write, so that what the upstream prints cannot land inside the line.
+    sys.stderr.write(f"hitl: serving http://{host}:{listening.getsockname()[1]}/mcp\n")
     await uvicorn.Server(config).serve([listening])
 
 

@@ -192,4 +192,5 @@ async def _list_tools(session: ClientSession, _: ProgressFnT) -> dict[str, types
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return "it did not answer in time" if isinstance(error, TimeoutError) else mask(str(error) or repr(error))
+    text = "it did not answer in time" if isinstance(error, TimeoutError) else mask(str(error) or repr(error))
+    return f"{text.rstrip('.')}."
