@@ -44,7 +44,7 @@ from engine.errors import Refusal
 from engine.events import EventType
 from engine.permissions import Actor
 from engine.requests.claims import not_approved
-from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal
+from engine.requests.commands import Cancel, Claim, Command, Decide, Edit, ReportResult, Reveal, WithdrawVote
 from engine.requests.model import Request
 from engine.requests.questions.commands import AnswerQuestion, AskQuestion
 from hitl.shared.constants import MAX_CALL_BYTES, OPEN, Code, Status
@@ -96,6 +96,7 @@ class RequestRoutes:
             web.get("/v1/requests/{id}", guarded(self.get)),
             web.post("/v1/requests/{id}/claim", guarded(self.claim)),
             web.post("/v1/requests/{id}/decision", guarded(self.decide)),
+            web.delete("/v1/requests/{id}/vote", guarded(self.withdraw_vote)),
             web.post("/v1/requests/{id}/cancel", guarded(self.cancel)),
             web.post("/v1/requests/{id}/result", guarded(self.result)),
             web.get("/v1/requests/{id}/events", guarded(self.events)),
@@ -178,9 +179,14 @@ class RequestRoutes:
             body.comment,
             body.digest,
             body.values,
+            stage=body.stage,
             questions_seen=body.questions_seen,
         )
         return await self._apply(http_request, token, decide)
+
+    @operation("Take back an approval of an open request, with a person's token", response_types.RequestView)
+    async def withdraw_vote(self, http_request: web.Request, token: Token) -> web.Response:
+        return await self._apply(http_request, token, WithdrawVote(token.actor))
 
     @operation("Change editable args, with a person's token", response_types.RequestView, schemas.EditBody)
     async def edit(self, http_request: web.Request, token: Token) -> web.Response:

@@ -234,6 +234,7 @@ class DecisionBody(StrictModel):
     comment: Comment | None = None
     digest: Identifier | None = None
     values: JsonObject | None = None
+    stage: Identifier | None = None
     questions_seen: Annotated[
         StrictInt, Field(ge=0, description="The number of the last question that the person has read.")
     ] = 0
