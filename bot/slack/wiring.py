@@ -110,7 +110,9 @@ class SlackWiring:
             threads,
             outage_monitor,
         )
-        decisions = DecisionService(requests, access, people, unrecorded, self._backfill.before_an_answer)
+        decisions = DecisionService(
+            requests, access, people, unrecorded, self._backfill.before_an_answer, replies.under_way
+        )
         self.decisions = decisions
 
         task_controls = TaskControls(access, tasks, messenger)

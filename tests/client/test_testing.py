@@ -88,3 +88,20 @@ def test_answers_can_be_scripted_by_tool_and_as_a_rules(people):
     assert str(hitl.ask("Go?", tool="payout_eu")) == "rejected by the rule scripted: Ask finance."
     with pytest.raises(hitl.testing.Unscripted):
         hitl.ask("Go?", tool="wipe")
+
+
+def test_scripted_questions_reach_the_handler_before_the_decision(people):
+    people.question("Refund *", "Why 80?")
+    people.question("Refund *", "Sure?")
+    people.approve()
+
+    @hitl.gate("Refund {amount}?", on_question=lambda asked: {1: "It is due."}.get(asked.number))
+    def refund(amount):
+        return amount
+
+    assert refund(80) == 80
+    assert people.answers == ["It is due.", None]
+    with pytest.raises(hitl.testing.Unscripted, match="on_question"):
+        hitl.ask("Refund 5?")
+    with pytest.raises(TypeError, match="takes a function"):
+        hitl.ask("Refund 5?", on_question="because")

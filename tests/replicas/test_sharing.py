@@ -298,3 +298,16 @@ async def test_lost_connections_come_back_and_a_waiter_misses_nothing(world, pai
 async def test_a_nul_in_an_address_finds_nothing(world, path):
     await world.start()
     assert (await world.http("GET", path))[0] == (200 if "?" in path else 404)
+
+
+async def test_a_question_wakes_a_caller_that_waits_on_the_other_replica(world, pair):
+    other, client = await pair()
+    asking = asyncio.create_task(client.ask("Refund?", on_question=lambda _: "It is due."))
+    card = await world.next_card()
+    await world.slack.until(lambda: len(other.waiters) == 1, 10)
+    (request,) = await world.client.pending()
+    ana = world.as_person(ANA)
+    await ana.question(request.id, "Why?")
+    await world.slack.until(lambda: any("It is due." in each.visible_text for each in world.under(card)), 5)
+    await ana.decide(request.id, "approve")
+    assert await asking

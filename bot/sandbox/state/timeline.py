@@ -106,6 +106,7 @@ class Timeline:
             return {
                 "thread_ts": message.ts,
                 "reply_count": len(replies),
+                "reply_users": list(dict.fromkeys(each.user for each in replies.values()))[:5],
                 "latest_reply": next(reversed(replies)),
             }
         fields: Json = {"thread_ts": message.thread_ts}

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.services.access import Access
+from bot.services.requests.replies_under_way import RepliesUnderWay
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.shared.people import People
@@ -21,19 +22,26 @@ class DecisionService:
         people: People,
         unrecorded: UnrecordedAnswers,
         read_missed_replies: Callable[[Request], Awaitable[bool]],
+        replies_under_way: RepliesUnderWay,
     ) -> None:
         self._request_service = request_service
         self._access = access
         self._people = people
         self._unrecorded = unrecorded
         self._read_missed_replies = read_missed_replies
+        self._replies_under_way = replies_under_way
 
-    async def apply(self, id: str, command: Command) -> Transition:
+    async def apply(self, id: str, command: Command, has_replies: bool = False) -> Transition:
+        """`has_replies` says that people have written in a thread, perhaps more than has been heard yet."""
         if not isinstance(command, Decide):
             return await self._request_service.apply(id, command)
         with self._unrecorded.if_this_fails(id):
             if command.values or command.comment:
                 command = await self._with_colleague(await self._request_service.get(id), command)
+            if self._replies_under_way:
+                await self._replies_under_way.wait_for(await self._request_service.get(id))
+            if has_replies and (request := await self._request_service.get(id)).is_open:
+                command = replace(command, caught_up=await self._read_missed_replies(request))
             step = await self._request_service.apply(id, command)
             if step.deferred:
                 caught_up = await self._read_missed_replies(step.request)

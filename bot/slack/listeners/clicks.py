@@ -80,7 +80,7 @@ class Clicks:
         match action:
             case Action.DECIDE | Action.REVIEW | Action.NOTE:
                 state = ModalState("decide", place, ActionRef.parse(pressed["block_id"]), detail)
-                await self._choose(state, trigger_id, Action(action))
+                await self._choose(state, trigger_id, Action(action), _has_replies(body))
             case Action.WITHDRAW:
                 await self._withdraw(ModalState("decide", place, ActionRef.parse(pressed["block_id"])))
             case Action.REVEAL if DATA_SEPARATOR in pressed["block_id"]:
@@ -114,7 +114,7 @@ class Clicks:
                 state = ModalState("several", place, ActionRef("", "", query))
                 self._later(self._modals.open_several(place, trigger_id, query, str(state)))
 
-    async def _choose(self, state: ModalState, trigger_id: str, action: Action) -> None:
+    async def _choose(self, state: ModalState, trigger_id: str, action: Action, has_replies: bool) -> None:
         seen, actor = state.seen, Actor("user", state.place.user, "slack")
         request = await self._request_service.get(seen.request_id)
         option = request.option(state.choice)
@@ -131,12 +131,12 @@ class Clicks:
             if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
                 self._open(state, trigger_id, self._form(request, state))
         else:
-            await self._decide(state, trigger_id)
+            await self._decide(state, trigger_id, has_replies and option == APPROVE)
 
-    async def _decide(self, state: ModalState, trigger_id: str) -> None:
+    async def _decide(self, state: ModalState, trigger_id: str, has_replies: bool) -> None:
         seen, actor = state.seen, Actor("user", state.place.user, "slack")
         command = Decide(actor, state.choice, digest=seen.digest, stage=seen.stage)
-        step = await self._decisions.apply(seen.request_id, command)
+        step = await self._decisions.apply(seen.request_id, command, has_replies)
         request, option = step.request, step.request.option(state.choice)
         if step.refusal and step.refusal.code == Code.UNSEEN_QUESTION:
             # It was asked just now, or was found in the thread after an outage.
@@ -242,6 +242,12 @@ class Clicks:
 
 async def _ready(view: Json) -> Json:
     return view
+
+
+def _has_replies(body: Json) -> bool:
+    """Whether anybody but the bot has written under the message that was clicked."""
+    message = body.get("message") or {}
+    return any(user != message.get("user") for user in message.get("reply_users", ()))
 
 
 def place_of(body: Json) -> Place:

@@ -11,6 +11,7 @@ from blocks.kit.escaping import escape
 from blocks.questions import choice_prompt
 from blocks.viewmodel.card_links import card_url
 from bot.services.card_service import CardService
+from bot.services.requests.replies_under_way import RepliesUnderWay
 from bot.services.requests.request_service import RequestService
 from bot.services.shared.slack_message import SlackMessage
 from bot.services.task_service import TaskService
@@ -59,6 +60,7 @@ class Replies:
         self._messenger = messenger
         self._identity = identity
         self._run_summaries = run_summaries
+        self.under_way = RepliesUnderWay()
         # Asks Slack which cards a reply's thread holds, and records them.
         self.recognise: Callable[[SlackMessage], Awaitable[None]]
 
@@ -72,6 +74,10 @@ class Replies:
         if said.thread_ts is None:
             await self.apply_message(said)
             return
+        with self.under_way.storing(said.channel, said.thread_ts):
+            await self._on_reply(said, in_a_dm=event.get("channel_type") == "im")
+
+    async def _on_reply(self, said: SlackMessage, in_a_dm: bool) -> None:
         under_way = partial(jobs.posts_under_way, targets=(said.channel, said.user))
         posting = await self._store.read(under_way)
         about, is_settled = await self._addressee(said)
@@ -82,7 +88,7 @@ class Replies:
             for id in await self.apply_message(said):
                 await self._card_service.apply(id, Reread())
                 self._tell(said, _WAITS, late=False)
-        elif event.get("channel_type") == "im" and not said.edited_at:
+        elif in_a_dm and not said.edited_at:
             # A reply under a message that is not a card is treated like a DM outside any thread.
             await self.apply_message(replace(said, thread_ts=None))
 

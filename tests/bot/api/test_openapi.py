@@ -53,10 +53,19 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
 
     links = {"Logs": "https://example.com"}
     asked = await call(
-        "requests_create", title="Pay?", args={"n": 1}, editable="n", links=links, timeout="1h"
+        "requests_create",
+        title="Pay?",
+        args={"n": 1},
+        editable="n",
+        links=links,
+        timeout="1h",
+        takes_questions=True,
     )
+    await call("requests_ask_question", asked["id"], ana, text="Why?")
+    await call("requests_answer_question", asked["id"], question=1, text="It is due.")
     await call("requests_edit", asked["id"], ana, args={"n": 2})
     await call("requests_reveal", asked["id"], ana, passwords=True)
+    await call("requests_withdraw_vote", asked["id"], ana)
     await call("requests_decide", asked["id"], ana, choice=1)
     for name, body in [("claim", {}), ("result", {"text": "Paid"}), ("get", {}), ("events", {})]:
         await call(f"requests_{name}", asked["id"], **body)

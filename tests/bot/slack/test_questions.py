@@ -3,13 +3,12 @@ import asyncio
 import pytest
 
 import hitl
+from bot.sandbox.transport.publisher import Publisher
+from bot.services.requests.decision_service import DecisionService
+from bot.slack.listeners.messages import Replies
 from tests.support.world import ANA, BEN, CAL
 
 SAME = "is this the same one as yesterday?"
-
-
-async def questions_of(world, id):
-    return (await world.as_person(BEN).get(id)).request["questions"]
 
 
 def thread(world, card):
@@ -206,3 +205,37 @@ async def test_the_cli_asks_answers_and_approves(world):
     assert "--questions-seen 1" in refused.err
     assert (await world.cli("approve", request.id, "--questions-seen", "1", HITL_TOKEN=ben)).code == 0
     assert await asking.wait() == 0
+
+
+async def test_a_click_does_not_overtake_a_question_whose_event_is_late(world, monkeypatch):
+    await world.start()
+    id, card = await world.ask()
+    with monkeypatch.context() as patch:
+        patch.setattr(Publisher, "reaches_bot", lambda *_: False)
+        await world.reply(ANA, card, SAME)
+    await world.click(BEN, card, "Approve")
+    assert await world.status(id) == "pending"
+    assert SAME in world.slack.modal(BEN).visible_text
+
+
+async def test_a_submitted_form_does_not_overtake_a_question_that_is_being_stored(world, monkeypatch):
+    await world.start(grants={"max": "1h"})
+    id, card = await world.ask(tool="pay", workflow_id="run")
+    await world.click(BEN, card, "Allow similar")
+    received, submitted = asyncio.Event(), asyncio.Event()
+    find_addressee, apply = Replies._addressee, DecisionService.apply
+
+    async def held_up(*args):
+        received.set()
+        await submitted.wait()
+        return await find_addressee(*args)
+
+    monkeypatch.setattr(Replies, "_addressee", held_up)
+    monkeypatch.setattr(DecisionService, "apply", lambda *args: submitted.set() or apply(*args))
+    replying = asyncio.create_task(world.reply(ANA, card, SAME))
+    await received.wait()
+    await asyncio.gather(world.submit(BEN), replying)
+    assert await world.status(id) == "pending"
+    assert SAME in world.slack.modal(BEN).visible_text
+    await world.submit(BEN)
+    assert len(await world.events(id, "grant_given")) == 1

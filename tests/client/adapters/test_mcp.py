@@ -232,3 +232,16 @@ async def test_a_rule_answers_at_once_and_its_denial_does_not_outlast_it(world):
         assert (denied["approved"], "the rule frozen: Not today." in denied["message"]) == (False, True)
         await world.restart(rules=[{"name": "thawed", "tool": "refresh", "then": "allow"}])
         assert (await call("ask", **REFRESH, tool="refresh"))["approved"] is True
+
+
+async def test_a_wait_brings_a_question_which_the_model_answers(world):
+    await world.start()
+    async with connected(world) as call:
+        card = await card_of(world, asked := await call("ask", **REFRESH, takes_questions=True))
+        waiting = asyncio.create_task(call("wait", id=asked["id"], seconds=25))
+        await world.reply(ANA, card, "Why 17?")
+        woken = await asyncio.wait_for(waiting, 5)
+        assert (woken["approved"], woken["questions"]) == (False, [{"number": 1, "text": "Why 17?"}])
+        assert await call("answer", id=asked["id"], number=1, text="It is stale.") == asked
+    await world.settle()
+    assert "It is stale." in world.under(card)[0].visible_text
