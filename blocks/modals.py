@@ -9,7 +9,6 @@ from blocks.kit.elements import (
     Json,
     actions,
     button,
-    code,
     context,
     line,
     quote,
@@ -21,6 +20,7 @@ from blocks.kit.escaping import plain
 from blocks.kit.form_inputs import choice_limit, input_block, radio_buttons
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import chunks, clip
+from blocks.request_body import box
 from blocks.request_card import link_buttons
 from blocks.viewmodel.buttons import ALLOW_SIMILAR
 from blocks.viewmodel.forms import input_id
@@ -99,7 +99,7 @@ def review_modal(
     blocks = [
         context(mrkdwn(view.asked_by), mrkdwn(view.masks_note), _REVEALED_NOTE if view.revealed else None),
         actions(secondary_buttons(view)),
-        *(rich(line(heading), code(text)) for heading, text in pages[page]),
+        *(rich(line(piece.label), *box(piece)) for piece in pages[page]),
         *(_last_page_blocks(view) if last else []),
         context(position) if other_pages else None,
         actions(button(label, f"{Action.TURN}:{number}") for label, number in other_pages),

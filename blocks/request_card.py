@@ -16,6 +16,7 @@ from blocks.kit.elements import (
     Message,
     button,
     context,
+    folded,
     json_size,
     line,
     quote,
@@ -44,6 +45,8 @@ _MIN_ROOM = 1200
 # The JSON around one annotation's text.
 _ANNOTATION_OVERHEAD = 150
 _MINIMAL_ROOM = 200
+# The JSON around the folded part of an ended card.
+_FOLD_OVERHEAD = 300
 # The footer is measured as if the content were cut, and then it has no Approve with note.
 _NOTE_BUTTON_BYTES = 120
 
@@ -82,7 +85,9 @@ def card_blocks(
         return (
             limit
             - annotations_size
-            - json_size([byline, *_footer(view, status_lines, links, 1, origin, confirm)])
+            - json_size(
+                [byline, _content_notes(view, 1), *_footer(view, status_lines, links, 1, origin, confirm)]
+            )
             - _NOTE_BUTTON_BYTES
         )
 
@@ -93,9 +98,21 @@ def card_blocks(
     budget = Budget(room)
     if not links:
         budget.left_out += sum(len(link.label) for link in content.links)
-    title = budget.take(content.title, 1600)
+    folds = not (view.request.is_open or in_a_modal or minimal)
+    budget.room -= _FOLD_OVERHEAD * folds
+    # An edit may have made the title untrue, and what changed is about to be folded away.
+    title = budget.take(content.name(1600) if folds and content.edits else content.title, 1600)
     ending = _outcome_blocks(view, budget)
-    parts = [*annotations, *body(content, budget)]
+    parts = body(content, budget, notes=annotations)
+    if folds:
+        # The title is rich text, because Slack may not count what is folded when it checks an update.
+        return [
+            rich(line(title)),
+            *ending,
+            byline,
+            folded("What was asked", rich(*parts), _content_notes(view, budget.left_out)),
+            *_footer(view, status_lines, links, budget.left_out, origin, confirm),
+        ]
     # Slack may refuse an update that removes all rich text, so with no parts the title is the rich text.
     in_header = is_plain(title, 150) and any(parts)
     return [
@@ -103,8 +120,13 @@ def card_blocks(
         *ending,
         byline,
         rich(*parts),
+        _content_notes(view, budget.left_out),
         *_footer(view, status_lines, links, budget.left_out, origin, confirm),
     ]
+
+
+def _content_notes(view: RequestViewModel, left_out: int) -> kit.Block | None:
+    return context(_left_out_note(view.request, left_out), _masks_advice(view))
 
 
 def _masks_advice(view: RequestViewModel) -> str:
@@ -137,7 +159,6 @@ def _footer(
         mrkdwn(view.link_hosts) if links else None,
     ]
     return [
-        context(_left_out_note(request, left_out), _masks_advice(view)),
         # Slack may hide the end of a section behind "Show more", and this one can warn of automatic approval.
         section(status_lines, expand=True) if status_lines else None,
         request_actions(request, decision_buttons(view, not left_out, confirm), origin),

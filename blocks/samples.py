@@ -23,6 +23,8 @@ from engine.requests.runs import Run
 from engine.tasks.model import Task
 from hitl.shared.constants import Status
 
+_MARKDOWN = "It came **late**: see [the order](https://example.com/orders/42).\n```diff\n-80\n+0\n```"
+
 
 def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, str, Json]]:
     """Yields a description, the type (`message` or `view`) and the payload of each sample."""
@@ -36,6 +38,7 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     view = RequestViewModel(
         request, MaskedContent.of(content), Policy(channel="#sample", approvers=(person,)), roster
     )
+    markdown = replace(content, details=_MARKDOWN, details_format="markdown")
     ended = replace(request, status=Status.REJECTED, outcome=Outcome(now, person, REJECT.id, "Not today"))
     page = lists.Page(Query(), [view], 1, 1, now, workspace_url)
     task = Task("task_sample", "shop", "default", "Add payments", now, Limits(), Limits())
@@ -43,6 +46,7 @@ def samples(person: str, workspace_url: str, now: float) -> Iterator[tuple[str, 
     for name, message in [
         ("a card", card(view)),
         ("an ended card", card(replace(view, request=ended))),
+        ("a card with Markdown", card(replace(view, content=MaskedContent.of(markdown)))),
         ("a task's card", task_card(task, now)),
         ("a run's message", run_summary(Run("run_sample", "shop", "nightly", now, waiting=1), now)),
         ("a list", lists.list_message(page)),

@@ -13,6 +13,14 @@ from pydantic_core import to_json
 Json = dict[str, Any]
 # In a block id, it comes before the data that we need back when a button in the block is clicked.
 DATA_SEPARATOR = "|"
+# Slack publishes no list of the languages that it colours, so only the most common are named to it.
+_LANGUAGES = {name: name for name in ("bash", "diff", "javascript", "json", "python", "sql", "yaml")} | {
+    "js": "javascript",
+    "py": "python",
+    "sh": "bash",
+    "shell": "bash",
+    "yml": "yaml",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ def with_block_ids(blocks: Iterable[kit.Block | None], prefix: str) -> list[kit.
         if not isinstance(block, kit.InputBlock):
             _, separator, data = (block.block_id or "").partition(DATA_SEPARATOR)
             block.block_id = f"{prefix}{number}{separator}{data}"
+        if isinstance(block, kit.ContainerBlock):
+            with_block_ids(block.child_blocks, f"{prefix}{number}.")
     return present
 
 
@@ -70,8 +80,29 @@ def line(label: str = "", text: str = "") -> kit.RichTextObject | None:
     return kit.RichTextSection(pieces) if pieces else None
 
 
-def code(text: str) -> kit.RichTextObject | None:
-    return kit.RichTextCodeBlock(kit.RichText(text)) if text else None
+class _ColouredCode(kit.RichTextCodeBlock):
+    """slackblocks has no parameter for `language`."""
+
+    language = ""
+
+    def _resolve(self) -> Json:
+        return {**super()._resolve(), **({"language": self.language} if self.language else {})}
+
+
+def code(text: str, language: str = "", border: bool = False) -> kit.RichTextObject | None:
+    if not text:
+        return None
+    block = _ColouredCode(kit.RichText(text), border=1 if border else None)
+    block.language = _LANGUAGES.get(language, "")
+    return block
+
+
+def folded(title: str, *blocks: kit.Block | None) -> kit.Block | None:
+    """Shows only the title until it is pressed. Modals cannot have one."""
+    present = [block for block in blocks if block is not None]
+    if not present:
+        return None
+    return kit.ContainerBlock(present, title, width="full", is_collapsible=True, default_collapsed=True)
 
 
 def quote(text: str) -> kit.RichTextObject | None:

@@ -4,16 +4,20 @@ import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
-from blocks.kit.size_limits import chunks, clip, size
+from blocks.kit.size_limits import clip, size
 from blocks.viewmodel.annotations import WHY
+from blocks.viewmodel.details.summary import summary_of
+from blocks.viewmodel.details.text import DETAILS, details_part, with_markdown
 from blocks.viewmodel.facts import known_facts, listed_choices
-from engine.content.model import Content, Link
+from blocks.viewmodel.parts import Part
+from engine.content.model import ACTION_FACTS, Content, Link
+from hitl.shared.colours import without_colours
 from hitl.shared.masking import Masker, Secrecy, mask
 from hitl.shared.safe_text import args_text, one_line, safe, visible
 
-ARGUMENTS, DETAILS, CHANGES = "Arguments", "Details", "What changed"
+ARGUMENTS, CHANGES = "Arguments", "What changed"
 FEEDBACK = "Feedback on the version before"
 _MAX_FEEDBACK = 10
 # difflib is quadratic at worst, and a longer difference would not be read anyway.
@@ -21,13 +25,6 @@ _MAX_LINES_COMPARED = 300
 _CHUNKS_PER_PAGE = 20
 # A longer label may not fit on its button.
 _SHORT_LABEL_BYTES = 24
-
-
-class Part(NamedTuple):
-    label: str
-    text: str
-    # True for a code box under the label, False for text on the label's line.
-    boxed: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +53,8 @@ class MaskedContent:
         """
         masker = Masker(reveal)
         title, parts = _title(content, masker), _parts(content, masker)
+        if content.details_format == "markdown":
+            parts = [with_markdown(part, reveal) if part.label == DETAILS else part for part in parts]
         # A link with a secret in its URL would not work once masked, so it is left out.
         links = tuple(
             Link(one_line(visible(masker.text(link.label))), link.url)
@@ -63,7 +62,7 @@ class MaskedContent:
             if masker.text(link.url) == link.url
         )
         if before is not None:
-            parts.append(Part(CHANGES, _changes(before, content, reveal), True))
+            parts.append(Part(CHANGES, _changes(before, content, reveal), True, "diff"))
         if feedback:
             # Shortened here so that it fits on the card. Otherwise Approve would first open the whole text.
             listed = "\n".join(f"• {one_line(safe(text))}" for text in feedback[-_MAX_FEEDBACK:])
@@ -82,45 +81,46 @@ class MaskedContent:
         return len(self.title) + sum(len(part.text) for part in self.parts)
 
     @cached_property
-    def pages(self) -> list[list[tuple[str, str]]]:
-        """The whole text as pages of (heading, text). Only the first piece of each part has a heading."""
+    def pages(self) -> list[list[Part]]:
+        """The whole text as pages of pieces. Only the first piece of each part has its label."""
         pieces = [
-            ("" if number else part.label, chunk)
+            piece._replace(label="") if number else piece
             for part in (Part("Title", self.title), *self.parts)
-            for number, chunk in enumerate(chunks(part.text))
+            for number, piece in enumerate(part.pieces())
         ]
         return [pieces[start : start + _CHUNKS_PER_PAGE] for start in range(0, len(pieces), _CHUNKS_PER_PAGE)]
 
 
 def _title(content: Content, masker: Masker) -> str:
-    return one_line(visible(masker.text(content.title)))
+    return one_line(visible(masker.text(without_colours(content.title))))
 
 
 def _parts(content: Content, masker: Masker) -> list[Part]:
-    return [
-        Part(label, visible(text), boxed)
-        for label, text, boxed in _labelled_texts(content, masker)
-        if text.strip()
-    ]
+    return [part for part in _every_part(content, masker) if part.text.strip()]
 
 
-def _labelled_texts(content: Content, masker: Masker) -> Iterator[tuple[str, str, bool]]:
-    yield WHY, one_line(masker.text(content.reason.strip())), False
+def _part(label: str, text: str, boxed: bool = False, language: str = "") -> Part:
+    return Part(label, visible(text), boxed, language)
+
+
+def _every_part(content: Content, masker: Masker) -> Iterator[Part]:
+    yield from summary_of(content).parts
+    yield _part(WHY, one_line(masker.text(without_colours(content.reason).strip())))
     # Triggers quote the facts, so they get their own masker and no secret is counted twice.
-    yield from (("⚡ Trigger", one_line(Masker().text(each.reason)), False) for each in content.triggers)
+    yield from (_part("⚡ Trigger", one_line(Masker().text(each.reason))) for each in content.triggers)
     in_args = [value for value in content.args.values() if isinstance(value, str)]
     # A single command that is also an argument is shown only among the arguments.
     facts = masker.value(
         {
-            name: value
+            name: value if name in ACTION_FACTS else _without_colours(value)
             for name, value in content.facts.items()
             if name != "commands" or value not in [[v] for v in in_args]
         }
     )
-    yield from known_facts(content.kind, facts)
-    yield DETAILS, masker.text(content.details).strip("\r\n"), True
-    yield ARGUMENTS, args_text(masker.value(content.args)), True
-    yield "Facts", args_text(facts), True
+    yield from (_part(*fact) for fact in known_facts(content.kind, facts))
+    yield details_part(content, masker)
+    yield Part(ARGUMENTS, args_text(masker.value(content.args)), True, _language_of(content.args))
+    yield Part("Facts", args_text(facts), True, "yaml")
     if any(
         each.description
         or each.pros
@@ -131,8 +131,20 @@ def _labelled_texts(content: Content, masker: Masker) -> Iterator[tuple[str, str
         for each in content.choices
     ):
         plain = [{**vars(each), "pros": list(each.pros), "cons": list(each.cons)} for each in content.choices]
-        yield "Options", listed_choices(masker.value(plain)), True
-    yield "Asks for", one_line(masker.text(", ".join(field.label for field in content.form))), False
+        yield _part("Options", listed_choices(masker.value(plain)), True)
+    yield _part("Asks for", one_line(masker.text(", ".join(field.label for field in content.form))))
+
+
+def _without_colours(fact: object) -> object:
+    """For a program's output, such as a list of errors. In what will run, every character counts."""
+    if isinstance(fact, list):
+        return [_without_colours(each) for each in fact]
+    return without_colours(fact) if isinstance(fact, str) else fact
+
+
+def _language_of(args: dict[str, object]) -> str:
+    """Arguments are written as `name: value`, which reads as YAML."""
+    return "bash" if isinstance(args.get("command"), str) else "yaml"
 
 
 def _changes(old_content: Content, new_content: Content, reveal: Secrecy | None) -> str:
@@ -144,6 +156,7 @@ def _changes(old_content: Content, new_content: Content, reveal: Secrecy | None)
         for part in _parts(content, masker):
             text = part.text if part.boxed else f"{part.label}: {part.text}"
             lines.setdefault(part.label, []).extend(text.splitlines())
+        lines["Format"] = [f"Format: {content.details_format or 'text'}"]
         lines["Links"] = [
             one_line(visible(masker.text(f"{link.label}: {link.url}"))) for link in content.links
         ]

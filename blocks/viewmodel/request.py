@@ -17,8 +17,9 @@ from blocks.viewmodel.buttons import (
     request_buttons,
 )
 from blocks.viewmodel.card_links import card_for, card_link
-from blocks.viewmodel.content import MaskedContent, Part
+from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.forms import form_of
+from blocks.viewmodel.parts import Part
 from blocks.viewmodel.text import MAX_MENTIONS, Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
 from engine.content.forms import Field
@@ -79,7 +80,8 @@ class RequestViewModel:
     @property
     def parts(self) -> tuple[Part, ...]:
         """All that follows the title, for a surface that has room for it."""
-        return () if self.erased else (*self.annotations, *self.content.parts)
+        parts = () if self.erased else (*self.annotations, *self.content.parts)
+        return tuple(sorted(parts, key=lambda part: not part.is_summary))
 
     @property
     def masks_note(self) -> Text:

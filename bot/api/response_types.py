@@ -123,6 +123,10 @@ class RequestView(MaskableFields, Private):
     takes_questions: bool
     editable: tuple[str, ...]
     edited_by: tuple[str, ...]
+    details_format: str
+    details_summary: Annotated[
+        list[AnnotationView], Field(description="What the server reads from a plan or a diff, for people.")
+    ]
     annotations: Annotated[
         list[AnnotationView], Field(description="Lines for people, such as what was edited.")
     ]

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from blocks.viewmodel.annotations import Annotation, annotations
 from blocks.viewmodel.card_links import card_url
+from blocks.viewmodel.details.summary import summary_of
 from bot.config.provider import ConfigProvider
 from bot.config.settings import Settings
 from bot.notifications.email_content import build_email
@@ -91,7 +92,11 @@ class Notifier:
         if content is None:
             return []
         request = await self._request_service.get(notice.facts["id"])
-        return list(annotations(request, "plain_text", bool(content.reason.strip()), edits))
+        summary = await asyncio.to_thread(summary_of, content)
+        return [
+            *(Annotation(part.label, part.text) for part in summary.parts),
+            *annotations(request, "plain_text", bool(content.reason.strip()), edits),
+        ]
 
     async def _edits(self, notice: Notify, content: Content | None) -> dict[str, str]:
         """The title of an edited request may no longer be true."""

@@ -25,6 +25,7 @@ from blocks.viewmodel.text import (
 )
 from bot.services.shared import people
 from bot.services.shared.dashboard_paths import path_of
+from bot.web.part_html import part_html
 from engine.config.policy import CHANNEL_ID, USER_ID
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
@@ -115,6 +116,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "moment": moment,
     "label": label,
     "plain": safe,
+    "part_html": part_html,
     "excerpt": excerpt,
     "spaced": spaced,
     "path": path_of,

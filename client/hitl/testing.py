@@ -20,7 +20,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Fields
 from hitl._http.retry import HttpCall, HttpResponse
-from hitl.shared.constants import Code, Status
+from hitl.shared.constants import DETAILS_FORMATS, Code, Status
 from hitl.shared.json_values import same_value
 from hitl.shared.phrases import unknown
 
@@ -209,6 +209,8 @@ class People:
         known = ["title", *Fields.__annotations__]
         for name in body.keys() - set(known):
             return _refused(422, Code.INVALID, unknown("key", name, known))
+        if (details_format := body.get("details_format", "text")) not in DETAILS_FORMATS:
+            return _refused(422, Code.INVALID, unknown("details_format", details_format, DETAILS_FORMATS))
         content = {name: value for name, value in body.items() if name not in ("timeout", "takes_questions")}
         if body["key"] in self._keys:
             id, first = self._keys[body["key"]]
@@ -242,6 +244,7 @@ class People:
         digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         self._requests[id] = {
             "tool": None,
+            "details_format": "text",
             "policy": "default",
             **body,
             "id": id,

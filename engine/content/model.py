@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from engine.content.forms import Field
 from engine.content.tools import essential_args
 from hitl.shared.masking import Masker, Secrecy
+from hitl.shared.safe_text import masked_details
 
 ACTION_FACTS = ("commands", "deletes", "paths")
 
@@ -75,6 +76,8 @@ class Content:
     # What will run with `args`.
     tool: str | None = None
     workspace: Workspace | None = None
+    # None for plain text, so that a call from before there were formats keeps its fingerprint.
+    details_format: str | None = None
     # The server's reading of the facts.
     triggers: tuple[Trigger, ...] = ()
 
@@ -100,8 +103,9 @@ class Content:
         # a large content would block the event loop on every small one.
         if "_needs_reveal" not in self.__dict__:
             masker = Masker()
-            for part in (self.title, self.reason, self.details, self.args, self.facts):
+            for part in (self.title, self.reason, self.args, self.facts):
                 masker.value(part)
+            masked_details(self.details, self.details_format, masker)
             self.__dict__["_needs_reveal"] = Secrecy.GUESSED in masker.counts
         return bool(self.__dict__["_needs_reveal"])
 

@@ -68,6 +68,9 @@ def allowed_parts(coverage: Coverage, action: Action) -> frozenset[int]:
         return frozenset()
     if coverage.scope == Scope.EXACT:
         return action.parts
+    if action.plan is not None:
+        # The same command can do anything under another plan.
+        return frozenset()
     if coverage.scope == Scope.PREFIX:
         starts = [tuple(each.split()) for each in coverage.prefixes]
         parts = enumerate(action.shell_parts)
@@ -124,4 +127,5 @@ def _whole_action(action: Action) -> str:
         # A client sends no path for a file that it cannot vouch for, such as one with a hard link.
         is_resolved = action.tool not in PATH_ARGS or bool(workspace.paths)
         place = [workspace.root, workspace.cwd, links, workspace.globs, is_resolved]
-    return stable_hash([essential_args(action.tool, action.args), place])
+    plan = [] if action.plan is None else [action.plan]
+    return stable_hash([essential_args(action.tool, action.args), place, *plan])

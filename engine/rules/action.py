@@ -35,16 +35,24 @@ class Action:
     caller: str = ""
     requested_by: str = ""
     workspace: Workspace | None = None
+    # The details, if the caller sent them as a Terraform plan.
+    plan: str | None = None
 
     @classmethod
     def of(cls, content: Content) -> Self:
+        plan = content.details if content.details_format == "terraform" else None
         return cls(
-            content.tool or "", content.args, content.caller, content.requested_by or "", content.workspace
+            content.tool or "",
+            content.args,
+            content.caller,
+            content.requested_by or "",
+            content.workspace,
+            plan,
         )
 
     @cached_property
     def variables(self) -> Variables:
-        return Variables(self.tool, self.args, self.caller, self.requested_by)
+        return Variables(self.tool, self.args, self.caller, self.requested_by, self.plan)
 
     @cached_property
     def parts(self) -> frozenset[int]:

@@ -6,11 +6,16 @@ from typing import Any
 
 from cel_expr_python import cel
 
+from engine.details.terraform import COUNTS, Plan, read_plan
+from hitl.shared.phrases import unknown
+
 MAX_EXPRESSION_CHARACTERS = 2000
 _MAX_ERROR_CHARACTERS = 200
 _INTEGERS = range(-(2**63), 2**63)
 _UNREADABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _ERROR_PREFIX = re.compile(r"^[A-Z_]+: (ERROR: <input>:\d+:(?P<column>\d+): )?")
+_STRING = re.compile(r"""(["'])(?:(?!\1)[^\\]|\\.)*\1""")
+_PLAN = re.compile(r"(?<![\w.])plan\b(?:\.(\w+)\b(?!\())?")
 _MISSING_KEY = re.compile(r'Key not found in map : "?(?P<key>.*?)"?')
 # Any other error may quote an argument, and a secret that has lost its name would get past the masks.
 _QUOTES_NOTHING = re.compile(
@@ -34,6 +39,7 @@ def _environment() -> cel.Env:
             "args": cel.Type.Map(text, cel.Type.DYN),
             "caller": text,
             "requested_by": text,
+            "plan": cel.Type.Map(text, cel.Type.INT),
         }
     )
 
@@ -41,7 +47,10 @@ def _environment() -> cel.Env:
 class Variables:
     """What expressions can read. It is converted once, and only if a rule has an expression."""
 
-    def __init__(self, tool: str, args: dict[str, Any], caller: str, requested_by: str) -> None:
+    def __init__(
+        self, tool: str, args: dict[str, Any], caller: str, requested_by: str, plan: str | None = None
+    ) -> None:
+        self._plan_text = plan
         self._values = {"tool": tool, "args": args, "caller": caller, "requested_by": requested_by}
 
     @cached_property
@@ -66,6 +75,19 @@ class Variables:
             raise ExpressionError(self._problem)
         return _environment().Activation(data=self._values)
 
+    @cached_property
+    def plan(self) -> Plan:
+        if self._plan_text is None:
+            return Plan((), None, "the request has no details in the format terraform")
+        return read_plan(self._plan_text)
+
+    @cached_property
+    def activation_with_plan(self) -> cel.Activation:
+        """Without counts `plan` has no value, so that reading it fails, even inside `has()`."""
+        if self._problem or self.plan.counts is None:
+            return self.activation
+        return _environment().Activation(data={**self._values, "plan": self.plan.counts})
+
 
 class Expression:
     def __init__(self, source: str) -> None:
@@ -77,9 +99,14 @@ class Expression:
         except RuntimeError as error:
             problem = _first_line(str(error)).removesuffix(" (in container '')")
             if "undeclared reference" in problem:
-                problem += "; an expression can read tool, args, caller and requested_by"
+                problem += "; an expression can read tool, args, caller, requested_by and plan"
             raise ValueError(problem) from None
         self.source = source
+        counts = _PLAN.findall(_STRING.sub("", source))
+        if misspelt := next((name for name in counts if name and name not in COUNTS), None):
+            raise ValueError(unknown("count of a plan", misspelt, COUNTS))
+        # A plan is read only for an expression that names it.
+        self._reads_plan = bool(counts)
 
     @property
     def may_be_boolean(self) -> bool:
@@ -97,11 +124,15 @@ class Expression:
 
     def _evaluate(self, variables: Variables, expected: str, *types: cel.Type) -> Any:
         try:
-            result = self._program.eval(variables.activation)
+            result = self._program.eval(
+                variables.activation_with_plan if self._reads_plan else variables.activation
+            )
         except RuntimeError as error:
             raise ExpressionError(self._without_values(str(error))) from None
         # The library returns errors as values, and every result object is truthy.
         if result.type() == cel.Type.ERROR:
+            if self._reads_plan and variables.plan.problem:
+                raise ExpressionError(f"the plan cannot be counted, because {variables.plan.problem}")
             raise ExpressionError(self._without_values(str(result.value())))
         if result.type() not in types:
             raise ExpressionError(f"the result is not {expected}")

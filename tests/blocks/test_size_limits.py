@@ -41,7 +41,7 @@ from engine.requests.model import (
 )
 from engine.risk.triggers import Facts, fired
 from engine.tasks.model import Instruction, Task
-from hitl.shared.constants import OPEN, Status
+from hitl.shared.constants import DETAILS_FORMATS, OPEN, Status
 from tests.support.examples import examples
 from tests.support.slack_schema import check_shape
 
@@ -63,6 +63,14 @@ AWKWARD = [
     ":x:",
     "token=abc123 ",
     " ",
+    "\x1b[31m",
+    "**b** `c` ",
+    "[a](https://example.com/b) ",
+    "\n```py\nx\n```\ny",
+    "\n- *a*\n",
+    "|a|b|\n|-|-|\n",
+    '\n  # a.b will be destroyed\n  - resource "a" "b" {\n',
+    "\n--- a\n+++ b\n@@ -1 +1 @@\n-a\n+b\n",
 ]
 
 
@@ -81,7 +89,8 @@ BODIES = st.fixed_dictionaries(
     {
         "title": filled(500),
         "reason": texts(10_000),
-        "details": texts(70_000),
+        "details": texts(70_000) | texts(5000),
+        "details_format": st.sampled_from(DETAILS_FORMATS),
         "args": st.dictionaries(texts(200), texts(4000) | st.lists(texts(100), max_size=3), max_size=3),
         "links": st.lists(
             st.fixed_dictionaries(
@@ -126,6 +135,8 @@ def bodies(draw, kinds):
     body |= {"kind": kind, "facts": draw(facts)}
     if KINDS[kind].approves:
         body["editable"] = [name for name in body["args"] if name.strip()]
+        if body["details_format"] == "terraform":
+            body["editable"] = []
         body["facts"] |= draw(
             st.sampled_from([{}, {"confidence": 0.1, "risk": "high", "deletes": ["日" * 200] * 9}])
         )
@@ -304,7 +315,9 @@ def test_every_view_of_a_full_list_fits(drawn):
 @given(view_models(tuple(name for name, kind in KINDS.items() if kind.approves), sorted(OPEN)))
 def test_one_click_approves_only_what_is_shown_whole(drawn):
     _, view_model = drawn
-    texts = [view_model.content.title, *(part.text for part in view_model.content.parts)]
+    texts = [view_model.content.title, *(part.text for part in view_model.content.parts if not part.runs)]
+    runs = (run for part in view_model.content.parts for run in part.runs if "link" not in run.styles)
+    texts += [run.text.strip() for run in runs]
     for message in (
         card(view_model),
         card(view_model, minimal=True),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from blocks.viewmodel.annotations import annotations
+from blocks.viewmodel.details.summary import summary_of
 from bot.api.requests.questions import question_views
 from bot.api.response_types import (
     Decider,
@@ -23,6 +24,7 @@ from engine.requests.answers.edits import summary_of_edits
 from engine.requests.model import Outcome, Request
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, Secrecy
+from hitl.shared.safe_text import masked_details
 
 _STOP = "This was already rejected, so nobody was asked again. Stop, or send a revision."
 
@@ -58,7 +60,10 @@ def request_view(
         "questions": question_views(request, is_own),
         "result": {"ok": result.ok, "text": result.text} if result else None,
     }
-    shown: MaskableFields = written if is_own else masker.value(written)
+    shown = written
+    if not is_own:
+        shown = masker.value(written | {"details": ""})
+        shown["details"] = masked_details(content.details, content.details_format, masker)
     edits = summary_of_edits(unedited, content) if unedited else ""
     lines = annotations(request, "plain_text", bool(content.reason.strip()), edits)
     private: Private = {"key": request.key, "metadata": content.metadata} if is_own else {}
@@ -78,6 +83,8 @@ def request_view(
         "editable": content.editable,
         "edited_by": request.edits.edited_by,
         "annotations": [{"label": line.label, "text": line.text} for line in lines],
+        "details_format": content.details_format or "text",
+        "details_summary": [{"label": part.label, "text": part.text} for part in summary_of(content).parts],
         "masked": masker.count,
         "assignees": request.assignees,
         "notice": _STOP if repeated else None,

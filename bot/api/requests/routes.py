@@ -312,8 +312,9 @@ class RequestRoutes:
             await self._request_service.content_of(request, request.edits.first_digest) if is_edited else None
         )
         view = partial(request_view, request, content, reader, self._clock(), repeated, reveal, unedited)
-        # Masking a large content would block the event loop, so it runs in a thread.
-        slow = is_edited or (reader.type == "user" and len(content.encoded) > MAX_MASKED_AT_ONCE)
+        # Masking or summarising a large content would block the event loop, so it runs in a thread.
+        is_read = reader.type == "user" or content.details_format is not None
+        slow = is_edited or (is_read and len(content.encoded) > MAX_MASKED_AT_ONCE)
         return to_json(await asyncio.to_thread(view) if slow else view())
 
 

@@ -17,7 +17,7 @@ from engine.permissions import Actor
 from engine.requests.commands import CreateRequest
 from engine.tasks.model import Task
 from engine.validation import StrictModel, listed, not_blank
-from hitl.shared.constants import Code
+from hitl.shared.constants import DETAILS_FORMATS, Code
 from hitl.shared.durations import parse_duration
 from hitl.shared.phrases import unknown
 
@@ -103,6 +103,12 @@ def _scope_of(task: Task | None, content: Content) -> dict[str, Any]:
     return {"in_scope_paths": list(task.in_scope_paths)}
 
 
+def _details_format(name: str) -> str:
+    if name not in DETAILS_FORMATS:
+        raise ValueError(unknown("format", name, DETAILS_FORMATS))
+    return name
+
+
 def _tool(name: str) -> str:
     if not name.isprintable() or " " in name:
         raise ValueError("must be one name, without spaces or control characters")
@@ -127,6 +133,9 @@ class AskBody(StrictModel):
     title: Annotated[str, Field(max_length=MAX_TITLE), AfterValidator(not_blank)]
     reason: Comment = ""
     details: Annotated[str, AfterValidator(_details)] = ""
+    details_format: Annotated[
+        str, AfterValidator(_details_format), Field(json_schema_extra={"enum": [*DETAILS_FORMATS]})
+    ] = "text"
     args: JsonObject = Field(default_factory=dict)
     tool: Tool | None = None
     workspace: WorkspaceBody | None = None
@@ -200,6 +209,8 @@ class AskBody(StrictModel):
         return kind
 
     def _content(self, caller: str, requested_by: str | None, kind: str) -> Content:
+        if self.editable and self.details_format == "terraform":
+            raise ValueError("editable: a plan would no longer describe the action once it was edited")
         return Content(
             caller=caller,
             policy=self.policy,
@@ -211,6 +222,7 @@ class AskBody(StrictModel):
             editable=kind_schemas.editable_of(self.editable, self.args, kind),
             reason=self.reason,
             details=self.details or (self.form.description if self.form else ""),
+            details_format=None if self.details_format == "text" else self.details_format,
             args=self.args,
             links=tuple(Link(link.label, str(link.url)) for link in self.links),
             requested_by=requested_by,

@@ -68,6 +68,13 @@ export class Surface {
         return h("hr");
       case "rich_text":
         return richText(block.elements);
+      case "container": {
+        const children = h("div", { class: "blocks" }, block.child_blocks.map((child) => this.#block(child)));
+        if (!block.is_collapsible) return h("div", { class: "container" }, h("strong", {}, block.title.text), children);
+        const node = h("details", { class: "container" }, h("summary", {}, block.title.text), children);
+        node.open = !block.default_collapsed;
+        return node;
+      }
       case "context":
         return h("div", { class: "context" }, block.elements.map(textObject));
       case "actions":

@@ -37,9 +37,31 @@ function drawLeaf(leaf) {
   return tags.reduce((inner, [, tag]) => h(tag, {}, inner), LEAVES[leaf.type](leaf));
 }
 
-const PART_TAGS = { rich_text_section: "div", rich_text_quote: "blockquote", rich_text_preformatted: "pre" };
+const PART_TAGS = { rich_text_section: "div", rich_text_quote: "blockquote" };
+
+// A rough likeness of Slack's syntax colouring. Each group's name is a class.
+const DIFF = /(?<added>^\+.*)|(?<removed>^-.*)|(?<name>^@@.*)/gm;
+const CODE = /(?<string>"(?:[^"\\\n]|\\.)*")|(?<name>^ *[\w.-]+(?=:)|\b\d+(?:\.\d+)?\b)/gm;
+
+function coloured(text, language) {
+  const nodes = [];
+  let done = 0;
+  for (const found of text.matchAll(language === "diff" ? DIFF : CODE)) {
+    const kind = Object.keys(found.groups).find((name) => found.groups[name]);
+    nodes.push(text.slice(done, found.index), h("span", { class: `syntax-${kind}` }, found[0]));
+    done = found.index + found[0].length;
+  }
+  return [...nodes, text.slice(done)];
+}
+
+function drawCode({ elements, language, border }) {
+  const draw = (leaf) => (language && leaf.type === "text" ? coloured(leaf.text, language) : drawLeaf(leaf));
+  const code = h("pre", { dir: "auto" }, elements.flatMap(draw));
+  return border ? h("blockquote", {}, code) : code;
+}
 
 function drawPart(part) {
+  if (part.type === "rich_text_preformatted") return drawCode(part);
   if (part.type !== "rich_text_list") return h(PART_TAGS[part.type], { dir: "auto" }, part.elements.map(drawLeaf));
   const items = part.elements.map((item) => h("li", {}, drawPart(item)));
   const list = h(part.style === "ordered" ? "ol" : "ul", {}, items);

@@ -83,8 +83,14 @@ def has_distinct_action_ids(actions: Json) -> str | None:
 
 
 def has_distinct_block_ids(surface: Json) -> str | None:
-    repeated = first_repeat(block.get("block_id") for block in surface["blocks"])
+    blocks = (each for block in surface["blocks"] for each in (block, *block.get("child_blocks", ())))
+    repeated = first_repeat(block.get("block_id") for block in blocks)
     return f"block_id {repeated!r} already exists" if repeated else None
+
+
+def folds_only_if_collapsible(container: Json) -> str | None:
+    is_wrong = container.get("default_collapsed") and not container.get("is_collapsible")
+    return "default_collapsed needs is_collapsible" if is_wrong else None
 
 
 def can_submit_its_inputs(modal: Json) -> str | None:
@@ -212,34 +218,49 @@ RICH_PART = by_type(
 )
 
 BLOCK_ID = {"block_id": IDENTIFIER}
-BLOCK = by_type(
+BLOCKS = {
+    "header": typed({"text": plain_text(150)}, BLOCK_ID),
+    "divider": typed({}, BLOCK_ID),
+    "context": typed({"elements": array(any_text(3000), 10)}, BLOCK_ID),
+    "rich_text": typed({"elements": array(RICH_PART)}, BLOCK_ID),
+    "section": typed(
+        {},
+        {
+            **BLOCK_ID,
+            "text": any_text(3000),
+            "fields": array(any_text(2000), 10),
+            "accessory": by_type({"button": BUTTON, **PICKERS, **MULTI_SELECTS}),
+            "expand": boolean,
+        },
+        has_text_or_fields,
+    ),
+    "actions": typed(
+        {"elements": array(by_type({"button": BUTTON, **PICKERS}), 25)}, BLOCK_ID, has_distinct_action_ids
+    ),
+    "input": typed(
+        {"label": plain_text(2000), "element": by_type({**TEXT_INPUTS, **PICKERS, **MULTI_SELECTS})},
+        {**BLOCK_ID, "hint": plain_text(2000), "optional": boolean, "dispatch_action": boolean},
+    ),
+}
+CONTAINER = typed(
     {
-        "header": typed({"text": plain_text(150)}, BLOCK_ID),
-        "divider": typed({}, BLOCK_ID),
-        "context": typed({"elements": array(any_text(3000), 10)}, BLOCK_ID),
-        "rich_text": typed({"elements": array(RICH_PART)}, BLOCK_ID),
-        "section": typed(
-            {},
-            {
-                **BLOCK_ID,
-                "text": any_text(3000),
-                "fields": array(any_text(2000), 10),
-                "accessory": by_type({"button": BUTTON, **PICKERS, **MULTI_SELECTS}),
-                "expand": boolean,
-            },
-            has_text_or_fields,
+        "title": plain_text(150),
+        "child_blocks": array(
+            by_type({name: BLOCKS[name] for name in ("rich_text", "context", "section")}), 10
         ),
-        "actions": typed(
-            {"elements": array(by_type({"button": BUTTON, **PICKERS}), 25)}, BLOCK_ID, has_distinct_action_ids
-        ),
-        "input": typed(
-            {"label": plain_text(2000), "element": by_type({**TEXT_INPUTS, **PICKERS, **MULTI_SELECTS})},
-            {**BLOCK_ID, "hint": plain_text(2000), "optional": boolean, "dispatch_action": boolean},
-        ),
-    }
+    },
+    {
+        **BLOCK_ID,
+        "width": one_of("narrow", "standard", "wide", "full"),
+        **dict.fromkeys(("is_collapsible", "default_collapsed", "has_header_divider"), boolean),
+    },
+    folds_only_if_collapsible,
 )
+BLOCK = by_type(BLOCKS)
+# Modals cannot have a container.
+BLOCK_OR_CONTAINER = by_type({**BLOCKS, "container": CONTAINER})
 
-MESSAGE = record({"blocks": array(BLOCK, 50)}, {}, has_distinct_block_ids)
+MESSAGE = record({"blocks": array(BLOCK_OR_CONTAINER, 50)}, {}, has_distinct_block_ids)
 VIEW_BLOCKS = array(BLOCK, 100, minimum=0)
 VIEW_NAMES = {
     "private_metadata": string(3000, minimum=0),
@@ -260,5 +281,8 @@ MODAL = record(
     focuses_one_element,
 )
 HOME = record(
-    {"type": one_of("home"), "blocks": VIEW_BLOCKS}, VIEW_NAMES, has_distinct_block_ids, focuses_one_element
+    {"type": one_of("home"), "blocks": array(BLOCK_OR_CONTAINER, 100, minimum=0)},
+    VIEW_NAMES,
+    has_distinct_block_ids,
+    focuses_one_element,
 )

@@ -14,6 +14,7 @@ SHOWN_KEYS = (
     "description",
     "fields",
     "elements",
+    "child_blocks",
     "accessory",
     "element",
     "option_groups",

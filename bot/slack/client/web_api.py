@@ -10,6 +10,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
+from blocks.kit.newer_blocks import without_newer_features
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.slack.client.rate_limiter import SlackRateLimiter
@@ -32,6 +33,7 @@ _NOT_DONE = {
 }
 _TOKEN_REFUSED = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
 _MAX_DETAILS = 1000
+_BLOCKS_REFUSED = {"invalid_blocks", "invalid_arguments", "block_mismatch"}
 # These need neither the bot's token nor its identity.
 _APP_METHODS = ("apps.connections.open", "blocks.validate")
 # Slack reports each of these back to the bot as an event.
@@ -128,7 +130,15 @@ class SlackApi:
         if method not in _APP_METHODS:
             await self.know_identity()
         began = time.monotonic()
-        data: Json = (await self._response(method, args)).data
+        try:
+            data: Json = (await self._response(method, args)).data
+        except SlackError as failure:
+            # `hitl doctor` must hear what Slack thinks of the blocks as they are.
+            may_simplify = failure.error in _BLOCKS_REFUSED and method != "blocks.validate"
+            if not may_simplify or (simpler := without_newer_features(args)) == args:
+                raise
+            log.warning("Slack refused blocks (%s); sending them with nothing folded or coloured", failure)
+            data = (await self._response(method, simpler)).data
         if method in _ECHOED:
             for listener in self.write_listeners:
                 listener(began)

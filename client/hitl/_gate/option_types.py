@@ -11,6 +11,7 @@ from hitl.shared.durations import parse_duration
 
 _TEXT_OPTIONS = (
     "details",
+    "details_format",
     "key",
     "kind",
     "packet_id",

@@ -33,6 +33,8 @@ class Fields(TypedDict, total=False):
     """What a request can carry besides its title."""
 
     details: str | None
+    # `text`, `markdown`, `diff` or `terraform`.
+    details_format: str | None
     reason: str | None
     tool: str | None
     args: Mapping[str, Any] | None

@@ -16,7 +16,7 @@ from hitl.cli.questions import on_question_option
 from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError
-from hitl.shared.constants import MAX_CALL_BYTES, Status
+from hitl.shared.constants import DETAILS_FORMATS, MAX_CALL_BYTES, Status
 
 # Windows has no SIGHUP, and nohup asks for it to be ignored.
 TERMINATION_SIGNALS = [
@@ -33,6 +33,9 @@ def request_options(command: Callable[..., None]) -> Callable[..., None]:
             "--details-file",
             type=click.File(encoding="utf-8-sig"),
             help="The same from a file; - is standard input.",
+        ),
+        click.option(
+            "--details-format", type=click.Choice(DETAILS_FORMATS), help="How to show it.  [default: text]"
         ),
         click.option("--reason", help="Why a person is needed."),
         click.option(

@@ -12,11 +12,12 @@ import click
 
 from hitl.decision import Decision
 from hitl.questions import open_questions
+from hitl.shared.colours import without_colours
 from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
 from hitl.shared.masking import Masker, Secrecy
 from hitl.shared.phrases import secrets_masked
-from hitl.shared.safe_text import args_text, one_line, safe, visible
+from hitl.shared.safe_text import args_text, one_line, safe, shown_details, visible
 
 # A rule answers well within this time, and its caller should see no waiting line.
 _QUIET_SECONDS = 1.0
@@ -71,7 +72,7 @@ def describe(decision: Decision, revealed: bool = False) -> str:
     request, masker = decision.request, Masker(Secrecy.PASSWORD if revealed else None)
 
     def shown(text: str) -> str:
-        return visible(masker.text(text))
+        return visible(masker.text(without_colours(text)))
 
     facts = {
         "Id": decision.id,
@@ -100,8 +101,9 @@ def describe(decision: Decision, revealed: bool = False) -> str:
     rows += [("Feedback", f"{entry['by']}: {entry['text']}") for entry in decision.feedback]
     parts = [
         one_line(shown(request.get("title", ""))),
+        "\n".join(_summary_lines(request.get("details_summary", ()))),
         "\n".join(f"  {name + ':':<11}{one_line(shown(value))}" for name, value in rows),
-        shown(request.get("details", "")),
+        shown_details(request.get("details", ""), request.get("details_format"), masker),
         *(
             f"{heading}:\n{args_text(masker.value(values))}"
             for heading, values in (("Arguments", decision.args), ("Facts", request.get("facts")))
@@ -137,6 +139,13 @@ def question_lines(questions: Iterable[dict[str, Any]]) -> Iterator[str]:
 
 def _marked(text: str) -> list[str]:
     return [f"  │ {line}" for line in safe(text).splitlines()]
+
+
+def _summary_lines(summary: Iterable[dict[str, str]]) -> Iterator[str]:
+    """The first part of a summary is one line of counts. The others are lists."""
+    for number, part in enumerate(summary):
+        text = "".join(f"\n    {line}" for line in part["text"].split("\n")) if number else f" {part['text']}"
+        yield visible(f"  {part['label']}:{text}")
 
 
 def _option_lines(options: list[dict[str, Any]]) -> Iterator[str]:

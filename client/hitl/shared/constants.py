@@ -7,6 +7,7 @@ CALLER_TOKEN_PREFIX = "hitl_c_"
 PERSON_TOKEN_PREFIX = "hitl_p_"
 REDEEM_TOKEN_PREFIX = "hitl_r_"
 MAX_CALL_BYTES = 4 * 1024 * 1024
+DETAILS_FORMATS = ("text", "markdown", "diff", "terraform")
 MAX_TOOLS_AT_ONCE = 200
 MAX_DURATION = 365 * 86400
 # In characters: a person's question about a request, and its caller's answer.

@@ -1,11 +1,13 @@
 """Hides secrets in texts and JSON values. `secret_patterns.py` says what counts as one in a text."""
 
 import json
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
+from hitl.shared.colours import COLOUR_CODE
 from hitl.shared.secret_patterns import (
     MASK,
     PASSWORD_FLAGS,
@@ -27,6 +29,7 @@ _SECRET_FLAG = rf"(?i)--?[\w-]{{0,40}}?{SECRET_NAME}"
 _OWNERS = "db|database|new|old|current|admin|root|user|master|login|smtp|ldap|proxy|mysql|pg|postgres|redis"
 _PASSWORD_NAME = rf"(?i)(?:(?:{_OWNERS})[_-]?){{0,2}}(?:{PASSWORD_WORDS})"
 _SCHEME = r"(?i)(?:basic|bearer|token) "
+_EMPHASIS = r"[*`~]+|\b_+|(?<!_)_++\b"
 _MAX_NAME = 40
 _MAX_COMMAND_WORDS = 100
 # In an object with one key of each kind, the first says what the second holds.
@@ -62,7 +65,13 @@ class Masker:
         return self.counts.total()
 
     def text(self, text: str) -> str:
-        return self._mask_spans(text, find_secrets(text))
+        spans = _secrets_across(COLOUR_CODE, text) if "\x1b" in text else find_secrets(text)
+        return self._mask_spans(text, spans)
+
+    def markdown(self, text: str) -> str:
+        """Also finds a secret that emphasis parts from its name, as in `**Password:** hunter2`."""
+        as_written = (span for span in find_secrets(text) if text[span.start : span.end].strip("*_`~"))
+        return self._mask_spans(text, [*as_written, *_secrets_across(_EMPHASIS, text)])
 
     def _mask_spans(self, text: str, found: Iterable[Span]) -> str:
         spans = [span for span in found if span.certain or not self._reveal]
@@ -137,6 +146,23 @@ class Masker:
 
 def mask(text: str) -> str:
     return Masker().text(text)
+
+
+def _secrets_across(markup: str, text: str) -> list[Span]:
+    """The secrets that the text has once the markup is taken out, at their places in the whole text."""
+    # After each piece of markup: the position in the text without markup, and how much has been taken out.
+    positions, removed = [0], [0]
+    for found in compiled(markup).finditer(text):
+        positions.append(found.start() - removed[-1])
+        removed.append(removed[-1] + len(found[0]))
+
+    def in_whole_text(position: int) -> int:
+        return position + removed[bisect_right(positions, position) - 1]
+
+    return [
+        Span(in_whole_text(span.start), in_whole_text(span.end - 1) + 1, span.certain)
+        for span in find_secrets(compiled(markup).sub("", text))
+    ]
 
 
 def _merged(spans: list[Span]) -> list[Span]:

@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from hitl.shared.masking import mask
+from hitl.shared.colours import without_colours
+from hitl.shared.masking import Masker, mask
 
 _HIDDEN = (
     r"\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
@@ -54,7 +55,16 @@ def _as_code_point(character: str) -> str:
 
 
 def safe(text: str) -> str:
-    return visible(mask(text))
+    return visible(mask(without_colours(text)))
+
+
+def masked_details(details: str, details_format: str | None, masker: Masker) -> str:
+    text = without_colours(details)
+    return masker.markdown(text) if details_format == "markdown" else masker.text(text)
+
+
+def shown_details(details: str, details_format: str | None, masker: Masker) -> str:
+    return visible(masked_details(details, details_format, masker).strip("\r\n"))
 
 
 def one_line(text: str) -> str:

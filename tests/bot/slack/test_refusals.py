@@ -39,7 +39,7 @@ async def test_the_details_of_a_refused_card_form_and_home_are_logged_masked(wor
 
 async def test_the_doctor_has_slack_check_a_sample_of_each_surface(world):
     assert "ok: Slack accepts a sample" in await findings(world)
-    assert (len(world.calls("blocks.validate")), world.calls("chat.postMessage")) == (10, [])
+    assert (len(world.calls("blocks.validate")), world.calls("chat.postMessage")) == (11, [])
     world.slack.fail("blocks.validate", "invalid_message", details=[DETAIL])
     found = await findings(world)
     assert ("error: Slack refuses a card" in found, LOGGED in found) == (True, True)

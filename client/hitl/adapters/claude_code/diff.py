@@ -1,5 +1,6 @@
 """Claude Code's edits to a file, as a diff that leaves out no line."""
 
+import json
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
@@ -25,7 +26,9 @@ def diff_of(tool: str, args: dict[str, Any]) -> str:
     # A diff can separate a secret from the name or header by which the server recognises it.
     if sum(map(len, texts)) > _MAX_CHARACTERS or any(mask(text) != text for text in texts):
         return ""
-    return "\n".join(map(_hunk, edits))
+    path = str(args.get("file_path", ""))
+    name = path if path.isprintable() else json.dumps(path)
+    return "\n".join([f"--- {name}", f"+++ {name}", *map(_hunk, edits)])
 
 
 def _is_plain_edit(edit: object) -> bool:

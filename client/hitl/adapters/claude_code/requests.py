@@ -62,6 +62,7 @@ def _approval_card(approvals: Approvals, hook_input: HookInput) -> Card:
         if fields["editable"]:
             details.append("The change as first proposed. If the arguments are edited, they are what runs.")
         details.append(diff)
+        fields["details_format"] = "diff"
     fields["details"] = "\n".join(details)
     return title_of(hook_input, bool(fields["editable"])) or title, fields
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from inspect import cleandoc
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -45,6 +45,7 @@ class _Tools:
         key: str = "",
         task_id: str = "",
         tool: str = "",
+        details_format: Literal["text", "markdown", "diff", "terraform"] = "text",
         takes_questions: bool = False,
     ) -> Result:
         """Ask a person to approve an action. Returns at once, usually with status `pending`: then call wait.
@@ -52,6 +53,7 @@ class _Tools:
         `title` is the question, `tool` the name of the tool that you will call, `args` its exact arguments,
         and `editable` names those that people may change. A rule on the server may decide at once.
         For an answer in place of an approval, give `options` to choose from, or set `free_text`.
+        `details_format` says whether `details` is plain text, Markdown, a unified diff or a Terraform plan.
         `key` names the job, so that the same question is found again after a restart.
         Set `takes_questions` to let people ask you about it before they decide; wait brings their questions.
         """
@@ -66,6 +68,8 @@ class _Tools:
         # The fields make up the request's key, which must stay the same for questions with no tool.
         if tool:
             fields["tool"] = tool_name(tool)
+        if details_format != "text":
+            fields["details_format"] = details_format
         return await self._with_timeout(self._requests.ask(title, key, fields, takes_questions))
 
     async def wait(self, id: str, seconds: Seconds = _WAIT_SECONDS) -> Result:

@@ -1,0 +1,1 @@
+"""A request's details as people see them, in each format."""

@@ -1,0 +1,1 @@
+"""What the server reads from a request's details: the changes in a plan, and the files in a diff."""

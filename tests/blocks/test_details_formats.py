@@ -1,0 +1,78 @@
+"""Every surface leads with the risky part of a request's details."""
+
+import json
+
+import pytest
+
+from hitl.errors import Refused
+from hitl.shared.safe_text import safe
+from tests.support.plans import EVERYTHING, FAILED, plan_of
+from tests.support.world import ANA, BEN
+
+RULES = [{"name": "only-adds", "when": "plan.destroy == 0", "then": "allow"}]
+
+
+async def test_a_long_plan_leads_with_what_it_destroys_and_is_read_whole_before_approve_counts(world):
+    await world.start(rules=RULES)
+    plan = plan_of(add=300, destroy=2)
+    id, card = await world.ask(details=plan, details_format="terraform", tool="apply")
+    lead = ["2 to destroy, 0 to change, 300 to add", "- destroy terraform_data.database[1]"]
+    await world.click(ANA, card, "Approve")
+    assert await world.status(id) == "pending"
+    for text in (card.visible_text, world.slack.modal(ANA).visible_text, (await world.cli("show", id)).out):
+        assert text.index(lead[0]) < text.index(lead[1]) < text.index("# terraform_data.")
+    assert "web[0]" not in card.visible_text
+
+    allowed = await world.client.create("Apply?", details=plan_of(add=1), details_format="terraform")
+    assert allowed.request["source"] == "rule:only-adds"
+    _, card = await world.ask(details=FAILED, details_format="terraform")
+    assert "cannot tell what it changes, because it reports an error" in card.visible_text
+    _, card = await world.ask(details=plan_of(destroy=500), details_format="terraform")
+    assert ("replaced (500)" in card.visible_text, "460 lines not shown" in card.visible_text) == (True, True)
+
+
+async def test_a_format_that_is_unknown_and_a_plan_that_can_be_edited_are_refused(world):
+    await world.start()
+    with pytest.raises(Refused, match="did you mean 'markdown'"):
+        await world.client.create("Go?", details_format="markdwn")
+    with pytest.raises(Refused, match="editable: a plan would no longer describe"):
+        await world.client.create("Go?", details_format="terraform", args={"a": 1}, editable=["a"])
+
+
+async def test_markdown_pings_nobody_and_is_set_apart_from_the_bots_words(world):
+    await world.start()
+    source = (
+        f"**Arguments**\n```\n<!channel> <@{BEN}>\n```\n[safe](https://example.com/a) password**:** hunter2x"
+    )
+    id, card = await world.ask(details=source, details_format="markdown", reason="Because")
+    _, *drawn = next(block for block in card.blocks if block["type"] == "rich_text")["elements"]
+    assert [each.get("border") or each["type"] for each in drawn] == ["rich_text_quote", 1, "rich_text_quote"]
+    assert (card.links, card.pings) == ({"https://example.com/a"}, {ANA, BEN})
+    assert "hunter2x" not in json.dumps([card.blocks, (await world.as_person(ANA).get(id)).request])
+
+
+async def test_a_long_log_shows_its_end_without_its_colours(world):
+    await world.start()
+    _, card = await world.ask(details="start\n" + "ok\n" * 999 + "\x1b[31mFAILED\x1b[0m")
+    assert "start\nok" in card.visible_text
+    assert "… 977 lines not shown …\n" + "ok\n" * 7 + "FAILED\n" in card.visible_text
+
+
+@pytest.mark.parametrize("code", ["[8m", "[1;08m", "[38;5;1;8m", "[2A", "[K", "]8;;https://example.com\x07"])
+def test_only_colours_are_dropped(code):
+    assert safe(f"\x1b[1;38;5;8ma\x1b[m\x1b{code}").startswith("a⟨U+001B⟩")
+
+
+@pytest.mark.parametrize("refusal", [None, "invalid_blocks", "block_mismatch"])
+async def test_an_ended_card_folds_unless_slack_refuses_that(world, refusal):
+    await world.start()
+    _, card = await world.ask(details=EVERYTHING, details_format="terraform")
+    if refusal:
+        world.slack.fail("chat.update", refusal)
+    await world.answer(ANA, card, "Reject", "Not the database")
+    folded = [block for block in card.blocks if block.get("default_collapsed")]
+    assert ("7 to destroy" in json.dumps(folded), "Not the database" in json.dumps(folded)) == (
+        not refusal,
+        False,
+    )
+    assert ("Rejected" in card.visible_text, "7 to destroy" in card.visible_text) == (True, True)
