@@ -84,6 +84,24 @@ class Decider(TypedDict):
     id: str
 
 
+class VoteView(TypedDict):
+    by: str
+    at: Time | None
+    stage: str | None
+    note: str | None
+
+
+NeedView = TypedDict("NeedView", {"from": tuple[str, ...], "count": int})
+
+
+class StageView(TypedDict):
+    name: str
+    status: Literal["complete", "open", "not_opened", "incomplete"]
+    opened_at: Time | None
+    needs: Annotated[list[NeedView], Field(description="An empty `from` stands for any approver.")]
+    votes: list[str]
+
+
 class MaskableFields(TypedDict):
     """The part of a request that may hold secrets."""
 
@@ -99,6 +117,7 @@ class MaskableFields(TypedDict):
     links: list[LinkView]
     comment: str | None
     feedback: list[FeedbackView]
+    vote_records: list[VoteView]
     questions: list[QuestionView]
     result: ResultView | None
 
@@ -141,6 +160,8 @@ class RequestView(MaskableFields, Private):
     workflow_id: str | None
     packet_id: str | None
     quorum: int
+    stage: Annotated[str | None, Field(description="The stage that is open, or was when it ended.")]
+    stages: Annotated[list[StageView], Field(description="Empty unless its policy has stages.")]
     task_id: str | None
     created_at: Time
     deadline: Annotated[Time | None, Field(description="When it next ends or pauses by itself.")]

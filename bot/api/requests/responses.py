@@ -14,6 +14,7 @@ from bot.api.response_types import (
     Private,
     RedemptionView,
     RequestView,
+    StageView,
 )
 from engine.content.forms import Field
 from engine.content.model import Content
@@ -22,6 +23,7 @@ from engine.encoding import timestamp
 from engine.permissions import SYSTEM, Actor, owns
 from engine.requests.answers.edits import summary_of_edits
 from engine.requests.model import Outcome, Request
+from engine.requests.stages.requirements import stages_of
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, Secrecy
 from hitl.shared.safe_text import masked_details
@@ -58,6 +60,10 @@ def request_view(
         "comment": outcome.comment if outcome else None,
         "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
         "questions": question_views(request, is_own),
+        "vote_records": [
+            {"by": vote.by, "at": _time(vote.at), "stage": vote.stage or None, "note": vote.note}
+            for vote in request.approvals.votes
+        ],
         "result": {"ok": result.ok, "text": result.text} if result else None,
     }
     shown = written
@@ -96,6 +102,8 @@ def request_view(
         "workflow_id": request.workflow_id,
         "packet_id": request.packet_id,
         "quorum": request.approvals.needed,
+        "stage": request.stage,
+        "stages": list(_stages(request)) if request.approvals.stages else [],
         "task_id": request.task_id,
         "created_at": timestamp(request.created_at),
         "deadline": _time(request.deadline),
@@ -133,6 +141,25 @@ def redemption_view(request: Request, tool: str, args: dict[str, Any]) -> Redemp
 
 def _decider(outcome: Outcome) -> Decider:
     return {"type": "user" if outcome.by else "system", "id": outcome.by or SYSTEM.id}
+
+
+def _stages(request: Request) -> Iterator[StageView]:
+    stages = stages_of(request, None)
+    # A vote from before the policy had these stages counts in the first.
+    names = [stage.name for stage in stages]
+    voted_in = {vote.by: vote.stage if vote.stage in names else names[0] for vote in request.approvals.votes}
+    opened_at = {each.stage: each.at for each in request.approvals.opened}
+    for stage in stages:
+        view: StageView = {
+            "name": stage.name,
+            "status": "complete" if stage.name in opened_at else "not_opened",
+            "opened_at": _time(opened_at.get(stage.name)),
+            "needs": [{"from": places.names, "count": places.count} for places in stage.needs],
+            "votes": [person for person, name in voted_in.items() if name == stage.name],
+        }
+        if stage.name == request.stage and request.status != Status.APPROVED:
+            view["status"] = "open" if request.is_open else "incomplete"
+        yield view
 
 
 def _options(request: Request, content: Content) -> Iterator[OptionView]:

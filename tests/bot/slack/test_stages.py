@@ -86,3 +86,19 @@ async def test_a_note_that_was_begun_before_an_edit_approves_nothing(world):
     await world.submit(ANA, "Small enough")
     assert "no longer what you saw" in world.slack.modal(ANA).visible_text
     assert await world.status(id) == "pending"
+
+
+async def test_the_api_shows_stages_and_votes_and_the_cli_withdraws_one(staged):
+    world = staged
+    id, _ = await world.ask()
+    token = world.make_token("cal", person=CAL)
+    await world.client_for(token).decide(id, "approve", "Checked", stage="review")
+    request = (await world.as_person(ANA).decide(id, "approve")).request
+    assert [(each["status"], each["votes"]) for each in request["stages"]] == [
+        ("complete", [CAL, ANA]),
+        ("open", []),
+    ]
+    assert request["vote_records"][0]["note"] == "Checked"
+    assert (await world.http("DELETE", f"/v1/requests/{id}/vote"))[0] == 403
+    withdrawn = await world.cli("withdraw", id, HITL_TOKEN=token)
+    assert f"review (open): 1 from @security and 1 from @infra; approved by {ANA}" in withdrawn.out
