@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,8 @@ from storage.audit import audit_log
 from storage.db.database import Database
 from storage.db.session import Row, Session, Statement
 from storage.db.tables import ContentRow, EventRow, RequestRow, table_of
+from storage.report import indexing, terms
+from storage.report.building import Built, build
 
 FEW = 1000
 _YEAR = 365 * 86400
@@ -36,6 +39,13 @@ _PAGES = {
     "audit": "/audit",
     "tasks": "/tasks",
     "a search that finds nothing": "/audit?text=zebra",
+    "a search for a common word": "/audit?text=refund",
+    "a search for a rare word": "/audit?text=cust777",
+    "a search for three common words and a rare one": "/audit?text=refund+order+amount+cust777",
+    "a search for two common words that never meet": "/audit?text=europe+asia",
+    "a search by a person and an outcome that they never gave": f"/audit?person={APPROVER}&status=rejected",
+    "a search by word, policy, outcome and dates": "/audit?text=refund&status=approved"
+    f"&policy={policy_of(0)}&from=300d&to=210d",
 }
 
 
@@ -71,7 +81,7 @@ async def _timings(ready: Rig) -> AsyncIterator[tuple[str, float]]:
         yield "Dashboard, charts counted afresh, ms", await median_ms(partial(browse, "/charts"), 1)
         for name, path in _PAGES.items():
             yield f"Dashboard, {name}, ms", await median_ms(partial(browse, path), 21)
-    for verb in ("export", "verify"):
+    for verb in ("report", "export", "verify"):
         seconds, mebibytes = await asyncio.to_thread(_run_audit, ready, verb)
         yield f"`hitl audit {verb}`, seconds", seconds
         yield f"`hitl audit {verb}`, peak MiB", mebibytes
@@ -106,9 +116,11 @@ def _fill(count: int, database: Database, config: Config) -> None:
                 _create_claimed_request(session, config, policy_of(lane), now) for lane in range(LANES)
             )
         ]
+        built = [build(session, request["id"]) for (request,), _, _ in originals]
     last_event = sum(len(each[2]) for each in originals)
     for start in range(LANES, count, _BATCH_SIZE):
         copies: dict[Table, list[Row]] = {requests: [], contents: [], events: []}
+        entries: list[Built] = []
         for number in range(start, min(start + _BATCH_SIZE, count)):
             (request,), (content,), records = originals[number % LANES]
             id, at = f"req_{number:016x}", now - _YEAR * (1 - number / count)
@@ -129,10 +141,22 @@ def _fill(count: int, database: Database, config: Config) -> None:
             }
             copies[requests].append(tuple((request | changes).values()))
             copies[contents].append(tuple((content | {"request_id": id}).values()))
+            entries.append(_copy_of(built[number % LANES], id, changes["created_at"], number))
         with database.session(writes=True) as session:
             for table, rows in copies.items():
                 session.load(table, rows)
             audit_log.seal(session, now)
+            indexing.save(session, entries)
+    indexing.catch_up(database.connect)
+
+
+def _copy_of(original: Built, id: str, asked_at: float, number: int) -> Built:
+    """Each copy can be found by its id, by one of 100,000 customers and by one of two regions."""
+    entry = replace(original.entry, request_id=id, asked_at=asked_at)
+    words = (id.removeprefix("req_"), f"cust{number % 100_000}", ("europe", "asia")[number % 2])
+    own_id = terms.WORD + original.entry.request_id.removeprefix("req_")
+    found = [each for each in original.terms if each != own_id] + [terms.WORD + each for each in words]
+    return Built(entry, entry.encode(), found, original.chain_length)
 
 
 def _create_claimed_request(session: Session, config: Config, policy: str, now: float) -> str:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import IO, Any
 
+# Excel reads a file as UTF-8 only if it starts with this.
+BYTE_ORDER_MARK = "\ufeff"
 _COLUMNS = (
     "id",
     "timestamp",
@@ -38,7 +40,7 @@ def write_jsonl(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
 
 def write_csv(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
     """Whatever has no column of its own goes into `other`, as JSON."""
-    out.write("\ufeff")  # Excel reads the file as UTF-8 only if it starts with a byte order mark.
+    out.write(BYTE_ORDER_MARK)
     writer = csv.writer(out)
     writer.writerow([*_COLUMNS, "other"])
     for record in records:
@@ -46,14 +48,16 @@ def write_csv(records: Iterable[dict[str, Any]], out: IO[str]) -> None:
         other = json.dumps(
             {key: value for key, value in record.items() if key not in _COLUMNS}, ensure_ascii=False
         )
-        writer.writerow(
-            [*(_as_text(record.get(column), column) for column in _COLUMNS), _as_text(other, "other")]
-        )
+        writer.writerow([*(_cell(record.get(column), column) for column in _COLUMNS), _cell(other, "other")])
 
 
-def _as_text(value: object, column: str) -> object:
+def as_text(text: str) -> str:
     """Adds an apostrophe where a spreadsheet would read text as a formula, a number or a date."""
+    text = _FORMULA.sub("'", text)
+    return f"'{text}" if _NUMBER_OR_DATE.fullmatch(text) else text
+
+
+def _cell(value: object, column: str) -> object:
     if not isinstance(value, str):
         return value
-    text = _FORMULA.sub("'", value)
-    return f"'{text}" if column == "rationale" and _NUMBER_OR_DATE.fullmatch(text) else text
+    return as_text(value) if column == "rationale" else _FORMULA.sub("'", value)

@@ -5,20 +5,20 @@ import re
 import sys
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 import click
 
+from bot.cli.audit_report import report
+from bot.cli.db_session import read_session
 from hitl.shared.safe_text import one_line, visible
-
-if TYPE_CHECKING:
-    from storage.db.session import Session
 
 
 @click.group()
 def audit() -> None:
-    """Export and verify the audit log."""
+    """Report on requests, and export and verify the audit log."""
+
+
+audit.add_command(report)
 
 
 @audit.command()
@@ -28,7 +28,7 @@ def export(form: str) -> None:
     from bot.audit.export import write_csv, write_jsonl
     from storage.audit.audit_log import all_records, provable_records
 
-    with _database() as session, io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as out:
+    with read_session() as session, io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="") as out:
         if form == "csv":
             write_csv(all_records(session), out)
         else:
@@ -66,7 +66,7 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
     from storage.audit.temp_database import temporary_audit_log
     from storage.audit.verification import Verification
 
-    with temporary_audit_log() if file else _database() as session:
+    with temporary_audit_log() if file else read_session() as session:
         if file and _print(load(file, session)):
             click.echo("the file is not the export as it was written")
             sys.exit(1)
@@ -78,13 +78,6 @@ def verify(head: str | None, keep: float | None, file: io.BufferedReader | None)
             click.echo(f"{verdict}, or does not match that head" if head else verdict)
             sys.exit(1)
         _print(verification.findings())
-
-
-def _database() -> AbstractContextManager["Session"]:
-    from bot.config.settings import load_settings
-    from storage.backup.copying import read_without_migrating
-
-    return read_without_migrating(load_settings().hitl_database_url)
 
 
 def _print(lines: Iterable[str]) -> bool:

@@ -8,7 +8,19 @@ from bot.services.requests.decision_service import DecisionService
 from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
-from bot.web.pages import audit, charts, deliveries, grants, lists, login, questions, request, task
+from bot.web.pages import (
+    audit,
+    charts,
+    config_versions,
+    deliveries,
+    grants,
+    lists,
+    login,
+    questions,
+    report,
+    request,
+    task,
+)
 
 
 def mount_dashboard(app: web.Application, services: Services, decisions: DecisionService) -> None:
@@ -27,6 +39,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
         services.view_cache,
         services.inbox,
         services.grants,
+        services.report,
     )
     dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, services.clock)
     dashboard.on_response_prepare.append(add_headers)
@@ -42,8 +55,12 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
             web.get("/tasks", signed_in(lists.tasks)),
             web.get("/tasks/{id}", signed_in(task.show)),
             web.post("/tasks/{id}", signed_in(task.steer)),
-            web.get("/audit", signed_in(audit.search)),
-            web.get("/audit.{format:jsonl|csv}", signed_in(audit.export), allow_head=False),
+            web.get("/audit", signed_in(report.search)),
+            web.get("/audit.{format:jsonl|csv}", signed_in(report.export), allow_head=False),
+            web.get("/audit/records", signed_in(audit.search)),
+            web.get("/audit/records.jsonl", signed_in(audit.export), allow_head=False),
+            web.get("/audit/config", signed_in(config_versions.index)),
+            web.get("/audit/config/{version}", signed_in(config_versions.show)),
             web.get("/charts", signed_in(charts.show)),
             web.get("/deliveries", signed_in(deliveries.show)),
             web.post("/deliveries", signed_in(deliveries.send_again)),

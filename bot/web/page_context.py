@@ -19,6 +19,7 @@ from bot.services import sign_in
 from bot.services.access import Access
 from bot.services.audit_service import AuditService
 from bot.services.grant_service import GrantService
+from bot.services.report.report_service import ReportService
 from bot.services.requests.decision_service import DecisionService
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_service import RequestService
@@ -62,6 +63,7 @@ class Site:
     view_cache: ViewCache
     inbox: Inbox
     grants: GrantService
+    report: ReportService
 
 
 SITE = web.AppKey("site", Site)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import bindparam, select
 
+from engine.content.kinds import APPROVE
 from engine.content.model import Content
 from engine.events import EventType
 from engine.requests.model import Request
@@ -18,7 +19,7 @@ from storage import requests
 from storage.db.session import Session, Statement, among
 from storage.db.tables import EventRow, RequestRow, table_of
 from storage.report import terms, words
-from storage.report.entries import REQUESTER_NAME_SECONDS, Answer, Entry, Person
+from storage.report.entries import REQUESTER_NAME_SECONDS, Answer, Entry, Person, Question
 
 UNREADABLE = "(cannot be read; run hitl audit verify)"
 MAX_WORDS = 3000
@@ -74,7 +75,11 @@ def build(session: Session, id: str) -> Built:
 def _entry(request: Request, content: Content, records: list[_Record]) -> Entry:
     outcome, claim, result = request.outcome, request.claim, request.result
     versions = {each["type"]: each.get("config_version") or None for each in records}
-    edits = {each["actor"]["id"]: each["at"] for each in records if each["type"] == EventType.EDITED}
+    edits = {
+        each["actor"]["id"]: each["at"]
+        for each in records
+        if each["type"] == EventType.EDITED and "actor" in each
+    }
     earlier = request.created_at - REQUESTER_NAME_SECONDS
     entry = Entry(
         request.id,
@@ -96,6 +101,10 @@ def _entry(request: Request, content: Content, records: list[_Record]) -> Entry:
         version_ended=next((versions[type] for type in _ENDINGS if type in versions), None),
         rule=request.rule,
         answers=list(_answers(request, records)),
+        questions=[
+            Question(Person(each.by, each.at), mask(each.text), _masked(each.answer))
+            for each in request.questions
+        ],
         granted_by=[Person(id, earlier) for id in request.granted_by],
         valid_until=claim.valid_until,
         withdrawn=claim.withdrawn,
@@ -124,7 +133,7 @@ def _answers(request: Request, records: list[_Record]) -> Iterator[Answer]:
         at = record.get("at") if vote.at is None else vote.at
         yield Answer(
             Person(vote.by, at or request.created_at),
-            "approve" if not record.get("decision") else record["decision"],
+            record.get("decision") or APPROVE.id,
             at,
             _masked(vote.note or record.get("rationale")),
             vote.stage or None,
@@ -177,6 +186,7 @@ def _terms_of(entry: Entry, further: list[Any]) -> list[str]:
         [entry.workflow_id, entry.task_id, entry.redeemed_by, entry.triggers, entry.choice and "decided"],
         [entry.version_asked, entry.version_ended, entry.comment, entry.reason, entry.values],
         [[each.note, each.stage] for each in entry.answers],
+        [[each.text, each.answer] for each in entry.questions],
         [entry.result, entry.args, entry.original_args, *further],
     ]
     text = "\n".join(_strings_in(texts))

@@ -41,6 +41,14 @@ class Answer:
 
 
 @dataclass
+class Question:
+    by: Person
+    text: str
+    # The caller's.
+    answer: str | None = None
+
+
+@dataclass
 class Entry:
     request_id: str
     asked_at: float
@@ -70,6 +78,7 @@ class Entry:
     comment: str | None = None
     values: dict[str, Any] | None = None
     answers: list[Answer] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
     # The people whose grants decided it.
     granted_by: list[Person] = field(default_factory=list)
     valid_until: float | None = None
@@ -110,6 +119,7 @@ class Entry:
             yield answer.by
             if answer.on_behalf_of:
                 yield answer.on_behalf_of
+        yield from (each.by for each in self.questions)
         yield from self.edited_by
         yield from self.granted_by
         if self.requested_by:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, select, update
 
 from storage.cluster import timestamps
 from storage.db.session import Session, Statement, insert_into, placeholders
@@ -33,6 +33,7 @@ _ROUND_END = Statement(
 _LAST_SEAL = Statement(select(func.max(_e.seal)))
 _STORED = Statement(select(_i.number, _i.chain_length, _i.terms).where(_i.request_id == bindparam("id")))
 _LAST_NUMBER = Statement(select(func.max(_i.number)))
+_DELETE_ALL = Statement(delete(_rows))
 _INSERT = insert_into(_rows)
 _UPDATE = Statement(
     update(_rows)
@@ -111,6 +112,14 @@ def finish(session: Session, round: Round) -> None:
     # The cursor is elsewhere if another replica has moved it, or if a backup has been restored.
     if _cursor(session) == round.after:
         timestamps.put(session, _CURSOR, round.through)
+
+
+def forget_all(session: Session) -> None:
+    """Has every entry made anew. People's names are kept, since they cannot be looked up again."""
+    session.lock("report")
+    session.run(_DELETE_ALL)
+    text_index.rebuild(session)
+    timestamps.put(session, _CURSOR, 0)
 
 
 def catch_up(

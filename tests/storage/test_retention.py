@@ -77,9 +77,10 @@ async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     await world.as_person(ANA).steer(task, "abort", WORD, rollback=True)
     world.sql("INSERT INTO undelivered VALUES (900, ?, 'x', ?, 1, 'x', ?, ?)", id, WORD, world.now, world.now)
 
+    await world.server.services.report_indexer.catch_up()
     await retain(world, 400)  # It is off unless written.
     everywhere, head = (
-        {"requests", "contents", "events", "tasks", "checkpoints", "undelivered"},
+        {"requests", "contents", "events", "tasks", "checkpoints", "undelivered", "report_rows"},
         head_of(world),
     )
     assert tables_with(world) == everywhere

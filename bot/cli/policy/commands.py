@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bot.cli.policy import versions
 from bot.errors import OperatorError
 from hitl.cli.options import json_object
 from hitl.cli.output import tell
@@ -25,7 +26,11 @@ _FILE = click.Path(path_type=Path)
 
 @click.group()
 def policy() -> None:
-    """Check a config, and see what its rules would do."""
+    """Check a config, see what its rules would do, and read its earlier versions."""
+
+
+for _command in (versions.versions, versions.show, versions.diff):
+    policy.add_command(_command)
 
 
 @policy.command()

@@ -1,17 +1,14 @@
 """Searching and exporting as much of the audit log as a person may see."""
 
-import asyncio
-import io
-import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator
 from datetime import UTC, date, datetime
 from functools import partial
-from typing import IO
 
 from aiohttp import web
 
-from bot.audit.export import write_csv, write_jsonl
+from bot.audit.export import write_jsonl
+from bot.web.downloads import download
 from bot.web.page_context import PageContext
 from engine.errors import Refusal
 from engine.hours.calendar import DAY
@@ -21,17 +18,11 @@ from storage.db.session import Session
 from storage.queries import dashboard
 from storage.queries.dashboard import Record
 
-log = logging.getLogger(__name__)
-Writer = Callable[[Iterable[Record], IO[str]], None]
 _FIELDS = ("text", "type", "person", "about", "from", "to")
 _MAX_CHARACTERS = 200
 _RECORDS_PER_PAGE, _RECORDS_PER_WRITE = 50, 500
 # A search stops after this long, and the page offers to continue it.
 SEARCH_SECONDS = 0.3
-_FORMATS: dict[str, tuple[Writer, str]] = {
-    "jsonl": (write_jsonl, "application/x-ndjson"),
-    "csv": (write_csv, "text/csv"),
-}
 
 
 async def search(ctx: PageContext) -> web.Response:
@@ -60,29 +51,16 @@ async def search(ctx: PageContext) -> web.Response:
 
 
 async def export(ctx: PageContext) -> web.StreamResponse:
-    """Oldest first, a few records at a time, so that a slow download holds no connection to the database."""
-    store, wanted, format = ctx.site.store, await _search_of(ctx), ctx.http_request.match_info["format"]
-    write, content_type = _FORMATS[format]
-    ids, heading = await store.scan(all_ids), _encoded(write, [])
-    response = web.StreamResponse(
-        headers={
-            "Content-Type": f"{content_type}; charset=utf-8",
-            "Content-Disposition": f'attachment; filename="hitl-audit.{format}"',
-        }
-    )
-    await response.prepare(ctx.http_request)
-    try:
-        await response.write(heading)
+    """Oldest first."""
+    store, wanted = ctx.site.store, await _search_of(ctx)
+
+    async def batches() -> AsyncIterator[list[Record]]:
+        ids = await store.scan(all_ids)
         while ids:
             records, ids = await store.scan(partial(visible_step, ctx, wanted, ids, _RECORDS_PER_WRITE))
-            await response.write((await asyncio.to_thread(_encoded, write, records)).removeprefix(heading))
-    except Exception as error:
-        if not isinstance(error, ConnectionError):
-            log.exception("an export for %s failed", ctx.actor.id)
-        # Abort, so that the browser reports a failed download and does not keep a truncated file.
-        if transport := ctx.http_request.transport:
-            transport.abort()
-    return response
+            yield records
+
+    return await download(ctx, "hitl-audit.jsonl", write_jsonl, batches())
 
 
 def visible_step(
@@ -96,11 +74,6 @@ def visible_step(
     standings = dashboard.standings(session, (each["chain"] for each in records))
     visible = {id for id, standing in standings.items() if ctx.site.access.may_see(actor, standing)}
     return [each for each in records if each["chain"] in visible], rest
-
-
-def _encoded(write: Writer, records: list[Record]) -> bytes:
-    write(records, out := io.StringIO())
-    return out.getvalue().encode()
 
 
 def _search_fields(ctx: PageContext) -> dict[str, str]:

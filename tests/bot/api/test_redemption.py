@@ -82,7 +82,7 @@ async def test_an_approval_as_edited_is_redeemed_once_and_the_card_and_the_log_s
     page = await signed_in(world, ANA)
     await page.go(f"/requests/{id}")
     assert "by payments, for exactly this tool" in page.words
-    await page.go("/audit?person=payments")
+    await page.go("/audit/records?person=payments")
     assert "by payments (api)" in page.words
 
 

@@ -44,7 +44,7 @@ async def test_an_auditor_sees_all_and_acts_on_nothing_and_others_see_only_their
     cal, ana = await signed_in(world, CAL), await signed_in(world, ANA)
     outsiders = [await signed_in(world, MAX), await signed_in(world, CAL, policies=("other",))]
     pages = ["?view=open", f"/requests/{id}", "/tasks", f"/tasks/{task}", "/deliveries", "/audit?text=refund"]
-    for path in [*pages, "/audit.csv", "/audit.jsonl"]:
+    for path in [*pages, "/audit.csv", "/audit.jsonl", "/audit/records", "/audit/records.jsonl"]:
         for visitor in [cal, ana, *outsiders]:
             assert await visitor.go(path) in (200, 404)
             assert ("Refund" in visitor.text) == (visitor not in outsiders), path
@@ -54,7 +54,7 @@ async def test_an_auditor_sees_all_and_acts_on_nothing_and_others_see_only_their
     acts = {f"/tasks/{task}": {"action": "pause"}, "/deliveries": {"id": "900"}}
     for path, form in {**acts, f"/requests/{id}": {"choice": "approve", "digest": digest}}.items():
         assert (await cal.go(path, **form), await ana.go(path, **form)) == (403, 200)
-    await ana.go(f"/audit.jsonl?type=decided&person={ANA}&from=2027-01-15&to=2027-01-15")
+    await ana.go(f"/audit/records.jsonl?type=decided&person={ANA}&from=2027-01-15&to=2027-01-15")
     assert json.loads(ana.text)["surface"] == "dashboard"
     world.sql("UPDATE events SET payload = NULL")
     for path in [*pages, "?view=history", "/audit", f"/audit?about={id}&from=2027-01-01", "/charts"]:

@@ -111,6 +111,7 @@ async def test_the_charts_count_what_happened_and_say_when_they_are_partial_or_k
 
 async def test_an_export_of_many_steps_holds_each_record_once_under_one_heading(world, monkeypatch):
     monkeypatch.setattr(audit, "_RECORDS_PER_WRITE", 2)
+    monkeypatch.setattr("bot.web.pages.report._ENTRIES_PER_WRITE", 3)
     monkeypatch.setattr(search, "_IDS_PER_STEP", 5)
     await world.start(policies=OTHER)
     for policy in ["default", "other", "other", "other", "default"] * 2:
@@ -119,10 +120,10 @@ async def test_an_export_of_many_steps_holds_each_record_once_under_one_heading(
     ana = await signed_in(world, ANA)
     hers = "SELECT e.id FROM events e JOIN requests r ON r.id = chain WHERE policy = 'default' ORDER BY e.id"
     ids = [id for (id,) in world.sql(hers)]
-    await ana.go("/audit.jsonl")
+    await ana.go("/audit/records.jsonl")
     assert [json.loads(line)["id"] for line in ana.text.splitlines()] == ids
     await ana.go("/audit.csv")
-    assert [int(row["id"]) for row in csv.DictReader(io.StringIO(ana.text.lstrip("\ufeff")))] == ids
+    assert [row["title"] for row in csv.DictReader(io.StringIO(ana.text))] == ["'=1+1"] * 4
 
 
 async def test_what_retention_has_emptied_still_opens_and_says_who_decided(world):
@@ -140,7 +141,7 @@ async def test_what_retention_has_emptied_still_opens_and_says_who_decided(world
     await world.server.audit_maintenance.do_what_is_due()
     await world.server.directory.refresh()
     ana = await signed_in(world, ANA)
-    lists = ("/audit.csv", "/audit", "?view=history", "/tasks?view=ended")
+    lists = ("/audit.csv", "/audit", "/audit/records", "?view=history", "/tasks?view=ended")
     for path in (*lists, f"/tasks/{task}", f"/requests/{id}?edit=1", f"/requests/{id}"):
         assert (await ana.go(path), "zebra" in ana.text, "None" in ana.words) == (200, False, False), path
     assert TITLE in ana.words and "Rejected by Ben" in ana.words and "no longer kept" in ana.words
