@@ -26,7 +26,10 @@ def opening_call(
     blocks: Blocks = [section(text, expand=True)]
     for view in listed:
         link = view.card_link(workspace_url, call.to)
-        blocks += [rich(line(view.content.name(200))), context(mrkdwn((*view.deadline, " · ", *link)))]
+        blocks += [
+            rich(line(view.content.name(200))),
+            context(mrkdwn((*view.what_happens_next, " · ", *link))),
+        ]
     if count > len(listed):
         blocks.append(context(f"and {count - len(listed):,} more"))
     blocks.append(actions([button("Review", f"{Action.INBOX}:", value="pending", style="primary")]))

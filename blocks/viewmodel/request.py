@@ -19,6 +19,7 @@ from blocks.viewmodel.buttons import (
 from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.forms import form_of
+from blocks.viewmodel.hours import quiet_note
 from blocks.viewmodel.parts import Part
 from blocks.viewmodel.text import MAX_MENTIONS, Bold, Code, Icon, Person, Text, Time, join, mention_list
 from engine.config.policy import Policy
@@ -142,6 +143,10 @@ class RequestViewModel:
     @property
     def deadline(self) -> Text:
         """What happens to an open request if nobody decides, and when."""
+        return join("\n", [quiet_note(self.request), self.what_happens_next])
+
+    @property
+    def what_happens_next(self) -> Text:
         request, at = self.request, self.request.deadline
         if request.status == Status.PAUSED:
             expiry = (" Expires ", Time(at), ".") if at else ()

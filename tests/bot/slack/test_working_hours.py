@@ -27,6 +27,7 @@ async def test_a_weekends_cards_ping_nobody_and_one_message_calls_people_on_mond
     await world.start(hours=BERLIN, escalate=ESCALATE)
     asked = [await world.ask(f"Deploy {number}?", requested_by=LEE) for number in range(3)]
     id, card = asked[0]
+    assert "Outside working hours" in card.visible_text
     assert "Ana" in card.visible_text
     assert await deadline(world, id) == MONDAY + HOUR
     (line,) = [
