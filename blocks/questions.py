@@ -92,13 +92,15 @@ def with_questions(view: Json, request: Request, just_asked: bool = False) -> Js
     """Puts the questions at the top of a modal that can approve. Its inputs keep what was typed in them."""
     if not (request.questions and view.get("submit")):
         return view
-    heading = "⚠️ *Not recorded yet:* somebody has just asked a question." if just_asked else "*Questions*"
-    blocks: list[kit.Block | None] = [section(f"{heading} Read before you approve.")]
+    heading = (
+        "⚠️ *Not recorded yet:* somebody has just asked a question."
+        if just_asked
+        else "*People have asked about this.*"
+    )
+    blocks: list[kit.Block | None] = [section(f"{heading} Read it before you approve.")]
     for shown in (question_view(request, each) for each in request.questions):
-        state = f"\n{mrkdwn(shown.state)}" if shown.state and not shown.answer else ""
-        blocks += [context(mrkdwn(shown.asked) + state), rich(quote(clip(shown.text, _MAX_QUESTION)))]
-        if shown.answer:
-            blocks += _answer_blocks(mrkdwn(shown.state), shown.answer, _MAX_ANSWER_IN_A_MODAL)
+        blocks += [context(mrkdwn(shown.asked)), rich(quote(clip(shown.text, _MAX_QUESTION)))]
+        blocks += _answer_blocks(mrkdwn(shown.state), shown.answer, _MAX_ANSWER_IN_A_MODAL)
     blocks.append(kit.DividerBlock(f"{DATA_SEPARATOR}{request.last_question}"))
     others = [each for each in view["blocks"] if not each["block_id"].startswith(_BLOCK_PREFIX)]
     kept = ("type", "title", "submit", "close", "private_metadata", "callback_id")

@@ -164,7 +164,7 @@ def _footer(
         request_actions(request, decision_buttons(view, not left_out, confirm), origin),
         request_actions(
             request,
-            [*more, *secondary_buttons(view), *link_buttons(links), *vote_buttons(view, not left_out), *ask],
+            [*more, *secondary_buttons(view), *link_buttons(links), *ask, *vote_buttons(view, not left_out)],
             origin,
         ),
         # These come after the buttons, which must not move when a note is added.

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import click
 
@@ -75,7 +76,9 @@ def question(id: str, text: str, wait: bool, as_json: bool) -> None:
     while wait and asked["status"] == "waiting" and request.is_open:
         time.sleep(_POLL_SECONDS)
         request = client.get(id)
-        asked = next(each for each in request.request["questions"] if each["number"] == asked["number"])
+        if not (found := _numbered(request, asked["number"])):
+            break
+        (asked,) = found
     _print(request, asked["number"], as_json)
     if asked["to"] != "caller":
         tell("its caller does not take questions, so this went to the other approvers")
@@ -95,8 +98,13 @@ def answer(id: str, number: int, text: str, as_json: bool) -> None:
     _print(Client().answer(id, number, text), number, as_json)
 
 
+def _numbered(request: Decision, number: int) -> list[dict[str, Any]]:
+    """Empty if the question has been withdrawn."""
+    return [each for each in request.request["questions"] if each["number"] == number]
+
+
 def _print(request: Decision, number: int, as_json: bool) -> None:
-    questions = [each for each in request.request["questions"] if each["number"] == number]
+    questions = _numbered(request, number)
     click.echo(json.dumps(request.request) if as_json else "\n".join(question_lines(questions)))
 
 
