@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from aiohttp import web
@@ -11,14 +12,15 @@ from aiohttp.test_utils import RawTestServer
 
 import hitl
 from benchmarks.measures import LOGS, median_ms
-from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig
+from benchmarks.rig import APPROVER, Rig, channel_of, policy_of, rig, temporary_folder
 from benchmarks.screens import as_the_approver, home_opened
+from hitl.shared.attachments import MAX_FILE_BYTES
 
 Timing = tuple[str, float]
 
 
 async def timings() -> AsyncIterator[Timing]:
-    for part in (_checks, _reading, _reports, _burst_and_lists):
+    for part in (_checks, _reading, _attachments, _reports, _burst_and_lists):
         async with rig() as ready, hitl.AsyncClient(ready.url, ready.caller_token) as client:
             async for timing in part(ready, client):
                 yield timing
@@ -61,6 +63,27 @@ async def _reading(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[Timing]:
                 f"{size} of details, in the dashboard",
                 await median_ms(partial(browse, f"/requests/{id}"), 9),
             )
+
+
+async def _attachments(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[Timing]:
+    async def shared(lane: int, file: Path) -> None:
+        await client.create("Deploy?", policy=policy_of(lane), attachments=[file])
+        await rig.slack.until(lambda: any(each.files for each in rig.slack.messages(channel_of(lane))), 120)
+
+    with temporary_folder() as folder:
+        (file := folder / "evidence").write_text("The first upload also loads code.")
+        await shared(0, file)
+        log = LOGS.encode() * 21
+        sizes = (("10 kB log", log[:10_000]), ("20 MiB log", log), ("20 MiB PDF", b"%PDF-1.7" + log))
+        for lane, (name, data) in enumerate(sizes, 1):
+            file.write_bytes(data[:MAX_FILE_BYTES])
+            before = peak = rig.server.memory_info().rss
+            timing = asyncio.create_task(median_ms(partial(shared, lane, file), 1))
+            while not timing.done():
+                await asyncio.wait([timing], timeout=0.02)
+                peak = max(peak, rig.server.memory_info().rss)
+            grown = f"the server grew by {(peak - before) / 2**20:.0f} MiB"
+            yield f"A {name} attached, from `create` to the thread; {grown}", timing.result()
 
 
 async def _reports(rig: Rig, client: hitl.AsyncClient) -> AsyncIterator[Timing]:

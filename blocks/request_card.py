@@ -86,7 +86,7 @@ def card_blocks(
             limit
             - annotations_size
             - json_size(
-                [byline, _content_notes(view, 1), *_footer(view, status_lines, links, 1, origin, confirm)]
+                [byline, _content_notes(view, to, 1), *_footer(view, status_lines, links, 1, origin, confirm)]
             )
             - _NOTE_BUTTON_BYTES
         )
@@ -110,7 +110,7 @@ def card_blocks(
             rich(line(title)),
             *ending,
             byline,
-            folded("What was asked", rich(*parts), _content_notes(view, budget.left_out)),
+            folded("What was asked", rich(*parts), _content_notes(view, to, budget.left_out)),
             *_footer(view, status_lines, links, budget.left_out, origin, confirm),
         ]
     # Slack may refuse an update that removes all rich text, so with no parts the title is the rich text.
@@ -120,13 +120,13 @@ def card_blocks(
         *ending,
         byline,
         rich(*parts),
-        _content_notes(view, budget.left_out),
+        _content_notes(view, to, budget.left_out),
         *_footer(view, status_lines, links, budget.left_out, origin, confirm),
     ]
 
 
-def _content_notes(view: RequestViewModel, left_out: int) -> kit.Block | None:
-    return context(_left_out_note(view.request, left_out), _masks_advice(view))
+def _content_notes(view: RequestViewModel, to: str, left_out: int) -> kit.Block | None:
+    return context(_left_out_note(view.request, left_out), _masks_advice(view), mrkdwn(view.files_note(to)))
 
 
 def _masks_advice(view: RequestViewModel) -> str:

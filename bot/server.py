@@ -145,7 +145,7 @@ async def running(
         notifier = Notifier(clock, config, directory, requests, tasks, services.public_url, settings)
         await stack.enter_async_context(notifier)
         audit_maintenance = AuditMaintenance(
-            store, clock, config, services.report_indexer, slack.anchor_poster.post_if_due
+            store, clock, config, services.report_indexer, services.uploads, slack.anchor_poster.post_if_due
         )
         outbox_worker = OutboxWorker(
             store,

@@ -43,6 +43,14 @@ class Redraw:
 
 
 @dataclass(frozen=True)
+class ShareFiles:
+    """The request's attachments, in the thread of that card."""
+
+    card: Card
+    type: Literal["files"] = "files"
+
+
+@dataclass(frozen=True)
 class ReadThreads:
     type: Literal["read"] = "read"
 
@@ -156,6 +164,7 @@ Delivery = (
     | Nudge
     | CallAtOpening
     | Redraw
+    | ShareFiles
     | ReadThreads
     | QuestionNote
     | ChaseQuestion

@@ -17,6 +17,8 @@ class EventType(StrEnum):
     REPEATED = "repeated"
     POSTED = "posted"
     NOT_POSTED = "not_posted"
+    FILES_SHARED = "files_shared"
+    FILES_NOT_SHARED = "files_not_shared"
     CONSIDERED = "considered"
     REVEALED = "revealed"
     EDITED = "edited"

@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import Self
 
 from blocks.kit.size_limits import clip, size
+from blocks.viewmodel import attachments
 from blocks.viewmodel.annotations import WHY
 from blocks.viewmodel.details.summary import summary_of
 from blocks.viewmodel.details.text import DETAILS, details_part, with_markdown
 from blocks.viewmodel.facts import known_facts, listed_choices
 from blocks.viewmodel.parts import Part
+from engine.attachments.model import Attachment
 from engine.content.model import ACTION_FACTS, Content, Link
 from hitl.shared.colours import without_colours
 from hitl.shared.masking import Masker, Secrecy, mask
@@ -38,6 +40,8 @@ class MaskedContent:
     revealable: int = 0
     # Each edited argument, before and after, on one line.
     edits: str = ""
+    # Each also has a line among the parts.
+    files: tuple[Attachment, ...] = ()
 
     @classmethod
     def of(
@@ -67,7 +71,14 @@ class MaskedContent:
             # Shortened here so that it fits on the card. Otherwise Approve would first open the whole text.
             listed = "\n".join(f"• {one_line(safe(text))}" for text in feedback[-_MAX_FEEDBACK:])
             parts.append(Part(FEEDBACK, clip(listed, 1200), True))
-        return cls(title, tuple(parts), links, masker.count, masker.count - masker.counts[Secrecy.CERTAIN])
+        return cls(
+            title,
+            tuple(parts),
+            links,
+            masker.count,
+            masker.count - masker.counts[Secrecy.CERTAIN],
+            files=content.attachments,
+        )
 
     def name(self, max_bytes: int) -> str:
         """The title with a summary of any edits, which may have made the title untrue."""
@@ -132,6 +143,7 @@ def _every_part(content: Content, masker: Masker) -> Iterator[Part]:
     ):
         plain = [{**vars(each), "pros": list(each.pros), "cons": list(each.cons)} for each in content.choices]
         yield _part("Options", listed_choices(masker.value(plain)), True)
+    yield from (Part(attachments.ATTACHMENT, attachments.summary(each)) for each in content.attachments)
     yield _part("Asks for", one_line(masker.text(", ".join(field.label for field in content.form))))
 
 

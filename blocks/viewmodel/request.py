@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import urlsplit
 
-from blocks.viewmodel import grants, stages, status
+from blocks.viewmodel import attachments, grants, stages, status
 from blocks.viewmodel.annotations import WHY, annotations
 from blocks.viewmodel.buttons import (
     APPROVE_WITH_NOTE,
@@ -58,6 +58,7 @@ class RequestViewModel:
     revealed: bool = False
     # None for a card in Slack, which is the same for everybody who sees it.
     viewer: Actor | None = None
+    dashboard_url: str = ""
 
     def seen_by(self, viewer: Actor) -> Self:
         return replace(self, viewer=viewer)
@@ -93,6 +94,10 @@ class RequestViewModel:
         """Says where the caller's links lead, for a surface that shows only their labels."""
         hosts = dict.fromkeys((urlsplit(link.url).hostname or "")[-60:] for link in self.content.links)
         return ("Links go to ", *join(", ", [(Code(host),) for host in hosts])) if hosts else ()
+
+    def files_note(self, to: str) -> Text:
+        """Where the attachments are, for the card that went to `to`."""
+        return () if self.erased else attachments.whereabouts(self.request, to, self.dashboard_url)
 
     def card_link(self, workspace_url: str, reader: str) -> Text:
         """Gives the request's id if it has no card that the reader can open."""

@@ -5,6 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
+from bot.api.attachments import AttachmentRoutes
 from bot.api.auth import TokenCache
 from bot.api.denied_tools import DeniedToolRoutes
 from bot.api.health import HealthRoutes, ReadinessCheck
@@ -41,11 +42,13 @@ def build_api(
         services.claims,
         services.requests,
         services.request_creator,
+        services.uploads,
         services.tasks,
         decisions,
         waiters,
     )
     app.add_routes(request_routes.table(guarded))
+    app.add_routes(AttachmentRoutes(services.uploads, services.downloads).table(guarded))
     app.add_routes(RedemptionRoutes(services.requests).table(guarded))
     app.add_routes([*HealthRoutes(store, readiness_checks).table(), openapi_route(app)])
     app.add_routes(TaskRoutes(store, clock, services.requests, services.tasks, task_waiters).table(guarded))

@@ -38,11 +38,12 @@ STATUSES = dict.fromkeys(Code, 409) | {
     Code.UNAVAILABLE: 503,
 }
 MAX_WAIT = 60
+BAD_ENCODING = "the body does not match its Content-Encoding or length"
 # 4 MiB of empty objects would take hundreds of megabytes each time that the request is read.
 MAX_CONTAINERS = 150_000
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
-TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.Response]]
+TokenHandler = Callable[[web.Request, tokens.Token], Awaitable[web.StreamResponse]]
 # It wraps a handler in `authenticated`.
 Guard = Callable[[TokenHandler], Handler]
 
@@ -92,7 +93,7 @@ async def read_body(request: web.Request) -> bytes:
     try:
         body = await request.read()
     except web.RequestPayloadError:
-        raise Refusal(Code.INVALID, "the body does not match its Content-Encoding or length") from None
+        raise Refusal(Code.INVALID, BAD_ENCODING) from None
     # The first count is quick, and includes brackets in text.
     if _brackets(body) > MAX_CONTAINERS and _brackets(_JSON_STRING.sub(b"", body)) > MAX_CONTAINERS:
         limit = f"the limit is {MAX_CONTAINERS:,} a call"
@@ -145,7 +146,7 @@ def authenticated(
     operation = vars(handler)["operation"]
 
     @wraps(handler)
-    async def handle(request: web.Request) -> web.Response:
+    async def handle(request: web.Request) -> web.StreamResponse:
         token = await request.app[TOKEN_CACHE].find(bearer_of(request))
         if token is None:
             # Not audited, or anybody who can reach the port could fill the disk.

@@ -49,6 +49,21 @@ class OptionView(TypedDict):
     form: NotRequired[list[FieldView]]
 
 
+class AttachmentView(TypedDict):
+    """`size` and `sha256` are those of the stored file. A text is stored masked, in UTF-8."""
+
+    name: str
+    type: str
+    size: int
+    sha256: str
+    masked: Annotated[int, Field(description="How many secrets were masked.")]
+    sent_sha256: NotRequired[Annotated[str, Field(description="Of the file as sent; only for its caller.")]]
+
+
+class UploadView(AttachmentView):
+    id: str
+
+
 class LinkView(TypedDict):
     label: str
     url: str
@@ -139,6 +154,7 @@ class RequestView(MaskableFields, Private):
     source: Annotated[str | None, Field(description="What ended it, such as person or rule:NAME.")]
     rule: Annotated[str | None, Field(description="The rule that decided it, or sent it to people.")]
     digest: str
+    attachments: list[AttachmentView]
     takes_questions: bool
     editable: tuple[str, ...]
     edited_by: tuple[str, ...]

@@ -10,6 +10,7 @@ from bot.config.provider import ConfigProvider
 from bot.runtime.background import attempt
 from bot.runtime.clock import Clock
 from bot.runtime.leases import lease
+from bot.services.attachments.uploads import Uploads
 from bot.services.report.indexer import ReportIndexer
 from storage.db.store import Store
 from storage.report import text_index
@@ -31,12 +32,14 @@ class AuditMaintenance:
         clock: Clock,
         config: ConfigProvider,
         indexer: ReportIndexer,
+        uploads: Uploads,
         post_anchor: Callable[[], Awaitable[None]],
     ) -> None:
         self._store = store
         self._clock = clock
         self._config = config
         self._indexer = indexer
+        self._uploads = uploads
         self._post_anchor = post_anchor
         # Whether SQLite's write-ahead log may still hold redacted text. It starts as True, because the
         # previous process may have stopped before truncating the log.
@@ -49,6 +52,9 @@ class AuditMaintenance:
         await attempt(self._post_anchor)
         if keep := self._config.current.audit.keep_payloads:
             await self._apply_retention(keep)
+        # This comes after retention, which leaves the files of the requests that it erases unused.
+        if await self._uploads.remove_unused():
+            self._wal_needs_truncating = True
 
     async def _apply_retention(self, keep: float) -> None:
         store, now = self._store, self._clock()

@@ -17,7 +17,7 @@ from bot.errors import OperatorError
 from bot.notifications.config_checks import check_notifications
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.directory.lookup import Lookup, Unknown
-from bot.slack.manifest import SCOPES
+from bot.slack.manifest import OPTIONAL_SCOPE, SCOPES
 from engine.config.aliases import NOBODY
 from engine.config.policy import Policy, too_many_for_dms
 from storage import DatabaseError
@@ -137,6 +137,12 @@ async def _check_sample_payloads(slack_api: SlackApi, identity: Identity) -> Asy
 def _check_scopes(identity: Identity) -> Finding:
     if identity.scopes is None:
         return Finding("warning", "Slack did not list the app's scopes; compare them with `hitl manifest`")
+    if SCOPES.keys() - identity.scopes == {OPTIONAL_SCOPE}:
+        return Finding(
+            "warning",
+            f"missing scope: {OPTIONAL_SCOPE}, so cards link to the dashboard for their attachments; "
+            "add it under OAuth & Permissions, and reinstall",
+        )
     if missing := [f"{scope} (to {use})" for scope, use in SCOPES.items() if scope not in identity.scopes]:
         return Finding(
             "error",

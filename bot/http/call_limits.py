@@ -7,7 +7,7 @@ from typing import cast
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.api.middleware import TOKEN_CACHE, Busy, bearer_of, refusal_response
+from bot.api.middleware import BAD_ENCODING, TOKEN_CACHE, Busy, bearer_of, refusal_response
 from bot.http.body_budget import BodyBudget
 from bot.http.connections import IDLE_SECONDS, WRITE_SECONDS, Connection, Connections
 from bot.slack.manifest import EVENTS_PATH
@@ -28,6 +28,7 @@ _NEGLIGIBLE_BYTES = 1024
 # aiohttp keeps a connection's last request and response in memory. If they are larger than this, the
 # connection is closed.
 _MAX_KEPT_BYTES = 128 * 1024
+_TOO_SLOW = "the body came too slowly, or the server is busy with others"
 
 
 class LimitedRequest(web.Request):
@@ -43,6 +44,22 @@ class LimitedRequest(web.Request):
                 self.release_budget = await self.config_dict[BUDGET].reserve(body)
             self._body = body
         return self._body
+
+    async def read_piece(self, size: int) -> bytes:
+        """The next `size` bytes, or the rest. A route that streams its body limits the total itself."""
+        connection = _connection_of(self)
+        try:
+            async with asyncio.timeout(None) as upload:
+                connection.begin_upload(upload)
+                return await self.content.readexactly(size)
+        except asyncio.IncompleteReadError as end:
+            return end.partial
+        except web.RequestPayloadError:
+            raise Refusal(Code.INVALID, BAD_ENCODING) from None
+        except TimeoutError:
+            raise Busy(_TOO_SLOW) from None
+        finally:
+            connection.stop_waiting()
 
     async def _receive(self) -> bytes:
         connection = _connection_of(self)
@@ -63,7 +80,7 @@ class LimitedRequest(web.Request):
                     connection.count_upload(len(chunk))
             return bytes(body)
         except TimeoutError:
-            raise Busy("the body came too slowly, or the server is busy with others") from None
+            raise Busy(_TOO_SLOW) from None
         finally:
             connection.stop_waiting()
             body.clear()  # An exception's traceback would otherwise keep the buffer alive.

@@ -23,7 +23,7 @@ from storage.queries import counts
 log = logging.getLogger(__name__)
 # Well below Prometheus's scrape timeout of ten seconds, so that it learns that the database is down.
 _DATABASE_SECONDS = 4
-_LANES = ("post", "update", "read", "email", "webhook", "other")
+_LANES = ("post", "update", "files", "read", "email", "webhook", "other")
 
 
 class Gauges(Collector):

@@ -78,9 +78,14 @@ def _message(message: Message) -> Json:
         "typed": mrkdwn.as_typed(message.text, message.directory),
         "attachments": [_attachment(each, message.directory) for each in message.attachments],
         "updates": message.updates,
-        "files": [file.get("name", file["id"]) for file in message.files],
+        "files": list(map(_file, message.files)),
         "blocks": _with_parsed_markup(blocks, message.directory),
     }
+
+
+def _file(file: Json) -> Json:
+    path = f"/files/{file['id']}" if "url_private" in file else None
+    return {"name": file.get("name", file["id"]), "path": path, "is_image": "thumb_360" in file}
 
 
 def _attachment(attachment: Json, directory: Directory) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from aiohttp import web
 
 from bot.sandbox.methods import method_table
+from bot.sandbox.methods.files import Files
 from bot.sandbox.page import Page, only_from_this_machine
 from bot.sandbox.state.workspace import Workspace
 from bot.sandbox.transport.delivery import Delivery
@@ -45,8 +46,9 @@ class Sandbox(Workspace):
         publisher = Publisher(self, self._delivery, events)
         responses = Responses(self, publisher)
         faults = Faults()
-        methods = method_table(self, publisher, self._sockets)
-        self._api = WebApi(self, methods, responses, faults, Throttle(now) if throttle else None)
+        self._files = Files(self, publisher)
+        methods = method_table(self, publisher, self._sockets, self._files)
+        self._api = WebApi(self, methods, responses, self._files, faults, Throttle(now) if throttle else None)
         messaging = Messaging(self, publisher, self._delivery, responses)
         interactions = Interactions(self, self._delivery, responses)
         self._page = Page(self, messaging, interactions, events, self._sockets)
@@ -64,6 +66,8 @@ class Sandbox(Workspace):
         self.choose = interactions.choose
         self.submit = interactions.submit
         self.close_modal = interactions.close_modal
+
+        self.file_content = self._files.content_of
 
         self.fail = faults.fail
         self.heal = faults.heal
@@ -86,6 +90,8 @@ class Sandbox(Workspace):
         app.router.add_get("/api/{method}", self._api.serve_method)
         app.router.add_post("/api/{method}", self._api.serve_method)
         app.router.add_post("/respond/{key}", self._api.serve_response_url)
+        app.router.add_post("/upload/{id}", self._api.serve_upload_url)
+        app.router.add_get("/files/{id}", self._files.serve)
         app.router.add_get("/link", self._sockets.serve)
         app.add_routes(self._page.routes())
         # Streams and delayed answers never finish by themselves, so stopping does not wait for them.

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
 from bot.services.access import Access
+from bot.services.attachments.downloads import Downloads
+from bot.services.attachments.uploads import Uploads
 from bot.services.audit_service import AuditService
 from bot.services.card_service import CardService
 from bot.services.grant_service import GrantService
@@ -49,9 +51,11 @@ class Services:
         self.requests = RequestService(store, self.transactions, self.access, self.unrecorded)
         self.request_creator = RequestCreator(store, config, people, self.transactions, self.rate_limiter)
         self.tasks = TaskService(store, config, self.transactions, self.access, self.rate_limiter)
+        self.uploads = Uploads(store, clock)
+        self.downloads = Downloads(store, self.requests)
         self.cards = CardService(self.requests, self.tasks)
         self.sign_in = SignIn(store, clock, people, self.audit, public_url)
-        self.view_cache = ViewCache(config, people, self.requests)
+        self.view_cache = ViewCache(config, people, public_url, self.requests)
         self.inbox = Inbox(store, clock, config, people, self.access, self.requests, self.view_cache)
         self.grants = GrantService(store, clock, config, people, self.view_cache)
         self.report_indexer = ReportIndexer(store, clock, people)

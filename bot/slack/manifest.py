@@ -11,6 +11,7 @@ SCOPES = {
     "channels:read": "find a public channel by name, and its members",
     "chat:write": "post and update cards",
     "commands": "answer /hitl",
+    "files:write": "put attachments in a card's thread",
     "groups:history": "read replies under cards in private channels",
     "groups:read": "find a private channel by name, and its members",
     "im:history": "read replies under cards in DMs",
@@ -19,6 +20,8 @@ SCOPES = {
     "users:read": "tell members from guests, bots and outside users",
     "users:read.email": "find people by email",
 }
+# An app from before this scope was needed goes on working.
+OPTIONAL_SCOPE = "files:write"
 
 
 def manifest(public_url: str | None = None) -> dict[str, Any]:

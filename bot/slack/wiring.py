@@ -9,6 +9,7 @@ from bot.slack.client.connection import SlackConnection
 from bot.slack.client.echoes import Echoes
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackApi
+from bot.slack.delivery.attachments import FileSharer
 from bot.slack.delivery.audit_anchor import AnchorPoster
 from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
@@ -42,6 +43,7 @@ from engine.deliveries import (
     Redraw,
     RedrawRun,
     RedrawTask,
+    ShareFiles,
     TaskNote,
     TellOutcome,
     TellVoteReset,
@@ -83,6 +85,7 @@ class SlackWiring:
         )
         self._opening_calls = OpeningCalls(store, clock, cards, view_cache, poster, identity, self._cards)
         self._question_notes = QuestionNotes(clock, requests, view_cache, poster, identity)
+        self._file_sharer = FileSharer(requests, services.downloads, slack_api, poster)
         self._task_cards = TaskCards(
             store, clock, people, requests, tasks, cards, view_cache, messenger, poster, identity
         )
@@ -156,6 +159,8 @@ class SlackWiring:
                 await self._question_notes.post(job, delivery)
             case ChaseQuestion():
                 await self._question_notes.chase(job, delivery)
+            case ShareFiles():
+                await self._file_sharer.share(job, delivery)
             case PostRun():
                 await self._run_summaries.post(job, delivery)
             case RedrawRun():

@@ -9,6 +9,7 @@ from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
 from bot.web.pages import (
+    attachments,
     audit,
     charts,
     config_versions,
@@ -37,6 +38,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
         services.tasks,
         decisions,
         services.view_cache,
+        services.downloads,
         services.inbox,
         services.grants,
         services.report,
@@ -50,6 +52,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
             web.get("/requests/{id}", signed_in(request.show)),
             web.post("/requests/{id}", signed_in(request.answer)),
             web.post("/requests/{id}/questions", signed_in(questions.ask)),
+            web.get("/requests/{id}/attachments/{number}", signed_in(attachments.download), allow_head=False),
             web.post("/requests/{id}/revoke", signed_in(grants.revoke)),
             web.get("/grants", signed_in(grants.show)),
             web.get("/tasks", signed_in(lists.tasks)),

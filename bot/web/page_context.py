@@ -17,6 +17,7 @@ from bot.api.middleware import refusal_response
 from bot.runtime.clock import Clock
 from bot.services import sign_in
 from bot.services.access import Access
+from bot.services.attachments.downloads import Downloads
 from bot.services.audit_service import AuditService
 from bot.services.grant_service import GrantService
 from bot.services.report.report_service import ReportService
@@ -61,6 +62,7 @@ class Site:
     task_service: TaskService
     decisions: DecisionService
     view_cache: ViewCache
+    downloads: Downloads
     inbox: Inbox
     grants: GrantService
     report: ReportService

@@ -16,6 +16,8 @@ from hitl.questions import OnQuestion, QuestionsAsked
 from hitl.questions.async_answerer import AsyncAnswerer
 from hitl.tasks import AsyncTask
 
+_SLOWEST_UPLOAD_BYTES_PER_SECOND = 32 * 1024
+
 
 class AsyncClient(BaseClient):
     """Talks to one server with one token, on one event loop. Use `async with`, or `close` it."""
@@ -177,7 +179,7 @@ class AsyncClient(BaseClient):
                 self.url + step.path,
                 data=step.body,
                 headers=self._headers(step),
-                timeout=aiohttp.ClientTimeout(total=step.timeout),
+                timeout=_timeout_of(step),
                 allow_redirects=False,
             ) as response:
                 return HttpResponse(
@@ -185,3 +187,10 @@ class AsyncClient(BaseClient):
                 )
         except (aiohttp.ClientError, TimeoutError) as error:
             return HttpResponse(0, (str(error) or "timed out").encode())
+
+
+def _timeout_of(call: HttpCall) -> aiohttp.ClientTimeout:
+    if isinstance(call.body, bytes | None):
+        return aiohttp.ClientTimeout(total=call.timeout)
+    total = call.timeout + call.body.size / _SLOWEST_UPLOAD_BYTES_PER_SECOND
+    return aiohttp.ClientTimeout(total=total, sock_connect=call.timeout, sock_read=call.timeout)

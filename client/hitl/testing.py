@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
 
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Fields
@@ -53,6 +53,7 @@ class People:
     """
 
     # The bodies of the requests and checks that were made, and of the tasks' reports.
+    # A request's `attachments` are listed as (name, bytes).
     asked: list[Json] = field(default_factory=list)
     reports: list[Json] = field(default_factory=list)
     # What `on_question` answered, in order. None stands for no answer.
@@ -60,6 +61,7 @@ class People:
     _questions: list[tuple[str, str]] = field(default_factory=list)
     # The outcome of each request that waits for answers first.
     _held_back: dict[str, Json] = field(default_factory=dict)
+    _uploads: dict[str, tuple[str, bytes]] = field(default_factory=dict)
     _rules: list[_Rule] = field(default_factory=list)
     _requests: dict[str, Json] = field(default_factory=dict)
     _keys: dict[str, tuple[str, Json]] = field(default_factory=dict)
@@ -136,6 +138,8 @@ class People:
     def _serve(self, call: HttpCall) -> HttpResponse:
         _, _, collection, *rest = map(unquote, urlsplit(call.path).path.split("/"))
         # A waiting claim has its nonce in the query.
+        if not isinstance(call.body, bytes | None):
+            return self._upload(parse_qs(urlsplit(call.path).query), b"".join(call.body))
         body = json.loads(call.body) if call.body else dict(parse_qsl(urlsplit(call.path).query))
         with self._lock:
             if collection == "tasks":
@@ -143,6 +147,13 @@ class People:
             else:
                 status, answer = self._request(collection, rest, call.method, body)
         return HttpResponse(status, json.dumps(answer).encode())
+
+    def _upload(self, query: dict[str, list[str]], data: bytes) -> HttpResponse:
+        """As on a server, the same file gets the same id, so a repeated key finds its request."""
+        name = "".join(query.get("name", ()))
+        id = "att_" + hashlib.sha256(name.encode() + b"/" + data).hexdigest()[:16]
+        self._uploads[id] = name, data
+        return HttpResponse(200, json.dumps({"id": id}).encode())
 
     def _request(self, collection: str, rest: list[str], method: str, body: Json) -> tuple[int, Json]:
         if not rest and method == "POST":
@@ -218,7 +229,9 @@ class People:
                 return _refused(409, Code.KEY_CONFLICT, "this key was used with other content")
             request = self._requests[id]
         else:
-            self.asked.append(body)
+            files = [self._uploads[id] for id in body.get("attachments", ())]
+            self.asked.append(body | {"attachments": files} if files else body)
+            body = body | {"attachments": [_attachment(*each) for each in files]}
             outcome = self._outcome(body, is_check)
             if not outcome:
                 return 200, {"triggers": [], "request": None}
@@ -290,6 +303,10 @@ class People:
 def _matches(title: str, pattern: str) -> bool:
     """Titles often hold question marks and brackets, so only the star is a wildcard."""
     return fnmatchcase(title, pattern.replace("[", "[[]").replace("?", "[?]"))
+
+
+def _attachment(name: str, data: bytes) -> Json:
+    return {"name": name, "size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
 
 
 def _by_rule(name: str) -> Json:

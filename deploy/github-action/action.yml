@@ -15,6 +15,8 @@ inputs:
     description: Text to show on the card.
   details-file:
     description: A UTF-8 file to show in place of `details`, such as a plan. At most 1 MiB.
+  attach:
+    description: Images, PDFs or logs to put in the card's thread, one path a line. At most 10, of 20 MiB each.
   tool:
     description: The action's name, such as deploy. The policy's rules can match it, and `args.ref` and the like.
   policy:
@@ -69,6 +71,7 @@ runs:
         HITL_TOKEN: ${{ inputs.token }}
         ASK_TITLE: ${{ inputs.title }}
         ASK_DETAILS_FILE: ${{ inputs.details-file }}
+        ASK_ATTACH: ${{ inputs.attach }}
         ASK_TOOL: ${{ inputs.tool }}
         ASK_POLICY: ${{ inputs.policy }}
         ASK_TIMEOUT: ${{ inputs.timeout }}

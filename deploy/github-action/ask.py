@@ -64,6 +64,7 @@ def command(details: bytes) -> list[str]:
         "args": json.dumps(args),
     }
     given = [f"--{name}={value}" for name, value in options.items() if value]
+    given += [f"--attach={path}" for line in env["ASK_ATTACH"].splitlines() if (path := line.strip())]
     return [
         sys.executable,
         "-P",  # Or else a hitl.py in the checkout would run in place of the client.

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from engine.attachments.model import Attachment
 from engine.content.forms import Field
 from engine.content.tools import essential_args
 from hitl.shared.masking import Masker, Secrecy
@@ -78,6 +79,7 @@ class Content:
     workspace: Workspace | None = None
     # None for plain text, so that a call from before there were formats keeps its fingerprint.
     details_format: str | None = None
+    attachments: tuple[Attachment, ...] = ()
     # The server's reading of the facts.
     triggers: tuple[Trigger, ...] = ()
 
@@ -127,9 +129,20 @@ class Content:
                 [self.caller, self.workflow_id, self.tool, essential_args(self.tool, self.args)]
             )
         action_facts = [self.facts.get(name) for name in ACTION_FACTS]
-        return stable_hash(
-            [self.caller, self.policy, self.workflow_id, self.title, self.details, self.args, action_facts]
-        )
+        asked = [
+            self.caller,
+            self.policy,
+            self.workflow_id,
+            self.title,
+            self.details,
+            self.args,
+            action_facts,
+        ]
+        return stable_hash([*asked, *self.file_hashes])
+
+    @property
+    def file_hashes(self) -> tuple[str, ...]:
+        return tuple(each.sent_sha256 for each in self.attachments)
 
 
 _ADAPTER = TypeAdapter(Content)

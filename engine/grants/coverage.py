@@ -128,4 +128,4 @@ def _whole_action(action: Action) -> str:
         is_resolved = action.tool not in PATH_ARGS or bool(workspace.paths)
         place = [workspace.root, workspace.cwd, links, workspace.globs, is_resolved]
     plan = [] if action.plan is None else [action.plan]
-    return stable_hash([essential_args(action.tool, action.args), place, *plan])
+    return stable_hash([essential_args(action.tool, action.args), place, *plan, *action.file_hashes])

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable
 
+from engine.attachments.sharing import share_under
 from engine.config.policy import MAX_DMS, USER_ID, too_many_for_dms
 from engine.deliveries import Nudge, NudgeReason, PostCard, ReadThreads, Redraw
 from engine.events import EventType
@@ -119,6 +120,7 @@ def card_posted(step: Transition, command: CardPosted) -> None:
     request.delivery.cards += (card,)
     request.delivery.posting = tuple(to for to in request.delivery.posting if to != card.to)
     step.record(EventType.POSTED, to=card.to, channel=card.channel, ts=card.ts)
+    share_under(step, card)
     if command.version != request.delivery.version:
         step.deliveries.append(Redraw(card))
     if overlooked and request.is_open:

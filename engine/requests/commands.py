@@ -31,6 +31,8 @@ class CreateRequest:
     # If the new request is approved at once, it is claimed with this nonce in the same transaction.
     claim_nonce: str | None = None
     takes_questions: bool = False
+    # The ids of the uploads behind `content.attachments`.
+    uploads: tuple[str, ...] = ()
 
     def expires_at(self, now: float) -> float | None:
         return now + self.timeout if self.timeout else self.until
@@ -214,6 +216,14 @@ class CardLost:
 
 
 @dataclass(frozen=True)
+class FilesShared:
+    """The attachments are in that card's thread, or with `error` have been given up."""
+
+    card: Card
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class PeopleChanged:
     """Slack has said something new about who is behind the policy's names."""
 
@@ -283,6 +293,7 @@ Command = (
     | CardFailed
     | HoldPing
     | CardLost
+    | FilesShared
     | PeopleChanged
     | ShowRevision
     | RedrawCards

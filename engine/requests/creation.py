@@ -19,7 +19,7 @@ from engine.requests import claims, timeouts
 from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, problem_with_approvers
 from engine.requests.commands import Claim, CreateRequest
-from engine.requests.model import Approvals, Edits, Request, Source, Timers
+from engine.requests.model import Approvals, DeliveryState, Edits, Request, Source, Timers
 from engine.requests.questions import asking
 from engine.requests.routing import logged_rules, routing_of, schedule_of
 from engine.requests.runs import run_of
@@ -115,6 +115,7 @@ def open_request(
         revises=content.revises,
         workflow_id=content.workflow_id,
         packet_id=content.packet_id,
+        **_attachment_facts(content),
         **_rule_facts(content, admission, context),
     )
     # Rules exist so that nobody is disturbed, so the requester gets no DM about what one has decided.
@@ -140,6 +141,16 @@ def open_request(
             _return_to_whoever_answered(opened, follows)
         pings.hold_or_release(opened)
     return opened
+
+
+def _attachment_facts(content: Content) -> dict[str, Any]:
+    """Names and hashes are kept apart, because retention erases the names."""
+    if not content.attachments:
+        return {}
+    return {
+        "attachments": [each.name for each in content.attachments],
+        "attachment_hashes": [each.sha256 for each in content.attachments],
+    }
 
 
 def _rule_facts(content: Content, admission: Admission, context: Context) -> dict[str, Any]:
@@ -191,6 +202,10 @@ def _new_request(
             sum(stage.size for stage in stages) or policy.quorum,
             needs_reveal=KINDS[content.kind].approves and content.needs_reveal,
             stages=stages if KINDS[content.kind].approves and admission.verdict == Verdict.ASK else (),
+        ),
+        delivery=DeliveryState(
+            has_files=any(each.size for each in content.attachments),
+            files_have_guesses=any(each.has_guesses for each in content.attachments),
         ),
         edits=Edits(editable=bool(content.editable)),
         key=command.key,

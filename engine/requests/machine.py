@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from engine.attachments import sharing
 from engine.context import Context
 from engine.deliveries import ReadThreads
 from engine.errors import Refusal
@@ -85,6 +86,7 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.CardFailed: card_delivery.card_failed,
     commands.HoldPing: lambda step, command: pings.hold(step, command.to),
     commands.CardLost: _card_lost,
+    commands.FilesShared: sharing.files_shared,
     commands.PeopleChanged: _people_changed,
     commands.ShowRevision: card_delivery.show_revision,
     commands.RedrawCards: lambda step, _: step.redraw(),

@@ -37,6 +37,15 @@ class Card:
 
 
 @dataclass(frozen=True)
+class Share:
+    """How putting the attachments in a card's thread ended."""
+
+    card: Card
+    at: float
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class Feedback:
     by: str
     text: str
@@ -187,6 +196,10 @@ class DeliveryState:
     held: tuple[str, ...] = ()
     # The opening that it last waited for.
     called_at: float | None = None
+    # These are about its attachments. The rules are in engine/attachments/sharing.py.
+    has_files: bool = False
+    files_have_guesses: bool = False
+    shares: tuple[Share, ...] = ()
     # It rises whenever the cards would look different.
     version: int = 0
 

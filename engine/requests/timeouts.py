@@ -4,6 +4,7 @@ There are two clocks. A caller's `timeout` is wall time and always expires the r
 count only working hours during which people could answer and the bot could hear them.
 """
 
+from engine.attachments.sharing import why_files_bar_silence, why_files_were_unseen
 from engine.config.policy import MAX_DMS, Policy, TimeoutAction
 from engine.content.kinds import APPROVE
 from engine.context import Context
@@ -343,10 +344,11 @@ def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str 
         return "its card masks part of it"
     if request.doubted:
         return "somebody showed doubt, or may not have been heard"
-    return None
+    return why_files_bar_silence(request)
 
 
 def _missing_proof(request: Request, context: Context) -> str | None:
     if request.timers.escalated < len(request.timers.schedule.escalate):
         return "the leads could not be told"
-    return why_nobody_could_answer(request, context)
+    in_view = cards_in_view(request, context)
+    return why_nobody_could_answer(request, context) or why_files_were_unseen(request, in_view)

@@ -37,6 +37,8 @@ class Action:
     workspace: Workspace | None = None
     # The details, if the caller sent them as a Terraform plan.
     plan: str | None = None
+    # The hashes of its attachments. Rules do not see them, but a grant for this exact action does.
+    file_hashes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, content: Content) -> Self:
@@ -48,6 +50,7 @@ class Action:
             content.requested_by or "",
             content.workspace,
             plan,
+            file_hashes=content.file_hashes,
         )
 
     @cached_property

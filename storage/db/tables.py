@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Double, Index, Integer, Table, Text, UniqueConstraint, text
+from sqlalchemy import BigInteger, Double, Index, Integer, LargeBinary, Table, Text, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 # SQLite numbers rows by itself only in a column declared INTEGER.
@@ -135,6 +135,44 @@ class ContentRow(SQLModel, table=True):
     request_id: str = Field(primary_key=True, foreign_key="requests.id")
     digest: str = Field(primary_key=True)
     body: str = Field(sa_type=Text)
+
+
+class UploadRow(SQLModel, table=True):
+    """A file that a caller has uploaded, or is uploading."""
+
+    __tablename__ = "uploads"
+    __table_args__ = (
+        Index("uploads_by_fingerprint", "caller", "fingerprint"),
+        _partial_index("uploads_unused", "caller", "uploaded_at", where="uses = 0"),
+    )
+
+    id: str = Field(primary_key=True)
+    caller: str
+    # An `engine.attachments.model.Attachment`, and its hash. Both are null unless the file is whole.
+    description: str | None = Field(sa_type=Text)
+    fingerprint: str | None
+    # What it counts against its caller's limit while no request uses it.
+    size: int
+    uploaded_at: float = Field(sa_type=Double)
+    uses: int
+
+
+class UploadChunkRow(SQLModel, table=True):
+    __tablename__ = "upload_chunks"
+
+    upload_id: str = Field(primary_key=True, foreign_key="uploads.id")
+    number: int = Field(primary_key=True)
+    data: bytes = Field(sa_type=LargeBinary)
+
+
+class AttachmentRow(SQLModel, table=True):
+    """The upload behind each of a request's attachments, in their order."""
+
+    __tablename__ = "attachments"
+
+    request_id: str = Field(primary_key=True, foreign_key="requests.id")
+    number: int = Field(primary_key=True)
+    upload_id: str
 
 
 class CardRow(SQLModel, table=True):

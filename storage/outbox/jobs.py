@@ -23,6 +23,7 @@ from engine.deliveries import (
     Redraw,
     RedrawRun,
     RedrawTask,
+    ShareFiles,
     TaskNote,
     TellOutcome,
     TellVoteReset,
@@ -110,6 +111,8 @@ def lane_of(delivery: Delivery) -> str:
             return f"post:{card.to}"
         case Redraw(card=card) | RedrawTask(card=card) | RedrawRun(card=card):
             return f"update:{card.channel}"
+        case ShareFiles(card=card):
+            return f"files:{card.channel}"
         case ReadThreads():
             return _READ_LANE
         case Notify():

@@ -16,7 +16,7 @@ from engine.requests.model import Request
 from engine.tasks.model import PREFIX as TASK
 from engine.tasks.model import Task
 from engine.tasks.request_outcomes import is_routine
-from storage import requests, tasks
+from storage import attachments, requests, tasks
 from storage.audit import audit_log
 from storage.db.session import Session, Statement, placeholders
 from storage.db.states import REQUEST_STATE, TASK_STATE
@@ -137,6 +137,7 @@ class Purge:
         self._drop_payloads(chain, bool(intact) or redacted != request, placeholder.digest, redacted)
         for digest in intact:
             self.session.run(_SET_CONTENT, name=chain.name, which=digest, body=placeholder.encoded)
+        attachments.unlink(self.session, request.id)
 
     def _drop_task(self, task: Task, chain: audit_log.Chain) -> None:
         if self._may_continue(task) or (task.ended_at or 0) >= self.cutoff or self._must_wait(task.id):

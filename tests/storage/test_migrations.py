@@ -15,6 +15,9 @@ from storage.db.tables import metadata
 from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 ADDED_IN_SCHEMA_5 = [
+    "attachments",
+    "upload_chunks",
+    "uploads",
     "config_versions",
     "people",
     "report_rows",

@@ -36,6 +36,12 @@ _QUERIES: dict[str, Json] = {
         "schema": {"type": "integer", "minimum": 0, "maximum": 999_999_999, "default": 0},
     },
     "status": {"schema": {"type": "string", "enum": FILTERS, "default": "open"}},
+    "name": {
+        "description": "The file's name.",
+        "required": True,
+        "schema": {"type": "string", "minLength": 1},
+    },
+    "sha256": {"description": "If given, a file with another hash is refused.", "schema": {"type": "string"}},
     "cursor": {"description": "The `next` of the page before.", "schema": {"type": "string"}},
 }
 _TOKENS = {
@@ -43,6 +49,7 @@ _TOKENS = {
     "redeem": "From `hitl token create --redeem`.",
     "metrics": "The server's HITL_METRICS_TOKEN.",
 }
+_MEDIA_TYPES = {str: "text/plain", bytes: "*/*"}
 _RETRY_AFTER = {"description": "Seconds.", "required": True, "schema": {"type": "integer", "minimum": 1}}
 
 
@@ -122,10 +129,12 @@ def _operation(each: operation, path: str, schemas: dict[Any, Json]) -> Json:
         errors |= {403, 404, 409, 413}
     if has_id:
         errors |= {404}
-    content = {"text/plain" if each.answer is str else "application/json": {"schema": schemas[each.answer]}}
+    content = {_MEDIA_TYPES.get(each.answer, "application/json"): {"schema": schemas[each.answer]}}
     answers = {"200": "Nothing new was made.", "201": "Made."} if each.creates else {"200": "Done."}
-    id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+    id: Json = {"name": "id", "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
     parameters: list[Json] = [id] if has_id else []
+    if "{number}" in path:
+        parameters.append(id | {"name": "number", "schema": {"type": "integer", "minimum": 1}})
     parameters += [{"name": name, "in": "query", **_QUERIES[name]} for name in each.query]
     described: Json = {
         "summary": each.summary,
@@ -137,6 +146,9 @@ def _operation(each: operation, path: str, schemas: dict[Any, Json]) -> Json:
         }
         | {str(status): _error(status, schemas[ErrorView]) for status in sorted(errors)},
     }
+    if each.takes_a_file:
+        file = {"schema": {"type": "string", "format": "binary"}}
+        described["requestBody"] = {"content": {"application/octet-stream": file}}
     if each.body:
         described["requestBody"] = {
             "required": any(field.is_required() for field in each.body.model_fields.values()),

@@ -7,6 +7,7 @@ from blocks.viewmodel.annotations import annotations
 from blocks.viewmodel.details.summary import summary_of
 from bot.api.requests.questions import question_views
 from bot.api.response_types import (
+    AttachmentView,
     Decider,
     FieldView,
     MaskableFields,
@@ -16,6 +17,7 @@ from bot.api.response_types import (
     RequestView,
     StageView,
 )
+from engine.attachments.model import Attachment
 from engine.content.forms import Field
 from engine.content.model import Content
 from engine.content.options import actions_of, report_of
@@ -86,6 +88,7 @@ def request_view(
         **private,
         "digest": request.digest,
         "takes_questions": request.takes_questions,
+        "attachments": [attachment_view(each, is_own) for each in content.attachments],
         "editable": content.editable,
         "edited_by": request.edits.edited_by,
         "annotations": [{"label": line.label, "text": line.text} for line in lines],
@@ -113,6 +116,19 @@ def request_view(
         "claimed_at": _time(request.claim.claimed_at),
         "redeemed_by": request.claim.redeemed_by,
     }
+
+
+def attachment_view(attachment: Attachment, is_own: bool) -> AttachmentView:
+    view: AttachmentView = {
+        "name": attachment.name,
+        "type": attachment.type,
+        "size": attachment.size,
+        "sha256": attachment.sha256,
+        "masked": attachment.masked,
+    }
+    if is_own:
+        view["sent_sha256"] = attachment.sent_sha256
+    return view
 
 
 def redemption_view(request: Request, tool: str, args: dict[str, Any]) -> RedemptionView:

@@ -29,6 +29,7 @@ from bot.api.requests.responses import request_view
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
 from bot.services.access import Access
+from bot.services.attachments.uploads import Uploads
 from bot.services.requests.decision_service import DecisionService
 from bot.services.requests.request_creator import CreateResult, RequestCreator
 from bot.services.requests.request_service import RequestService
@@ -71,6 +72,7 @@ class RequestRoutes:
         claims: WaitingClaims,
         request_service: RequestService,
         request_creator: RequestCreator,
+        uploads: Uploads,
         task_service: TaskService,
         decisions: DecisionService,
         waiters: Waiters[Request],
@@ -83,6 +85,7 @@ class RequestRoutes:
         self._claims = claims
         self._request_service = request_service
         self._request_creator = request_creator
+        self._uploads = uploads
         self._task_service = task_service
         self._decisions = decisions
         self._waiters = waiters
@@ -268,7 +271,10 @@ class RequestRoutes:
         body = parse(schemas.AskBody, await read_body(http_request))
         requested_by = await self._requester(token, body.requested_by)
         task = await self._task_service.get(body.task_id, token.actor) if body.task_id else None
-        return await self._request_creator.create(body.command(token.actor, requested_by, is_check, task))
+        command = await self._uploads.attach(
+            body.command(token.actor, requested_by, is_check, task), body.attachments
+        )
+        return await self._request_creator.create(command)
 
     async def _view_asked(self, asked: CreateResult, reader: Actor) -> bytes:
         if asked.request is None:

@@ -17,6 +17,7 @@ from engine.permissions import Actor
 from engine.requests.commands import CreateRequest
 from engine.tasks.model import Task
 from engine.validation import StrictModel, listed, not_blank
+from hitl.shared.attachments import MAX_FILES
 from hitl.shared.constants import DETAILS_FORMATS, Code
 from hitl.shared.durations import parse_duration
 from hitl.shared.phrases import unknown
@@ -155,6 +156,9 @@ class AskBody(StrictModel):
         Field(default_factory=list)
     )
     links: Links = Field(default_factory=list)
+    attachments: list[Identifier] = Field(
+        default_factory=list, max_length=MAX_FILES, description="Ids from `POST /v1/attachments`."
+    )
     revises: Identifier | None = None
     workflow_id: Identifier | None = None
     packet_id: Identifier | None = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.sandbox.errors_and_limits import Json, without_none
 from bot.sandbox.methods.chat import Chat
 from bot.sandbox.methods.conversations import Conversations
+from bot.sandbox.methods.files import Files
 from bot.sandbox.methods.users import Users
 from bot.sandbox.methods.validation import validate
 from bot.sandbox.methods.views import Views
@@ -27,7 +28,9 @@ class Method:
     needs_token: bool = True
 
 
-def method_table(workspace: Workspace, publisher: Publisher, sockets: Sockets) -> dict[str, Method]:
+def method_table(
+    workspace: Workspace, publisher: Publisher, sockets: Sockets, files: Files
+) -> dict[str, Method]:
     chat, views = Chat(workspace, publisher), Views(workspace)
     conversations, users = Conversations(workspace), Users(workspace)
 
@@ -50,6 +53,8 @@ def method_table(workspace: Workspace, publisher: Publisher, sockets: Sockets) -
         "chat.update": Method(chat.update, TIER_3, "chat:write"),
         "chat.postEphemeral": Method(chat.post_ephemeral, TIER_4, "chat:write"),
         "chat.getPermalink": Method(chat.get_permalink, SEVERAL_HUNDRED),
+        "files.getUploadURLExternal": Method(files.get_upload_url, TIER_4, "files:write"),
+        "files.completeUploadExternal": Method(files.complete_upload, TIER_4, "files:write"),
         "views.open": Method(views.open, TIER_4),
         "views.push": Method(views.push, TIER_4),
         "views.update": Method(views.update, TIER_4),

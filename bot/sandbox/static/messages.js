@@ -85,12 +85,18 @@ function drawMessage({ message, thread }, old, openThread) {
   const extras = [
     message.edited && h("small", {}, "(edited)"),
     ...message.attachments.map(drawAttachment),
-    ...message.files.map((name) => h("span", { class: "file" }, icon("file"), name)),
+    ...message.files.map(drawFile),
     message.user === session.state.me && ownMessageButtons(message),
     thread && !message.ephemeral && threadButton(thread, () => openThread(message.thread_ts ?? ts)),
   ];
   article.lastChild.replaceChildren(...extras.filter(Boolean));
   return article;
+}
+
+function drawFile({ name, path, is_image }) {
+  if (!path) return h("span", { class: "file" }, icon("file"), name);
+  const face = is_image ? h("img", { src: path, alt: name }) : [icon("file"), name];
+  return h("a", { class: "file", href: path, target: "_blank" }, face);
 }
 
 function drawAttachment({ author, parts, rows }) {

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from bot.sandbox.errors_and_limits import Json, Refusal, Violation
 from bot.sandbox.methods import Method
+from bot.sandbox.methods.files import Files
 from bot.sandbox.state.records import Call
 from bot.sandbox.state.workspace import Workspace
 from bot.sandbox.transport.arguments import Arguments
@@ -23,12 +24,14 @@ class WebApi:
         workspace: Workspace,
         methods: Mapping[str, Method],
         responses: Responses,
+        files: Files,
         faults: Faults,
         throttle: Throttle | None,
     ) -> None:
         self._workspace = workspace
         self._methods = methods
         self._responses = responses
+        self._files = files
         self._faults = faults
         self._throttle = throttle
 
@@ -49,10 +52,13 @@ class WebApi:
         outcome = self._perform(
             "response_url", values, channel, lambda args: self._responses.use_url(key, args)
         )
-        if isinstance(outcome, Refusal) and outcome.status == 200:
-            # Unlike the Web API, a response_url reports failure in the HTTP status.
-            outcome.status = 400 if isinstance(outcome, Violation) else 500
-        return await self._answer(request, outcome)
+        return await self._answer(request, _failing_by_status(outcome))
+
+    async def serve_upload_url(self, request: web.Request) -> web.Response:
+        id, data = request.match_info["id"], await request.content.read()
+        has_token = "Authorization" in request.headers
+        outcome = self._perform("upload_url", {}, None, lambda _: self._files.receive(id, data, has_token))
+        return await self._answer(request, _failing_by_status(outcome))
 
     def _perform(
         self, name: str, values: Json | None, channel: object, effect: Callable[[Arguments], Json]
@@ -118,6 +124,13 @@ class WebApi:
         if outcome.retry_after is not None:
             headers["Retry-After"] = f"{outcome.retry_after:g}"
         return web.json_response(outcome.as_json(), status=outcome.status, headers=headers)
+
+
+def _failing_by_status(outcome: Json | Refusal) -> Json | Refusal:
+    """Unlike the Web API, a response_url or an upload URL reports failure in the HTTP status."""
+    if isinstance(outcome, Refusal) and outcome.status == 200:
+        outcome.status = 400 if isinstance(outcome, Violation) else 500
+    return outcome
 
 
 async def _decode(request: web.Request) -> Json | None:

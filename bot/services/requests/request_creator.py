@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.config.provider import ConfigProvider
+from bot.services.attachments.uploads import find_all
 from bot.services.rate_limits import RateLimited, RateLimiter
 from bot.services.requests.view_cache import MAX_MASKED_AT_ONCE
 from bot.services.shared.people import People
@@ -25,7 +26,7 @@ from engine.risk.triggers import fired
 from engine.rules.action import Action
 from engine.rules.matching import Matches, match_rules
 from hitl.shared.constants import Code
-from storage import grants, requests, rule_usage, tasks
+from storage import attachments, grants, requests, rule_usage, tasks
 from storage.audit import audit_log
 from storage.db.session import Session
 from storage.db.store import Store
@@ -163,6 +164,9 @@ def _create(
         raise limit_refusal
     if admission.policy:
         context = work.context(admission.policy)
+    # This locks the uploads, which could otherwise be removed as unused before they are linked.
+    find_all(session, command.uploads, content.caller)
     opened = work.open(command, admission, context, revised)
+    attachments.link(session, opened.request.id, command.uploads)
     rule_usage.charge(session, admission.charged, context.now)
     return CreateResult(opened.request, opened.content)

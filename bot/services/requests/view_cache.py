@@ -1,7 +1,7 @@
 """Builds a request's view model, and caches its masked content."""
 
 import asyncio
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.request import RequestViewModel
 from bot.config.provider import ConfigProvider
 from bot.services.requests.request_service import RequestService
+from bot.services.shared.dashboard_paths import path_of
 from bot.services.shared.people import People
 from engine.content.model import Content
 from engine.requests.answers.edits import summary_of_edits
@@ -25,9 +26,16 @@ _MAX_CONCURRENT_CHARACTERS = 250_000
 
 
 class ViewCache:
-    def __init__(self, config: ConfigProvider, people: People, request_service: RequestService) -> None:
+    def __init__(
+        self,
+        config: ConfigProvider,
+        people: People,
+        public_url: Callable[[], str],
+        request_service: RequestService,
+    ) -> None:
         self._config = config
         self._people = people
+        self._public_url = public_url
         self._request_service = request_service
         self._masking_large = asyncio.Lock()
         self._masked: LRUCache[Hashable, MaskedContent] = LRUCache(
@@ -54,7 +62,14 @@ class ViewCache:
         )
         revision = await self._latest_revision(request)
         return RequestViewModel(
-            request, masked, policy, roster, revision, erased, revealed=reveal is not None
+            request,
+            masked,
+            policy,
+            roster,
+            revision,
+            erased,
+            revealed=reveal is not None,
+            dashboard_url=self._public_url() + path_of(request.id),
         )
 
     async def _latest_revision(self, request: Request) -> Request | None:

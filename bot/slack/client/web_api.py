@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,6 +20,7 @@ from hitl.shared.masking import mask
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
 _CALL_SECONDS = 10
+_SLOWEST_UPLOAD_BYTES_PER_SECOND = 128 * 1024
 # Slack advises 200 and allows 1,000. With 200, listing 4,000 people would use up a minute's calls.
 _PAGE = 500
 _THROTTLED = {"ratelimited", "rate_limited"}
@@ -171,6 +172,26 @@ class SlackApi:
                     raise SlackError("response_url", f"http_{response.status}")
         except (aiohttp.ClientError, TimeoutError):
             raise SlackError("response_url", "no_answer") from None
+
+    async def upload(self, url: str, size: int, chunks: AsyncIterable[bytes]) -> None:
+        """The URL is its own credential, so it gets no token. A redirect is not followed."""
+        if not url.startswith(("https://", self.client.base_url.partition(":")[0] + "://")):
+            raise SlackError("upload_url", "not_https")
+        seconds = _CALL_SECONDS + size / _SLOWEST_UPLOAD_BYTES_PER_SECOND
+        try:
+            async with self._session.post(
+                url,
+                data=chunks,
+                headers={"Content-Length": str(size), "Content-Type": "application/octet-stream"},
+                allow_redirects=False,
+                proxy=self.client.proxy,
+                timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=_CALL_SECONDS),
+            ) as response:
+                if (status := response.status) != 200:
+                    may_pass = status in (408, 429) or status >= 500
+                    raise SlackError("upload_url", "no_answer" if may_pass else f"http_{status}")
+        except (aiohttp.ClientError, TimeoutError):
+            raise SlackError("upload_url", "no_answer") from None
 
     async def _response(self, method: str, args: Json) -> Any:
         try:

@@ -91,10 +91,10 @@ class Poster:
 
     async def send(self, job: jobs.Job, channel: str, thread_ts: str | None, message: Message) -> Json:
         store, began = self._store, time.monotonic()
-        job = await self._begin_attempt(job)
+        job = await self.begin_attempt(job)
         if time.monotonic() - began > _STALL_SECONDS:
             # This replica may have been frozen, and another have posted in its place.
-            job = await self._begin_attempt(job)
+            job = await self.begin_attempt(job)
         try:
             posted = await self._messenger.post(channel, thread_ts, message)
         except SlackError as failure:
@@ -134,6 +134,10 @@ class Poster:
             ids = (block.get("block_id", "") for block in message.get("blocks", ()))
             if message.get("bot_id") == self._identity.bot_id and any(id.startswith(marker) for id in ids):
                 return message
+            # A message with files has no blocks of ours, so its marker is in its text.
+            is_our_file = message.get("files") and message.get("user") == self._identity.user_id
+            if is_our_file and marker in message.get("text", ""):
+                return message
         return None
 
     async def _since(self, moment: float, channel: str, thread_ts: str | None) -> AsyncIterator[Json]:
@@ -152,7 +156,7 @@ class Poster:
             for message in await read("conversations.history"):
                 yield message
 
-    async def _begin_attempt(self, job: jobs.Job) -> jobs.Job:
+    async def begin_attempt(self, job: jobs.Job) -> jobs.Job:
         at = self._clock()
         if not await self._store.write(partial(jobs.begin_attempt, job=job, at=at)):
             raise Overtaken

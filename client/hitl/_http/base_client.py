@@ -58,6 +58,9 @@ class BaseClient:
 
     def _headers(self, call: HttpCall) -> dict[str, str]:
         """The headers are kept few, because the server holds them in memory during a long poll."""
+        if not isinstance(call.body, bytes | None):
+            of_file = {"Content-Type": "application/octet-stream", "Content-Length": str(call.body.size)}
+            return self._base_headers | of_file
         return self._base_headers | {"Content-Type": "application/json"} if call.body else self._base_headers
 
     def _proxy(self) -> str | None:

@@ -48,6 +48,8 @@ class Fields(TypedDict, total=False):
     schema: Mapping[str, Any] | None
     editable: Sequence[str] | None
     links: Mapping[str, str] | Sequence[Mapping[str, str]] | None
+    # Each is a path, or a name with the file's bytes.
+    attachments: Sequence[str | os.PathLike[str] | tuple[str, bytes]] | None
     revises: str | None
     workflow_id: str | None
     packet_id: str | None
@@ -78,7 +80,11 @@ class RequestFlows(RetryingCaller):
         If the wait is interrupted, a request with no key is withdrawn, because no later run could find it.
         """
         has_no_key = fields.get("key") is None
-        body = _request_body(title, fields)
+        try:
+            body = yield from self._body_after_uploads(title, fields)
+        except Unreachable as error:
+            _warn_unless_shown(error, progress)
+            return Decision(UNREACHABLE).failed(error.code, error.message)
         create_call: _CreateCall
         if is_check:
             create_call = ("/v1/checks", body, partial(_read_check, dict(fields.get("args") or {})))
@@ -110,9 +116,7 @@ class RequestFlows(RetryingCaller):
         except Unreachable as error:
             if has_no_key and decision.id:
                 yield from self._withdraw(decision.id, create_call)
-            if progress is None:
-                # Without this warning, `if hitl.ask(...)` would make an outage look like a rejection.
-                logging.getLogger("hitl").warning("not approved: %s", error)
+            _warn_unless_shown(error, progress)
             return decision.failed(UNREACHABLE if decision.id else error.code, error.message)
         except (Refused, GeneratorExit):
             raise
@@ -128,7 +132,8 @@ class RequestFlows(RetryingCaller):
             raise TypeError(
                 "create does not wait; give it takes_questions=True, and give on_question to wait"
             )
-        return self.call_with_retry("POST", _REQUESTS, _request_body(title, fields), Decision.read)
+        body = yield from self._body_after_uploads(title, fields)
+        return (yield from self.call_with_retry("POST", _REQUESTS, body, Decision.read))
 
     def get(self, id: str) -> Flow[Decision]:
         return self._call_on_request(id, "GET", "")
@@ -189,6 +194,15 @@ class RequestFlows(RetryingCaller):
         if claimed.status == Status.APPROVED and not claimed.request.get("claimed_at"):
             raise Unreachable(f"{self.url} did not confirm the claim")
         return replace(claimed, claimed=True)
+
+    def _body_after_uploads(self, title: str, fields: Fields) -> Flow[bytes]:
+        ids = None
+        if attachments := fields.get("attachments"):
+            # Most calls have none, and the CLI must start quickly.
+            from hitl._http.uploads import upload
+
+            ids = yield from upload(self, attachments)
+        return _request_body(title, {**fields, "attachments": ids})
 
     def _poll(
         self, id: str, claim_nonce: str | None, poll: float, outage: float, last_question: int
@@ -296,6 +310,12 @@ class RequestFlows(RetryingCaller):
         return self.call_with_retry(
             method, url_path(id) + suffix, None if body is None else encode(body), read, poll, outage
         )
+
+
+def _warn_unless_shown(error: Unreachable, progress: Progress | None) -> None:
+    """Without this warning, `if hitl.ask(...)` would make an outage look like a rejection."""
+    if progress is None:
+        logging.getLogger("hitl").warning("not approved: %s", error)
 
 
 def _unless_unusable(decision: Decision) -> Decision:

@@ -9,11 +9,14 @@ import json
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hitl.errors import Refused, Unreachable
 from hitl.questions import QuestionsAsked
 from hitl.shared.constants import Code, Status
+
+if TYPE_CHECKING:
+    from hitl._http.uploads import FileBody
 
 T = TypeVar("T")
 CALL_SECONDS = 10
@@ -24,7 +27,7 @@ FOREVER = float("inf")
 class HttpCall:
     method: str
     path: str
-    body: bytes | None
+    body: "bytes | FileBody | None"
     timeout: float
 
 
@@ -59,7 +62,7 @@ class RetryingCaller:
         self,
         method: str,
         path: str,
-        body: bytes | None,
+        body: "bytes | FileBody | None",
         read: Callable[[Any], T],
         poll: float = 0,
         outage: float = 0,

@@ -37,6 +37,9 @@ def request_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--details-format", type=click.Choice(DETAILS_FORMATS), help="How to show it.  [default: text]"
         ),
+        click.option(
+            "--attach", "attachments", multiple=True, metavar="FILE", help="An image, a PDF or a log to show."
+        ),
         click.option("--reason", help="Why a person is needed."),
         click.option(
             "--link", "links", multiple=True, callback=parse_pairs, metavar="LABEL=URL", help="A link button."

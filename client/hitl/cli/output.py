@@ -91,6 +91,10 @@ def describe(decision: Decision, revealed: bool = False) -> str:
     rows = [(name, value) for name, value in facts.items() if value]
     rows += [(line["label"], line["text"]) for line in request.get("annotations", ())]
     rows += [("Trigger", reason) for reason in decision.triggers.values()]
+    rows += [
+        ("File", f"{each['name']} ({each['size']:,} bytes, SHA-256 {each['sha256'][:12]})")
+        for each in request.get("attachments", ())
+    ]
     rows += [("Link", f"{link['label']} {link['url']}") for link in request.get("links", ())]
     rows += [("Stage", line) for line in stage_lines(decision)]
     rows += [

@@ -19,7 +19,7 @@ from hitl.shared.secret_patterns import (
     find_secrets,
 )
 
-__all__ = ["MASK", "Masker", "Secrecy", "mask"]
+__all__ = ["MASK", "Masker", "Secrecy", "mask", "merged_spans"]
 
 _SECRET_NAME = (
     rf"(?i)(?:{SECRET_NAME}(?P<plural>s)?|authorization|\A(?:auth|pass|pin|otp|cv[cv]))[\s:\]'\"]{{0,3}}\Z"
@@ -78,7 +78,7 @@ class Masker:
         if not spans:
             return text
         pieces, done = [], 0
-        for start, end, certain in _merged(spans):
+        for start, end, certain in merged_spans(spans):
             secrecy = Secrecy.CERTAIN if certain else Secrecy.GUESSED
             pieces += [text[done:start], self._hide(text[start:end], secrecy)]
             done = end
@@ -165,7 +165,7 @@ def _secrets_across(markup: str, text: str) -> list[Span]:
     ]
 
 
-def _merged(spans: list[Span]) -> list[Span]:
+def merged_spans(spans: list[Span]) -> list[Span]:
     """Overlapping spans become one, which is certain only if a certain span covers all of it."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end, not span.certain)):

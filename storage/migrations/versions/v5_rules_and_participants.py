@@ -43,6 +43,7 @@ def upgrade() -> None:
     _index_requests_not_decided_by_rules()
     _add_reloads()
     _add_redeem_tokens()
+    _add_attachments()
     _add_report()
     _add_config_versions()
 
@@ -92,6 +93,36 @@ def _add_config_versions() -> None:
         sa.Column("version", sa.String(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+    )
+
+
+def _add_attachments() -> None:
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("caller", sa.String(), nullable=False),
+        sa.Column("description", sa.Text()),
+        sa.Column("fingerprint", sa.String()),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("uploaded_at", sa.Double(), nullable=False),
+        sa.Column("uses", sa.Integer(), nullable=False),
+    )
+    op.create_index("uploads_by_fingerprint", "uploads", ["caller", "fingerprint"])
+    unused = sa.text("uses = 0")
+    op.create_index(
+        "uploads_unused", "uploads", ["caller", "uploaded_at"], sqlite_where=unused, postgresql_where=unused
+    )
+    op.create_table(
+        "upload_chunks",
+        sa.Column("upload_id", sa.String(), sa.ForeignKey("uploads.id"), primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+    )
+    op.create_table(
+        "attachments",
+        sa.Column("request_id", sa.String(), sa.ForeignKey("requests.id"), primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+        sa.Column("upload_id", sa.String(), nullable=False),
     )
 
 

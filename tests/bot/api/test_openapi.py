@@ -88,6 +88,12 @@ async def test_the_document_is_valid_and_describes_every_routes_answer_to_a_good
     await call("tasks_finish", task["id"])
     await call("tools_denied_tools", tools=["pay"])
     await call("server_metrics")
+    file = {"query": {"name": "a.log"}, "body": b"ok", "media_type": "application/octet-stream"}
+    upload = await asyncio.to_thread(send, operations["attachments_upload"].Case(**file), world.token)
+    asked = await call("requests_create", title="Ship?", attachments=[upload.json()["id"]])
+    download = operations["requests_download"].Case(path_parameters={"id": asked["id"], "number": 1})
+    assert (await asyncio.to_thread(send, download, world.token)).text == "ok"
+    called |= {"attachments_upload", "requests_download"}
     assert called == operations.keys()
     app = build_api(world.server.services, None, None, None, [])
     served = {(route.method, route.resource.canonical) for route in app.router.routes()}

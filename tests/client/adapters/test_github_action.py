@@ -144,3 +144,13 @@ async def test_a_rule_can_match_the_steps_tool_and_is_named_in_the_outputs(world
         await finish(await step(world, actors=("stranger",), tool="docs", **{"requested-by": "nobody"}))
     ).code == 0
     assert outputs(world).items() >= {"approved": "true", "source": "rule:main"}.items()
+
+
+async def test_each_line_of_attach_is_a_file_for_the_thread(world):
+    await world.start()
+    for name in ("--a b.log", "c.log"):
+        (world.folder / name).write_text(name)
+    asking, card = await step(world, attach="--a b.log\n  c.log\n\n"), await world.next_card()
+    assert [file["name"] for file in world.under(card)[0].files] == ["--a b.log", "c.log"]
+    await world.click(ANA, card, "Approve")
+    assert (await finish(asking)).code == 0

@@ -1,0 +1,1 @@
+"""Files that go with a request as evidence."""
