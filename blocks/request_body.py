@@ -98,6 +98,9 @@ def _excerpt(part: Part, budget: Budget, max_bytes: int, max_lines: int) -> Draw
 
     budget.room -= _EXCERPT_OVERHEAD
     skipped, rest = part.text[: part.focus], part._replace(text=part.text[part.focus :])
+    if part.focus:
+        # The summary above has already named what is at risk, so a shorter excerpt will do.
+        max_lines = max(2, max_lines // 2)
     # A summary is in order of risk, so its end says least.
     end_bytes, end_lines = (0, 0) if part.is_summary else (room // 3, max(1, max_lines // 3))
     start = rest.start(room, max_lines)

@@ -17,6 +17,8 @@ inputs:
     description: A UTF-8 file to show in place of `details`, such as a plan. At most 1 MiB.
   attach:
     description: Images, PDFs or logs to put in the card's thread, one path a line. At most 10, of 20 MiB each.
+  details-format:
+    description: How to show the details, which is text, markdown, diff or terraform.
   tool:
     description: The action's name, such as deploy. The policy's rules can match it, and `args.ref` and the like.
   policy:
@@ -72,6 +74,7 @@ runs:
         ASK_TITLE: ${{ inputs.title }}
         ASK_DETAILS_FILE: ${{ inputs.details-file }}
         ASK_ATTACH: ${{ inputs.attach }}
+        ASK_DETAILS_FORMAT: ${{ inputs.details-format }}
         ASK_TOOL: ${{ inputs.tool }}
         ASK_POLICY: ${{ inputs.policy }}
         ASK_TIMEOUT: ${{ inputs.timeout }}

@@ -56,6 +56,7 @@ def command(details: bytes) -> list[str]:
         args["rerun_by"] = rerun_by
     options = {
         "key": f"github:{run[1]}:{run[2]}:{step[:32]}",
+        "details-format": env["ASK_DETAILS_FORMAT"],
         "tool": env["ASK_TOOL"],
         "policy": env["ASK_POLICY"],
         "timeout": env["ASK_TIMEOUT"],

@@ -12,6 +12,7 @@ import click
 
 from bot.cli.policy import versions
 from bot.errors import OperatorError
+from hitl.cli.ask import read_details
 from hitl.cli.options import json_object
 from hitl.cli.output import tell
 from hitl.shared.durations import parse_duration
@@ -63,6 +64,7 @@ def check(file: Path | None) -> None:
 @click.option("--tool", help="[default: Bash, with a COMMAND]")
 @click.option("--args", callback=json_object, metavar="JSON", help="The tool's arguments, or @FILE.")
 @click.option("--facts", callback=json_object, metavar="JSON", help="The caller's facts, or @FILE.")
+@click.option("--plan", type=click.File(encoding="utf-8-sig"), help="A file with a Terraform plan's text.")
 @click.option("--caller", default="", help="The name of the token that asks.")
 @click.option("--requested-by", metavar="PERSON")
 @click.option(
@@ -88,6 +90,7 @@ def explain(file: Path | None, name: str | None, command: tuple[str, ...], **giv
     if command:
         text = command[0] if len(command) == 1 else shlex.join(command)
         given |= {"tool": given["tool"] or "Bash", "args": {**(given["args"] or {}), "command": text}}
+    given["plan"] = read_details(None, given["plan"])
     _, config = _load(file)
     name = name or (next(iter(config.policies)) if len(config.policies) == 1 else "default")
     if name not in config.policies:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from blocks.viewmodel.details.summary import summary_of
 from bot.api.requests.schemas import AskBody
 from bot.cli.policy import hours, stages
 from bot.cli.policy.dry_run import dry_run
@@ -44,12 +45,15 @@ def request_for(
     caller: str,
     requested_by: str | None,
     workspace: str | None,
+    plan: str | None = None,
 ) -> CreateRequest:
     """The request that the hook would send from `workspace`, or else from the working directory."""
     args, facts, cwd = args or {}, facts or {}, str(Path(workspace or ".").resolve())
     if tool in SHELL_TOOLS and isinstance(command := args.get("command"), str) and command.strip():
         facts = {"commands": [command], **facts}
     sent = {"title": "Explain", "policy": policy, "tool": tool, "args": args, "facts": facts}
+    if plan is not None:
+        sent |= {"details": plan, "details_format": "terraform"}
     described = workspace_of(tool, args, cwd, cwd if workspace else project_root(cwd) or cwd)
     try:
         body = AskBody.model_validate({**sent, "requested_by": requested_by, "workspace": described})
@@ -70,6 +74,7 @@ def explanation(config: Config, command: CreateRequest) -> Iterator[str]:
     )
 
     yield f"Action: {action.tool} {json.dumps(Masker().value(action.args), ensure_ascii=False)}"
+    yield from (f"{part.label}: {part.text}" for part in summary_of(content).parts[:1])
     if action.workspace:
         yield f"Workspace: {action.workspace.root}"
     yield from (f"Trigger: {one_line(mask(each.reason))}" for each in content.triggers)

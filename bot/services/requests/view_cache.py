@@ -99,6 +99,7 @@ class ViewCache:
         elif request.revises:
             before = await self._request_service.content_of(await self._request_service.get(request.revises))
         mask = partial(MaskedContent.of, content, before, reveal, feedback)
-        # Masking a large content takes long enough to block the event loop.
-        slow = before is not None or len(content.encoded) > MAX_MASKED_AT_ONCE
+        # Masking a large content, or parsing Markdown, takes long enough to block the event loop.
+        is_large = len(content.encoded) > MAX_MASKED_AT_ONCE
+        slow = before is not None or is_large or content.details_format == "markdown"
         return replace(await asyncio.to_thread(mask) if slow else mask(), edits=edits)

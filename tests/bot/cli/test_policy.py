@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli.policy.commands import policy
+from tests.support.plans import plan_of
 from tests.support.world import ANA
 
 CONFIG = """\
@@ -54,6 +55,18 @@ async def refund(world, amount, answer=None, **args):
     elif answer:
         await world.click(ANA, card, answer)
     return id
+
+
+async def test_explain_and_replay_read_a_plan_as_the_server_does(world, tmp_path):
+    await world.start()
+    await world.ask(tool="apply", details=plan_of(destroy=1), details_format="terraform")
+    rules = "[{name: keep, when: plan.destroy > 0, then: deny}]"
+    (tmp_path / "hitl.yaml").write_text(f"policies: {{default: {{approvers: [U0ANA], rules: {rules}}}}}")
+    (tmp_path / "plan.txt").write_text(plan_of(destroy=1))
+    explained = run("explain", "--tool", "apply", "--plan", "plan.txt")
+    assert ("Plan: 1 to destroy" in explained, "Verdict: deny (rule:keep)" in explained) == (True, True)
+    assert "the plan cannot be counted" in run("explain", "--tool", "apply")
+    assert "rule:keep" in await replay(world)
 
 
 def test_check_runs_the_examples_and_makes_no_database(tmp_path):

@@ -208,7 +208,10 @@ async def test_questions_are_all_posted_first_and_a_multi_select_keeps_every_pic
 def test_a_diff_leaves_nothing_out():
     assert diff_of("Edit", {"old_string": "", "new_string": "a\r\nb"}).endswith("\n+ a⟨U+000D⟩\n+ b")
     edit = {"old_string": "a", "new_string": "a\n", "replace_all": True}
-    assert diff_of("MultiEdit", {"edits": [edit]}) == "@@ every occurrence @@\n  a\n+ "
+    assert (
+        diff_of("MultiEdit", {"file_path": "f", "edits": [edit]})
+        == "--- f\n+++ f\n@@ every occurrence @@\n  a\n+ "
+    )
     assert diff_of("MultiEdit", {"edits": [edit | {"mode": "regex"}]}) == ""
 
 
