@@ -38,6 +38,11 @@ async def upload(world, name, data, token=None):
     return await world.http("POST", "/v1/attachments", token, params={"name": name}, data=data)
 
 
+async def stalling():
+    yield PNG
+    await asyncio.Event().wait()
+
+
 async def download(world, id, number, token=None):
     headers = {"Authorization": f"Bearer {token or world.token}"}
     async with world.session.get(
@@ -112,11 +117,6 @@ async def test_a_key_and_an_exact_grant_cover_only_the_same_files_and_slack_gets
 
 async def test_uploads_that_are_cut_off_or_never_used_are_bounded_and_removed(world, monkeypatch):
     await world.start()
-
-    async def stalling():
-        yield PNG
-        await asyncio.Event().wait()
-
     sending = asyncio.create_task(upload(world, "shot.png", stalling()))
     await world.slack.until(lambda: stored(world) == [1, 2])
     sending.cancel()
@@ -227,6 +227,34 @@ async def test_a_backup_holds_the_files_retention_erases_them_and_an_altered_one
     world.sql("UPDATE upload_chunks SET data = ?", b"using [fakery]\n")
     with pytest.raises(aiohttp.ClientError):
         await download(world, kept, 1)
+
+
+async def test_the_most_files_with_the_longest_names_fit_a_card_and_too_many_bytes_are_refused(
+    world, monkeypatch
+):
+    await world.start()
+    files = [(f"{number}" + '"\u200b' * 49, LOG[1]) for number in range(10)]
+    _, card = await world.ask("Deploy? " * 30, details="log\n" * 900, args={"n": 1}, attachments=files)
+    assert len(files_under(world, card)) == 10 and "follow in the thread" in card.visible_text
+    assert world.calls("chat.postMessage")[-1].error is None
+
+    monkeypatch.setattr("hitl.shared.attachments.MAX_REQUEST_BYTES", 400_000)
+    body = {"title": "Deploy?", "attachments": [(await upload(world, *SHOT))[1]["id"]] * 2}
+    assert (await world.http("POST", "/v1/requests", json=body))[0] == 413
+
+
+async def test_one_token_s_stalled_uploads_keep_no_other_token_waiting(world, monkeypatch):
+    await world.start()
+    monkeypatch.setattr("bot.api.attachments._MAX_QUEUE_SECONDS", 0.05)
+    stalled = [asyncio.create_task(upload(world, "shot.png", stalling())) for _ in range(4)]
+    await world.slack.until(lambda: stored(world) == [4, 8])
+    assert [(await upload(world, *LOG, token))[0] for token in (None, world.make_token("other"))] == [
+        503,
+        200,
+    ]
+    for each in stalled:
+        each.cancel()
+    await world.slack.until(lambda: stored(world) == [1, 1])
 
 
 async def test_hitl_run_attaches_files(world):

@@ -27,7 +27,7 @@ async def test_a_move_to_postgresql_keeps_the_chain_the_cards_and_what_was_owed(
     assert await world.client.claim(spent)
     waiting, card = await world.ask("Waiting")
     world.slack.fail("chat.postMessage", "service_unavailable")
-    owed, _ = await world.ask("Owed")
+    owed, _ = await world.ask("Owed", attachments=[("a.pdf", b"%PDF-1.7\0\xff\\")])
     command = partial(CliRunner(env={"HITL_DATABASE_URL": world.database_url}).invoke, db)
     assert "stop it first" in str(command(["copy", postgres_url]).exception)
 
@@ -44,7 +44,8 @@ async def test_a_move_to_postgresql_keeps_the_chain_the_cards_and_what_was_owed(
     assert (bool(again), again.args) == (False, {"nul": "\0", "tab": "\t\\N"})
     await world.click(BEN, card, "Approve")
     assert await world.client.claim(waiting)
-    assert world.card_of(owed)
+    (file,) = world.under(world.card_of(owed))[0].files
+    assert world.slack.file_content(file["id"]) == b"%PDF-1.7\0\xff\\"
 
 
 async def test_a_copy_that_fails_midway_says_why_and_can_be_made_again(world):

@@ -45,6 +45,11 @@ async def test_the_doctor_has_slack_check_a_sample_of_each_surface(world):
     assert ("error: Slack refuses a card" in found, LOGGED in found) == (True, True)
 
 
+async def test_the_doctor_only_warns_of_an_app_that_cannot_upload_files(world):
+    world.slack.scopes.remove("files:write")
+    assert "warning: missing scope: files:write, so cards link to the dashboard" in await findings(world)
+
+
 async def test_a_certificate_that_is_not_trusted_is_named_as_the_cause(world):
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)

@@ -147,7 +147,7 @@ async def test_a_rule_can_match_the_steps_tool_and_is_named_in_the_outputs(world
 
 
 async def test_each_line_of_attach_is_a_file_for_the_thread(world):
-    await world.start()
+    await world.start(config=ALIASES)
     for name in ("--a b.log", "c.log"):
         (world.folder / name).write_text(name)
     asking, card = await step(world, attach="--a b.log\n  c.log\n\n"), await world.next_card()
