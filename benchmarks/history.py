@@ -145,6 +145,7 @@ def _fill(count: int, database: Database, config: Config) -> None:
         with database.session(writes=True) as session:
             for table, rows in copies.items():
                 session.load(table, rows)
+            session.number_after(events, last_event)
             audit_log.seal(session, now)
             indexing.save(session, entries)
     indexing.catch_up(database.connect)

@@ -95,7 +95,9 @@ def _as_json(value: Person | Answer | Question) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> str:
-    text = _in_words(value)
+    if not value:
+        return ""
+    text = value if isinstance(value, str) else _in_words(value)
     if len(text) > _MAX_CELL:
         text = f"{text[:_MAX_CELL]}… ({len(text) - _MAX_CELL:,} more characters are in the JSON Lines report)"
     return as_text(text)
@@ -118,6 +120,6 @@ def _in_words(value: Any) -> str:
             return "\n".join(map(_in_words, value))
         case list():
             return "; ".join(map(_in_words, value))
-        case dict() if value:
+        case dict():
             return json.dumps(value, ensure_ascii=False)
-    return str(value or "")
+    return str(value)

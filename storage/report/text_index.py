@@ -15,6 +15,7 @@ from storage.report.words import Word
 
 BLOCK_SIZE = 16_384
 _PAGES_PER_MERGE = 50
+_MAX_LISTED = 5
 
 _ADD = Statement(text("INSERT INTO report_index (rowid, terms) VALUES (:number, :terms)"))
 _REMOVE = Statement(
@@ -22,6 +23,7 @@ _REMOVE = Statement(
 )
 _REBUILD = Statement(text("INSERT INTO report_index (report_index) VALUES ('rebuild')"))
 _MERGE = Statement(text("INSERT INTO report_index (report_index, rank) VALUES ('merge', :pages)"))
+_FIRST_TERM = Statement(text("SELECT term FROM report_index_terms WHERE term >= :start LIMIT 1"))
 _SQLITE_MATCH = "SELECT rowid FROM report_index WHERE report_index MATCH :query"
 # The expression is that of the index. Neither it nor the cast parses text, so no locale has a say.
 _POSTGRES_MATCH = (
@@ -83,18 +85,38 @@ def matches(session: Session, condition: Condition, numbers: range, limit: int) 
     """The first of those rows that meet the condition. They lie in one block, and may be descending."""
     low, high = sorted((numbers[0], numbers[-1]))
     statement = _MATCHES[session.dialect.name, "ASC" if numbers.step > 0 else "DESC"]
-    query = _query(condition, low // BLOCK_SIZE, _is_sqlite(session))
+    if (query := _query(session, condition, low // BLOCK_SIZE)) is None:
+        return []
     return [number for (number,) in session.all(statement, query=query, low=low, high=high, limit=limit)]
 
 
-def _query(condition: Condition, block: int, is_sqlite: bool) -> str:
-    """A term holds only letters, marks and digits, so nothing in it can end the quotes."""
+def _query(session: Session, condition: Condition, block: int) -> str | None:
+    """None if nothing can match. A term holds only letters, marks and digits, so it cannot end its quotes."""
+    is_sqlite = _is_sqlite(session)
     if isinstance(condition, Word):
-        quoted, wildcard = ('"{}{}"', "*") if is_sqlite else ("'{}{}'", ":*")
-        return quoted.format(block, condition.text) + (wildcard if condition.is_prefix else "")
+        term = f"{block}{condition.text}"
+        if not is_sqlite:
+            return f"'{term}':*" if condition.is_prefix else f"'{term}'"
+        return _prefix_query(session, term) if condition.is_prefix else f'"{term}"'
+    parts = []
+    for each in condition.conditions:
+        if part := _query(session, each, block):
+            parts.append(part)
+        elif isinstance(condition, AllOf):
+            return None
     both, either = (" AND ", " OR ") if is_sqlite else (" & ", " | ")
-    operator = both if isinstance(condition, AllOf) else either
-    return f"({operator.join(_query(each, block, is_sqlite) for each in condition.conditions)})"
+    return f"({(both if isinstance(condition, AllOf) else either).join(parts)})" if parts else None
+
+
+def _prefix_query(session: Session, prefix: str) -> str | None:
+    """FTS5 reads every match of a prefix, but skips through those of whole terms. So a few are listed."""
+    found: list[str] = []
+    while len(found) <= _MAX_LISTED:
+        row = session.one(_FIRST_TERM, start=f"{found[-1]} " if found else prefix)
+        if not (row and row[0].startswith(prefix)):
+            return "({})".format(" OR ".join(f'"{term}"' for term in found)) if found else None
+        found.append(row[0])
+    return f'"{prefix}"*'
 
 
 def _is_sqlite(session: Session) -> bool:

@@ -12,6 +12,7 @@ from storage import requests
 from storage.backup import copying
 from storage.db.database import SCHEMAS, Database
 from storage.db.tables import metadata
+from storage.report import search
 from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 ADDED_IN_SCHEMA_5 = [
@@ -88,6 +89,7 @@ async def test_a_lead_keeps_the_rights_that_an_escalation_under_schema_4_gave(wo
     world.sql("UPDATE requests SET state = ?", json.dumps(flat))
     for statement in (
         *(f"DROP TABLE {table}" for table in ADDED_IN_SCHEMA_5),
+        "DROP TABLE IF EXISTS report_index_terms",
         "DROP TABLE IF EXISTS report_index",
         "DROP INDEX requests_not_by_rule",
         "DROP INDEX requests_not_by_rule_for",
@@ -111,3 +113,12 @@ def test_a_damaged_row_does_not_stop_the_upgrade_of_the_others(tmp_path):
         connection.execute("UPDATE requests SET state = 'noon' WHERE status = 'rejected'")
     with Database(url).session() as session:
         assert requests.get_by_key(session, "shop", "half").voters == (ANA,)
+
+
+def test_the_upgrade_indexes_the_history_and_claims_no_name_or_version_for_it(tmp_path):
+    copy = Database(f"sqlite:///{tmp_path}/copy.db")
+    copying.move(Database(written_by(4, tmp_path / "old.db")), copy)
+    with copy.session() as session:
+        (entry,) = search.entries(session, search.Query("half appr"))
+    (vote,) = entry.answers
+    assert (vote.by.id, vote.at, vote.by.name, entry.policy_version) == (ANA, START, None, None)

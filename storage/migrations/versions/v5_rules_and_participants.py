@@ -68,6 +68,7 @@ def _add_report() -> None:
             "CREATE VIRTUAL TABLE report_index USING fts5(terms, content=report_rows, content_rowid=number, "
             "tokenize=ascii, detail=none, columnsize=0)"
         )
+        op.execute("CREATE VIRTUAL TABLE report_index_terms USING fts5vocab(report_index, instance)")
     else:
         # With fastupdate, each of a search's many look-ups would read a list of recent changes.
         op.execute(
