@@ -80,6 +80,8 @@ class Content:
     # None for plain text, so that a call from before there were formats keeps its fingerprint.
     details_format: str | None = None
     attachments: tuple[Attachment, ...] = ()
+    # The tool is another server's, so its name says nothing of what it does.
+    proxied: bool = False
     # The server's reading of the facts.
     triggers: tuple[Trigger, ...] = ()
 

@@ -116,7 +116,7 @@ def admit(
         triggers = (_ASKED_BEFORE,)
 
     case = _Case(command, action, history, context, matches, triggers, contested)
-    return (
+    admission = (
         case.while_disabled()
         or case.asked_by_a_rule()
         or case.allowed_by_rules()
@@ -124,6 +124,9 @@ def admit(
         or case.auto_approved()
         or case.asked()
     )
+    if admission.verdict == Verdict.ASK and command.joins and (warning := _no_result(history.same_action)):
+        return replace(admission, triggers=(*admission.triggers, warning))
+    return admission
 
 
 @dataclass(frozen=True)
@@ -226,6 +229,14 @@ class _Case:
             grants=grants,
             offer=offer,
         )
+
+
+def _no_result(same_action: Sequence[Request]) -> Trigger | None:
+    """A proxy that was killed while its tool ran asks again, and people would take that for a first try."""
+    last = next(filter(lambda each: each.claim.claimed_at is not None, same_action), None)
+    if not (last and last.voters and last.result is None):
+        return None
+    return Trigger("no_result", f"The same call was started under {last.id}, and may have taken effect")
 
 
 def _is_contested(history: History, unsettled: Sequence[Request]) -> bool:

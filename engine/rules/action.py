@@ -39,6 +39,7 @@ class Action:
     plan: str | None = None
     # The hashes of its attachments. Rules do not see them, but a grant for this exact action does.
     file_hashes: tuple[str, ...] = ()
+    proxied: bool = False
 
     @classmethod
     def of(cls, content: Content) -> Self:
@@ -51,6 +52,7 @@ class Action:
             content.workspace,
             plan,
             file_hashes=content.file_hashes,
+            proxied=content.proxied,
         )
 
     @cached_property

@@ -26,6 +26,9 @@ class Conditions:
         """For an allow rule: the parts of the action that it certainly covers."""
         if self.tools and not (action.tool and any(fnmatchcase(action.tool, each) for each in self.tools)):
             return frozenset()
+        # Another server's `shell` may not be bash: to cmd.exe, `echo 'a & del b'` is two commands.
+        if self.preset and action.proxied:
+            return frozenset()
         parts = self.preset.parts_of(action) if self.preset else action.parts
         if self.patterns:
             parts &= _covered(action, self.patterns)

@@ -140,6 +140,9 @@ class AskBody(StrictModel):
     args: JsonObject = Field(default_factory=dict)
     tool: Tool | None = None
     workspace: WorkspaceBody | None = None
+    proxied: Annotated[
+        StrictBool, Field(description="The tool is another server's, so no preset allows it.")
+    ] = False
     policy: Identifier = "default"
     key: Identifier | None = None
     timeout: Annotated[
@@ -236,6 +239,7 @@ class AskBody(StrictModel):
             task_id=self.task_id,
             metadata=self.metadata,
             tool=self.tool,
+            proxied=self.proxied,
             workspace=Workspace(**dict(self.workspace)) if self.workspace else None,
         )
 

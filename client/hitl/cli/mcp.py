@@ -120,7 +120,8 @@ def proxy(
     approvals = Approvals("mcp", policy=policy, requested_by=requested_by, timeout=timeout, editable=editable)
     with _needs_the_sdk():
         from hitl.adapters.mcp.proxy.main import serve
-    asyncio.run(serve(Options(upstream, address, name, workflow_id, wait, upstream_timeout), approvals))
+    options = Options(upstream, address, name, workflow_id, wait, upstream_timeout, hitl_token)
+    asyncio.run(serve(options, approvals))
 
 
 COMMANDS = (mcp,)

@@ -19,7 +19,8 @@ PAY = {
     "$defs": {"note": NOTE},
 }
 TOOLS = {"pay": PAY} | {
-    name: {"type": "object"} for name in ("balance", "drop", "slow", "finish", "change", "die", "Read")
+    name: {"type": "object"}
+    for name in ("balance", "drop", "slow", "finish", "change", "die", "Read", "shell")
 }
 CAPABILITIES = {"tools": {"listChanged": True}, "resources": {"subscribe": True}, "prompts": {}}
 unfinished = []

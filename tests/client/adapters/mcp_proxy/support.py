@@ -16,20 +16,18 @@ RULES = [
 
 
 @asynccontextmanager
-async def proxy_server(world, target=None, wait=20, upstream_timeout=20, **settings):
+async def proxy_server(world, target=None, wait=20, upstream_timeout=20, url=None, **settings):
+    from hitl.adapters.mcp.proxy import main
     from hitl.adapters.mcp.proxy.client import ProxyClient
-    from hitl.adapters.mcp.proxy.gate import Gate
-    from hitl.adapters.mcp.proxy.server import ProxyServer
-    from hitl.adapters.mcp.proxy.upstream import Upstream
 
     bank = (sys.executable, "-S", str(Path(__file__).with_name("bank.py")), str(world.folder))
     target = target or Command.without_secrets(bank, [world.token])
-    options = Options(target, None, None, None, wait, upstream_timeout)
+    options = Options(target, None, None, None, wait, upstream_timeout, world.token)
     async with (
-        ProxyClient(world.url, world.token, patience=0.5) as client,
-        Upstream(target, upstream_timeout) as upstream,
+        ProxyClient(url or world.url, world.token, patience=0.5) as client,
+        main.proxy_server(client, options, Approvals("mcp", **settings)) as server,
     ):
-        yield ProxyServer(upstream, Gate(client, upstream, Approvals("mcp", **settings), options))
+        yield server
 
 
 @asynccontextmanager

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+from contextlib import nullcontext
 
 import pytest
 
+from hitl.adapters.mcp.proxy.options import Command, Options, Url
 from tests.client.adapters.mcp_proxy.support import RULES, calls, proxied, received, said
 from tests.support.world import ANA
 
@@ -45,6 +47,7 @@ async def test_rules_decide_at_once_and_nothing_else_gets_past_them(world, monke
         assert [each.is_error for each in both] == [False, False]
         assert "denied by the rule no-drop: Never." in said(await host.call_tool("drop", {}))
         assert "Still pending" in said(await host.call_tool("Read", {"file_path": "notes.txt"}))
+        assert "Still pending" in said(await host.call_tool("shell", {"command": "echo 'a & del b'"}))
         for args in ({"amount": "5"}, {"amount": 5, "to": "me"}):
             assert "The arguments are not valid" in said(await host.call_tool("pay", args))
         with pytest.raises(MCPError, match="Unknown tool: BALANCE"):
@@ -81,16 +84,14 @@ async def test_the_upstream_gets_what_the_card_showed_with_defaults_and_edits(wo
     ]
 
 
-async def test_identical_calls_share_one_card_and_one_run_and_a_later_one_asks_again(world):
+async def test_identical_calls_share_one_card_and_only_one_succeeds_and_a_later_one_asks_again(world):
     await world.start()
     async with proxied(world) as host:
-        waiting = await asyncio.gather(started(host, "pay", PAY), started(host, "pay", FILLED))
+        waiting = [await started(host, "pay", args) for args in (PAY, FILLED)]
         await world.click(ANA, await world.next_card(), "Approve")
-        results = await asyncio.gather(*waiting)
-        assert sorted((each.is_error, "ran once" in said(each)) for each in results) == [
-            (False, False),
-            (False, True),
-        ]
+        older, newer = await asyncio.gather(*waiting)
+        assert not newer.is_error and json.loads(said(newer)) == FILLED
+        assert older.is_error and "the tool ran once" in said(older) and said(newer) in said(older)
         assert len(world.cards()) == 1
         later = await started(host, "pay", PAY)
         await world.answer(ANA, await world.next_card(2), "Reject", "Paid already")
@@ -100,11 +101,55 @@ async def test_identical_calls_share_one_card_and_one_run_and_a_later_one_asks_a
 
 async def test_two_proxies_that_wait_on_one_approval_make_one_call(world):
     await world.start()
-    async with proxied(world) as one, proxied(world) as other:
-        waiting = [await started(host, "pay", PAY) for host in (one, other)]
+    async with (
+        world.replica() if world.on_postgres else nullcontext(world) as replica,
+        proxied(world) as one,
+        proxied(world, url=replica.url) as other,
+    ):
+        waiting = await asyncio.gather(*(started(host, "pay", PAY) for host in (one, other)))
         await world.click(ANA, await world.next_card(), "Approve")
         assert sorted(each.is_error for each in await asyncio.gather(*waiting)) == [False, True]
-    assert calls(world, "pay") == [FILLED]
+    assert calls(world, "pay") == [FILLED] and len(world.cards()) == 1
+
+
+async def test_an_approval_for_staging_is_not_used_by_a_proxy_for_production(world, monkeypatch):
+    async def pay(**environment):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        async with proxied(world, wait=0.01) as host:
+            return await host.call_tool("pay", PAY)
+
+    await world.start()
+    await pay(BANK="staging", SHLVL="1")
+    await world.click(ANA, await world.next_card(), "Approve")
+    assert "Still pending" in said(await pay(BANK="production")) and calls(world, "pay") == []
+    assert not (await pay(BANK="staging", SHLVL="2")).is_error
+
+
+def test_another_account_or_machine_is_another_upstream(monkeypatch):
+    def identity(upstream, token="token"):
+        return Options(upstream, None, "shop", None, 1, 1, token).identity
+
+    test, live = (Url("http://127.0.0.1/mcp", {"authorization": key}) for key in ("test", "live"))
+    assert len({identity(test), identity(live), identity(live, "another token")}) == 3
+    here = identity(Command(("server",), {}))
+    monkeypatch.setattr("socket.gethostname", lambda: "another machine")
+    assert identity(Command(("server",), {})) != here
+
+
+async def test_a_new_deny_rule_stops_a_retry_and_hosts_hear_that_the_list_has_changed(world, monkeypatch):
+    monkeypatch.setattr("hitl.adapters.mcp.proxy.tool_list._CHECK_SECONDS", 0.05)
+    await world.start(rules=RULES)
+    async with proxied(world, wait=0.01) as host, host.listen(tools_list_changed=True) as changes:
+        await host.list_tools()
+        await host.call_tool("pay", PAY)
+        await world.click(ANA, await world.next_card(), "Approve")
+        await world.restart(rules=[{"name": "freeze", "tool": "pay", "then": "deny"}])
+        assert "denied by the rule freeze" in said(await host.call_tool("pay", PAY))
+        await asyncio.wait_for(anext(changes), 20)
+        listed = [each.name for each in (await host.list_tools()).tools]
+        assert "drop" in listed and "pay" not in listed
+    assert calls(world, "pay") == []
 
 
 async def test_an_answer_that_comes_while_the_host_is_away_waits_for_its_retry(world):
@@ -120,6 +165,23 @@ async def test_an_answer_that_comes_while_the_host_is_away_waits_for_its_retry(w
         assert calls(world, "pay") == []
         assert json.loads(said(await host.call_tool("pay", PAY))) == FILLED
     assert len(world.cards()) == 2
+
+
+async def test_people_and_the_model_are_warned_of_a_run_that_gave_no_result(world):
+    await world.start()
+    async with proxied(world, wait=0.01) as host:
+        await host.call_tool("pay", PAY)
+        (first,) = await world.client.pending()
+        await world.click(ANA, await world.next_card(), "Approve")
+        assert await world.client.claim(first.id)  # As a proxy does just before it is killed.
+        warning = f"The same call was started under {first.id}, and may have taken effect"
+        again = said(await host.call_tool("pay", PAY))
+        assert warning in again and "not run" not in again
+        card = await world.next_card(2)
+        assert warning in card.visible_text
+        await world.click(ANA, card, "Approve")
+        assert not (await host.call_tool("pay", PAY)).is_error
+        assert "The tool was not run" in said(await host.call_tool("pay", PAY))
 
 
 async def test_a_lapsed_approval_is_asked_for_again(world):
@@ -143,12 +205,13 @@ async def test_a_result_that_outlasts_the_wait_is_kept_and_a_cancellation_reache
         await world.click(ANA, await world.next_card(), "Approve")
         assert "Still running" in said(await (await started(host, "slow", until=0.5)))
         await host.call_tool("finish", {})
-        assert said(await host.call_tool("slow", {})) == '"at last"'
+        assert said(await host.call_tool("slow", {})).startswith('"at last"')
 
         await host.call_tool("slow", {})
         await world.click(ANA, await world.next_card(2), "Approve")
         await cancel(await started(host, "slow", until=0.5))
         assert "cancelled. The tool may or may not" in said(await host.call_tool("slow", {}))
+        assert "Cancelled while it ran" in (await world.next_card(2)).visible_text
         await host.call_tool("balance", {})
     assert (len(calls(world, "slow")), len(received(world, "notifications/cancelled"))) == (2, 1)
 

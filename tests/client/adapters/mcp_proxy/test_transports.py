@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 
 import psutil
 import pytest
+from aiohttp import web
 from aiohttp.test_utils import TestServer
 from click.testing import CliRunner
 
@@ -210,6 +211,21 @@ async def test_an_http_upstream_gets_its_own_token_and_never_the_hosts(world, mo
             assert (await call).structured_content == {"result": "5 EUR"}
             assert type(await anext(changes)).__name__ == "ToolsListChanged"
     assert tokens == ["Bearer the-shops-token"]
+
+
+@pytest.mark.parametrize(("status", "problem"), [(401, "refused the proxy's credentials"), (307, "Redirect")])
+async def test_an_http_upstreams_refusal_is_named_without_the_key_in_its_address(status, problem):
+    from hitl.adapters.mcp.proxy.upstream import Upstream, UpstreamFailed
+
+    async def refuse(_):
+        return web.Response(status=status, headers={"Location": "/moved/the-key"})
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", refuse)
+    async with TestServer(app) as server:
+        with pytest.raises(UpstreamFailed, match=problem) as failure:
+            await Upstream(Url(str(server.make_url("/the-key")), {}), 20).__aenter__()
+    assert "the-key" not in str(failure.value)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Spends a person's approval on one call to the upstream, whose result every waiting call shares."""
+"""Spends a person's approval on one call to the upstream, whose result goes to one of the calls that wait."""
 
 import asyncio
 from contextlib import suppress
@@ -16,7 +16,6 @@ from hitl.adapters.mcp.proxy.upstream import Upstream, UpstreamFailed
 from hitl.errors import HitlError
 
 _REPORT_SECONDS = 2
-_SHARED = "This result is that of an earlier, identical call. The tool ran once."
 
 
 class ApprovedCall:
@@ -59,8 +58,16 @@ class ApprovedCall:
         if self._task.cancelled():
             outcome = results.MAY_HAVE_RUN if self._was_sent else results.NOT_RUN
             return results.error(f"An earlier, identical call was approved and then cancelled. {outcome}")
-        is_shared, self._was_collected = self._was_collected and self._was_sent, True
-        return results.with_note(self._task.result(), _SHARED) if is_shared else self._task.result()
+        return self._task.result()
+
+    def hand_over(self, result: types.CallToolResult, is_newest: bool, is_late: bool) -> types.CallToolResult:
+        """One run is a success for one call only, or a host that meant two payments would count two."""
+        if not self._was_sent or self._task.cancelled():
+            return result
+        if self._was_collected or not is_newest:
+            return results.of_another_call(result)
+        self._was_collected = True
+        return results.with_note(result, results.KEPT) if is_late else result
 
     async def _run(self) -> types.CallToolResult:
         try:
@@ -100,6 +107,9 @@ class ApprovedCall:
         except UpstreamFailed as error:
             await self._report(f"{error} The tool may or may not have taken effect.", ok=False)
             return results.error(f"{error} {results.MAY_HAVE_RUN}")
+        except asyncio.CancelledError:
+            await self._report("Cancelled while it ran. The tool may or may not have taken effect.", ok=False)
+            raise
         except MCPError as error:
             result = results.error(f"The upstream MCP server answered with an error: {error.message}")
         await self._report(

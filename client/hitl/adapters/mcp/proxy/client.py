@@ -15,7 +15,8 @@ class ProxyClient(AsyncClient):
         What a rule or a grant allows comes back claimed.
         """
         given = {name: value for name, value in fields.items() if value is not None}
-        body = given | {"title": title, "key": f"auto:{nonce()}", "join": True, "claim_nonce": nonce()}
+        own = {"key": f"auto:{nonce()}", "join": True, "claim_nonce": nonce(), "proxied": True}
+        body = {**given, "title": title, **own}
         return await self._run(
             self._flows.call_with_retry("POST", "/v1/requests", encode(body), _read_claimed)
         )

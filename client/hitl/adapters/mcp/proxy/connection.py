@@ -28,6 +28,8 @@ class Connection:
         self._on_event = on_event
         self._session: asyncio.Future[ClientSession] = asyncio.get_running_loop().create_future()
         self._closing = asyncio.Event()
+        # The SDK reports every HTTP error in the same words.
+        self.was_unauthorized = False
         self._listeners: list[asyncio.Task[None]] = []
         self._task = asyncio.create_task(self._run())
 
@@ -92,6 +94,7 @@ class Connection:
                 # Calls in progress each hold a connection, so a limit would queue others behind them.
                 limits = httpx2.Limits(max_connections=None)
                 http = httpx2.AsyncClient(headers=self._target.headers, timeout=timeout, limits=limits)
+                http.event_hooks["response"].append(self._on_response)
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(self._target.address, http_client=http)
             client = Client(
@@ -102,6 +105,9 @@ class Connection:
                 cache=None,
             )
             yield (await stack.enter_async_context(client)).session
+
+    async def _on_response(self, response: httpx2.Response) -> None:
+        self.was_unauthorized = response.status_code in (401, 403)
 
     async def _on_message(self, message: Any) -> None:
         if isinstance(message, Exception):

@@ -1,7 +1,6 @@
 """The only way from a host's tool call to the upstream."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import mcp_types as types
@@ -18,7 +17,7 @@ from hitl.adapters.mcp.proxy.progress import Progress
 from hitl.adapters.mcp.proxy.upstream import Upstream, UpstreamFailed
 from hitl.decision import Decision
 from hitl.errors import HitlError, Refused
-from hitl.shared.actions import shortened, tool_name
+from hitl.shared.actions import shortened
 from hitl.shared.constants import Code, Status
 
 _PROGRESS_SECONDS = 5
@@ -36,6 +35,8 @@ class _Asked:
     request_id: str
     schema: Values
     approved: ApprovedCall | None = None
+    # The calls that are waiting for it, oldest first.
+    calls: list[Progress] = field(default_factory=list)
     used_at: float = field(default_factory=time.monotonic)
 
     @property
@@ -56,17 +57,9 @@ class Gate:
         self._wait = options.wait
         self._name = shortened(options.name or upstream.default_name)
         # Both stay the same across restarts, so that a new process joins the requests of the last.
-        self._identity = digest([self._name, options.upstream.identity])
+        self._identity = options.identity
         self._workflow_id = options.workflow_id or f"mcp:{self._name}:{self._identity[:12]}"
         self._asked: dict[str, _Asked] = {}
-
-    async def list_tools(self) -> list[types.Tool]:
-        tools = {name: (tool_name(name), tool) for name, tool in (await self._upstream.list_tools()).items()}
-        names, denied = [name for name, _ in tools.values() if name], set()
-        # Hosts keep the list, so an outage must not empty it. Every call is judged in any case.
-        with suppress(HitlError):
-            denied = await self._client.denied_tools(names, self._approvals.settings.get("policy"))
-        return [tool for name, tool in tools.values() if name and name not in denied]
 
     async def call_tool(self, name: str, arguments: Values, progress: Progress) -> types.CallToolResult:
         until = time.monotonic() + self._wait
@@ -100,6 +93,8 @@ class Gate:
             if not (decision or decision.is_open):
                 return results.error(refusal_text(decision))
             asked = self._remember(key, _Asked(decision.id, schema))
+        asked.calls.append(progress)
+        is_late = asked.approved is not None and not asked.approved.is_running
         try:
             decision = await self._wait_for_people(asked, until, progress)
             if asked.approved is None and decision:
@@ -110,11 +105,16 @@ class Gate:
                 )
                 if result is None:
                     return results.running(asked.request_id)
+                # Of calls that overlap, the host may have given up on all but the newest.
+                result = asked.approved.hand_over(
+                    result, is_newest=asked.calls[-1] is progress, is_late=is_late
+                )
             elif decision.is_open:
-                return results.pending(asked.request_id)
+                return results.pending(asked.request_id, decision.triggers.get("no_result"))
             else:
                 result = results.error(refusal_text(_as_refusal(decision)))
         finally:
+            asked.calls.remove(progress)
             asked.used_at = time.monotonic()
         self._forget(key, asked)
         return result
@@ -143,19 +143,21 @@ class Gate:
         return decision
 
     async def _earlier(self, key: str, schema: Values) -> _Asked | None:
-        """The same call's earlier request, if it still has something to give."""
+        """The same call's earlier request, if the tool has started or a person has said no.
+
+        Any other is joined by asking again, so that a denial that has come since then applies.
+        """
         if not (asked := self._asked.get(key)):
             return None
         if asked.approved and asked.approved.was_dropped_unsent:
             asked.approved = None
-        if not asked.is_stale and (
-            asked.approved or await self._still_applies(asked, schema) or asked.approved
-        ):
-            return asked
-        self._forget(key, asked)
-        return None
+        if asked.is_stale:
+            self._forget(key, asked)
+            return None
+        # Another call may start the tool while the server is being asked.
+        return asked if asked.approved or await self._was_refused(asked, schema) or asked.approved else None
 
-    async def _still_applies(self, asked: _Asked, schema: Values) -> bool:
+    async def _was_refused(self, asked: _Asked, schema: Values) -> bool:
         try:
             decision = await self._client.get(asked.request_id)
             if decision.is_open and asked.schema != schema:
@@ -164,13 +166,17 @@ class Gate:
             if refusal.code not in (Code.NOT_FOUND, Code.TOO_LATE):
                 raise
             return False
-        has_news = bool(decision) or decision.is_open or decision.status in _ANSWERED_NO
-        return has_news and asked.schema == schema
+        return decision.status in _ANSWERED_NO and asked.schema == schema
 
     def _remember(self, key: str, asked: _Asked) -> _Asked:
         self._asked = {other: each for other, each in self._asked.items() if not each.is_stale}
-        known = self._asked.setdefault(key, asked)
-        return known if known.request_id == asked.request_id else asked
+        known = self._asked.get(key)
+        if known and known.request_id == asked.request_id:
+            return known
+        # The result of a tool that has started must stay where a retry finds it.
+        if not (known and known.approved):
+            self._asked[key] = asked
+        return asked
 
     def _forget(self, key: str, asked: _Asked) -> None:
         if self._asked.get(key) is asked:

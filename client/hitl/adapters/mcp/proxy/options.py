@@ -1,7 +1,10 @@
 """What the proxy is told on its command line and in its environment. It imports nothing of the MCP SDK."""
 
+import hmac
+import json
 import os
 import re
+import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +18,12 @@ _MIN_TOKEN_CHARACTERS = 16
 _MAX_PORT = 65535
 # A token of any kind that `hitl token create` makes.
 _HITL_TOKEN = re.compile(r"hitl_[a-z]_[\w-]{20}")
+# Shells, terminals, systemd and hosts set these anew at each start, and they choose no account or database.
+_SESSION_VARIABLE = re.compile(
+    r"_|SHLVL|(OLD)?PWD|COLUMNS|LINES|WINDOWID|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)|TMUX(_PANE)?|STY"
+    r"|I?TERM_SESSION_ID|WT_SESSION|XDG_SESSION_ID|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID"
+    r"|CLAUDE_(CODE_SESSION_ID|CODE_SSE_PORT|PID)|VSCODE_\w+"
+)
 
 
 @dataclass(frozen=True)
@@ -33,9 +42,12 @@ class Command:
         return cls(words, environment)
 
     @property
-    def identity(self) -> list[str]:
-        # The same words mean other files in another directory.
-        return [str(Path.cwd()), *self.words]
+    def identity(self) -> list[object]:
+        """The same words reach other data on another machine, in another folder or with other settings."""
+        lasting = {
+            name: each for name, each in self.environment.items() if not _SESSION_VARIABLE.fullmatch(name)
+        }
+        return [socket.gethostname(), str(Path.cwd()), self.words, lasting]
 
 
 @dataclass(frozen=True)
@@ -72,8 +84,9 @@ class Url:
         return cls(address, headers)
 
     @property
-    def identity(self) -> list[str]:
-        return [self.address]
+    def identity(self) -> list[object]:
+        """The credentials say whose account it is."""
+        return [self.address, self.headers]
 
 
 @dataclass(frozen=True)
@@ -110,6 +123,13 @@ class Options:
     wait: float
     # How many seconds the upstream may be silent about a call.
     upstream_timeout: float
+    hitl_token: str = field(repr=False)
+
+    @property
+    def identity(self) -> str:
+        """The same for the same upstream. It is keyed, so that no password can be guessed from it."""
+        described = json.dumps([self.name, self.upstream.identity], sort_keys=True)
+        return hmac.new(self.hitl_token.encode(), described.encode(), "sha256").hexdigest()[:40]
 
 
 def _token(variable: str) -> str:

@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 
 from hitl.adapters.mcp.proxy.gate import Gate
 from hitl.adapters.mcp.proxy.progress import Progress
+from hitl.adapters.mcp.proxy.tool_list import ToolList
 from hitl.adapters.mcp.proxy.upstream import NEEDS_INPUT, Upstream, UpstreamFailed
 
 Context = ServerRequestContext[Any]
@@ -41,7 +42,7 @@ _MAX_UNSENT_CHANGES = 1000
 
 
 class ProxyServer(Server[Any]):
-    def __init__(self, upstream: Upstream, gate: Gate) -> None:
+    def __init__(self, upstream: Upstream, tool_list: ToolList, gate: Gate) -> None:
         info, offered = upstream.info, upstream.capabilities
         super().__init__(
             info.name,
@@ -53,6 +54,7 @@ class ProxyServer(Server[Any]):
         )
         self.middleware.clear()
         self._upstream = upstream
+        self._tool_list = tool_list
         self._gate = gate
         self._listen_handler = ListenHandler(upstream.events)
         self._may_subscribe = bool(offered.resources and offered.resources.subscribe)
@@ -80,7 +82,7 @@ class ProxyServer(Server[Any]):
 
     async def _list_tools(self, _: Context, __: types.PaginatedRequestParams) -> types.ListToolsResult:
         with _failure_as_error():
-            return types.ListToolsResult(tools=await self._gate.list_tools())
+            return types.ListToolsResult(tools=await self._tool_list.tools())
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         """Only the name and the arguments go on. Nobody approves `_meta`, `task` or `inputResponses`."""

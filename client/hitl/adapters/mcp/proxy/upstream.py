@@ -1,6 +1,7 @@
 """The server behind the proxy. It is started or reached again when it is lost, but no call is sent twice."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Self, TypeVar
@@ -26,6 +27,10 @@ _START_SECONDS = 60
 _LIST_SECONDS = 20
 _MAX_PAGES = 100
 _MAX_WATCHED = 1000
+_URL = re.compile(r"(https?://[^/\s]+)/\S*")
+_UNAUTHORIZED = (
+    "The upstream MCP server refused the proxy's credentials (HITL_UPSTREAM_TOKEN or --header-env)."
+)
 
 
 class UpstreamFailed(Exception):
@@ -145,9 +150,12 @@ class Upstream:
             raise ConnectionLost("The upstream MCP server exited or closed its connection.") from None
         except ValidationError:
             raise UpstreamFailed("The upstream MCP server gave an answer that is not valid MCP.") from None
-        except (MCPError, UpstreamFailed):
+        except UpstreamFailed:
             raise
         except Exception as error:
+            # The SDK's own error for a redirect quotes the address.
+            if isinstance(error, MCPError) and not error.message.startswith("Redirect to "):
+                raise
             raise UpstreamFailed(f"The call to the upstream MCP server failed: {_cause(error)}") from None
 
     def _connection(self) -> Connection:
@@ -164,6 +172,8 @@ class Upstream:
                 return await connection.session()
         except Exception as error:
             connection.close()
+            if connection.was_unauthorized:
+                raise UpstreamFailed(_UNAUTHORIZED) from None
             verb = "started" if isinstance(self._target, Command) else "reached"
             raise UpstreamFailed(f"The upstream MCP server could not be {verb}: {_cause(error)}") from None
 
@@ -193,4 +203,5 @@ def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     text = "it did not answer in time" if isinstance(error, TimeoutError) else mask(str(error) or repr(error))
-    return f"{text.rstrip('.')}."
+    # Hosted servers often have their key in the path, and this text goes to the agent.
+    return _URL.sub(r"\1/…", text).rstrip(".") + "."
