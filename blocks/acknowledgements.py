@@ -3,6 +3,7 @@
 from blocks.kit.escaping import escape
 from blocks.kit.mrkdwn import mrkdwn
 from blocks.viewmodel import status
+from blocks.viewmodel.text import Bold, Icon, Person
 from engine.errors import Refusal
 from engine.requests.model import Request
 from engine.requests.transition import Transition
@@ -22,6 +23,9 @@ def recorded(request: Request, person: str, choice: str) -> str:
     """Tells a person what their own answer did."""
     if request.outcome:
         return mrkdwn(status.outcome(request, limit=3))
+    for stand_in, absent in request.voted_for.items():
+        if absent == person:
+            return mrkdwn((Person(stand_in), " has already approved for you, and you two count as one."))
     if person in request.voters:
         return "✅ *Your approval is recorded.* It waits for other people."
     option = request.option(choice)
@@ -32,6 +36,12 @@ def vote_withdrawn(step: Transition) -> str:
     if step.repeated:
         return "You have no vote on this request, so nothing has changed."
     return "↩️ *Your vote is withdrawn.* You can approve again while the request is open."
+
+
+def handed_over(request: Request) -> str:
+    assert request.delivery.handover is not None
+    to = Person(request.delivery.handover.to)
+    return mrkdwn((Icon("🤝"), Bold("Handed over"), " to ", to, ". Everybody who could decide it still can."))
 
 
 def revoked(step: Transition) -> str:

@@ -36,6 +36,7 @@ class Action(StrEnum):
     # Opens the form for a note, which approves when it is submitted.
     NOTE = "note"
     WITHDRAW = "withdraw"
+    HAND_OVER = "hand_over"
     # Opens the form of Allow similar. With `review` after the colon, the whole text comes first.
     SIMILAR = "similar"
     REVOKE = "revoke"
@@ -60,6 +61,7 @@ _ACTIONS = {
     ButtonKind.REVEAL_BEFORE_SIMILAR: Action.SIMILAR,
     ButtonKind.APPROVE_WITH_NOTE: Action.NOTE,
     ButtonKind.WITHDRAW_VOTE: Action.WITHDRAW,
+    ButtonKind.HAND_OVER: Action.HAND_OVER,
     ButtonKind.EDIT: Action.EDIT,
     ButtonKind.SHOW_MASKED: Action.REVEAL,
 }
@@ -121,7 +123,10 @@ def note_buttons(view: RequestViewModel, whole: bool) -> list[kit.Element]:
 
 
 def vote_buttons(view: RequestViewModel, whole: bool) -> list[kit.Element]:
-    return [*note_buttons(view, whole), *(_draw(each, each.label) for each in view.withdraw_buttons)]
+    return [
+        *note_buttons(view, whole),
+        *(_draw(each, each.label) for each in (*view.handover_buttons, *view.withdraw_buttons)),
+    ]
 
 
 def view_all_button() -> kit.Element:

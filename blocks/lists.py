@@ -49,6 +49,9 @@ HELP = """*hitl* lets agents and scripts ask you before they act.
 • `{command} grants`: what people have allowed or refused for a run, and revoking it
 • `{command} ACTION TASK_ID [text]`: steer a task with `pause`, `resume`, `abort` [--rollback], \
 `redirect`, `feedback`, `context`, `priority` or `skip-phase`. `approve` only brings up its open cards.
+• `{command} away 3d [@person]` or `away until DATE [@person]`: stop being called, and name a stand-in; \
+`away` alone lists who is away, and `back` ends it
+• `{command} handover ID @person`: send an open request to a colleague who may decide it
 • `{command} login`: a link to the dashboard
 • `{command} help`: this text
 Narrow a list with `policy:NAME`, `kind:NAME`, `from:CALLER`, `status:NAME`, or `mine` (asked for you).

@@ -17,6 +17,7 @@ _NUDGES: dict[NudgeReason, str] = {
     "reminder": "🔔 {who}: this still needs a decision.",
     "escalated": "🔺 {who}: this has been escalated to you.",
     "assigned": "👤 {who}: this has been assigned to you.",
+    "handed_over": "🤝 {who}: this has been handed to you.",
     "paused": "{who}: this needs you.",
     "still_paused": "🔔 {who}: this still needs you.",
     "stage_opened": "👉 {who}: it is your turn. The stage {stage} is open.",

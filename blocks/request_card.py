@@ -195,6 +195,14 @@ def _byline(view: RequestViewModel, to: str) -> str:
     byline = f"{icon} *{KINDS[request.kind].heading}* · {asked}"
     if to in request.assignees:
         return f"👤 *Assigned to you*\n{byline}"
+    if to in request.delivery.stand_ins:
+        absent = view.roster.stood_in_for(to)
+        why = (
+            f"You stand in for {mentions(absent, 3)}" if absent else "You no longer stand in for anybody here"
+        )
+        return f"🌴 *{why}*\n{byline}"
+    if to in request.delivery.handed_to:
+        return f"🤝 *Handed to you*\n{byline}"
     if to in view.roster.leads_of(request):
         return f"🔺 *Escalated to you:* no decision has come yet.\n{byline}"
     if USER_ID.fullmatch(to) and not request.delivery.by_dm:

@@ -87,7 +87,8 @@ def task_note(
     """`about` is the request that the note concerns. A note with no text reports that request's outcome."""
     words = note.words.replace("{by}", mrkdwn((author(note.by),)))
     if note.calls:
-        words += f" {mentions([note.to] if USER_ID.fullmatch(note.to) else roster.mentions_in_a_thread)}"
+        called = [note.to] if USER_ID.fullmatch(note.to) else roster.mentions_in_a_thread
+        words += f" {mentions(roster.without_the_absent(called))}"
     quoted = note.quote
     if about:
         request = about.request

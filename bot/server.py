@@ -36,6 +36,7 @@ from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
 from bot.slack.client.rate_limiter import SlackRateLimiter
 from bot.slack.client.signature_check import SignatureCheck
 from bot.slack.client.web_api import SlackApi, SlackUnreachable
+from bot.slack.directory.profiles import SlackProfiles
 from bot.slack.directory.rosters import Directory
 from bot.slack.listeners.app_home import HOME_REFRESH_SECONDS
 from bot.slack.manifest import SCOPES
@@ -43,6 +44,7 @@ from bot.slack.wiring import SlackWiring
 from bot.web.app import mount_dashboard
 from bot.workers.config_reloader import POLL_SECONDS, ConfigReloader
 from bot.workers.deadlines import DeadlineScheduler
+from bot.workers.newcomers import Newcomers
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import SWEEP_SECONDS, OutboxWorker
 from bot.workers.roster_monitor import RosterMonitor
@@ -52,12 +54,14 @@ from engine.deliveries import (
 )
 from engine.requests.model import Request
 from engine.tasks.model import Task
+from storage import absences
 from storage.cluster import reloads
 from storage.db.database import Database
 from storage.db.store import Store
 
 log = logging.getLogger(__name__)
 _SEAL_SECONDS = 2
+_ABSENCE_SECONDS = 2
 _LISTEN_SECONDS = 0.25
 # A large workspace goes on loading while the server runs.
 _FIRST_LOOKUP_SECONDS = 20
@@ -79,6 +83,7 @@ class Server:
     audit_maintenance: AuditMaintenance
     rate_limiter: SlackRateLimiter
     rosters: RosterMonitor
+    newcomers: Newcomers
     # Raises if the server must stop: Slack was down at the start, and has refused a token since.
     failed: asyncio.Future[None]
 
@@ -127,7 +132,15 @@ async def running(
             lost_clicks.until,
         )
         url = ""
-        services = Services(store, clock, config, directory, health, lambda: settings.hitl_public_url or url)
+        services = Services(
+            store,
+            clock,
+            config,
+            directory,
+            SlackProfiles(slack_api, identity),
+            health,
+            lambda: settings.hitl_public_url or url,
+        )
         transactions, requests, tasks = services.transactions, services.requests, services.tasks
         outage_monitor: OutageMonitor = OutageMonitor(
             store,
@@ -199,8 +212,20 @@ async def running(
             await directory.refresh()
 
         rosters: RosterMonitor = RosterMonitor(
-            store, clock, config, directory, health, requests, tasks, recovered
+            store, clock, config, services.people, health, requests, tasks, recovered
         )
+        newcomers = Newcomers(store, clock, config, directory, outbox_worker.sweep)
+
+        async def follow_absences() -> None:
+            await services.calendar.load()
+            await services.absences.end_those_run_out()
+
+        def on_news(news: str | None) -> None:
+            if news in (None, absences.NEWS):
+                background.spawn(attempt(services.calendar.load))
+
+        services.absences.listeners.append(outbox_worker.sweep)
+        replicas.listeners.append(on_news)
 
         async def catch_up_with_the_config() -> list[str]:
             is_looked_up = await wait_for(directory.follows_config, _RELOAD_LOOKUP_SECONDS)
@@ -240,6 +265,7 @@ async def running(
         background.spawn(directory.keep_fresh())
         await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
         await recover_from_restores(store, clock, transactions)
+        await services.calendar.load()
         await rosters.check()
         # The port is bound first, so that a second server started by mistake fails before it receives any
         # clicks.
@@ -252,11 +278,14 @@ async def running(
         timers.start()
         stack.push_async_callback(timers.stop)
         await listen()
+        await newcomers.check()
         await outbox_worker.sweep()
         await backlog_summaries.start()
         stack.push_async_callback(backlog_summaries.stop)
         scheduler.every(HOME_REFRESH_SECONDS, app_home.refresh)
         scheduler.every(_LISTEN_SECONDS, listen)
+        scheduler.every(_ABSENCE_SECONDS, follow_absences)
+        scheduler.every(_ABSENCE_SECONDS, newcomers.check)
         scheduler.every(POLL_SECONDS, reloader.check)
         scheduler.every(RELOAD_SECONDS, lost_clicks.load)
         scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)
@@ -278,6 +307,7 @@ async def running(
             audit_maintenance,
             slack_api.rate_limiter,
             rosters,
+            newcomers,
             failed,
         )
 

@@ -6,7 +6,9 @@ from typing import Any, Literal
 from engine.config.notify import EventName
 from engine.requests.model import Card
 
-NudgeReason = Literal["reminder", "escalated", "assigned", "paused", "still_paused", "stage_opened"]
+NudgeReason = Literal[
+    "reminder", "escalated", "assigned", "paused", "still_paused", "stage_opened", "handed_over"
+]
 QuestionNews = Literal["asked", "answered", "declined", "overdue"]
 
 
@@ -94,6 +96,17 @@ class ChaseQuestion:
 
 
 @dataclass(frozen=True)
+class TellWhatIsOpen:
+    """A DM that lists what waits for somebody."""
+
+    to: str
+    why: Literal["joined", "back", "stand_in"]
+    # The group that they have joined, or the person who has named them.
+    about: str = ""
+    type: Literal["what_is_open"] = "what_is_open"
+
+
+@dataclass(frozen=True)
 class PostRun:
     """The message under which a run's cards are gathered."""
 
@@ -160,6 +173,7 @@ class Notify:
 Delivery = (
     TellOutcome
     | TellVoteReset
+    | TellWhatIsOpen
     | PostCard
     | Nudge
     | CallAtOpening

@@ -26,6 +26,7 @@ class EventType(StrEnum):
     VOTED = "voted"
     VOTE_WITHDRAWN = "vote_withdrawn"
     STAGE_OPENED = "stage_opened"
+    HANDED_OVER = "handed_over"
     ACTED = "acted"
     DECIDED = "decided"
     REPLIED = "replied"
@@ -93,6 +94,8 @@ class EventType(StrEnum):
     TOKEN_REVOKED = "token_revoked"
     SIGNED_IN = "signed_in"
     SIGNED_OUT = "signed_out"
+    ABSENCE_SET = "absence_set"
+    ABSENCE_ENDED = "absence_ended"
     DELIVERY_RESENT = "delivery_resent"
     PAYLOADS_DROPPED = "payloads_dropped"
 

@@ -7,7 +7,7 @@ from engine.config.notify import Destination, EventName
 from engine.config.policy import Policy
 from engine.deliveries import Delivery, Notify
 from engine.events import EventType
-from engine.permissions import SYSTEM
+from engine.permissions import SYSTEM, Roster
 from engine.requests.transition import Transition
 from engine.tasks.detectors import has_spent
 from engine.tasks.model import Task
@@ -40,7 +40,8 @@ def of_request(step: Transition, new_id: Callable[[], str], by_a_detector: bool 
         facts |= {field: facts[field] and mask(facts[field]) for field in _CALLER_SUPPLIED}
         deliveries += _addressed(policy, "request", name, facts, step.context.now, new_id)
     # Programs hear of everything, but people are not written to about what a rule has decided.
-    return [each for each in deliveries if each.type == "webhook" or not request.decided_by_rule]
+    wanted = [each for each in deliveries if each.type == "webhook" or not request.decided_by_rule]
+    return _without_the_absent(wanted, step.context.roster)
 
 
 def of_task(step: TaskStep, before: Task | None, new_id: Callable[[], str]) -> list[Delivery]:
@@ -58,7 +59,17 @@ def of_task(step: TaskStep, before: Task | None, new_id: Callable[[], str]) -> l
             **details,
         }
         deliveries += _addressed(policy, "task", name, facts, step.context.now, new_id)
-    return deliveries
+    return _without_the_absent(deliveries, step.context.roster)
+
+
+def _without_the_absent(deliveries: list[Delivery], roster: Roster) -> list[Delivery]:
+    """The email about an ending calls nobody to act, so somebody who is away still gets it."""
+    absent = {absence.email for absence in roster.away.values()}
+    return [
+        each
+        for each in deliveries
+        if not (isinstance(each, Notify) and each.to.lower() in absent and each.event != "ended")
+    ]
 
 
 def destination_of(notice: Notify, policy: Policy | None) -> Destination | None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, Protocol
 
+from engine.absence.model import Absence
 from engine.config.policy import EVERYONE_IN_CHANNEL, Policy
 from engine.grants.model import Grant
 from engine.requests.model import Role
@@ -60,6 +61,44 @@ class Roster:
     # For each name among the approvers, as the policy writes it: its people, and how it is mentioned.
     members: Mapping[str, frozenset[str]] = field(default_factory=dict)
     mention_of: Mapping[str, str] = field(default_factory=dict)
+    # The members of every group that the policy names, by that name.
+    groups: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    delegates: frozenset[str] = frozenset()
+    # Everybody who is away now, under any policy.
+    away: Mapping[str, Absence] = field(default_factory=dict)
+
+    @cached_property
+    def stand_ins(self) -> Mapping[str, str]:
+        """By absent approver. Only an approver's own right is lent, so a stand-in cannot pass it on."""
+        return {
+            person: absence.stand_in
+            for person, absence in self.away.items()
+            if absence.stand_in
+            and person in self.approvers
+            and absence.stand_in in self.delegates
+            and self.unverified.isdisjoint((person, absence.stand_in))
+        }
+
+    def stood_in_for(self, person: str) -> list[str]:
+        return sorted(absent for absent, stand_in in self.stand_ins.items() if stand_in == person)
+
+    @cached_property
+    def absent(self) -> tuple[tuple[str, str | None], ...]:
+        """Those of this policy's people who are away, each with their stand-in under it."""
+        named = (self.approvers, self.delegates, *self.leads)
+        ours = (person for person in sorted(self.away) if any(person in people for people in named))
+        return tuple((person, self.stand_ins.get(person)) for person in ours)
+
+    def without_the_absent(self, mentions: Sequence[str]) -> list[str]:
+        """A mention of a group would ping its absent members too, so its others are named one by one."""
+        if not self.away:
+            return list(mentions)
+        groups = {id: self.members[name] for name, id in self.mention_of.items()}
+        called: list[str] = []
+        for id in mentions:
+            people = groups.get(id, frozenset([id]))
+            called += [id] if people.isdisjoint(self.away) else sorted(people.difference(self.away))
+        return list(dict.fromkeys(called))
 
     def people_behind(self, names: Sequence[str]) -> frozenset[str]:
         """A name that the policy no longer has stands for nobody."""
@@ -118,7 +157,9 @@ def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
             return "approver"
         if actor.id in roster.leads_of(request):
             return "lead"
-    return "assignee" if actor.id in request.assignees else None
+    if actor.id in request.assignees:
+        return "assignee"
+    return "stand_in" if actor.id in roster.stand_ins.values() else None
 
 
 def owns(actor: Actor, request: AccessFacts) -> bool:
@@ -144,7 +185,7 @@ def may_withdraw_vote(actor: Actor, request: AccessFacts, roster: Roster) -> boo
 
 
 def may_give_grants(actor: Actor, policy: str, roster: Roster) -> bool:
-    """Leads and assignees may not, because their right is to one request only."""
+    """Leads and assignees may not, as their right is to one request, nor stand-ins, whose right is lent."""
     return _in_scope(actor, policy) and actor.id in roster.approvers and actor.id not in roster.unverified
 
 
@@ -173,10 +214,25 @@ def sees_all_of(actor: Actor, policy: str, roster: Roster) -> bool:
 def is_named_in(actor: Actor, policy: str, roster: Roster) -> bool:
     """Whether the policy's requests are worth looking through; `may_see` then judges each."""
     return _in_scope(actor, policy) and any(
-        actor.id in people for people in (roster.approvers, roster.auditors, *roster.leads)
+        actor.id in people
+        for people in (roster.approvers, roster.auditors, roster.stand_ins.values(), *roster.leads)
     )
 
 
 def sees_everything(actor: Actor, roster: Roster) -> bool:
     """Whether the actor may see all records, including those outside any policy, such as sign-ins."""
     return actor.type == "user" and actor.policies is None and actor.id in roster.auditors
+
+
+def may_go_away(actor: Actor) -> bool:
+    """An absence holds under every policy, so a token that is limited to some cannot set or end one."""
+    return actor.type == "user" and actor.policies is None
+
+
+def may_see_absence(actor: Actor, absence: Absence, rosters: Mapping[str, Roster]) -> bool:
+    """One's own, those that name one, and those of the people with whom one shares a policy."""
+    other = Actor("user", absence.person, actor.surface)
+    return (actor.type == "user" and actor.id in (absence.person, absence.stand_in)) or any(
+        is_named_in(actor, policy, roster) and is_named_in(other, policy, roster)
+        for policy, roster in rosters.items()
+    )

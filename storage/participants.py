@@ -61,7 +61,7 @@ def of_requests(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], l
 
 def _of(request: Request) -> set[tuple[str, str]]:
     parts: dict[str, Sequence[str]] = {
-        VOTER: request.voters if request.is_open else (),
+        VOTER: (*request.voters, *request.voted_for.values()) if request.is_open else (),
         ASSIGNEE: request.assignees,
         LEAD: request.escalated_to,
         AWAITED: [name_in(request.policy, each) for each in request.approvals.awaited_names]

@@ -32,6 +32,7 @@ class ButtonKind(Enum):
     # Approve, through a form for a note.
     APPROVE_WITH_NOTE = auto()
     WITHDRAW_VOTE = auto()
+    HAND_OVER = auto()
     EDIT = auto()
     SHOW_MASKED = auto()
 
@@ -58,6 +59,7 @@ _SIMILAR_KINDS = {
 }
 SHOW_MASKED = Button(ButtonKind.SHOW_MASKED, "Show masked")
 APPROVE_WITH_NOTE = Button(ButtonKind.APPROVE_WITH_NOTE, "Approve with note", APPROVE.id)
+HAND_OVER = Button(ButtonKind.HAND_OVER, "Hand over")
 WITHDRAW_VOTE = Button(ButtonKind.WITHDRAW_VOTE, "Withdraw my vote")
 
 

@@ -9,6 +9,7 @@ from blocks.viewmodel import attachments, grants, stages, status
 from blocks.viewmodel.annotations import WHY, annotations
 from blocks.viewmodel.buttons import (
     APPROVE_WITH_NOTE,
+    HAND_OVER,
     SHOW_MASKED,
     WITHDRAW_VOTE,
     Button,
@@ -21,8 +22,19 @@ from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.hours import quiet_note
 from blocks.viewmodel.parts import Part
-from blocks.viewmodel.text import MAX_MENTIONS, Bold, Code, Icon, Person, Text, Time, join, mention_list
-from engine.config.policy import Policy
+from blocks.viewmodel.text import (
+    MAX_MENTIONS,
+    Bold,
+    Code,
+    Icon,
+    Person,
+    Text,
+    Time,
+    join,
+    mention_list,
+    plural,
+)
+from engine.config.policy import USER_ID, Policy
 from engine.content.forms import Field
 from engine.content.kinds import APPROVE, Option
 from engine.grants.giving import on_offer
@@ -34,7 +46,9 @@ from engine.requests.approvals import (
     is_staged,
     may_approve,
     progress_of,
+    stand_ins_awaited,
     waits_for_others,
+    waits_for_the_absent,
     why_no_place_for,
 )
 from engine.requests.model import Request
@@ -116,24 +130,40 @@ class RequestViewModel:
 
     def to_mention(self, in_a_thread: bool = False) -> list[str]:
         """The approvers who have yet to answer. In a thread, mentioning the channel notifies nobody."""
+        request, policy, roster = self.request, self.policy, self.roster
+        if policy is None:
+            return []
         if self._progress:
-            return stages.to_mention(self._progress, self.roster, in_a_thread)
-        ids = self.roster.mentions_in_a_thread if in_a_thread else self.roster.mentions
-        return [id for id in ids if self.policy and can_still_answer(id, self.request, self.policy)]
+            ids = roster.without_the_absent(stages.to_mention(self._progress, roster, in_a_thread))
+            ids = [id for id in ids if id in self._progress.awaited or not USER_ID.fullmatch(id)]
+        else:
+            ids = roster.without_the_absent(roster.mentions_in_a_thread if in_a_thread else roster.mentions)
+            spoken_for = request.voted_for.values()
+            ids = [id for id in ids if can_still_answer(id, request, policy) and id not in spoken_for]
+        return list(dict.fromkeys([*sorted(stand_ins_awaited(request, policy, roster)), *ids]))
 
     @property
     def deciders(self) -> Text:
         request = self.request
         label, limit = ("Waiting for:", 20) if self._progress else ("Who may decide:", MAX_MENTIONS)
         lines = [(label, mention_list(self.to_mention(), limit) or ("nobody at present",))]
-        if leads := self.roster.leads_of(request):
+        # Naming those who are away would ping them.
+        if away := len(self.roster.approvers.intersection(self.roster.away)):
+            lines.append(("Away:", (f"{away} {plural(away, 'approver')}",)))
+        if leads := self.roster.leads_of(request).difference(self.roster.away):
             lines.append(("Escalated to:", mention_list(sorted(leads), limit=10)))
         if request.assignees:
             lines.append(("Assigned to:", mention_list(request.assignees)))
+        if (handover := request.delivery.handover) and handover.to not in request.voters:
+            lines.append(("Handed to:", (Person(handover.to), " by ", Person(handover.by))))
         if not self._progress and (needed := approvals_needed(request, self.policy)) > 1:
-            voters = (" (", *mention_list(request.voters), ")") if request.voters else ()
+            voters = (" (", *status.voter_list(request.approvals.votes), ")") if request.voters else ()
             lines.append(("Approvals:", (f"{len(request.voters)} of {needed}", *voters)))
-        by_stage = stages.stage_lines(self._progress, self.viewer is not None) if self._progress else ()
+        by_stage = (
+            stages.stage_lines(self._progress, self.viewer is not None, self.roster.away)
+            if self._progress
+            else ()
+        )
         return join("\n", [*((Bold(label), " ", *text) for label, text in lines), by_stage])
 
     def vote_notes(self, whole: bool) -> list[Text]:
@@ -142,8 +172,8 @@ class RequestViewModel:
 
     @property
     def approved_so_far(self) -> Text:
-        votes = self.request.voters
-        return ("approved so far by ", *mention_list(votes)) if votes else ()
+        votes = self.request.approvals.votes
+        return ("approved so far by ", *status.voter_list(votes)) if votes else ()
 
     @property
     def deadline(self) -> Text:
@@ -170,6 +200,8 @@ class RequestViewModel:
             return (Bold("Paused"), " by ", Person(self.request.paused_by))
         if self._progress and self.roster.is_known and (short := self._progress.unfillable):
             return (Bold("Paused:"), " too few people are left for the stage ", Code(short[0].name))
+        if self.policy and waits_for_the_absent(self.request, self.policy, self.roster):
+            return (Bold("Paused:"), " the people who could decide are away")
         why = "no decision came in time" if self.to_mention() else "nobody is left to decide"
         return (Bold("Paused:"), f" {why}")
 
@@ -218,8 +250,10 @@ class RequestViewModel:
         if not may_approve(viewer.id, request.requested_by, policy):
             return "You asked for this, so somebody else must approve it."
         progress = self._progress
+        if self.roster.stood_in_for(viewer.id):
+            progress = progress_of(request, policy, self.roster)
         if progress and self.may_act and not progress.counts(viewer.id):
-            problem = why_no_place_for(viewer.id, progress)
+            problem = why_no_place_for(viewer.id, progress, self.roster)
             return problem and f"{problem[0].upper()}{problem[1:]}."
         waits = waits_for_others(viewer.id, request, policy)
         return "You have approved. It waits for other people." if waits else None
@@ -251,9 +285,14 @@ class RequestViewModel:
         return [APPROVE_WITH_NOTE._replace(why_not=self.why_not_approve)] if is_one_click else []
 
     @property
+    def handover_buttons(self) -> list[Button]:
+        return [HAND_OVER] if self.may_act else []
+
+    @property
     def withdraw_buttons(self) -> list[Button]:
         """It goes last, so that no button moves when it comes or goes."""
-        voters = self.request.voters if self.request.is_open else ()
+        request = self.request
+        voters = (*request.voters, *request.voted_for.values()) if request.is_open else ()
         return [WITHDRAW_VOTE] if voters and (self.viewer is None or self.viewer.id in voters) else []
 
     @property

@@ -1,9 +1,10 @@
 """What a request with stages shows: who has approved, what is still needed, and what comes next."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from blocks.kit.size_limits import clip
-from blocks.viewmodel.text import Bold, Code, Icon, Person, Text, UserText, join, mention_list
+from blocks.viewmodel.status import voter_list
+from blocks.viewmodel.text import Bold, Code, Icon, Person, Span, Text, UserText, join
 from engine.config.policy import EVERYONE_IN_CHANNEL, USER_ID
 from engine.permissions import Roster
 from engine.requests.model import Places, Request
@@ -35,7 +36,7 @@ def to_mention(progress: Progress, roster: Roster, in_a_thread: bool) -> list[st
     return list(dict.fromkeys(ids))
 
 
-def stage_lines(progress: Progress, may_mention_all: bool) -> Text:
+def stage_lines(progress: Progress, may_mention_all: bool, away: Container[str]) -> Text:
     """A card must not mention a later stage's people, because posting it would call them."""
     lines: list[Text] = []
     for position, stage in enumerate(progress.stages):
@@ -46,13 +47,14 @@ def stage_lines(progress: Progress, may_mention_all: bool) -> Text:
             lines.append((Icon("⚪"), name, " later, ", *needs))
             continue
         matching = progress.matchings[position]
-        voters = [each.by for each in progress.counted if any(each.by in held for held in matching.holders)]
+        voters = [each for each in progress.counted if any(each.by in held for held in matching.holders)]
         if position < progress.position:
-            lines.append((Icon("✅"), name, " approved by ", *mention_list(voters, _MAX_LISTED)))
+            lines.append((Icon("✅"), name, " approved by ", *voter_list(voters, _MAX_LISTED)))
         else:
-            so_far = (" (", *mention_list(voters, 10), ")") if voters else ()
+            so_far = (" (", *voter_list(voters, 10), ")") if voters else ()
             count = f" {len(voters)} of {stage.size}"
-            lines.append((Icon("👉"), name, count, *so_far, " · needs ", *_still_needed(progress)))
+            needed = (_unless_away(span, () if may_mention_all else away) for span in _still_needed(progress))
+            lines.append((Icon("👉"), name, count, *so_far, " · needs ", *needed))
     return join("\n", lines)
 
 
@@ -64,6 +66,10 @@ def vote_notes(request: Request, limit: int, max_bytes: int = _MAX_NOTE_BYTES) -
         (Person(each.by), " approved: ", UserText(clip(one_line(safe(each.note or "")), max_bytes)))
         for each in noted[-limit:]
     ]
+
+
+def _unless_away(span: Span, away: Container[str]) -> Span:
+    return "somebody who is away" if isinstance(span, Person) and span.id in away else span
 
 
 def _still_needed(progress: Progress) -> Text:

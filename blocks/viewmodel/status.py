@@ -1,9 +1,22 @@
 """Sentences about a request that need only its stored state, and not its content or its policy."""
 
+from collections.abc import Sequence
+
 from blocks.kit.size_limits import clip
-from blocks.viewmodel.text import MAX_MENTIONS, Bold, Code, Icon, Person, Text, Time, UserText, mention_list
+from blocks.viewmodel.text import (
+    MAX_MENTIONS,
+    Bold,
+    Code,
+    Icon,
+    Person,
+    Text,
+    Time,
+    UserText,
+    join,
+    mention_list,
+)
 from engine.content.kinds import ANSWER, KINDS
-from engine.requests.model import Request
+from engine.requests.model import Request, Vote
 from hitl.shared.constants import Status
 from hitl.shared.safe_text import one_line, safe
 
@@ -34,6 +47,19 @@ def edited_by(request: Request, limit: int = MAX_MENTIONS) -> Text:
     return ("edited by ", *mention_list(request.edits.edited_by, limit)) if request.edits.edited_by else ()
 
 
+def voter_list(votes: Sequence[Vote], limit: int = MAX_MENTIONS) -> Text:
+    """A stand-in is named together with the person for whom they approved."""
+    if not any(vote.on_behalf_of for vote in votes):
+        return mention_list([vote.by for vote in votes], limit)
+    shown = votes[:limit]
+    more = f" and {len(votes) - len(shown)} more" if len(votes) > len(shown) else ""
+    return (*join(", ", [_decider(vote.by, vote.on_behalf_of) for vote in shown]), more)
+
+
+def _decider(person: str, on_behalf_of: str | None) -> Text:
+    return (Person(person), " for ", Person(on_behalf_of)) if on_behalf_of else (Person(person),)
+
+
 def outcome(request: Request, limit: int = 25) -> Text:
     """How it ended, by whom and when. It names at most `limit` people."""
     ended = request.outcome
@@ -58,6 +84,13 @@ def outcome(request: Request, limit: int = 25) -> Text:
         what = (Bold(words),)
     by: Text = ()
     if ended.by:
-        people = request.voters if request.status == Status.APPROVED else (ended.by,)
-        by = (" by ", *mention_list(people, limit))
+        is_approved = request.status == Status.APPROVED
+        by = (
+            " by ",
+            *(
+                voter_list(request.approvals.votes, limit)
+                if is_approved
+                else _decider(ended.by, ended.on_behalf_of)
+            ),
+        )
     return (Icon(icon), *what, *by, " · ", Time(ended.at))

@@ -5,6 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
+from bot.api.absences import AbsenceRoutes
 from bot.api.attachments import AttachmentRoutes
 from bot.api.auth import TokenCache
 from bot.api.denied_tools import DeniedToolRoutes
@@ -53,4 +54,5 @@ def build_api(
     app.add_routes([*HealthRoutes(store, readiness_checks).table(), openapi_route(app)])
     app.add_routes(TaskRoutes(store, clock, services.requests, services.tasks, task_waiters).table(guarded))
     app.add_routes(DeniedToolRoutes(services.config).table(guarded))
+    app.add_routes(AbsenceRoutes(services.absences, services.handovers).table(guarded))
     return app

@@ -170,6 +170,10 @@ class RequestView(MaskableFields, Private):
     notice: Annotated[str | None, Field(description="Set when this is an earlier rejection of the action.")]
     votes: tuple[str, ...]
     caller: str
+    on_behalf_of: Annotated[
+        dict[str, str], Field(description="By stand-in who decided, the person they did it for.")
+    ]
+    handed_to: str | None
     policy: str
     requested_by: str | None
     revises: str | None
@@ -199,6 +203,9 @@ class RedemptionView(TypedDict):
     rule: Annotated[str | None, Field(description="The rule that allowed it, or sent it to people.")]
     decided_by: Decider
     votes: Annotated[tuple[str, ...], Field(description="Everybody who approved.")]
+    on_behalf_of: Annotated[
+        dict[str, str], Field(description="By stand-in who decided, the person they did it for.")
+    ]
     granted_by: Annotated[tuple[str, ...], Field(description="The people whose grants allowed it.")]
     edited_by: tuple[str, ...]
     policy: Annotated[str, Field(description="The policy under which it was approved.")]

@@ -189,6 +189,7 @@ async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> 
     leads = [name for step in policy.escalate for name in step.to]
     for role, name in [
         *(("approver", name) for name in policy.people),
+        *(("delegate", name) for name in policy.delegates),
         *(("lead", name) for name in leads),
     ]:
         try:

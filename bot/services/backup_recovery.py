@@ -4,7 +4,7 @@ from bot.runtime.clock import Clock
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
 from engine.requests.commands import Restored
-from storage import grants, requests
+from storage import absences, grants, requests
 from storage.db.session import Session
 from storage.db.store import Store
 
@@ -13,6 +13,7 @@ async def recover_from_restores(store: Store, clock: Clock, transactions: Transa
     """Checks the database now, and again whenever the server connects to it anew, as after a failover."""
 
     def recover(session: Session) -> None:
+        absences.drop_stand_ins(session, clock())
         work = UnitOfWork(session, transactions.context)
         for id in dict.fromkeys([*requests.unfinished(session, clock()), *grants.request_ids(session)]):
             work.on_request(id, Restored())

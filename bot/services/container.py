@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
+from bot.services.absence.absence_service import AbsenceService
+from bot.services.absence.calendar import AbsenceCalendar, PeopleWithAbsences
 from bot.services.access import Access
 from bot.services.attachments.downloads import Downloads
 from bot.services.attachments.uploads import Uploads
@@ -13,12 +15,14 @@ from bot.services.grant_service import GrantService
 from bot.services.rate_limits import RateLimiter
 from bot.services.report.indexer import ReportIndexer
 from bot.services.report.report_service import ReportService
+from bot.services.requests.handover_service import HandoverService
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_creator import RequestCreator
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.requests.view_cache import ViewCache
 from bot.services.shared.people import People
+from bot.services.shared.profiles import Profiles
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
 from bot.services.transactions import SlackHealth, Transactions
@@ -33,13 +37,15 @@ class Services:
         clock: Clock,
         config: ConfigProvider,
         people: People,
+        profiles: Profiles,
         health: SlackHealth,
         public_url: Callable[[], str],
     ) -> None:
         self.store = store
         self.clock = clock
         self.config = config
-        self.people = people
+        self.calendar = AbsenceCalendar(store, clock)
+        self.people = people = PeopleWithAbsences(people, self.calendar)
         self.health = health
         self.public_url = public_url
         self.claims = WaitingClaims()
@@ -60,3 +66,5 @@ class Services:
         self.grants = GrantService(store, clock, config, people, self.view_cache)
         self.report_indexer = ReportIndexer(store, clock, people)
         self.report = ReportService(store, people, self.access, self.inbox, self.report_indexer)
+        self.absences = AbsenceService(store, clock, config, people, profiles, self.calendar, self.audit)
+        self.handovers = HandoverService(self.requests, profiles)

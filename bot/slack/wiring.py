@@ -14,11 +14,13 @@ from bot.slack.delivery.audit_anchor import AnchorPoster
 from bot.slack.delivery.backlog_summary import BacklogSummaries
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.delivery.last_call import LastCall
+from bot.slack.delivery.open_request_notes import OpenRequestNotes
 from bot.slack.delivery.opening_calls import OpeningCalls
 from bot.slack.delivery.question_notes import QuestionNotes
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.delivery.task_cards import TaskCards
+from bot.slack.listeners.absence_commands import AbsenceCommands
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.list_updates import ListUpdates
@@ -47,6 +49,7 @@ from engine.deliveries import (
     TaskNote,
     TellOutcome,
     TellVoteReset,
+    TellWhatIsOpen,
 )
 from engine.tasks.model import PREFIX
 from storage.outbox import jobs
@@ -92,6 +95,9 @@ class SlackWiring:
         self.backlog_summaries = BacklogSummaries(
             store, clock, config, people, transactions, messenger, poster, slack_api.rate_limiter
         )
+        self._open_request_notes = OpenRequestNotes(
+            store, clock, config, people, services.calendar, inbox, poster
+        )
         self.anchor_poster = AnchorPoster(
             store, clock, config, services.audit, slack_api, messenger, poster, identity
         )
@@ -114,14 +120,21 @@ class SlackWiring:
             outage_monitor,
         )
         decisions = DecisionService(
-            requests, access, people, unrecorded, self._backfill.before_an_answer, replies.under_way
+            requests,
+            access,
+            people,
+            services.calendar,
+            unrecorded,
+            self._backfill.before_an_answer,
+            replies.under_way,
         )
         self.decisions = decisions
 
         task_controls = TaskControls(access, tasks, messenger)
         self.app_home = AppHome(store, access, requests, inbox, slack_api, messenger)
+        absence_commands = AbsenceCommands(services.absences, services.handovers)
         slash_command = SlashCommand(
-            clock, tasks, services.sign_in, task_controls, inbox, services.grants, messenger
+            clock, tasks, services.sign_in, task_controls, inbox, services.grants, absence_commands, messenger
         )
         modals = Modals(inbox, slack_api, messenger)
         lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
@@ -153,6 +166,8 @@ class SlackWiring:
                 await self._cards.tell_outcome(job, delivery)
             case TellVoteReset():
                 await self._cards.tell_vote_reset(job, delivery)
+            case TellWhatIsOpen():
+                await self._open_request_notes.tell(job, delivery)
             case Redraw():
                 await self._cards.redraw(job, delivery)
             case QuestionNote():

@@ -9,6 +9,7 @@ from bot.web.assets import serve_asset
 from bot.web.middleware import add_headers, guard
 from bot.web.page_context import HOME, SITE, Site, redirect, signed_in
 from bot.web.pages import (
+    absences,
     attachments,
     audit,
     charts,
@@ -41,6 +42,8 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
         services.downloads,
         services.inbox,
         services.grants,
+        services.absences,
+        services.handovers,
         services.report,
     )
     dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, services.clock)
@@ -54,6 +57,10 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
             web.post("/requests/{id}/questions", signed_in(questions.ask)),
             web.get("/requests/{id}/attachments/{number}", signed_in(attachments.download), allow_head=False),
             web.post("/requests/{id}/revoke", signed_in(grants.revoke)),
+            web.post("/requests/{id}/handover", signed_in(absences.hand_over)),
+            web.get("/away", signed_in(absences.show)),
+            web.post("/away", signed_in(absences.go_away)),
+            web.post("/back", signed_in(absences.come_back)),
             web.get("/grants", signed_in(grants.show)),
             web.get("/tasks", signed_in(lists.tasks)),
             web.get("/tasks/{id}", signed_in(task.show)),

@@ -24,6 +24,7 @@ _OMITTED_FIELDS |= {DROPPED, "through", "remains", "stand_in", "delivery", "code
 _LABELS = {
     "checkpoint_trigger_reason": "asked because of",
     "operator_role": "role",
+    "delegate": "stand-in",
     "seconds": "time",
     "max_iterations": "iterations",
     "max_duration": "time",
@@ -32,9 +33,19 @@ _LABELS = {
     "no_progress": "iterations without progress",
 }
 # Field names, grouped by how their values are formatted.
-_PEOPLE_AND_PLACES = {"by", "to", "person", "requested_by", "granted_by", "channel"}
+_PEOPLE_AND_PLACES = {
+    "by",
+    "to",
+    "person",
+    "requested_by",
+    "granted_by",
+    "channel",
+    "on_behalf_of",
+    "delegate",
+}
 _LINKS = {"request", "revises", "revision", "about", "parent"}
 _KEYWORDS = {"kind", "decision", "choice", "option", "attempt", "condition", "triggers", "checkpoint_type"}
+_KEYWORDS |= {"operator_role"}
 _AMOUNTS = {"cost", "budget"}
 _DURATIONS = {"seconds", "max_duration", "silence", "checkpoint_every"}
 _FRACTIONS = {"similarity", "warn_at", "halt_at"}

@@ -24,6 +24,8 @@ _MESSAGES = {
     "steered": "Your instruction was sent. The timeline will say when the task has picked it up.",
     "resent": "It will be sent again within ten seconds.",
     "revoked": "The grant is revoked, and decides nothing from now on.",
+    "back": "You are back. You are called again, and nobody stands in for you.",
+    "handed": "You handed this over. Everybody who could decide it still can.",
     "left": "You have signed out.",
 }
 _VERBS = {

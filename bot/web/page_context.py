@@ -16,12 +16,14 @@ from blocks.viewmodel import status as status_text
 from bot.api.middleware import refusal_response
 from bot.runtime.clock import Clock
 from bot.services import sign_in
+from bot.services.absence.absence_service import AbsenceService
 from bot.services.access import Access
 from bot.services.attachments.downloads import Downloads
 from bot.services.audit_service import AuditService
 from bot.services.grant_service import GrantService
 from bot.services.report.report_service import ReportService
 from bot.services.requests.decision_service import DecisionService
+from bot.services.requests.handover_service import HandoverService
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.view_cache import ViewCache
@@ -65,6 +67,8 @@ class Site:
     downloads: Downloads
     inbox: Inbox
     grants: GrantService
+    absences: AbsenceService
+    handovers: HandoverService
     report: ReportService
 
 

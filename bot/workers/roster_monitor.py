@@ -123,13 +123,15 @@ class RosterMonitor:
             del unknown_since[policy]
             await self._on_known()
         people = (roster.channel, roster.members, roster.leads, roster.mentions, roster.is_known)
-        if people != self._seen.get(policy):
+        # The policy's delegates bear on the votes that stand-ins have given.
+        absences = (roster.absent, roster.delegates)
+        if (people, absences) != self._seen.get(policy):
             await self._apply(policy, PeopleChanged())
             await self._recheck_grants(policy)
             for task in await self._store.write(tasks.running):
                 if task.policy == policy:
                     await self._task_service.apply(task.id, PeopleChanged())
-            self._seen[policy] = people
+            self._seen[policy] = (people, absences)
 
     async def _recheck_grants(self, policy: str) -> None:
         ids = await self._store.write(partial(grants.live_under, policy=policy, now=self._clock()))

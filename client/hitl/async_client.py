@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack
 
 import aiohttp
 
-from hitl._http import redemption, task_calls, task_pauses
+from hitl._http import absence_calls, redemption, task_calls, task_pauses
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
@@ -85,6 +85,20 @@ class AsyncClient(BaseClient):
 
     async def reveal(self, id: str, passwords: bool = False, digest: str | None = None) -> Decision:
         return await self._run(self._flows.reveal(id, passwords, digest))
+
+    async def hand_over(self, id: str, to: str) -> str:
+        return await self._run(absence_calls.hand_over(self._flows, id, to))
+
+    async def away(
+        self, duration: str | None = None, until: str | None = None, stand_in: str | None = None
+    ) -> Json:
+        return await self._run(absence_calls.away(self._flows, duration, until, stand_in))
+
+    async def back(self) -> bool:
+        return await self._run(absence_calls.back(self._flows))
+
+    async def absences(self) -> list[Json]:
+        return await self._run(absence_calls.absences(self._flows))
 
     async def pending(self) -> list[Decision]:
         return await self._run(self._flows.pending())

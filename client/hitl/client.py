@@ -4,7 +4,7 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from hitl._http import redemption, task_calls, task_pauses
+from hitl._http import absence_calls, redemption, task_calls, task_pauses
 from hitl._http.base_client import BaseClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
@@ -102,6 +102,23 @@ class Client(BaseClient):
     def reveal(self, id: str, passwords: bool = False, digest: str | None = None) -> Decision:
         """The request with its masked values in view. It is audited, and needs a person's token."""
         return self._run(self._flows.reveal(id, passwords, digest))
+
+    def hand_over(self, id: str, to: str) -> str:
+        """Sends an open request to a colleague who may decide it, and returns their member id."""
+        return self._run(absence_calls.hand_over(self._flows, id, to))
+
+    def away(
+        self, duration: str | None = None, until: str | None = None, stand_in: str | None = None
+    ) -> Json:
+        """Marks the token's person as away, for a `duration` or `until` a last day."""
+        return self._run(absence_calls.away(self._flows, duration, until, stand_in))
+
+    def back(self) -> bool:
+        """False if the token's person was not away."""
+        return self._run(absence_calls.back(self._flows))
+
+    def absences(self) -> list[Json]:
+        return self._run(absence_calls.absences(self._flows))
 
     def pending(self) -> list[Decision]:
         return self._run(self._flows.pending())

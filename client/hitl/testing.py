@@ -177,7 +177,7 @@ class People:
                 if request["tool"] != body["tool"] or not same_value(request["args"], body["args"]):
                     return _refused(409, Code.MISMATCH, "the tool and args are not those that were approved")
                 votes = [PERSON] if request["source"] == "person" else []
-                request |= {"redeemed_by": "scripted", "votes": votes}
+                request |= {"redeemed_by": "scripted", "votes": votes, "on_behalf_of": {}}
             self._nonces[request["id"]] = spender
             request |= {"claimed_at": "now", "approval": Code.SPENT}
         elif action == "result":

@@ -146,6 +146,8 @@ class Policy(StrictModel):
     approvers: People = ()
     quorum: int = Field(1, ge=1, le=MAX_PLACES)
     stages: tuple[StageRules, ...] = Field((), min_length=1, max_length=MAX_STAGES)
+    # Who may stand in for an approver who is away.
+    delegates: People = ()
     require_reason: bool = False
     self_approval: bool = False
     replies: Literal["modify", "comment"] = "modify"
@@ -198,7 +200,8 @@ class Policy(StrictModel):
     def _dms_can_be_sent(self) -> Self:
         if self.channel:
             return self
-        if any(EVERYONE_IN_CHANNEL in people for people in (self.people, *(s.to for s in self.escalate))):
+        named = (self.people, self.delegates, *(step.to for step in self.escalate))
+        if any(EVERYONE_IN_CHANNEL in people for people in named):
             raise ValueError(
                 "the word channel stands for everyone in the policy's channel, and it has none; "
                 'add `channel: "#name"`, or name the people'

@@ -84,7 +84,7 @@ def _pinged_by(delivery: Delivery) -> str | None:
 
 
 def _release(step: Transition) -> None:
-    request, state = step.request, step.request.delivery
+    request, state, roster = step.request, step.request.delivery, step.context.roster
     held, opening = state.held, state.quiet_until
     assert opening is not None
     state.held, state.quiet_until, state.called_at = (), None, opening
@@ -93,9 +93,8 @@ def _release(step: Transition) -> None:
     ]
     called = []
     for to in held:
-        if USER_ID.fullmatch(to) and not role_of(
-            Actor("user", to, SYSTEM.surface), request, step.context.roster
-        ):
+        person = Actor("user", to, SYSTEM.surface)
+        if USER_ID.fullmatch(to) and (to in roster.away or not role_of(person, request, roster)):
             state.posting = tuple(each for each in state.posting if each != to)
         elif any(card.to == to for card in state.cards):
             called.append(to)

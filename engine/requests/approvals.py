@@ -9,6 +9,7 @@ from engine.content.kinds import KINDS
 from engine.errors import Refusal
 from engine.permissions import AccessFacts, Actor, Roster, role_of
 from engine.requests.model import Places, Request, Vote
+from engine.requests.stages import stand_ins
 from engine.requests.stages.progress import Progress
 from engine.requests.stages.requirements import named_stages, stages_of
 from hitl.shared.constants import Code
@@ -35,7 +36,12 @@ def can_still_answer(person: str, request: AccessFacts, policy: Policy) -> bool:
 
 
 def awaits(actor: Actor, request: AccessFacts, policy: Policy | None, roster: Roster) -> bool:
-    return bool(policy and role_of(actor, request, roster) and can_still_answer(actor.id, request, policy))
+    role = role_of(actor, request, roster)
+    if not (policy and role and can_still_answer(actor.id, request, policy)):
+        return False
+    return role != "stand_in" or any(
+        can_still_answer(each, request, policy) for each in roster.stood_in_for(actor.id)
+    )
 
 
 def possible_approvers(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
@@ -76,14 +82,31 @@ def progress_of(
             return people if people.isdisjoint(barred) else people - barred
         return possible_deciders(request, policy, roster)
 
-    return Progress(
-        stages_of(request, policy), request.approvals.votes if votes is None else votes, people_for
-    )
+    # A stand-in's vote outlasts the absence, but not their being among the delegates.
+    given = request.approvals.votes if votes is None else votes
+    valid = [each for each in given if each.on_behalf_of is None or each.by in roster.delegates]
+    return Progress(stages_of(request, policy), valid, people_for, barred)
 
 
 def people_awaited(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
     """Those whose answer would take the request further now."""
     return progress_of(request, policy, roster).awaited
+
+
+def stand_ins_awaited(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
+    return (
+        stand_ins.awaited(progress_of(request, policy, roster), roster) if roster.stand_ins else frozenset()
+    )
+
+
+def waits_for_the_absent(request: Request, policy: Policy, roster: Roster) -> bool:
+    """Whether the open stage needs somebody who is away. A later stage's people may be back in time."""
+    if not roster.away:
+        return False
+    progress = progress_of(request, policy, roster)
+    return not progress.awaited.isdisjoint(roster.away) and bool(
+        stand_ins.shortfall_without_the_absent(progress, roster)
+    )
 
 
 def people_to_call(request: Request, policy: Policy, roster: Roster) -> frozenset[str]:
@@ -118,11 +141,25 @@ def can_be_met(request: Request, policy: Policy, roster: Roster) -> bool:
 
 
 def waits_for_others(person: str, request: Request, policy: Policy | None) -> bool:
-    return person in request.voters and len(request.voters) < approvals_needed(request, policy)
+    has_approved = person in request.voters or person in request.voted_for.values()
+    return has_approved and len(request.voters) < approvals_needed(request, policy)
 
 
-def why_no_place_for(person: str, progress: Progress) -> str | None:
+def why_no_place_for(person: str, progress: Progress, roster: Roster) -> str | None:
     """For somebody who may decide and has not voted: why their approval would not count now."""
+    problem, absent = _why_no_own_place_for(person, progress), roster.stood_in_for(person)
+    if problem is None or stand_ins.absent_people_for(person, progress, roster):
+        return None
+    if not absent or person in roster.approvers:
+        return problem
+    if any(map(progress.counts, absent)):
+        return "the person for whom you stand in has an approval on this already, and you two count as one"
+    if not progress.barred.isdisjoint(absent):
+        return "the person for whom you stand in asked for this, so somebody else must approve it"
+    return f"the person for whom you stand in has no place in the stage {progress.stage.name}"
+
+
+def _why_no_own_place_for(person: str, progress: Progress) -> str | None:
     later, stage = progress.later_stage_of(person), progress.stage
     if progress.has_room_for(person):
         if not (later and progress.is_needed_later(person)):
@@ -142,13 +179,17 @@ def add_vote(request: Request, vote: Vote, policy: Policy, roster: Roster) -> Vo
     votes = [
         each
         for each in request.approvals.votes
-        if each.by not in roster.unverified or each.by in request.assignees
+        if roster.unverified.isdisjoint((each.by, each.on_behalf_of))
+        or (each.by in request.assignees and not each.on_behalf_of)
     ]
     progress = progress_of(request, policy, roster, votes)
     if not progress.counts(vote.by):
-        if not progress.is_met and (problem := why_no_place_for(vote.by, progress)):
+        if not progress.is_met and (problem := why_no_place_for(vote.by, progress, roster)):
             raise Refusal(Code.FORBIDDEN, problem)
         vote = replace(vote, stage=progress.stage.name)
+        own_counts = _why_no_own_place_for(vote.by, progress) is None
+        if absent := stand_ins.best_place(vote.by, own_counts, progress, roster):
+            vote = replace(vote, role="stand_in", on_behalf_of=absent)
         progress = progress_of(request, policy, roster, (*progress.counted, vote))
     elif not progress.is_met:
         return VoteResult.REPEATED
@@ -157,9 +198,9 @@ def add_vote(request: Request, vote: Vote, policy: Policy, roster: Roster) -> Vo
 
 
 def remove_vote(request: Request, person: str) -> Vote | None:
-    """Returns the vote, if the person had given one."""
+    """Returns the vote, if the person had given one, or a stand-in had for them."""
     state = request.approvals
-    removed = next((vote for vote in state.votes if vote.by == person), None)
+    removed = next((vote for vote in state.votes if person in (vote.by, vote.on_behalf_of)), None)
     state.votes = tuple(vote for vote in state.votes if vote is not removed)
     return removed
 

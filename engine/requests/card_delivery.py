@@ -11,10 +11,12 @@ from engine.hours.pings import as_posted_quietly
 from engine.requests.approvals import (
     approvals_needed,
     is_staged,
+    may_approve,
     people_awaited,
     people_to_call,
     possible_approvers,
     progress_of,
+    stand_ins_awaited,
 )
 from engine.requests.commands import CardFailed, CardLost, CardPosted, ShowRevision
 from engine.requests.model import Card, Request
@@ -25,7 +27,7 @@ from hitl.shared.constants import Status
 
 def post_cards(step: Transition, targets: Iterable[str]) -> None:
     request = step.request
-    for to in targets:
+    for to in (each for each in targets if each not in step.context.roster.away):
         if to not in request.delivery.posting and all(to != card.to for card in request.delivery.cards):
             request.delivery.posting += (to,)
             step.deliveries.append(PostCard(to))
@@ -49,6 +51,13 @@ def problem_with_approvers(step: Transition) -> str | None:
         return problem and f"policy {request.policy!r} {problem}{excluded}; `hitl doctor` checks its people"
     count, needed = len(possible_approvers(request, policy, roster)), approvals_needed(request, policy)
     if count >= needed:
+        return None
+    # The leads are then called at once.
+    leads = frozenset().union(*roster.leads) - roster.approvers
+    if (
+        count + sum(not request.approves or may_approve(each, request.requested_by, policy) for each in leads)
+        >= needed
+    ):
         return None
     excluded = " (requested_by cannot approve)" if count < len(roster.approvers) else ""
     return (
@@ -78,11 +87,26 @@ def send_to_new_approvers(step: Transition) -> None:
         fall_back_to_dms(step)
 
 
+def send_to_stand_ins(step: Transition) -> None:
+    """A stand-in may not be in the channel, so each gets a card of their own."""
+    delivery, policy = step.request.delivery, step.context.policy
+    awaited = stand_ins_awaited(step.request, policy, step.context.roster) if policy else frozenset()
+    new = sorted(awaited.difference(delivery.stand_ins))[:MAX_DMS]
+    delivery.stand_ins += tuple(new)
+    post_cards(step, new)
+
+
 def nudge(step: Transition, why: NudgeReason) -> None:
     """Where each approver has a card of their own, only those who can still answer are disturbed."""
     request, policy, cards = step.request, step.context.policy, list(step.request.delivery.cards)
+    stand_ins = stand_ins_awaited(request, policy, step.context.roster) if policy else frozenset()
+    if policy and request.delivery.stand_ins:
+        relieved = (
+            set(request.delivery.stand_ins) - stand_ins - people_awaited(request, policy, step.context.roster)
+        )
+        cards = [card for card in cards if card.to not in relieved]
     if policy and (request.delivery.by_dm or is_staged(request, policy)):
-        awaited = people_awaited(request, policy, step.context.roster)
+        awaited = people_awaited(request, policy, step.context.roster) | stand_ins
         # A lead fills no place in a stage, but is there to chase those who do.
         awaited |= step.context.roster.leads_of(request).difference(request.voters)
         cards = [card for card in cards if card.to in awaited or not USER_ID.fullmatch(card.to)] or cards
@@ -182,6 +206,9 @@ def show_revision(step: Transition, command: ShowRevision) -> None:
 
 def _end_if_unreachable(step: Transition, error: str) -> None:
     request = step.request
+    # Whoever comes back is sent a card, so the request is not given up for their absence.
+    if request.status == Status.PAUSED and step.context.roster.absent:
+        return
     # With the approvers unknown, the DMs are sent once Slack has said who they are.
     if not (request.delivery.cards or request.delivery.posting) and step.context.roster.complete:
         nobody = "No approver" if request.delivery.by_dm else "Neither the channel nor any approver"
@@ -200,4 +227,6 @@ def fall_back_to_dms(step: Transition) -> None:
 def _to_dm(step: Transition) -> list[str]:
     policy, roster = step.context.policy, step.context.roster
     people = people_to_call(step.request, policy, roster) if policy else roster.approvers
+    if policy and roster.away:
+        people = people.difference(roster.away) | stand_ins_awaited(step.request, policy, roster)
     return sorted(people - roster.unverified or people)[:MAX_DMS]

@@ -63,6 +63,14 @@ class WithdrawVote:
 
 
 @dataclass(frozen=True)
+class HandOver:
+    """With no `to`, a person asked for the modal."""
+
+    actor: Actor
+    to: str | None
+
+
+@dataclass(frozen=True)
 class Consider:
     """A person asked for an option's modal."""
 
@@ -276,6 +284,7 @@ class Restored:
 Command = (
     Decide
     | WithdrawVote
+    | HandOver
     | Consider
     | RevokeGrant
     | RecheckGrant

@@ -15,7 +15,7 @@ from engine.errors import Refusal
 from engine.events import Event, EventType
 from engine.hours import pings
 from engine.permissions import SYSTEM, Actor, role_of
-from engine.requests import claims, timeouts
+from engine.requests import claims, policy_changes, timeouts
 from engine.requests.admission import Admission, Verdict
 from engine.requests.card_delivery import post_cards, post_first_cards, problem_with_approvers
 from engine.requests.commands import Claim, CreateRequest
@@ -139,6 +139,9 @@ def open_request(
         # Somebody who was assigned a question must not gain the right to approve an action by its revision.
         if follows and (follows.approves or not request.approves):
             _return_to_whoever_answered(opened, follows)
+        policy_changes.follow_absences(opened)
+        if policy.escalate:
+            policy_changes.escalate_if_too_few(opened)
         pings.hold_or_release(opened)
     return opened
 

@@ -13,7 +13,7 @@ from engine.grants import giving
 from engine.hours import pings
 from engine.permissions import SYSTEM
 from engine.requests import card_delivery, claims, commands, policy_changes, redemption, routing, timeouts
-from engine.requests.answers import decisions, edits, replies
+from engine.requests.answers import decisions, edits, handover, replies
 from engine.requests.model import Request
 from engine.requests.questions import asking, in_threads
 from engine.requests.questions.commands import (
@@ -62,6 +62,7 @@ def _restored(step: Transition, command: commands.Restored) -> None:
 _RULES: dict[type, Callable[[Transition, Any], None]] = {
     commands.Decide: decisions.decide,
     commands.WithdrawVote: decisions.withdraw_vote,
+    commands.HandOver: handover.hand_over,
     commands.Consider: decisions.consider,
     commands.RevokeGrant: giving.revoke,
     commands.RecheckGrant: lambda step, _: giving.recheck(step),
@@ -103,6 +104,9 @@ def apply(request: Request, command: commands.Command, context: Context) -> Tran
     policy_changes.tighten(step)
     try:
         _RULES[type(command)](step, command)
+        # A vote, an edit or a new stage can leave it waiting for people who are away.
+        if step.request.policy == request.policy:
+            policy_changes.follow_absences(step)
     except Refusal as refusal:
         step.refusal = refusal
         step.events.append(

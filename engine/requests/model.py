@@ -11,7 +11,7 @@ from engine.hours.calendar import Hours, add_open_time
 from engine.requests.questions.model import Question
 from hitl.shared.constants import OPEN, Status
 
-Role = Literal["approver", "lead", "assignee", "system"]
+Role = Literal["approver", "lead", "assignee", "stand_in", "system"]
 _PARTS = ("timers", "approvals", "delivery", "edits", "claim")
 
 
@@ -85,6 +85,8 @@ class Outcome:
     # What was filled in, where the option has a form.
     values: dict[str, Any] | None = None
     source: str = ""
+    # The absent person for whom `by` decided.
+    on_behalf_of: str | None = None
 
     @property
     def rule(self) -> str | None:
@@ -132,6 +134,14 @@ class Vote:
     # The stage that was open. Which of its places the vote fills depends on who else votes.
     stage: str = ""
     note: str | None = None
+    # The absent person whose place a stand-in fills. Neither of the two can fill another.
+    on_behalf_of: str | None = None
+
+
+@dataclass(frozen=True)
+class Handover:
+    by: str
+    to: str
 
 
 @dataclass
@@ -191,6 +201,12 @@ class DeliveryState:
     posts_failing: bool = False
     # Its policy had no channel when its cards were sent, so a DM is no sign of trouble.
     by_dm: bool = False
+    # The stand-ins who have been sent a card, and everybody to whom it has been handed.
+    stand_ins: tuple[str, ...] = ()
+    handed_to: tuple[str, ...] = ()
+    handover: Handover | None = None
+    # Its policy's people who were away when its cards were last drawn, each with their stand-in.
+    absent: tuple[tuple[str, str | None], ...] = ()
     # Outside working hours: the next opening, and who is owed a ping then. The rules are in hours/pings.py.
     quiet_until: float | None = None
     held: tuple[str, ...] = ()
@@ -326,6 +342,11 @@ class Request:
     @property
     def voters(self) -> tuple[str, ...]:
         return tuple(vote.by for vote in self.approvals.votes)
+
+    @property
+    def voted_for(self) -> dict[str, str]:
+        """Each stand-in who has approved, with the person for whom they did."""
+        return {vote.by: vote.on_behalf_of for vote in self.approvals.votes if vote.on_behalf_of}
 
     @property
     def stage(self) -> str | None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from engine.requests import card_delivery, timeouts
-from engine.requests.approvals import can_be_met, keep_stricter_needs
+from engine.requests.approvals import can_be_met, keep_stricter_needs, waits_for_the_absent
 from engine.requests.model import Request
 from engine.requests.stages import opening
 from engine.requests.transition import Transition
@@ -44,9 +44,37 @@ def recheck_people(step: Transition) -> None:
     if request.delivery.mentions not in (None, roster.mentions):
         step.redraw()
     request.delivery.mentions = roster.mentions
-    while not can_be_met(request, policy, roster) and request.timers.escalated < len(
-        request.timers.schedule.escalate
-    ):
+    escalate_if_too_few(step)
+
+
+def follow_absences(step: Transition) -> None:
+    request, roster, delivery = step.request, step.context.roster, step.request.delivery
+    if not ((roster.away or delivery.absent) and request.is_open and roster.is_known):
+        return
+    # Its first cards come first, or a stand-in's would be taken for them.
+    if delivery.mentions is None and not delivery.cards:
+        return
+    if delivery.absent != roster.absent:
+        delivery.absent = roster.absent
+        step.redraw()
+    card_delivery.send_to_stand_ins(step)
+    escalate_if_too_few(step)
+
+
+def escalate_if_too_few(step: Transition) -> None:
+    """If the leads are no help either, it pauses, so that nobody's absence is taken for silence."""
+    request, policy, roster = step.request, step.context.policy, step.context.roster
+    if not (request.is_open and policy and roster.is_known):
+        return
+
+    def why_stuck() -> str | None:
+        if not can_be_met(request, policy, roster):
+            return "too few people are left who may decide"
+        return (
+            "the people who could decide are away" if waits_for_the_absent(request, policy, roster) else None
+        )
+
+    while (why := why_stuck()) and request.timers.escalated < len(request.timers.schedule.escalate):
         timeouts.escalate(step)
-    if not can_be_met(request, policy, roster) and request.status == Status.PENDING:
-        timeouts.pause_unanswered(step, "too few people are left who may decide")
+    if why and request.status == Status.PENDING:
+        timeouts.pause_unanswered(step, why)

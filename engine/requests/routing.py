@@ -105,6 +105,7 @@ def rerouted(step: Transition, command: Rerouted) -> None:
     request.status, request.paused_by = Status.PENDING, None
     request.delivery.lost_cards += request.delivery.cards
     request.delivery.cards = ()
+    request.delivery.stand_ins, request.delivery.handover = (), None
     step.record(
         EventType.ROUTED,
         policy=request.policy,

@@ -18,6 +18,7 @@ from engine.requests.approvals import (
     people_awaited,
     possible_approvers,
     possible_deciders,
+    stand_ins_awaited,
 )
 from engine.requests.card_delivery import (
     fall_back_to_dms,
@@ -229,7 +230,8 @@ def remind(step: Transition, why: NudgeReason) -> None:
 def escalate(step: Transition) -> None:
     request, roster = step.request, step.context.roster
     steps = _steps_due(request, step.context.policy)
-    leads = sorted(frozenset().union(*(roster.leads[number] for number in steps)))[:MAX_DMS]
+    everybody = frozenset().union(*(roster.leads[number] for number in steps))
+    leads = sorted(everybody.difference(roster.away))[:MAX_DMS]
     mentions = (each for number in steps for each in roster.lead_mentions[number])
     request.escalated_to = tuple(dict.fromkeys([*request.escalated_to, *mentions]))
     request.timers.escalated += 1
@@ -276,6 +278,8 @@ def cards_in_view(request: Request, context: Context) -> list[Card]:
     # Only the silence of the open stage's people says anything.
     whose = people_awaited if is_staged(request, policy) else possible_deciders
     people = whose(request, policy, roster) if policy else frozenset()
+    if policy and roster.away:
+        people = people.difference(roster.away) | stand_ins_awaited(request, policy, roster)
     return [
         card
         for card in request.delivery.cards
@@ -306,7 +310,9 @@ def _needs_dms(request: Request, context: Context) -> bool:
     if not (policy and policy.timeout.action != "pause" and roster.is_known and roster.current):
         return False
     whose = people_awaited if is_staged(request, policy) else possible_approvers
-    return bool(whose(request, policy, roster)) and not cards_in_view(request, context)
+    return bool(whose(request, policy, roster).difference(roster.away)) and not cards_in_view(
+        request, context
+    )
 
 
 def _time_out(step: Transition) -> None:
@@ -350,5 +356,7 @@ def _why_silence_cannot_approve(request: Request, policy: Policy | None) -> str 
 def _missing_proof(request: Request, context: Context) -> str | None:
     if request.timers.escalated < len(request.timers.schedule.escalate):
         return "the leads could not be told"
+    if (leads := context.roster.leads_of(request)) and not leads.difference(context.roster.away):
+        return "the leads are away"
     in_view = cards_in_view(request, context)
     return why_nobody_could_answer(request, context) or why_files_were_unseen(request, in_view)

@@ -8,7 +8,7 @@ from engine.context import Context
 from engine.deliveries import Delivery, Redraw, TellOutcome
 from engine.errors import Refusal
 from engine.events import Event, EventType
-from engine.permissions import SYSTEM, Actor
+from engine.permissions import SYSTEM, Actor, role_of
 from engine.requests.model import Feedback, Outcome, Request, Role, Source
 from engine.requests.questions.model import Question
 from hitl.shared.constants import Status
@@ -41,7 +41,18 @@ class Transition:
     redrawn: bool = False
 
     def record(self, type: EventType, actor: Actor = SYSTEM, **facts: Any) -> None:
+        if actor.type == "user" and (absent := self.on_behalf_of(actor)):
+            facts.setdefault("on_behalf_of", absent)
         self.events.append(Event.by(actor, type, self.context.now, status=self.request.status, **facts))
+
+    def on_behalf_of(self, actor: Actor) -> str | None:
+        """The absent person by whose right the actor acts, if it is not by their own."""
+        request, roster = self.request, self.context.roster
+        if absent := request.voted_for.get(actor.id):
+            return absent
+        if role_of(actor, request, roster) != "stand_in":
+            return None
+        return min(roster.stood_in_for(actor.id), key=lambda each: each == request.requested_by)
 
     def has_event(self, type: EventType) -> bool:
         return any(event.type == type for event in self.events)
@@ -70,7 +81,8 @@ class Transition:
             raise AssertionError(f"{request.id} has already ended")
         request.status = status
         by = actor.id if actor.type == "user" else None
-        request.outcome = Outcome(now, by, choice, comment, values, source or _SOURCES[actor.type])
+        absent = self.on_behalf_of(actor) if by else None
+        request.outcome = Outcome(now, by, choice, comment, values, source or _SOURCES[actor.type], absent)
         if status == Status.APPROVED and policy:
             request.claim.valid_until = now + policy.valid_for
         if tell_requester and request.requested_by and request.requested_by != request.outcome.by:

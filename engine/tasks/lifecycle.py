@@ -274,7 +274,9 @@ def _post_missing_cards(step: TaskStep) -> None:
         step.deliveries.append(PostTaskCard(roster.channel))
     # Somebody who is no longer an approver gets no more notes.
     if roster.is_known and policy:
-        approvers = () if policy.channel else tuple(sorted(roster.approvers)[:MAX_DMS])
+        approvers = (
+            () if policy.channel else tuple(sorted(roster.approvers.difference(roster.away))[:MAX_DMS])
+        )
         step.deliveries += [PostTaskCard(to) for to in approvers if to not in task.dm_to]
         task.dm_to = approvers
 

@@ -97,6 +97,24 @@ class GrantRow(SQLModel, table=True):
     expires_at: float = Field(sa_type=Double)
 
 
+class AbsenceRow(SQLModel, table=True):
+    __tablename__ = "absences"
+
+    person: str = Field(primary_key=True)
+    until: float = Field(sa_type=Double)
+    stand_in: str | None
+    email: str | None
+
+
+class GroupMemberRow(SQLModel, table=True):
+    """Somebody who was in a Slack group when it was last read. It gives no right."""
+
+    __tablename__ = "group_members"
+
+    name: str = Field(primary_key=True)
+    person: str = Field(primary_key=True)
+
+
 class RunRow(SQLModel, table=True):
     """The counts of one run, under a policy that gathers runs. See `engine.requests.runs.Run`."""
 

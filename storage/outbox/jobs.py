@@ -27,6 +27,7 @@ from engine.deliveries import (
     TaskNote,
     TellOutcome,
     TellVoteReset,
+    TellWhatIsOpen,
 )
 from engine.hours.messages import not_before, not_before_for_task
 from engine.requests.transition import Transition
@@ -100,6 +101,7 @@ def lane_of(delivery: Delivery) -> str:
             | CallAtOpening(to=to)
             | TellOutcome(to=to)
             | TellVoteReset(to=to)
+            | TellWhatIsOpen(to=to)
             | PostRun(to=to)
             | PostTaskCard(to=to)
             | TaskNote(to=to)

@@ -7,6 +7,7 @@ once for each group, and not once for each request, whether it belongs in the li
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -41,7 +42,7 @@ _BEYOND_FEW = Statement(select(_r.id).where(_is_open).order_by(_r.id).limit(1).o
 
 
 class RequestGroup(NamedTuple):
-    """Open requests that are alike from one person's point of view. Its fields name only that person."""
+    """Open requests that are alike to one person. It names only them, and whom they stand in for."""
 
     policy: str
     kind: str
@@ -61,6 +62,8 @@ class Viewer(NamedTuple):
     lead_groups: tuple[str, ...]
     # The names in policies with stages that stand for the person, from `participants.name_in`.
     names: tuple[str, ...] = ()
+    # The absent people who have named the person as their stand-in.
+    stands_in_for: tuple[str, ...] = ()
 
 
 class _Filter(NamedTuple):
@@ -68,6 +71,7 @@ class _Filter(NamedTuple):
 
     lead_groups: tuple[str, ...]
     names: tuple[str, ...]
+    stands_in_for: tuple[str, ...]
     ids: tuple[str, ...] | None
     # Each is a row of values of `_group_columns`.
     group_keys: tuple[Row, ...] | None = None
@@ -92,9 +96,9 @@ def page(
     `only` restricts the list to those ids, and `limit` asks for more rows than the page's size. With the
     cursor `after`, the page starts behind that row, however many rows before it have ended since.
     """
-    person, filter = viewer.person, _Filter(viewer.lead_groups, viewer.names, only)
+    person, filter = viewer.person, _Filter(viewer.lead_groups, viewer.names, viewer.stands_in_for, only)
     counts = {row[:-1]: row[-1] for row in session.all(_count_by_group(filter), person=person)}
-    chosen = [key for key in counts if wanted(_group_from(key, person))]
+    chosen = [key for key in counts if wanted(_group_from(key, viewer))]
     result = Page.without_ids(sum(counts[key] for key in chosen), number, size)
     if not chosen:
         return result
@@ -141,6 +145,14 @@ def _group_columns(filter: _Filter) -> list[ColumnElement[Any]]:
         _one_or_zero(has(participants.VOTER, _person)).label("has_voted"),
         _one_or_zero(is_lead).label("is_lead"),
         fits_stage.label("fits_stage"),
+        *(
+            _one_or_zero(condition).label(f"{name}_{number}")
+            for number, absent in enumerate(filter.stands_in_for)
+            for name, condition in (
+                ("absent_asked", _r.requested_by == literal(absent)),
+                ("absent_voted", has(participants.VOTER, (absent,))),
+            )
+        ),
     ]
 
 
@@ -149,15 +161,17 @@ def _one_or_zero(condition: ColumnElement[bool]) -> ColumnElement[Any]:
     return case((condition, literal_column("1")), else_=literal_column("0"))
 
 
-def _group_from(key: Row, person: str) -> RequestGroup:
-    policy, kind, status, caller, is_requester, is_assignee, has_voted, is_lead, fits_stage = key
+def _group_from(key: Row, viewer: Viewer) -> RequestGroup:
+    policy, kind, status, caller, is_requester, is_assignee, has_voted, is_lead, fits_stage, *rest = key
+    person, absent = viewer.person, viewer.stands_in_for
+    absent_requester = next(compress(absent, rest[::2]), None)
     return RequestGroup(
         policy=policy,
         kind=kind,
         status=status,
-        requested_by=person if is_requester else None,
+        requested_by=person if is_requester else absent_requester,
         assignees=[person] if is_assignee else [],
-        voters=[person] if has_voted else [],
+        voters=[*([person] if has_voted else []), *compress(absent, rest[1::2])],
         escalated_to=[person] if is_lead else [],
         caller=caller,
         fits_stage=bool(fits_stage),

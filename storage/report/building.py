@@ -138,12 +138,15 @@ def _answers(request: Request, records: list[_Record]) -> Iterator[Answer]:
             _masked(vote.note or record.get("rationale")),
             vote.stage or None,
             vote.role or record.get("operator_role"),
+            on_behalf_of=Person(vote.on_behalf_of, at or request.created_at) if vote.on_behalf_of else None,
         )
     outcome = request.outcome
     if outcome and outcome.by and not (request.status == Status.APPROVED and outcome.by in request.voters):
         role = next((each.get("operator_role") for each in records if each["type"] in _ENDINGS), None)
         person = Person(outcome.by, outcome.at)
-        yield Answer(person, outcome.choice, outcome.at, _masked(outcome.comment), request.stage, role)
+        absent = Person(outcome.on_behalf_of, outcome.at) if outcome.on_behalf_of else None
+        comment = _masked(outcome.comment)
+        yield Answer(person, outcome.choice, outcome.at, comment, request.stage, role, on_behalf_of=absent)
 
 
 def _masked(text: str | None) -> str | None:

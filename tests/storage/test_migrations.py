@@ -16,6 +16,8 @@ from storage.report import search
 from tests.support.world import ANA, BEN, ESCALATE, LEE, START
 
 ADDED_IN_SCHEMA_5 = [
+    "absences",
+    "group_members",
     "attachments",
     "upload_chunks",
     "uploads",

@@ -189,6 +189,8 @@ class World:
         self.tick_unnoticed(seconds)
         await self.server.directory.refresh()
         await self.server.rosters.check()
+        await self.server.services.absences.end_those_run_out()
+        await self.server.newcomers.check()
         await self.look_at_the_clock()
 
     async def look_at_the_clock(self):

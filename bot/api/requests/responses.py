@@ -98,6 +98,8 @@ def request_view(
         "assignees": request.assignees,
         "notice": _STOP if repeated else None,
         "votes": request.voters,
+        "on_behalf_of": _on_behalf_of(request),
+        "handed_to": request.delivery.handover.to if request.delivery.handover else None,
         "caller": request.caller,
         "policy": request.policy,
         "requested_by": request.requested_by,
@@ -144,6 +146,7 @@ def redemption_view(request: Request, tool: str, args: dict[str, Any]) -> Redemp
         "rule": request.rule,
         "decided_by": _decider(outcome),
         "votes": request.voters,
+        "on_behalf_of": _on_behalf_of(request),
         "granted_by": request.granted_by,
         "edited_by": request.edits.edited_by,
         "policy": request.policy,
@@ -153,6 +156,12 @@ def redemption_view(request: Request, tool: str, args: dict[str, Any]) -> Redemp
         "claimed_at": timestamp(claim.claimed_at),
         "redeemed_by": claim.redeemed_by,
     }
+
+
+def _on_behalf_of(request: Request) -> dict[str, str]:
+    outcome = request.outcome
+    last = {outcome.by: outcome.on_behalf_of} if outcome and outcome.by and outcome.on_behalf_of else {}
+    return request.voted_for | last
 
 
 def _decider(outcome: Outcome) -> Decider:

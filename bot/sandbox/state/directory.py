@@ -29,6 +29,7 @@ class User:
     deleted: bool = False
     sister: bool = False
     """Whether the user belongs to another workspace of the same Enterprise Grid organisation."""
+    tz: str = "UTC"
 
     @property
     def team_id(self) -> str:
@@ -54,6 +55,7 @@ class User:
             "name": self.handle,
             "real_name": self.name,
             "deleted": self.deleted,
+            "tz": self.tz,
             "is_bot": self.bot,
             "is_restricted": self.guest,
             "is_ultra_restricted": False,

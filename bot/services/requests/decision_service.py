@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from bot.services.absence.calendar import AbsenceCalendar
 from bot.services.access import Access
 from bot.services.requests.replies_under_way import RepliesUnderWay
 from bot.services.requests.request_service import RequestService
@@ -20,6 +21,7 @@ class DecisionService:
         request_service: RequestService,
         access: Access,
         people: People,
+        calendar: AbsenceCalendar,
         unrecorded: UnrecordedAnswers,
         read_missed_replies: Callable[[Request], Awaitable[bool]],
         replies_under_way: RepliesUnderWay,
@@ -27,6 +29,7 @@ class DecisionService:
         self._request_service = request_service
         self._access = access
         self._people = people
+        self._calendar = calendar
         self._unrecorded = unrecorded
         self._read_missed_replies = read_missed_replies
         self._replies_under_way = replies_under_way
@@ -36,6 +39,8 @@ class DecisionService:
         if not isinstance(command, Decide):
             return await self._request_service.apply(id, command)
         with self._unrecorded.if_this_fails(id):
+            if any(each.stand_in == command.actor.id for each in self._calendar.current().values()):
+                await self._calendar.confirm()
             if command.values or command.comment:
                 command = await self._with_colleague(await self._request_service.get(id), command)
             if self._replies_under_way:

@@ -107,9 +107,10 @@ class Inbox:
             for policy in policies
             if policies[policy].stages
             for name, people in roster(policy).members.items()
-            if actor.id in people
+            if actor.id in people or not people.isdisjoint(roster(policy).stood_in_for(actor.id))
         )
-        viewer = open_requests.Viewer(actor.id, tuple(sorted(groups)), tuple(names))
+        absent = {each for name in policies for each in roster(name).stood_in_for(actor.id)}
+        viewer = open_requests.Viewer(actor.id, tuple(sorted(groups)), tuple(names), tuple(sorted(absent)))
         return open_requests.page(session, viewer, wanted, query.page, size, only, query.after, limit)
 
     def _ended(

@@ -157,4 +157,9 @@ class BacklogSummaries:
         rosters = [
             self._people.roster(name) for name in policies if is_open(policies[name].working_hours, now)
         ]
-        return [id for roster in rosters if roster.channel == target for id in roster.mentions]
+        return [
+            id
+            for roster in rosters
+            if roster.channel == target
+            for id in roster.without_the_absent(roster.mentions)
+        ]

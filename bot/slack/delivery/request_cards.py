@@ -84,12 +84,17 @@ class Cards:
         if request.is_open and is_closed(request, self._clock()):
             await self._request_service.apply(request.id, HoldPing(under.to))
         elif request.is_open:
-            draw = partial(nudge, await self._view_cache.of(request), delivery.why, under.to)
+            view = await self._view_cache.of(request)
+            if under.to in view.roster.away:
+                return
+            draw = partial(nudge, view, delivery.why, under.to)
             failure = await self._poster.note(job, under.to, under.thread_ts, draw)
             await note_if_lost(self._card_service, request.id, under, failure)
 
     async def tell_vote_reset(self, job: jobs.Job, delivery: TellVoteReset) -> None:
         view = await self._view_cache.of(await self._request_service.get(job.about))
+        if delivery.to in view.roster.away:
+            return
         draw = partial(vote_reset_note, view, delivery, self._identity.url)
         await self._poster.note(job, delivery.to, None, draw)
 

@@ -78,6 +78,8 @@ class TaskCards:
 
     async def note(self, job: jobs.Job, note: TaskNote) -> None:
         task = await self._task_service.get(job.about)
+        if note.to in self._people.roster(task.policy).away:
+            return
         in_thread = note.in_thread or not USER_ID.fullmatch(note.to)
         card = task.card_sent_to(note.to) if in_thread else None
         if in_thread and card is None:

@@ -254,6 +254,7 @@ class Directory:
             return tuple(dict.fromkeys(each.mention for each in found if each.people))
 
         lead_groups = [entry for step in policy.escalate for entry in step.to if not names_one_person(entry)]
+        groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]
         roster = Roster(
             channel=self._channel_of(policy),
             approvers=people(*policy.people),
@@ -263,12 +264,13 @@ class Directory:
             mention_of={entry: id for entry in policy.people for id in mentions(entry)},
             lead_mentions=tuple(mentions(*step.to) for step in policy.escalate),
             lead_groups={id: people(entry) for entry in lead_groups for id in mentions(entry)},
+            groups={entry: people(entry) for entry in groups},
+            delegates=people(*policy.delegates),
             in_channel=people(_IN_CHANNEL),
             first_names=frozenset().union(*(each.found.first_names for each in known.values())),
             current=all(failed != name for failed, _ in self._failing),
             complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
         )
-        groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]
         # With stages, being named for one place does not confirm that somebody is still in another's group.
         unverified = people(*groups) - people(*filter(names_one_person, policy.approvers))
         trusted_until = min((known[entry].at for entry in groups), default=float("inf")) + _TRUSTED_SECONDS
@@ -280,7 +282,8 @@ def _label(policy: str) -> str:
 
 
 def _names(policy: Policy) -> list[str]:
-    return list(dict.fromkeys([*policy.people, *(name for step in policy.escalate for name in step.to)]))
+    leads = (name for step in policy.escalate for name in step.to)
+    return list(dict.fromkeys([*policy.people, *leads, *policy.delegates]))
 
 
 async def _audience(lookup: Lookup, channel: str) -> Found:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from blocks import acknowledgements, modals
+from blocks.absences import handover_modal
 from blocks.buttons import Action, ActionRef
 from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
@@ -25,7 +26,16 @@ from engine.content.model import Content
 from engine.errors import Refusal
 from engine.permissions import Actor
 from engine.requests.answers import edits
-from engine.requests.commands import Command, Consider, Decide, Edit, Reveal, RevokeGrant, WithdrawVote
+from engine.requests.commands import (
+    Command,
+    Consider,
+    Decide,
+    Edit,
+    HandOver,
+    Reveal,
+    RevokeGrant,
+    WithdrawVote,
+)
 from engine.requests.model import Request
 from engine.requests.questions.seen import unseen_by
 from engine.requests.transition import Transition
@@ -81,6 +91,10 @@ class Clicks:
             case Action.DECIDE | Action.REVIEW | Action.NOTE:
                 state = ModalState("decide", place, ActionRef.parse(pressed["block_id"]), detail)
                 await self._choose(state, trigger_id, Action(action), _has_replies(body))
+            case Action.HAND_OVER:
+                state = ModalState("hand_over", place, ActionRef.parse(pressed["block_id"]))
+                if step := await self._allowed(state, HandOver(Actor("user", place.user, "slack"), None)):
+                    self._open(state, trigger_id, self._handover_form(step.request, state))
             case Action.WITHDRAW:
                 await self._withdraw(ModalState("decide", place, ActionRef.parse(pressed["block_id"])))
             case Action.REVEAL if DATA_SEPARATOR in pressed["block_id"]:
@@ -210,6 +224,9 @@ class Clicks:
         grant = None if option == APPROVE else view.grant_form(option)
         form = modals.form_modal(view, option.label, view.form_of(option), str(state), grant=grant)
         return with_questions(form, request) if option == APPROVE else form
+
+    async def _handover_form(self, request: Request, state: ModalState) -> Json:
+        return handover_modal(await self._view_cache.of(request), str(state))
 
     async def _similar_form(self, request: Request, state: ModalState) -> Json:
         view = await self._view_cache.of(request)

@@ -13,7 +13,7 @@ from hitl.shared.masking import Secrecy
 
 @dataclass(frozen=True)
 class ModalState:
-    purpose: Literal["decide", "similar", "edit", "several", "abort"]
+    purpose: Literal["decide", "similar", "edit", "several", "abort", "hand_over"]
     place: Place
     seen: ActionRef
     choice: str = ""

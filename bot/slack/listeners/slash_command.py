@@ -17,6 +17,7 @@ from bot.services.requests.inbox import Inbox
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, private
+from bot.slack.listeners.absence_commands import VERBS, AbsenceCommands
 from bot.slack.listeners.task_controls import TaskControls
 from bot.slack.manifest import COMMAND
 from engine.permissions import Actor
@@ -34,6 +35,7 @@ class SlashCommand:
         task_controls: TaskControls,
         inbox: Inbox,
         grants: GrantService,
+        absence_commands: AbsenceCommands,
         messenger: Messenger,
     ) -> None:
         self._clock = clock
@@ -42,6 +44,7 @@ class SlashCommand:
         self._task_controls = task_controls
         self._inbox = inbox
         self._grants = grants
+        self._absence_commands = absence_commands
         self._messenger = messenger
 
     async def on_command(self, body: Json) -> Json:
@@ -83,6 +86,8 @@ class SlashCommand:
         action = action.lower().replace("_", "-")
         if action in ("login", "dashboard"):
             return lists.sign_in(await self._sign_in.make_link(user), sign_in.LINK_SECONDS)
+        if action in VERBS:
+            return await self._absence_commands.on_command(user, action, rest, command)
         if action not in STEERING or action == "approve":
             return await self.answer_query(user, text, command)
         return await self._task_controls.on_command(user, action, rest, command)

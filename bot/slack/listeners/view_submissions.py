@@ -8,6 +8,7 @@ from blocks import acknowledgements, bulk_decision_modal, modals
 from blocks.buttons import ActionRef
 from blocks.kit import form_inputs
 from blocks.kit.elements import DATA_SEPARATOR
+from blocks.lists import Note
 from blocks.questions import questions_seen_in, with_questions
 from blocks.viewmodel.grants import DURATION
 from bot.services.requests import forms
@@ -23,7 +24,7 @@ from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.task_controls import TaskControls
 from engine.content.kinds import APPROVE, Option
 from engine.permissions import Actor
-from engine.requests.commands import Decide
+from engine.requests.commands import Decide, HandOver
 from engine.requests.model import Request
 from hitl.shared.constants import Code
 
@@ -55,6 +56,8 @@ class Submissions:
         try:
             if state.purpose == "several":
                 return await self._several(actor, state, entered)
+            if state.purpose == "hand_over":
+                return await self._hand_over(actor, state, entered)
             if state.purpose == "abort":
                 return await self._abort(actor, state, entered)
             return await self._one(actor, state, entered, body["view"])
@@ -121,6 +124,17 @@ class Submissions:
             return modals.form_modal(view_model, option.label, form, str(state), None, state.redrawn, grant)
         editable = (await self._request_service.content_of(request)).editable
         return modals.edit_modal(view_model, form, len(editable), str(state), state.redrawn)
+
+    async def _hand_over(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
+        ((input_id, to),) = entered.items()
+        step = await self._decisions.apply(state.seen.request_id, HandOver(actor, to or ""))
+        if step.refusal and step.refusal.fields:
+            return _errors({input_id: step.refusal.fields["to"]})
+        if step.refusal:
+            return _instead(modals.notice_modal(acknowledgements.refused(step.request, step.refusal)))
+        note = Note(acknowledgements.handed_over(step.request))
+        self._later(self._lists.redraw(state.place, state.seen.origin, note))
+        return {}
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         view = await self._task_controls.on_submit(actor, state, entered)

@@ -18,6 +18,7 @@ _MODULES = (
     "run.command",
     "requests",
     "decide",
+    "absence",
     "questions",
     "tasks",
     "bridge",

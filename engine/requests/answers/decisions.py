@@ -77,7 +77,8 @@ def withdraw_vote(step: Transition, command: WithdrawVote) -> None:
     if (vote := remove_vote(request, actor.id)) is None:
         step.repeated = True
         return
-    step.record(EventType.VOTE_WITHDRAWN, actor, stage=vote.stage or None, digest=request.digest)
+    given = {"by": vote.by, "on_behalf_of": vote.on_behalf_of} if vote.on_behalf_of else {}
+    step.record(EventType.VOTE_WITHDRAWN, actor, stage=vote.stage or None, digest=request.digest, **given)
     timeouts.doubt(step)
     step.redraw()
     opening.follow_votes(step)
@@ -91,7 +92,7 @@ def consider(step: Transition, command: Consider) -> None:
         # Nobody should write a note or read twenty pages for an approval that cannot count.
         progress = progress_of(step.request, policy, step.context.roster)
         if not progress.counts(command.actor.id) and (
-            problem := why_no_place_for(command.actor.id, progress)
+            problem := why_no_place_for(command.actor.id, progress, step.context.roster)
         ):
             raise Refusal(Code.FORBIDDEN, problem)
     step.record(EventType.CONSIDERED, command.actor, option=option.id)
@@ -150,7 +151,7 @@ def _is_a_repeat(step: Transition, command: Decide) -> bool:
     if command.grant and not giving.was_given(request, actor.id, command.grant):
         return False
     if option.status == Status.APPROVED:
-        return actor.id in request.voters
+        return actor.id in (*request.voters, *request.voted_for.values())
     try:
         return (actor.id, *_comment_and_values(option, command)) == (
             outcome.by,
@@ -234,7 +235,10 @@ def _vote(
             raise Refusal(
                 Code.INVALID, "comment: this policy requires a reason with an approval", {"": problem}
             )
-    match add_vote(request, Vote(actor.id, context.now, role, note=comment), policy, context.roster):
+    result = add_vote(request, Vote(actor.id, context.now, role, note=comment), policy, context.roster)
+    if actor.id in request.voted_for:
+        role = "stand_in"
+    match result:
         case VoteResult.APPROVED:
             step.end(Status.APPROVED, comment, actor, option.id, role)
         case VoteResult.COUNTED:

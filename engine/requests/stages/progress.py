@@ -6,14 +6,22 @@ from functools import cached_property
 from engine.requests.model import Places, Stage, Vote
 from engine.requests.stages.matching import Matching, best_matching
 
+# The stage of a stand-in who has approved. The place is the absent person's, and they can fill no other.
+_NO_STAGE = -1
+
 
 class Progress:
     """`people_for` says who may fill some places now. Earlier votes count only while it includes them."""
 
     def __init__(
-        self, stages: Sequence[Stage], votes: Sequence[Vote], people_for: Callable[[Places], Set[str]]
+        self,
+        stages: Sequence[Stage],
+        votes: Sequence[Vote],
+        people_for: Callable[[Places], Set[str]],
+        barred: Set[str | None] = frozenset(),
     ) -> None:
-        self.stages = stages
+        """Whoever is `barred` cannot approve as a stand-in either."""
+        self.stages, self.people_for, self.barred = stages, people_for, barred
         self._people = [[people_for(places) for places in stage.needs] for stage in stages]
         # One for each stage up to the open one. Votes in later stages do not count.
         self.matchings: list[Matching] = []
@@ -26,8 +34,12 @@ class Progress:
             self.matchings.append(matching)
             # A vote from before the policy had this stage may still fill a place in the first.
             for vote in (each for each in votes if positions.get(each.stage, 0) == position):
-                if vote.by not in self._voted_in and matching.add(vote.by, self._choices(vote.by, position)):
-                    self._voted_in[vote.by] = position
+                holder = vote.on_behalf_of or vote.by
+                if self.counts(vote.by) or self.counts(holder) or vote.by in barred:
+                    continue
+                if matching.add(vote.by, self._choices(holder, position)):
+                    self._voted_in[vote.by] = _NO_STAGE
+                    self._voted_in[holder] = position
                     self.counted += (vote,)
             if matching.unfilled:
                 break
@@ -93,6 +105,11 @@ class Progress:
             if missing := self._best_now.missing(position):
                 return stage, places, places.count - missing
         return None
+
+    @property
+    def shortfall(self) -> int:
+        """How many places would stay empty even if everybody approved."""
+        return self._best_now.unfilled
 
     @cached_property
     def _best_now(self) -> Matching:

@@ -43,6 +43,7 @@ def upgrade() -> None:
     _index_requests_not_decided_by_rules()
     _add_reloads()
     _add_redeem_tokens()
+    _add_absences()
     _add_attachments()
     _add_report()
     _add_config_versions()
@@ -129,6 +130,21 @@ def _add_attachments() -> None:
 
 def _add_redeem_tokens() -> None:
     op.add_column("tokens", sa.Column("redeems", sa.String()))
+
+
+def _add_absences() -> None:
+    op.create_table(
+        "absences",
+        sa.Column("person", sa.String(), primary_key=True),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.Column("stand_in", sa.String()),
+        sa.Column("email", sa.String()),
+    )
+    op.create_table(
+        "group_members",
+        sa.Column("name", sa.String(), primary_key=True),
+        sa.Column("person", sa.String(), primary_key=True),
+    )
 
 
 def _add_reloads() -> None:

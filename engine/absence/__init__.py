@@ -1,0 +1,1 @@
+"""People who are away, and who stands in for them."""
