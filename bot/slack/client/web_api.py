@@ -168,10 +168,15 @@ class SlackApi:
     async def respond(self, response_url: str, **body: Any) -> None:
         try:
             async with self._session.post(response_url, json=body, proxy=self.client.proxy) as response:
-                if not response.ok:
-                    raise SlackError("response_url", f"http_{response.status}")
+                if response.ok:
+                    return
+                answer = await response.text(errors="replace")
         except (aiohttp.ClientError, TimeoutError):
             raise SlackError("response_url", "no_answer") from None
+        is_about_blocks = any(error in answer for error in _BLOCKS_REFUSED)
+        if not is_about_blocks or (simpler := without_newer_features(body)) == body:
+            raise SlackError("response_url", f"http_{response.status}")
+        await self.respond(response_url, **simpler)
 
     async def upload(self, url: str, size: int, chunks: AsyncIterable[bytes]) -> None:
         """The URL is its own credential, so it gets no token. A redirect is not followed."""
