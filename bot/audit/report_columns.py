@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from bot.audit.export import BYTE_ORDER_MARK, as_text
 from engine.encoding import timestamp
-from storage.report.entries import Answer, Entry, Person, Question
+from storage.report.entries import Answer, Entry, File, Person, Question
 
 # Excel spills a cell of more than 32,767 UTF-16 units into the next row.
 _MAX_CELL = 16_000
@@ -52,6 +52,7 @@ def _row(entry: Entry, now: float) -> dict[str, Any]:
         "tool": entry.tool,
         "args": entry.args,
         "reason": entry.reason or None,
+        "attachments": entry.attachments,
         "requested_by": entry.requested_by,
         "caller": entry.caller,
         "kind": entry.kind,
@@ -86,8 +87,8 @@ def _time(moment: float | None) -> str | None:
     return None if moment is None else timestamp(moment)
 
 
-def _as_json(value: Person | Answer | Question) -> dict[str, Any]:
-    if isinstance(value, Question):
+def _as_json(value: Person | Answer | Question | File) -> dict[str, Any]:
+    if isinstance(value, Question | File):
         return vars(value)
     if isinstance(value, Answer):
         return vars(value) | {"at": _time(value.at)}
@@ -113,6 +114,8 @@ def _in_words(value: Any) -> str:
             who = " for ".join(map(_in_words, filter(None, (value.by, value.on_behalf_of))))
             facts = (who, value.choice, value.stage and f"stage {value.stage}", _time(value.at))
             return ", ".join(filter(None, facts)) + (f": {value.note}" if value.note else "")
+        case File():
+            return f"{value.name} (SHA-256 {value.sha256})"
         case Question():
             answer = f"\nAnswer: {value.answer}" if value.answer else ""
             return f"{_in_words(value.by)}: {value.text}{answer}"

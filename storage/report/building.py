@@ -1,7 +1,6 @@
 """Works out a request's entry and its search terms from its state, its content and its audit records."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,17 +12,18 @@ from engine.content.kinds import APPROVE
 from engine.content.model import Content
 from engine.events import EventType
 from engine.requests.model import Request
+from hitl.shared.colours import without_colours
 from hitl.shared.constants import Status
 from hitl.shared.masking import MASK, Masker, mask
+from hitl.shared.safe_text import masked_details
 from storage import requests
 from storage.db.session import Session, Statement, among
 from storage.db.tables import EventRow, RequestRow, table_of
 from storage.report import terms, words
-from storage.report.entries import REQUESTER_NAME_SECONDS, Answer, Entry, Person, Question
+from storage.report.entries import REQUESTER_NAME_SECONDS, Answer, Entry, File, Person, Question
 
 UNREADABLE = "(cannot be read; run hitl audit verify)"
 MAX_WORDS = 3000
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _ENDINGS = (EventType.DECIDED, EventType.EXPIRED, EventType.CANCELLED, EventType.UNDELIVERABLE)
 _RECORD_TYPES = (EventType.CREATED, EventType.VOTED, EventType.EDITED, *_ENDINGS)
 
@@ -97,6 +97,7 @@ def _entry(request: Request, content: Content, records: list[_Record]) -> Entry:
         workflow_id=_masked(request.workflow_id),
         task_id=request.task_id,
         triggers=request.triggers,
+        attachments=[File(each.name, each.sha256) for each in content.attachments],
         version_asked=versions.get(EventType.CREATED),
         version_ended=next((versions[type] for type in _ENDINGS if type in versions), None),
         rule=request.rule,
@@ -161,9 +162,9 @@ def _further_texts(request: Request, content: Content) -> list[Any]:
         chosen.label if chosen and request.own_options else "",
         *(each.text for each in request.feedback),
         content.facts,
-        content.details,
     ]
-    return [masker.value(each) for each in texts if each]
+    details = masked_details(content.details, content.details_format, masker)
+    return [*(masker.value(each) for each in texts if each), details]
 
 
 def _access_terms(request: Request) -> Iterator[str]:
@@ -190,12 +191,10 @@ def _terms_of(entry: Entry, further: list[Any]) -> list[str]:
         [entry.version_asked, entry.version_ended, entry.comment, entry.reason, entry.values],
         [[each.note, each.stage] for each in entry.answers],
         [[each.text, each.answer] for each in entry.questions],
+        [each.name for each in entry.attachments],
         [entry.result, entry.args, entry.original_args, *further],
     ]
-    text = "\n".join(_strings_in(texts))
-    if "\x1b" in text:
-        # A colour code can split a secret, which shows again once the code is gone.
-        text = mask(_COLOUR_CODE.sub("", text))
+    text = without_colours("\n".join(_strings_in(texts)))
     found: dict[str, None] = {}
     for word in words.to_index(text.replace(MASK, " ")):
         found[terms.WORD + word] = None

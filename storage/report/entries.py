@@ -49,6 +49,13 @@ class Question:
 
 
 @dataclass
+class File:
+    name: str
+    # Of the file that people were shown.
+    sha256: str
+
+
+@dataclass
 class Entry:
     request_id: str
     asked_at: float
@@ -67,6 +74,7 @@ class Entry:
     workflow_id: str | None = None
     task_id: str | None = None
     triggers: tuple[str, ...] = ()
+    attachments: list[File] = field(default_factory=list)
     # The config's version when it was asked, and when it ended. Release 0.2.0 recorded neither.
     version_asked: str | None = None
     version_ended: str | None = None
