@@ -155,7 +155,7 @@ async def test_a_redeem_token_can_do_nothing_else_and_no_other_token_redeems(wor
     assert token not in mask(f"with {token}")
     _, document = await world.http("GET", "/openapi.json")
     answers = {
-        (method, path): (await world.http(method, path.replace("{id}", id), token, json={}))[0]
+        (method, path): (await world.http(method, path.format(id=id, number=1), token, json={}))[0]
         for path, methods in document["paths"].items()
         for method in methods
     }

@@ -120,10 +120,10 @@ async def test_an_approval_for_staging_is_not_used_by_a_proxy_for_production(wor
             return await host.call_tool("pay", PAY)
 
     await world.start()
-    await pay(BANK="staging", SHLVL="1")
+    await pay(BANK="staging", CLAUDE_CODE_MESSAGING_SOCKET="1")
     await world.click(ANA, await world.next_card(), "Approve")
     assert "Still pending" in said(await pay(BANK="production")) and calls(world, "pay") == []
-    assert not (await pay(BANK="staging", SHLVL="2")).is_error
+    assert not (await pay(BANK="staging", CLAUDE_CODE_MESSAGING_SOCKET="2")).is_error
 
 
 def test_another_account_or_machine_is_another_upstream(monkeypatch):
