@@ -27,6 +27,10 @@ class AwayBody(StrictModel):
     stand_in: Annotated[_Words | None, Field(description=_PERSON)] = None
 
 
+class BackBody(StrictModel):
+    """It has no fields, so that a date is refused and not taken for now."""
+
+
 class HandoverBody(StrictModel):
     to: Annotated[_Words, Field(description=_PERSON)]
 
@@ -87,8 +91,9 @@ class AbsenceRoutes:
         }
         return json_response(view)
 
-    @operation("Come back, with a person's token", ReturnView)
-    async def come_back(self, _: web.Request, token: Token) -> web.Response:
+    @operation("Come back, with a person's token", ReturnView, BackBody)
+    async def come_back(self, http_request: web.Request, token: Token) -> web.Response:
+        parse(BackBody, await read_body(http_request))
         return json_response({"was_away": await self._absences.come_back(token.actor)})
 
     @operation("Hand a request to a colleague, with a person's token", HandoverView, HandoverBody)

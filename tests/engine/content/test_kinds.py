@@ -48,7 +48,7 @@ async def test_every_option_of_every_kind_leads_where_it_should(world, kind, sur
         )
         id, card = await world.ask(kind=kind)
         with_note = ["Approve with note"] if "Approve" in OPTIONS[kind] else []
-        assert card.buttons == [each.rstrip("*") for each in OPTIONS[kind]] + with_note
+        assert card.buttons == [each.rstrip("*") for each in OPTIONS[kind]] + with_note + ["Hand over"]
         if surface == "api":
             if text:
                 with pytest.raises(hitl.Refused):
@@ -112,7 +112,7 @@ async def test_a_new_kind_needs_only_its_data(world, monkeypatch):
     monkeypatch.setitem(KINDS, "lunch", kind)
     await world.start()
     id, card = await world.ask(kind="lunch", facts={"day": "Friday"})
-    assert (card.buttons, "Day: Friday" in card.visible_text) == (["Soup", "Other"], True)
+    assert (card.buttons, "Day: Friday" in card.visible_text) == (["Soup", "Other", "Hand over"], True)
     await world.reply(ANA, card, "salad")
     assert str(await world.client.get(id)) == f"answered other by {ANA}: salad"
 
@@ -281,7 +281,7 @@ async def test_an_anomaly_is_never_answered_automatically(world):
 async def test_several_anomalies_make_one_report_and_each_gets_its_answer(world, label, values, actions):
     await world.start()
     id, card = await world.ask(**REPORT | {"policy": None})
-    assert card.buttons == ["Same action for all", "Handle individually"]
+    assert card.buttons == ["Same action for all", "Handle individually", "Hand over"]
     assert "Task: import-ledger\nWhat happened: No credentials\nClassification: blocking" in card.visible_text
     await world.click(ANA, card, label)
     await world.submit(ANA, values=values)

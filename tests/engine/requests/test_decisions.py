@@ -17,7 +17,7 @@ async def test_a_task_asks_a_person_approves_and_the_task_resumes(world, http):
     await world.start(http=http)
     asking = asyncio.create_task(world.client.ask("Refund order 42?", args={"amount": 80}))
     card = await world.next_card()
-    assert card.buttons == [*DECISION_BUTTONS, "Approve with note"]
+    assert card.buttons == [*DECISION_BUTTONS, "Approve with note", "Hand over"]
     await world.click(ANA, card, "Approve")
     decision = await asking
     assert decision
@@ -58,7 +58,7 @@ async def test_the_card_says_what_why_who_and_by_when(world):
     ):
         assert words in card.visible_text
     assert f"<!date^{int(world.now) + 3600}^" in json.dumps(card.blocks)
-    assert card.buttons == [*DECISION_BUTTONS, "View logs", "Approve with note"]
+    assert card.buttons == [*DECISION_BUTTONS, "View logs", "Approve with note", "Hand over"]
     assert "ci.example.com" in card.visible_text
     assert card.pings == {ANA, BEN, CAL}
     assert len(world.slack.messages(CHANNEL)) == 1

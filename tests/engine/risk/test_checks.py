@@ -24,7 +24,7 @@ async def test_low_confidence_halts_on_a_checkpoint_card_and_approve_resumes(wor
     checking = asyncio.create_task(world.client.check("Merge?", facts={"confidence": 0.6, "risk": "high"}))
     card = await world.next_card()
     assert not checking.done()
-    assert card.buttons == ["Approve", "Request changes", "Rollback", "Approve with note"]
+    assert card.buttons == ["Approve", "Request changes", "Rollback", "Approve with note", "Hand over"]
     assert "Trigger: Confidence is 0.6, under 0.8\n⚡ Trigger: The risk is high" in card.visible_text
     await world.click(ANA, card, "Approve")
     decision = await checking
