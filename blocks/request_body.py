@@ -120,6 +120,6 @@ def _take(budget: Budget, part: Part) -> Drawn:
 def _gap(text: str) -> kit.RichTextObject | None:
     if not text:
         return None
-    is_whole_lines = text.count("\n") > 1
-    count, unit = (text.strip("\n").count("\n") + 1, "line") if is_whole_lines else (len(text), "character")
+    lines = text.removeprefix("\n").removesuffix("\n").count("\n") + 1
+    count, unit = (lines, "line") if lines > 1 else (len(text), "character")
     return kit.RichTextSection(kit.RichText(f"… {count:,} {plural(count, unit)} not shown …", italic=True))

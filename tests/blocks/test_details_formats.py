@@ -6,6 +6,7 @@ import pytest
 
 from hitl.errors import Refused
 from hitl.shared.safe_text import safe
+from tests.bot.web.visitor import signed_in
 from tests.support.plans import EVERYTHING, FAILED, plan_of
 from tests.support.world import ANA, BEN
 
@@ -49,6 +50,19 @@ async def test_markdown_pings_nobody_and_is_set_apart_from_the_bots_words(world)
     assert [each.get("border") or each["type"] for each in drawn] == ["rich_text_quote", 1, "rich_text_quote"]
     assert (card.links, card.pings) == ({"https://example.com/a"}, {ANA, BEN})
     assert "hunter2x" not in json.dumps([card.blocks, (await world.as_person(ANA).get(id)).request])
+
+
+async def test_the_dashboard_colours_a_diff_and_escapes_every_format(world):
+    await world.start()
+    visitor = await signed_in(world, ANA)
+    for details_format, details, drawn in [
+        ("diff", "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+<img>", '<span class="line-added">+&lt;img&gt;'),
+        ("markdown", "**<img>**", "<strong>&lt;img&gt;</strong>"),
+        ("terraform", plan_of(destroy=1).replace("[0]", '["<img>"]'), '"line-removed">- destroy'),
+    ]:
+        id, _ = await world.ask(details=details, details_format=details_format)
+        await visitor.go(f"/requests/{id}")
+        assert (drawn in visitor.text, "<img>" in visitor.text) == (True, False)
 
 
 async def test_a_long_log_shows_its_end_without_its_colours(world):

@@ -7,6 +7,7 @@ from bot.notifications.email_content import build_email
 from engine.config.root import Config
 from engine.deliveries import Notify
 from tests.bot.notifications.receivers import PASSWORD, TOKEN, MailServer, failures
+from tests.support.plans import plan_of
 from tests.support.world import ANA, CHANNEL
 
 AUTHORITY = trustme.CA()
@@ -37,6 +38,14 @@ async def test_email_goes_over_tls_and_links_to_the_card_and_the_dashboard(world
     assert ended["Subject"].startswith("[hitl] Rejected: ")
     assert f"By: {ANA}\n" in ended.get_content() and "> leaks [masked]\n" in ended.get_content()
     assert asked["References"] == ended["References"] and asked["Message-ID"] != ended["Message-ID"]
+
+
+async def test_an_email_about_a_plan_says_what_it_destroys(world):
+    async with MailServer(AUTHORITY) as mail:
+        await world.start(notify=[{"email": [OPS]}], settings=settings_for(mail, world.folder))
+        await world.ask(details=plan_of(add=1, destroy=1), details_format="terraform")
+    text = mail.letters[0].get_content()
+    assert text.index("> 1 to destroy") < text.index("> - destroy terraform_data.database[0]")
 
 
 async def test_a_refused_address_is_given_up_a_deferred_one_is_retried_and_others_get_theirs(world):

@@ -93,11 +93,14 @@ async def test_large_details_arrive_whole_from_the_input_or_from_a_file(world):
     (world.folder / "plan.txt").write_text(f"{text}from the file")
     (world.folder / "hitl.py").write_text("print('{}')")
     jobs = []
-    for count, inputs in enumerate([{"details": text}, {"details-file": "plan.txt"}], 1):
+    for count, inputs in enumerate(
+        [{"details": text}, {"details-format": "diff", "details-file": "plan.txt"}], 1
+    ):
         jobs.append(await step(world, **inputs))
         await world.next_card(count)
     requests = await world.client.pending()
     assert {each.request["details"] for each in requests} == {text, f"{text}from the file"}
+    assert {each.request["details_format"] for each in requests} == {"text", "diff"}
     for request in requests:
         await world.client.cancel(request.id)
     assert [(await finish(job)).code for job in jobs] == [13, 13]

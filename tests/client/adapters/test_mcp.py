@@ -245,3 +245,10 @@ async def test_a_wait_brings_a_question_which_the_model_answers(world):
         assert await call("answer", id=asked["id"], number=1, text="It is stale.") == asked
     await world.settle()
     assert "It is stale." in world.under(card)[0].visible_text
+
+
+async def test_a_model_can_have_its_markdown_formatted(world):
+    await world.start()
+    async with connected(world) as call:
+        reply = await call("ask", title="Migrate?", details="It **locks** orders", details_format="markdown")
+        assert "It locks orders" in (await card_of(world, reply)).visible_text
