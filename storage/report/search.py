@@ -110,7 +110,7 @@ def step(session: Session, query: Query, numbers: range, limit: int = _ENTRIES_P
 class _Matcher:
     """Matches block after block.
 
-    Both databases read all of a prefix's matches, even where a rare word has none. So the condition that
+    A database may read all of a prefix's matches, even where a rare word has none. So the condition that
     ruled out one block is tried alone on the next.
     """
 
@@ -133,7 +133,7 @@ class _Matcher:
         return found
 
     def _has_match(self, condition: Condition, numbers: range) -> bool:
-        return bool(text_index.matches(self._session, condition, numbers, 1))
+        return text_index.has_match(self._session, condition, numbers[0] // BLOCK_SIZE)
 
 
 def _start_within_one_block(numbers: range) -> range:

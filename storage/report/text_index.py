@@ -43,8 +43,15 @@ _MATCHES = {
         ),
     )
 }
-# A scan of the table would work out that expression for every row.
-_USE_THE_INDEX = Statement(text("SET LOCAL enable_seqscan = off"))
+_ANY_MATCH = {
+    "sqlite": Statement(text(f"{_SQLITE_MATCH} LIMIT 1")),
+    "postgresql": Statement(text(f"{_POSTGRES_MATCH} LIMIT 1")),
+}
+# A scan of the table would work out that expression for every row. Forbidding scans makes those of other
+# tables look costly, and PostgreSQL would then spend 30 ms on compiling each.
+_USE_THE_INDEX = Statement(
+    text("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
+)
 
 
 def stored_terms(number: int, terms: Iterable[str]) -> str:
@@ -88,6 +95,11 @@ def matches(session: Session, condition: Condition, numbers: range, limit: int) 
     if (query := _query(session, condition, low // BLOCK_SIZE)) is None:
         return []
     return [number for (number,) in session.all(statement, query=query, low=low, high=high, limit=limit)]
+
+
+def has_match(session: Session, condition: Condition, block: int) -> bool:
+    query = _query(session, condition, block)
+    return bool(query and session.one(_ANY_MATCH[session.dialect.name], query=query))
 
 
 def _query(session: Session, condition: Condition, block: int) -> str | None:
