@@ -43,13 +43,15 @@ async def hand_over(ctx: PageContext) -> web.Response:
 
 async def _page(ctx: PageContext, summary: Text = (), refusal: Refusal | None = None) -> web.Response:
     absences = await ctx.site.absences.visible_to(ctx.actor)
+    own = next((each for each in absences if each.person == ctx.actor.id), None)
     return await ctx.page(
         "away",
         status_of(refusal) if refusal else 200,
         problem=refusal and notices.refusal_notice(refusal, ctx.actor.id, "you"),
         summary=summary,
-        entered=ctx.form,
-        is_away=any(each.person == ctx.actor.id for each in absences),
+        # Saving replaces the absence, so a new date must not drop the stand-in unnoticed.
+        entered=ctx.form or {"stand_in": (own and own.stand_in) or ""},
+        is_away=own is not None,
         lines=list(map(absence_line, absences)),
         max_days=MAX_DAYS,
     )

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.bot.web.visitor import signed_in
+from tests.storage.test_restores import back_up_with_other_tools
 from tests.support.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE, MAX
 
 DAY = 86400
@@ -127,6 +128,7 @@ async def test_it_works_from_the_dashboard(world):
     for _ in range(2):
         assert await ana.go("/away", until="2027-01-20", stand_in="max@example.com") == 200
     assert len(audited(world, "absence_set")) == 1
+    assert await ana.go("/away") == 200 and f'value="{MAX}"' in ana.text
     await ben.go("/away")
     assert "Ana is away until" in ben.words
     assert await ben.go(f"/requests/{id}/handover", to="@max") == 200 and "Handed to: Max" in ben.words
@@ -146,3 +148,17 @@ async def test_it_works_from_the_command_line_with_a_persons_whole_token(world):
     assert [each["stand_in"] for each in await ana.absences()] == [MAX]
     assert await ana.hand_over(id, "ben@example.com") == BEN
     assert [await ana.back(), await ana.back()] == [True, False]
+
+
+async def test_a_restored_backup_does_not_bring_a_stand_in_back(world):
+    await world.start(delegates=[MAX])
+    id, _ = await world.ask()
+    await type_in(world, ANA, "away 3d @max")
+    restore = back_up_with_other_tools(world)
+    await type_in(world, ANA, "back")
+    await world.stop()
+    world.use(world.database_url)
+    restore()
+    await world.restart()
+    await world.click(MAX, world.card_of(id, world.slack.dms(MAX)), "Approve")
+    assert "not among the people" in world.told(MAX) and await world.status(id) == "pending"

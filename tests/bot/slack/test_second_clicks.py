@@ -95,7 +95,7 @@ async def test_options_that_a_phone_may_cut_are_numbered(world):
     await world.start()
     labels = [f"Roll back the payments service in {region}" for region in ("eu-west-1", "us-east-1")]
     _, card = await world.ask(options=labels)
-    assert [label[:12] for label in card.buttons] == ["1. Roll back", "2. Roll back"]
+    assert [label[:12] for label in card.buttons] == ["1. Roll back", "2. Roll back", "Hand over"]
     assert f"2. {labels[1]}" in card.visible_text.partition("Who may decide")[0]
 
 
