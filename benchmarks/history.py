@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,6 +33,8 @@ from storage.report.building import Built, build
 FEW = 1000
 _YEAR = 365 * 86400
 _BATCH_SIZE = 10_000
+_COMMANDS = ("audit report", "audit export", "audit verify", "insights", "policy replay hitl.yaml")
+_INSIGHTS = "/insights?days=365"
 _PAGES = {
     "pending": "",
     "charts": "/charts",
@@ -81,21 +83,42 @@ async def _timings(ready: Rig) -> AsyncIterator[tuple[str, float]]:
         yield "Dashboard, charts counted afresh, ms", await median_ms(partial(browse, "/charts"), 1)
         for name, path in _PAGES.items():
             yield f"Dashboard, {name}, ms", await median_ms(partial(browse, path), 21)
-    for verb in ("report", "export", "verify"):
-        seconds, mebibytes = await asyncio.to_thread(_run_audit, ready, verb)
-        yield f"`hitl audit {verb}`, seconds", seconds
-        yield f"`hitl audit {verb}`, peak MiB", mebibytes
+
+        async def cycle() -> None:
+            await create()
+            await person.decide(made.pop(), "approve")
+
+        yield "Create and decide, ms", await median_ms(cycle, 100)
+        counting = asyncio.create_task(_seconds_until_insights(browse))
+        yield "Create and decide while insights are counted, ms", await median_ms(cycle, 100)
+        yield "Dashboard, a year's insights counted afresh, seconds", await counting
+        yield "Dashboard, insights, ms", await median_ms(partial(browse, _INSIGHTS), 21)
+    for command in _COMMANDS:
+        seconds, mebibytes = await asyncio.to_thread(_run, ready, command)
+        yield f"`hitl {command}`, seconds", seconds
+        yield f"`hitl {command}`, peak MiB", mebibytes
 
 
-def _run_audit(ready: Rig, verb: str) -> tuple[float, float]:
+async def _seconds_until_insights(browse: Callable[[str], Awaitable[str]]) -> float:
+    started = time.perf_counter()
+    while "<progress" in (page := await browse(_INSIGHTS)):
+        await asyncio.sleep(0.5)
+    if "Suggested rules" not in page:
+        raise RuntimeError("the dashboard could not count the insights")
+    return time.perf_counter() - started
+
+
+def _run(ready: Rig, command: str) -> tuple[float, float]:
     started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "bot", "audit", verb]
-    with psutil.Popen(command, env=ready.environment, stdout=subprocess.DEVNULL) as process:
+    words = [sys.executable, "-m", "bot", *command.split()]
+    with psutil.Popen(
+        words, cwd=ready.server.cwd(), env=ready.environment, stdout=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.02)
     if process.returncode:
-        raise RuntimeError(f"hitl audit {verb} failed")
+        raise RuntimeError(f"hitl {command} failed")
     return time.perf_counter() - started, peak / 2**20
 
 
@@ -164,7 +187,8 @@ def _create_claimed_request(session: Session, config: Config, policy: str, now: 
     context = Context(now, config.policies[policy], Roster(channel_of(0), frozenset([APPROVER])))
     work = UnitOfWork(session, lambda _: context)
     caller = Actor("caller", "bench", "api", frozenset([policy]))
-    command = CreateRequest(caller, Content("bench", policy, "Refund?", args={"order": 42, "amount": 80}))
+    content = Content("bench", policy, "Refund?", tool="refund", args={"order": 42, "amount": 80})
+    command = CreateRequest(caller, content)
     id = work.open(command, admit(command, History(), context), context).request.id
     work.on_request(id, Decide(Actor("user", APPROVER, "slack"), "approve"))
     work.on_request(id, Claim(caller))

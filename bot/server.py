@@ -17,6 +17,7 @@ from bot.config.provider import ConfigProvider
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.http import listener
+from bot.insights.runner import InsightsRunner
 from bot.notifications.config_checks import require_notifications
 from bot.notifications.notifier import Notifier
 from bot.observability import logs
@@ -182,7 +183,9 @@ async def running(
         replicas.listeners += [waiters.recheck, task_waiters.recheck, app_home.on_news]
         readiness_checks = [outage_monitor.problem, directory.problem, config.problem]
         app = build_api(services, slack.decisions, waiters, task_waiters, readiness_checks)
-        mount_dashboard(app, services, slack.decisions)
+        insights = InsightsRunner(settings.hitl_database_url, config, clock)
+        stack.push_async_callback(insights.background.stop)
+        mount_dashboard(app, services, slack.decisions, insights)
         mount_metrics(app, services, timers, slack_api.rate_limiter.throttled, settings)
         connection.mount(slack.bolt_app(settings.slack_signing_secret), app)
 

@@ -8,7 +8,7 @@ import gc
 import sys
 
 import hitl.cli
-from bot.cli import audit, db, deliveries, reload, serve, token
+from bot.cli import audit, db, deliveries, insights, reload, serve, token
 from bot.cli.policy.commands import policy
 from bot.errors import OperatorError
 from hitl.cli.exit_codes import USAGE
@@ -25,6 +25,7 @@ def main() -> None:
         *serve.COMMANDS,
         reload.reload,
         policy,
+        insights.insights,
         token.token,
         audit.audit,
         db.db,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bot.cli.progress import Progress
 from bot.errors import OperatorError
 from hitl.cli.output import tell
 from hitl.shared.safe_text import visible
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from storage.db.database import Database
     from storage.report.entries import Entry
 
-_PROGRESS_SECONDS = 0.5
 _NAME_WAIT_SECONDS = 2.5
 
 
@@ -68,30 +68,10 @@ class _TerminalOutput(io.TextIOWrapper):
         return super().write(visible(text.removeprefix("\ufeff").replace("\r\n", "\n")))
 
 
-class _Progress:
-    """A count on the terminal, which appears only if the work takes a while."""
-
-    def __init__(self, label: str, is_wanted: bool = True) -> None:
-        self.count = 0
-        self._label = label
-        self._is_wanted = is_wanted and sys.stderr.isatty()
-        self._next_at = time.monotonic() + _PROGRESS_SECONDS
-
-    def add(self, count: int) -> None:
-        self.count += count
-        if self._is_wanted and time.monotonic() >= self._next_at:
-            self._next_at = time.monotonic() + _PROGRESS_SECONDS
-            click.echo(f"\r{self._label}: {self.count:,}", nl=False, err=True)
-
-    def clear(self) -> None:
-        if self._is_wanted:
-            click.echo("\r\x1b[K", nl=False, err=True)
-
-
 def _bring_up_to_date(database: "Database", rebuild: bool) -> None:
     from storage.report import indexing, people
 
-    progress = _Progress("requests indexed")
+    progress = Progress("requests indexed")
     try:
         if rebuild:
             with database.session(writes=True) as session:
@@ -112,7 +92,7 @@ def _bring_up_to_date(database: "Database", rebuild: bool) -> None:
 
 
 def _counted(entries: Iterable["Entry"]) -> Iterator["Entry"]:
-    progress, unnamed = _Progress("rows written", is_wanted=not sys.stdout.isatty()), set[str]()
+    progress, unnamed = Progress("rows written", is_wanted=not sys.stdout.isatty()), set[str]()
     for entry in entries:
         progress.add(1)
         unnamed.update(each.id for each in entry.people() if each.name is None)

@@ -3,6 +3,7 @@
 from aiohttp import web
 from cachetools import TTLCache
 
+from bot.insights.runner import InsightsRunner
 from bot.services.container import Services
 from bot.services.requests.decision_service import DecisionService
 from bot.web.assets import serve_asset
@@ -16,6 +17,7 @@ from bot.web.pages import (
     config_versions,
     deliveries,
     grants,
+    insights,
     lists,
     login,
     questions,
@@ -25,7 +27,9 @@ from bot.web.pages import (
 )
 
 
-def mount_dashboard(app: web.Application, services: Services, decisions: DecisionService) -> None:
+def mount_dashboard(
+    app: web.Application, services: Services, decisions: DecisionService, runner: InsightsRunner
+) -> None:
     dashboard = web.Application(middlewares=[guard])
     dashboard[SITE] = Site(
         services.store,
@@ -47,6 +51,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
         services.report,
     )
     dashboard[charts.CACHE] = TTLCache(256, charts.CACHE_SECONDS, services.clock)
+    dashboard[insights.RUNNER] = runner
     dashboard.on_response_prepare.append(add_headers)
     dashboard.add_routes(
         [
@@ -72,6 +77,7 @@ def mount_dashboard(app: web.Application, services: Services, decisions: Decisio
             web.get("/audit/config", signed_in(config_versions.index)),
             web.get("/audit/config/{version}", signed_in(config_versions.show)),
             web.get("/charts", signed_in(charts.show)),
+            web.get("/insights", signed_in(insights.show)),
             web.get("/deliveries", signed_in(deliveries.show)),
             web.post("/deliveries", signed_in(deliveries.send_again)),
             web.get("/login", login.show),

@@ -108,6 +108,10 @@ class Expression:
         # A plan is read only for an expression that names it.
         self._reads_plan = bool(counts)
 
+    def __reduce__(self) -> tuple[type["Expression"], tuple[str]]:
+        """A compiled program cannot be pickled, so another process compiles the source again."""
+        return Expression, (self.source,)
+
     @property
     def may_be_boolean(self) -> bool:
         return self._program.return_type() in (cel.Type.BOOL, cel.Type.DYN)

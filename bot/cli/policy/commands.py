@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bot.cli.policy import versions
+from bot.cli.progress import Progress
 from bot.errors import OperatorError
 from hitl.cli.ask import read_details
 from hitl.cli.options import json_object
@@ -40,7 +41,7 @@ def check(file: Path | None) -> None:
     """Validate FILE (by default hitl.yaml), its policy folder and its rules' examples."""
     from bot.cli.policy import hours, stages
 
-    path, config = _load(file)
+    path, config = load_or_exit(file)
     for name, each in config.policies.items():
         if problem := stages.why_never_met_as_written(each):
             raise click.ClickException(f"{path}: the policy {name} {problem}")
@@ -91,7 +92,7 @@ def explain(file: Path | None, name: str | None, command: tuple[str, ...], **giv
         text = command[0] if len(command) == 1 else shlex.join(command)
         given |= {"tool": given["tool"] or "Bash", "args": {**(given["args"] or {}), "command": text}}
     given["plan"] = read_details(None, given["plan"])
-    _, config = _load(file)
+    _, config = load_or_exit(file)
     name = name or (next(iter(config.policies)) if len(config.policies) == 1 else "default")
     if name not in config.policies:
         raise OperatorError(f"--policy: {unknown('policy', name, config.policies)}")
@@ -116,20 +117,22 @@ def _time(text: str) -> float:
 @click.option("--examples", default=5, type=click.IntRange(0), show_default=True, help="For each change.")
 def replay(file: Path, since: float | None, name: str | None, examples: int) -> None:
     """Say what FILE would have changed for the stored requests. It only reads the database."""
-    from bot.cli.policy.replay import replay_history
-    from bot.cli.policy.replay_report import report
     from bot.config.settings import load_settings
-    from storage.backup.copying import read_without_migrating
+    from bot.replay.history import replay_history
+    from bot.replay.report import report
+    from storage.backup.copying import open_without_migrating
 
-    _, config = _load(file)
-    with read_without_migrating(load_settings().hitl_database_url) as session:
-        tally = replay_history(session, config, since or 0, name, examples)
+    _, config = load_or_exit(file)
+    progress = Progress("requests replayed")
+    with open_without_migrating(load_settings().hitl_database_url) as database:
+        tally = replay_history(database, config, since or 0, name, examples, progress.add)
+    progress.clear()
     if name and name not in config.policies and not tally.total:
         raise OperatorError(f"--policy: {unknown('policy', name, config.policies)}")
     _print(report(tally))
 
 
-def _load(file: Path | None) -> tuple[Path, "Config"]:
+def load_or_exit(file: Path | None) -> tuple[Path, "Config"]:
     from bot.config.loader import load_config, main_file_for
     from bot.config.settings import load_settings
 

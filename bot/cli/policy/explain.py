@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from blocks.viewmodel.details.summary import summary_of
 from bot.api.requests.schemas import AskBody
 from bot.cli.policy import hours, stages
-from bot.cli.policy.dry_run import dry_run
 from bot.errors import OperatorError
+from bot.replay.dry_run import dry_run
 from engine.config.aliases import resolve_alias
 from engine.config.policy import Policy
 from engine.config.root import Config

@@ -39,11 +39,7 @@ CACHE = web.AppKey("figures", TTLCache[tuple[tuple[str, ...], str], dict[str, An
 
 async def show(ctx: PageContext) -> web.Response:
     now = ctx.site.clock()
-    policies = [
-        each
-        for each in await ctx.site.inbox.policies_of(ctx.actor)
-        if sees_all_of(ctx.actor, each, ctx.site.people.roster(each))
-    ]
+    policies = await policies_seen_whole(ctx)
     policy, days = ctx.one_of("policy", ["", *policies]), ctx.one_of("days", list(_PERIODS))
     cache, counted = ctx.http_request.app[CACHE], (policy,) if policy else tuple(policies)
     if (figures := cache.get((counted, days))) is None:
@@ -58,6 +54,12 @@ async def show(ctx: PageContext) -> web.Response:
         periods=sorted(_PERIODS.items(), key=lambda each: int(each[0])),
         **figures,
     )
+
+
+async def policies_seen_whole(ctx: PageContext) -> list[str]:
+    """A lead sees only some of a policy's requests, and so none of its figures."""
+    named = await ctx.site.inbox.policies_of(ctx.actor)
+    return [each for each in named if sees_all_of(ctx.actor, each, ctx.site.people.roster(each))]
 
 
 def _figures(policies: tuple[str, ...], start: float, now: float, session: Session) -> dict[str, Any]:

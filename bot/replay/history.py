@@ -2,13 +2,13 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from pydantic import ValidationError
 
-from bot.cli.policy.dry_run import dry_run
+from bot.replay.dry_run import dry_run
 from engine.config.policy import Policy
 from engine.config.root import Config
 from engine.content.kinds import ROLLBACK
@@ -23,7 +23,7 @@ from engine.rules.matching import Match
 from hitl.shared.constants import Status
 from hitl.shared.masking import Masker, mask
 from hitl.shared.safe_text import one_line
-from storage.db.session import Session
+from storage.db.database import Database
 from storage.queries import past_requests
 
 ALLOWED, DENIED, ASKED = "allowed", "denied", "asked"
@@ -64,7 +64,7 @@ class Tally:
         return self.unchanged + self.changes.total() + self.skipped.total()
 
 
-class _RunningTotals:
+class RunningTotals:
     """What `storage.rule_usage` would hold. Fractions keep a long run of sums from drifting."""
 
     def __init__(self) -> None:
@@ -85,15 +85,21 @@ class _RunningTotals:
 
 
 def replay_history(
-    session: Session, config: Config, since: float, policy: str | None, examples: int
+    database: Database,
+    config: Config,
+    since: float,
+    policy: str | None,
+    examples: int,
+    on_progress: Callable[[int], None],
 ) -> Tally:
-    tally, totals = Tally(), _RunningTotals()
+    tally, totals = Tally(), RunningTotals()
     periods = {
         name: max((rule.limit.per for rule in each.rules if rule.limit), default=0)
         for name, each in config.policies.items()
     }
     # Requests that are not reported on still count toward the running totals of those that are.
-    for request, content in past_requests.since(session, since - max(periods.values())):
+    start = since - max(periods.values())
+    for request, content, _ in past_requests.between(database, start, on_progress=on_progress):
         if request is None:
             tally.skipped["damaged"] += 1
             continue
@@ -102,13 +108,13 @@ def replay_history(
             if is_wanted:
                 tally.skipped["erased by retention" if request.approves else "of kinds without Approve"] += 1
         elif is_wanted or periods.get(content.policy):
-            admission = _judge(config, request, content, totals)
+            admission = judge(config, request, content, totals)
             if is_wanted:
-                _count(tally, request, content, admission, examples)
+                count_change(tally, request, content, admission, examples)
     return tally
 
 
-def _judge(config: Config, request: Request, content: Content, totals: _RunningTotals) -> Admission | None:
+def judge(config: Config, request: Request, content: Content, totals: RunningTotals) -> Admission | None:
     """None if the config lacks the policy."""
     if (policy := config.policies.get(content.policy)) is None:
         return None
@@ -129,7 +135,7 @@ def _command(content: Content, policy: Policy) -> CreateRequest:
     return CreateRequest(actor, replace(content, triggers=triggers), facts=facts)
 
 
-def _count(
+def count_change(
     tally: Tally, request: Request, content: Content, admission: Admission | None, examples: int
 ) -> None:
     source = request.outcome.source if request.outcome else ""
@@ -148,7 +154,7 @@ def _count(
     if before == after:
         tally.unchanged += 1
         return
-    change = Change(before, after, _answer(request) if before.startswith(ASKED) else "")
+    change = Change(before, after, answer_to(request) if before.startswith(ASKED) else "")
     tally.changes[change] += 1
     if len(shown := tally.examples[change]) < examples:
         action, why = _action(content), admission.source if admission else content.policy
@@ -156,7 +162,7 @@ def _count(
             shown.append(Example(request.id, request.created_at, action, why))
 
 
-def _answer(request: Request) -> str:
+def answer_to(request: Request) -> str:
     outcome = request.outcome
     if outcome is None:
         return "still open"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from bot.cli.policy.replay import ALLOWED, OBJECTIONS, Change, Tally
+from bot.replay.history import ALLOWED, OBJECTIONS, Change, Tally
 
 
 def report(tally: Tally) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""The insights, as data and in words."""

@@ -1,0 +1,1 @@
+"""What another config would have done with the stored requests."""
