@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import IO, Any
 
 from bot.audit.export import BYTE_ORDER_MARK, as_text
@@ -12,6 +13,12 @@ from storage.report.entries import Answer, Entry, File, Person, Question
 # Excel spills a cell of more than 32,767 UTF-16 units into the next row.
 _MAX_CELL = 16_000
 _TIME_COLUMNS = ("asked_at", "ended_at", "spent_at")
+
+
+@dataclass(frozen=True)
+class _Decider:
+    person: Person
+    on_behalf_of: Person | None
 
 
 def write_jsonl(entries: Iterable[Entry], out: IO[str], now: float) -> None:
@@ -41,7 +48,7 @@ def _row(entry: Entry, now: float) -> dict[str, Any]:
         "request_id": entry.request_id,
         "title": entry.title,
         "status": entry.status,
-        "decided_by": [each.by for each in entry.deciding_answers],
+        "decided_by": [_Decider(each.by, each.on_behalf_of) for each in entry.deciding_answers],
         "rationale": _rationale(entry),
         "ended_at": _time(entry.ended_at),
         "source": entry.source,
@@ -87,7 +94,9 @@ def _time(moment: float | None) -> str | None:
     return None if moment is None else timestamp(moment)
 
 
-def _as_json(value: Person | Answer | Question | File) -> dict[str, Any]:
+def _as_json(value: Person | Answer | Question | File | _Decider) -> dict[str, Any]:
+    if isinstance(value, _Decider):
+        return _as_json(value.person) | ({"on_behalf_of": value.on_behalf_of} if value.on_behalf_of else {})
     if isinstance(value, Question | File):
         return vars(value)
     if isinstance(value, Answer):
@@ -110,8 +119,10 @@ def _in_words(value: Any) -> str:
             email = f" <{value.email}>" if value.email else ""
             as_of = "" if value.name_as_of is None else f" (as of {timestamp(value.name_as_of)[:10]})"
             return f"{value.name or value.id}{email}{as_of}"
+        case _Decider():
+            return " for ".join(map(_in_words, filter(None, (value.person, value.on_behalf_of))))
         case Answer():
-            who = " for ".join(map(_in_words, filter(None, (value.by, value.on_behalf_of))))
+            who = _in_words(_Decider(value.by, value.on_behalf_of))
             facts = (who, value.choice, value.stage and f"stage {value.stage}", _time(value.at))
             return ", ".join(filter(None, facts)) + (f": {value.note}" if value.note else "")
         case File():

@@ -34,6 +34,8 @@ _DEFAULTS = {
 _ENSURE_SYNCHRONOUS_COMMIT = (
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
+# Compiling a query takes 30 ms or more, which is longer than ours take to run.
+_NO_JIT = "SET jit = off"
 _SHORT_TIMEOUTS = (
     # Giving up soon and trying again undoes a deadlock ten times sooner than PostgreSQL would.
     "SET lock_timeout = '100ms'",
@@ -195,7 +197,11 @@ class Postgres:
             if self._cluster is None:
                 self._refuse_transaction_pooling(connection)
                 self._cluster = _CLUSTER if _can_read_timeline(connection) else _STARTED_AT
-            for setting in (_ENSURE_SYNCHRONOUS_COMMIT, *(_SHORT_TIMEOUTS if short_lock_timeout else ())):
+            for setting in (
+                _ENSURE_SYNCHRONOUS_COMMIT,
+                _NO_JIT,
+                *(_SHORT_TIMEOUTS if short_lock_timeout else ()),
+            ):
                 connection.execute(setting)
         except psycopg.OperationalError as error:
             cause = " ".join(str(error).split("\n")[0].split())

@@ -200,7 +200,7 @@ def _terms_of(entry: Entry, further: list[Any]) -> list[str]:
         found[terms.WORD + word] = None
         if len(found) == MAX_WORDS:
             break
-    return [terms.EVERY_ROW, *(terms.exact(kind, value) for kind, value in exact if value), *found]
+    return [*(terms.exact(kind, value) for kind, value in exact if value), *found]
 
 
 def _strings_in(value: Any) -> Iterator[str]:

@@ -121,6 +121,8 @@ class _Matcher:
         self._misses = 0
 
     def matches(self, numbers: range, limit: int) -> list[int]:
+        if not self._conditions:
+            return list(numbers[:limit])
         if self._rarest and not self._has_match(self._rarest, numbers):
             return []
         found = text_index.matches(self._session, AllOf(tuple(self._conditions)), numbers, limit)
@@ -179,7 +181,7 @@ def _conditions(session: Session, query: Query) -> list[Condition] | None:
     if viewer := query.viewer:
         theirs = _exact(terms.POLICY, viewer.policies) + _exact(terms.ESCALATED, viewer.leads_in)
         conditions.append(AnyOf(theirs + _exact(terms.VIEWER, [viewer.person])))
-    return conditions or [Word(terms.EVERY_ROW)]
+    return conditions
 
 
 def _exact(kind: str, values: list[str] | tuple[str, ...]) -> tuple[Word, ...]:

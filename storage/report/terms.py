@@ -9,7 +9,7 @@ from functools import lru_cache
 from engine.encoding import sha256
 from storage.report.words import Word
 
-EVERY_ROW, WORD = "a", "w"
+WORD = "w"
 POLICY, TOOL, STATUS, SOURCE, PERSON = "p", "t", "s", "o", "u"
 # The requester and assignees, who may see it; and the policy of a request that its leads may see.
 VIEWER, ESCALATED = "v", "e"

@@ -14,7 +14,7 @@ from storage.report.terms import AllOf, Condition
 from storage.report.words import Word
 
 BLOCK_SIZE = 16_384
-_PAGES_PER_MERGE = 50
+_PAGES_PER_MERGE = 10
 _MAX_LISTED = 5
 
 _ADD = Statement(text("INSERT INTO report_index (rowid, terms) VALUES (:number, :terms)"))
@@ -47,11 +47,8 @@ _ANY_MATCH = {
     "sqlite": Statement(text(f"{_SQLITE_MATCH} LIMIT 1")),
     "postgresql": Statement(text(f"{_POSTGRES_MATCH} LIMIT 1")),
 }
-# A scan of the table would work out that expression for every row. Forbidding scans makes those of other
-# tables look costly, and PostgreSQL would then spend 30 ms on compiling each.
-_USE_THE_INDEX = Statement(
-    text("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
-)
+# A scan of the table would work out that expression for every row.
+_USE_THE_INDEX = Statement(text("SET LOCAL enable_seqscan = off"))
 
 
 def stored_terms(number: int, terms: Iterable[str]) -> str:

@@ -106,6 +106,17 @@ async def test_people_keep_the_names_that_they_had_and_a_failed_look_up_is_made_
     assert await titles(cal, text="ben three") == ["Three"]
 
 
+async def test_a_stand_in_is_named_with_the_person_for_whom_they_decided(world):
+    await world.start(approvers=[ANA], delegates=[CAL])
+    await world.command(ANA, f"away 3d <@{CAL}>")
+    await world.as_person(CAL).decide((await world.ask())[0], "approve")
+    cal = await signed_in(world, CAL)
+    await cal.go("/audit.csv?person=ana")
+    (row,) = csv.DictReader(io.StringIO(cal.text))
+    assert row["decided_by"] == "Cal <cal@example.com> for Ana <ana@example.com>"
+    assert (await report(cal))[0]["decided_by"][0]["on_behalf_of"]["name"] == "Ana"
+
+
 FOUND_BY = {
     "Überweisung": ["überweisung", "U\u0308BERWEISUNG", "uberw"],
     "Straße": ["STRASSE", "straße"],

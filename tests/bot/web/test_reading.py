@@ -65,7 +65,7 @@ async def test_a_lead_is_told_when_their_history_does_not_reach_back(world, monk
     await world.client.cancel((await world.ask())[0])
     lee = await signed_in(world, LEE)
     await lee.go("?view=history")
-    assert "Older ones are in the audit log" in lee.words
+    assert "Older ones are in the audit report" in lee.words
 
 
 async def test_the_charts_count_what_happened_and_say_when_they_are_partial_or_kept(world, monkeypatch):
