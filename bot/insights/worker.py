@@ -12,9 +12,11 @@ from storage.db.database import Database
 
 
 def main() -> None:
+    url, config, now, since = pickle.load(sys.stdin.buffer)
+    database = Database(url, create=False, migrate=False)
+    # Opening takes the write lock for a moment, which a process of low priority could hold for long.
     if sys.platform != "win32":
         os.nice(19)
-    url, config, now, since = pickle.load(sys.stdin.buffer)
     out = sys.stdout.buffer
 
     def report(percent: int) -> None:
@@ -22,7 +24,7 @@ def main() -> None:
         out.write(b"%d\n" % percent)
         out.flush()
 
-    insights = compute(Database(url, create=False, migrate=False), config, now, since, on_progress=report)
+    insights = compute(database, config, now, since, on_progress=report)
     out.write(b"\n" + pickle.dumps(insights))
 
 

@@ -37,6 +37,7 @@ class Objection:
 @dataclass
 class Suggestion:
     policy: str
+    caller: str
     tool: str
     # For a shell tool, the words that name the job.
     job: str
@@ -80,7 +81,7 @@ def suggest(shape: Shape, group: Group) -> tuple[Suggestion, Rule] | None:
         return None
     if safe(text) != text:
         return None
-    return Suggestion(shape.policy, shape.tool, shape.job, name, text, group.waits), rule
+    return Suggestion(shape.policy, shape.caller, shape.tool, shape.job, name, text, group.waits), rule
 
 
 def _conditions(shape: Shape, group: Group, fixed: dict[str, Any]) -> Iterator[str]:

@@ -90,7 +90,7 @@ def tables(view: InsightsViewModel) -> list[Table]:
 
 def _cards(view: InsightsViewModel) -> Table:
     rows = [Row(_text(each.name or each.id), "", _load(each.cards), each.id) for each in view.people]
-    channels = [Row(each.policy, "its channel", _load(each.cards)) for each in view.channels]
+    channels = [Row(f"Channel of {each.policy}", "", _load(each.cards)) for each in view.channels]
     note = (
         "A request counts once for a person if it came by DM, as escalations do, if its card or an opened "
         "stage named them, or if they answered. The members of a group are not recorded, so see the "
@@ -123,7 +123,10 @@ def _people(view: InsightsViewModel) -> Table:
 
 
 def _stages(view: InsightsViewModel) -> Table:
-    rows = [Row(each.policy, each.stage or "", _speed(each.time_to_decision)) for each in view.stages]
+    rows = [
+        Row(": ".join(filter(None, (each.policy, each.stage))), "", _speed(each.time_to_decision))
+        for each in view.stages
+    ]
     note = "From a stage's opening until people completed or ended it. A policy without stages has one."
     return Table("Time to decision by stage", note, ["Policy and stage", "Ended", "Median", "9 in 10"], rows)
 
@@ -138,7 +141,7 @@ def _rules(view: InsightsViewModel) -> Table:
 
 def _what_it_did(rule: RuleRow) -> str:
     did = f"would have {_DID[rule.then]} (log_only)" if rule.log_only else _DID[rule.then]
-    unused = "never matched (log_only)" if rule.log_only else "decided nothing"
+    unused = "never matched (log_only)" if rule.log_only else "never used"
     remarks = [
         did if rule.matched else unused,
         f"{rule.past_limit:,} more past its limit" if rule.past_limit else "",

@@ -148,7 +148,7 @@ async def test_viewers_share_one_computation_and_see_only_their_policies(world, 
         }
     }
     await world.start(rules=RULES, escalate=ESCALATE, policies=other)
-    await approve(world, world.as_person(BEN), *refunds(note="<b>bold</b> text"))
+    await approve(world, world.as_person(BEN), *refunds(note="a <b>bold</b> text"))
     ana, cal, lee = [await signed_in(world, person) for person in (ANA, CAL, LEE)]
     await lee.go("/insights")
     assert "No policy to show" in lee.words and not started
@@ -158,7 +158,7 @@ async def test_viewers_share_one_computation_and_see_only_their_policies(world, 
     while "Reading the history" in ana.words:
         await ana.go("/insights")
     (rule,) = yaml.safe_load(html.unescape(re.search("<pre>(.*)</pre>", ana.text, re.DOTALL)[1]))
-    assert '"<b>bold</b> text"' in rule["when"] and "<b>" not in ana.text and "hidden" not in ana.words
+    assert '"a <b>bold</b> text"' in rule["when"] and "<b>" not in ana.text and "hidden" not in ana.words
     await cal.go("/insights")
     assert "No request in this period" in cal.words and "refund" not in cal.words
     assert await cal.go("/insights?policy=default") == 422
