@@ -1,3 +1,14 @@
-from bot.cli import main
+"""The application's `hitl` command. The hook runs before any of the server's commands is imported."""
 
-main()
+from hitl.__main__ import run_installed_hook
+
+
+def main() -> None:
+    run_installed_hook()
+    from bot import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

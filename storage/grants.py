@@ -2,6 +2,7 @@
 
 from sqlalchemy import bindparam, delete, select
 
+from engine.grants.lookup import key_of
 from engine.requests.model import Request
 from storage.db.session import Session, Statement, insert_into
 from storage.db.states import REQUEST_STATE
@@ -59,6 +60,7 @@ def save(session: Session, before: Request, request: Request) -> None:
             request_id=request.id,
             caller=request.caller,
             workflow_id=request.workflow_id,
+            lookup_key=key_of(grant),
             policy=request.policy,
             expires_at=grant.expires_at,
         )

@@ -14,7 +14,7 @@ from bot.services.attachments.uploads import Uploads
 from bot.services.report.indexer import ReportIndexer
 from storage.db.store import Store
 from storage.report import text_index
-from storage.retention import expired_rows
+from storage.retention import expired_rows, idle_runs
 
 log = logging.getLogger(__name__)
 MAINTENANCE_SECONDS = 60
@@ -50,11 +50,17 @@ class AuditMaintenance:
 
     async def do_what_is_due(self) -> None:
         await attempt(self._post_anchor)
+        await self._remove_idle_runs()
         if keep := self._config.current.audit.keep_payloads:
             await self._apply_retention(keep)
         # This comes after retention, which leaves the files of the requests that it erases unused.
         if await self._uploads.remove_unused():
             self._wal_needs_truncating = True
+
+    async def _remove_idle_runs(self) -> None:
+        now = self._clock()
+        while ids := await self._store.scan(partial(idle_runs.find, now=now)):
+            await self._store.write(partial(idle_runs.remove, ids=ids, now=now))
 
     async def _apply_retention(self, keep: float) -> None:
         store, now = self._store, self._clock()

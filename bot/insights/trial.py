@@ -12,6 +12,7 @@ from engine.insights.figures import path_of
 from engine.insights.suggestions import Objection, Suggestion
 from engine.requests.admission import Admission
 from engine.requests.model import Request
+from engine.rules.action import Action
 from storage.queries.past_requests import PastRequest
 
 _MAX_EXAMPLES = 5
@@ -39,15 +40,15 @@ def try_on_history(
                 each.erased += 1
                 each.erased_objections += answer_to(request) in OBJECTIONS
         elif admission := judge(trial, request, content, totals):
-            _weigh(request, admission, {each.name: each for each in relevant})
+            _weigh(request, Action.of(content), admission, {each.name: each for each in relevant})
     return [each for each, _ in candidates if each.would_allow or each.objections]
 
 
-def _weigh(request: Request, admission: Admission, suggested: dict[str, Suggestion]) -> None:
+def _weigh(request: Request, action: Action, admission: Admission, suggested: dict[str, Suggestion]) -> None:
     matches = admission.matches
     matching = [suggested[each.rule.name] for each in matches.allows if each.rule.name in suggested]
     # Limits are left aside here: on a quieter day, the rule would have allowed it.
-    if not matching or matches.parts.difference(*(each.parts for each in matches.allows)):
+    if not matching or action.parts.difference(*(each.parts for each in matches.allows)):
         return
     written = replace(
         matches, allows=tuple(each for each in matches.allows if each.rule.name not in suggested)

@@ -1,24 +1,17 @@
 """The blocking client."""
 
-import time
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Unpack
 
 from hitl._http import absence_calls, redemption, task_calls, task_pauses
-from hitl._http.base_client import BaseClient
+from hitl._http.blocking import BlockingClient
 from hitl._http.request_calls import Duration, Fields, Progress, Values
-from hitl._http.retry import Flow, HttpCall, HttpResponse, T
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
-from hitl.questions import OnQuestion, QuestionsAsked
-from hitl.questions.thread_answerer import ThreadAnswerer
+from hitl.questions import OnQuestion
 from hitl.tasks import Task
 
-if TYPE_CHECKING:
-    import urllib3
 
-
-class Client(BaseClient):
+class Client(BlockingClient):
     """Talks to one server with one token. Safe to share between threads."""
 
     def ask(
@@ -91,10 +84,6 @@ class Client(BaseClient):
         """Asks about a request, and leaves it open. Needs a person's token."""
         return self._run(self._flows.question(id, text))
 
-    def answer(self, id: str, number: int, text: str | None) -> Decision:
-        """Answers a person's question, once. None says that there is no answer."""
-        return self._run(self._flows.answer(id, number, text))
-
     def edit(self, id: str, args: Values, digest: str | None = None) -> Decision:
         """Changes editable args, without approving. Needs a person's token."""
         return self._run(self._flows.edit(id, args, digest))
@@ -160,69 +149,3 @@ class Client(BaseClient):
         It needs a person's token, except when the task's own token forwards an instruction from a `file`.
         """
         return self._run(task_calls.steer(self._flows, id, action, text, rollback, file, call_id))
-
-    def close(self) -> None:
-        if "_pool" in vars(self):
-            self._pool.clear()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @cached_property
-    def _pool(self) -> "urllib3.PoolManager":
-        import urllib3
-
-        proxy = self._proxy()
-        return urllib3.ProxyManager(proxy, maxsize=64) if proxy else urllib3.PoolManager(maxsize=64)
-
-    def _run(self, flow: Flow[T]) -> T:
-        """Drives a flow to its end. An exception such as Ctrl-C is thrown into it, so it can clean up."""
-        answerer = None
-        try:
-            step = next(flow)
-            while True:
-                if isinstance(step, QuestionsAsked):
-                    answerer = answerer or ThreadAnswerer(step.handler, self.answer)
-                    answerer.add(step.questions)
-                    step = next(flow)
-                    continue
-                try:
-                    answer = self._perform(step)
-                except BaseException as interruption:
-                    step = flow.throw(interruption)
-                else:
-                    step = flow.send(answer)
-        except StopIteration as finished:
-            result: T = finished.value
-            return result
-        finally:
-            if answerer:
-                answerer.stop()
-
-    def _perform(self, step: HttpCall | float) -> HttpResponse | None:
-        if not isinstance(step, HttpCall):
-            time.sleep(step)
-            return None
-        if fake_transport := BaseClient.fake_transport:
-            return fake_transport(step)
-        return self._send(step)
-
-    def _send(self, step: HttpCall) -> HttpResponse:
-        from urllib3.exceptions import HTTPError
-
-        try:
-            response = self._pool.urlopen(
-                step.method,
-                self.url + step.path,
-                body=step.body,
-                headers=self._headers(step),
-                timeout=step.timeout,
-                retries=False,
-                redirect=False,
-            )
-        except HTTPError as error:
-            return HttpResponse(0, str(error.__cause__ or error).encode())
-        return HttpResponse(response.status, response.data, response.headers.get("Retry-After", ""))

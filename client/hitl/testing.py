@@ -217,6 +217,7 @@ class People:
         return request
 
     def _create(self, body: Json, is_check: bool) -> tuple[int, Json]:
+        claim_nonce = body.pop("claim_nonce", None)
         known = ["title", *Fields.__annotations__]
         for name in body.keys() - set(known):
             return _refused(422, Code.INVALID, unknown("key", name, known))
@@ -228,6 +229,8 @@ class People:
             if first != content:
                 return _refused(409, Code.KEY_CONFLICT, "this key was used with other content")
             request = self._requests[id]
+            if claim_nonce and id in self._nonces:
+                return _refused(409, Code.SPENT, "the approval has already been spent")
         else:
             files = [self._uploads[id] for id in body.get("attachments", ())]
             self.asked.append(body | {"attachments": files} if files else body)

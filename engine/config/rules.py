@@ -15,6 +15,7 @@ from engine.content.tools import PATH_ARGS, SHELL_TOOLS
 from engine.rules.action import Action
 from engine.rules.conditions import Conditions, Undecidable
 from engine.rules.expressions import Expression
+from engine.rules.index import RuleIndex
 from engine.rules.patterns import Pattern
 from engine.rules.presets.catalog import PRESETS, PresetName
 from engine.validation import Duration, MistakeAt, StrictModel, listed, not_blank
@@ -190,4 +191,17 @@ def _names_differ(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
     return rules
 
 
-Rules = Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES), AfterValidator(_names_differ)]
+class IndexedRules(tuple[Rule, ...]):
+    """The index is kept with the rules, so that a copy of a policy with other rules cannot inherit it."""
+
+    @cached_property
+    def _index(self) -> RuleIndex:
+        return RuleIndex([(rule.then, rule.conditions) for rule in self])
+
+    def candidates(self, action: Action) -> list[Rule]:
+        return [self[position] for position in self._index.positions(action)]
+
+
+Rules = Annotated[
+    tuple[Rule, ...], Field(max_length=MAX_RULES), AfterValidator(_names_differ), AfterValidator(IndexedRules)
+]

@@ -1,8 +1,9 @@
 """Which actions count as similar: what a request offers, and what a grant then covers."""
 
 import posixpath
+from dataclasses import replace
 
-from engine.content.model import stable_hash
+from engine.content.model import ACTION_FACTS, Content, stable_hash
 from engine.content.tools import PATH_ARGS, SHELL_TOOLS, essential_args, has_known_args
 from engine.grants import prefixes
 from engine.grants.model import Coverage, Scope
@@ -32,12 +33,20 @@ def is_guarded_command(action: Action) -> bool:
     return not isinstance(action.args.get("command"), str) or is_too_long(action) or action.is_destructive
 
 
+def with_substance(content: Content, action: Action) -> Action:
+    """A call with no args says what it will do in its words, so other words make it another action."""
+    if action.args:
+        return action
+    words = [content.title, content.details, *(content.facts.get(name) for name in ACTION_FACTS)]
+    return replace(action, args={"words": words})
+
+
 def ways_to_allow(action: Action, uncovered: frozenset[int]) -> tuple[Coverage, ...]:
     """Each would cover this action again. `uncovered` are its parts that no rule allows."""
     parts = [part for number, part in enumerate(action.shell_parts) if number in uncovered]
     starts = _distinct([prefixes.prefix_to_allow(part.command) for part in parts])
     ways = (
-        Coverage(Scope.EXACT, action.tool, _whole_action(action)),
+        Coverage(Scope.EXACT, action.tool, whole_action(action)),
         Coverage(Scope.PREFIX, action.tool, _place(action), starts),
         Coverage(Scope.TOOL, action.tool, _place(action)),
     )
@@ -63,7 +72,7 @@ def ways_to_deny(action: Action, uncovered: frozenset[int]) -> tuple[Coverage, .
 
 
 def allowed_parts(coverage: Coverage, action: Action) -> frozenset[int]:
-    identify = _whole_action if coverage.scope == Scope.EXACT else _place
+    identify = whole_action if coverage.scope == Scope.EXACT else _place
     if coverage.tool != action.tool or coverage.fingerprint != identify(action):
         return frozenset()
     if coverage.scope == Scope.EXACT:
@@ -115,7 +124,7 @@ def _place(action: Action) -> str:
     return stable_hash([action.args.get("directory")]) if action.tool in SHELL_TOOLS else ""
 
 
-def _whole_action(action: Action) -> str:
+def whole_action(action: Action) -> str:
     """The same words are another action in another folder, or once a link or a glob leads elsewhere."""
     place = None
     if workspace := action.workspace:

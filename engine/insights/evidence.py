@@ -77,7 +77,7 @@ class Evidence:
         if len(str(action.args.get("command", ""))) > _MAX_CHARACTERS:
             return
         matches = match_rules(action, content.policy, self._policies)
-        if caution_in(matches) or matches.allowing({}):
+        if caution_in(matches) or matches.cover(action.parts, {}).is_whole:
             return
         shape, command = _shape_of(content, action, matches)
         if shape is None or len(shape.fixed) > _MAX_CHARACTERS:

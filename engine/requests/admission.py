@@ -43,7 +43,7 @@ class History:
     task_is_blocked: bool = False
     # By policy and rule: what each matching rule with a limit has allowed within its period.
     totals: Mapping[tuple[str, str], float] = field(default_factory=dict)
-    # The requests of the same caller and workflow on which a grant was given, oldest first.
+    # The requests of the same caller and workflow whose grants may be about this action, oldest first.
     with_grants: Sequence[Request] = ()
 
 
@@ -157,8 +157,9 @@ class _Case:
         facts, warnings = self.command.facts, [each for each in self.triggers if each.name != "destructive"]
         if facts is None or self.contested or is_guarded(facts, warnings):
             return None
-        if not (allowed_by := self.matches.allowing(self.history.totals)):
+        if not (self.matches.allows and self._cover.is_whole):
             return None
+        allowed_by = self._cover.rules
         rule = allowed_by[-1].rule
         reason = rule.reason or f"The rule {rule.name} allows this."
         return self._answer(Verdict.ALLOW, Source.RULE + rule.name, reason, allowed_by=allowed_by)
@@ -184,8 +185,12 @@ class _Case:
     def asked(self) -> Admission:
         offer = self._offer(may_allow=self._cover_for_grants() is not None) if self.command.facts else None
         answer = self._answer(Verdict.ASK, Source.TRIGGER if self.triggers else Source.POLICY, offer=offer)
-        cover = self.matches.cover(self.matches.parts, self.history.totals)
-        return replace(answer, past_limit_of=cover.past_limit_of)
+        return replace(answer, past_limit_of=self._cover.past_limit_of) if self.matches.allows else answer
+
+    @cached_property
+    def _cover(self) -> Cover:
+        """It parses the command, which is slow for a long one unless an allow rule has done so already."""
+        return self.matches.cover(self.action.parts, self.history.totals)
 
     @cached_property
     def _needs_a_person(self) -> bool:
@@ -200,9 +205,8 @@ class _Case:
         policy = self.context.policy
         if not (policy and policy.grants) or self._needs_a_person or is_too_long(self.action):
             return None
-        cover = self.matches.cover(self.action.parts, self.history.totals)
         # A limit is there to bring a person back, so no grant carries a call past one.
-        return None if cover.past_limit_of else cover
+        return None if self._cover.past_limit_of else self._cover
 
     def _offer(self, may_allow: bool) -> Offer | None:
         return applying.offer(self.command.content, self.action, self.matches, self.context, may_allow)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from engine.config.policy import Policy
-from engine.config.rules import Rule
+from engine.config.rules import IndexedRules, Rule
 from engine.rules.action import Action
 from engine.rules.conditions import Undecidable
 from engine.rules.expressions import ExpressionError
@@ -43,6 +43,10 @@ class Cover:
     # The name of a rule that would have allowed one of the uncovered parts, but for its limit.
     past_limit_of: str | None
 
+    @property
+    def is_whole(self) -> bool:
+        return not self.uncovered
+
 
 @dataclass(frozen=True)
 class Matches:
@@ -52,7 +56,6 @@ class Matches:
     # The first deny or ask rule that could not be judged.
     failed: Match | None = None
     allows: tuple[Match, ...] = ()
-    parts: frozenset[int] = frozenset()
     # The `log_only` rules that would have matched.
     logged: tuple[Match, ...] = ()
 
@@ -65,11 +68,6 @@ class Matches:
         if not self.logged:
             return self
         return replace(self, logged=tuple(each for each in self.logged if not each.is_past_its_limit(totals)))
-
-    def allowing(self, totals: Mapping[tuple[str, str], float]) -> tuple[Match, ...]:
-        """The rules that together allow every part, given what limited rules have used. It may be empty."""
-        cover = self.cover(self.parts, totals)
-        return () if cover.uncovered else cover.rules
 
     def cover(self, parts: frozenset[int], totals: Mapping[tuple[str, str], float]) -> Cover:
         uncovered, used, past_a_limit = parts, [], []
@@ -109,11 +107,11 @@ def _match_in(action: Action, name: str, policies: Mapping[str, Policy]) -> Matc
     ask = next((each for each in enforced if each.rule.then == "ask"), failed)
     allows = tuple(each for each in enforced if each.rule.then == "allow")
     logged = tuple(each for each in matched if each.rule.log_only)
-    return Matches(deny, ask, failed, allows, action.parts if allows else frozenset(), logged)
+    return Matches(deny, ask, failed, allows, logged)
 
 
 def _each_match(action: Action, policy: str, rules: tuple[Rule, ...]) -> Iterator[Match]:
-    for rule in rules:
+    for rule in rules.candidates(action) if isinstance(rules, IndexedRules) else rules:
         if rule.then == "allow":
             if (parts := rule.conditions.allowed_parts(action)) and (
                 amount := _amount(rule, action)

@@ -86,13 +86,15 @@ class GrantRow(SQLModel, table=True):
 
     __tablename__ = "grants"
     __table_args__ = (
-        Index("grants_by_run", "caller", "workflow_id", "expires_at"),
+        Index("grants_by_run", "caller", "workflow_id", "lookup_key"),
         Index("grants_by_expiry", "expires_at"),
     )
 
     request_id: str = Field(primary_key=True, foreign_key="requests.id")
     caller: str
     workflow_id: str
+    # See `engine.grants.lookup`.
+    lookup_key: str
     policy: str
     expires_at: float = Field(sa_type=Double)
 

@@ -55,4 +55,4 @@ def verdict(action, policy):
     matches = match_rules(action, "coding", {"coding": policy})
     if matches.deny or matches.ask:
         return "deny" if matches.deny else "ask"
-    return "allow" if matches.allowing({}) else "no match"
+    return "allow" if matches.cover(action.parts, {}).is_whole else "no match"

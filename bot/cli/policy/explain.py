@@ -93,7 +93,7 @@ def explanation(config: Config, command: CreateRequest) -> Iterator[str]:
             result = one_line(mask(_result(rule, action, config.policies[policy])))
             yield f"  {rule.name:<{width}}  {rule.then:<5}  {result}"
     yield ""
-    yield from _verdict(admission, name, config)
+    yield from _verdict(admission, action, name, config)
 
 
 def _route(action: Action, name: str, config: Config) -> list[str]:
@@ -160,7 +160,7 @@ def _why_an_allow_rule_missed(rule: Rule, action: Action) -> str:
     return "not matched"
 
 
-def _verdict(admission: Admission, named: str, config: Config) -> Iterator[str]:
+def _verdict(admission: Admission, action: Action, named: str, config: Config) -> Iterator[str]:
     source = admission.source
     if admission.verdict != Verdict.ASK:
         by = ", ".join(Source.RULE + each.rule.name for each in admission.allowed_by) or source
@@ -172,9 +172,8 @@ def _verdict(admission: Admission, named: str, config: Config) -> Iterator[str]:
     policy = config.policies[name]
     why = source
     if not admission.matches.ask:
-        why = (
-            "the caller's facts call for a person" if admission.matches.allowing({}) else "no rule decides it"
-        )
+        is_covered = admission.matches.cover(action.parts, {}).is_whole
+        why = "the caller's facts call for a person" if is_covered else "no rule decides it"
     where = f"in {policy.channel}" if policy.channel else "by DM"
     yield f"Verdict: ask ({why}). The policy {name} needs {stages.in_words(policy)}, {where}."
     if policy.hours:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import ClassVar
 from urllib.parse import urlsplit
 
@@ -100,7 +99,7 @@ def read_token_file(path: str) -> str:
     is_a_token = path.startswith((CALLER_TOKEN_PREFIX, PERSON_TOKEN_PREFIX, REDEEM_TOKEN_PREFIX))
     name = "the token file" if is_a_token else path
     try:
-        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+        with open(os.path.expanduser(path), encoding="utf-8-sig", errors="replace") as file:
             words = file.read(_MAX_TOKEN_FILE_CHARACTERS).split()
     except OSError as error:
         raise Refused(Code.UNAUTHENTICATED, f"cannot read a token from {name}: {error.strerror}") from None

@@ -1,7 +1,6 @@
 """The API calls for requests, written as flows. `retry.py` explains what a flow is."""
 
 import json
-import logging
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import Any, TypedDict, Unpack
 from urllib.parse import quote, urlencode
 
 from hitl._http.retry import FOREVER, Flow, RetryingCaller
+from hitl._log import logger
 from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
 from hitl.questions import OnQuestion, QuestionsAsked, open_questions
@@ -90,12 +90,14 @@ class RequestFlows(RetryingCaller):
             create_call = ("/v1/checks", body, partial(_read_check, dict(fields.get("args") or {})))
         else:
             create_call = (_REQUESTS, body, Decision.read)
-        decision = Decision(UNREACHABLE)
+        decision, claim_nonce = Decision(UNREACHABLE), nonce()
         try:
-            decision = yield from self.call_with_retry("POST", *create_call)
+            if claim:
+                decision = yield from self._create_claiming(create_call, claim_nonce)
+            else:
+                decision = yield from self.call_with_retry("POST", *create_call)
             if progress:
                 progress(decision)
-            claim_nonce = nonce()
             if decision.is_open:
                 # Without a key, the wait itself claims, which saves a round trip.
                 # With a key, claim after the wait. If this process dies while waiting, a restarted one can
@@ -134,6 +136,11 @@ class RequestFlows(RetryingCaller):
             )
         body = yield from self._body_after_uploads(title, fields)
         return (yield from self.call_with_retry("POST", _REQUESTS, body, Decision.read))
+
+    def create_claiming(self, title: str, fields: Fields) -> Flow[Decision]:
+        """As `create`, but what a rule or a grant allows comes back claimed, by the same commit."""
+        body = yield from self._body_after_uploads(title, fields)
+        return (yield from self._create_claiming((_REQUESTS, body, Decision.read), nonce()))
 
     def get(self, id: str) -> Flow[Decision]:
         return self._call_on_request(id, "GET", "")
@@ -203,6 +210,20 @@ class RequestFlows(RetryingCaller):
 
             ids = yield from upload(self, attachments)
         return _request_body(title, {**fields, "attachments": ids})
+
+    def _create_claiming(self, create_call: _CreateCall, claim_nonce: str) -> Flow[Decision]:
+        path, body, read = create_call
+        # The body may hold megabytes, so it is not encoded again.
+        with_nonce = b'%b, "claim_nonce": "%b"}' % (body.removesuffix(b"}"), claim_nonce.encode())
+        try:
+            decision = yield from self.call_with_retry("POST", path, with_nonce, read)
+        except Refused as refusal:
+            if refusal.code != Code.SPENT:
+                raise
+            # The key's approval was spent by another call. Without the nonce, the server returns its request.
+            return (yield from self.call_with_retry("POST", *create_call))
+        is_claimed = decision.status == Status.APPROVED and bool(decision.request.get("claimed_at"))
+        return replace(decision, claimed=is_claimed)
 
     def _poll(
         self, id: str, claim_nonce: str | None, poll: float, outage: float, last_question: int
@@ -315,7 +336,7 @@ class RequestFlows(RetryingCaller):
 def _warn_unless_shown(error: Unreachable, progress: Progress | None) -> None:
     """Without this warning, `if hitl.ask(...)` would make an outage look like a rejection."""
     if progress is None:
-        logging.getLogger("hitl").warning("not approved: %s", error)
+        logger().warning("not approved: %s", error)
 
 
 def _unless_unusable(decision: Decision) -> Decision:

@@ -2,7 +2,7 @@
 
 A flow is a generator. It yields an `HttpCall` and is sent the `HttpResponse`, or yields seconds to sleep,
 or people's questions for the driver to have answered.
-`client.py` drives flows with blocking I/O and `async_client.py` on an event loop.
+`blocking.py` drives flows with blocking I/O and `async_client.py` on an event loop.
 """
 
 import json

@@ -1,11 +1,11 @@
 """Holds back an approved action while the task that it belongs to is paused."""
 
-import logging
 from typing import Any
 
 from hitl._http.request_calls import POLL_SECONDS, Fields, Progress, RequestFlows, url_path
 from hitl._http.retry import Flow
 from hitl._http.task_calls import DEFAULT_OUTAGE, TASKS
+from hitl._log import logger
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import Unreachable
 from hitl.shared.constants import Status
@@ -45,7 +45,7 @@ def wait_for_task(flows: RequestFlows, decision: Decision, task_id: str | None) 
         if poll:
             yield 0.2  # A server that is shutting down answers at once, so avoid a busy loop.
         else:
-            logging.getLogger("hitl").warning(
+            logger().warning(
                 "hitl: %s, but %s is paused or waits for an answer; waiting until it may go on",
                 decision.status,
                 task_id,

@@ -12,8 +12,6 @@ from itertools import islice, pairwise
 from typing import Any
 
 from hitl._workspace.folders import Folders
-from hitl._workspace.linked_config import is_linked_config
-from hitl._workspace.own_config import configures_hitl
 from hitl._workspace.repositories import is_in_git_folder, repository_of
 from hitl.shared.secret_files import FileSet
 
@@ -75,9 +73,7 @@ class _Description:
                 self._scan(real, FileSet.SOURCE)
             if args.get("glob"):
                 self._scan(real, FileSet.ALL)
-        elif tool in _EDITING_TOOLS and (
-            _has_other_names(real) or configures_hitl(real, self._root) or is_linked_config(real, self._root)
-        ):
+        elif tool in _EDITING_TOOLS and _edit_reaches_further(real, self._root):
             # The path does not tell what the change would reach, so it stays unknown to the server.
             self._paths.clear()
 
@@ -140,6 +136,14 @@ class _Description:
         if written not in self._paths and len(self._paths) < MAX_PATHS and (real := _real(written)):
             self._paths[written] = real
         return self._paths.get(written)
+
+
+def _edit_reaches_further(real: str, root: str) -> bool:
+    # Only edits need these, and the hook starts for every call.
+    from hitl._workspace.linked_config import is_linked_config
+    from hitl._workspace.own_config import configures_hitl
+
+    return _has_other_names(real) or configures_hitl(real, root) or is_linked_config(real, root)
 
 
 def _has_other_names(real: str) -> bool:

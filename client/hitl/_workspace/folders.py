@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from pathlib import PurePath
 
 from hitl._workspace.repositories import git_output, repository_of
 from hitl.shared.secret_files import FileSet, is_secret, is_source
@@ -63,7 +62,7 @@ class Folders:
             ignored = self._ignored(real)
             found = self._files(real, lambda each: each.path in ignored and each.is_dir())
             return not any(is_source(each.name) and self._is_secret(each.path) for each in found)
-        if any(_overrides_git(str(each)) for each in PurePath(real, "_").parents):
+        if any(map(_overrides_git, _with_parents(real))):
             return False
         if files == FileSet.NOT_HIDDEN:
             # In a repository, a line such as `!.env` in `.gitignore` makes ripgrep search a hidden file.
@@ -146,6 +145,12 @@ class Folders:
 
     def _git_files(self, folder: str, *options: str) -> list[str]:
         return git_output(folder, "ls-files", "-z", *options, timeout=self._deadline - time.monotonic())
+
+
+def _with_parents(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != (parent := os.path.dirname(folder)):
+        yield (folder := parent)
 
 
 def _overrides_git(folder: str) -> bool:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from hitl._gate.option_types import check_options
 from hitl._http.request_calls import Duration, Fields
-from hitl.client import Client
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused
 from hitl.shared.actions import tool_name
@@ -18,6 +17,7 @@ from hitl.shared.constants import Code, Status
 
 if TYPE_CHECKING:
     from hitl.async_client import AsyncClient
+    from hitl.client import Client
 
 _MAX_EDITABLE = 20
 _MAX_NAME_IN_TITLE = 200
@@ -120,7 +120,9 @@ class Approvals:
             "requested_by": settings.get("requested_by"),
         }
 
-    def client(self) -> Client:
+    def client(self) -> "Client":
+        from hitl.client import Client
+
         return Client(self.settings.get("url"), self.settings.get("token"))
 
     def async_client(self) -> "AsyncClient":
@@ -142,7 +144,7 @@ class Approvals:
                     with suppress(Refused):
                         await active_client.create(title, **fields)
 
-    def decide(self, call: ToolCall, client: Client | None = None) -> Verdict:
+    def decide(self, call: ToolCall, client: "Client | None" = None) -> Verdict:
         """Asks, waits and claims."""
         try:
             title, fields = self.question(call)

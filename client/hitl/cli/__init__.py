@@ -13,9 +13,9 @@ from hitl.errors import HitlError
 # Each module defines `COMMANDS`. They are imported in order until the command is found, so those whose start-
 # up time matters most come first.
 _MODULES = (
-    "hook",
     "ask",
     "run.command",
+    "hook",
     "requests",
     "decide",
     "absence",

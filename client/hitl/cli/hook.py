@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from hitl._http.base_client import setting
+from hitl.adapters.claude_code.command_line import HOST_TIMEOUT, MIN_HOST_TIMEOUT
+from hitl.adapters.claude_code.protocol import EVENTS
 from hitl.cli.options import duration_seconds, policy_option, requested_by_option
 
 if TYPE_CHECKING:
     from hitl.adapters.core import Settings
-
-_EVENTS = ("PreToolUse", "PermissionRequest")
-# Claude Code's default timeout, and the shortest that leaves time to print a denial.
-_HOST_TIMEOUT, _MIN_HOST_TIMEOUT = 600, 2
 
 
 class _DenyingCommand(click.Command):
@@ -29,8 +27,8 @@ class _DenyingCommand(click.Command):
                 raise
             from hitl.adapters.claude_code.hook import Hook
 
-            event = next((each for each in _EVENTS if each in " ".join(given)), _EVENTS[0])
-            Hook(event, _HOST_TIMEOUT).refuse(
+            event = next((each for each in EVENTS if each in " ".join(given)), EVENTS[0])
+            Hook(event, HOST_TIMEOUT).refuse(
                 f"bad usage of `hitl hook`: {error.format_message().rstrip('.')}"
             )
             ctx.exit(0)
@@ -38,8 +36,8 @@ class _DenyingCommand(click.Command):
 
 def _host_seconds(context: click.Context, parameter: click.Parameter, given: str) -> int:
     seconds = math.floor(duration_seconds(context, parameter, given) or 0)
-    if seconds < _MIN_HOST_TIMEOUT:
-        raise click.BadParameter(f"must be at least {_MIN_HOST_TIMEOUT}s")
+    if seconds < MIN_HOST_TIMEOUT:
+        raise click.BadParameter(f"must be at least {MIN_HOST_TIMEOUT}s")
     return seconds
 
 
@@ -54,15 +52,15 @@ def _host_seconds(context: click.Context, parameter: click.Parameter, given: str
 )
 @click.option(
     "--event",
-    type=click.Choice(_EVENTS),
-    default=_EVENTS[0],
+    type=click.Choice(EVENTS),
+    default=EVENTS[0],
     show_default=True,
     help="Where it is installed.",
 )
 @click.option(
     "--host-timeout",
     metavar="DURATION",
-    default=f"{_HOST_TIMEOUT}s",
+    default=f"{HOST_TIMEOUT}s",
     show_default=True,
     callback=_host_seconds,
     help="The hook's timeout in Claude Code. The call is denied before then.",
@@ -96,10 +94,10 @@ def hook(
     from hitl.adapters.claude_code.config import hook_config
     from hitl.cli.output import tell
 
-    if editable and event != _EVENTS[0]:
-        raise click.UsageError(f"--editable needs {_EVENTS[0]}, as {event} cannot tell the model of an edit")
-    if include_reads and (matcher or event != _EVENTS[0]):
-        raise click.UsageError(f"--include-reads widens the default matcher of {_EVENTS[0]}, and no other")
+    if editable and event != EVENTS[0]:
+        raise click.UsageError(f"--editable needs {EVENTS[0]}, as {event} cannot tell the model of an edit")
+    if include_reads and (matcher or event != EVENTS[0]):
+        raise click.UsageError(f"--include-reads widens the default matcher of {EVENTS[0]}, and no other")
     token_file = token_file or setting("HITL_TOKEN_FILE")
     config = hook_config(event, host_timeout, matcher, settings, token_file, include_reads)
     click.echo(json.dumps(config, indent=2))

@@ -1,15 +1,13 @@
 """The questions that people ask while a caller waits, and what both clients do with a handler's result."""
 
-import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hitl._log import logger
 from hitl.decision import Decision
 from hitl.errors import HitlError
 from hitl.shared.constants import MAX_ANSWER
-
-log = logging.getLogger("hitl")
 
 
 @dataclass(frozen=True)
@@ -61,10 +59,10 @@ def as_answer(returned: object) -> str | None:
 
 def log_failure(question: Question) -> None:
     """The error stays in the caller's log, as it may hold data that the channel should not see."""
-    log.exception("on_question failed on question %d of %s", question.number, question.request.id)
+    logger().exception("on_question failed on question %d of %s", question.number, question.request.id)
 
 
 def log_unsent(question: Question, error: HitlError) -> None:
-    log.warning(
+    logger().warning(
         "the answer to question %d of %s was not sent: %s", question.number, question.request.id, error
     )

@@ -198,10 +198,11 @@ def _add_grants() -> None:
         sa.Column("request_id", sa.String(), sa.ForeignKey("requests.id"), primary_key=True),
         sa.Column("caller", sa.String(), nullable=False),
         sa.Column("workflow_id", sa.String(), nullable=False),
+        sa.Column("lookup_key", sa.String(), nullable=False),
         sa.Column("policy", sa.String(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
     )
-    op.create_index("grants_by_run", "grants", ["caller", "workflow_id", "expires_at"])
+    op.create_index("grants_by_run", "grants", ["caller", "workflow_id", "lookup_key"])
     op.create_index("grants_by_expiry", "grants", ["expires_at"])
 
 

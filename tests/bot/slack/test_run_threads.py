@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from tests.storage.test_retention import retain
 from tests.support.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
 
 RULES = [{"name": "reads", "tool": "read", "then": "allow"}, {"name": "no-rm", "tool": "rm", "then": "deny"}]
@@ -37,6 +38,17 @@ async def test_a_run_posts_nothing_until_it_needs_somebody_and_then_counts_it_al
     assert all(words in summary.visible_text for words in ("1 waiting", "3 allowed", "1 denied"))
     await world.click(ANA, card, "Approve")
     assert all(words in summary.visible_text for words in ("Nothing is waiting", "4 allowed (1 by people)"))
+
+
+async def test_an_old_run_is_forgotten_unless_it_has_a_message(world):
+    await world.start(**RUNS)
+    await call(world, "read")
+    _, card = await world.ask(workflow_id="s2")
+    await world.click(ANA, card, "Approve")
+    await retain(world, 29)
+    assert len(world.sql("SELECT id FROM runs")) == 2
+    await retain(world, 2)
+    assert [name for (name,) in world.sql("SELECT workflow_id FROM runs")] == ["s2"]
 
 
 async def test_other_runs_and_callers_and_requests_with_no_run_stay_apart(world):

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hitl._http.base_client import read_token_file
+from hitl.adapters.claude_code.command_line import HookOptions, write_arguments
 from hitl.adapters.claude_code.protocol import MALFORMED, PRE_TOOL_USE
 from hitl.adapters.core import Settings
 from hitl.errors import Refused
@@ -39,17 +40,8 @@ def hook_config(
             raise Refused(Code.FORBIDDEN, "the hook needs a token made without --person")
         token_file = str(Path(token_file).expanduser().parent.resolve() / Path(token_file).name)
     # Without -P, a hitl.py that the agent wrote into its project would run in place of the hook.
-    words = [sys.executable, "-P", "-m", "hitl", "hook", "claude-code"]
-    words += ["--event", event, "--host-timeout", str(host_timeout)]
-    for option, value in (
-        ("--policy", settings.get("policy")),
-        ("--requested-by", settings.get("requested_by")),
-        ("--token-file", token_file),
-    ):
-        if value:
-            words += [option, value]
-    if settings.get("editable"):
-        words.append("--editable")
+    words = [sys.executable, "-P", "-m", "hitl"]
+    words += write_arguments(HookOptions(event, host_timeout, settings, token_file))
     # Without exec, some shells stay as the parent process, and the hook never gets Claude Code's SIGTERM.
     command = f"exec {shlex.join(words)}"
     _check_it_runs(command)

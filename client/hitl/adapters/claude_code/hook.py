@@ -18,7 +18,6 @@ from hitl.adapters.claude_code.client import HookClient
 from hitl.adapters.claude_code.protocol import Reply, event_named_in, read_input
 from hitl.adapters.claude_code.requests import Card, cards_for, reply_to
 from hitl.adapters.core import Approvals, Settings, refusal_text
-from hitl.client import Client
 from hitl.decision import Decision
 from hitl.errors import HitlError, Refused
 from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
@@ -114,19 +113,20 @@ class Hook:
         for card in cards_for(Approvals("claude-code", **settings | {"timeout": expiry}), hook_input):
             self._check_still_wanted()
             self._posted.append((card, None))
-            self._record_response(-1, client.create(card[0], **card[1]))
+            self._record_response(-1, client.create_claiming(*card))
         return reply_to(
             hook_input.call, (self._outcome(client, number) for number in range(len(self._posted)))
         )
 
-    def _outcome(self, client: Client, number: int) -> Decision:
+    def _outcome(self, client: HookClient, number: int) -> Decision:
         decision = self._posted[number][1]
         assert decision is not None
         while decision.is_open:
             # Short polls, as a long one cannot be told from a server that has gone silent.
             self._record_response(number, decision := client.wait(decision.id, _POLL_SECONDS))
         self._check_still_wanted()
-        return client.claim(decision.id) if decision.status == Status.APPROVED else decision
+        needs_claim = decision.status == Status.APPROVED and not decision.claimed
+        return client.claim(decision.id) if needs_claim else decision
 
     def _record_response(self, number: int, decision: Decision) -> None:
         self._posted[number] = self._posted[number][0], decision
@@ -151,7 +151,7 @@ class Hook:
     def _withdraw(self, card: Card, seen: Decision | None) -> None:
         with suppress(HitlError), HookClient(token=self._token, patience=self._patience) as client:
             # If the response to `create` never came, the id is unknown. Repeating the call returns it.
-            request = client.create(card[0], **card[1]) if seen is None else seen
+            request = client.create(*card) if seen is None else seen
             client.cancel(request.id, "Claude Code stopped waiting, and the tool was not run.")
 
 

@@ -1,7 +1,6 @@
 """Titles that say what a Claude Code tool call does."""
 
 import os
-from pathlib import Path
 
 from hitl.adapters.claude_code.protocol import HookInput
 from hitl.shared.actions import command_title, shortened, shortened_path
@@ -43,5 +42,5 @@ def _shown_path(path: str, directory: str) -> str:
     root = os.environ.get("CLAUDE_PROJECT_DIR") or directory
     if not root or path.startswith("~") or "\0" in path + directory:
         return shortened_path(path)
-    real, real_root = Path(os.path.realpath(Path(directory, path))), os.path.realpath(root)
-    return shortened_path(str(real.relative_to(real_root) if real.is_relative_to(real_root) else real))
+    real, real_root = os.path.realpath(os.path.join(directory, path)), os.path.realpath(root)
+    return shortened_path("." if real == real_root else real.removeprefix(os.path.join(real_root, "")))

@@ -1,8 +1,8 @@
 """The proxy's calls to the hitl server."""
 
-from dataclasses import replace
+from typing import cast
 
-from hitl._http.request_calls import Fields, encode, nonce
+from hitl._http.request_calls import Fields, encode
 from hitl.async_client import AsyncClient
 from hitl.decision import Decision
 from hitl.shared.constants import MAX_TOOLS_AT_ONCE
@@ -14,12 +14,9 @@ class ProxyClient(AsyncClient):
 
         What a rule or a grant allows comes back claimed.
         """
-        given = {name: value for name, value in fields.items() if value is not None}
-        own = {"key": f"auto:{nonce()}", "join": True, "claim_nonce": nonce(), "proxied": True}
-        body = {**given, "title": title, **own}
-        return await self._run(
-            self._flows.call_with_retry("POST", "/v1/requests", encode(body), _read_claimed)
-        )
+        # Only the proxy sends `join` and `proxied`, so they are not among the SDK's fields.
+        own = cast(Fields, {"key": None, "join": True, "proxied": True})
+        return await self._run(self._flows.create_claiming(title, fields | own))
 
     async def denied_tools(self, tools: list[str], policy: str | None) -> set[str]:
         denied: set[str] = set()
@@ -31,8 +28,3 @@ class ProxyClient(AsyncClient):
                 )
             )
         return denied
-
-
-def _read_claimed(answer: object) -> Decision:
-    decision = Decision.read(answer)
-    return replace(decision, claimed=bool(decision.request.get("claimed_at")))
