@@ -10,6 +10,7 @@ import click
 from benchmarks import (
     agent_calls,
     comparison,
+    fairness,
     features,
     history,
     mcp_proxy,
@@ -20,7 +21,18 @@ from benchmarks import (
 )
 from bot.runtime.process import run_until_signalled
 
-_PARTS = ("peers", "starts", "waiting", "overload", "history", "features", "rules", "mcp", "runners")
+_PARTS = (
+    "peers",
+    "starts",
+    "waiting",
+    "overload",
+    "fairness",
+    "history",
+    "features",
+    "rules",
+    "mcp",
+    "runners",
+)
 
 
 async def _in_ms(timings: AsyncIterator[features.Timing]) -> AsyncIterator[str]:
@@ -67,6 +79,7 @@ def main(
         "starts": comparison.starts(),
         "waiting": waiting.table(samples),
         "overload": overload.table(),
+        "fairness": fairness.table(),
         "history": history.table(stored),
         "features": _in_ms(features.timings()),
         "rules": _in_ms(rules.timings()),

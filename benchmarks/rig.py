@@ -88,13 +88,15 @@ async def rig(
     max_files: int | None = None,
     rules: Sequence[dict[str, Any]] = (),
     grants: dict[str, str] | None = None,
+    throttle: bool = False,
 ) -> AsyncIterator[Rig]:
     """Starts a server and the stand-in Slack.
 
     With `members`, the approvers are everybody in a channel of that size. With `slack_in_thread`, the
-    stand-in has its own thread, so that its work does not delay the callers.
+    stand-in has its own thread, so that its work does not delay the callers. With `throttle`, it refuses
+    calls past Slack's rate limits.
     """
-    slack = Sandbox(scopes=list(SCOPES))
+    slack = Sandbox(scopes=list(SCOPES), throttle=throttle)
     people = [APPROVER, *(f"U0M{number}" for number in range(1, members))]
     for id in people:
         slack.add_user(id, id[2:].title())

@@ -1,7 +1,6 @@
 """Reading threads again, when a reply may have been missed or silence is about to count."""
 
 import asyncio
-import re
 from contextlib import suppress
 
 from bot.config.provider import ConfigProvider
@@ -13,7 +12,7 @@ from bot.services.task_service import TaskService
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.last_call import LastCall
 from bot.slack.listeners.messages import Replies
-from bot.slack.thread_reader import ThreadReader
+from bot.slack.thread_reader import ThreadReader, card_marker_in
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import NotYet
 from engine.errors import Refusal
@@ -30,7 +29,6 @@ _MAX_FAILED_READS = 3
 _BEFORE_AN_ANSWER_SECONDS = 2
 _REJOINING_SECONDS = 5
 _NOT_CLEAR = "a card or its thread could not be read, or somebody wrote beside it"
-_MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
 
 
 class ThreadBackfill:
@@ -65,14 +63,17 @@ class ThreadBackfill:
     async def deliver(self, job: jobs.Job) -> None:
         request = await self._request_service.get(job.about)
         as_of = max(self._clock(), request.timers.unread_since or 0)
-        if self._silence_would_approve(request, as_of) and await self._another_replica_may_know_more(request):
+        is_last_reading = self._silence_would_approve(request, as_of)
+        if is_last_reading and await self._another_replica_may_know_more(request):
             raise NotYet(1)
         try:
-            doubt = None if await self._read(request) else _NOT_CLEAR
+            doubt = None if await self._read(request, thorough=is_last_reading) else _NOT_CLEAR
             # The request is loaded again, because the reading may have applied a reply to it.
             if not doubt and self._silence_would_approve(
                 request := await self._request_service.get(request.id), as_of
             ):
+                if not is_last_reading:
+                    raise NotYet(0)  # The policy has changed meanwhile, so the reading was not thorough.
                 doubt = await self._doubt_in_earlier_versions(request)
                 doubt = doubt or await self._last_call.missing_proof(request)
         except SlackError as failure:
@@ -93,10 +94,10 @@ class ThreadBackfill:
         ]
         await self._threads.read(task.id, [*task.cards, *task.lost_cards], waiting)
 
-    async def before_an_answer(self, request: Request) -> bool:
-        """Applies missed replies ahead of a click. Gives False if that cannot be done in a moment."""
+    async def before_an_answer(self, request: Request, seconds: float = _BEFORE_AN_ANSWER_SECONDS) -> bool:
+        """Applies missed replies ahead of a click. Gives False if that cannot be done in time."""
         try:
-            async with asyncio.timeout(_BEFORE_AN_ANSWER_SECONDS):
+            async with asyncio.timeout(seconds):
                 await self._read(request)
         except (SlackError, NotYet, TimeoutError):
             return False
@@ -114,7 +115,7 @@ class ThreadBackfill:
         for message in await self._slack_api.every(
             "conversations.replies", "messages", channel=channel, ts=slack_message.thread_ts
         ):
-            marked = _MARKER.match((message.get("blocks") or [{}])[0].get("block_id", ""))
+            marked = card_marker_in(message)
             if not marked or message.get("bot_id") != self._identity.bot_id:
                 continue
             to = slack_message.user if channel.startswith("D") else channel
@@ -139,7 +140,7 @@ class ThreadBackfill:
         earlier = request
         while earlier.revises:
             earlier = await self._request_service.get(earlier.revises)
-            read = await self._read(earlier)
+            read = await self._read(earlier, thorough=True)
             if (
                 not read
                 or earlier.id in self._unrecorded
@@ -148,8 +149,8 @@ class ThreadBackfill:
                 return "somebody may have objected to an earlier version"
         return None
 
-    async def _read(self, request: Request) -> bool:
+    async def _read(self, request: Request, thorough: bool = False) -> bool:
         questions = (Feedback(each.by, each.text, each.ref) for each in request.questions)
         kept = {each.ref: each for each in (*questions, *request.feedback)}
         cards = (*request.delivery.cards, *request.delivery.lost_cards)
-        return await self._threads.read(request.id, cards, list(kept.values()))
+        return await self._threads.read(request.id, cards, list(kept.values()), thorough)

@@ -1,7 +1,9 @@
 """Reads the threads of cards from Slack, and applies what the bot has missed."""
 
 import logging
+import re
 from collections.abc import Sequence
+from functools import partial
 
 from bot.runtime.clock import Clock
 from bot.services.card_service import CardService
@@ -13,16 +15,36 @@ from bot.slack.listeners.message_parsing import parse_message, parse_unthreaded_
 from bot.slack.listeners.messages import Replies
 from bot.workers.outbox import NotYet
 from engine.config.policy import USER_ID
+from engine.hours.calendar import DAY
 from engine.requests.commands import CardLost
 from engine.requests.model import Card, Feedback
+from storage import runs, slack_threads
+from storage.db.session import Session
+from storage.db.store import Store
 
 log = logging.getLogger(__name__)
 _LOOKUP_SECONDS = 10
+# Slack lists a thread only under its first message, so a DM is read from this long before the card.
+_LOOK_BACK, _THOROUGH_LOOK_BACK = DAY, 90 * DAY
+_MARKER = re.compile(r"(?P<id>\w+):(?P<of>card|task):")
+
+
+def card_marker_in(message: Json) -> re.Match[str] | None:
+    return _MARKER.match((message.get("blocks") or [{}])[0].get("block_id", ""))
+
+
+def _is_known_thread(session: Session, channel: str, thread_ts: str, last_reply: str) -> bool:
+    return bool(
+        slack_threads.addressee(session, channel, thread_ts, last_reply)
+        or slack_threads.task_at(session, channel, thread_ts)
+        or runs.run_at(session, channel, thread_ts)
+    )
 
 
 class ThreadReader:
     def __init__(
         self,
+        store: Store,
         clock: Clock,
         card_service: CardService,
         slack_api: SlackApi,
@@ -30,6 +52,7 @@ class ThreadReader:
         replies: Replies,
         run_summaries: RunSummaries,
     ) -> None:
+        self._store = store
         self._clock = clock
         self._card_service = card_service
         self._slack_api = slack_api
@@ -37,19 +60,22 @@ class ThreadReader:
         self._replies = replies
         self._run_summaries = run_summaries
 
-    async def read(self, id: str, cards: Sequence[Card], kept: Sequence[Feedback]) -> bool:
+    async def read(
+        self, id: str, cards: Sequence[Card], kept: Sequence[Feedback], thorough: bool = False
+    ) -> bool:
         """Applies the messages, edits and deletions that a request or a task has missed.
 
         `kept` holds the replies that it has stored. Gives False if an objection cannot be ruled out: a card
         is gone, something could not be read, or a person wrote in a card's DM outside its thread, or
-        after the card in a run's thread.
+        after the card in a run's thread. `thorough` is for when silence is about to approve.
         """
         is_clear = True
         for channel in dict.fromkeys(card.channel for card in cards):
             here = [card for card in cards if card.channel == channel]
             is_clear &= await self._read_threads(id, here, kept)
             if USER_ID.fullmatch(here[0].to):
-                is_clear &= await self._read_dm(min(here, key=lambda card: float(card.ts)))
+                first = min(here, key=lambda card: float(card.ts))
+                is_clear &= await self._read_dm(first, _THOROUGH_LOOK_BACK if thorough else _LOOK_BACK)
         return is_clear
 
     async def _read_threads(self, id: str, cards: Sequence[Card], kept: Sequence[Feedback]) -> bool:
@@ -113,22 +139,37 @@ class ThreadReader:
                 deleted = SlackMessage(reply.by, "", channel, card.thread_ts, ts, edited_at=now)
                 await self._replies.apply_message(deleted, late=True)
 
-    async def _read_dm(self, card: Card) -> bool:
-        """Whether the person is known to have written nothing outside a thread since the card came."""
+    async def _read_dm(self, card: Card, look_back: float) -> bool:
+        """Whether the person is known to have written nothing outside cards' threads since the card came."""
+        channel, since = card.channel, float(card.ts)
+        read = partial(self._slack_api.every, key="messages", channel=channel)
+        is_clear = True
         try:
-            messages = await self._slack_api.every(
-                "conversations.history", "messages", channel=card.channel, oldest=card.ts
-            )
+            messages = await read("conversations.history", oldest=f"{max(since - look_back, 0):.6f}")
+            for first in [each for each in messages if float(each.get("latest_reply", 0)) > since]:
+                ts, last = first["ts"], first["latest_reply"]
+                if await self._store.read(
+                    partial(_is_known_thread, channel=channel, thread_ts=ts, last_reply=last)
+                ):
+                    continue
+                if card_marker_in(first):
+                    # Its post may not be recorded yet, and its replies must then be left for its own request.
+                    is_clear = False
+                    continue
+                # A reply under a message that is not a card is treated like a DM outside any thread.
+                thread = await read("conversations.replies", ts=ts, oldest=card.ts)
+                messages += [each | {"thread_ts": None} for each in thread]
         except SlackError as failure:
             if failure.transient:
                 raise
-            log.warning("cannot read the DM %s (%s)", card.channel, failure)
+            log.warning("cannot read the DM %s (%s)", channel, failure)
             return False
         loose = [
             slack_message
-            for each in messages
-            if (slack_message := parse_unthreaded_message(each, card.channel, self._identity))
+            for each in sorted(messages, key=lambda each: float(each["ts"]))
+            if float(each["ts"]) > since
+            and (slack_message := parse_unthreaded_message(each, channel, self._identity))
         ]
-        for slack_message in reversed(loose):
+        for slack_message in loose:
             await self._replies.apply_message(slack_message, late=True)
-        return not loose
+        return is_clear and not loose

@@ -23,6 +23,7 @@ from bot.slack.delivery.task_cards import TaskCards
 from bot.slack.listeners.absence_commands import AbsenceCommands
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
+from bot.slack.listeners.held_approvals import HeldApprovals
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.messages import Replies
 from bot.slack.listeners.modals import Modals
@@ -103,7 +104,7 @@ class SlackWiring:
         )
 
         replies = Replies(store, requests, tasks, cards, messenger, identity, runs)
-        threads = ThreadReader(clock, cards, slack_api, identity, replies, runs)
+        threads = ThreadReader(store, clock, cards, slack_api, identity, replies, runs)
         last_call = LastCall(people, transactions, cards, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(
             store,
@@ -138,15 +139,16 @@ class SlackWiring:
         )
         modals = Modals(inbox, slack_api, messenger)
         lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
+        held = HeldApprovals(decisions, self._backfill, lists, messenger.background)
         self.bolt_app = partial(
             build_bolt_app,
             slack_api,
             identity,
             clicks=Clicks(
-                unrecorded, requests, decisions, task_controls, view_cache, messenger, modals, lists
+                unrecorded, requests, decisions, task_controls, view_cache, messenger, modals, lists, held
             ),
             submissions=Submissions(
-                unrecorded, requests, decisions, task_controls, view_cache, messenger, lists
+                unrecorded, requests, decisions, task_controls, view_cache, messenger, lists, held
             ),
             replies=replies,
             slash_command=slash_command,

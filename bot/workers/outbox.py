@@ -1,7 +1,8 @@
-"""Works through the outbox, each lane on a task of its own."""
+"""Works through the outbox, each lane on a task of its own. In a lane, callers take turns."""
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Protocol
@@ -23,6 +24,7 @@ SWEEP_SECONDS = 10
 _MAX_PAUSE = 60
 _GRACE_SECONDS = 5
 _OTHERS_LANE_SECONDS = 0.5
+_NO_SHARE_SECONDS = 1
 _HASTEN_SECONDS = 60
 
 
@@ -51,6 +53,7 @@ class Overtaken(Exception):
 class Pacer(Protocol):
     """Keeps deliveries within the receiver's rate limits."""
 
+    async def take_share(self, lane: str, caller: str) -> bool: ...
     async def wait_for_lane(self, lane: str) -> None: ...
     async def sleep(self, seconds: float) -> None: ...
 
@@ -101,7 +104,7 @@ class OutboxWorker:
         try:
             while True:
                 woken.clear()
-                if await self._next(lane):
+                if await self._due(lane):
                     await self._empty(lane)
                 elif (earliest := await self._store.read(partial(jobs.earliest, lane=lane))) is not None:
                     await wait_for(woken, earliest - self._clock())
@@ -119,12 +122,17 @@ class OutboxWorker:
                 # The replica that holds the lease will deliver our job, unless it is about to release the
                 # lease.
                 await self._pacer.sleep(_OTHERS_LANE_SECONDS)
-            while ours:
+            served_at: dict[str, float] = {}
+            while ours and (due := await self._due(lane)):
+                if not (first := await self._choose(due, served_at)):
+                    await self._pacer.sleep(_NO_SHARE_SECONDS)
+                    continue
                 await self._pacer.wait_for_lane(lane)
-                # The job is chosen after the wait, during which it may have been merged or superseded.
-                job = await self._next(lane)
+                # It is chosen again, as during the wait it may have been superseded, or another caller come.
+                job = await self._choose(await self._due(lane), served_at, has_share=first.caller)
                 if not (job and await holds(self._store, lane)):
                     return
+                served_at[job.caller] = time.monotonic()
                 attempt = self.delivering.spawn(self._attempt(job))
                 try:
                     await asyncio.shield(attempt)
@@ -132,10 +140,18 @@ class OutboxWorker:
                     # The lease must outlast the call.
                     await asyncio.wait([attempt], timeout=_GRACE_SECONDS)
                     raise
-                ours = await self._next(lane) is not None
 
-    async def _next(self, lane: str) -> jobs.Job | None:
-        return await self._store.read(partial(jobs.next_job, lane=lane, now=self._clock()))
+    async def _due(self, lane: str) -> list[jobs.Job]:
+        return await self._store.read(partial(jobs.next_of_each_caller, lane=lane, now=self._clock()))
+
+    async def _choose(
+        self, due: list[jobs.Job], served_at: dict[str, float], has_share: str | None = None
+    ) -> jobs.Job | None:
+        """The job of the caller who was served longest ago, of those who have not used up their share."""
+        for job in sorted(due, key=lambda job: served_at.get(job.caller, 0)):
+            if job.caller == has_share or await self._pacer.take_share(job.lane, job.caller):
+                return job
+        return None
 
     async def _attempt(self, job: jobs.Job) -> None:
         try:

@@ -225,7 +225,7 @@ class ReplyRow(SQLModel, table=True):
 class DeliveryRow(SQLModel, table=True):
     __tablename__ = "outbox"
     __table_args__ = (
-        Index("outbox_by_lane", "lane", "rank", "id"),
+        Index("outbox_by_lane", "lane", "caller", "rank", "id"),
         Index("outbox_by_subject", "about"),
         _partial_index("outbox_attempted", "lane", where="attempted_at IS NOT NULL"),
         _partial_index("outbox_failing", "id", where="error IS NOT NULL"),
@@ -246,6 +246,8 @@ class DeliveryRow(SQLModel, table=True):
     created_at: float = Field(sa_type=Double, sa_column_kwargs={"server_default": "0"})
     # Why the last attempt failed.
     error: str | None
+    # Whose turn the delivery takes in its lane. It is empty for what no caller has caused.
+    caller: str = Field(sa_column_kwargs={"server_default": ""})
 
 
 class UndeliveredRow(SQLModel, table=True):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
-from sqlalchemy import bindparam, delete, func, select, update
+from sqlalchemy import bindparam, delete, func, select, union_all, update
 
 from engine.deliveries import (
     CallAtOpening,
@@ -34,7 +34,7 @@ from engine.requests.transition import Transition
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import MAX_DURATION
 from storage.db.session import Locking, Session, Statement, insert_into, placeholders
-from storage.db.tables import DeliveryRow, table_of
+from storage.db.tables import DeliveryRow, RequestRow, RunRow, TaskRow, table_of
 
 _READ_LANE = "read:"
 # A webhook has several lanes, so that even a slow receiver gets through a backlog.
@@ -61,11 +61,35 @@ _POSTPONE = Statement(
 _is_a_retry = (_o.not_before > 0) & (_o.not_before != _o.created_at)
 _RETRY_NOW = Statement(update(_outbox).where(_in_lane, _is_a_retry).values(not_before=0))
 _IN_FLIGHT = Statement(select(_o.id).where(_in_lane, _o.attempted_at.is_not(None)))
-_NEXT = Statement(
-    select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
-    .where(_in_lane, _o.not_before <= bindparam("now"))
+_CALLER = Statement(
+    union_all(
+        *(
+            select(table.c.caller).where(table.c.id == bindparam("about"))
+            for table in (table_of(RequestRow), table_of(TaskRow), table_of(RunRow))
+        )
+    )
+)
+# This steps through the index from one caller to the next, so the size of a backlog makes no difference.
+_first_caller = select(func.min(_o.caller).label("name")).where(_in_lane)
+_callers = _first_caller.cte("callers", recursive=True)
+_callers = _callers.union_all(
+    select(_first_caller.where(_o.caller > _callers.c.name).scalar_subquery()).where(
+        _callers.c.name.is_not(None)
+    )
+)
+_first_due = (
+    select(_o.id)
+    .where(_in_lane, _o.caller == _callers.c.name, _o.not_before <= bindparam("now"))
     .order_by(_o.rank, _o.id)
     .limit(1)
+)
+_n = _outbox.alias("next").c
+_NEXT = Statement(
+    select(
+        _n.id, _n.about, _n.lane, _n.body, _n.failures, _n.attempted_at, _n.created_at, _n.error, _n.caller
+    )
+    .where(_n.id.in_(select(_first_due.scalar_subquery()).select_from(_callers)))
+    .order_by(_n.rank, _n.id)
 )
 _EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
 _COUNT_PENDING_CARDS = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
@@ -83,6 +107,7 @@ class Job:
     attempted_at: float | None
     created_at: float
     error: str | None
+    caller: str
 
     @cached_property
     def delivery(self) -> Delivery:
@@ -94,7 +119,7 @@ def delivery_in(body: str) -> Delivery:
 
 
 def lane_of(delivery: Delivery) -> str:
-    """The queue that a delivery goes in. Each lane is processed in order, independently of the others."""
+    """The queue that a delivery goes in. Lanes are independent, and keep the order of each caller's jobs."""
     match delivery:
         case (
             PostCard(to=to)
@@ -132,7 +157,15 @@ def lanes_to(notice: Notify) -> list[str]:
 def add(session: Session, step: Transition) -> None:
     for delivery in step.deliveries:
         due = delivery.due if isinstance(delivery, ChaseQuestion) else not_before(delivery, step)
-        put(session, step.request.id, delivery, step.context.now, _rank(delivery, step), due)
+        put(
+            session,
+            step.request.id,
+            delivery,
+            step.context.now,
+            _rank(delivery, step),
+            due,
+            step.request.caller,
+        )
 
 
 def add_for_task(session: Session, step: TaskStep) -> None:
@@ -141,17 +174,28 @@ def add_for_task(session: Session, step: TaskStep) -> None:
         if not isinstance(delivery, TaskNote | Notify):
             session.run(_DROP_SAME, about=step.task.id, body=_body(delivery))
         rank, due = _rank_for_task(delivery, step), not_before_for_task(delivery, step)
-        put(session, step.task.id, delivery, step.context.now, rank, due)
+        put(session, step.task.id, delivery, step.context.now, rank, due, step.task.caller)
 
 
 def put(
-    session: Session, about: str, delivery: Delivery, now: float, rank: int = 0, not_before: float = 0
+    session: Session,
+    about: str,
+    delivery: Delivery,
+    now: float,
+    rank: int = 0,
+    not_before: float = 0,
+    caller: str | None = None,
 ) -> None:
-    body = _body(delivery)
+    """Without `caller`, it is looked up."""
+    body, lane = _body(delivery), lane_of(delivery)
+    if caller is None:
+        (caller,) = session.one(_CALLER, about=about) or ("",)
     session.run(
         _ADD,
         about=about,
-        lane=lane_of(delivery),
+        lane=lane,
+        # Threads are read in the order of their deadlines, whoever asked.
+        caller="" if lane == _READ_LANE else caller,
         rank=rank,
         body=body,
         not_before=not_before,
@@ -189,9 +233,9 @@ def replace(session: Session, step: Transition) -> None:
     add(session, step)
 
 
-def next_job(session: Session, lane: str, now: float) -> Job | None:
-    row = session.one(_NEXT, lane=lane, now=now)
-    return Job(*row) if row else None
+def next_of_each_caller(session: Session, lane: str, now: float) -> list[Job]:
+    """The job that is due next for each caller, with the most urgent first."""
+    return [Job(*row) for row in session.all(_NEXT, lane=lane, now=now)]
 
 
 def earliest(session: Session, lane: str) -> float | None:

@@ -97,9 +97,16 @@ class Sockets:
         self._live.clear()
         self._workspace.announce_change()
 
-    async def refresh(self) -> None:
-        """Ask the bot to reconnect, as Slack does every few hours."""
-        for socket in list(self._live):
+    async def refresh(self, warning_seconds: float = 0) -> None:
+        """Ask the bot to reconnect, as Slack does every few hours. It usually warns ten seconds ahead."""
+        sockets = list(self._live)
+        if warning_seconds:
+            for socket in sockets:
+                with suppress(ConnectionError):
+                    await socket.send_json({"type": "disconnect", "reason": "warning"})
+            with suppress(TimeoutError):
+                await self._workspace.until(lambda: self._live.keys().isdisjoint(sockets), warning_seconds)
+        for socket in sockets:
             # A socket that was asked to disconnect gets no more envelopes, and no longer counts as live.
             self._live.pop(socket, None)
             with suppress(ConnectionError):

@@ -1,6 +1,7 @@
 """How Slack reaches us: over a socket that we open, or by signed HTTP."""
 
 import asyncio
+import json
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -8,12 +9,12 @@ from contextlib import suppress
 from typing import Protocol
 
 from aiohttp import web
+from slack_bolt import BoltResponse
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app, send_async_response
+from slack_bolt.adapter.socket_mode.async_internals import run_async_bolt_app
 from slack_bolt.async_app import AsyncApp
-from slack_sdk.socket_mode.aiohttp import SocketModeClient
-from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
 
 from bot.runtime.background import Background, attempt
 from bot.runtime.clock import Clock
@@ -22,7 +23,8 @@ from bot.slack.client.echoes import Echoes
 from bot.slack.client.lost_clicks import LostClicks
 from bot.slack.client.signature_check import WRONG_SECRET, SignatureCheck
 from bot.slack.client.socket_count import EXTRA_SOCKETS, SocketCount
-from bot.slack.client.web_api import Json, SlackApi
+from bot.slack.client.web_api import SlackApi, SlackError
+from bot.slack.client.websocket import Socket
 from bot.slack.manifest import EVENTS_PATH
 from bot.workers.outage_monitor import MonitoredConnection
 from bot.workers.outbox import NotYet
@@ -30,10 +32,9 @@ from storage import DatabaseUnavailable
 from storage.db.store import Store
 
 log = logging.getLogger(__name__)
-_PING_SECONDS = 5
-_CONNECT_SECONDS = 10
-_PONG_SECONDS = 3
-_MAX_RECONNECT_PAUSE = 15
+# An overlap of two sockets must be over before the count of sockets is repeated, or it would look foreign.
+_HANDOVER_SECONDS = 1
+_MIN_RECONNECT_PAUSE, _MAX_RECONNECT_PAUSE = 0.1, 15
 
 
 class SlackConnection(MonitoredConnection, Protocol):
@@ -133,58 +134,39 @@ class SocketConnection:
         self._slack_api = slack_api
         self._echoes = echoes
         self._lost_clicks = lost_clicks
-        # We reconnect ourselves: the SDK waits a ping interval, then retries one spent URL for ever.
-        self._client = SocketModeClient(
-            app_token, web_client=slack_api.client, ping_interval=_PING_SECONDS, auto_reconnect_enabled=False
-        )
-        self._count = SocketCount(
-            slack_api, store, replicas, lost_clicks, clock, self._client.enqueue_message
-        )
+        self._count = SocketCount(slack_api, store, replicas, lost_clicks, clock, self._receive)
+        self._socket: Socket | None = None
+        # Stays the same while each socket takes over from the last without a gap.
+        self._connection = object()
         self._watching = Background()
-        self._handling = Background()
+        self._handling: dict[asyncio.Task[None], Socket] = {}
+        self._working = Background()
 
     def mount(self, bolt: AsyncApp, app: web.Application) -> None:
-        async def handle(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
-            response = await run_async_bolt_app(bolt, request)
-            # If the socket has gone, the work is stored all the same, and a repeat changes nothing.
-            with suppress(ConnectionError):
-                await send_async_response(client, request, response, time.time())
-            if request.type == "events_api":
-                await self._echoes.on_event(request.payload.get("event") or {})
-
-        async def receive(client: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
-            self._handling.spawn(handle(client, request))
-
-        async def greeted(client: AsyncBaseSocketModeClient, message: Json, raw: str | None) -> None:
-            if message.get("type") == "hello":
-                with suppress(DatabaseUnavailable):
-                    await self._count.on_hello(message.get("num_connections", 1))
-
-        self._client.message_listeners.append(greeted)
-        self._client.socket_mode_request_listeners.append(receive)
+        self._bolt = bolt
 
     async def start(self) -> None:
-        self._client.wss_uri = await self._slack_api.socket_url()
         try:
-            await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
-            await self._answers_ping()
-        except TimeoutError:
-            log.warning("Slack's socket did not open; trying again in the background")
+            await self._open()
+        except SlackError as failure:
+            await self._slack_api.socket_url()  # This raises if the fault is with the token or the network.
+            log.warning("Slack's socket did not open (%s); trying again in the background", failure)
         self._watching.spawn(self._keep_connected())
         self._watching.spawn(self._count.watch())
 
     async def stop(self) -> None:
         await self._watching.stop()
-        await self._handling.stop(grace=3)
-        await self._client.close()
+        await self._working.stop(grace=3)
+        if self._socket:
+            await self._socket.close()
+            await self._working.stop(grace=3)
 
     def connection(self) -> object:
-        session = self._client.current_session
-        return None if session is None or session.closed else session
+        return self._connection if self._socket and self._socket.is_open else None
 
     def silence(self) -> float:
         # A pong from before the clock was set back proves nothing.
-        return abs(time.time() - (self._client.last_ping_pong_time or 0))
+        return abs(time.time() - (self._socket.heard_at if self._socket else 0))
 
     def problem(self) -> str | None:
         return EXTRA_SOCKETS if self._lost_clicks.is_ongoing else None
@@ -196,42 +178,71 @@ class SocketConnection:
         """A socket needs no probe, as it answers pings."""
 
     async def got_every_click(self, since: float, until: float) -> bool:
-        if not await self._answers_ping():
+        if not (self._socket and await self._socket.answers_ping()):
             raise NotYet(1)  # The break will be noticed, and its time given back.
         return await self._count.only_ours(since, until)
 
-    async def _answers_ping(self) -> bool:
-        """A socket can be dead without being closed."""
-        session, sent = self._client.current_session, time.time()
-        if session is None or session.closed:
-            return False
-        try:
-            # The SDK notes the time in any pong of this form.
-            await session.ping(f"sdk-ping-pong:{sent}".encode())
-            async with asyncio.timeout(_PONG_SECONDS):
-                while not sent <= (self._client.last_ping_pong_time or 0) <= time.time():
-                    await asyncio.sleep(0.01)
-        except (TimeoutError, ConnectionError):
-            return False
-        return self.connection() is session
+    def _receive(self, socket: Socket, request: SocketModeRequest) -> None:
+        task = self._working.spawn(self._handle(socket, request))
+        self._handling[task] = socket
+        task.add_done_callback(self._handling.pop)
+
+    async def _handle(self, socket: Socket, request: SocketModeRequest) -> None:
+        response = await run_async_bolt_app(self._bolt, request)
+        # Slack sends an event again unless it is acknowledged. If no socket is left to do that on, the work
+        # is stored all the same, and a repeat changes nothing.
+        if response.status == 200:
+            ack = _acknowledgement(request, response)
+            if not await socket.send(ack) and self._socket:
+                await self._socket.send(ack)
+        if request.type == "events_api":
+            await self._echoes.on_event(request.payload.get("event") or {})
 
     async def _keep_connected(self) -> None:
-        pause, healthy_at = 0.1, time.monotonic()
+        pause = _MIN_RECONNECT_PAUSE
         while True:
             await asyncio.sleep(pause)
+            socket = self._socket
             if self._replicas.is_cut_off():
-                if self.connection():
-                    await self._client.disconnect()
-                continue
-            if await self._client.is_connected():
-                pause, healthy_at = 0.1, time.monotonic()
-                continue
-            refreshing = self._client.connect_operation_lock.locked()
-            if refreshing and time.monotonic() - healthy_at < _CONNECT_SECONDS:
-                continue
-            try:
-                await asyncio.wait_for(self._client.connect_to_new_endpoint(force=True), 2 * _CONNECT_SECONDS)
-                await self._answers_ping()
-            except Exception as error:
-                log.warning("could not reconnect to Slack (%s)", error)
-            pause = min(pause * 2, _MAX_RECONNECT_PAUSE)
+                if socket and socket.is_open:
+                    await socket.close()
+            elif socket and not socket.needs_replacing.is_set():
+                pause = _MIN_RECONNECT_PAUSE
+            else:
+                try:
+                    if socket and not socket.is_open:
+                        # Slack would count it, and may have no room for another.
+                        self._socket = None
+                        self._working.spawn(self._retire(socket))
+                    await self._open()
+                except Exception as error:
+                    log.warning("could not reconnect to Slack (%s)", error)
+                pause = min(pause * 2, _MAX_RECONNECT_PAUSE)
+
+    async def _open(self) -> None:
+        """Opens a socket, which takes over from the present one."""
+        old, new = self._socket, await Socket.open(self._slack_api)
+        overlaps = False
+        try:
+            # If the old one still works now that the new one is open, nothing was sent in between. That must
+            # be known before a click on the new one is handled, since a reply may have been missed.
+            overlaps = old is not None and await old.answers_ping(_HANDOVER_SECONDS)
+        finally:
+            self._socket, self._connection = new, self._connection if overlaps else object()
+            new.listen(self._receive)
+            if old:
+                self._working.spawn(self._retire(old))
+        with suppress(DatabaseUnavailable):
+            await self._count.on_hello(new.count - overlaps)
+
+    async def _retire(self, socket: Socket) -> None:
+        """Closes a socket, once what came over it has been acknowledged there."""
+        if under_way := [task for task, source in self._handling.items() if source is socket]:
+            await asyncio.wait(under_way, timeout=_HANDOVER_SECONDS)
+        await socket.close()
+
+
+def _acknowledgement(request: SocketModeRequest, response: BoltResponse) -> str:
+    is_json = response.first_headers().get("content-type", "").startswith("application/json")
+    payload = json.loads(response.body) if response.body and is_json else response.body or None
+    return json.dumps(SocketModeResponse(request.envelope_id, payload).to_dict())

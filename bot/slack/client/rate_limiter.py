@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -12,12 +12,18 @@ from storage.db.session import Session
 from storage.db.store import Store
 
 BACKGROUND_READS = "background reads"
+BACKGROUND_LOOKUPS = "background look-ups"
+PATIENT_LOOKUPS = "patient look-ups"
 SOCKET_COUNTS = "socket counts"
 # Calls a minute that Slack promises to allow.
 _PER_MINUTE = {
-    BACKGROUND_READS: 35,  # Leaves room to read a thread at once when somebody clicks.
+    # Together these two leave 30 calls of users.info for people who click.
+    BACKGROUND_LOOKUPS: 30,
+    PATIENT_LOOKUPS: 40,
     "chat.postMessage": 300,
     "chat.postEphemeral": 100,
+    "files.getUploadURLExternal": 100,
+    "files.completeUploadExternal": 100,
     "views.open": 100,
     "views.update": 100,
     "views.publish": 100,
@@ -29,6 +35,15 @@ _PER_MINUTE = {
     "users.list": 20,
 }
 _TIER_3 = 50
+_METHOD_OF_LANE = {
+    "post": "chat.postMessage",
+    "update": "chat.update",
+    "files": "files.completeUploadExternal",
+}
+# A caller may use this much of what the other callers leave of a limit, so some is always left for the next.
+_SHARE = 0.8
+# These are spread over the minute, which leaves room to read a thread at once when somebody clicks.
+_BACKGROUND_READS, _BACKGROUND_SECONDS = 6, 10
 # A little over a second, so that jitter on the way cannot bring two posts closer than that.
 _BETWEEN_POSTS = 1.05
 # Evenly spaced, so that no deadline waits longer than this for its count, and a socket can still be reopened.
@@ -60,7 +75,12 @@ class SlackRateLimiter:
 
     def __init__(self, speed: float = 1) -> None:
         self._speed = speed
-        self._windows: dict[str, _Window] = {SOCKET_COUNTS: _Window(1, _BETWEEN_SOCKET_COUNTS / speed)}
+        self._windows: dict[str, _Window] = {
+            SOCKET_COUNTS: _Window(1, _BETWEEN_SOCKET_COUNTS / speed),
+            BACKGROUND_READS: _Window(_BACKGROUND_READS, _BACKGROUND_SECONDS / speed),
+        }
+        # By method: when a share was taken in the last minute, and for which caller.
+        self._shares: defaultdict[str, deque[tuple[float, str]]] = defaultdict(deque)
         # Set where replicas share the limits.
         self.store: Store | None = None
         # By method: how often Slack has answered 429.
@@ -76,6 +96,26 @@ class SlackRateLimiter:
         if channel is not None:
             await self._among_replicas(channel)
             self._windows[channel].restart()
+
+    async def take_share(self, lane: str, caller: str) -> bool:
+        """Counts a job against its caller's share of the workspace's limit. False if that is used up."""
+        if not (method := _METHOD_OF_LANE.get(lane.partition(":")[0])):
+            return True
+        window, taken = self._method(method), self._shares[method]
+        while taken and taken[0][0] <= time.monotonic() - window.seconds:
+            taken.popleft()
+        own = sum(by == caller for _, by in taken)
+        share = max(int(_SHARE * (window.calls - len(taken) + own)), 1)
+        if own >= share:
+            return False
+        taken.append(entry := (time.monotonic(), caller))
+        take = partial(
+            slack_rate_limits.take, name=f"{method} for {caller}", calls=share, seconds=window.seconds
+        )
+        if is_used_up := await self._shared(take):
+            with suppress(ValueError):
+                taken.remove(entry)
+        return not is_used_up
 
     async def wait_for_lane(self, lane: str) -> None:
         """Waits until the next job in a lane of the outbox may be delivered."""

@@ -5,12 +5,11 @@ to one that another program has opened. It says how many there are only when a s
 """
 
 import asyncio
-import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 
-import aiohttp
+from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.runtime.background import attempt, wait_for
 from bot.runtime.clock import Clock
@@ -18,6 +17,7 @@ from bot.runtime.replicas import Replicas
 from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
 from bot.slack.client.rate_limiter import SOCKET_COUNTS
 from bot.slack.client.web_api import SlackApi, SlackError
+from bot.slack.client.websocket import Socket, TooManySockets
 from storage import DatabaseUnavailable
 from storage.cluster import heartbeats
 from storage.db.store import Store
@@ -30,8 +30,6 @@ EXTRA_SOCKETS = (
 # A socket that has just been replaced is sometimes counted for a moment longer.
 _SETTLING_SECONDS = 3
 _RECOUNT_SECONDS = 120
-_HELLO_SECONDS = 10
-_NORMAL_CLOSURE = (1000).to_bytes(2)
 
 
 class SocketCount:
@@ -42,7 +40,7 @@ class SocketCount:
         replicas: Replicas,
         lost_clicks: LostClicks,
         clock: Clock,
-        on_envelope: Callable[[str], Awaitable[None]],
+        on_envelope: Callable[[Socket, SocketModeRequest], None],
     ) -> None:
         self._slack_api = slack_api
         self._store = store
@@ -106,20 +104,14 @@ class SocketCount:
     async def _finds_extra(self) -> bool:
         """Opens one more socket, just for its greeting."""
         try:
-            async with await self._slack_api.open_socket() as socket, asyncio.timeout(_HELLO_SECONDS):
-                hello = json.loads(await socket.receive_str())
-                # `close` would throw away a click that is already on its way to this socket.
-                await socket.send_frame(_NORMAL_CLOSURE, aiohttp.WSMsgType.CLOSE)
-                async for message in socket:
-                    if message.type == aiohttp.WSMsgType.TEXT and "envelope_id" in json.loads(message.data):
-                        await self._on_envelope(message.data)
-        except (aiohttp.ClientError, ConnectionError, TimeoutError, TypeError):
-            raise SlackError("socket", "no_answer") from None
-        if hello.get("type") != "hello":
-            return True  # With ten sockets open, Slack refuses this one and sends no greeting.
+            socket = await Socket.open(self._slack_api)
+        except TooManySockets:
+            return True
+        socket.listen(self._on_envelope)
+        await socket.close()
         # A replica that has the database but does not hear Slack must not account for its dead socket.
         others = await self._store.read(
             partial(heartbeats.count_others, replica=self._store.replica, now=self._clock())
         )
         ours = others + 2  # This replica has its own socket, and the one that counts.
-        return int(hello["num_connections"]) > ours
+        return socket.count > ours

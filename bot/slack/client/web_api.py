@@ -117,7 +117,7 @@ class SlackApi:
 
     async def open_socket(self) -> aiohttp.ClientWebSocketResponse:
         url = (await self.call("apps.connections.open", app_token=self._app_token))["url"]
-        return await self._session.ws_connect(url, proxy=self.client.proxy)
+        return await self._session.ws_connect(url, autoping=False, proxy=self.client.proxy)
 
     async def socket_url(self) -> str:
         try:

@@ -17,6 +17,7 @@ from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.requests.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
+from bot.slack.listeners.held_approvals import HELD, HeldApprovals
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.modals import Modals
@@ -58,6 +59,7 @@ class Clicks:
         messenger: Messenger,
         modals: Modals,
         lists: ListUpdates,
+        held: HeldApprovals,
     ) -> None:
         self._unrecorded = unrecorded
         self._request_service = request_service
@@ -67,6 +69,7 @@ class Clicks:
         self._messenger = messenger
         self._modals = modals
         self._lists = lists
+        self._held = held
         # Calls to Slack must not delay the acknowledgement.
         self._later = messenger.background.spawn
 
@@ -155,6 +158,8 @@ class Clicks:
         if step.refusal and step.refusal.code == Code.UNSEEN_QUESTION:
             # It was asked just now, or was found in the thread after an outage.
             self._open(state, trigger_id, self._form(request, state))
+        elif self._held.hold(state, command, step):
+            self._later(self._lists.redraw(state.place, seen.origin, Note(HELD)))
         elif step.refusal:
             self._tell_refusal(state, step.request, step.refusal)
         elif option and option.effect == "review":

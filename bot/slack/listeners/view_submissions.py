@@ -17,8 +17,9 @@ from bot.services.requests.forms import Entered, Form
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.requests.view_cache import ViewCache
-from bot.slack.client.messenger import Messenger
+from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
+from bot.slack.listeners.held_approvals import HELD, HeldApprovals
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.task_controls import TaskControls
@@ -41,6 +42,7 @@ class Submissions:
         view_cache: ViewCache,
         messenger: Messenger,
         lists: ListUpdates,
+        held: HeldApprovals,
     ) -> None:
         self._view_cache = view_cache
         self._unrecorded = unrecorded
@@ -48,6 +50,7 @@ class Submissions:
         self._decisions = decisions
         self._task_controls = task_controls
         self._lists = lists
+        self._held = held
         self._later = messenger.background.spawn
 
     async def on_submit(self, body: Json) -> Json:
@@ -91,6 +94,8 @@ class Submissions:
         if step.refusal is None:
             self._later(self._lists.confirm(state, step))
             return {}
+        if self._held.hold(state, command, step):
+            return _instead(modals.notice_modal(HELD))
         if step.refusal.code == Code.UNSEEN_QUESTION:
             return _instead(with_questions(modal, step.request, just_asked=True))
         form = await forms.form_for(self._request_service, request, choice, digest)
@@ -169,7 +174,7 @@ class Submissions:
             return _errors(
                 missing or {bulk_decision_modal.DEFAULT_ANSWER: "Choose an answer for at least one request."}
             )
-        refusals = await asyncio.gather(*(self._decide(actor, *each) for each in chosen))
+        refusals = await asyncio.gather(*(self._decide(actor, state.place, *each) for each in chosen))
         failed = [(seen.request_id, why) for (seen, _, _), why in zip(chosen, refusals, strict=True) if why]
         self._later(self._lists.redraw(state.place, state.seen.origin))
         return _instead(bulk_decision_modal.results_modal(len(chosen) - len(failed), failed + passed_over))
@@ -179,16 +184,19 @@ class Submissions:
             return (await self._view_cache.of(request)).requires_reason
         return option.needs_text
 
-    async def _decide(self, actor: Actor, seen: ActionRef, option: Option, reason: str) -> str | None:
+    async def _decide(
+        self, actor: Actor, place: Place, seen: ActionRef, option: Option, reason: str
+    ) -> str | None:
         """Why it was not recorded, if it was not."""
         comment = reason if bulk_decision_modal.takes_words(option) else None
+        command = Decide(actor, option.id, comment, seen.digest, stage=seen.stage)
         try:
-            step = await self._decisions.apply(
-                seen.request_id, Decide(actor, option.id, comment, seen.digest, stage=seen.stage)
-            )
+            step = await self._decisions.apply(seen.request_id, command)
         except Exception:
             log.exception("an answer by %s to %s failed", actor.id, seen.request_id)
             return acknowledgements.NOT_RECORDED
+        if self._held.hold(ModalState("decide", place, seen, option.id), command, step):
+            return HELD
         return acknowledgements.refused(step.request, step.refusal) if step.refusal else None
 
 

@@ -47,6 +47,7 @@ def upgrade() -> None:
     _add_attachments()
     _add_report()
     _add_config_versions()
+    _add_callers_to_the_outbox()
 
 
 def _add_report() -> None:
@@ -86,6 +87,16 @@ def _add_report() -> None:
     )
     where = sa.text("wanted_at IS NOT NULL")
     op.create_index("people_wanted", "people", ["wanted_at"], sqlite_where=where, postgresql_where=where)
+
+
+def _add_callers_to_the_outbox() -> None:
+    op.add_column("outbox", sa.Column("caller", sa.String(), nullable=False, server_default=""))
+    op.execute(
+        "UPDATE outbox SET caller = coalesce((SELECT caller FROM requests WHERE id = outbox.about), "
+        "(SELECT caller FROM tasks WHERE id = outbox.about), '') WHERE lane <> 'read:'"
+    )
+    op.drop_index("outbox_by_lane", "outbox")
+    op.create_index("outbox_by_lane", "outbox", ["lane", "caller", "rank", "id"])
 
 
 def _add_config_versions() -> None:
