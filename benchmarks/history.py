@@ -154,7 +154,7 @@ def _fill(count: int, database: Database, config: Config) -> None:
                 copies[events].append(
                     tuple((record | {"id": last_event, "chain": id, "at": at, "hash": chain.head}).values())
                 )
-            state = request["state"].replace(request["id"], id)
+            state = request["state"].replace(request["id"], id).replace(repr(now), repr(at))
             changes = {
                 "id": id,
                 "created_at": at - number % 900,

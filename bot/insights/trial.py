@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.replay.history import OBJECTIONS, RunningTotals, answer_to, judge
 from engine.config.root import Config
-from engine.config.rules import Rule
+from engine.config.rules import IndexedRules, Rule
 from engine.insights.evidence import caution_about, caution_in
 from engine.insights.figures import path_of
 from engine.insights.suggestions import Objection, Suggestion
@@ -27,7 +27,7 @@ def try_on_history(
     policies, by_tool = dict(config.policies), defaultdict[tuple[str, str | None], list[Suggestion]](list)
     for suggestion, rule in candidates:
         policy = policies[suggestion.policy]
-        policies[suggestion.policy] = policy.model_copy(update={"rules": (*policy.rules, rule)})
+        policies[suggestion.policy] = policy.model_copy(update={"rules": IndexedRules((*policy.rules, rule))})
         by_tool[suggestion.policy, suggestion.tool].append(suggestion)
     trial, totals = config.model_copy(update={"policies": policies, "enabled": True}), RunningTotals()
     for request, content, _ in history:
@@ -40,7 +40,10 @@ def try_on_history(
                 each.erased += 1
                 each.erased_objections += answer_to(request) in OBJECTIONS
         elif admission := judge(trial, request, content, totals):
-            _weigh(request, Action.of(content), admission, {each.name: each for each in relevant})
+            action = Action.of(content)
+            _weigh(request, action, admission, {each.name: each for each in relevant})
+            if answer_to(request) in OBJECTIONS:
+                _weigh_for_other_callers(request, action, candidates)
     return [each for each, _ in candidates if each.would_allow or each.objections]
 
 
@@ -57,11 +60,26 @@ def _weigh(request: Request, action: Action, admission: Admission, suggested: di
     is_objection = answer in (*OBJECTIONS, "answered otherwise")
     if why := answer if is_objection else caution_about(request) or caution_in(written):
         for suggestion in matching:
-            suggestion.objections[why] += 1
-            example = Objection(request.id, request.policy, request.created_at, why)
-            # What people refused is listed before the other reasons.
-            examples = sorted([*suggestion.examples, example], key=lambda each: each.why not in OBJECTIONS)
-            suggestion.examples = examples[:_MAX_EXAMPLES]
+            _hold_against(suggestion, request, why)
     elif path_of(request) == "people":
         for each in (each for each in admission.allowed_by if each.rule.name in suggested):
             suggested[each.rule.name].would_allow[answer] += 1
+
+
+def _weigh_for_other_callers(
+    request: Request, action: Action, candidates: Iterable[tuple[Suggestion, Rule]]
+) -> None:
+    """A rule names its caller, but what people refused one caller is not suggested for another."""
+    for suggestion, rule in candidates:
+        is_alike = (suggestion.policy, suggestion.tool) == (request.named_policy, action.tool)
+        if is_alike and suggestion.caller != action.caller:
+            as_theirs = replace(action, caller=suggestion.caller)
+            if rule.conditions.allowed_parts(as_theirs) == as_theirs.parts:
+                _hold_against(suggestion, request, answer_to(request))
+
+
+def _hold_against(suggestion: Suggestion, request: Request, why: str) -> None:
+    suggestion.objections[why] += 1
+    examples = [*suggestion.examples, Objection(request.id, request.policy, request.created_at, why)]
+    # What people refused is listed before the other reasons.
+    suggestion.examples = sorted(examples, key=lambda each: each.why not in OBJECTIONS)[:_MAX_EXAMPLES]

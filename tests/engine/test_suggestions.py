@@ -117,6 +117,11 @@ def test_one_request_that_needed_people_withholds_the_rule(changes):
     assert not rules_for([*history, approved("refund", {"amount": 5}, **changes)])
 
 
+def test_what_people_refused_another_caller_is_not_suggested():
+    request, content, record = command("pytest", status=Status.REJECTED)
+    assert not rules_for([command("pytest")] * 10 + [(request, replace(content, caller="other"), record)])
+
+
 def test_no_rule_gets_round_a_limit_or_a_quorum():
     history = [approved("refund", {"amount": each}) for each in (1, 9) * 5]
     limited = {"name": "five", "when": "args.amount == 5", "then": "allow", "limit": {"max": 1, "per": "1d"}}
