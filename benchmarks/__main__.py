@@ -10,6 +10,7 @@ import click
 from benchmarks import (
     agent_calls,
     comparison,
+    directory,
     fairness,
     features,
     history,
@@ -24,6 +25,7 @@ from bot.runtime.process import run_until_signalled
 _PARTS = (
     "peers",
     "starts",
+    "directory",
     "waiting",
     "overload",
     "fairness",
@@ -77,6 +79,7 @@ def main(
     tables = {
         "peers": comparison.table(samples, seconds),
         "starts": comparison.starts(),
+        "directory": directory.table(),
         "waiting": waiting.table(samples),
         "overload": overload.table(),
         "fairness": fairness.table(),

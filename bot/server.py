@@ -37,6 +37,7 @@ from bot.slack.client.lost_clicks import RELOAD_SECONDS, LostClicks
 from bot.slack.client.rate_limiter import SlackRateLimiter
 from bot.slack.client.signature_check import SignatureCheck
 from bot.slack.client.web_api import SlackApi, SlackUnreachable
+from bot.slack.directory.events import DirectoryEvents
 from bot.slack.directory.profiles import SlackProfiles
 from bot.slack.directory.rosters import Directory
 from bot.slack.listeners.app_home import HOME_REFRESH_SECONDS
@@ -65,7 +66,7 @@ _SEAL_SECONDS = 2
 _ABSENCE_SECONDS = 2
 _LISTEN_SECONDS = 0.25
 # A large workspace goes on loading while the server runs.
-_FIRST_LOOKUP_SECONDS = 20
+_FIRST_LOOKUP_SECONDS = 3
 _RELOAD_LOOKUP_SECONDS = 10
 _CONNECT_AGAIN_SECONDS = 5
 _DISABLED = "`enabled: false`: every request will be approved without asking anybody"
@@ -124,8 +125,9 @@ async def running(
             secret = settings.slack_signing_secret
             signatures = SignatureCheck(slack_api, store, replicas, lost_clicks, clock, secret)
             connection = HttpConnection(slack_api, echoes, signatures, lost_clicks, clock)
-        directory = Directory(slack_api, identity, config, clock)
-        stack.push_async_callback(directory.names.background.stop)
+        directory = Directory(slack_api, store, config, clock)
+        directory_events = DirectoryEvents(directory, store)
+        stack.push_async_callback(directory.stop)
         # The monitors and the port need the services, so these functions look them up when they are called.
         health = SlackHealth(
             lambda: outage_monitor.disconnected_since(),
@@ -154,7 +156,9 @@ async def running(
             connection,
             replicas,
         )
-        slack = SlackWiring(services, slack_api, identity, connection, echoes, outage_monitor)
+        slack = SlackWiring(
+            services, slack_api, identity, connection, echoes, outage_monitor, directory_events
+        )
         messenger, app_home, backlog_summaries = slack.messenger, slack.app_home, slack.backlog_summaries
         notifier = Notifier(clock, config, directory, requests, tasks, services.public_url, settings)
         await stack.enter_async_context(notifier)
@@ -180,7 +184,12 @@ async def running(
         transactions.on_task_commit(timers.on_task_commit)
         transactions.on_task_commit(outbox_worker.on_commit)
         transactions.on_task_commit(logs.on_task_commit)
-        replicas.listeners += [waiters.recheck, task_waiters.recheck, app_home.on_news]
+        replicas.listeners += [
+            waiters.recheck,
+            task_waiters.recheck,
+            app_home.on_news,
+            directory_events.on_news,
+        ]
         readiness_checks = [outage_monitor.problem, directory.problem, config.problem]
         app = build_api(services, slack.decisions, waiters, task_waiters, readiness_checks)
         insights = InsightsRunner(settings.hitl_database_url, config, clock)
@@ -266,7 +275,7 @@ async def running(
         scheduler.start()
         stack.push_async_callback(scheduler.stop)
         background.spawn(directory.keep_fresh())
-        await wait_for(directory.loaded, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
+        await wait_for(directory.follows_config, _FIRST_LOOKUP_SECONDS if reached_slack else 0)
         await recover_from_restores(store, clock, transactions)
         await services.calendar.load()
         await rosters.check()

@@ -1,6 +1,6 @@
 """Who may do what. Every surface asks here, and the default is no."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal, Protocol
@@ -25,9 +25,11 @@ class Actor:
 
 
 SYSTEM = Actor("system", "hitl", "system")
+# How long Slack's word on a person, or on a group's members, is good for.
+CONFIRMED_SECONDS = 120
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _union(groups: tuple[frozenset[str], ...]) -> frozenset[str]:
     """Kept, because every command asks again, and a group may have thousands of members."""
     return groups[0] if len(groups) == 1 else frozenset().union(*groups)
@@ -35,7 +37,11 @@ def _union(groups: tuple[frozenset[str], ...]) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Roster:
-    """The people behind a policy's names, as Slack last told them."""
+    """The people behind a policy's names, as Slack last told them.
+
+    A group's members are listed before their accounts are looked up, so a guest or a bot may be among
+    them. Being listed is therefore no right by itself: seeing takes `is_checked`, and acting `is_confirmed`.
+    """
 
     channel: str | None = None
     approvers: frozenset[str] = frozenset()
@@ -66,6 +72,22 @@ class Roster:
     delegates: frozenset[str] = frozenset()
     # Everybody who is away now, under any policy.
     away: Mapping[str, Absence] = field(default_factory=dict)
+    # Whose accounts have been looked up, and when for those that may be relied on. None is for work
+    # without Slack, in which everybody is taken as written.
+    checked: frozenset[str] | None = None
+    confirmed_at: Mapping[str, float] | None = None
+    # The guests, bots, outside users and deactivated accounts among those, unless the policy names them.
+    excluded: frozenset[str] = frozenset()
+    # False while look-ups of accounts fail, so that somebody who may decide would be refused.
+    can_confirm: bool = True
+
+    def is_checked(self, person: str) -> bool:
+        return self.checked is None or person in self.checked
+
+    def is_confirmed(self, person: str, now: float) -> bool:
+        if self.confirmed_at is None:
+            return True
+        return person in self.confirmed_at and abs(now - self.confirmed_at[person]) < CONFIRMED_SECONDS
 
     @cached_property
     def stand_ins(self) -> Mapping[str, str]:
@@ -111,7 +133,7 @@ class Roster:
     @property
     def is_known(self) -> bool:
         """Whether everybody who may decide would be recognised."""
-        return self.complete and not self.unverified
+        return self.complete and self.can_confirm and not self.unverified
 
     def is_unsure_of(self, person: str) -> bool:
         """For somebody who has no role: whether Slack may yet say otherwise."""
@@ -148,8 +170,8 @@ def _in_scope(actor: Actor, policy: str) -> bool:
     return actor.type == "user" and (actor.policies is None or policy in actor.policies)
 
 
-def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
-    """The role in which the actor may decide, if any."""
+def listed_role(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
+    """The role that the actor has if their account is in order. It says whom to call, and gives no right."""
     if not _in_scope(actor, request.policy):
         return None
     if actor.id not in roster.unverified:
@@ -157,9 +179,33 @@ def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
             return "approver"
         if actor.id in roster.leads_of(request):
             return "lead"
-    if actor.id in request.assignees:
+    if actor.id in request.assignees and actor.id not in roster.excluded:
         return "assignee"
     return "stand_in" if actor.id in roster.stand_ins.values() else None
+
+
+def role_of(actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
+    """The role in which the actor sees the request and its controls, if any."""
+    return _role_if(roster.is_checked, actor, request, roster)
+
+
+def confirmed_role(actor: Actor, request: AccessFacts, roster: Roster, now: float) -> Role | None:
+    """The role in which the actor may decide now, if any."""
+    return _role_if(lambda person: roster.is_confirmed(person, now), actor, request, roster)
+
+
+def may_yet_be_confirmed(actor: Actor, request: AccessFacts, roster: Roster) -> bool:
+    """For somebody with no confirmed role: whether Slack may yet say otherwise."""
+    return roster.is_unsure_of(actor.id) or listed_role(actor, request, roster) is not None
+
+
+def _role_if(holds: Callable[[str], bool], actor: Actor, request: AccessFacts, roster: Roster) -> Role | None:
+    role = listed_role(actor, request, roster) if holds(actor.id) else None
+    return None if role == "stand_in" and not any(map(holds, roster.stood_in_for(actor.id))) else role
+
+
+def _is_approver(person: str, roster: Roster) -> bool:
+    return person in roster.approvers and person not in roster.unverified and roster.is_checked(person)
 
 
 def owns(actor: Actor, request: AccessFacts) -> bool:
@@ -186,7 +232,7 @@ def may_withdraw_vote(actor: Actor, request: AccessFacts, roster: Roster) -> boo
 
 def may_give_grants(actor: Actor, policy: str, roster: Roster) -> bool:
     """Leads and assignees may not, as their right is to one request, nor stand-ins, whose right is lent."""
-    return _in_scope(actor, policy) and actor.id in roster.approvers and actor.id not in roster.unverified
+    return _in_scope(actor, policy) and _is_approver(actor.id, roster)
 
 
 def may_see_grant(actor: Actor, grant: Grant, request: AccessFacts, roster: Roster) -> bool:
@@ -207,16 +253,17 @@ def may_revoke_grant(
 
 
 def sees_all_of(actor: Actor, policy: str, roster: Roster) -> bool:
-    approves = actor.id in roster.approvers and actor.id not in roster.unverified
-    return _in_scope(actor, policy) and (approves or actor.id in roster.auditors)
+    return _in_scope(actor, policy) and (_is_approver(actor.id, roster) or actor.id in roster.auditors)
 
 
 def is_named_in(actor: Actor, policy: str, roster: Roster) -> bool:
     """Whether the policy's requests are worth looking through; `may_see` then judges each."""
-    return _in_scope(actor, policy) and any(
-        actor.id in people
-        for people in (roster.approvers, roster.auditors, roster.stand_ins.values(), *roster.leads)
-    )
+    return _in_scope(actor, policy) and roster.is_checked(actor.id) and is_listed_in(actor.id, roster)
+
+
+def is_listed_in(person: str, roster: Roster) -> bool:
+    everybody = (roster.approvers, roster.auditors, roster.stand_ins.values(), *roster.leads)
+    return any(person in people for people in everybody)
 
 
 def sees_everything(actor: Actor, roster: Roster) -> bool:
@@ -231,8 +278,7 @@ def may_go_away(actor: Actor) -> bool:
 
 def may_see_absence(actor: Actor, absence: Absence, rosters: Mapping[str, Roster]) -> bool:
     """One's own, those that name one, and those of the people with whom one shares a policy."""
-    other = Actor("user", absence.person, actor.surface)
     return (actor.type == "user" and actor.id in (absence.person, absence.stand_in)) or any(
-        is_named_in(actor, policy, roster) and is_named_in(other, policy, roster)
+        is_named_in(actor, policy, roster) and is_listed_in(absence.person, roster)
         for policy, roster in rosters.items()
     )

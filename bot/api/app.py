@@ -33,7 +33,7 @@ def build_api(
     store, clock = services.store, services.clock
     app = web.Application(client_max_size=MAX_CALL_BYTES, middlewares=[errors_as_json])
     app[TOKEN_CACHE] = TokenCache(store, clock)
-    guarded = partial(authenticated, clock, services.audit, services.rate_limiter)
+    guarded = partial(authenticated, clock, services.audit, services.rate_limiter, services.people)
     request_routes = RequestRoutes(
         store,
         clock,

@@ -16,6 +16,7 @@ from bot.observability.logs import ID
 from bot.runtime.clock import Clock
 from bot.services.audit_service import AuditService
 from bot.services.rate_limits import RateLimited, RateLimiter
+from bot.services.shared.people import People
 from engine.errors import Refusal
 from hitl.shared.constants import Code
 from hitl.shared.masking import mask
@@ -140,7 +141,7 @@ def _check_kind_of_token(token: tokens.Token, is_redemption: bool) -> None:
 
 
 def authenticated(
-    clock: Clock, audit: AuditService, rate_limiter: RateLimiter, handler: TokenHandler
+    clock: Clock, audit: AuditService, rate_limiter: RateLimiter, people: People, handler: TokenHandler
 ) -> Handler:
     """A refusal that the handler raises is audited, unless the call only reads."""
     operation = vars(handler)["operation"]
@@ -162,6 +163,8 @@ def authenticated(
                 )
             _check_kind_of_token(token, is_redemption=operation.token == "redeem")
             check_query(request, operation.query)
+            if token.person:
+                await people.check([token.person])
             return await handler(request, token)
         except Refusal as refusal:
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE

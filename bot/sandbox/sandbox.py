@@ -17,6 +17,7 @@ from bot.sandbox.transport.responses import Responses
 from bot.sandbox.transport.sockets import Sockets
 from bot.sandbox.transport.throttle import Throttle
 from bot.sandbox.transport.web_api import WebApi
+from bot.sandbox.user.administration import Administration
 from bot.sandbox.user.interactions import Interactions
 from bot.sandbox.user.messages import Messaging
 
@@ -68,6 +69,8 @@ class Sandbox(Workspace):
         self.close_modal = interactions.close_modal
 
         self.file_content = self._files.content_of
+
+        self.admin = Administration(self, self._delivery, events)
 
         self.fail = faults.fail
         self.heal = faults.heal

@@ -67,4 +67,4 @@ class Services:
         self.report_indexer = ReportIndexer(store, clock, people)
         self.report = ReportService(store, people, self.access, self.inbox, self.report_indexer)
         self.absences = AbsenceService(store, clock, config, people, profiles, self.calendar, self.audit)
-        self.handovers = HandoverService(self.requests, profiles)
+        self.handovers = HandoverService(self.requests, people, profiles)

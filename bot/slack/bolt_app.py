@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Awaitable, Callable
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
@@ -10,13 +11,16 @@ from slack_bolt.authorization import AuthorizeResult
 from blocks import questions
 from blocks.buttons import QUESTION_ACTION
 from blocks.modals import CALLBACK_ID
+from bot.services.shared.people import People
 from bot.slack.client.web_api import Identity, Json, SlackApi
+from bot.slack.directory.events import DirectoryEvents
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
 from bot.slack.listeners.messages import Replies
 from bot.slack.listeners.questions import QuestionControls
 from bot.slack.listeners.slash_command import SlashCommand
 from bot.slack.listeners.view_submissions import Submissions
+from bot.slack.manifest import DIRECTORY_EVENTS
 
 _ANY = re.compile("")
 
@@ -25,6 +29,8 @@ def build_bolt_app(
     slack_api: SlackApi,
     identity: Identity,
     signing_secret: str,
+    people: People,
+    directory_events: DirectoryEvents,
     clicks: Clicks,
     submissions: Submissions,
     replies: Replies,
@@ -57,6 +63,12 @@ def build_bolt_app(
         ignoring_self_events_enabled=False,
     )
 
+    @app.use
+    async def check_who_acts(body: Json, next: Callable[[], Awaitable[None]]) -> None:
+        if person := _who_acts(body):
+            await people.check([person])
+        await next()
+
     # Bolt takes the first listener that matches.
     @app.action(re.compile(f"^{QUESTION_ACTION}:"))
     async def click_about_a_question(ack: AsyncAck, body: Json) -> None:
@@ -88,4 +100,15 @@ def build_bolt_app(
     async def home(event: Json) -> None:
         app_home.on_opened(event)
 
+    @app.event(re.compile(f"^({'|'.join(DIRECTORY_EVENTS)})$"))
+    async def change_of_people(event: Json) -> None:
+        await directory_events.on_event(event)
+
     return app
+
+
+def _who_acts(body: Json) -> str | None:
+    """Most messages are not for the bot, so an author is checked only once theirs turns out to be."""
+    if event := body.get("event"):
+        return str(event["user"]) if event["type"] == "app_home_opened" else None
+    return body.get("user_id") or (body.get("user") or {}).get("id")

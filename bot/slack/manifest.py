@@ -22,6 +22,14 @@ SCOPES = {
 }
 # An app from before this scope was needed goes on working.
 OPTIONAL_SCOPE = "files:write"
+# They make a change of people take effect at once. They need no scope of their own.
+DIRECTORY_EVENTS = (
+    "member_joined_channel",
+    "member_left_channel",
+    "subteam_members_changed",
+    "subteam_updated",
+    "user_change",
+)
 
 
 def manifest(public_url: str | None = None) -> dict[str, Any]:
@@ -50,7 +58,13 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
             "socket_mode_enabled": url is None,
             "interactivity": {"is_enabled": True, **request_url},
             "event_subscriptions": {
-                "bot_events": ["app_home_opened", "message.channels", "message.groups", "message.im"],
+                "bot_events": [
+                    "app_home_opened",
+                    "message.channels",
+                    "message.groups",
+                    "message.im",
+                    *DIRECTORY_EVENTS,
+                ],
                 **request_url,
             },
         },

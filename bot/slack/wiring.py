@@ -20,6 +20,7 @@ from bot.slack.delivery.question_notes import QuestionNotes
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.delivery.task_cards import TaskCards
+from bot.slack.directory.events import DirectoryEvents
 from bot.slack.listeners.absence_commands import AbsenceCommands
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
@@ -65,6 +66,7 @@ class SlackWiring:
         connection: SlackConnection,
         echoes: Echoes,
         outage_monitor: OutageMonitor,
+        directory_events: DirectoryEvents,
     ) -> None:
         store, clock, config, people = services.store, services.clock, services.config, services.people
         requests, tasks, cards = services.requests, services.tasks, services.cards
@@ -73,7 +75,9 @@ class SlackWiring:
 
         messenger = self.messenger = Messenger(slack_api)
         poster = Poster(store, clock, slack_api, messenger, identity)
-        runs = self._run_summaries = RunSummaries(store, clock, transactions, messenger, poster)
+        runs = self._run_summaries = RunSummaries(
+            store, clock, config, people, transactions, messenger, poster
+        )
         self._cards = Cards(
             store,
             clock,
@@ -103,7 +107,7 @@ class SlackWiring:
             store, clock, config, services.audit, slack_api, messenger, poster, identity
         )
 
-        replies = Replies(store, requests, tasks, cards, messenger, identity, runs)
+        replies = Replies(store, people, requests, tasks, cards, messenger, identity, runs)
         threads = ThreadReader(store, clock, cards, slack_api, identity, replies, runs)
         last_call = LastCall(people, transactions, cards, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(
@@ -144,6 +148,8 @@ class SlackWiring:
             build_bolt_app,
             slack_api,
             identity,
+            people=people,
+            directory_events=directory_events,
             clicks=Clicks(
                 unrecorded, requests, decisions, task_controls, view_cache, messenger, modals, lists, held
             ),

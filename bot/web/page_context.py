@@ -219,6 +219,7 @@ def signed_in(handler: Callable[[PageContext], Awaitable[web.StreamResponse]]) -
                 raise Refusal(Code.UNAUTHENTICATED, "you are no longer signed in, so nothing was recorded")
             return redirect(str(URL(sign_in.LOGIN_PATH).with_query(next=http_request.raw_path)))
         http_request[_ACTOR] = actor
+        await ctx.site.people.check([actor.id])
         if http_request.method == "POST" and not ctx.cookies.was_drawn_for(actor.id, ctx.form):
             raise Refusal(
                 Code.FORBIDDEN, "that form was for another person or browser, so nothing was recorded"

@@ -60,6 +60,7 @@ def usable(
             and why_void(grant, policy, roster) is None
             and context.now < expiry_under(grant, policy)
             and roster.complete
+            and roster.is_confirmed(grant.given_by, context.now)
             and may_give_grants(Actor("user", grant.given_by, SYSTEM.surface), content.policy, roster)
             and may_approve(grant.given_by, requester, policy)
         ):

@@ -6,7 +6,7 @@ from engine.config.policy import USER_ID
 from engine.deliveries import CallAtOpening, Delivery, Nudge, PostCard
 from engine.events import EventType
 from engine.hours.calendar import is_open, next_open
-from engine.permissions import SYSTEM, Actor, role_of
+from engine.permissions import SYSTEM, Actor, listed_role
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 
@@ -94,7 +94,7 @@ def _release(step: Transition) -> None:
     called = []
     for to in held:
         person = Actor("user", to, SYSTEM.surface)
-        if USER_ID.fullmatch(to) and (to in roster.away or not role_of(person, request, roster)):
+        if USER_ID.fullmatch(to) and (to in roster.away or not listed_role(person, request, roster)):
             state.posting = tuple(each for each in state.posting if each != to)
         elif any(card.to == to for card in state.cards):
             called.append(to)

@@ -193,8 +193,21 @@ def add_vote(request: Request, vote: Vote, policy: Policy, roster: Roster) -> Vo
         progress = progress_of(request, policy, roster, (*progress.counted, vote))
     elif not progress.is_met:
         return VoteResult.REPEATED
+    if progress.is_met and unconfirmed_voters(progress.counted, roster, vote.at or 0):
+        raise Refusal(
+            Code.UNAVAILABLE, "Slack has not confirmed lately that all who approved still may; try again soon"
+        )
     request.approvals.votes = progress.counted
     return VoteResult.APPROVED if progress.is_met else VoteResult.COUNTED
+
+
+def voters_behind(votes: Sequence[Vote]) -> list[str]:
+    """Everybody on whose right the votes rest."""
+    return [person for vote in votes for person in (vote.by, vote.on_behalf_of) if person]
+
+
+def unconfirmed_voters(votes: Sequence[Vote], roster: Roster, now: float) -> list[str]:
+    return [person for person in voters_behind(votes) if not roster.is_confirmed(person, now)]
 
 
 def remove_vote(request: Request, person: str) -> Vote | None:

@@ -12,6 +12,7 @@ from engine.deliveries import NudgeReason
 from engine.events import EventType
 from engine.hours import pings
 from engine.hours.calendar import DAY, open_time_between
+from engine.permissions import Roster
 from engine.requests.approvals import (
     is_staged,
     one_approval_is_enough,
@@ -34,6 +35,7 @@ from hitl.shared.constants import Status
 from hitl.shared.durations import format_duration
 
 CLICK_LOST = "a click may not have reached the bot"
+NOT_CONFIRMED = "Slack has not confirmed who the approvers are"
 # Cards show minutes and Slack limits updates, so a smaller shift of the deadline is not redrawn.
 _VISIBLE_SHIFT = 60
 # How long after the opening silence approves, if the office closed before that could be carried out.
@@ -272,25 +274,33 @@ def policy_still_approves(request: Request, policy: Policy) -> bool:
     return policy.timeout.action == "approve" and policy.timeout.after <= schedule.timeout
 
 
-def cards_in_view(request: Request, context: Context) -> list[Card]:
-    """The cards that somebody who may decide can see."""
+def people_in_view(request: Request, context: Context) -> frozenset[str]:
+    """Those who may decide and can see a card, if their accounts are in order."""
     policy, roster = context.policy, context.roster
     # Only the silence of the open stage's people says anything.
     whose = people_awaited if is_staged(request, policy) else possible_deciders
     people = whose(request, policy, roster) if policy else frozenset()
     if policy and roster.away:
         people = people.difference(roster.away) | stand_ins_awaited(request, policy, roster)
-    return [
-        card
-        for card in request.delivery.cards
-        if card.to in people or (card.to == roster.channel and people & roster.in_channel)
-    ]
+    return frozenset().union(*(people & _audience(card, roster) for card in request.delivery.cards))
+
+
+def cards_in_view(request: Request, context: Context) -> list[Card]:
+    """The cards that somebody who may decide can see. A member who was never looked up may be a bot."""
+    people = set(filter(context.roster.is_checked, people_in_view(request, context)))
+    return [card for card in request.delivery.cards if not people.isdisjoint(_audience(card, context.roster))]
+
+
+def _audience(card: Card, roster: Roster) -> frozenset[str]:
+    return roster.in_channel if card.to == roster.channel else frozenset([card.to])
 
 
 def why_nobody_could_answer(request: Request, context: Context) -> str | None:
     if not (context.roster.is_known and context.roster.current):
-        return "Slack has not confirmed who the approvers are"
-    return None if cards_in_view(request, context) else "no approver could see a card"
+        return NOT_CONFIRMED
+    if cards_in_view(request, context):
+        return None
+    return NOT_CONFIRMED if people_in_view(request, context) else "no approver could see a card"
 
 
 def _why_it_cannot_expire(request: Request, context: Context) -> str | None:
@@ -310,7 +320,7 @@ def _needs_dms(request: Request, context: Context) -> bool:
     if not (policy and policy.timeout.action != "pause" and roster.is_known and roster.current):
         return False
     whose = people_awaited if is_staged(request, policy) else possible_approvers
-    return bool(whose(request, policy, roster).difference(roster.away)) and not cards_in_view(
+    return bool(whose(request, policy, roster).difference(roster.away)) and not people_in_view(
         request, context
     )
 
@@ -359,4 +369,7 @@ def _missing_proof(request: Request, context: Context) -> str | None:
     if (leads := context.roster.leads_of(request)) and not leads.difference(context.roster.away):
         return "the leads are away"
     in_view = cards_in_view(request, context)
+    if not in_view and people_in_view(request, context) and request.timers.read_at < request.timeout_at:
+        # They are looked up for the last call, and this is asked again afterwards.
+        return None
     return why_nobody_could_answer(request, context) or why_files_were_unseen(request, in_view)

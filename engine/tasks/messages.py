@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from engine.events import EventType
-from engine.permissions import role_of
+from engine.permissions import confirmed_role, may_yet_be_confirmed
 from engine.tasks import instructions, steering
 from engine.tasks.commands import Message
 from engine.tasks.model import Instruction
@@ -30,7 +30,8 @@ def apply_message(step: TaskStep, message: Message) -> None:
         return
     if message.request is None:
         roster = step.context.roster
-        if role_of(message.actor, task, roster) is None and roster.is_unsure_of(message.actor.id):
+        role = confirmed_role(message.actor, task, roster, step.context.now)
+        if role is None and may_yet_be_confirmed(message.actor, task, roster):
             step.deferred = True
             return
         steering.check_may_steer(step, message.actor)

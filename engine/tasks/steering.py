@@ -3,7 +3,7 @@
 from engine.content.kinds import KINDS
 from engine.errors import Refusal
 from engine.events import EventType
-from engine.permissions import SYSTEM, Actor, owns, role_of
+from engine.permissions import SYSTEM, Actor, confirmed_role, may_yet_be_confirmed, owns
 from engine.tasks import instructions
 from engine.tasks.commands import Steer
 from engine.tasks.detectors import KIND_OF
@@ -45,8 +45,8 @@ def steer(step: TaskStep, command: Steer) -> None:
 
 def check_may_steer(step: TaskStep, actor: Actor) -> None:
     roster = step.context.roster
-    if role_of(actor, step.task, roster) is None:
-        if roster.is_unsure_of(actor.id):
+    if confirmed_role(actor, step.task, roster, step.context.now) is None:
+        if may_yet_be_confirmed(actor, step.task, roster):
             raise Refusal(
                 Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
             )

@@ -454,6 +454,19 @@ class LoginRow(SQLModel, table=True):
     expires_at: float = Field(sa_type=Double)
 
 
+class SlackAccountRow(SQLModel, table=True):
+    """A full member of the workspace, as Slack last described them."""
+
+    __tablename__ = "slack_accounts"
+
+    id: str = Field(primary_key=True)
+    team: str
+    # Only if the config names the person by it.
+    email: str | None = None
+    first_name: str
+    checked_at: float = Field(sa_type=Double)
+
+
 class MarkRow(SQLModel, table=True):
     """Named timestamps that must survive a restart."""
 

@@ -22,6 +22,7 @@ ADDED_IN_SCHEMA_5 = [
     "upload_chunks",
     "uploads",
     "config_versions",
+    "slack_accounts",
     "people",
     "report_rows",
     "grants",

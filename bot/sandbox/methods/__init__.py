@@ -65,6 +65,7 @@ def method_table(
         "conversations.info": Method(conversations.info, TIER_3),
         "conversations.list": Method(conversations.list_all, TIER_2),
         "conversations.members": Method(conversations.members, TIER_4),
+        "users.conversations": Method(conversations.list_joined, TIER_3),
         "users.info": Method(users.info, TIER_4, "users:read"),
         "users.list": Method(users.list_all, TIER_2, "users:read"),
         "users.lookupByEmail": Method(users.lookup_by_email, TIER_3, "users:read.email"),

@@ -60,7 +60,10 @@ class Conversations:
         page, pagination = args.page(members, str, limit=self._workspace.page_size)
         return {"members": page, **pagination}
 
-    def list_all(self, args: Arguments) -> Json:
+    def list_joined(self, args: Arguments) -> Json:
+        return self.list_all(args, only_joined=True)
+
+    def list_all(self, args: Arguments, only_joined: bool = False) -> Json:
         types = [name.strip() for name in (args.optional("types") or "public_channel").split(",")]
         if not LISTING_SCOPES.keys() >= set(types):
             raise Violation("invalid_types")
@@ -71,7 +74,7 @@ class Conversations:
             channel
             for _, channel in sorted(self._workspace.channels.items())
             if channel.scope("read") in scopes
-            and (channel.bot_is_member or not channel.private)
+            and (channel.bot_is_member or not (channel.private or only_joined))
             and not (channel.archived and args.flag("exclude_archived"))
         ]
         page, pagination = args.page(channels, attrgetter("id"), limit=self._workspace.page_size)

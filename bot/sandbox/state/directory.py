@@ -105,6 +105,18 @@ class Group:
     id: str
     handle: str
     members: set[str] = field(default_factory=set)
+    disabled: bool = False
+
+    def as_json(self) -> Json:
+        return {
+            "id": self.id,
+            "team_id": TEAM_ID,
+            "is_usergroup": True,
+            "name": self.handle,
+            "handle": self.handle,
+            "date_delete": 1_700_000_000 if self.disabled else 0,
+            "user_count": len(self.members),
+        }
 
 
 class Directory:

@@ -110,6 +110,17 @@ class Workspace:
         self.users[id] = User(id, name, email, guest, bot, external, deleted, sister)
         return self.users[id]
 
+    def describe(self, user: User) -> Json:
+        """The user as the Web API and events give them."""
+        described = user.as_json(with_email="users:read.email" in self.scopes)
+        if (enterprise_id := self.directory.enterprise_id) and not user.external:
+            described["enterprise_user"] = {
+                "id": user.id,
+                "enterprise_id": enterprise_id,
+                "teams": [user.team_id],
+            }
+        return described
+
     def add_channel(
         self,
         id: str,

@@ -1,4 +1,4 @@
-"""The Events API's outer payload, and `app_home_opened`, the only event that is not about a message."""
+"""The Events API's outer payload, and `app_home_opened`."""
 
 from itertools import count
 

@@ -51,6 +51,7 @@ class AbsenceService:
         profile, now = await self._profiles.of(actor.id), self._clock()
         end = end_of_absence(duration, until, profile.zone, now)
         named = await self._stand_in(actor, stand_in) if stand_in else None
+        await self._people.check([named] if named else [])
         absence = Absence(actor.id, end, named, profile.email)
         rosters = {name: self._people.roster(name) for name in self._config.current.policies}
         own = [name for name, roster in rosters.items() if actor.id in roster.approvers]

@@ -1,7 +1,7 @@
 """Who is away now, kept in memory so that no request waits for a query about it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from bot.runtime.clock import Clock
@@ -67,6 +67,15 @@ class PeopleWithAbsences:
         if kept is None or kept[0] is not loaded or kept[1].away is not away:
             kept = self._rosters[policy] = (loaded, replace(loaded, away=away))
         return kept[1]
+
+    async def check(self, people: Iterable[str]) -> None:
+        """A stand-in's right rests on that of the person who is away."""
+        people = set(people)
+        absent = (person for person, each in self._calendar.current().items() if each.stand_in in people)
+        await self._people.check(people.union(absent))
+
+    async def check_patiently(self, person: str, since: float) -> bool:
+        return await self._people.check_patiently(person, since)
 
     async def confirm(self, policy: str, since: float) -> None:
         await self._people.confirm(policy, since)

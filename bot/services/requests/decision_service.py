@@ -1,5 +1,6 @@
 """Applies what a person did. A decision may need Slack to be asked before its transaction."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from bot.services.requests.request_service import RequestService
 from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.shared.people import People
 from engine.content.forms import values_given
+from engine.requests.approvals import voters_behind
 from engine.requests.commands import Command, Decide
 from engine.requests.model import Request
 from engine.requests.transition import Transition
@@ -46,12 +48,18 @@ class DecisionService:
             if self._replies_under_way:
                 await self._replies_under_way.wait_for(await self._request_service.get(id))
             if has_replies and (request := await self._request_service.get(id)).is_open:
-                command = replace(command, caught_up=await self._read_missed_replies(request))
+                command = replace(command, caught_up=await self._catch_up(request))
             step = await self._request_service.apply(id, command)
             if step.deferred:
-                caught_up = await self._read_missed_replies(step.request)
+                caught_up = await self._catch_up(step.request)
                 step = await self._request_service.apply(id, replace(command, caught_up=caught_up))
             return step
+
+    async def _catch_up(self, request: Request) -> bool:
+        """Has the earlier voters confirmed, and returns whether the missed replies could be read."""
+        voters = voters_behind(request.approvals.votes)
+        is_read, _ = await asyncio.gather(self._read_missed_replies(request), self._people.check(voters))
+        return is_read
 
     async def _with_colleague(self, request: Request, command: Decide) -> Decide:
         """For an assignment, has Slack confirm that the person named is a member of the workspace."""

@@ -1,6 +1,7 @@
 """Hands a request to a colleague whom a person has named in words."""
 
 from bot.services.requests.request_service import RequestService
+from bot.services.shared.people import People
 from bot.services.shared.profiles import Profiles
 from engine.permissions import Actor
 from engine.requests.commands import HandOver
@@ -8,7 +9,8 @@ from engine.requests.transition import Transition
 
 
 class HandoverService:
-    def __init__(self, request_service: RequestService, profiles: Profiles) -> None:
+    def __init__(self, request_service: RequestService, people: People, profiles: Profiles) -> None:
+        self._people = people
         self._request_service = request_service
         self._profiles = profiles
 
@@ -16,4 +18,5 @@ class HandoverService:
         await self._request_service.get_for(actor, id)
         # A caller's token is refused by the engine, and must not learn who is in the workspace first.
         to = await self._profiles.id_of(written, "to") if actor.type == "user" else None
+        await self._people.check([to] if to else [])
         return await self._request_service.apply(id, HandOver(actor, to))

@@ -46,6 +46,13 @@ class CreateResult:
     repeated: bool = False
 
 
+@dataclass(frozen=True)
+class _UnconfirmedGivers:
+    """Slack must be asked about them before their grants can be used. Nothing has been written."""
+
+    people: set[str]
+
+
 class RequestCreator:
     def __init__(
         self,
@@ -61,7 +68,7 @@ class RequestCreator:
         self._transactions = transactions
         self._rate_limiter = rate_limiter
 
-    async def create(self, command: CreateRequest) -> CreateResult:
+    async def create(self, command: CreateRequest, givers_checked: bool = False) -> CreateResult:
         actor, content = command.actor, command.content
         if problem := self._config.problem():
             # Its rules may allow what the new ones deny.
@@ -88,10 +95,13 @@ class RequestCreator:
 
         async with self._rate_limiter.reserve("open_requests", actor.id) as limit_refusal:
             result = await self._transactions.run(
-                partial(_create, command, action, config, matches, limit_refusal)
+                partial(_create, command, action, config, matches, limit_refusal, givers_checked)
             )
         if result is None:
-            return await self.create(command)
+            return await self.create(command, givers_checked)
+        if isinstance(result, _UnconfirmedGivers):
+            await self._people.check(result.people)
+            return await self.create(command, givers_checked=True)
         if result.content and (request := result.request) and _was_disabled(request):
             log.warning("%s was %s without asking anybody: `enabled: false`", request.id, request.status)
         return result
@@ -126,8 +136,9 @@ def _create(
     matched_under: Config,
     matches: Matches,
     limit_refusal: RateLimited | None,
+    givers_checked: bool,
     work: UnitOfWork,
-) -> CreateResult | None:
+) -> CreateResult | _UnconfirmedGivers | None:
     """None if the config was reloaded meanwhile, so that the triggers and the rules must be read again."""
     session, content = work.session, command.content
     if existing := _by_key(command, session):
@@ -138,6 +149,11 @@ def _create(
     context = work.context(content.policy)
     if context.config_version != matched_under.version:
         return None
+    with_grants = _with_grants(session, content, context.now)
+    givers = {each.grant.given_by for each in with_grants if each.grant and each.grant.effect == "allow"}
+    unconfirmed = {giver for giver in givers if not context.roster.is_confirmed(giver, context.now)}
+    if unconfirmed and not givers_checked:
+        return _UnconfirmedGivers(unconfirmed)
     same_action = requests.load_by_action(session, content.action if command.facts else None)
     revised = requests.load(session, content.revises) if content.revises else None
     history = History(
@@ -145,7 +161,7 @@ def _create(
         revised.request if revised else None,
         task_is_blocked=bool(task and task.is_blocked),
         totals=rule_usage.lock_totals(session, (*matches.allows, *matches.logged), context.now),
-        with_grants=_with_grants(session, content, context.now),
+        with_grants=with_grants,
     )
     admission = admit(command, history, context, matches, action)
 

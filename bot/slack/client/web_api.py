@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 _CALL_SECONDS = 10
 _SLOWEST_UPLOAD_BYTES_PER_SECOND = 128 * 1024
-# Slack advises 200 and allows 1,000. With 200, listing 4,000 people would use up a minute's calls.
-_PAGE = 500
+# Slack advises 200 and allows up to 1,000. With 200, listing 4,000 people would use up a minute's calls.
+PAGE = 999
 _THROTTLED = {"ratelimited", "rate_limited"}
 _NOT_DONE = {
     "service_unavailable",
@@ -157,13 +157,15 @@ class SlackApi:
 
     async def every(self, method: str, key: str, **args: Any) -> list[Any]:
         """The items of all pages."""
-        items, cursor = [], None
+        return [item async for page in self.pages(method, key, **args) for item in page]
+
+    async def pages(self, method: str, key: str, **args: Any) -> AsyncIterator[list[Any]]:
+        cursor = None
         while True:
-            page = await self.call(method, limit=_PAGE, cursor=cursor, **args)
-            items += page[key]
-            cursor = (page.get("response_metadata") or {}).get("next_cursor")
-            if not cursor:
-                return items
+            page = await self.call(method, limit=PAGE, cursor=cursor, **args)
+            yield page[key]
+            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+                return
 
     async def respond(self, response_url: str, **body: Any) -> None:
         try:

@@ -12,7 +12,15 @@ from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
 from engine.requests.model import Card, Request
-from engine.requests.timeouts import CLICK_LOST, cards_in_view, why_nobody_could_answer
+from engine.requests.timeouts import (
+    CLICK_LOST,
+    NOT_CONFIRMED,
+    cards_in_view,
+    people_in_view,
+    why_nobody_could_answer,
+)
+
+_MAX_LOOKUPS = 20
 
 
 class LastCall:
@@ -36,9 +44,12 @@ class LastCall:
 
     async def missing_proof(self, request: Request) -> str | None:
         await self._people.confirm(request.policy, since=request.timeout_at)
+        is_confirmed = await self._confirm_somebody_in_view(request)
         context = self._transactions.context(request.policy)
         if why := why_nobody_could_answer(request, context):
             return why
+        if not is_confirmed:
+            return NOT_CONFIRMED
         if not await self._slack_connection.got_every_click(request.created_at, request.timeout_at):
             return CLICK_LOST
         cards = cards_in_view(request, context)
@@ -51,6 +62,18 @@ class LastCall:
             await note_if_lost(self._card_service, request.id, cards[0], failure)
             return f"the last call could not be posted ({failure.error})"
         return None if heard else "Slack did not echo the last call"
+
+    async def _confirm_somebody_in_view(self, request: Request) -> bool:
+        """One person who could have objected is proof enough. A look-up may show that they could not."""
+        context = partial(self._transactions.context, request.policy)
+        roster = context().roster
+        people = sorted(people_in_view(request, context()), key=lambda id: (not roster.is_checked(id), id))
+        for person in people[:_MAX_LOOKUPS]:
+            if not await self._people.check_patiently(person, since=request.timeout_at):
+                return False
+            if person in people_in_view(request, context()):
+                return True
+        return False
 
     async def _post_under(self, card: Card, about: str | None, marker: str) -> None:
         await self._slack_api.rate_limiter.turn("chat.postMessage", card.to)

@@ -21,6 +21,7 @@ from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
 from bot.slack.delivery.quiet_cards import names_in_place_of_mentions
 from bot.slack.delivery.run_summaries import RunSummaries
+from bot.slack.directory.recipients import check_recipient
 from engine.config.policy import USER_ID
 from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
 from engine.hours.pings import is_closed
@@ -115,6 +116,8 @@ class Cards:
         request = await self._request_service.get(job.about)
         if to not in request.delivery.posting:
             return
+        if request.is_open:
+            await check_recipient(self._people, [request.policy], to, self._clock())
         thread_ts = await self._thread_for(request, to, channel)
         found = await self._poster.find(job.attempted_at, channel, thread_ts, card_marker(request))
         # The card from before an edit moved the request may be in the same place, and is not this one.

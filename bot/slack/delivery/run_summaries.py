@@ -4,12 +4,15 @@ import logging
 from functools import partial
 
 from blocks.run_summary import run_marker, run_summary
+from bot.config.provider import ConfigProvider
 from bot.runtime.clock import Clock
+from bot.services.shared.people import People
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackError
 from bot.slack.delivery.idempotent_post import Poster
+from bot.slack.directory.recipients import check_recipient
 from bot.workers.outbox import NotYet
 from engine.deliveries import PostRun, RedrawRun
 from engine.requests.commands import CardLost
@@ -25,10 +28,19 @@ _MAX_FAILURES_WAITED_FOR = 3
 
 class RunSummaries:
     def __init__(
-        self, store: Store, clock: Clock, transactions: Transactions, messenger: Messenger, poster: Poster
+        self,
+        store: Store,
+        clock: Clock,
+        config: ConfigProvider,
+        people: People,
+        transactions: Transactions,
+        messenger: Messenger,
+        poster: Poster,
     ) -> None:
         self._store = store
         self._clock = clock
+        self._config = config
+        self._people = people
         self._transactions = transactions
         self._messenger = messenger
         self._poster = poster
@@ -49,6 +61,7 @@ class RunSummaries:
     async def post(self, job: jobs.Job, delivery: PostRun) -> None:
         run = None
         try:
+            await check_recipient(self._people, self._config.current.policies, delivery.to, self._clock())
             channel = await self._messenger.channel_of(delivery.to)
             posted = await self._poster.find(job.attempted_at, channel, None, run_marker(job.about))
             if not posted:

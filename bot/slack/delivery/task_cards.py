@@ -13,6 +13,7 @@ from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
+from bot.slack.directory.recipients import check_recipient
 from bot.workers.outbox import NotYet
 from engine.config.policy import USER_ID
 from engine.deliveries import PostTaskCard, RedrawTask, TaskNote
@@ -55,6 +56,7 @@ class TaskCards:
         if task.card_sent_to(to):
             return
         try:
+            await check_recipient(self._people, [task.policy], to, self._clock())
             channel = await self._messenger.channel_of(to)
             found = await self._poster.find(job.attempted_at, channel, None, task_marker(task))
             posted = found or await self._poster.send(job, channel, None, task_card(task, self._clock()))

@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from bot.runtime.background import Background
 from bot.runtime.clock import Clock
 from bot.services.shared.people import NotAnswered
+from bot.slack.client.rate_limiter import BACKGROUND_LOOKUPS
 from bot.slack.client.web_api import Json, SlackApi, SlackError
 from bot.slack.directory.lookup import NOBODY
 from engine.config.policy import CHANNEL_ID
@@ -52,6 +53,7 @@ class Names:
         return bool(due)
 
     async def name_and_email(self, id: str) -> tuple[str | None, str | None]:
+        await self._slack_api.rate_limiter.turn(BACKGROUND_LOOKUPS)
         try:
             user = (await self._slack_api.call("users.info", user=id))["user"]
         except SlackError as failure:

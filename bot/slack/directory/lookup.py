@@ -1,7 +1,9 @@
 """One round of asking Slack who and what is behind the names in the config."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from engine.config.policy import CHANNEL_ID, EVERYONE_IN_CHANNEL, GROUP_ID, USER_ID
@@ -10,6 +12,9 @@ from engine.config.policy import CHANNEL_ID, EVERYONE_IN_CHANNEL, GROUP_ID, USER
 _MAX_SINGLE_LOOKUPS = 40
 NOBODY = {"user_not_found", "users_not_found", "user_not_visible"}
 _NO_SUCH_GROUP = {"no_such_subteam", "plan_upgrade_required"}
+
+# Slack's answers may be this far behind its events.
+LAG_SECONDS = 5
 
 
 class Unknown(Exception):
@@ -20,11 +25,42 @@ class Unknown(Exception):
 class Found:
     people: frozenset[str]
     mention: str
-    first_names: frozenset[str] = frozenset()
 
 
 def names_one_person(name: str) -> bool:
     return bool(USER_ID.fullmatch(name)) or "@" in name[1:]
+
+
+def not_a_member(name: str) -> str:
+    return f"{name} is not an active member of this workspace; correct it or remove it"
+
+
+def is_of_this_organisation(user: Json, identity: Identity) -> bool:
+    organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
+    return user.get("team_id") == identity.team_id or (
+        organisation is not None and organisation == identity.enterprise_id
+    )
+
+
+def is_full_member(user: Json, identity: Identity) -> bool:
+    flags = ("deleted", "is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger")
+    is_person = user["id"] != "USLACKBOT" and not any(user.get(flag) for flag in flags)
+    return is_person and is_of_this_organisation(user, identity)
+
+
+async def ask_about(slack_api: SlackApi, name: str) -> Json | None:
+    """The user with this id or email, or None if Slack says that there is none."""
+    try:
+        if USER_ID.fullmatch(name):
+            answer = await slack_api.call("users.info", user=name)
+        else:
+            answer = await slack_api.call("users.lookupByEmail", email=name)
+    except SlackError as failure:
+        if failure.error in NOBODY:
+            return None
+        raise
+    user: Json = answer["user"]
+    return user
 
 
 class Lookup:
@@ -34,13 +70,12 @@ class Lookup:
         self._slack_api = slack_api
         self._identity = identity
         self._users: dict[str, Json | None] = {}
-        self._groups: dict[str, str] | None = None
-        self._channels: dict[str, str] | None = None
+        self._listings: dict[str, asyncio.Future[dict[str, Json]]] = {}
         self._members: dict[str, frozenset[str]] = {}
         self._archived: dict[str, bool] = {}
         self._listed = False
 
-    async def expect(self, people: Iterable[str]) -> None:
+    async def _expect(self, people: Iterable[str]) -> None:
         if not self._listed and len(set(people) - self._users.keys()) > _MAX_SINGLE_LOOKUPS:
             for user in await self._slack_api.every("users.list", "members"):
                 self._remember(user)
@@ -49,42 +84,46 @@ class Lookup:
     async def person(self, name: str) -> str:
         user = await self._user(name)
         if user is None or user.get("deleted"):
-            raise Unknown(f"{name} is not an active member of this workspace; correct it or remove it")
+            raise Unknown(not_a_member(name))
         return str(user["id"])
 
     async def full_member(self, name: str) -> str | None:
         user = await self._user(name)
-        return user["id"] if user and self._is_full_member(user) else None
+        return user["id"] if user and is_full_member(user, self._identity) else None
 
     async def people(self, name: str, channel: str | None) -> Found:
+        """Looks up every member's account, which the server does not wait for."""
         if names_one_person(name):
             id = await self.person(name)
-            return self._found(frozenset([id]), id)
+            return Found(frozenset([id]), id)
         if name == EVERYONE_IN_CHANNEL:
             if channel is None:
                 raise Unknown("`channel` stands for nobody while the channel cannot be found")
-            return self._found(await self._full_members(await self.members(channel)), name)
-        id = name if GROUP_ID.fullmatch(name) else await self._group(name)
-        if id not in self._members:
-            self._members[id] = frozenset(
-                (await self._about_groups("usergroups.users.list", usergroup=id))["users"]
-            )
-        return self._found(await self._full_members(self._members[id]), id)
+            return Found(await self._full_members(await self.members(channel)), name)
+        id, members = await self.group(name)
+        return Found(await self._full_members(members), id)
+
+    async def group(self, name: str) -> tuple[str, frozenset[str]]:
+        """Its id, and its members with any guests and bots among them."""
+        group = (await self._once("groups", self._groups)).get(name)
+        if group is None and not GROUP_ID.fullmatch(name):
+            raise Unknown(f"there is no user group {name}; name a person by member id or email")
+        if group and group.get("date_delete"):
+            raise Unknown(f"the user group {name} is disabled; enable it in Slack, or remove it")
+        id, members = (group["id"], group.get("users")) if group else (name, None)
+        # Slack does not promise that the listing has every group, or every member of one.
+        if group is None or members is None or len(members) < int(group.get("user_count") or 0):
+            members = (await self._about_groups("usergroups.users.list", usergroup=id))["users"]
+        return id, frozenset(members)
 
     async def channel(self, name: str) -> str:
         if CHANNEL_ID.fullmatch(name):
             return name
-        if self._channels is None:
-            listed = await self._slack_api.every(
-                "conversations.list",
-                "channels",
-                types="public_channel,private_channel",
-                exclude_archived=True,
-            )
-            self._channels = {f"#{channel['name']}": channel["id"] for channel in listed}
-        if name not in self._channels:
-            raise Unknown(f"there is no channel {name} that the bot can see; type `/invite @hitl` in it")
-        return self._channels[name]
+        # The bot's own channels come first, since listing all of a large workspace's takes minutes.
+        for method in ("users.conversations", "conversations.list"):
+            if channel := (await self._once(method, partial(self._channels, method))).get(name):
+                return str(channel["id"])
+        raise Unknown(f"there is no channel {name} that the bot can see; type `/invite @hitl` in it")
 
     async def members(self, channel: str) -> frozenset[str]:
         if channel not in self._members:
@@ -99,21 +138,25 @@ class Lookup:
             self._archived[channel] = bool(info["channel"].get("is_archived"))
         return self._archived[channel]
 
-    def _found(self, people: frozenset[str], mention: str) -> Found:
-        names = ((self._users.get(id) or {}).get("real_name") or "" for id in people)
-        return Found(
-            people, mention, frozenset(first for name in names for first in name.lower().split()[:1])
-        )
+    async def _once(self, name: str, ask: Callable[[], Awaitable[dict[str, Json]]]) -> dict[str, Json]:
+        """Those who ask at the same time share one call, and also its failure."""
+        if name not in self._listings:
+            self._listings[name] = asyncio.ensure_future(ask())
+        return await self._listings[name]
 
-    async def _group(self, handle: str) -> str:
-        if self._groups is None:
-            listed = (await self._about_groups("usergroups.list"))["usergroups"]
-            self._groups = {f"@{group['handle'].lower()}": group["id"] for group in listed}
-        if handle not in self._groups:
-            raise Unknown(f"there is no user group {handle}; name a person by member id or email")
-        return self._groups[handle]
+    async def _groups(self) -> dict[str, Json]:
+        """By id and by handle. A disabled group gives way to another with its handle."""
+        everything = dict.fromkeys(["include_users", "include_count", "include_disabled"], True)
+        listed = (await self._about_groups("usergroups.list", **everything))["usergroups"]
+        listed.sort(key=lambda group: not group.get("date_delete"))
+        return {name: group for group in listed for name in (group["id"], f"@{group['handle'].lower()}")}
 
-    async def _about_groups(self, method: str, **args: str) -> Json:
+    async def _channels(self, method: str) -> dict[str, Json]:
+        kinds = "public_channel,private_channel"
+        listed = await self._slack_api.every(method, "channels", types=kinds, exclude_archived=True)
+        return {f"#{channel['name']}": channel for channel in listed}
+
+    async def _about_groups(self, method: str, **args: str | bool) -> Json:
         try:
             return await self._slack_api.call(method, **args)
         except SlackError as failure:
@@ -125,32 +168,16 @@ class Lookup:
 
     async def _full_members(self, ids: frozenset[str]) -> frozenset[str]:
         """Guests, bots and outside users decide only where they are named one by one."""
-        await self.expect(ids)
+        await self._expect(ids)
         # The workspace's list holds every full member, except those of a sister workspace on Enterprise Grid.
         is_whole = self._listed and self._identity.enterprise_id is None
         users = [self._users.get(id) if is_whole else await self._user(id) for id in ids]
-        return frozenset(user["id"] for user in users if user and self._is_full_member(user))
-
-    def _is_full_member(self, user: Json) -> bool:
-        flags = ("deleted", "is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger")
-        organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
-        ours = user.get("team_id") == self._identity.team_id or (
-            organisation is not None and organisation == self._identity.enterprise_id
-        )
-        return ours and user["id"] != "USLACKBOT" and not any(user.get(flag) for flag in flags)
+        return frozenset(user["id"] for user in users if user and is_full_member(user, self._identity))
 
     async def _user(self, name: str) -> Json | None:
         if name not in self._users:
-            try:
-                if USER_ID.fullmatch(name):
-                    answer = await self._slack_api.call("users.info", user=name)
-                else:
-                    answer = await self._slack_api.call("users.lookupByEmail", email=name)
-                self._users[name] = self._remember(answer["user"])
-            except SlackError as failure:
-                if failure.error not in NOBODY:
-                    raise
-                self._users[name] = None
+            user = await ask_about(self._slack_api, name)
+            self._users[name] = user and self._remember(user)
         return self._users[name]
 
     def _remember(self, user: Json) -> Json:

@@ -1,95 +1,110 @@
-"""The people behind each policy, kept at hand so that a click never waits for Slack."""
+"""The people behind each policy, kept at hand and up to date."""
 
 import asyncio
+import heapq
 import logging
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import chain, zip_longest
 
 from cachetools import TTLCache
 
 from bot.config.provider import ConfigProvider
-from bot.runtime.background import wait_for
+from bot.runtime.background import Background, attempt, wait_for
 from bot.runtime.clock import Clock
-from bot.slack.client.web_api import Identity, SlackApi, SlackError
+from bot.slack.client.web_api import SlackApi, SlackError
+from bot.slack.directory.accounts import Accounts
 from bot.slack.directory.display_names import Names
-from bot.slack.directory.lookup import Found, Lookup, Unknown, names_one_person
-from engine.config.policy import EVERYONE_IN_CHANNEL, Policy, one_person
+from bot.slack.directory.lookup import Lookup, Unknown, names_one_person
+from bot.slack.directory.member_lists import REFRESH_SECONDS, RETRY_SECONDS, MemberLists
+from bot.slack.directory.roster_builder import Built, RosterBuilder, key_of, lists_of, names_in
+from engine.config.policy import MAX_DMS, USER_ID, one_person
 from engine.config.root import Config
 from engine.errors import Refusal
 from engine.permissions import Roster
 from hitl.shared.constants import Code
+from storage.db.store import Store
 
 log = logging.getLogger(__name__)
-REFRESH_SECONDS = 120
-_RETRY_SECONDS = 10
-# When Slack cannot be asked for this long, a group's members may no longer be its members.
-_TRUSTED_SECONDS = 600
+_TICK_SECONDS = 1
+# A list that is slow holds up the look-ups of accounts no longer than this.
+_LISTS_SECONDS = 15
+_AHEAD_SECONDS = 2
 _REQUESTER_SECONDS = 5
+_REQUESTER_KEPT_SECONDS = 600
 _COLLEAGUE_SECONDS = 2
-# The auditors are kept under this key in place of a policy's name. No policy's name has a space.
-_AUDITORS = "of auditors"
-_CHANNEL, _IN_CHANNEL = "#", "#members"
-
-
-@dataclass(frozen=True)
-class _Known:
-    found: Found
-    at: float
 
 
 class Directory:
-    def __init__(self, slack_api: SlackApi, identity: Identity, config: ConfigProvider, clock: Clock) -> None:
-        self._identity = identity
-        self._new_lookup = partial(Lookup, slack_api, identity)
+    def __init__(self, slack_api: SlackApi, store: Store, config: ConfigProvider, clock: Clock) -> None:
+        self._slack_api = slack_api
+        self._store = store
         self._config = config
         self._clock = clock
-        # By policy and name. A name that Slack has never answered for is absent.
-        self._known: dict[tuple[str, str], _Known] = {}
-        self._channels: dict[str, str] = {}
-        # For each policy: its roster, a stale one that trusts only people named one by one, and the time
-        # from which the stale one is used.
-        self._rosters: dict[str, tuple[Roster, Roster, float]] = {}
-        self._requesters: TTLCache[str, str] = TTLCache(10_000, _TRUSTED_SECONDS)
-        self._refreshing = asyncio.Lock()
-        # By policy: when its last finished look-up began.
-        self._asked_at: dict[str, float] = {}
-        # The names whose last look-up failed, each with Slack's error.
-        self._failing: dict[tuple[str, str], str] = {}
-        self.problems: dict[tuple[str, str], str] = {}
-        self.loaded = asyncio.Event()
+        self._new_lookup = partial(Lookup, slack_api, slack_api.identity)
+        self._background = Background()
+        self.lists = MemberLists(slack_api, clock, self._background, self._rebuild_soon)
+        self.accounts = Accounts(slack_api, store, clock, self._background, self._rebuild_soon)
         self.names = Names(slack_api, clock)
-        self._config_changed = asyncio.Event()
+        # Both are replaced whole, because transactions read them from another thread.
+        self._rosters: dict[str, Built] = {}
+        self._auditors: Built
+        self._warnings: list[str] = []
+        self._is_outdated = False
+        self._requesters: TTLCache[str, str] = TTLCache(10_000, _REQUESTER_KEPT_SECONDS)
+        self._finding_emails: asyncio.Task[None] | None = None
+        self._checking_ahead: asyncio.Task[None] | None = None
+        self._replicas = 1
+        self._woken = asyncio.Event()
         # Set once Slack has been asked about every name in the current config.
         self.follows_config = asyncio.Event()
-        # The channel that each policy had when its people were looked up.
-        self._looked_up_in: dict[str, str | None] = {}
+        self._followed: Config | None = None
         config.subscribe(self._follow_config)
 
     @property
     def workspace_url(self) -> str:
-        return self._identity.url
+        return self._slack_api.identity.url
 
     def roster(self, policy: str) -> Roster:
-        fresh, stale, trusted_until = self._rosters.get(policy) or self._rosters[_AUDITORS]
-        roster = fresh if self._clock() < trusted_until else stale
-        if not self._config.current.auditors:
-            return roster
-        fresh, stale, trusted_until = self._rosters[_AUDITORS]
-        return replace(roster, auditors=(fresh if self._clock() < trusted_until else stale).auditors)
+        now = self._clock()
+        built, auditors = self._rosters.get(policy), self._auditors.at(now)
+        if built is None:
+            return auditors
+        return replace(built.at(now), auditors=auditors.auditors) if auditors.auditors else built.at(now)
 
     def problem(self) -> str | None:
-        if errors := sorted(set(self._failing.values())):
+        of_lists = (each.error for each in self.lists.lists.values())
+        if errors := sorted(
+            set(filter(None, [self.accounts.id_error, self.accounts.email_error, *of_lists]))
+        ):
             return f"Slack would not say who some approvers are ({', '.join(errors)}); the log names them"
         known = all(self.roster(name).is_known for name in self._config.current.policies)
         return None if known else "Slack has not yet said who the approvers are"
 
     def warnings(self) -> list[str]:
-        return [f"{_label(policy)}: {problem}" for (policy, _), problem in self.problems.items()]
+        return self._warnings
 
     def handle_of(self, group: str) -> str:
         """Returns the group's name as it is written in the config."""
-        return next((name for (_, name), known in self._known.items() if known.found.mention == group), group)
+        return next((key.name for key, each in self.lists.lists.items() if each.id == group), group)
+
+    async def check(self, people: Iterable[str]) -> None:
+        await self.accounts.check(people)
+        self._rebuild()
+
+    async def check_patiently(self, person: str, since: float) -> bool:
+        is_answered = await self.accounts.check_patiently(person, since)
+        self._rebuild()
+        return is_answered
+
+    async def confirm(self, policy: str, since: float) -> None:
+        """Reads the policy's lists again, unless a read that began at `since` or later has done so."""
+        if found := self._config.current.policies.get(policy):
+            await self.lists.read(lists_of(found), since)
+            self._rebuild()
 
     async def identify(self, person: str) -> str:
         """The Slack id of whoever a request is made for."""
@@ -115,177 +130,114 @@ class Directory:
         except (SlackError, TimeoutError):
             raise Refusal(Code.UNAVAILABLE, "Slack could not be asked who that is; try again") from None
 
+    def wake(self) -> None:
+        self._woken.set()
+
     async def keep_fresh(self) -> None:
+        accounts, last_round = self.accounts, time.monotonic()
         while True:
-            self._config_changed.clear()
-            try:
-                answered = await self.refresh()
-            except Exception:
-                log.exception("could not look up the approvers")
-                answered = False
-            self.loaded.set()
-            await wait_for(self._config_changed, REFRESH_SECONDS if answered else _RETRY_SECONDS)
+            self._woken.clear()
+            period = RETRY_SECONDS if accounts.id_error or accounts.email_error else REFRESH_SECONDS
+            if self._followed is not self._config.current:
+                self._followed = self._config.current
+                self._background.spawn(self.refresh())
+            else:
+                self.lists.read_what_is_due(self._replicas)
+                if self.follows_config.is_set() and not accounts.email_error and accounts.unknown_emails():
+                    self._find_emails()
+                if time.monotonic() - last_round >= period:
+                    last_round = time.monotonic()
+                    self._background.spawn(self._refresh_accounts(lists_are_read=None))
+            await wait_for(self._woken, _TICK_SECONDS)
 
-    async def refresh(self) -> bool:
-        """False if Slack left something unanswered; what was known of that is kept."""
-        async with self._refreshing:
-            config, lookup, began, answered = self._config.current, self._new_lookup(), self._clock(), True
-            everyone = [name for policy in config.policies.values() for name in _names(policy)]
-            everyone += config.auditors
-            try:
-                await lookup.expect(filter(names_one_person, everyone))
-            except SlackError as failure:
-                log.warning("could not list the workspace (%s); asking about each person", failure)
-            for name in config.policies:
-                answered &= await self._refresh_policy(config, name, lookup, began)
-            for entry in config.auditors:
-                answered &= await self._learn(config, _AUDITORS, entry, partial(lookup.people, entry, None))
-            self._build_auditors()
-            if config is self._config.current:
-                self.follows_config.set()
-            return answered
+    async def refresh(self) -> None:
+        """Reads every list now, and looks up the accounts that are due."""
+        config = self._config.current
+        reading = self._background.spawn(self.lists.read(list(self.lists.lists)))
+        await self._refresh_accounts(reading)
+        await reading
+        self._rebuild()
+        if config is self._config.current:
+            self.follows_config.set()
 
-    async def confirm(self, policy: str, since: float) -> None:
-        """Looks the policy's people up again, unless a look-up that began at `since` or later has done so."""
-        async with self._refreshing:
-            is_fresh = since <= self._asked_at.get(policy, -float("inf")) <= self._clock()
-            if not is_fresh and policy in self._config.current.policies:
-                await self._refresh_policy(self._config.current, policy, self._new_lookup(), self._clock())
+    async def stop(self) -> None:
+        await self._background.stop()
+        await self.names.background.stop()
+        await attempt(self.accounts.save)
+
+    async def _refresh_accounts(self, lists_are_read: asyncio.Task[None] | None) -> None:
+        with suppress(SlackError):
+            await self._slack_api.know_identity()
+            await attempt(self._load)
+        finding_emails = self._find_emails()
+        if lists_are_read:
+            await asyncio.wait([lists_are_read], timeout=_LISTS_SECONDS)
+        if self._checking_ahead is None or self._checking_ahead.done():
+            self._checking_ahead = self._background.spawn(self.accounts.check_ahead(self._worth_checking()))
+        await asyncio.wait([self._checking_ahead], timeout=_AHEAD_SECONDS)
+        await attempt(self.accounts.save)
+        await asyncio.wait([finding_emails])
+        await attempt(self.accounts.save)
+
+    def _find_emails(self) -> asyncio.Task[None]:
+        if self._finding_emails is None or self._finding_emails.done():
+            self._finding_emails = self._background.spawn(self.accounts.find_emails())
+        return self._finding_emails
+
+    async def _load(self) -> None:
+        await self.accounts.load()
+        self._replicas = max(1, await self._store.read(lambda session: len(set(session.replicas()))))
+
+    def _worth_checking(self) -> list[str]:
+        """The policies take turns. Those in the channel come first, as proof that somebody could answer."""
+        self._rebuild()
+        policies, queues = self._config.current.policies, []
+        for name in sorted(policies, key=lambda name: policies[name].timeout.action == "pause"):
+            roster = self._rosters[name].fresh
+            everybody = [
+                roster.approvers & roster.in_channel,
+                roster.approvers,
+                *roster.leads,
+                roster.delegates,
+            ]
+            first = chain.from_iterable(heapq.nsmallest(MAX_DMS, people) for people in everybody)
+            queues.append([*first, *filter(USER_ID.fullmatch, names_in(policies[name]))])
+        queues.append(list(filter(USER_ID.fullmatch, self._config.current.auditors)))
+        queues.append(list(filter(None, self.accounts.owners().values())))
+        return [id for turn in zip_longest(*queues) for id in turn if id]
 
     def _follow_config(self, config: Config) -> None:
         """Keeps what is known of the names that are still in use, and has the new ones looked up."""
-        kept = {(_AUDITORS, entry) for entry in config.auditors}
-        for name, policy in config.policies.items():
-            entries = [*_names(policy), _CHANNEL, _IN_CHANNEL]
-            if self._looked_up_in.get(name) != policy.channel:
-                entries = [entry for entry in _names(policy) if entry != EVERYONE_IN_CHANNEL]
-            kept.update((name, entry) for entry in entries)
-        self._known = {key: known for key, known in self._known.items() if key in kept}
-        self._failing = {key: error for key, error in self._failing.items() if key in kept}
-        self.problems = {key: problem for key, problem in self.problems.items() if key in kept}
-        self._looked_up_in = {name: policy.channel for name, policy in config.policies.items()}
-        self._asked_at.clear()
-        self._build_auditors()
-        for name, policy in config.policies.items():
-            self._build(name, policy)
-        for name in self._rosters.keys() - {*config.policies, _AUDITORS}:
-            del self._rosters[name]
+        policies = config.policies.values()
+        groups = {key_of(name, None) for name in config.auditors if not names_one_person(name)}
+        self.lists.follow(groups.union(*map(lists_of, policies)))
+        named = filter(names_one_person, chain(config.auditors, *map(names_in, policies)))
+        self.accounts.follow({name for name in named if not USER_ID.fullmatch(name)})
+        self._build(config)
         self.follows_config.clear()
-        self._config_changed.set()
+        self.wake()
 
-    async def _refresh_policy(self, config: Config, name: str, lookup: Lookup, began: float) -> bool:
-        policy, learn = config.policies[name], partial(self._learn, config, name)
-        answered = await learn(_CHANNEL, partial(self._find_channel, lookup, policy))
-        channel = self._channel_of(policy)
-        if (name, _CHANNEL) in self._known:
-            for entry in _names(policy):
-                answered &= await learn(entry, partial(lookup.people, entry, channel))
-        if channel and policy.timeout.action != "pause":
-            answered &= await learn(_IN_CHANNEL, partial(_audience, lookup, channel))
-        if config is self._config.current:
-            self._build(name, policy)
-            self._asked_at[name] = began
-        return answered
+    def _rebuild_soon(self) -> None:
+        if not self._is_outdated:
+            self._is_outdated = True
+            asyncio.get_running_loop().call_soon(self._rebuild)
 
-    def _channel_of(self, policy: Policy) -> str | None:
-        return self._channels.get(policy.channel) if policy.channel else None
+    def _rebuild(self) -> None:
+        if self._is_outdated:
+            self._build(self._config.current)
 
-    async def _find_channel(self, lookup: Lookup, policy: Policy) -> Found:
-        # Found once and kept: after a rename, anybody could make a channel with the old name.
-        if policy.channel and policy.channel not in self._channels:
-            self._channels[policy.channel] = await lookup.channel(policy.channel)
-        return Found(frozenset(), "")
-
-    async def _learn(
-        self, config: Config, policy: str, name: str, ask: Callable[[], Awaitable[Found]]
-    ) -> bool:
-        """Drops the answer if the config was replaced meanwhile, as it may be about another channel."""
-        key = (policy, name)
-        try:
-            answer: Found | Unknown | SlackError = await ask()
-        except (Unknown, SlackError) as failure:
-            answer = failure
-        if config is not self._config.current:
-            return False
-        if isinstance(answer, Found):
-            self._known[key] = _Known(answer, self._clock())
-            self.problems.pop(key, None)
-            self._failing.pop(key, None)
-            return True
-        if isinstance(answer, Unknown):
-            problem, answered = str(answer), True
-            self._known[key] = _Known(Found(frozenset(), ""), self._clock())
-            self._failing.pop(key, None)
-        else:
-            # A failure says nothing about who is there, so what was known stays.
-            problem = f"Slack would not look up {name if name[0] != '#' else 'the channel'} ({answer})"
-            self._failing[key], answered = answer.error, False
-        if self.problems.get(key) != problem:
-            log.warning("%s: %s", _label(policy), problem)
-        self.problems[key] = problem
-        return answered
-
-    def _build_auditors(self) -> None:
-        known = {
-            entry: each
-            for entry in self._config.current.auditors
-            if (each := self._known.get((_AUDITORS, entry)))
-        }
-
-        def roster(entries: Iterable[str]) -> Roster:
-            return Roster(auditors=frozenset().union(*(known[entry].found.people for entry in entries)))
-
-        read_at = (each.at for entry, each in known.items() if not names_one_person(entry))
-        trusted_until = min(read_at, default=float("inf")) + _TRUSTED_SECONDS
-        self._rosters[_AUDITORS] = (roster(known), roster(filter(names_one_person, known)), trusted_until)
-
-    def _build(self, name: str, policy: Policy) -> None:
-        known = {
-            entry: found
-            for entry in [*_names(policy), _IN_CHANNEL]
-            if (found := self._known.get((name, entry)))
-        }
-
-        def people(*entries: str) -> frozenset[str]:
-            return frozenset().union(*(known[entry].found.people for entry in entries if entry in known))
-
-        def mentions(*entries: str) -> tuple[str, ...]:
-            found = (known[entry].found for entry in entries if entry in known)
-            return tuple(dict.fromkeys(each.mention for each in found if each.people))
-
-        lead_groups = [entry for step in policy.escalate for entry in step.to if not names_one_person(entry)]
-        groups = [entry for entry in _names(policy) if entry in known and not names_one_person(entry)]
-        roster = Roster(
-            channel=self._channel_of(policy),
-            approvers=people(*policy.people),
-            leads=tuple(people(*step.to) for step in policy.escalate),
-            mentions=mentions(*(policy.stages[0].people if policy.stages else policy.approvers)),
-            members={entry: people(entry) for entry in policy.people},
-            mention_of={entry: id for entry in policy.people for id in mentions(entry)},
-            lead_mentions=tuple(mentions(*step.to) for step in policy.escalate),
-            lead_groups={id: people(entry) for entry in lead_groups for id in mentions(entry)},
-            groups={entry: people(entry) for entry in groups},
-            delegates=people(*policy.delegates),
-            in_channel=people(_IN_CHANNEL),
-            first_names=frozenset().union(*(each.found.first_names for each in known.values())),
-            current=all(failed != name for failed, _ in self._failing),
-            complete=all((name, entry) in self._known for entry in (_CHANNEL, *_names(policy))),
-        )
-        # With stages, being named for one place does not confirm that somebody is still in another's group.
-        unverified = people(*groups) - people(*filter(names_one_person, policy.approvers))
-        trusted_until = min((known[entry].at for entry in groups), default=float("inf")) + _TRUSTED_SECONDS
-        self._rosters[name] = (roster, replace(roster, unverified=unverified), trusted_until)
-
-
-def _label(policy: str) -> str:
-    return "auditors" if policy == _AUDITORS else f"policy {policy}"
-
-
-def _names(policy: Policy) -> list[str]:
-    leads = (name for step in policy.escalate for name in step.to)
-    return list(dict.fromkeys([*policy.people, *leads, *policy.delegates]))
-
-
-async def _audience(lookup: Lookup, channel: str) -> Found:
-    """Nobody can click or reply in an archived channel."""
-    return Found(frozenset() if await lookup.is_archived(channel) else await lookup.members(channel), "")
+    def _build(self, config: Config) -> None:
+        self._is_outdated = False
+        builder = RosterBuilder(self.lists.lists, self.accounts, config.auditors)
+        self._auditors = builder.auditors()
+        self._rosters = {name: builder.policy(policy) for name, policy in config.policies.items()}
+        groups = [key_of(name, None) for name in config.auditors if not names_one_person(name)]
+        warnings = [
+            f"policy {name}: {problem}"
+            for name, policy in config.policies.items()
+            for problem in builder.problems(names_in(policy), lists_of(policy))
+        ] + [f"auditors: {problem}" for problem in builder.problems(config.auditors, groups)]
+        for warning in warnings:
+            if warning not in self._warnings:
+                log.warning("%s", warning)
+        self._warnings = warnings

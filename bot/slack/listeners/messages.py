@@ -13,6 +13,7 @@ from blocks.viewmodel.card_links import card_url
 from bot.services.card_service import CardService
 from bot.services.requests.replies_under_way import RepliesUnderWay
 from bot.services.requests.request_service import RequestService
+from bot.services.shared.people import People
 from bot.services.shared.slack_message import SlackMessage
 from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, Place
@@ -46,6 +47,7 @@ class Replies:
     def __init__(
         self,
         store: Store,
+        people: People,
         request_service: RequestService,
         task_service: TaskService,
         card_service: CardService,
@@ -54,6 +56,7 @@ class Replies:
         run_summaries: RunSummaries,
     ) -> None:
         self._store = store
+        self._people = people
         self._request_service = request_service
         self._task_service = task_service
         self._card_service = card_service
@@ -106,6 +109,7 @@ class Replies:
             if is_new and said.text.strip() and not said.text.lstrip().startswith("//"):
                 self._tell(said, _IN_A_RUN, late)
             return []
+        await self._people.check([said.user])
         if task := await self._task_of(said):
             heard = await self._task_service.apply_message(task, said)
             if heard and heard.refusal:

@@ -8,7 +8,7 @@ from engine.content.kinds import Option
 from engine.errors import Refusal
 from engine.events import EventType
 from engine.grants import giving
-from engine.permissions import Actor, may_withdraw_vote, role_of
+from engine.permissions import Actor, confirmed_role, may_withdraw_vote, may_yet_be_confirmed, role_of
 from engine.requests import timeouts
 from engine.requests.approvals import (
     VoteResult,
@@ -17,6 +17,7 @@ from engine.requests.approvals import (
     may_approve,
     progress_of,
     remove_vote,
+    unconfirmed_voters,
     why_no_place_for,
 )
 from engine.requests.card_delivery import send_card_to
@@ -37,9 +38,7 @@ def decide(step: Transition, command: Decide) -> None:
         return
     option, role, policy = _check(step, command)
     request, actor = step.request, command.actor
-    if command.caught_up is None and (
-        request.timers.unread_since is not None or step.context.disconnected_since is not None
-    ):
+    if command.caught_up is None and _must_catch_up(step, option):
         step.deferred = True
         return
     comment, values = _comment_and_values(option, command)
@@ -126,8 +125,8 @@ def check_may_answer(
     if objects:
         # Even a refused attempt to say no means that the request has not met with silence.
         timeouts.doubt(step)
-    role = role_of(actor, request, context.roster)
-    if role is None and context.roster.is_unsure_of(actor.id):
+    role = confirmed_role(actor, request, context.roster, context.now)
+    if role is None and may_yet_be_confirmed(actor, request, context.roster):
         raise Refusal(
             Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
         )
@@ -138,6 +137,15 @@ def check_may_answer(
     if digest is not None and digest != request.digest:
         raise stale()
     return role, context.policy
+
+
+def _must_catch_up(step: Transition, option: Option) -> bool:
+    """Whether Slack must first be asked for replies that were missed, or about those who voted earlier."""
+    request, context = step.request, step.context
+    if request.timers.unread_since is not None or context.disconnected_since is not None:
+        return True
+    votes = request.approvals.votes if option.status == Status.APPROVED else ()
+    return bool(unconfirmed_voters(votes, context.roster, context.now))
 
 
 def _is_a_repeat(step: Transition, command: Decide) -> bool:

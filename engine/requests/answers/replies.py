@@ -5,7 +5,7 @@ from dataclasses import replace
 from engine.content.kinds import ANSWER, KINDS, Option
 from engine.errors import Refusal
 from engine.events import EventType
-from engine.permissions import Roster, role_of
+from engine.permissions import Roster, confirmed_role, may_yet_be_confirmed
 from engine.requests import timeouts
 from engine.requests.answers.assent import is_bare_assent
 from engine.requests.answers.decisions import too_late
@@ -43,8 +43,8 @@ _FOLLOW_UP_DELETED = "That has been taken out of the feedback, but the caller ma
 def reply(step: Transition, command: Reply) -> None:
     timeouts.expire_if_overdue(step, answered_at=command.sent_at)
     request, actor, text = step.request, command.actor, command.text.strip()
-    role = role_of(actor, request, step.context.roster)
-    may_have_a_role = not role and step.context.roster.is_unsure_of(actor.id)
+    role = confirmed_role(actor, request, step.context.roster, step.context.now)
+    may_have_a_role = not role and may_yet_be_confirmed(actor, request, step.context.roster)
     is_marked_aside = text.startswith("//")
     aside = command.aside or is_marked_aside
 

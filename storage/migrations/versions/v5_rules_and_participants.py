@@ -48,6 +48,7 @@ def upgrade() -> None:
     _add_report()
     _add_config_versions()
     _add_callers_to_the_outbox()
+    _add_slack_accounts()
 
 
 def _add_report() -> None:
@@ -97,6 +98,17 @@ def _add_callers_to_the_outbox() -> None:
     )
     op.drop_index("outbox_by_lane", "outbox")
     op.create_index("outbox_by_lane", "outbox", ["lane", "caller", "rank", "id"])
+
+
+def _add_slack_accounts() -> None:
+    op.create_table(
+        "slack_accounts",
+        sa.Column("id", sa.String(), primary_key=True),
+        sa.Column("team", sa.String(), nullable=False),
+        sa.Column("email", sa.String()),
+        sa.Column("first_name", sa.String(), nullable=False),
+        sa.Column("checked_at", sa.Double(), nullable=False),
+    )
 
 
 def _add_config_versions() -> None:

@@ -47,7 +47,7 @@ async def test_guests_bots_and_outsiders_decide_only_when_named(world, crowd):
     for stranger in (GUEST, ROBOT, OUTSIDER):
         await world.click(stranger, card, "Approve")
     assert await world.status(id) == "pending"
-    assert len(world.calls("users.info")) < 10
+    assert world.calls("users.list") == []
     assert len(world.server.directory.roster("default").approvers) == 3 + crowd
     await world.restart(approvers=["channel", GUEST])
     await world.click(GUEST, card, "Approve")
@@ -75,14 +75,14 @@ async def test_a_deactivated_persons_token_stops_deciding(world):
         await world.as_person(BEN).decide(id, "approve")
 
 
-async def test_a_group_that_cannot_be_read_is_trusted_for_ten_minutes(world):
+async def test_a_group_that_cannot_be_read_is_trusted_for_two_minutes(world):
     world.slack.add_group("S0REL", "release", members=[BEN])
     await world.start(approvers=[ANA, "@release"])
     (early, first), (late, second) = await world.ask(), await world.ask()
-    world.slack.fail("usergroups.users.list", "service_unavailable", times=None)
-    await world.advance(500)
+    world.slack.fail("usergroups.list", "service_unavailable", times=None)
+    await world.advance(119)
     await world.click(BEN, first, "Approve")
-    await world.advance(101)
+    await world.advance(1)
     await world.click(BEN, second, "Approve")
     assert (await world.status(early), await world.status(late)) == ("approved", "pending")
     assert "try again" in world.told(BEN)

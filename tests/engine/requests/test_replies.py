@@ -200,7 +200,8 @@ async def test_a_click_does_not_overtake_an_objection_that_has_yet_to_be_read(wo
 async def test_a_reply_waits_until_slack_has_said_who_its_author_is(world):
     await world.start()
     id, card = await world.ask()
-    world.slack.fail("conversations.list", "service_unavailable", times=None)
+    for method in ("users.conversations", "users.info"):
+        world.slack.fail(method, "service_unavailable", times=None)
     await world.restart()
     await world.reply(ANA, card, "use staging")
     await world.click(BEN, card, "Approve")
