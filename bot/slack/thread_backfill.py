@@ -100,6 +100,8 @@ class ThreadBackfill:
             async with asyncio.timeout(seconds):
                 await self._read(request)
         except (SlackError, NotYet, TimeoutError):
+            # Until a gap has been recorded, nothing would hold an approval back.
+            await self._outage_monitor.wait_for_recovery()
             return False
         return True
 

@@ -32,6 +32,7 @@ _PROBE = "written"
 _MAX_SILENCE = 12
 # After a crash, up to this much more time is given back than was lost.
 _SAVE_EVERY = 2
+_RECOVERY_SECONDS = 5
 
 
 class MonitoredConnection(Protocol):
@@ -101,6 +102,13 @@ class OutageMonitor:
             return f"Slack refuses the bot's token ({error})"
         disconnected = "Slack cannot be heard" if self.disconnected_since() is not None else None
         return "; ".join(filter(None, [disconnected, self._slack_connection.problem()])) or None
+
+    async def wait_for_recovery(self) -> None:
+        """If a break has just ended, waits until open requests are marked as having unread replies."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RECOVERY_SECONDS):
+                while self._connected() is not None and self.disconnected_since() is not None:
+                    await asyncio.sleep(0.02)
 
     async def others_heard_until(self) -> float:
         """The time up to which every click that Slack handed to another replica has been recorded."""

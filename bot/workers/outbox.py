@@ -104,7 +104,7 @@ class OutboxWorker:
         try:
             while True:
                 woken.clear()
-                if await self._due(lane):
+                if await self._callers(lane):
                     await self._empty(lane)
                 elif (earliest := await self._store.read(partial(jobs.earliest, lane=lane))) is not None:
                     await wait_for(woken, earliest - self._clock())
@@ -123,16 +123,21 @@ class OutboxWorker:
                 # lease.
                 await self._pacer.sleep(_OTHERS_LANE_SECONDS)
             served_at: dict[str, float] = {}
-            while ours and (due := await self._due(lane)):
-                if not (first := await self._choose(due, served_at)):
+            while ours and (callers := await self._callers(lane)):
+                if (first := await self._whose_turn(lane, callers, served_at)) is None:
                     await self._pacer.sleep(_NO_SHARE_SECONDS)
                     continue
                 await self._pacer.wait_for_lane(lane)
-                # It is chosen again, as during the wait it may have been superseded, or another caller come.
-                job = await self._choose(await self._due(lane), served_at, has_share=first.caller)
+                # During the wait another caller may have come, or the job have been merged or superseded.
+                caller = await self._whose_turn(lane, await self._callers(lane), served_at, has_share=first)
+                if caller is None:
+                    return
+                job = await self._store.read(
+                    partial(jobs.next_job, lane=lane, caller=caller, now=self._clock())
+                )
                 if not (job and await holds(self._store, lane)):
                     return
-                served_at[job.caller] = time.monotonic()
+                served_at[caller] = time.monotonic()
                 attempt = self.delivering.spawn(self._attempt(job))
                 try:
                     await asyncio.shield(attempt)
@@ -141,16 +146,16 @@ class OutboxWorker:
                     await asyncio.wait([attempt], timeout=_GRACE_SECONDS)
                     raise
 
-    async def _due(self, lane: str) -> list[jobs.Job]:
-        return await self._store.read(partial(jobs.next_of_each_caller, lane=lane, now=self._clock()))
+    async def _callers(self, lane: str) -> list[str]:
+        return await self._store.read(partial(jobs.callers_waiting, lane=lane, now=self._clock()))
 
-    async def _choose(
-        self, due: list[jobs.Job], served_at: dict[str, float], has_share: str | None = None
-    ) -> jobs.Job | None:
-        """The job of the caller who was served longest ago, of those who have not used up their share."""
-        for job in sorted(due, key=lambda job: served_at.get(job.caller, 0)):
-            if job.caller == has_share or await self._pacer.take_share(job.lane, job.caller):
-                return job
+    async def _whose_turn(
+        self, lane: str, callers: list[str], served_at: dict[str, float], has_share: str | None = None
+    ) -> str | None:
+        """The caller who was served longest ago, of those who have not used up their share."""
+        for caller in sorted(callers, key=lambda caller: served_at.get(caller, 0)):
+            if caller == has_share or await self._pacer.take_share(lane, caller):
+                return caller
         return None
 
     async def _attempt(self, job: jobs.Job) -> None:

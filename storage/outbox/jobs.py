@@ -77,19 +77,21 @@ _callers = _callers.union_all(
         _callers.c.name.is_not(None)
     )
 )
-_first_due = (
-    select(_o.id)
-    .where(_in_lane, _o.caller == _callers.c.name, _o.not_before <= bindparam("now"))
+_due = (_in_lane, _o.caller == _callers.c.name, _o.not_before <= bindparam("now"))
+_FIRST_OF_EACH_CALLER = Statement(
+    select(
+        *(
+            select(column).where(*_due).order_by(_o.rank, _o.id).limit(1).scalar_subquery()
+            for column in (_o.rank, _o.id)
+        ),
+        _callers.c.name,
+    )
+)
+_NEXT = Statement(
+    select(_o.id, _o.about, _o.lane, _o.body, _o.failures, _o.attempted_at, _o.created_at, _o.error)
+    .where(_in_lane, _o.caller == bindparam("caller"), _o.not_before <= bindparam("now"))
     .order_by(_o.rank, _o.id)
     .limit(1)
-)
-_n = _outbox.alias("next").c
-_NEXT = Statement(
-    select(
-        _n.id, _n.about, _n.lane, _n.body, _n.failures, _n.attempted_at, _n.created_at, _n.error, _n.caller
-    )
-    .where(_n.id.in_(select(_first_due.scalar_subquery()).select_from(_callers)))
-    .order_by(_n.rank, _n.id)
 )
 _EARLIEST = Statement(select(func.min(_o.not_before)).where(_in_lane))
 _COUNT_PENDING_CARDS = Statement(select(func.count()).where(_in_lane, _o.rank == 0))
@@ -107,7 +109,6 @@ class Job:
     attempted_at: float | None
     created_at: float
     error: str | None
-    caller: str
 
     @cached_property
     def delivery(self) -> Delivery:
@@ -233,9 +234,15 @@ def replace(session: Session, step: Transition) -> None:
     add(session, step)
 
 
-def next_of_each_caller(session: Session, lane: str, now: float) -> list[Job]:
-    """The job that is due next for each caller, with the most urgent first."""
-    return [Job(*row) for row in session.all(_NEXT, lane=lane, now=now)]
+def callers_waiting(session: Session, lane: str, now: float) -> list[str]:
+    """The callers who have a job that is due. The one with the most urgent job comes first."""
+    firsts = session.all(_FIRST_OF_EACH_CALLER, lane=lane, now=now)
+    return [caller for _, _, caller in sorted(row for row in firsts if None not in row)]
+
+
+def next_job(session: Session, lane: str, caller: str, now: float) -> Job | None:
+    row = session.one(_NEXT, lane=lane, caller=caller, now=now)
+    return Job(*row) if row else None
 
 
 def earliest(session: Session, lane: str) -> float | None:

@@ -30,8 +30,7 @@ async def test_a_job_that_is_queued_again_keeps_its_caller(world):
         jobs.put(session, id, PostCard(CHANNEL), world.now)
         jobs.put(session, LEE, PostCard(CHANNEL), world.now)
         jobs.put(session, id, PostCard(CHANNEL), world.now, not_before=world.now + 1, caller="not due")
-        due = jobs.next_of_each_caller(session, f"post:{CHANNEL}", world.now)
-    assert [job.caller for job in due] == ["shop", ""]
+        assert jobs.callers_waiting(session, f"post:{CHANNEL}", world.now) == ["shop", ""]
 
 
 async def test_floods_of_redraws_leave_some_of_the_workspaces_limit_for_the_next_caller():
@@ -53,6 +52,18 @@ async def test_after_a_warning_the_socket_is_replaced_with_no_gap_and_nothing_to
     assert await world.status(id) == "approved"
     assert world.calls("conversations.replies") == []
     assert (len(world.calls("apps.connections.open")), world.slack.connections) == (2, 1)
+
+
+async def test_an_approval_just_after_a_gap_does_not_count_while_slack_will_not_show_the_thread(world):
+    await world.start()
+    id, card = await world.ask()
+    world.slack.fail("conversations.replies", times=None)
+    world.now += 1
+    await world.slack.refresh_sockets()
+    await world.slack.until(lambda: world.slack.connections)
+    await world.click(ANA, card, "Approve")
+    assert await world.status(id) == "pending"
+    assert "not recorded" in world.told(ANA).lower()
 
 
 async def click_while_threads_cannot_be_read(world, monkeypatch, said_in_the_gap=None):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.slack.client.messenger import Place
 from tests.support.tasks import raw_task
 from tests.support.world import ANA, BEN, CAL, CHANNEL, ESCALATE, LEE
 
@@ -49,6 +50,23 @@ async def test_a_loose_no_in_a_dm_while_the_bot_was_down_stops_approval_by_silen
     assert await world.status(id) == "paused"
     await world.restart(down_for=60)
     assert dms(world, LEE).count("did not reach any task") == 1
+
+
+@pytest.mark.parametrize("days_old", [0, 30])
+async def test_a_no_under_a_notice_in_a_dm_while_the_bot_was_down_stops_approval_by_silence(world, days_old):
+    await world.start(escalate=ESCALATE, timeout=APPROVE)
+    world.server.slack.messenger.tell(Place(LEE), "A notice")
+    await world.settle()
+    (notice,) = world.slack.dms(LEE)
+    await world.advance(days_old * 86400)
+    id, _ = await world.ask()
+    await world.advance(1800)
+    await world.stop()
+    await world.slack.say(LEE, "D0LEE", "No", thread_ts=notice.ts)
+    await world.restart(down_for=60)
+    await world.advance(1800)
+    assert await world.status(id) == "paused"
+    assert dms(world, LEE).count("your earlier message") == 1
 
 
 async def test_a_dm_from_before_the_card_does_not_stop_approval_by_silence(world):
