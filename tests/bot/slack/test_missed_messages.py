@@ -28,7 +28,8 @@ async def task_with_a_card(world, **body):
 
 
 async def forget_the_approvers(world):
-    world.slack.fail("conversations.list", "service_unavailable", times=None)
+    for method in ("users.conversations", "users.info"):
+        world.slack.fail(method, "service_unavailable", times=None)
     await world.restart()
 
 
