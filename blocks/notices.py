@@ -20,7 +20,14 @@ _NUDGES: dict[NudgeReason, str] = {
     "handed_over": "🤝 {who}: this has been handed to you.",
     "paused": "{who}: this needs you.",
     "still_paused": "🔔 {who}: this still needs you.",
+    "resumed": "▶️ {who}: this was paused while too few people were there, and now needs a decision.",
     "stage_opened": "👉 {who}: it is your turn. The stage {stage} is open.",
+}
+_RESETS = {
+    "stage_reopened": (
+        "↩️ This has gone back a stage, as an approval was withdrawn, or its people or policy changed."
+    ),
+    "restored": "↩️ The bot's database has been restored, and may have forgotten a withdrawal.",
 }
 
 
@@ -49,9 +56,8 @@ def outcome_note(view: RequestViewModel, to: str, workspace_url: str, marker: st
 def vote_reset_note(view: RequestViewModel, reset: TellVoteReset, workspace_url: str, marker: str) -> Message:
     to, heading = reset.to, "Edited after you approved"
     words = f"✏️ {mentions(view.request.edits.edited_by)} edited this after you approved."
-    if reset.why == "stage_reopened":
-        heading = "Your approval no longer counts"
-        words = "↩️ This has gone back a stage, as an approval was withdrawn, or its people or policy changed."
+    if reset.why in _RESETS:
+        heading, words = "Your approval no longer counts", _RESETS[reset.why]
     words += " Your approval no longer counts."
     blocks = [
         section(words),

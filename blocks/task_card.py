@@ -29,6 +29,7 @@ from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.facts import progress_bar
 from blocks.viewmodel.forms import input_id
 from blocks.viewmodel.list_query import Query
+from blocks.viewmodel.mentions import without_the_absent
 from blocks.viewmodel.request import RequestViewModel
 from blocks.viewmodel.task import TaskViewModel, author, title_of
 from engine.config.policy import USER_ID
@@ -88,7 +89,7 @@ def task_note(
     words = note.words.replace("{by}", mrkdwn((author(note.by),)))
     if note.calls:
         called = [note.to] if USER_ID.fullmatch(note.to) else roster.mentions_in_a_thread
-        words += f" {mentions(roster.without_the_absent(called))}"
+        words += f" {mentions(without_the_absent(called, roster))}"
     quoted = note.quote
     if about:
         request = about.request

@@ -7,7 +7,7 @@ from engine.config.notify import EventName
 from engine.requests.model import Card
 
 NudgeReason = Literal[
-    "reminder", "escalated", "assigned", "paused", "still_paused", "stage_opened", "handed_over"
+    "reminder", "escalated", "assigned", "paused", "still_paused", "resumed", "stage_opened", "handed_over"
 ]
 QuestionNews = Literal["asked", "answered", "declined", "overdue"]
 
@@ -70,7 +70,7 @@ class TellVoteReset:
     """A DM to somebody whose approval no longer counts."""
 
     to: str
-    why: Literal["edited", "stage_reopened"] = "edited"
+    why: Literal["edited", "stage_reopened", "restored"] = "edited"
     type: Literal["vote_reset"] = "vote_reset"
 
 

@@ -39,6 +39,7 @@ class EventType(StrEnum):
     REMINDED = "reminded"
     ESCALATED = "escalated"
     PAUSED = "paused"
+    RESUMED = "resumed"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
     UNDELIVERABLE = "undeliverable"

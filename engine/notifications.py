@@ -24,7 +24,20 @@ _OF_CONDITION: dict[str, EventName] = {
 }
 _ENDINGS = (EventType.TASK_FINISHED, EventType.TASK_FAILED, EventType.TASK_HALTED, EventType.TASK_ABORTED)
 _CALLER_SUPPLIED = ("workflow_id", "packet_id", "tool")
-_COPIED = ("id", "kind", "policy", "caller", "digest", "requested_by", "task_id", "rule", *_CALLER_SUPPLIED)
+_COPIED = (
+    "id",
+    "kind",
+    "policy",
+    "caller",
+    "digest",
+    "requested_by",
+    "task_id",
+    "rule",
+    "stage",
+    *_CALLER_SUPPLIED,
+)
+# After these, a request that is still open waits for people who may not have been asked before.
+_ASKS_AGAIN = (EventType.STAGE_OPENED, EventType.ROUTED, EventType.RESUMED)
 _MAX_CHARACTERS = 3000
 
 NotifiedEvent = tuple[EventName, dict[str, Any]]
@@ -87,6 +100,8 @@ def _request_events(step: Transition, by_a_detector: bool) -> Iterator[NotifiedE
     request, outcome = step.request, step.request.outcome
     undecided = {"choice": None, "decided_by": None, "comment": None, "source": None}
     is_new = step.has_event(EventType.CREATED)
+    if request.is_open and not is_new and any(map(step.has_event, _ASKS_AGAIN)):
+        yield "asked", {"status": request.status, **undecided}
     for event in step.events:
         facts = {"status": event.payload.get("status"), **undecided}
         if event.type == EventType.CREATED and not step.ended:

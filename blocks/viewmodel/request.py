@@ -21,6 +21,7 @@ from blocks.viewmodel.card_links import card_for, card_link
 from blocks.viewmodel.content import MaskedContent
 from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.hours import quiet_note
+from blocks.viewmodel.mentions import without_the_absent
 from blocks.viewmodel.parts import Part
 from blocks.viewmodel.text import (
     MAX_MENTIONS,
@@ -34,7 +35,7 @@ from blocks.viewmodel.text import (
     mention_list,
     plural,
 )
-from engine.config.policy import USER_ID, Policy
+from engine.config.policy import Policy
 from engine.content.forms import Field
 from engine.content.kinds import APPROVE, Option
 from engine.grants.giving import on_offer
@@ -133,20 +134,26 @@ class RequestViewModel:
         request, policy, roster = self.request, self.policy, self.roster
         if policy is None:
             return []
+        stand_ins = sorted(stand_ins_awaited(request, policy, roster))
+        room = self._max_called - len(stand_ins)
         if self._progress:
-            ids = roster.without_the_absent(stages.to_mention(self._progress, roster, in_a_thread))
-            ids = [id for id in ids if id in self._progress.awaited or not USER_ID.fullmatch(id)]
+            ids = stages.to_mention(self._progress, roster, in_a_thread, room)
         else:
-            ids = roster.without_the_absent(roster.mentions_in_a_thread if in_a_thread else roster.mentions)
+            named = roster.mentions_in_a_thread if in_a_thread else roster.mentions
+            ids = without_the_absent(named, roster, room)
             spoken_for = request.voted_for.values()
             ids = [id for id in ids if can_still_answer(id, request, policy) and id not in spoken_for]
-        return list(dict.fromkeys([*sorted(stand_ins_awaited(request, policy, roster)), *ids]))
+        return list(dict.fromkeys([*stand_ins, *ids]))
+
+    @property
+    def _max_called(self) -> int:
+        return stages.MAX_CALLED if self._progress else MAX_MENTIONS
 
     @property
     def deciders(self) -> Text:
         request = self.request
-        label, limit = ("Waiting for:", 20) if self._progress else ("Who may decide:", MAX_MENTIONS)
-        lines = [(label, mention_list(self.to_mention(), limit) or ("nobody at present",))]
+        label = "Waiting for:" if self._progress else "Who may decide:"
+        lines = [(label, mention_list(self.to_mention(), self._max_called) or ("nobody at present",))]
         # Naming those who are away would ping them.
         if away := len(self.roster.approvers.intersection(self.roster.away)):
             lines.append(("Away:", (f"{away} {plural(away, 'approver')}",)))

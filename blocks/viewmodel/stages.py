@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 
 from blocks.kit.size_limits import clip
+from blocks.viewmodel.mentions import calling
 from blocks.viewmodel.status import voter_list
 from blocks.viewmodel.text import Bold, Code, Icon, Person, Span, Text, UserText, join
 from engine.config.policy import EVERYONE_IN_CHANNEL, USER_ID
@@ -11,29 +12,21 @@ from engine.requests.model import Places, Request
 from engine.requests.stages.progress import Progress
 from hitl.shared.safe_text import one_line, safe
 
-# A group that has people who are not awaited is called one by one, unless it has more than this many.
-_MAX_CALLED_BY_NAME = 20
 # Ten stages must fit in one section of a card.
 _MAX_LISTED, _MAX_NAME_BYTES = 3, 40
+MAX_CALLED = 20
 _MAX_NOTE_BYTES = 200
 
 
-def to_mention(progress: Progress, roster: Roster, in_a_thread: bool) -> list[str]:
+def to_mention(progress: Progress, roster: Roster, in_a_thread: bool, limit: int) -> list[str]:
     """The people and groups who can fill a place now."""
     ids: list[str] = []
     for name in (name for places in progress.with_room for name in places.names or roster.members):
-        members = roster.members.get(name, frozenset())
-        awaited = members & progress.awaited
-        is_called_whole = awaited == members or len(awaited) > _MAX_CALLED_BY_NAME
-        if (
-            is_called_whole
-            and name in roster.mention_of
-            and not (in_a_thread and name == EVERYONE_IN_CHANNEL)
-        ):
+        if name in roster.mention_of and not (in_a_thread and name == EVERYONE_IN_CHANNEL):
             ids.append(roster.mention_of[name])
         else:
-            ids += sorted(awaited)
-    return list(dict.fromkeys(ids))
+            ids += sorted(roster.members.get(name, ()))
+    return calling(ids, roster, lambda each: each in progress.awaited and each not in roster.away, limit)
 
 
 def stage_lines(progress: Progress, may_mention_all: bool, away: Container[str]) -> Text:

@@ -21,7 +21,14 @@ _HEADINGS = {
     "task.timed_out": ("Over time", "A task has run past its time."),
     "task.ended": ("Task {status}", "A task has ended: {status}."),
 }
-_LINES = {"id": "Id", "policy": "Policy", "caller": "Caller", "choice": "Choice", "response": "Policy says"}
+_LINES = {
+    "id": "Id",
+    "policy": "Policy",
+    "stage": "Stage",
+    "caller": "Caller",
+    "choice": "Choice",
+    "response": "Policy says",
+}
 _SUBJECT_CHARACTERS = 150
 _QUOTED_CHARACTERS = 3000
 

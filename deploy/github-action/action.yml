@@ -30,7 +30,8 @@ inputs:
   requested-by:
     description: >-
       A Slack id, an email or an alias; that person cannot approve. By default it is the login of the run's author,
-      which must be among the server's `aliases`. The word nobody names no one.
+      which must be among the server's `aliases`. The word nobody names no one. A re-run by somebody else fails,
+      unless this is their login (`github.triggering_actor`) or nobody.
   label:
     description: Tells apart two questions of one job, such as the legs of a matrix, that have the same title.
   fail:

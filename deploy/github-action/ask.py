@@ -35,13 +35,27 @@ def read_details() -> bytes:
     return details
 
 
+def rerun_by() -> str:
+    """Who has re-run the job, if that is somebody other than the run's author."""
+    login = os.environ.get("GITHUB_TRIGGERING_ACTOR", "")
+    return "" if login == os.environ["GITHUB_ACTOR"] else login
+
+
 def requester() -> str:
     """An empty input, as from a variable that is not set, names the author rather than nobody."""
     given, author = os.environ["ASK_REQUESTED_BY"].strip(), os.environ["GITHUB_ACTOR"]
-    if given in ("", author):
+    if given.lower() == "nobody":
+        return ""
+    # A request has one requester, and whoever is not named could approve it.
+    if (other := rerun_by()) and given.lower() != other.lower():
+        raise ValueError(
+            f"{other} re-ran a job that {author} started, and could then approve it. Have {author} re-run "
+            "it, or start a new run. To allow such re-runs, set requested-by to github.triggering_actor"
+        )
+    if given in ("", author, other):
         # In capitals, a login such as U2FAN would be taken for a Slack member id.
-        return author.lower()
-    return "" if given.lower() == "nobody" else given
+        return (given or author).lower()
+    return given
 
 
 def command(details: bytes) -> list[str]:
@@ -52,8 +66,8 @@ def command(details: bytes) -> list[str]:
         json.dumps([run, env["ASK_LABEL"], env["ASK_TITLE"], env["ASK_TOOL"]]).encode() + details
     ).hexdigest()
     args = {name.lower(): env[f"GITHUB_{name}"] for name in ("REPOSITORY", "REF", "SHA", "ACTOR")}
-    if (rerun_by := env.get("GITHUB_TRIGGERING_ACTOR")) and rerun_by != args["actor"]:
-        args["rerun_by"] = rerun_by
+    if other := rerun_by():
+        args["rerun_by"] = other
     options = {
         "key": f"github:{run[1]}:{run[2]}:{step[:32]}",
         "details-format": env["ASK_DETAILS_FORMAT"],
@@ -85,10 +99,11 @@ def ask() -> tuple[int, bytes]:
     """The exit code of `hitl ask`, and what it printed."""
     try:
         details = read_details()
+        arguments = command(details)
     except ValueError as error:
         print(f"hitl: {error}", file=sys.stderr)
         return BAD_INPUT, b""
-    asking = subprocess.Popen(command(details), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    asking = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: asking.terminate())
     printed, _ = asking.communicate(details)

@@ -113,13 +113,13 @@ def nudge(step: Transition, why: NudgeReason) -> None:
     step.deliveries += [Nudge(card, why) for card in cards]
 
 
-def call_stage(step: Transition) -> None:
-    """Redrawing a card notifies nobody, so the people of a stage that opens get a new message."""
+def call_again(step: Transition, why: NudgeReason) -> None:
+    """Redrawing a card notifies nobody, so the people whose turn has come get a new message."""
     delivery = step.request.delivery
     in_channel = [card for card in delivery.cards if not USER_ID.fullmatch(card.to)]
-    step.deliveries += [Nudge(card, "stage_opened") for card in in_channel]
+    step.deliveries += [Nudge(card, why) for card in in_channel]
     if not in_channel and (delivery.posts_failing or all(map(USER_ID.fullmatch, delivery.posting))):
-        send_card_to(step, _to_dm(step), "stage_opened")
+        send_card_to(step, _to_dm(step), why)
 
 
 def as_posted(request: Request, to: str, at: float) -> Request:

@@ -1,5 +1,6 @@
 """What the caller that asked can do with its request."""
 
+from engine.deliveries import TellVoteReset
 from engine.errors import Refusal, not_found
 from engine.events import EventType
 from engine.permissions import Actor, owns
@@ -31,12 +32,16 @@ def withdraw(step: Transition, command: Withdraw) -> None:
 
 def restored(step: Transition, _: Restored) -> None:
     request, now = step.request, step.context.now
+    undone = request.voters if request.is_open else ()
     if request.is_open:
+        # Any of them may have been withdrawn since the backup.
+        request.approvals.votes = ()
+        step.deliveries += [TellVoteReset(person, why="restored") for person in undone]
         timeouts.doubt(step)
         step.redraw()  # Its cards may show an ending that has been forgotten.
     elif request.approval(now) == "usable":
         request.claim.valid_until, request.claim.withdrawn = now, True
-    step.record(EventType.RESTORED)
+    step.record(EventType.RESTORED, votes_undone=list(undone))
 
 
 def claim(step: Transition, command: Claim) -> None:

@@ -56,6 +56,7 @@ def _outage(step: Transition, command: commands.Outage) -> None:
 
 def _restored(step: Transition, command: commands.Restored) -> None:
     claims.restored(step, command)
+    opening.follow_votes(step)
     giving.end_after_restore(step)
 
 
@@ -101,7 +102,9 @@ _RULES: dict[type, Callable[[Transition, Any], None]] = {
 def apply(request: Request, command: commands.Command, context: Context) -> Transition:
     """Leaves `request` as it is. A refused command still has effects: its audit event, and any expiry."""
     step = Transition(copy.copy(request), context)
-    policy_changes.tighten(step)
+    # A request that has just been moved still has its old cards, under which nobody is to be called.
+    if not isinstance(command, commands.Rerouted):
+        policy_changes.tighten(step)
     try:
         _RULES[type(command)](step, command)
         # A vote, an edit or a new stage can leave it waiting for people who are away.

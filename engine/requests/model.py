@@ -181,6 +181,12 @@ class Timers:
     # While set, the policy's timers wait for the threads to be read from this time on.
     unread_since: float | None = None
     read_at: float = 0
+    # It paused because too few people were there, and goes on when enough are.
+    lacks_people: bool = False
+
+    def restarted(self, now: float) -> "Timers":
+        """The schedule from its beginning. The caller's timeout runs on, and unread replies stay unread."""
+        return Timers(self.schedule, now, now, self.expires_at, unread_since=self.unread_since)
 
     def after(self, seconds: float) -> float:
         """When the schedule reaches that point. It is always within working hours."""

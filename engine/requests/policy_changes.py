@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from engine.events import EventType
 from engine.requests import card_delivery, timeouts
 from engine.requests.approvals import can_be_met, keep_stricter_needs, waits_for_the_absent
 from engine.requests.model import Request
@@ -78,3 +79,18 @@ def escalate_if_too_few(step: Transition) -> None:
         timeouts.escalate(step)
     if why and request.status == Status.PENDING:
         timeouts.pause_unanswered(step, why)
+        request.timers.lacks_people = True
+    elif not why and request.timers.lacks_people:
+        _resume(step)
+
+
+def _resume(step: Transition) -> None:
+    """Those who are back get the whole time. The leads have been called already."""
+    request = step.request
+    request.timers = replace(request.timers.restarted(step.context.now), escalated=request.timers.escalated)
+    request.status = Status.PENDING
+    # A request that has once paused is never approved by silence.
+    timeouts.doubt(step)
+    step.record(EventType.RESUMED)
+    step.redraw()
+    card_delivery.call_again(step, "resumed")

@@ -9,9 +9,10 @@ from engine.content.model import Content
 from engine.errors import Refusal
 from engine.events import EventType
 from engine.permissions import Roster
+from engine.requests.approvals import keep_stricter_needs
 from engine.requests.card_delivery import post_first_cards, problem_with_approvers
 from engine.requests.commands import Rerouted
-from engine.requests.model import Request, Routing, Schedule, Timers
+from engine.requests.model import Request, Routing, Schedule
 from engine.requests.runs import run_of
 from engine.requests.stages import opening
 from engine.requests.transition import Transition
@@ -98,14 +99,17 @@ def rerouted(step: Transition, command: Rerouted) -> None:
     """Starts the request again under its new policy. The old cards stay, and show where it stands."""
     request, now, policy = step.request, step.context.now, step.context.policy
     assert policy is not None and request.routing is not None
-    schedule, before = schedule_of(policy, needs_a_person=True), request.timers
-    request.timers = Timers(schedule, now, now, before.expires_at, unread_since=before.unread_since)
+    request.timers = replace(request.timers.restarted(now), schedule=schedule_of(policy, needs_a_person=True))
     request.assignees = request.escalated_to = ()
     request.run = run_of(request, policy)
     request.status, request.paused_by = Status.PENDING, None
     request.delivery.lost_cards += request.delivery.cards
     request.delivery.cards = ()
     request.delivery.stand_ins, request.delivery.handover = (), None
+    # What was still owed to the old policy's channel and people is not sent.
+    request.delivery.posting = request.delivery.held = ()
+    keep_stricter_needs(request, policy)
+    request.approvals.opened = ()
     step.record(
         EventType.ROUTED,
         policy=request.policy,

@@ -4,6 +4,7 @@ import logging
 from functools import partial
 
 from blocks.notices import backlog_summary
+from blocks.viewmodel.mentions import without_the_absent
 from bot.config.provider import ConfigProvider
 from bot.runtime.background import Background
 from bot.runtime.clock import Clock
@@ -161,5 +162,5 @@ class BacklogSummaries:
             id
             for roster in rosters
             if roster.channel == target
-            for id in roster.without_the_absent(roster.mentions)
+            for id in without_the_absent(roster.mentions, roster)
         ]

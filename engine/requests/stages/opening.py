@@ -3,7 +3,7 @@
 from engine.deliveries import TellVoteReset
 from engine.events import EventType
 from engine.requests import approvals, card_delivery
-from engine.requests.model import Opening, Timers
+from engine.requests.model import Opening
 from engine.requests.stages.progress import Progress
 from engine.requests.transition import Transition
 from hitl.shared.constants import Status
@@ -38,10 +38,8 @@ def _open(step: Transition, progress: Progress) -> None:
     complete = {stage.name for stage in progress.stages[: progress.position]}
     state.opened = (*(each for each in state.opened if each.stage in complete), Opening(name, now))
     if not is_first:
-        before = request.timers
-        request.timers = Timers(
-            before.schedule, now, now, before.expires_at, unread_since=before.unread_since
-        )
+        before, request.timers = request.timers, request.timers.restarted(now)
+        request.delivery.handover = None
         if request.paused_by:
             request.timers.daily_reminder_at = before.daily_reminder_at
         else:
@@ -49,4 +47,4 @@ def _open(step: Transition, progress: Progress) -> None:
     step.record(EventType.STAGE_OPENED, stage=name, votes_undone=undone)
     if request.delivery.cards or request.delivery.posting:
         step.redraw()
-        card_delivery.call_stage(step)
+        card_delivery.call_again(step, "stage_opened")

@@ -113,14 +113,30 @@ async def test_large_details_arrive_whole_from_the_input_or_from_a_file(world):
 
 async def test_the_runs_author_cannot_approve_it_and_one_with_no_alias_cannot_ask(world):
     await world.start(config=ALIASES)
-    job, card = await step(world, actors=("U2FAN", "ben")), await world.next_card()
-    assert 'rerun_by: "ben"' in card.visible_text
+    job, card = await step(world, actors=("U2FAN",)), await world.next_card()
     await world.click(ANA, card, "Approve")
     await world.click(BEN, card, "Approve")
     assert ((await finish(job)).code, outputs(world)["by"]) == (0, BEN)
 
     unknown = await finish(await step(world, "2", actors=("stranger",), fail="false"))
     assert (unknown.code, "under `aliases`" in unknown.err, len(world.cards())) == (2, True, 1)
+
+
+async def test_nobody_approves_a_job_that_they_have_re_run(world):
+    rules = [{"name": "own-runs", "tool": "deploy", "when": "has(args.rerun_by)", "then": "deny"}]
+    await world.start(config=ALIASES, rules=rules)
+    actors, named = ("renovate[bot]", "U2FAN"), {"requested-by": "U2FAN"}
+    refused = await finish(await step(world, "2", actors, fail="false"))
+    assert (refused.code, "U2FAN re-ran a job" in refused.err, world.cards()) == (2, True, [])
+
+    job, card = await step(world, "3", actors, **named), await world.next_card()
+    assert 'rerun_by: "U2FAN"' in card.visible_text
+    await world.click(ANA, card, "Approve")
+    await world.click(BEN, card, "Approve")
+    assert ((await finish(job)).code, outputs(world)["by"]) == (0, BEN)
+
+    denied = await finish(await step(world, "4", actors, tool="deploy", **named))
+    assert (denied.code, outputs(world)["source"]) == (10, "rule:own-runs")
 
 
 async def test_a_cancelled_job_withdraws_its_card(world):

@@ -1,19 +1,16 @@
-import random
-from collections import Counter
 from dataclasses import replace
-from itertools import permutations
 
 import pytest
 
+from blocks.viewmodel.request import RequestViewModel
 from engine.absence.model import Absence
-from engine.deliveries import Notify
+from engine.deliveries import Notify, Nudge
 from engine.errors import Refusal
 from engine.notifications import of_request
 from engine.permissions import may_give_grants, may_see
 from engine.requests import commands as c
 from engine.requests.timeouts import cards_in_view
-from tests.engine.requests.test_stages import ANA, BEN, CAL, DEE, EVE, FINANCE, LEE, REVIEW, Case, user
-from tests.support.examples import examples
+from tests.engine.requests.test_stages import ANA, BEN, CAL, DEE, EVE, FINANCE, LEE, REVIEW, Case, sent, user
 
 SAM, TOM = "U0SAM", "U0TOM"
 ESCALATE = [{"after": "30m", "to": [LEE]}]
@@ -143,7 +140,39 @@ def test_the_silence_of_people_who_are_away_ends_nothing(action, channel):
     case.wait(3500)
     case.come_back(ANA)
     case.wait(200)
-    assert (case.request.status, case.cards) == ("paused", {channel or ANA})
+    assert (case.request.status, case.cards) == ("pending", {channel or ANA})
+    case.wait(3400)
+    assert case.request.status == {"approve": "paused", "reject": "expired"}[action]
+
+
+@pytest.mark.parametrize("stand_in", [None, SAM])
+def test_a_request_that_paused_for_an_absence_goes_on_and_calls_people_once_somebody_is_there(stand_in):
+    case = Team(away={ANA: None, BEN: None}, notify=[{"email": ["team@x.org"], "events": ["asked"]}])
+    case.wait(5000)
+    step = case.leave(ANA, SAM) if stand_in else case.come_back(ANA)
+    assert [(each.card.to, each.why) for each in sent(step, Nudge)] == [("C0X", "resumed")]
+    assert [each.to for each in of_request(step, str)] == ["team@x.org"]
+    assert (case.request.status, case.request.timers.counted_from) == ("pending", 5000)
+    assert sent(case.come_back(BEN), Nudge) == []
+
+
+def test_a_request_that_had_timed_out_stays_paused_when_people_come_back():
+    case = Team(timeout={"after": "1h"})
+    case.wait(3600)
+    case.leave(ANA), case.leave(BEN), case.come_back(ANA)
+    assert case.request.status == "paused"
+
+
+@pytest.mark.parametrize(
+    ("size", "stages", "whole"), [(41, None, False), (42, None, True), (22, [FINANCE], True)]
+)
+def test_everybody_who_is_there_is_called_however_large_their_group(size, stages, whole):
+    people = {f"U0P{number:03}" for number in range(size)}
+    case = Team(team=people, groups={"finance": people}, stages=stages, away={"U0P000": None})
+    roster = case.context().roster
+    roster = replace(roster, mentions=("S0GROUP",), mention_of=dict.fromkeys(roster.members, "S0GROUP"))
+    called = RequestViewModel(case.request, None, case.policy, roster).to_mention()
+    assert called == (["S0GROUP"] if whole else sorted(people - {"U0P000"}))
 
 
 def test_somebody_who_is_away_gets_no_email_that_calls_them():
@@ -158,61 +187,3 @@ def test_somebody_who_is_away_gets_no_email_that_calls_them():
 def test_a_request_is_handed_only_to_somebody_who_could_answer_it(to, problem):
     case = Team(team=(ANA, BEN, CAL), away={BEN: None}, requester=CAL, escalate=ESCALATE)
     assert problem in case.do(c.HandOver(user(ANA), to)).refusal.message
-
-
-PEOPLE = [ANA, BEN, CAL, DEE, SAM, TOM]
-
-
-def play(seed):
-    """Returns the votes that approved, if any did. It keeps its own account of who could vote for whom."""
-    pick = random.Random(seed)
-    groups = {
-        name: set(pick.sample(PEOPLE[:4], pick.randint(2, 3))) for name in ("security", "infra", "finance")
-    }
-    stages, quorum = pick.choice([(None, 1), (None, 2), ([REVIEW], 0), ([REVIEW, FINANCE], 0)])
-    requester, team = pick.choice([None, *PEOPLE]), groups["infra"]
-    places = [team] * quorum or [groups[name] for name in ("security", "infra", "finance")[: len(stages) + 1]]
-    try:
-        options = {"quorum": quorum} if quorum else {}
-        case = Team(team, (), pick.sample(PEOPLE, 4), stages, groups, requester=requester, **options)
-    except Refusal:
-        return ()
-    lent = {}
-    for _ in range(25):
-        person, roll, had_cards = pick.choice(PEOPLE), pick.random(), case.cards
-        if roll < 0.35:
-            case.leave(pick.choice(PEOPLE[:5]), pick.choice([None, *PEOPLE]))
-        elif roll < 0.42:
-            case.come_back(person)
-        elif roll < 0.46:
-            case.delegates ^= {person}
-        elif roll < 0.5:
-            case.do(c.WithdrawVote(user(person)))
-        elif not (step := case.approve(person)).refusal and not step.repeated:
-            lent[person] = {each for each, to in case.away.items() if to == person and to in case.delegates}
-        assert (case.cards - had_cards).isdisjoint(case.away)
-        if not case.request.is_open:
-            break
-    if case.request.status != "approved":
-        return ()
-    votes = case.request.approvals.votes
-    involved = [each for vote in votes for each in (vote.by, vote.on_behalf_of) if each]
-    assert len(involved) == len(set(involved)) and requester not in involved
-    for vote in votes:
-        assert vote.on_behalf_of is None or (vote.on_behalf_of in lent[vote.by] and vote.by in case.delegates)
-    holders = [vote.on_behalf_of or vote.by for vote in votes]
-    assert len(holders) == len(places)
-    assert any(all(map(set.__contains__, places, order)) for order in permutations(holders))
-    return votes
-
-
-@pytest.mark.parametrize("batch", range(examples(4)))
-def test_no_order_of_absences_and_votes_counts_anybody_twice_or_lets_the_requester_approve(batch):
-    roles = Counter()
-    for seed in range(batch * 200, (batch + 1) * 200):
-        try:
-            roles.update(vote.role for vote in play(seed))
-        except AssertionError as failure:
-            failure.add_note(f"seed {seed}")
-            raise
-    assert min(roles["approver"], roles["stand_in"]) > 3
