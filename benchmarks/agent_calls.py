@@ -5,9 +5,8 @@ Each line of the file is a JSON object with `run`, `project`, `cwd`, `tool` and 
 
 import json
 import os
-import re
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.rig import policy_of, rig
-from benchmarks.screens import as_the_approver
+from benchmarks.screens import allow_similar, as_the_approver
 from hitl.adapters.claude_code.protocol import PRE_TOOL_USE, read_input
 from hitl.adapters.claude_code.requests import Card, cards_for
 from hitl.adapters.core import Approvals
@@ -58,23 +57,13 @@ async def table(file: Path, show_asked: bool, grants: bool = False) -> AsyncIter
             source = "grant:ID" if str(request.source).startswith("grant:") else request.source
             sources["A person" if request.is_open else f"`{source}`"] += 1
             if request.is_open:
-                if not (grants and await _allow_similar(fetch, request.id)):
+                if not (grants and await allow_similar(fetch, request.id)):
                     await client.cancel(request.id)
                 if show_asked:
                     yield f"Asked: {call['tool']} {json.dumps(call['args']):.200}"
     yield "| Decided by | Calls | Share |\n|---|---|---|"
     for source, count in sources.most_common():
         yield f"| {source} | {count} | {count / len(calls):.1%} |"
-
-
-async def _allow_similar(fetch: Callable[..., Awaitable[str]], id: str) -> bool:
-    """Grants the command's prefix, or else the exact action. False if the page offers neither."""
-    page = await fetch(f"/requests/{id}?similar=1")
-    scopes = re.findall(r'name="scope" value="(exact|prefix)"', page)
-    if scopes:
-        hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
-        await fetch(f"/requests/{id}", **hidden, scope=scopes[-1], duration="3600")
-    return bool(scopes)
 
 
 def _card(call: dict[str, Any], number: int, root: str) -> Card:

@@ -1,4 +1,4 @@
-"""A call that a rule decides, with few and many rules, small and large args, and a long running total."""
+"""A call that a rule decides, with small and large args, and with a long running total."""
 
 import time
 from collections.abc import AsyncIterator
@@ -18,18 +18,6 @@ _SMALL = {"name": "small", "tool": "refund", "when": "args.amount <= 50", "then"
 _LIMITED = _SMALL | {"limit": {"sum": "args.amount", "max": 10**9, "per": "1d"}}
 _DENY = {"name": "no", "tool": "payout", "then": "deny"}
 _EARLIER_CALLS = 100_000
-
-
-def _others(count: int, same_tool: bool) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": f"r{n}",
-            "tool": "refund" if same_tool else f"t{n}",
-            "when": f"args.amount > {n + 99}",
-            "then": "deny",
-        }
-        for n in range(count)
-    ]
 
 
 def _fill_usage(database: Database, config: Config) -> None:
@@ -53,8 +41,6 @@ async def timings() -> AsyncIterator[Timing]:
         yield "Denied", await median_ms(partial(_ask, client, "rule:no", "payout"), 300)
         yield "Allowed, with 1 MB of args", await median_ms(partial(_ask, client, "rule:small", log=LOGS), 15)
     for name, rules, fill in (
-        ("with 1,000 rules for other tools", [*_others(999, same_tool=False), _SMALL], None),
-        ("with 1,000 expressions on this tool", [*_others(999, same_tool=True), _SMALL], None),
         ("under a limit", [_LIMITED], None),
         (f"under a limit, after {_EARLIER_CALLS:,} calls in its period", [_LIMITED], _fill_usage),
     ):

@@ -35,3 +35,13 @@ async def as_the_approver(rig: Rig) -> AsyncIterator[Callable[..., Awaitable[str
         (csrf, *_) = re.findall(r'name="csrf" value="([^"]+)"', await fetch("/login"))
         (await browser.post("/dashboard/login", data={"csrf": csrf, "token": rig.person_token})).close()
         yield fetch
+
+
+async def allow_similar(fetch: Callable[..., Awaitable[str]], id: str) -> bool:
+    """Grants the command's prefix, or else the exact action. False if the page offers neither."""
+    page = await fetch(f"/requests/{id}?similar=1")
+    scopes = re.findall(r'name="scope" value="(exact|prefix)"', page)
+    if scopes:
+        hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
+        await fetch(f"/requests/{id}", **hidden, scope=scopes[-1], duration="3600")
+    return bool(scopes)

@@ -1,5 +1,7 @@
 """Finding the requests whose grants are in force. The grant itself is a part of its request's state."""
 
+from itertools import zip_longest
+
 from sqlalchemy import bindparam, delete, select
 
 from engine.grants.lookup import key_of
@@ -12,9 +14,13 @@ _grants, _requests = table_of(GrantRow), table_of(RequestRow)
 _g = _grants.c
 _is_live = _g.expires_at > bindparam("now")
 _states = select(_requests.c.state).select_from(_grants.join(_requests)).where(_is_live)
+# A statement has a fixed number of parameters, and this many serve most commands.
+_KEYS = [f"key{number}" for number in range(16)]
 _OF_RUN = Statement(
-    _states.where(_g.caller == bindparam("caller"), _g.workflow_id == bindparam("workflow_id")).order_by(
-        _g.request_id
+    _states.where(
+        _g.caller == bindparam("caller"),
+        _g.workflow_id == bindparam("workflow_id"),
+        _g.lookup_key.in_([bindparam(name) for name in _KEYS]),
     )
 )
 _LIVE = Statement(_states)
@@ -27,11 +33,20 @@ _REMOVE_EXPIRED = Statement(delete(_grants).where(_g.expires_at < bindparam("bef
 _GRACE_SECONDS = 86400
 
 
-def lock_for_run(session: Session, caller: str, workflow_id: str, now: float) -> list[Request]:
-    """Until the transaction ends, no other can give or revoke a grant in this run."""
+def lock_for_run(
+    session: Session, caller: str, workflow_id: str, keys: set[str], now: float
+) -> list[Request]:
+    """The run's grants that have one of these keys, oldest first.
+
+    Until the transaction ends, no other can give or revoke a grant in this run.
+    """
     session.lock("grants", caller, workflow_id)
-    rows = session.all(_OF_RUN, caller=caller, workflow_id=workflow_id, now=now)
-    return [REQUEST_STATE.validate_json(state) for (state,) in rows]
+    found, listed = [], sorted(keys)
+    for start in range(0, len(listed), len(_KEYS)):
+        some_keys = dict(zip_longest(_KEYS, listed[start : start + len(_KEYS)], fillvalue=""))
+        rows = session.all(_OF_RUN, caller=caller, workflow_id=workflow_id, now=now, **some_keys)
+        found += [REQUEST_STATE.validate_json(state) for (state,) in rows]
+    return sorted(found, key=lambda request: request.id)
 
 
 def live(session: Session, now: float) -> list[Request]:

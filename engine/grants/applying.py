@@ -1,12 +1,11 @@
 """What the grants of a run say about a new action. Admission weighs that against everything else."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from engine.content.model import ACTION_FACTS, Content
+from engine.content.model import Content
 from engine.context import Context
 from engine.grants import coverage
 from engine.grants.giving import expiry_under, why_void
@@ -71,7 +70,7 @@ def covering(
     content: Content, action: Action, grants: Iterator[Grant], uncovered: frozenset[int]
 ) -> tuple[Grant, ...]:
     """The grants that together allow every part that no rule does. It may be empty."""
-    action, used = _with_substance(content, action), []
+    action, used = coverage.with_substance(content, action), []
     for grant in grants:
         if parts := uncovered & coverage.allowed_parts(grant.coverage, action):
             uncovered -= parts
@@ -92,7 +91,7 @@ def offer(
     uncovered = matches.cover(action.parts, {}).uncovered or action.parts
     may_allow = may_allow and not (matches.ask or coverage.is_guarded_command(action))
     return Offer(
-        coverage.ways_to_allow(_with_substance(content, action), uncovered) if may_allow else (),
+        coverage.ways_to_allow(coverage.with_substance(content, action), uncovered) if may_allow else (),
         coverage.ways_to_deny(action, uncovered),
     )
 
@@ -109,11 +108,3 @@ def offer_after_edit(request: Request, edited: Content, matches: Matches, contex
     has_unknown_facts = not edited.facts.keys() <= set(known_facts(edited.kind))
     may_allow = not (guarded or has_unknown_facts or request.routing)
     return offer(edited, Action.of(edited), matches, context, may_allow)
-
-
-def _with_substance(content: Content, action: Action) -> Action:
-    """A call with no args says what it will do in its words, so other words make it another action."""
-    if action.args:
-        return action
-    words = [content.title, content.details, *(content.facts.get(name) for name in ACTION_FACTS)]
-    return replace(action, args={"words": words})

@@ -1,16 +1,22 @@
 """A call that a rule allows takes one round trip, and the hook starts with few imports."""
 
 import asyncio
+import ssl
 import subprocess
 import sys
 
 import pytest
+import trustme
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from devserver.environment import clean_environment
 from hitl._http.retry import RetryingCaller
+from hitl.adapters.claude_code.client import HookClient
 from hitl.adapters.claude_code.command_line import HookOptions, read_arguments, write_arguments
 from hitl.adapters.core import Approvals, ToolCall
 from hitl.cli.hook import hook
+from hitl.errors import Refused, Unreachable
 from tests.client.adapters.test_claude_code import event
 
 RULES = [{"name": "all", "tool": "*", "then": "allow"}]
@@ -51,6 +57,28 @@ async def test_the_hook_allows_a_call_once_and_without_the_slow_imports(world, p
     assert '"allow"' in first.stdout and '"deny"' in replayed.stdout and "has been used" in replayed.stdout
     imported = {line.rpartition("|")[2].strip() for line in first.stderr.splitlines()}
     assert not imported & {"click", "logging", "pathlib", "urllib3", "hitl.client", "bot.cli"}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_trusted", "error"),
+    [("127.0.0.1", True, Refused), ("127.0.0.1", False, Unreachable), ("other.example", True, Unreachable)],
+)
+async def test_the_hook_checks_a_certificate_on_every_call(tmp_path, monkeypatch, name, is_trusted, error):
+    async def refuse(_):
+        return web.json_response({"error": {"code": "forbidden", "message": "reached"}}, status=403)
+
+    authority, tls, app = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), web.Application()
+    authority.issue_cert(name).configure_cert(tls)
+    (authority if is_trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    app.router.add_post("/v1/requests", refuse)
+    server = TestServer(app, scheme="https")
+    await server.start_server(ssl=tls)
+    with HookClient(str(server.make_url("")), "hitl_c_token", patience=0.001) as client:
+        for _ in range(2):
+            with pytest.raises(error, match="reached" if error is Refused else "CERTIFICATE_VERIFY_FAILED"):
+                await asyncio.to_thread(client.create_claiming, "Run?", {})
+    await server.close()
 
 
 def test_the_installed_arguments_mean_the_same_with_and_without_click():

@@ -17,7 +17,9 @@ from engine.config.policy import Policy
 from engine.config.root import Config
 from engine.content.kinds import KINDS
 from engine.content.model import Content
+from engine.context import Context
 from engine.errors import Refusal
+from engine.grants.lookup import keys_for
 from engine.requests import creation
 from engine.requests.admission import History, Verdict, admit
 from engine.requests.commands import CreateRequest
@@ -123,11 +125,11 @@ def _match(content: Content, action: Action, policies: Mapping[str, Policy]) -> 
     return match_rules(action, content.policy, policies) if KINDS[content.kind].approves else Matches()
 
 
-def _with_grants(session: Session, content: Content, now: float) -> list[Request]:
-    """Looked up even if the policy has no grants, since a refusal may have been given under another."""
+def _with_grants(session: Session, content: Content, action: Action, context: Context) -> list[Request]:
     if not (content.tool and content.workflow_id and KINDS[content.kind].approves):
         return []
-    return grants.lock_for_run(session, content.caller, content.workflow_id, now)
+    keys = keys_for(content, action, context.policy)
+    return grants.lock_for_run(session, content.caller, content.workflow_id, keys, context.now)
 
 
 def _create(
@@ -149,7 +151,7 @@ def _create(
     context = work.context(content.policy)
     if context.config_version != matched_under.version:
         return None
-    with_grants = _with_grants(session, content, context.now)
+    with_grants = _with_grants(session, content, action, context)
     givers = {each.grant.given_by for each in with_grants if each.grant and each.grant.effect == "allow"}
     unconfirmed = {giver for giver in givers if not context.roster.is_confirmed(giver, context.now)}
     if unconfirmed and not givers_checked:

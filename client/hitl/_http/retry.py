@@ -8,8 +8,7 @@ or people's questions for the driver to have answered.
 import json
 import time
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from hitl.errors import Refused, Unreachable
 from hitl.questions import QuestionsAsked
@@ -23,16 +22,14 @@ CALL_SECONDS = 10
 FOREVER = float("inf")
 
 
-@dataclass(frozen=True, slots=True)
-class HttpCall:
+class HttpCall(NamedTuple):
     method: str
     path: str
     body: "bytes | FileBody | None"
     timeout: float
 
 
-@dataclass(frozen=True, slots=True)
-class HttpResponse:
+class HttpResponse(NamedTuple):
     """`status` is 0 when no response came, and `body` then says why."""
 
     status: int

@@ -6,7 +6,7 @@ from hitl.shared.constants import MAX_DURATION
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,20})?"
-_DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
+_DURATION = "".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS)
 
 
 def parse_duration(value: object) -> float:
@@ -16,7 +16,7 @@ def parse_duration(value: object) -> float:
         seconds = value
     elif re.fullmatch(_NUMBER, text):
         seconds = float(text)
-    elif text and (parts := _DURATION.fullmatch(text)):
+    elif text and (parts := re.fullmatch(_DURATION, text)):
         seconds = sum(float(n) * size for n, size in zip(parts.groups("0"), _UNITS.values(), strict=True))
     else:
         raise ValueError(f"{value!r:.60} is not a duration; write seconds, or 2s, 30m, 1h30m, 2d")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import Any
 
 from hitl.shared.masking import mask
@@ -44,6 +43,9 @@ def _hunk(edit: dict[str, Any]) -> str:
 
 
 def _lines(old: str, new: str) -> Iterator[str]:
+    # Only edits need it, and the hook starts for every call.
+    from difflib import SequenceMatcher
+
     before, after = (text.replace("\r", "⟨U+000D⟩").split("\n") if text else [] for text in (old, new))
     if max(len(before), len(after)) > _MAX_LINES_MATCHED:
         yield from (f"- {line}" for line in before)

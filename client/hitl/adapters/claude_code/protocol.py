@@ -1,8 +1,7 @@
 """What Claude Code sends to a hook, and what it takes for an answer."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hitl._http.request_calls import nonce
 from hitl.adapters.core import ToolCall
@@ -14,15 +13,13 @@ EVENTS = (PRE_TOOL_USE, PERMISSION_REQUEST)
 MALFORMED = "the hook's input is not a PreToolUse or PermissionRequest event"
 
 
-@dataclass(frozen=True)
-class HookInput:
+class HookInput(NamedTuple):
     event: str
     call: ToolCall
     directory: str
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     allowed: bool
     # For the model.
     message: str = ""
