@@ -1,9 +1,9 @@
 """Draws the view model's buttons in Slack, and says what a click on one sends back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 import slackblocks as kit
 
@@ -22,6 +22,7 @@ MAX_UNCUT_LABEL = 29
 # A button about a question has this, one of the three words below, and a question's number as its action id.
 QUESTION_ACTION = "question"
 ASK, ASK_COLLEAGUES, REQUEST_CHANGES = "ask", "colleagues", "changes"
+_MENU_ACTION = "more"
 
 
 class Action(StrEnum):
@@ -123,10 +124,17 @@ def note_buttons(view: RequestViewModel, whole: bool) -> list[kit.Element]:
 
 
 def vote_buttons(view: RequestViewModel, whole: bool) -> list[kit.Element]:
-    return [
-        *note_buttons(view, whole),
-        *(_draw(each, each.label) for each in (*view.handover_buttons, *view.withdraw_buttons)),
-    ]
+    """They share one menu, so that the card fits a phone and keeps its height when somebody approves."""
+    entries = (*view.note_buttons(whole), *view.handover_buttons, *view.withdraw_buttons)
+    options = [kit.Option(kit.PlainText(each.label), _action_id(each)) for each in entries]
+    return [kit.OverflowMenu(_MENU_ACTION, options)] if options else []
+
+
+def pressed_action(pressed: Mapping[str, Any]) -> str:
+    """The action id of what a person pressed. An entry of the menu has one as its value."""
+    return str(
+        pressed["selected_option"]["value"] if pressed["action_id"] == _MENU_ACTION else pressed["action_id"]
+    )
 
 
 def view_all_button() -> kit.Element:
@@ -144,12 +152,16 @@ def fitted_labels(buttons: list[Button]) -> dict[str, str]:
     return {each.option_id: label for each, label in zip(options, labels, strict=True)}
 
 
-def _draw(each: Button, label: str, confirm: str | None = None) -> kit.Element:
+def _action_id(each: Button) -> str:
     detail = Action.REVIEW if each.kind is ButtonKind.READ_BEFORE_SIMILAR else each.option_id
+    return f"{_ACTIONS[each.kind]}:{detail}"
+
+
+def _draw(each: Button, label: str, confirm: str | None = None) -> kit.Element:
     return button(
         # It stays on the card, or the next button would move into its place and catch a double click.
         each.already or label,
-        f"{_ACTIONS[each.kind]}:{detail}",
+        _action_id(each),
         style=each.style,
         confirm=_confirmation(label, confirm) if confirm and each.kind is ButtonKind.DECIDE else None,
     )

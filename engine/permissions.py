@@ -111,17 +111,6 @@ class Roster:
         ours = (person for person in sorted(self.away) if any(person in people for people in named))
         return tuple((person, self.stand_ins.get(person)) for person in ours)
 
-    def without_the_absent(self, mentions: Sequence[str]) -> list[str]:
-        """A mention of a group would ping its absent members too, so its others are named one by one."""
-        if not self.away:
-            return list(mentions)
-        groups = {id: self.members[name] for name, id in self.mention_of.items()}
-        called: list[str] = []
-        for id in mentions:
-            people = groups.get(id, frozenset([id]))
-            called += [id] if people.isdisjoint(self.away) else sorted(people.difference(self.away))
-        return list(dict.fromkeys(called))
-
     def people_behind(self, names: Sequence[str]) -> frozenset[str]:
         """A name that the policy no longer has stands for nobody."""
         return _union(tuple(self.members.get(name, frozenset()) for name in names))

@@ -297,7 +297,7 @@ class RequestViewModel:
 
     @property
     def withdraw_buttons(self) -> list[Button]:
-        """It goes last, so that no button moves when it comes or goes."""
+        """It goes last, so that nothing else moves when it comes or goes."""
         request = self.request
         voters = (*request.voters, *request.voted_for.values()) if request.is_open else ()
         return [WITHDRAW_VOTE] if voters and (self.viewer is None or self.viewer.id in voters) else []

@@ -104,6 +104,7 @@ export class Surface {
 
   #element(block, element) {
     if (element.type === "button") return this.#button(block, element);
+    if (element.type === "overflow") return this.#overflow(block, element);
     const key = `${block.block_id}/${element.action_id}`;
     const built = control(element, block.label?.text);
     // As in Slack, what was entered survives an update that keeps the input's ids.
@@ -132,7 +133,20 @@ export class Surface {
     return node;
   }
 
-  async #use({ block_id }, { action_id }, address = this.#address) {
-    toast(await act("use", { ...address, block_id, action_id, values: this.values() }));
+  #overflow(block, element) {
+    const onchange = async () => {
+      const [address, chosen] = [this.#address, { [`${block.block_id}/${element.action_id}`]: node.value }];
+      node.value = "";
+      if (await confirmed(element.confirm)) await this.#use(block, element, address, chosen);
+    };
+    const entries = element.options.map(({ value, text }) => h("option", { value }, text.text));
+    const dots = h("option", { value: "", hidden: true }, "···");
+    const node = h("select", { class: "overflow", "aria-label": "More actions", onchange }, dots, entries);
+    node.value = "";
+    return node;
+  }
+
+  async #use({ block_id }, { action_id }, address = this.#address, chosen = {}) {
+    toast(await act("use", { ...address, block_id, action_id, values: { ...this.values(), ...chosen } }));
   }
 }

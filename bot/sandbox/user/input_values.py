@@ -39,7 +39,7 @@ def state_of(blocks: list[Json], values: Values, directory: Directory) -> Json:
     values = {_id_for(name, blocks): value for name, value in values.items()}
     unused = set(values)
     for block, element in visible_text.controls(blocks):
-        if element["type"] == "button":
+        if element["type"] in ("button", "overflow"):
             continue
         block_id, action_id = block["block_id"], element["action_id"]
         key, initial_key = KEYS[element["type"]]

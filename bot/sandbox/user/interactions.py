@@ -27,6 +27,8 @@ class Interactions:
     ) -> Ack:
         """Press a button, agreeing to its confirm dialog if it has one. `surface` may be a stale copy."""
         block, button = _find_button(surface, label, nth)
+        if button["type"] == "overflow":
+            return await self.choose(user_id, surface, button["action_id"], button["value"])
         return await self.act(user_id, surface, block["block_id"], button["action_id"], values or {})
 
     def position_of(self, surface: Message | View, label: str, nth: int = 0) -> Position:
@@ -67,8 +69,14 @@ class Interactions:
             for block, each in visible_text.controls(surface.blocks)
         }
         element = controls[block_id, action_id]
+        values = dict(values)
+        # An overflow menu keeps no choice, so it is no part of the state.
+        entry = values.pop(f"{block_id}/{action_id}") if element["type"] == "overflow" else None
         state = input_values.state_of(surface.blocks, values, surface.directory)
-        if element["type"] == "button":
+        if element["type"] == "overflow":
+            options = {option["value"]: option for option in element["options"]}
+            action = {"type": "overflow", "selected_option": options[entry]}
+        elif element["type"] == "button":
             action = {
                 key: element[key] for key in ("type", "text", "value", "style", "url") if key in element
             }

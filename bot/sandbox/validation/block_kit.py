@@ -129,6 +129,7 @@ BUTTON = typed(
         "accessibility_label": string(75),
     },
 )
+OVERFLOW = typed({"options": array(option(plain_text(75)), 5)}, {"action_id": IDENTIFIER, "confirm": CONFIRM})
 PICKERS = {
     "static_select": typed(
         {},
@@ -235,7 +236,9 @@ BLOCKS = {
         has_text_or_fields,
     ),
     "actions": typed(
-        {"elements": array(by_type({"button": BUTTON, **PICKERS}), 25)}, BLOCK_ID, has_distinct_action_ids
+        {"elements": array(by_type({"button": BUTTON, "overflow": OVERFLOW, **PICKERS}), 25)},
+        BLOCK_ID,
+        has_distinct_action_ids,
     ),
     "input": typed(
         {"label": plain_text(2000), "element": by_type({**TEXT_INPUTS, **PICKERS, **MULTI_SELECTS})},

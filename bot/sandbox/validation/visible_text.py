@@ -33,7 +33,14 @@ def controls(blocks: Iterable[Json]) -> Iterator[tuple[Json, Json]]:
 
 
 def buttons(blocks: Iterable[Json]) -> list[tuple[Json, Json]]:
-    return [(block, element) for block, element in controls(blocks) if element["type"] == "button"]
+    """What can be pressed. An overflow menu is listed once for each entry, with its `text` and `value`."""
+    found = []
+    for block, element in controls(blocks):
+        if element["type"] == "button":
+            found.append((block, element))
+        elif element["type"] == "overflow":
+            found += [(block, element | option) for option in element["options"]]
+    return found
 
 
 def paragraphs(nodes: Iterable[Json], directory: Directory) -> Iterator[Json]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from blocks import acknowledgements, modals
 from blocks.absences import handover_modal
-from blocks.buttons import Action, ActionRef
+from blocks.buttons import Action, ActionRef, pressed_action
 from blocks.kit.elements import DATA_SEPARATOR
 from blocks.lists import Note
 from blocks.questions import with_questions
@@ -88,7 +88,7 @@ class Clicks:
 
     async def _handle(self, body: Json, place: Place) -> None:
         pressed, trigger_id = body["actions"][0], body.get("trigger_id", "")
-        action, _, detail = pressed["action_id"].partition(":")
+        action, _, detail = pressed_action(pressed).partition(":")
         query = pressed.get("value", "")
         match action:
             case Action.DECIDE | Action.REVIEW | Action.NOTE:

@@ -99,6 +99,7 @@ async def test_a_visitor_reads_a_card_and_answers_in_a_modal(slack, api, socket_
         section("long " * 70),
         section("long " * 70) | {"expand": True},
         actions(button("Reject", style="danger", confirm=confirm)),
+        actions({"type": "overflow", "action_id": "more", "options": [option("later")]}),
     )
     async with chromium_page(timezone_id="Pacific/Honolulu") as page:
         await page.goto(f"{slack.url}?as=U0BEN")
@@ -107,6 +108,10 @@ async def test_a_visitor_reads_a_card_and_answers_in_a_modal(slack, api, socket_
         await expect(card.get_by_role("link")).to_have_count(0)
 
         await expect(card.get_by_role("button", name="See more")).to_have_count(1)
+
+        await card.get_by_label("More actions").select_option("later")
+        await slack.until(lambda: socket_bot.interactions)
+        assert socket_bot.interactions.pop()["actions"][0]["selected_option"] == option("later")
 
         await card.get_by_role("button", name="Reject").click()
         await dialog.get_by_role("button", name="Yes").click()

@@ -23,6 +23,23 @@ async def waiting_for(world):
     return [person for person, answer in lists.items() if "Deploy?" in answer.visible_text]
 
 
+async def test_an_approval_adds_no_control_to_the_card_that_could_move_the_others(staged):
+    _, card = await staged.ask()
+
+    def controls():
+        return [
+            each["action_id"]
+            for block in card.blocks
+            if block["type"] == "actions"
+            for each in block["elements"]
+        ]
+
+    before = controls()
+    await staged.click(BEN, card, "Approve")
+    assert "Withdraw my vote" in card.buttons
+    assert controls() == before == ["decide:approve", "decide:modify", "decide:reject", "more"]
+
+
 async def test_each_stage_is_called_listed_and_shown_in_its_turn(staged):
     world = staged
     id, card = await world.ask()
