@@ -14,6 +14,8 @@ from benchmarks import (
     fairness,
     features,
     history,
+    hook,
+    many_rules,
     mcp_proxy,
     overload,
     rules,
@@ -24,14 +26,19 @@ from bot.runtime.process import run_until_signalled
 
 _PARTS = (
     "peers",
+    "dbos",
     "starts",
     "directory",
     "waiting",
+    "deadlines",
     "overload",
     "fairness",
     "history",
     "features",
     "rules",
+    "many-rules",
+    "many-grants",
+    "hook",
     "mcp",
     "runners",
 )
@@ -78,14 +85,19 @@ def main(
         return
     tables = {
         "peers": comparison.table(samples, seconds),
+        "dbos": comparison.in_turns_with_dbos(samples, seconds),
         "starts": comparison.starts(),
         "directory": directory.table(),
         "waiting": waiting.table(samples),
+        "deadlines": waiting.deadlines(),
         "overload": overload.table(),
         "fairness": fairness.table(),
         "history": history.table(stored),
         "features": _in_ms(features.timings()),
         "rules": _in_ms(rules.timings()),
+        "many-rules": many_rules.rules_table(),
+        "many-grants": many_rules.grants_table(),
+        "hook": hook.table(),
         "mcp": mcp_proxy.table(samples),
         "runners": _in_ms(runners.timings()),
     }

@@ -6,7 +6,7 @@ import random
 import statistics
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Slack allows one card a second in a channel, so callers are spread over this many policies, each with its
 # own channel. Each is called a lane.
@@ -18,6 +18,8 @@ Asked = tuple[str, Awaitable[float]]
 Caller = Callable[[int], Awaitable[Asked]]
 # Prepares a decision, and returns a function that sends it. Only the sending is timed.
 Decider = Callable[[str, int], Awaitable[Callable[[], Awaitable[object]]]]
+# Calls one of this module's functions with a system's caller and decider, and the arguments given.
+Measurer = Callable[..., Awaitable[Any]]
 
 
 class Figures(NamedTuple):
@@ -52,13 +54,17 @@ async def median_ms(call: Callable[[], Awaitable[object]], times: int) -> float:
     return statistics.median(took)
 
 
-async def resume(caller: Caller, decider: Decider, samples: int, lanes: int = LANES) -> tuple[float, float]:
-    """Milliseconds from just before a decision is sent until the caller's next line runs: p50 and p99."""
+async def resume(caller: Caller, decider: Decider, samples: int) -> tuple[float, float]:
+    return percentiles(await resume_times(caller, decider, samples))
+
+
+async def resume_times(caller: Caller, decider: Decider, samples: int, seed: int = 0) -> list[float]:
+    """Milliseconds from just before a decision is sent until the caller's next line runs."""
     times: list[float] = []
 
     async def lane(number: int) -> None:
-        pauses = random.Random(number)
-        for _ in range(math.ceil(samples / lanes)):
+        pauses = random.Random(seed * LANES + number)
+        for _ in range(math.ceil(samples / LANES)):
             id, resumed = await caller(number)
             send = await decider(id, number)
             await asyncio.sleep(pauses.uniform(0.3, 1.3))
@@ -66,8 +72,8 @@ async def resume(caller: Caller, decider: Decider, samples: int, lanes: int = LA
             await send()
             times.append((await resumed - sent) * 1000)
 
-    await asyncio.gather(*map(lane, range(lanes)))
-    return percentiles(times)
+    await asyncio.gather(*map(lane, range(LANES)))
+    return times
 
 
 async def cycles(caller: Caller, decider: Decider, callers: int, seconds: float, rounds: int = 3) -> float:

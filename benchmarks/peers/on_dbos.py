@@ -1,4 +1,7 @@
-"""Times DBOS: a workflow waits in `recv_async` and is decided by `send_async`, all in one process."""
+"""Times DBOS: a workflow waits in `recv_async` and is decided by `send_async`, all in one process.
+
+Each line of input names a function of `benchmarks.measures` and its last arguments. The result is printed.
+"""
 
 import asyncio
 import json
@@ -8,9 +11,9 @@ from collections.abc import Awaitable, Callable
 
 from dbos import DBOS
 
-from benchmarks.measures import Asked, figures
+from benchmarks import measures
 
-url, samples, seconds = sys.argv[1:]
+(url,) = sys.argv[1:]
 DBOS(config={"name": "bench", "system_database_url": url, "enable_otlp": False, "log_level": "ERROR"})
 
 
@@ -23,7 +26,7 @@ async def wait_for_a_decision() -> float:
 workflow = DBOS.workflow()(wait_for_a_decision)
 
 
-async def caller(lane: int) -> Asked:
+async def caller(lane: int) -> measures.Asked:
     handle = await DBOS.start_workflow_async(workflow)
     return handle.workflow_id, handle.get_result()
 
@@ -34,7 +37,9 @@ async def decider(id: str, lane: int) -> Callable[[], Awaitable[object]]:
 
 async def main() -> None:
     DBOS.launch()
-    print(json.dumps(await figures(caller, decider, int(samples), float(seconds))))
+    while line := await asyncio.to_thread(sys.stdin.readline):
+        name, *args = json.loads(line)
+        print(json.dumps(await getattr(measures, name)(caller, decider, *args)), flush=True)
     DBOS.destroy()
 
 

@@ -1,12 +1,16 @@
 """Installing and starting the peers."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from benchmarks.measures import Figures
+from benchmarks.measures import Figures, Measurer
 from benchmarks.rig import postgres, temporary_folder
 from devserver import ROOT
 from devserver.ports import free_port
@@ -23,16 +27,25 @@ def python_of(peer: str) -> Path:
     return folder / "bin/python"
 
 
-def dbos(samples: int, seconds: float) -> Figures:
-    with postgres() as url:
-        return _run("dbos", url, samples, seconds)
+@contextmanager
+def dbos() -> Iterator[Measurer]:
+    with postgres() as url, _started("dbos", url) as process:
+
+        def measure(name: str, *args: float) -> Any:
+            assert process.stdin and process.stdout
+            print(json.dumps([name, *args]), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield lambda function, *args: asyncio.to_thread(measure, function.__name__, *args)
 
 
 def awaithumans(samples: int, seconds: float) -> Figures:
-    return _run("awaithumans", free_port(), samples, seconds)
+    with _started("awaithumans", free_port(), samples, seconds) as process:
+        return Figures(*json.loads(process.communicate()[0].splitlines()[-1]))
 
 
-def _run(peer: str, *args: object) -> Figures:
+@contextmanager
+def _started(peer: str, *args: object) -> Iterator[subprocess.Popen[str]]:
     with temporary_folder() as home:
         environment = {
             "PATH": os.environ["PATH"],
@@ -41,6 +54,7 @@ def _run(peer: str, *args: object) -> Figures:
             "DO_NOT_TRACK": "1",
         }
         command = [str(python_of(peer)), "-m", f"benchmarks.peers.on_{peer}", *map(str, args)]
-        return Figures(
-            *json.loads(subprocess.check_output(command, cwd=home, env=environment).splitlines()[-1])
-        )
+        with subprocess.Popen(
+            command, cwd=home, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as process:
+            yield process

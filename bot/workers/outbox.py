@@ -26,6 +26,8 @@ _GRACE_SECONDS = 5
 _OTHERS_LANE_SECONDS = 0.5
 _NO_SHARE_SECONDS = 1
 _HASTEN_SECONDS = 60
+# When a request ends, its caller resumes and claims first. Drawing the card takes as long as both together.
+_HEAD_START_SECONDS = 0.005
 
 
 class DeliveryError(Exception):
@@ -77,8 +79,12 @@ class OutboxWorker:
         self.delivering = Background()
 
     def on_commit(self, step: Transition | TaskStep) -> None:
-        for delivery in step.deliveries:
-            self._wake(jobs.lane_of(delivery))
+        is_an_ending = isinstance(step, Transition) and step.ended
+        for lane in map(jobs.lane_of, step.deliveries):
+            if is_an_ending:
+                asyncio.get_running_loop().call_later(_HEAD_START_SECONDS, self._wake, lane)
+            else:
+                self._wake(lane)
 
     async def sweep(self) -> None:
         for lane in await self._store.read(jobs.lanes):

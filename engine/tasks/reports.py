@@ -2,8 +2,6 @@
 
 import re
 
-from rapidfuzz import fuzz
-
 from engine.errors import Refusal
 from engine.events import EventType
 from engine.permissions import SYSTEM
@@ -153,6 +151,9 @@ def _note_error(task: Task, error: str | None) -> None:
 
 
 def _similarity(one: str, other: str) -> float:
+    # Imported here because it takes three megabytes, and only a task that reports errors needs it.
+    from rapidfuzz import fuzz
+
     return fuzz.ratio(_INCIDENTAL.sub("", one.lower()), _INCIDENTAL.sub("", other.lower())) / 100
 
 

@@ -7,14 +7,16 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 # Waits that end within one tick share a timer, which saves memory and waking.
-_TICKS_A_SECOND = 20
+_TICK_SECONDS = 0.05
+# Polls that are answered many in a row take half the processor time, so long waits have longer ticks.
+_LONG_WAIT_SECONDS, _LONG_TICK_SECONDS = 30, 0.5
 
 
 class Waiters(Generic[T]):
     def __init__(self, keeps_waiting: Callable[[T], bool]) -> None:
         self._keeps_waiting = keeps_waiting
         self._parked: dict[str, list[asyncio.Future[T | None]]] = {}
-        self._ending_at: dict[int, set[asyncio.Future[T | None]]] = {}
+        self._ending_at: dict[float, set[asyncio.Future[T | None]]] = {}
         self._draining = False
 
     def __len__(self) -> int:
@@ -32,10 +34,10 @@ class Waiters(Generic[T]):
         `has_news` ends this one wait early. It is asked at the start, and after each `recheck`.
         """
         loop = asyncio.get_running_loop()
-        tick = math.ceil((loop.time() + seconds) * _TICKS_A_SECOND)
+        tick = _end_of_wait(loop.time(), seconds)
         if tick not in self._ending_at:
             self._ending_at[tick] = set()
-            loop.call_at(tick / _TICKS_A_SECOND, self._end_waits, tick)
+            loop.call_at(tick, self._end_waits, tick)
         ending = self._ending_at[tick]
         while True:
             # The waiter is registered before the read, so that a change between the two is not missed.
@@ -75,9 +77,14 @@ class Waiters(Generic[T]):
         self._draining = True
         self.recheck(None)
 
-    def _end_waits(self, tick: int) -> None:
+    def _end_waits(self, tick: float) -> None:
         for woken in self._ending_at.pop(tick):
             _release(woken, None)
+
+
+def _end_of_wait(now: float, seconds: float) -> float:
+    length = _LONG_TICK_SECONDS if seconds > _LONG_WAIT_SECONDS else _TICK_SECONDS
+    return math.ceil((now + seconds) / length) * length
 
 
 def _release(woken: asyncio.Future[T | None], value: T | None) -> None:

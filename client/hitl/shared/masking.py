@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 from hitl.shared.colours import COLOUR_CODE
@@ -65,8 +66,8 @@ class Masker:
         return self.counts.total()
 
     def text(self, text: str) -> str:
-        spans = _secrets_across(COLOUR_CODE, text) if "\x1b" in text else find_secrets(text)
-        return self._mask_spans(text, spans)
+        spans = _secrets_in_word(text) if len(text) <= _MAX_NAME else _secrets_in(text)
+        return self._mask_spans(text, spans) if spans else text
 
     def markdown(self, text: str) -> str:
         """Also finds a secret that emphasis parts from its name, as in `**Password:** hunter2`."""
@@ -93,7 +94,7 @@ class Masker:
         if isinstance(value, dict):
             return self._object(value)
         if isinstance(value, list | tuple):
-            return self._list(value)
+            return self._list(value) if value else []
         return value
 
     def _object(self, value: dict[str, Any]) -> dict[str, Any]:
@@ -146,6 +147,14 @@ class Masker:
 
 def mask(text: str) -> str:
     return Masker().text(text)
+
+
+def _secrets_in(text: str) -> tuple[Span, ...]:
+    return tuple(_secrets_across(COLOUR_CODE, text) if "\x1b" in text else find_secrets(text))
+
+
+# Most of what is masked is the same few names, ids and statuses.
+_secrets_in_word = lru_cache(maxsize=512)(_secrets_in)
 
 
 def _secrets_across(markup: str, text: str) -> list[Span]:

@@ -40,7 +40,7 @@ def stages_of(request: Request, policy: Policy | None) -> tuple[Stage, ...]:
     if further <= 0:
         return stages
     *earlier, last = stages or (Stage("", ()),)
-    return (*earlier, replace(last, needs=(*last.needs, Places((), further))))
+    return (*earlier, Stage(last.name, (*last.needs, Places((), further))))
 
 
 def _stricter_stage(before: Stage | None, now: Stage) -> Stage:
