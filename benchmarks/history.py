@@ -164,7 +164,7 @@ def _fill(count: int, database: Database, config: Config) -> None:
             }
             copies[requests].append(tuple((request | changes).values()))
             copies[contents].append(tuple((content | {"request_id": id}).values()))
-            entries.append(_copy_of(built[number % LANES], id, changes["created_at"], number))
+            entries.append(_copy_of(built[number % LANES], id, changes["created_at"], at, number))
         with database.session(writes=True) as session:
             for table, rows in copies.items():
                 session.load(table, rows)
@@ -174,9 +174,9 @@ def _fill(count: int, database: Database, config: Config) -> None:
     indexing.catch_up(database.connect)
 
 
-def _copy_of(original: Built, id: str, asked_at: float, number: int) -> Built:
+def _copy_of(original: Built, id: str, asked_at: float, ended_at: float, number: int) -> Built:
     """Each copy can be found by its id, by one of 100,000 customers and by one of two regions."""
-    entry = replace(original.entry, request_id=id, asked_at=asked_at)
+    entry = replace(original.entry, request_id=id, asked_at=asked_at, ended_at=ended_at)
     words = (id.removeprefix("req_"), f"cust{number % 100_000}", ("europe", "asia")[number % 2])
     own_id = terms.WORD + original.entry.request_id.removeprefix("req_")
     found = [each for each in original.terms if each != own_id] + [terms.WORD + each for each in words]

@@ -27,8 +27,9 @@ from blocks.kit.elements import (
 from blocks.kit.escaping import escape, is_plain, plain
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import Budget
-from blocks.request_body import body
+from blocks.request_body import Drawn, body
 from blocks.viewmodel import questions, status
+from blocks.viewmodel.annotations import REDEEMED
 from blocks.viewmodel.request import RequestViewModel
 from blocks.viewmodel.text import join, plural
 from engine.config.policy import USER_ID
@@ -77,7 +78,9 @@ def card_blocks(
     # modal, where the card replaces a list.
     confirm = content.name(120) if view.request.edits.edited_by or in_a_modal else None
 
-    annotations = [line(f"{each.label}: ", each.text) for each in view.annotations]
+    # Who spent the approval is part of the outcome, so it is never folded away.
+    redeemed = [line(f"{each.label}: ", each.text) for each in view.annotations if each.label == REDEEMED]
+    annotations = [line(f"{each.label}: ", each.text) for each in view.annotations if each.label != REDEEMED]
     annotations_size = sum(len(each.text.encode()) + _ANNOTATION_OVERHEAD for each in view.annotations)
 
     def room_for_content(links: tuple[Link, ...]) -> int:
@@ -102,7 +105,7 @@ def card_blocks(
     budget.room -= _FOLD_OVERHEAD * folds
     # An edit may have made the title untrue, and what changed is about to be folded away.
     title = budget.take(content.name(1600) if folds and content.edits else content.title, 1600)
-    ending = _outcome_blocks(view, budget)
+    ending = _outcome_blocks(view, budget, redeemed)
     parts = body(content, budget, notes=annotations)
     if folds:
         # The title is rich text, because Slack may not count what is folded when it checks an update.
@@ -210,7 +213,7 @@ def _byline(view: RequestViewModel, to: str) -> str:
     return byline
 
 
-def _outcome_blocks(view: RequestViewModel, budget: Budget) -> Blocks:
+def _outcome_blocks(view: RequestViewModel, budget: Budget, notes: Drawn) -> Blocks:
     request = view.request
     if request.outcome is None:
         return []
@@ -221,7 +224,7 @@ def _outcome_blocks(view: RequestViewModel, budget: Budget) -> Blocks:
     label = ""
     if request.result:
         label = "Result: " if request.result.ok else "Failed: "
-    return [outcome, rich(quote(comment), line(label, result))]
+    return [outcome, rich(quote(comment), *notes, line(label, result))]
 
 
 def _left_out_note(request: Request, count: int) -> str | None:

@@ -103,7 +103,7 @@ def _without_url(destination: Destination) -> dict[str, Any]:
 
 def _cleaned(value: Any, key: str = "") -> Any:
     """Leaves out what is unset, and masks texts. Only examples hold args, whose names can mark a secret."""
-    if key == "examples" and value.keys() == {"match", "no_match"}:
+    if key == "examples" and isinstance(value, dict) and value.keys() == {"match", "no_match"}:
         return {name: Masker().value(each) for name, each in value.items() if each}
     if isinstance(value, dict):
         items = ((name, _cleaned(each, name)) for name, each in value.items())

@@ -3,7 +3,7 @@
 import re
 
 from blocks.kit.size_limits import clip
-from hitl.shared.safe_text import one_line, safe
+from hitl.shared.safe_text import safe_label
 
 _LOOK_ALIKES = str.maketrans("&<>:", "\uff06\u2039\u203a\ua789")
 # Slack does not document what plain_text does with entities, mentions and :emoji: codes.
@@ -16,7 +16,7 @@ def escape(text: str) -> str:
 
 def plain(text: str, max_bytes: int) -> str:
     """A caller's text for a label: masked, on one line, and with nothing that Slack might interpret."""
-    return with_look_alikes(one_line(safe(text)), max_bytes)
+    return with_look_alikes(safe_label(text), max_bytes)
 
 
 def with_look_alikes(text: str, max_bytes: int) -> str:

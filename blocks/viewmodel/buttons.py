@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from engine.content.kinds import APPROVE, Option
 from engine.requests.model import Request
 from hitl.shared.constants import Status
-from hitl.shared.safe_text import one_line, safe
+from hitl.shared.safe_text import safe_label
 
 Style = Literal["primary", "danger"]
 _STYLES: dict[Status | None, Style] = {Status.APPROVED: "primary", Status.REJECTED: "danger"}
@@ -65,7 +65,7 @@ WITHDRAW_VOTE = Button(ButtonKind.WITHDRAW_VOTE, "Withdraw my vote")
 
 def option_labels(options: Sequence[Option]) -> list[tuple[str, str]]:
     """Each option's label, and the same with its number. If two read alike, all are numbered."""
-    labels = [one_line(safe(option.label)) for option in options]
+    labels = [safe_label(option.label) for option in options]
     numbered = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
     return list(zip(labels if len(set(labels)) == len(labels) else numbered, numbered, strict=True))
 

@@ -17,7 +17,7 @@ from engine.attachments.model import Attachment
 from engine.content.model import ACTION_FACTS, Content, Link
 from hitl.shared.colours import without_colours
 from hitl.shared.masking import Masker, Secrecy, mask
-from hitl.shared.safe_text import args_text, one_line, safe, visible
+from hitl.shared.safe_text import args_text, one_line, safe, safe_label, visible
 
 ARGUMENTS, CHANGES = "Arguments", "What changed"
 FEEDBACK = "Feedback on the version before"
@@ -56,7 +56,7 @@ class MaskedContent:
         `feedback` is what people said of the version that it revises.
         """
         masker = Masker(reveal)
-        title, parts = _title(content, masker), _parts(content, masker)
+        title, parts = safe_label(content.title, masker), _parts(content, masker)
         if content.details_format == "markdown":
             parts = [with_markdown(part, reveal) if part.label == DETAILS else part for part in parts]
         # A link with a secret in its URL would not work once masked, so it is left out.
@@ -100,10 +100,6 @@ class MaskedContent:
             for number, piece in enumerate(part.pieces())
         ]
         return [pieces[start : start + _CHUNKS_PER_PAGE] for start in range(0, len(pieces), _CHUNKS_PER_PAGE)]
-
-
-def _title(content: Content, masker: Masker) -> str:
-    return one_line(visible(masker.text(without_colours(content.title))))
 
 
 def _parts(content: Content, masker: Masker) -> list[Part]:
@@ -164,7 +160,7 @@ def _changes(old_content: Content, new_content: Content, reveal: Secrecy | None)
     masker = Masker(reveal, numbered=True)
 
     def by_label(content: Content) -> dict[str, list[str]]:
-        lines = {"": [_title(content, masker)]}
+        lines = {"": [safe_label(content.title, masker)]}
         for part in _parts(content, masker):
             text = part.text if part.boxed else f"{part.label}: {part.text}"
             lines.setdefault(part.label, []).extend(text.splitlines())

@@ -11,7 +11,7 @@ from engine.permissions import SYSTEM
 from engine.tasks.model import Task
 from hitl.shared.durations import format_duration
 from hitl.shared.phrases import format_amount
-from hitl.shared.safe_text import one_line, safe
+from hitl.shared.safe_text import one_line, safe, safe_label
 
 _ICONS = {
     "running": "▶️",
@@ -137,7 +137,7 @@ class TaskViewModel:
 
 
 def title_of(task: Task) -> str:
-    return one_line(safe(task.title))
+    return safe_label(task.title)
 
 
 def author(by: str) -> Span:

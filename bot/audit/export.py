@@ -8,6 +8,8 @@ from typing import IO, Any
 
 # Excel reads a file as UTF-8 only if it starts with this.
 BYTE_ORDER_MARK = "\ufeff"
+# Excel spills a cell of more than 32,767 UTF-16 units into the next row.
+_MAX_CELL = 16_000
 _COLUMNS = (
     "id",
     "timestamp",
@@ -25,7 +27,13 @@ _COLUMNS = (
     "digest",
     "surface",
     "hash",
+    "title",
+    "tool",
+    "args",
+    "operator_name",
+    "operator_email",
 )
+_FREE_TEXT = ("rationale", "title", "operator_name")
 # Where a spreadsheet could take text for a formula: at a cell's start, or where its locale splits cells.
 _FORMULA = re.compile(
     r"\A(?=[\t\r]|\s*+[=+@\uff1d\uff0b\uff20\uff0d-])|(?<=[;\t])(?=[ \"]{0,9}[=+@-])|(?<=[\r\n])(?==)"
@@ -57,7 +65,16 @@ def as_text(text: str) -> str:
     return f"'{text}" if _NUMBER_OR_DATE.fullmatch(text) else text
 
 
+def shortened(text: str) -> str:
+    if len(text) <= _MAX_CELL:
+        return text
+    return f"{text[:_MAX_CELL]}… ({len(text) - _MAX_CELL:,} more characters are in the JSON Lines report)"
+
+
 def _cell(value: object, column: str) -> object:
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
     if not isinstance(value, str):
         return value
-    return as_text(value) if column == "rationale" else _FORMULA.sub("'", value)
+    value = shortened(value) if column == "args" else value
+    return as_text(value) if column in _FREE_TEXT else _FORMULA.sub("'", value)

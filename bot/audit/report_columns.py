@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import IO, Any
 
-from bot.audit.export import BYTE_ORDER_MARK, as_text
+from bot.audit.export import BYTE_ORDER_MARK, as_text, shortened
 from engine.encoding import timestamp
 from storage.report.entries import Answer, Entry, File, Person, Question
 
-# Excel spills a cell of more than 32,767 UTF-16 units into the next row.
-_MAX_CELL = 16_000
 _TIME_COLUMNS = ("asked_at", "ended_at", "spent_at")
 
 
@@ -107,10 +105,7 @@ def _as_json(value: Person | Answer | Question | File | _Decider) -> dict[str, A
 def _cell(value: Any) -> str:
     if not value:
         return ""
-    text = value if isinstance(value, str) else _in_words(value)
-    if len(text) > _MAX_CELL:
-        text = f"{text[:_MAX_CELL]}… ({len(text) - _MAX_CELL:,} more characters are in the JSON Lines report)"
-    return as_text(text)
+    return as_text(shortened(_in_words(value)))
 
 
 def _in_words(value: Any) -> str:

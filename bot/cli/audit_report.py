@@ -21,8 +21,8 @@ _NAME_WAIT_SECONDS = 2.5
 
 
 @click.command()
-@click.option("--since", default="", metavar="TIME", help="Asked at or after its start.")
-@click.option("--until", default="", metavar="TIME", help="Asked before its end, so a date is included.")
+@click.option("--since", default="", metavar="TIME", help="Ended at or after its start.")
+@click.option("--until", default="", metavar="TIME", help="Ended before its end, so a date is included.")
 @click.option("--text", default="", metavar="WORDS", help="Has all these words, or their beginnings.")
 @click.option("--person", default="", help="Asked, edited or answered: a name, an email or a member id.")
 @click.option("--tool", default="", metavar="NAME")
@@ -37,7 +37,7 @@ def report(form: str, rebuild: bool, **given: Any) -> None:
     """Write one row for each request, oldest first: what was asked, who decided, and why.
 
     A TIME is a UTC date (2027-01-31), month (2027-01), quarter (2027-Q1) or year, a time in ISO 8601, or
-    a duration ago (90d, 12h).
+    a duration ago (90d, 12h). A request that is still open goes by when it was asked.
 
     \b
     hitl audit report --policy production --status approved --since 2026-Q4 --until 2026-Q4 > q4.csv

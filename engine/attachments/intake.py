@@ -8,7 +8,7 @@ from engine.attachments.text_masking import TextMasker
 from engine.errors import Refusal
 from hitl.shared.attachments import MAX_FILE_BYTES, MAX_NAME_BYTES, problem_with_size
 from hitl.shared.constants import Code
-from hitl.shared.safe_text import one_line, safe
+from hitl.shared.safe_text import safe_label
 
 # Masks, UTF-8 and spelled-out control characters can each make a text longer.
 _MAX_STORED_BYTES = 2 * MAX_FILE_BYTES
@@ -18,7 +18,7 @@ class Intake:
     def __init__(self, name: str) -> None:
         if not name.strip() or len(name.encode(errors="replace")) > MAX_NAME_BYTES:
             raise Refusal(Code.INVALID, f"name: give the file's name, in at most {MAX_NAME_BYTES} bytes")
-        self.name = one_line(safe(name.strip()))
+        self.name = safe_label(name.strip())
         self._type = ""
         self._masker: TextMasker | None = None
         self._sent, self._stored = hashlib.sha256(), hashlib.sha256()

@@ -7,6 +7,10 @@ from hitl.shared.colours import without_colours
 
 _HUNK = re.compile(r"@@ -\d+(?:,(?P<old>\d{1,9}))? \+\d+(?:,(?P<new>\d{1,9}))? @@")
 _COMMIT = re.compile(r"(?:From|commit) [0-9a-f]{7,64}\b")
+# `patch` also applies an indented diff, a context diff and the plain output of `diff`.
+_OTHER_HUNK = re.compile(r"[ \tX]++@@ -\d|[ \tX]*+(?:\*{15}|\d++(?:,\d++)?[acd](?:\d++(?:,\d++)?)?)\s*+$")
+# What `git diff` and `diff` print for a change of which they show no lines.
+_WITHOUT_LINES = re.compile(r"Submodule \S|(?:Files|Symbolic links) .* differ$|File .* while file ")
 _MODES = {"100755": "executable", "120000": "symbolic link", "160000": "submodule"}
 _NO_FILE = "/dev/null"
 _BAD_HUNK = "a hunk does not have the lines that its header states"
@@ -70,6 +74,8 @@ class _Reader:
                 )
             elif line.startswith("Only in "):
                 self._start(line.removeprefix("Only in ")).note("on one side only")
+            elif _OTHER_HUNK.match(line) or _WITHOUT_LINES.match(line):
+                raise _Unreadable("part of it is not a unified diff")
             elif _COMMIT.match(line):
                 self._file, self._in_git_header = None, False
             elif self._file and line.startswith(("+", "-")) and line != "-- ":

@@ -28,8 +28,12 @@ MAX_GROUPS = 10_000
 _MAX_COMMANDS = 30
 _MAX_CHARACTERS = 600
 _PLAIN_TOOL = re.compile(r"[\w.:/@-]+", re.ASCII)
-# A range of such numbers means nothing, so they must be the same in every call.
-_NAMES_A_THING = re.compile(r"(?i:(?:^|[_-])(?:u?id|pid|account|number|port|version))$|[a-z](?:Id|ID)$")
+# Any other number may name a thing, such as a customer or a pull request, and a range of those means nothing.
+_QUANTITY = re.compile(
+    r"(?:amount|total|price|cost|cents|usd|eur|quantity|qty|count|size|bytes|limit|percent|replicas"
+    r"|seconds|minutes|hours|days|timeout)"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^_-]")
 _SPECIAL_TOOLS = frozenset(map(str.lower, (*SHELL_TOOLS, *PATH_ARGS)))
 
 
@@ -53,7 +57,7 @@ class Group:
     waits: Waits = field(default_factory=Waits)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     commands: Counter[str] = field(default_factory=Counter)
-    # A hash of the first call's details. If they differ, people were judging what a rule cannot see.
+    # A hash of the first call's details and facts. If they differ, people judged what a rule cannot see.
     details: int = 0
     details_differ: bool = False
     busiest_day: int = 0
@@ -86,7 +90,7 @@ class Evidence:
         group.waits.add(request.outcome.at - request.created_at)
         group.count_on(int(request.created_at // DAY))
         # A known job, such as a test run, is the same job whatever is said about it.
-        group.details_differ |= group.details != hash(content.details) and not shape.is_known_job
+        group.details_differ |= group.details != _hash_of_details(content) and not shape.is_known_job
         if command and (command in group.commands or len(group.commands) < _MAX_COMMANDS):
             group.commands[command] += 1
         for name in shape.numbers:
@@ -107,7 +111,7 @@ class Evidence:
         if len(self._groups) >= MAX_GROUPS:
             # Most calls never come again. Forgetting some can only make a rule narrower, or miss one.
             self._groups = dict(self._by_size()[: MAX_GROUPS // 2])
-        return self._groups.setdefault(shape, Group(details=hash(content.details)))
+        return self._groups.setdefault(shape, Group(details=_hash_of_details(content)))
 
     def _by_size(self) -> list[tuple[Shape, Group]]:
         return sorted(self._groups.items(), key=lambda each: -len(each[1].waits))
@@ -183,4 +187,9 @@ def _shell_shape(who: tuple[str, str, str], action: Action, matches: Matches) ->
 
 
 def _is_quantity(name: str, value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < 2**53 and not _NAMES_A_THING.search(name)
+    last_word = "".join(_WORD.findall(name)[-1:]).lower()
+    return type(value) in (int, float) and abs(value) < 2**53 and bool(_QUANTITY.fullmatch(last_word))
+
+
+def _hash_of_details(content: Content) -> int:
+    return hash((content.details, json.dumps(content.facts, sort_keys=True)))

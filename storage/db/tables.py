@@ -383,14 +383,15 @@ class ReportRow(SQLModel, table=True):
     __tablename__ = "report_rows"
     __table_args__ = (
         UniqueConstraint("request_id", name="report_rows_by_request"),
-        Index("report_rows_by_time", "block", "asked_at", "number"),
+        Index("report_rows_by_time", "block", "dated_at", "number"),
     )
 
     number: int = Field(primary_key=True, sa_type=_SERIAL, sa_column_kwargs={"autoincrement": False})
     # See `storage.report.text_index`.
     block: int
     request_id: str
-    asked_at: float = Field(sa_type=Double)
+    # When it ended, or when it was asked if it is open.
+    dated_at: float = Field(sa_type=Double)
     # The request's, when the entry was made.
     chain_length: int
     # Separated by spaces.

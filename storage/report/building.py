@@ -24,8 +24,8 @@ from storage.report.entries import REQUESTER_NAME_SECONDS, Answer, Entry, File, 
 
 UNREADABLE = "(cannot be read; run hitl audit verify)"
 MAX_WORDS = 3000
-_ENDINGS = (EventType.DECIDED, EventType.EXPIRED, EventType.CANCELLED, EventType.UNDELIVERABLE)
-_RECORD_TYPES = (EventType.CREATED, EventType.VOTED, EventType.EDITED, *_ENDINGS)
+ENDINGS = (EventType.DECIDED, EventType.EXPIRED, EventType.CANCELLED, EventType.UNDELIVERABLE)
+_RECORD_TYPES = (EventType.CREATED, EventType.VOTED, EventType.EDITED, *ENDINGS)
 
 _e, _r = table_of(EventRow).c, table_of(RequestRow).c
 _STATE = TypeAdapter(Request)
@@ -99,7 +99,7 @@ def _entry(request: Request, content: Content, records: list[_Record]) -> Entry:
         triggers=request.triggers,
         attachments=[File(each.name, each.sha256) for each in content.attachments],
         version_asked=versions.get(EventType.CREATED),
-        version_ended=next((versions[type] for type in _ENDINGS if type in versions), None),
+        version_ended=next((versions[type] for type in ENDINGS if type in versions), None),
         rule=request.rule,
         answers=list(_answers(request, records)),
         questions=[
@@ -143,7 +143,7 @@ def _answers(request: Request, records: list[_Record]) -> Iterator[Answer]:
         )
     outcome = request.outcome
     if outcome and outcome.by and not (request.status == Status.APPROVED and outcome.by in request.voters):
-        role = next((each.get("operator_role") for each in records if each["type"] in _ENDINGS), None)
+        role = next((each.get("operator_role") for each in records if each["type"] in ENDINGS), None)
         person = Person(outcome.by, outcome.at)
         absent = Person(outcome.on_behalf_of, outcome.at) if outcome.on_behalf_of else None
         comment = _masked(outcome.comment)

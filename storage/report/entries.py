@@ -105,6 +105,11 @@ class Entry:
         return _ADAPTER.dump_json(self, exclude_defaults=True).decode()
 
     @property
+    def dated_at(self) -> float:
+        """An approval belongs to the period in which it was given, whenever it was asked for."""
+        return self.asked_at if self.ended_at is None else self.ended_at
+
+    @property
     def policy_version(self) -> str | None:
         return self.version_ended if self.ended_at is not None else self.version_asked
 

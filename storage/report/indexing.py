@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, delete, func, select, update
 
@@ -38,7 +39,7 @@ _INSERT = insert_into(_rows)
 _UPDATE = Statement(
     update(_rows)
     .where(_i.number == bindparam("which"))
-    .values(placeholders("chain_length", "terms", "entry"))
+    .values(placeholders("block", "dated_at", "chain_length", "terms", "entry"))
 )
 
 
@@ -66,7 +67,7 @@ class Round:
 
 
 def next_round(session: Session) -> Round:
-    after = _cursor(session)
+    after = cursor(session)
     end = session.one(_ROUND_END, after=after)
     through = (end or session.all(_LAST_SEAL)[0])[0] or 0
     rows = [*session.all(_SEALED, after=after, through=through), *([] if end else session.all(_UNSEALED))]
@@ -94,23 +95,30 @@ def save(session: Session, batch: list[Built]) -> None:
         # Another replica may have saved a newer entry meanwhile.
         if indexed_length >= built.chain_length:
             continue
-        terms = text_index.stored_terms(number, built.terms)
-        values = {"chain_length": built.chain_length, "terms": terms, "entry": built.body}
+        values = columns_of(number, built)
         if stored:
             session.run(_UPDATE, which=number, **values)
         else:
-            block, last = number // text_index.BLOCK_SIZE, number
-            session.run(
-                _INSERT, number=number, block=block, request_id=id, asked_at=built.entry.asked_at, **values
-            )
-        text_index.replace(session, number, old_terms, terms)
+            last = number
+            session.run(_INSERT, number=number, request_id=id, **values)
+        text_index.replace(session, number, old_terms, values["terms"])
     people.want_names(session, (person for built in batch for person in built.entry.people()))
+
+
+def columns_of(number: int, built: Built) -> dict[str, Any]:
+    return {
+        "block": number // text_index.BLOCK_SIZE,
+        "dated_at": built.entry.dated_at,
+        "chain_length": built.chain_length,
+        "terms": text_index.stored_terms(number, built.terms),
+        "entry": built.body,
+    }
 
 
 def finish(session: Session, round: Round) -> None:
     session.lock("report")
     # The cursor is elsewhere if another replica has moved it, or if a backup has been restored.
-    if _cursor(session) == round.after:
+    if cursor(session) == round.after:
         timestamps.put(session, _CURSOR, round.through)
 
 
@@ -150,5 +158,5 @@ def catch_up(
     return False
 
 
-def _cursor(session: Session) -> int:
+def cursor(session: Session) -> int:
     return int(timestamps.get(session, _CURSOR) or 0)

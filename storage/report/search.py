@@ -20,14 +20,16 @@ _CHARACTERS_PER_STEP = 4_000_000
 
 _i = table_of(ReportRow).c
 _in_block = _i.block == bindparam("block")
-_in_period = (_i.asked_at >= bindparam("since"), _i.asked_at < bindparam("until"))
+_in_period = (_i.dated_at >= bindparam("since"), _i.dated_at < bindparam("until"))
 _LAST_NUMBER = Statement(select(func.max(_i.number)))
 _PERIOD_OF_BLOCK = Statement(
-    select(*(select(end(_i.asked_at)).where(_in_block).scalar_subquery() for end in (func.min, func.max)))
+    select(*(select(end(_i.dated_at)).where(_in_block).scalar_subquery() for end in (func.min, func.max)))
 )
 # Adding zero keeps the planner from walking the primary key to find the ends.
 _NUMBERS_IN_PERIOD = Statement(
-    select(func.min(_i.number + 0), func.max(_i.number + 0)).where(_in_block, *_in_period)
+    select(func.min(_i.number + 0), func.max(_i.number + 0)).where(
+        _in_block, *_in_period, (_i.number + 0).between(bindparam("low"), bindparam("high"))
+    )
 )
 _ENTRY = Statement(select(_i.entry).where(_i.number == bindparam("number"), *_in_period))
 
@@ -55,7 +57,7 @@ class Query:
     statuses: tuple[str, ...] = ()
     # Such as `person`, `rule` or `rule:NAME`.
     sources: tuple[str, ...] = ()
-    # When it was asked: at or after `since`, and before `until`.
+    # When it ended, or was asked if it is open: at or after `since`, and before `until`.
     since: float | None = None
     until: float | None = None
     viewer: Viewer | None = None
@@ -144,18 +146,16 @@ def _start_within_one_block(numbers: range) -> range:
 
 
 def _within_period(session: Session, numbers: range, period: dict[str, float]) -> range:
-    """Replicas' clocks differ, so a few of the rows that are left may still be outside the period."""
+    """Requests do not end in the order of their rows, so some rows in the result may be outside it."""
     block = numbers[0] // BLOCK_SIZE
     ((first, last),) = session.all(_PERIOD_OF_BLOCK, block=block)
     if first is None or last < period["since"] or first >= period["until"]:
         return numbers[:0]
     if period["since"] <= first and last < period["until"]:
         return numbers
-    ((low, high),) = session.all(_NUMBERS_IN_PERIOD, block=block, **period)
-    if low is None:
-        return numbers[:0]
     start, end = sorted((numbers[0], numbers[-1]))
-    return range(max(start, low), min(end, high) + 1)[:: numbers.step]
+    ((low, high),) = session.all(_NUMBERS_IN_PERIOD, block=block, low=start, high=end, **period)
+    return numbers[:0] if low is None else range(low, high + 1)[:: numbers.step]
 
 
 def _conditions(session: Session, query: Query) -> list[Condition] | None:

@@ -18,7 +18,7 @@ _KEPT = frozenset(
     checkpoint_trigger_reason operator_id operator_role decision attempt code option to channel ts ref why
     action by checkpoint checkpoint_type request condition choice effect response parent limits
     source rule rules config_version previous_policy named_policy log_only
-    attachment_hashes
+    attachment_hashes on_behalf_of
     grant grants granted_by covers past_limit_of addressee stage votes_undone""".split()  # noqa: SIM905
 )
 _KEPT_WHOLE = (

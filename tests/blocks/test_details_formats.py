@@ -90,3 +90,24 @@ async def test_an_ended_card_folds_unless_slack_refuses_that(world, refusal):
         False,
     )
     assert ("Rejected" in card.visible_text, "7 to destroy" in card.visible_text) == (True, True)
+
+
+async def test_a_title_or_a_label_of_nothing_but_colour_codes_is_spelled_out(world):
+    await world.start()
+    red, spelled = "\x1b[31m", "⟨U+001B⟩[31m"
+    options = [{"id": "a", "label": red}, {"id": "b", "label": "Other"}]
+    id, card = await world.ask(red, kind="choice", options=options)
+    await world.click(ANA, card, spelled)
+    assert (await world.status(id), spelled in card.visible_text) == ("answered", True)
+
+
+async def test_the_answer_to_a_command_does_not_depend_on_slack_accepting_colours(world):
+    await world.start()
+    for amount in (80, 90):
+        await world.ask("Refund?", args={"amount": amount})
+    answer = await world.command(ANA, "pending")
+    assert "amount: 80" in answer.visible_text and '"language"' not in json.dumps(answer.blocks)
+    world.slack.fail("response_url", "invalid_blocks")
+    await world.click(ANA, answer, "Approve")
+    await world.slack.until(lambda: "1 request is waiting" in world.told(ANA), 5)
+    assert '"language"' not in json.dumps([each.blocks for each in world.slack.ephemerals(ANA)])

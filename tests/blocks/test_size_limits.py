@@ -18,6 +18,7 @@ from bot.api.parsing import parse
 from bot.api.requests.schemas import AskBody
 from bot.sandbox.transport.arguments import Arguments
 from bot.sandbox.validation.payloads import Inspector
+from engine.attachments.model import Attachment
 from engine.config.policy import Policy
 from engine.config.task_limits import Limits
 from engine.content.kinds import KINDS
@@ -48,6 +49,7 @@ from tests.support.slack_schema import check_shape
 PEOPLE = tuple(f"U0{number:09}" for number in range(60))
 CALLER = Actor("caller", "c" * 64, "api")
 URL = f"https://{'w' * 40}.slack.com/"
+FILE = Attachment("<@U0X>" + "日" * 64, "text/plain", 2**25, "a" * 64, 2**24, "b" * 64, 99_999, True)
 AWKWARD = [
     "a",
     "word ",
@@ -163,6 +165,7 @@ def view_models(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
         assume(False)
     policy = Policy(channel="C0X", approvers="channel", quorum=draw(st.sampled_from([1, 25])))
     content = replace(question.content, triggers=tuple(fired(question.facts or Facts(), policy)))
+    content = replace(content, attachments=(FILE,) * draw(st.sampled_from([0, 0, 1, 10])))
     status, people = draw(st.sampled_from(statuses)), PEOPLE[: draw(st.sampled_from([2, 60]))]
     before = draw(
         st.none() | st.builds(Content, st.just("c"), st.just("p"), filled(500), details=texts(5000))
@@ -189,7 +192,8 @@ def view_models(draw, kinds=tuple(KINDS), statuses=tuple(Status)):
         approvals=Approvals(votes=tuple(map(Vote, people[1:25]))),
         escalated_to=people,
         delivery=DeliveryState(
-            cards=(Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000100"),)
+            cards=(Card("C0123456789", "C0123456789", "1800000000.000200", "1800000000.000100"),),
+            has_files=bool(content.attachments),
         ),
     )
     if status not in OPEN:

@@ -14,11 +14,15 @@ from hitl.shared.constants import Status
 SECRET = "xoxb-1234567890-1234567890123-abcdefghijklmnopqrstuvwx"
 
 
-def approved(tool, args, after=2, details="", **changes):
+def approved(tool, args, after=2, details="", facts=(), **changes):
     request = Request("req_1", "bot", "default", "approval", "", 0, Timers(Schedule(None, (), 60, "pause")))
     outcome = Outcome(after, "U0ANA", "approve", source="person")
     request = replace(request, **{"tool": tool, "status": Status.APPROVED, "outcome": outcome} | changes)
-    return request, Content("bot", "default", "Go?", details=details, tool=tool, args=args), {}
+    return (
+        request,
+        Content("bot", "default", "Go?", details=details, tool=tool, args=args, facts=dict(facts)),
+        {},
+    )
 
 
 def command(text, **changes):
@@ -92,6 +96,9 @@ def test_nothing_can_be_piped_into_an_unknown_program():
         [approved("deploy", {})] * 10,
         [approved("deploy", {"to": "prod"}, details=f"change {n}") for n in range(10)],
         [approved("close", {"accountId": n}) for n in range(10)],
+        [approved("delete", {"customer": 1000 * n}) for n in range(10)],
+        [approved("close", {"discount_account": n}) for n in range(10)],
+        [approved("pay", {"amount": 5}, facts={"payee": f"shop {n}"}) for n in range(10)],
     ],
 )
 def test_no_rule_comes_of_weak_or_unsafe_evidence(history):

@@ -311,3 +311,18 @@ async def test_a_question_wakes_a_caller_that_waits_on_the_other_replica(world, 
     await world.slack.until(lambda: any("It is due." in each.visible_text for each in world.under(card)), 5)
     await ana.decide(request.id, "approve")
     assert await asking
+
+
+async def test_a_file_that_one_replica_took_is_attached_and_served_by_the_other_and_posted_once(world, pair):
+    other, _ = await pair()
+    _, upload = await world.http("POST", "/v1/attachments", params={"name": "a.log"}, data=b"ok\n")
+    world.url = other.url
+    _, request = await world.http(
+        "POST", "/v1/requests", json={"title": "Go?", "attachments": [upload["id"]]}
+    )
+    await world.advance(1)
+    (message,) = world.under(world.card_of(request["id"]))
+    assert [world.slack.file_content(each["id"]) for each in message.files] == [b"ok\n"]
+    address = f"{other.url}/v1/requests/{request['id']}/attachments/1"
+    async with world.session.get(address, headers={"Authorization": f"Bearer {world.token}"}) as got:
+        assert await got.read() == b"ok\n"

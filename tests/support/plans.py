@@ -6,6 +6,8 @@ _FOLDER = ROOT / "tests" / "engine" / "details" / "plans"
 # Terraform 1.11.4 printed both. The first is in colour, and has each change that it can plan offline.
 EVERYTHING = (_FOLDER / "terraform_1.11.txt").read_text()
 FAILED = (_FOLDER / "terraform_1.11_error.txt").read_text()
+# It printed this with the provider hashicorp/local, after the file that it managed was deleted.
+DRIFTED = (_FOLDER / "terraform_1.11_drift.txt").read_text()
 
 
 def plan_of(add=0, destroy=0):

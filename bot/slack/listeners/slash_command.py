@@ -6,6 +6,7 @@ from blocks import lists
 from blocks.grant_list import GRANTS_IN_A_MESSAGE, grant_list
 from blocks.kit.elements import Json, Message
 from blocks.kit.escaping import escape
+from blocks.kit.newer_blocks import without_newer_features
 from blocks.lists import Note
 from blocks.request_card import card
 from blocks.task_card import task_list
@@ -52,7 +53,9 @@ class SlashCommand:
         spawn = self._messenger.background.spawn
         answering = spawn(self._run(body["user_id"], body.get("text") or "", body["command"]))
         if (await asyncio.wait([answering], timeout=_ACK_SECONDS))[0]:
-            return private(answering.result())
+            # Slack does not tell us if it refuses an acknowledgement's blocks, so there is no second try.
+            payload: Json = without_newer_features(private(answering.result()))
+            return payload
 
         async def send_when_ready() -> None:
             await self._messenger.answer(body["response_url"], await answering, replace=False)

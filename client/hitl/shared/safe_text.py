@@ -58,6 +58,12 @@ def safe(text: str) -> str:
     return visible(mask(without_colours(text)))
 
 
+def safe_label(text: str, masker: Masker | None = None) -> str:
+    """On one line. If it has nothing but colour codes they are spelled out, since a label cannot be blank."""
+    uncoloured = without_colours(text)
+    return one_line(visible((masker or Masker()).text(uncoloured if uncoloured.strip() else text)))
+
+
 def masked_details(details: str, details_format: str | None, masker: Masker) -> str:
     text = without_colours(details)
     return masker.markdown(text) if details_format == "markdown" else masker.text(text)

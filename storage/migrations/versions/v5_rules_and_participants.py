@@ -59,13 +59,13 @@ def _add_report() -> None:
         sa.Column("number", number, primary_key=True, autoincrement=False),
         sa.Column("block", sa.Integer(), nullable=False),
         sa.Column("request_id", sa.String(), nullable=False),
-        sa.Column("asked_at", sa.Double(), nullable=False),
+        sa.Column("dated_at", sa.Double(), nullable=False),
         sa.Column("chain_length", sa.Integer(), nullable=False),
         sa.Column("terms", sa.Text(), nullable=False),
         sa.Column("entry", sa.Text(), nullable=False),
         sa.UniqueConstraint("request_id", name="report_rows_by_request"),
     )
-    op.create_index("report_rows_by_time", "report_rows", ["block", "asked_at", "number"])
+    op.create_index("report_rows_by_time", "report_rows", ["block", "dated_at", "number"])
     if op.get_bind().dialect.name == "sqlite":
         op.execute(
             "CREATE VIRTUAL TABLE report_index USING fts5(terms, content=report_rows, content_rowid=number, "

@@ -77,6 +77,7 @@ async def test_an_approval_as_edited_is_redeemed_once_and_the_card_and_the_log_s
     assert (await payments.redeem(id, "refund", edited)).status == "spent"
     await world.settle()
     assert "Redeemed: by payments" in card.visible_text
+    assert "Redeemed" in str([each for each in card.blocks if each["type"] != "container"])
     (record,) = await world.events(id, "redeemed")
     assert record["actor"] == {"type": "service", "id": "payments"}
     page = await signed_in(world, ANA)

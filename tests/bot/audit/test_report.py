@@ -10,6 +10,7 @@ from bot.audit.report_query import query_of
 from bot.cli.reload_servers import reload_servers
 from engine.errors import Refusal
 from storage.report import indexing, search, text_index
+from storage.report.verification import report_problems
 from tests.bot.web.visitor import signed_in
 from tests.support.world import ANA, BEN, CAL, ESCALATE, LEE, MAX, START
 
@@ -115,6 +116,68 @@ async def test_a_stand_in_is_named_with_the_person_for_whom_they_decided(world):
     (row,) = csv.DictReader(io.StringIO(cal.text))
     assert row["decided_by"] == "Cal <cal@example.com> for Ana <ana@example.com>"
     assert (await report(cal))[0]["decided_by"][0]["on_behalf_of"]["name"] == "Ana"
+
+
+async def test_an_approval_belongs_to_the_day_on_which_it_was_given(world):
+    await world.start(timeout={"after": "3d", "action": "pause"})
+    (first, _), _ = await world.ask("Decided"), await world.ask("Open")
+    await world.server.services.report_indexer.catch_up()
+    world.tick_unnoticed(DAY)
+    await world.as_person(ANA).decide(first, "approve")
+    ana = await signed_in(world, ANA)
+    assert await titles(ana, to="2027-01-15") == ["Open"]
+    assert await titles(ana, **{"from": "2027-01-16"}) == ["Decided"]
+
+
+async def test_the_csv_of_records_names_the_action_and_the_person(world):
+    await world.start()
+    id, _ = await world.ask("=Refund", tool="refund", args={"amount": 80, "password": "hunter22"})
+    await world.as_person(ANA).decide(id, "approve")
+    await world.server.services.report_indexer.catch_up()
+    rows = csv.DictReader(io.StringIO((await world.cli("audit", "export", "--format", "csv")).out))
+    (row,) = (each for each in rows if each["type"] == "decided")
+    assert [row[name] for name in ("title", "tool", "args", "operator_name", "operator_email")] == [
+        "'=Refund",
+        "refund",
+        '{"amount": 80, "password": "[masked]"}',
+        "Ana",
+        "ana@example.com",
+    ]
+
+
+async def test_a_doctored_report_does_not_verify_even_once_it_is_rebuilt(world):
+    await world.start(quorum=2)
+    id, _ = await world.ask("Deploy")
+    await world.as_person(ANA).decide(id, "approve", "tests pass")
+    await world.as_person(BEN).decide(id, "approve")
+    await world.server.services.audit.seal()
+    await world.stop()
+
+    def problems_after(statement):
+        with world.database.session(writes=True) as session:
+            indexing.forget_all(session)
+        indexing.catch_up(world.database.connect)
+        world.sql(statement)
+        with world.database.session() as session:
+            return " ".join(report_problems(session))
+
+    assert problems_after("SELECT 1") == ""
+    for statement in (
+        "UPDATE report_rows SET entry = replace(entry, 'Deploy', 'Lunch')",
+        "UPDATE report_rows SET terms = '0wlunch'",
+        "UPDATE report_rows SET dated_at = 1",
+        "UPDATE report_rows SET chain_length = 1",
+        "UPDATE report_rows SET request_id = 'req_forged'",
+        "DELETE FROM report_rows",
+    ):
+        assert "--rebuild" in problems_after(statement), statement
+    for true, false in ((ANA, CAL), (BEN, CAL), ("tests pass", "no idea"), ('"default"', '"staging"')):
+        edit = "UPDATE requests SET state = replace(state, '{}', '{}')"
+        world.sql(edit.format(true, false))
+        assert "has been edited" in problems_after("SELECT 1"), true
+        world.sql(edit.format(false, true))
+    done = await world.cli("audit", "verify", "--report")
+    assert (done.code, id in done.out) == (1, True)
 
 
 FOUND_BY = {

@@ -43,6 +43,20 @@ def test_the_hooks_diff_is_read_whatever_its_lines_look_like():
 
 
 @pytest.mark.parametrize(
+    "other",
+    [
+        "  --- a/y\n  +++ b/y\n  @@ -1 +0,0 @@\n  -a\n",
+        "*** a/y\n--- b/y\n***************\n*** 1 ****\n- a\n--- 0 ----\n",
+        "Index: y\n1d0\n< a\n",
+        "Submodule lib 1234567..89abcde (rewind):\n",
+        "File a/y is a directory while file b/y is a regular file\n",
+    ],
+)
+def test_a_change_in_another_form_is_not_left_out_of_the_counts(other):
+    assert read_diff(other + HUNK).problem == "part of it is not a unified diff"
+
+
+@pytest.mark.parametrize(
     "text", ["words", HUNK[:-3], HUNK + "+extra\n", HUNK[16:], HUNK.replace("@@ -1", "@@@ -1 -1")]
 )
 def test_a_diff_that_does_not_add_up_is_not_counted(text):

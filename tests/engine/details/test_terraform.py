@@ -12,7 +12,7 @@ from engine.rules.action import Action
 from engine.rules.conditions import Conditions, Undecidable
 from engine.rules.expressions import Expression
 from hitl.shared.colours import without_colours
-from tests.support.plans import EVERYTHING, FAILED, plan_of
+from tests.support.plans import DRIFTED, EVERYTHING, FAILED, plan_of
 
 NOTHING = dict.fromkeys(COUNTS, 0)
 PLAIN = without_colours(EVERYTHING)
@@ -140,3 +140,9 @@ def test_the_format_is_part_of_the_digest_and_stored_content_keeps_its_own():
     plain, plan = (Content("ci", "p", "Apply?", details="x", details_format=f) for f in (None, "terraform"))
     assert (plain.digest != plan.digest, plain.fingerprint != plan.fingerprint) == (True, True)
     assert (Content.decode(stored).encoded, Content.decode(stored).fingerprint) == (stored, plain.fingerprint)
+
+
+def test_what_really_drifted_is_in_no_count_and_the_replacement_that_it_causes_is():
+    plan = read_plan(DRIFTED)
+    assert plan.counts == NOTHING | {"add": 2, "destroy": 1, "replace": 1}
+    assert [each.action for each in plan.resources] == ["drift", "create", "replace"]
