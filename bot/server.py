@@ -46,6 +46,7 @@ from bot.slack.wiring import SlackWiring
 from bot.web.app import mount_dashboard
 from bot.workers.config_reloader import POLL_SECONDS, ConfigReloader
 from bot.workers.deadlines import DeadlineScheduler
+from bot.workers.lost_replies import LostReplies
 from bot.workers.newcomers import Newcomers
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import SWEEP_SECONDS, OutboxWorker
@@ -86,6 +87,7 @@ class Server:
     rate_limiter: SlackRateLimiter
     rosters: RosterMonitor
     newcomers: Newcomers
+    lost_replies: LostReplies
     # Raises if the server must stop: Slack was down at the start, and has refused a token since.
     failed: asyncio.Future[None]
 
@@ -171,6 +173,7 @@ async def running(
             slack_api.rate_limiter,
             lambda job: (notifier if isinstance(job.delivery, Notify) else slack).deliver(job),
         )
+        lost_replies = LostReplies(store, clock, config, lambda: lost_clicks.noted_at)
         timers = DeadlineScheduler(store, clock, health, transactions)
         scheduler, background = Scheduler(), Background()
         waiters = Waiters[Request](lambda request: request.is_open)
@@ -300,6 +303,7 @@ async def running(
         scheduler.every(_ABSENCE_SECONDS, newcomers.check)
         scheduler.every(POLL_SECONDS, reloader.check)
         scheduler.every(RELOAD_SECONDS, lost_clicks.load)
+        scheduler.every(RELOAD_SECONDS, lost_replies.check)
         scheduler.every(SWEEP_SECONDS, outbox_worker.sweep)
         scheduler.every(SWEEP_SECONDS, backlog_summaries.sweep)
         scheduler.every(_SEAL_SECONDS, services.audit.seal)
@@ -320,6 +324,7 @@ async def running(
             slack_api.rate_limiter,
             rosters,
             newcomers,
+            lost_replies,
             failed,
         )
 

@@ -75,6 +75,15 @@ class TellVoteReset:
 
 
 @dataclass(frozen=True)
+class TellAuthor:
+    """A DM that says what became of somebody's message or click. It is dropped once they have been told."""
+
+    to: str
+    words: str
+    type: Literal["author"] = "author"
+
+
+@dataclass(frozen=True)
 class QuestionNote:
     """A message under a card, or with no `thread_ts` a DM. It is sent even if the request has ended."""
 
@@ -173,6 +182,7 @@ class Notify:
 Delivery = (
     TellOutcome
     | TellVoteReset
+    | TellAuthor
     | TellWhatIsOpen
     | PostCard
     | Nudge

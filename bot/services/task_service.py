@@ -1,5 +1,6 @@
 """Starting tasks, and commands on them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,6 +19,7 @@ from engine.tasks.model import PREFIX, Instruction, Task
 from engine.tasks.transition import TaskStep
 from hitl.shared.constants import Code
 from storage import slack_threads, tasks
+from storage.db.session import Session
 from storage.db.store import Store
 
 
@@ -86,8 +88,13 @@ class TaskService:
 
         return await self._transactions.run(run)
 
-    async def apply_message(self, id: str, slack_message: SlackMessage) -> Applied | None:
-        """Applies a message in a task's thread once, however often Slack sends it, and each edit once."""
+    async def apply_message(
+        self, id: str, slack_message: SlackMessage, also: Callable[[Session, Applied], None]
+    ) -> Applied | None:
+        """Applies a message in a task's thread once, however often Slack sends it, and each edit once.
+
+        `also` is called in the same transaction, unless it is a repeat.
+        """
 
         def run(work: UnitOfWork) -> Applied | None:
             seen = slack_threads.seen_reply(work.session, slack_message.channel, slack_message.ts)
@@ -105,6 +112,7 @@ class TaskService:
                 slack_threads.remember_reply(
                     work.session, slack_message.channel, slack_message.ts, id, slack_message.edited_at
                 )
+            also(work.session, applied)
             return applied
 
         return await self._transactions.run(run)

@@ -17,6 +17,7 @@ from bot.slack.delivery.last_call import LastCall
 from bot.slack.delivery.open_request_notes import OpenRequestNotes
 from bot.slack.delivery.opening_calls import OpeningCalls
 from bot.slack.delivery.question_notes import QuestionNotes
+from bot.slack.delivery.reply_notices import ReplyNotices
 from bot.slack.delivery.request_cards import Cards
 from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.delivery.task_cards import TaskCards
@@ -49,6 +50,7 @@ from engine.deliveries import (
     RedrawTask,
     ShareFiles,
     TaskNote,
+    TellAuthor,
     TellOutcome,
     TellVoteReset,
     TellWhatIsOpen,
@@ -107,7 +109,10 @@ class SlackWiring:
             store, clock, config, services.audit, slack_api, messenger, poster, identity
         )
 
-        replies = Replies(store, people, requests, tasks, cards, messenger, identity, runs)
+        self._reply_notices = ReplyNotices(store, clock, messenger, poster, identity)
+        replies = Replies(
+            store, people, requests, tasks, cards, messenger, identity, runs, self._reply_notices
+        )
         threads = ThreadReader(store, clock, cards, slack_api, identity, replies, runs)
         last_call = LastCall(people, transactions, cards, slack_api, messenger, connection, echoes)
         self._backfill = ThreadBackfill(
@@ -143,7 +148,7 @@ class SlackWiring:
         )
         modals = Modals(inbox, slack_api, messenger)
         lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
-        held = HeldApprovals(decisions, self._backfill, lists, messenger.background)
+        held = HeldApprovals(store, clock, decisions, self._backfill, lists, messenger.background)
         self.bolt_app = partial(
             build_bolt_app,
             slack_api,
@@ -170,6 +175,8 @@ class SlackWiring:
                 await self._cards.nudge(job, delivery)
             case CallAtOpening():
                 await self._opening_calls.post(job, delivery)
+            case TellAuthor():
+                await self._reply_notices.deliver(job, delivery)
             case TellOutcome():
                 await self._cards.tell_outcome(job, delivery)
             case TellVoteReset():

@@ -5,7 +5,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -150,13 +150,16 @@ class Store:
             self._adopt(session)
 
     def _with_retry(self, work: Callable[[Session], T], short_lock_timeout: bool = False) -> T:
-        attempts, deadline = 0, time.monotonic() + _MAX_CONTENTION_SECONDS
+        # Each kind is counted apart, or waits for a lock would use up the tries that other errors get.
+        failures: Counter[type[Exception]] = Counter()
+        deadline = time.monotonic() + _MAX_CONTENTION_SECONDS
         while True:
-            session, attempts = self._session(short_lock_timeout), attempts + 1
+            session = self._session(short_lock_timeout)
             try:
                 return work(session)
             except Exception as error:
-                if time.monotonic() > deadline or not session.may_try_again(error, attempts):
+                failures[type(error)] += 1
+                if time.monotonic() > deadline or not session.may_try_again(error, failures[type(error)]):
                     raise
 
     async def _write_all(self) -> None:

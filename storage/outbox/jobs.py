@@ -25,6 +25,7 @@ from engine.deliveries import (
     RedrawTask,
     ShareFiles,
     TaskNote,
+    TellAuthor,
     TellOutcome,
     TellVoteReset,
     TellWhatIsOpen,
@@ -125,6 +126,7 @@ def lane_of(delivery: Delivery) -> str:
         case (
             PostCard(to=to)
             | CallAtOpening(to=to)
+            | TellAuthor(to=to)
             | TellOutcome(to=to)
             | TellVoteReset(to=to)
             | TellWhatIsOpen(to=to)
@@ -218,9 +220,14 @@ def failures_of(session: Session, about: str, delivery: Delivery) -> int | None:
     return row[0] if row else None
 
 
+def drop(session: Session, about: str, delivery: Delivery) -> None:
+    """Removes a delivery that is still waiting."""
+    session.run(_DROP_SAME, about=about, body=_body(delivery))
+
+
 def reschedule(session: Session, about: str, delivery: Delivery, now: float, delay: float, rank: int) -> None:
     """Queues a delivery in place of the same one that is still waiting."""
-    session.run(_DROP_SAME, about=about, body=_body(delivery))
+    drop(session, about, delivery)
     put(session, about, delivery, now, rank, not_before=now + delay if delay else 0)
 
 

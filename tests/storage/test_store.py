@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from psycopg import errors
 
 from devserver.ports import free_port
 from storage import DatabaseError
@@ -113,3 +114,18 @@ async def test_a_write_waits_for_another_process_without_holding_up_the_server(d
     await writing
     assert await store.read(partial(timestamps.get, name="a")) == 3
     await store.close()
+
+
+async def test_a_write_that_has_waited_for_another_replicas_row_is_tried_again_once_it_is_there(postgres_url):
+    failures = [errors.LockNotAvailable()] * 3 + [errors.UniqueViolation()]
+
+    def write(session):
+        if failures:
+            raise failures.pop(0)
+        return "written"
+
+    store = Store(Database(postgres_url))
+    try:
+        assert await store.write(write) == "written"
+    finally:
+        await store.close()

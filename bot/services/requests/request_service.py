@@ -1,5 +1,6 @@
 """Reading requests, and applying commands to them."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
@@ -16,6 +17,7 @@ from engine.requests.model import Request
 from engine.requests.routing import moved_away
 from engine.requests.transition import Transition
 from storage import requests, runs, slack_threads
+from storage.db.session import Session
 from storage.db.store import Store
 
 
@@ -56,8 +58,13 @@ class RequestService:
             raise not_found(id)
         return step
 
-    async def apply_message(self, slack_message: SlackMessage) -> list[Transition] | None:
-        """Applies a message once, however often Slack sends it, and each edit once. A repeat gives None."""
+    async def apply_message(
+        self, slack_message: SlackMessage, also: Callable[[Session, list[Transition]], None]
+    ) -> list[Transition] | None:
+        """Applies a message once, however often Slack sends it, and each edit once. A repeat gives None.
+
+        `also` is called in the same transaction, unless it is a repeat.
+        """
 
         def run(work: UnitOfWork) -> list[Transition] | None:
             session = work.session
@@ -94,6 +101,7 @@ class RequestService:
                     ids[0] if ids else "",
                     slack_message.edited_at,
                 )
+            also(session, steps)
             return steps
 
         return await self._transactions.run(run)

@@ -70,25 +70,28 @@ class Messenger:
         self.show(place, notice(mrkdwn, name))
 
     def show(self, place: Place, message: Message) -> None:
-        self.background.spawn(self._tell(place, message))
+        self.background.spawn(self.reach(place, message, by_dm=message))
 
-    async def _tell(self, place: Place, message: Message) -> None:
+    async def reach(self, place: Place, message: Message, by_dm: Message) -> bool:
+        """Whether Slack took it, in that place or else by DM."""
         try:
             if place.response_url:
-                return await self.answer(place.response_url, message, replace=False)
+                await self.answer(place.response_url, message, replace=False)
+                return True
             if place.channel:
                 where = {"channel": place.channel, "user": place.user, "thread_ts": place.thread_ts}
                 await self._slack_api.call("chat.postEphemeral", **where, **_fields(message))
-                return None
+                return True
         except SlackError as failure:
             log.info("could not answer %s in place (%s); sending a DM", place.user, failure)
         try:
             channel = await self.channel_of(place.user)
             await self._slack_api.rate_limiter.turn("chat.postMessage", place.user)
-            await self.post(channel, None, message)
+            await self.post(channel, None, by_dm)
         except SlackError as failure:
             log.warning("could not tell %s anything (%s)", place.user, failure)
-        return None
+            return False
+        return True
 
 
 def private(message: Message) -> Json:

@@ -158,7 +158,7 @@ class Clicks:
         if step.refusal and step.refusal.code == Code.UNSEEN_QUESTION:
             # It was asked just now, or was found in the thread after an outage.
             self._open(state, trigger_id, self._form(request, state))
-        elif self._held.hold(state, command, step):
+        elif await self._held.hold(state, command, step):
             self._later(self._lists.redraw(state.place, seen.origin, Note(HELD)))
         elif step.refusal:
             self._tell_refusal(state, step.request, step.refusal)

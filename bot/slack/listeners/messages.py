@@ -5,28 +5,30 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from blocks import acknowledgements
 from blocks.kit.escaping import escape
 from blocks.questions import choice_prompt
-from blocks.viewmodel.card_links import card_url
 from bot.services.card_service import CardService
 from bot.services.requests.replies_under_way import RepliesUnderWay
 from bot.services.requests.request_service import RequestService
 from bot.services.shared.people import People
 from bot.services.shared.slack_message import SlackMessage
-from bot.services.task_service import TaskService
-from bot.slack.client.messenger import Messenger, Place
+from bot.services.task_service import Applied, TaskService
+from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, Json, SlackError
+from bot.slack.delivery.reply_notices import ReplyNotices
 from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.listeners.message_parsing import deleted_ts, said_in_event
 from engine.requests.commands import CardLost, Reread
-from engine.requests.model import Card
+from engine.requests.transition import Transition
 from storage import runs, slack_threads
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.outbox import jobs
 
+T = TypeVar("T")
 _LOOSE_DM = (
     "That did not reach any task. Use a card's buttons, or reply in its thread. `/hitl pending` lists them."
 )
@@ -54,6 +56,7 @@ class Replies:
         messenger: Messenger,
         identity: Identity,
         run_summaries: RunSummaries,
+        notices: ReplyNotices,
     ) -> None:
         self._store = store
         self._people = people
@@ -63,6 +66,7 @@ class Replies:
         self._messenger = messenger
         self._identity = identity
         self._run_summaries = run_summaries
+        self._notices = notices
         self.under_way = RepliesUnderWay()
         # Asks Slack which cards a reply's thread holds, and records them.
         self.recognise: Callable[[SlackMessage], Awaitable[None]]
@@ -90,7 +94,7 @@ class Replies:
         if about:
             for id in await self.apply_message(said):
                 await self._card_service.apply(id, Reread())
-                self._tell(said, _WAITS, late=False)
+                self._notices.send(said, _WAITS, late=False)
         elif in_a_dm and not said.edited_at:
             # A reply under a message that is not a card is treated like a DM outside any thread.
             await self.apply_message(replace(said, thread_ts=None))
@@ -101,46 +105,44 @@ class Replies:
         Returns the requests or tasks for which it must be read again, once its author's rights are known.
         """
         if said.thread_ts is None:
-            if await self._request_service.apply_message(said) is not None:
-                self._tell(said, _LOOSE_DM, late)
+            await self._apply_to_requests(said, late, lambda _: [_LOOSE_DM])
             return []
         if await self._run_summaries.is_at(said.channel, said.thread_ts):
-            is_new = await self._request_service.apply_message(said) is not None
-            if is_new and said.text.strip() and not said.text.lstrip().startswith("//"):
-                self._tell(said, _IN_A_RUN, late)
+            has_words = said.text.strip() and not said.text.lstrip().startswith("//")
+            await self._apply_to_requests(said, late, lambda _: [_IN_A_RUN] if has_words else [])
             return []
         await self._people.check([said.user])
         if task := await self._task_of(said):
-            heard = await self._task_service.apply_message(task, said)
-            if heard and heard.refusal:
-                self._tell(said, f"That did not reach the task: {escape(heard.refusal.message)}.", late)
-            elif heard:
-                self._tell(said, heard.hint, late)
+            apply = partial(self._task_service.apply_message, task)
+            heard = await self._apply_and_tell(apply, said, late, _notices_from_a_task)
             return [task] if heard and heard.deferred else []
-        steps = await self._request_service.apply_message(said) or []
+        steps = await self._apply_to_requests(said, late, _notices_from_requests)
         for step in steps:
-            self._tell(said, acknowledgements.about_a_reply(step), late)
             if step.question and step.question.to == "undecided":
-                place, link = self._place_for(said, late)
+                place, link = self._notices.place_for(said, late)
                 self._messenger.show(place, choice_prompt(step.request, step.question, link))
         return [step.request.id for step in steps if step.deferred]
 
-    def _tell(self, said: SlackMessage, words: str | None, late: bool) -> None:
-        if words:
-            place, link = self._place_for(said, late)
-            self._messenger.tell(place, f"{link}: {words}" if link else words)
+    async def _apply_to_requests(
+        self, said: SlackMessage, late: bool, notices_of: Callable[[list[Transition]], list[str]]
+    ) -> list[Transition]:
+        return await self._apply_and_tell(self._request_service.apply_message, said, late, notices_of) or []
 
-    def _place_for(self, said: SlackMessage, late: bool) -> tuple[Place, str]:
-        """Slack shows a notice in a thread only to somebody who is there, and only if it has replies.
+    async def _apply_and_tell(
+        self,
+        apply: Callable[[SlackMessage, Callable[[Session, T], None]], Awaitable[T | None]],
+        said: SlackMessage,
+        late: bool,
+        notices_of: Callable[[T], list[str]],
+    ) -> T | None:
+        def store_notices(session: Session, result: T) -> None:
+            for words in notices_of(result):
+                self._notices.store(session, said, words)
 
-        So a message that was missed or has been deleted is answered by DM, with a link to where it was.
-        """
-        if not (late or said.is_deleted):
-            return Place(said.user, said.channel, said.thread_ts), ""
-        ts = said.thread_ts if said.is_deleted and said.thread_ts else said.ts
-        url = card_url(Card(said.channel, said.channel, ts, said.thread_ts or ts), self._identity.url)
-        what = "the reply that you deleted" if said.is_deleted else "your earlier message"
-        return Place(said.user), f"About <{escape(url)}|{what}>"
+        result = await apply(said, store_notices)
+        for words in notices_of(result) if result is not None else ():
+            self._notices.send(said, words, late)
+        return result
 
     async def _task_of(self, said: SlackMessage) -> str | None:
         find = partial(slack_threads.task_at, channel=said.channel, ts=said.thread_ts)
@@ -182,3 +184,13 @@ class Replies:
             if id := await self._store.read(partial(find, channel=channel, ts=ts)):
                 lost = CardLost(channel, ts, "message_not_found", deleted=True)
                 await self._card_service.apply(id, lost)
+
+
+def _notices_from_requests(steps: list[Transition]) -> list[str]:
+    return list(filter(None, map(acknowledgements.about_a_reply, steps)))
+
+
+def _notices_from_a_task(heard: Applied) -> list[str]:
+    if heard.refusal:
+        return [f"That did not reach the task: {escape(heard.refusal.message)}."]
+    return [heard.hint] if heard.hint else []

@@ -94,7 +94,7 @@ class Submissions:
         if step.refusal is None:
             self._later(self._lists.confirm(state, step))
             return {}
-        if self._held.hold(state, command, step):
+        if await self._held.hold(state, command, step):
             return _instead(modals.notice_modal(HELD))
         if step.refusal.code == Code.UNSEEN_QUESTION:
             return _instead(with_questions(modal, step.request, just_asked=True))
@@ -195,7 +195,7 @@ class Submissions:
         except Exception:
             log.exception("an answer by %s to %s failed", actor.id, seen.request_id)
             return acknowledgements.NOT_RECORDED
-        if self._held.hold(ModalState("decide", place, seen, option.id), command, step):
+        if await self._held.hold(ModalState("decide", place, seen, option.id), command, step):
             return HELD
         return acknowledgements.refused(step.request, step.refusal) if step.refusal else None
 

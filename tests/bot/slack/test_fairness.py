@@ -66,7 +66,7 @@ async def test_an_approval_just_after_a_gap_does_not_count_while_slack_will_not_
     assert "not recorded" in world.told(ANA).lower()
 
 
-async def click_while_threads_cannot_be_read(world, monkeypatch, said_in_the_gap=None):
+async def click_while_threads_cannot_be_read(world, monkeypatch, said_in_the_gap=None, killed=False):
     await world.start()
     id, card = await world.ask()
     await world.stop()
@@ -86,6 +86,8 @@ async def click_while_threads_cannot_be_read(world, monkeypatch, said_in_the_gap
     assert (await world.slack.click(ANA, card, "Approve")).ok
     await world.slack.until(lambda: "will count as soon as" in world.told(ANA))
     assert await world.status(id) == "pending"
+    if killed:
+        await world.server.slack.messenger.background.stop()
     gate.set()
     await world.settle()
     return id
@@ -94,7 +96,15 @@ async def click_while_threads_cannot_be_read(world, monkeypatch, said_in_the_gap
 async def test_an_approval_counts_once_its_thread_has_been_read_without_a_second_click(world, monkeypatch):
     id = await click_while_threads_cannot_be_read(world, monkeypatch)
     assert await world.status(id) == "approved"
-    assert "try again" not in world.told(ANA)
+    await world.advance(300)
+    assert "try again" not in world.told(ANA) and not world.slack.dms(ANA)
+
+
+async def test_whoever_was_promised_that_an_approval_would_count_is_told_if_it_is_lost(world, monkeypatch):
+    id = await click_while_threads_cannot_be_read(world, monkeypatch, killed=True)
+    await world.advance(300)
+    assert await world.status(id) == "pending"
+    assert "may not have counted" in world.slack.dms(ANA)[-1].text
 
 
 async def test_a_reply_from_the_gap_comes_before_the_approval_that_waited(world, monkeypatch):

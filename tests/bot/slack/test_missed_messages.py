@@ -197,3 +197,38 @@ async def test_after_an_outage_open_requests_are_read_before_tasks_that_have_end
     _, card = await world.ask()
     await world.restart(down_for=60)
     assert [call.args["ts"] for call in world.calls("conversations.replies")] == [card.ts, ended.ts]
+
+
+async def test_a_notice_that_could_not_be_sent_comes_by_dm_after_a_restart(world):
+    await world.start()
+    _, card = await world.ask()
+    await world.click(ANA, card, "Approve")
+    for method in ("chat.postEphemeral", "chat.postMessage"):
+        world.slack.fail(method, status=500)
+    said = await world.reply(BEN, card, "Wait, not on a Friday")
+    assert (world.told(BEN), world.slack.dms(BEN)) == ("", [])
+
+    await world.restart(down_for=15)
+    (dm,) = world.slack.dms(BEN)
+    assert "did not count" in dm.text and said.ts.replace(".", "") in dm.text
+
+
+async def test_a_notice_that_was_shown_in_the_thread_does_not_come_again(world):
+    await world.start()
+    _, card = await world.ask()
+    await world.reply(ANA, card, "lgtm")
+    await world.advance(60)
+    assert ("Replies never approve" in world.told(ANA), world.slack.dms(ANA)) == (True, [])
+
+
+async def test_a_reply_that_a_dead_socket_took_is_read_from_its_thread(world):
+    await world.start()
+    id, card = await world.ask()
+    world.slack.add_dead_socket()
+    world.slack.dead_sockets_take, world.slack.retry_delays = {"events_api"}, ()
+    assert not (await world.reply(ANA, card, "Only 10% at first")).ack.ok
+    await world.slack.refresh_sockets()
+    await world.slack.until(lambda: "another socket" in (world.server.outage_monitor.problem() or ""), 10)
+    await world.server.lost_replies.check()
+    await world.look_at_the_clock()
+    assert (await world.client.get(id)).comment == "Only 10% at first"
