@@ -13,21 +13,24 @@ import click
 
 from bot.runtime.process import run_until_signalled
 from chaos import coverage
-from chaos.checker import Promise, Violation, check
+from chaos.checks import Promise, Violation, check
 from chaos.history import AS_JSON, History
 from chaos.injected_bugs import BUGS
-from chaos.run import Plan, run
+from chaos.plan import Plan
+from chaos.run import run
 
 _DATABASES = ("sqlite", "postgresql")
-_FULL, _SHORT = (5000, 50), (300, 3)
+_FULL, _SHORT = (1500, 15), (300, 3)
 _MAX_SHOWN = 5
+# Such a run spends most of its time waiting for timers.
+_BUGS_AT_ONCE = 3
 
 
 @click.command()
 @click.option("--database", "databases", type=click.Choice(_DATABASES), multiple=True, help="[default: both]")
-@click.option("--short", is_flag=True, help="300 requests and 3 kills, on both databases at once.")
-@click.option("--requests", type=click.IntRange(1), help="[default: 5000]")
-@click.option("--kills", type=click.IntRange(0), help="[default: 50]")
+@click.option("--short", is_flag=True, help="300 cases and 3 kills, on both databases at once.")
+@click.option("--requests", type=click.IntRange(1), help="[default: 1500]")
+@click.option("--kills", type=click.IntRange(0), help="[default: 15]")
 @click.option("--seed", default=1, show_default=True)
 @click.option(
     "--inject-bug",
@@ -50,7 +53,7 @@ def main(
     size = _SHORT if short else _FULL
     if bugs:
         plans = [
-            Plan(database, requests or 150, kills or 0, seed, bug, patience=20)
+            _plan_for(bug, database, requests, kills or 0, seed)
             for database in databases or _DATABASES[:1]
             for bug in (BUGS if "all" in bugs else bugs)
         ]
@@ -66,15 +69,33 @@ def main(
     )
 
     async def run_all() -> None:
-        if short and not bugs:
-            passed.extend(await asyncio.gather(*(_run_and_check(plan, keep) for plan in plans)))
-        else:
-            for plan in plans:
+        slots = asyncio.Semaphore(_BUGS_AT_ONCE if bugs else len(plans) if short else 1)
+
+        async def run_one(plan: Plan) -> None:
+            async with slots:
                 passed.append(await _run_and_check(plan, keep))
+
+        await asyncio.gather(*map(run_one, plans))
 
     run_until_signalled(run_all())
     # A run that a signal interrupted has no result, and counts as a failure.
     sys.exit(0 if len(passed) == len(plans) and all(passed) else 1)
+
+
+def _plan_for(name: str, database: str, cases: int | None, kills: int, seed: int) -> Plan:
+    bug = BUGS[name]
+    return Plan(
+        database,
+        cases or bug.cases,
+        kills,
+        seed,
+        name,
+        patience=20,
+        settling=3,
+        policies=bug.policies,
+        calm_seconds=bug.seconds,
+        dead_socket=bug.dead_socket,
+    )
 
 
 async def _run_and_check(plan: Plan, keep: bool) -> bool:
@@ -88,7 +109,8 @@ async def _run_and_check(plan: Plan, keep: bool) -> bool:
     heading = f"{plan.database}, seed {plan.seed}"
     if plan.bug:
         heading += f", with the bug {plan.bug}"
-    click.echo(f"{heading}: {len(history.cases):,} requests in {time.monotonic() - started:.0f} s")
+    cases = len(history.cases) + len(history.trees)
+    click.echo(f"{heading}: {cases:,} cases in {time.monotonic() - started:.0f} s")
     passed = (
         _was_found(plan.bug, violations) if plan.bug else _report(plan, history, fault_counts, violations)
     )
@@ -105,6 +127,7 @@ def _report(plan: Plan, history: History, fault_counts: Counter[str], violations
         "faults": Counter({name: count for name, count in fault_counts.items() if count}),
         "answers": coverage.answers(history),
         "outcomes": coverage.outcomes(history),
+        "features": coverage.features(history),
         "requests with": coverage.races(history),
     }
     for title, counted in counts.items():

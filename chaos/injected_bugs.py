@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
-from chaos.checker import Promise
+from chaos.checks import Promise
 from engine.requests.model import Places, Stage
 from hitl.shared.constants import Status
 
@@ -22,6 +22,11 @@ class InjectedBug:
     target: str
     # Called instead of the target. It gets the original function, and then the call's arguments.
     replacement: Callable[..., Any]
+    # The run that shows it: its policies, its number of cases, and the time over which they start.
+    policies: tuple[str, ...] = ("escalating", "pair", "strict", "lenient")
+    cases: int = 60
+    seconds: float = 4
+    dead_socket: bool = False
 
     def inject(self) -> None:
         original, replacement = resolve_name(self.target), self.replacement
@@ -63,6 +68,43 @@ async def _leave_closed_cards(original: Original, cards: Any, job: Any, delivery
 
 async def _find_nothing(*_: Any) -> None:
     return None
+
+
+def _without_the_limit(original: Original, match: Any, totals: Any) -> Any:
+    return original(match, {})
+
+
+def _as_if_approved_args(original: Original, request: Any, command: Any) -> None:
+    original(request, replace(command, args=command.approved.args))
+
+
+def _merge_the_stages(*_: Any) -> Any:
+    return (Stage("stage1", (Places((), 3),)),)
+
+
+def _ignore_cost_cards(original: Original, task: Any) -> Any:
+    return original(task) if task.pause else None
+
+
+def _ignore_pauses(original: Original, task: Any) -> Any:
+    return original(replace(task, pause=None))
+
+
+def _drop_feedback(original: Original, step: Any, instruction: Any) -> None:
+    if instruction.action != "feedback":
+        original(step, instruction)
+
+
+def _drop_some_webhooks(original: Original, step: Any, *rest: Any) -> Any:
+    return [] if _sometimes(step.request.id) else original(step, *rest)
+
+
+def _keep_the_old_config(original: Original, provider: Any, config: Any) -> None:
+    original(provider, provider.current)
+
+
+def _for_any_tool(_original: Original, _coverage: Any, action: Any) -> Any:
+    return action.parts
 
 
 def _do_nothing(*_: Any, **__: Any) -> None:
@@ -112,5 +154,121 @@ BUGS = {
     ),
     "unaudited-ending": InjectedBug(
         Promise.CHAIN, "", "engine.requests.transition.Transition.record_answer", _do_nothing
+    ),
+    "refused-repeat": InjectedBug(
+        Promise.KEPT,
+        "double click",
+        "engine.requests.answers.decisions._is_a_repeat",
+        _do_nothing,
+        ("strict",),
+        150,
+    ),
+    "no-stages": InjectedBug(
+        Promise.RIGHTFUL, "stages", "engine.requests.approvals.stages_of", _merge_the_stages, ("staged",), 30
+    ),
+    "old-approvers": InjectedBug(
+        Promise.RIGHTFUL,
+        "had no right",
+        "bot.config.provider.ConfigProvider.replace",
+        _keep_the_old_config,
+        ("shifts",),
+        seconds=14,
+    ),
+    "old-rule": InjectedBug(
+        Promise.RIGHTFUL,
+        "no such rule",
+        "bot.config.provider.ConfigProvider.replace",
+        _keep_the_old_config,
+        ("ruled",),
+        seconds=14,
+    ),
+    "leaver": InjectedBug(
+        Promise.RIGHTFUL,
+        "U0LEAVER",
+        "bot.slack.directory.events.DirectoryEvents.on_news",
+        _do_nothing,
+        ("oncall",),
+        seconds=20,
+    ),
+    "lasting-stand-in": InjectedBug(
+        Promise.RIGHTFUL,
+        "U0STANDIN",
+        "bot.services.absence.absence_service.AbsenceService.come_back",
+        _find_nothing,
+        ("covered",),
+        seconds=8,
+    ),
+    "wide-grant": InjectedBug(
+        Promise.RIGHTFUL,
+        "another tool",
+        "engine.grants.coverage.allowed_parts",
+        _for_any_tool,
+        ("granted",),
+        seconds=8,
+    ),
+    "revoked-grant": InjectedBug(
+        Promise.RIGHTFUL, "revoked", "engine.grants.giving._end", _do_nothing, ("granted",), seconds=12
+    ),
+    "dead-socket": InjectedBug(
+        Promise.RIGHTFUL,
+        "dead socket",
+        "bot.slack.client.socket_count.SocketCount._finds_extra",
+        _find_nothing,
+        ("lenient",),
+        dead_socket=True,
+    ),
+    "archived-channel": InjectedBug(
+        Promise.RIGHTFUL,
+        "archived",
+        "bot.slack.delivery.last_call.LastCall.missing_proof",
+        _find_nothing,
+        ("archived",),
+        seconds=3,
+    ),
+    "other-args": InjectedBug(
+        Promise.CLAIMED_ONCE,
+        "other args",
+        "engine.requests.redemption._compare",
+        _as_if_approved_args,
+        ("ruled",),
+    ),
+    "redeemed-silence": InjectedBug(
+        Promise.CLAIMED_ONCE,
+        "only silence",
+        "engine.requests.redemption._check_source",
+        _do_nothing,
+        ("lenient",),
+        150,
+    ),
+    "no-limit": InjectedBug(
+        Promise.LIMITS,
+        "refunds",
+        "engine.rules.matching.Match.is_past_its_limit",
+        _without_the_limit,
+        ("ruled",),
+        30,
+    ),
+    "no-budget": InjectedBug(
+        Promise.LIMITS,
+        "budget",
+        "engine.tasks.ancestors.pause_imposed_by",
+        _ignore_cost_cards,
+        ("agents",),
+        6,
+    ),
+    "no-pause": InjectedBug(
+        Promise.LIMITS, "paused", "engine.tasks.ancestors.pause_imposed_by", _ignore_pauses, ("agents",), 10
+    ),
+    "lost-cost": InjectedBug(
+        Promise.LIMITS, "was counted", "engine.tasks.reports._add_work", _do_nothing, ("agents",), 3
+    ),
+    "lost-reply": InjectedBug(
+        Promise.MESSAGES, "", "blocks.acknowledgements.about_a_reply", _do_nothing, ("strict",)
+    ),
+    "lost-feedback": InjectedBug(
+        Promise.MESSAGES, "", "engine.tasks.instructions.send", _drop_feedback, ("agents",), 6
+    ),
+    "lost-webhook": InjectedBug(
+        Promise.WEBHOOKS, "nothing", "engine.notifications.of_request", _drop_some_webhooks, ("ruled",), 30
     ),
 }

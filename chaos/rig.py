@@ -17,6 +17,7 @@ import psycopg
 from bot.runtime.background import Background
 from bot.sandbox import Sandbox
 from chaos import workspace
+from chaos.observers.webhooks import WebhookReceiver
 from devserver import ROOT
 from devserver.environment import server_environment
 from devserver.ports import free_port
@@ -25,7 +26,7 @@ from devserver.process import spawn_hitl
 from storage import tokens
 from storage.db.database import Database
 
-CALLER = "caller"
+CALLER, SERVICE = "caller", "service"
 _START_SECONDS = 120
 
 
@@ -36,15 +37,18 @@ class Server:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self._log = folder / f"server{number}.log"
-        self._environment = environment | {"HITL_PORT": str(port)}
+        self._port = port
+        # It is read at each start, so that a run can change it.
+        self._environment = environment
         self._fault_counts = fault_counts
         self._process: asyncio.subprocess.Process | None = None
 
     async def keep_running(self) -> None:
         """Starts the server again whenever it exits, as systemd would."""
         while True:
+            environment = self._environment | {"HITL_PORT": str(self._port)}
             self._process = process = await spawn_hitl(
-                "serve", cwd=self._log.parent, env=self._environment, module="chaos.server", log=self._log
+                "serve", cwd=self._log.parent, env=environment, module="chaos.server", log=self._log
             )
             try:
                 code = await process.wait()
@@ -107,22 +111,34 @@ async def _start_time(postgres: Postgres) -> object:
 @dataclass(frozen=True)
 class Rig:
     slack: Sandbox
+    webhooks: WebhookReceiver
     servers: list[Server]
     postgres: Postgres | None
-    # API tokens by person's id, and one under the key CALLER.
+    # API tokens by person's id, and under the keys CALLER and SERVICE.
     tokens: dict[str, str]
     environment: dict[str, str]
     # How often each kind of fault was seen to happen.
     fault_counts: Counter[str]
 
-    async def until_ready(self) -> None:
-        await asyncio.gather(*(server.wait_for_ok("/readyz") for server in self.servers))
+    async def wait_for_ok(self, path: str) -> None:
+        await asyncio.gather(*(server.wait_for_ok(path) for server in self.servers))
 
-    async def verify_audit_log(self) -> tuple[int, str]:
-        """The exit code and the output of `hitl audit verify`."""
-        process = await spawn_hitl("audit", "verify", cwd=ROOT, env=self.environment)
-        output, errors = await process.communicate()
+    async def hitl(self, *args: str) -> tuple[int, str]:
+        """The exit code and the output of an operator's command."""
+        process = await spawn_hitl(*args, cwd=ROOT, env=self.environment)
+        try:
+            output, errors = await process.communicate()
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
         return await process.wait(), (output + errors).decode().strip()
+
+    def write_config(self, version: str) -> None:
+        """It is replaced in one step, since a server may be starting."""
+        path = Path(self.environment["HITL_CONFIG"])
+        draft = path.with_suffix(".new")
+        draft.write_text(json.dumps(workspace.config(version, self.webhooks.url)))
+        draft.replace(path)
 
 
 @asynccontextmanager
@@ -138,21 +154,26 @@ async def start_rig(folder: Path, on_postgres: bool, bug: str | None) -> AsyncIt
             now = time.time()
             api_tokens = {id: tokens.create(session, id, now, person=id) for id in workspace.EVERYBODY}
             api_tokens[CALLER] = tokens.create(session, CALLER, now, policies=tuple(workspace.POLICIES))
-        (folder / "hitl.yaml").write_text(json.dumps(workspace.config()))
+            api_tokens[SERVICE] = tokens.create(session, SERVICE, now, redeems=tuple(workspace.POLICIES))
+        webhooks = WebhookReceiver()
+        await webhooks.start()
+        stack.push_async_callback(webhooks.stop)
         slack = workspace.workspace()
         await slack.start()
         stack.push_async_callback(slack.stop)
         environment = server_environment(
             slack, database_url, HITL_CONFIG=str(folder / "hitl.yaml"), CHAOS_BUG=bug or ""
         )
+        environment[workspace.WEBHOOK_SECRET_NAME] = webhooks.secret
         fault_counts: Counter[str] = Counter()
         servers = [
             Server(folder, number, environment, fault_counts) for number in range(2 if postgres else 1)
         ]
+        rig = Rig(slack, webhooks, servers, postgres, api_tokens, environment, fault_counts)
+        rig.write_config(workspace.VERSIONS[0])
         running = Background()
         stack.push_async_callback(running.stop)
         for server in servers:
             running.spawn(server.keep_running())
-        rig = Rig(slack, servers, postgres, api_tokens, environment, fault_counts)
-        await rig.until_ready()
+        await rig.wait_for_ok("/readyz")
         yield rig

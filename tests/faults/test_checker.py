@@ -8,18 +8,21 @@ from pkgutil import resolve_name
 import pytest
 
 from chaos import coverage
-from chaos.checker import Promise, check
-from chaos.history import AS_JSON, Act, Wait
+from chaos.checks import Promise, check
+from chaos.history import AS_JSON, Act, Change, Iteration, Notice, Raise, Redemption, Tree, Wait
 from chaos.injected_bugs import BUGS
-from chaos.run import Plan
-from chaos.workspace import APPROVERS, LEAD, OUTSIDERS
+from chaos.plan import Plan
+from chaos.workspace import APPROVERS, LEAD, LEAVERS, OUTSIDERS
 
 CLICKED, QUORUM, SILENCE, REJECTED, EXPIRED = range(5)
 
 
 @pytest.fixture
 def history():
-    return AS_JSON.validate_json(Path(__file__).with_name("history.json").read_bytes())
+    recorded = AS_JSON.validate_json(Path(__file__).with_name("history.json").read_bytes())
+    for case in recorded.cases:
+        case.webhooks = [case.stored.status]
+    return recorded
 
 
 def store(case, **changes):
@@ -77,15 +80,25 @@ CORRUPTIONS = {
         (SILENCE, "had their time", lambda case: store(case, ended_at=case.asked_at + 1)),
         (SILENCE, "doubt by click", lambda case: answer(case, "click", "doubt")),
         (SILENCE, "doubt by reply", reply_unheard),
+        (SILENCE, "no such rule", lambda case: store(case, source="rule:reads")),
+        (SILENCE, "nobody with the right had given", lambda case: store(case, source="grant:grt_x")),
+        (CLICKED, "a rule denies it", lambda case: setattr(case, "tool", "payout")),
+        (QUORUM, "do not fill its stages", lambda case: setattr(case, "policy", "staged")),
     ],
     Promise.CLAIMED_ONCE: [
         (CLICKED, "3 times", lambda case: tell_everybody(case, True)),
+        (CLICKED, "2 times", lambda case: case.redemptions.append(Redemption(False, True))),
+        (CLICKED, "other args", lambda case: case.redemptions.append(Redemption(True, True))),
         (CLICKED, "2 times", lambda case: case.events.append("claimed")),
     ],
     Promise.WAITERS: [
         (REJECTED, "never returned", lambda case: case.waits.append(Wait())),
         (REJECTED, "stored outcome", lambda case: case.waits.append(Wait(replace(case.stored, by=LEAD)))),
         (CLICKED, "no caller could claim", lambda case: tell_everybody(case, False)),
+    ],
+    Promise.WEBHOOKS: [
+        (EXPIRED, "said nothing", lambda case: case.webhooks.clear()),
+        (EXPIRED, "approved", lambda case: case.webhooks.append("approved")),
     ],
     Promise.CARDS: [
         (EXPIRED, "twice", lambda case: case.cards.append(case.cards[0])),
@@ -118,13 +131,46 @@ def test_a_click_may_be_lost_only_if_its_author_was_told_then(history):
     answer(case := history.cases[EXPIRED], "click", "approve")
     act = case.acts[-1]
     for told_at, violations in ((act.sent_at - 1, 1), (act.answered_at + 1, 0), (act.answered_at + 60, 1)):
-        history.told_to_retry = {act.who: [told_at]}
+        history.notices = {act.who: [Notice(told_at, None, "Your answer was not recorded.")]}
+        assert len(check(history)) == violations
+
+
+def test_somebody_who_leaves_a_group_may_approve_only_until_the_change_has_settled(history):
+    case = history.cases[CLICKED]
+    case.policy, at = "oncall", case.stored.ended_at
+    approve_as(case, LEAVERS[0])
+    for settled_at, is_broken in ((at + 1, False), (at - 1, True)):
+        history.changes = [Change("left", LEAVERS[0], at - 10, settled_at)]
+        assert any(each.promise == Promise.RIGHTFUL for each in check(history)) == is_broken
+
+
+def test_only_an_approvers_raise_lets_a_task_pass_its_budget(history):
+    iterations = [Iteration(at, at) for at in range(4)]
+    for who, sent_at, violations in ((APPROVERS[0], 2.5, 0), (APPROVERS[0], 3.5, 1), (OUTSIDERS[0], 2.5, 1)):
+        raises = [Raise(who, sent_at, 10)]
+        history.trees = [Tree(9, 2, 2, iterations=iterations, raises=raises, error=None, stored_cost=4)]
+        assert len(check(history)) == violations
+
+
+def test_a_promise_of_delivery_does_not_excuse_a_reply_that_never_arrived(history):
+    reply = Act(APPROVERS[0], "reply", "modify", 1, "Go slowly", thread="1.0", ts="1.1")
+    history.trees = [Tree(9, 2, 2, replies=[reply], error=None, stored_cost=0)]
+    for words, violations in (("The task will get that.", 1), ("That did not reach the task.", 0)):
+        history.notices = {reply.who: [Notice(2, "1.0", words)]}
         assert len(check(history)) == violations
 
 
 def test_a_run_without_its_faults_and_races_fails(history):
     lacks = list(coverage.gaps(Plan("postgresql", 5, 50, 1), history, Counter(kills=49, crashes=1)))
-    for words in ("49 kills of 50", "stopped by itself", "PostgreSQL restarts", "429", "raced a timer"):
+    for words in (
+        "49 kills of 50",
+        "stopped by itself",
+        "PostgreSQL restarts",
+        "429",
+        "raced a timer",
+        "reloads",
+        "dead socket",
+    ):
         assert words in str(lacks)
     assert "quorum" not in str(lacks)
 

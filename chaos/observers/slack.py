@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bot.sandbox import Message, Sandbox
-from chaos.history import Card, History
+from chaos.history import Card, History, Notice
 
 _NUMBER = re.compile(r"Case (\d+)\?")
+_ADDRESSEE = re.compile(r"<@(\w+)>: ")
 
 
 def title_of(number: int) -> str:
@@ -35,6 +36,7 @@ class SlackObserver:
         self._seen_counts: Counter[str] = Counter()
         # The cards of each case, by its number.
         self.cards: defaultdict[int, list[ObservedCard]] = defaultdict(list)
+        self.task_cards: dict[int, Message] = {}
 
     async def watch(self) -> None:
         while True:
@@ -43,12 +45,12 @@ class SlackObserver:
 
     def record(self, history: History) -> None:
         self._find_new_cards()
-        headings = defaultdict(list)
+        headings, cut_off = defaultdict(list), set()
         for call in self._slack.calls:
             if call.method == "chat.update" and call.error is None:
                 headings[call.args["ts"]].append(heading_of(call.args["text"]))
-            elif call.method == "chat.postEphemeral" and "was not recorded" in call.args["text"]:
-                history.told_to_retry.setdefault(call.args["user"], []).append(call.at)
+            elif call.method == "chat.update" and call.error == "is_inactive":
+                cut_off.add(call.args["ts"])
         for case in history.cases:
             case.cards = [
                 Card(
@@ -58,19 +60,42 @@ class SlackObserver:
                     [heading_of(each.first.text), *headings[each.live.ts], heading_of(each.live.text)],
                     _mrkdwn(each.live),
                     each.live.buttons,
+                    each.live.ts in cut_off,
                 )
                 for each in self.cards[case.number]
             ]
         history.malformed = self._slack.violations
+        history.notices = self._notices()
+
+    def _notices(self) -> dict[str, list[Notice]]:
+        """Ephemeral messages, DMs other than cards, and notes that begin with somebody's name."""
+        slack, found = self._slack, defaultdict(list)
+        for person in slack.users:
+            for message in (*slack.ephemerals(person), *slack.dms(person)):
+                if message.user == slack.bot_user_id and not _card_id(message):
+                    found[person].append(Notice(float(message.ts), message.thread_ts, message.text))
+        for card in self.task_cards.values():
+            for note in slack.timeline.replies(card.ts):
+                if note.user == slack.bot_user_id and (named := _ADDRESSEE.search(note.text)):
+                    found[named[1]].append(Notice(float(note.ts), card.ts, note.visible_text))
+        return found
 
     def _find_new_cards(self) -> None:
         for channel, messages in self._slack.timeline.by_channel.items():
             fresh = list(islice(reversed(messages.values()), len(messages) - self._seen_counts[channel]))
             self._seen_counts[channel] = len(messages)
             for message in reversed(fresh):
-                id, is_card, _ = (message.blocks or [{}])[0].get("block_id", "").partition(":card:")
-                if is_card and (number := _NUMBER.search(message.text)):
+                if not (number := _NUMBER.search(message.text)):
+                    continue
+                if id := _card_id(message):
                     self.cards[int(number[1])].append(ObservedCard(id, message, copy.copy(message)))
+                elif _card_id(message, "task"):
+                    self.task_cards[int(number[1])] = message
+
+
+def _card_id(message: Message, of: str = "card") -> str | None:
+    id, is_card, _ = (message.blocks or [{}])[0].get("block_id", "").partition(f":{of}:")
+    return id if is_card else None
 
 
 def _mrkdwn(card: Message) -> str:

@@ -1,0 +1,1 @@
+"""What the stand-in Slack and a receiver of webhooks saw."""

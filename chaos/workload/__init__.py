@@ -1,0 +1,1 @@
+"""The callers, agents and people of a run."""
