@@ -33,6 +33,8 @@ class Names:
         self._clock = clock
         self._named: LRUCache[str, _CachedName] = LRUCache(20_000)
         self.background = Background()
+        # For each name that has just been asked for, what is set when the wait for it is over.
+        self._waits: dict[str, asyncio.Event] = {}
 
     def of(self, id: str) -> str:
         """Returns the display name, or the id until Slack has supplied a name."""
@@ -48,9 +50,14 @@ class Names:
 
         A slow answer is not awaited, but is cached for the next page.
         """
-        due = list(filter(self._is_due, ids))[: max(0, _MAX_AT_ONCE - len(self.background))]
+        wanted = list(ids)
+        due = list(filter(self._is_due, wanted))[: max(0, _MAX_AT_ONCE - len(self.background))]
+        # Two cards of one request are drawn at the same moment, and the second needs the names too.
+        under_way = {self._waits[id] for id in wanted if id in self._waits}
         await self._wait_for(due)
-        return bool(due)
+        for wait in under_way:
+            await wait.wait()
+        return bool(due or under_way)
 
     async def name_and_email(self, id: str) -> tuple[str | None, str | None]:
         await self._slack_api.rate_limiter.turn(BACKGROUND_LOOKUPS)
@@ -69,10 +76,18 @@ class Names:
         return self._clock() >= self._known(id).asked_at + _FRESH_SECONDS
 
     async def _wait_for(self, ids: list[str]) -> None:
+        if not ids:
+            return
+        over = asyncio.Event()
         for id in ids:
             self._named[id] = self._known(id)._replace(asked_at=self._clock())
-        if ids:
+            self._waits[id] = over
+        try:
             await asyncio.wait([self.background.spawn(self._ask(id)) for id in ids], timeout=_WAIT_SECONDS)
+        finally:
+            over.set()
+            for id in ids:
+                self._waits.pop(id, None)
 
     async def _ask(self, id: str) -> None:
         try:

@@ -1,5 +1,6 @@
 """The world's clock starts at 09:00 on a Friday in Berlin."""
 
+import asyncio
 from datetime import datetime
 
 from tests.support.world import ANA, BEN, CHANNEL, ESCALATE, LEE, START
@@ -157,3 +158,14 @@ async def test_a_tasks_warnings_wait_for_the_opening_even_over_a_restart(world):
     await advance_to(world, MONDAY)
     assert "has spent" in world.slack.dms(LEE)[0].visible_text
     assert {ANA, BEN} in notified(world)
+
+
+async def test_two_quiet_cards_that_are_drawn_at_once_both_get_peoples_names(world):
+    await world.start()
+    names = world.server.directory.names
+
+    async def name_on_a_card():
+        await names.learn([ANA])
+        return names.of(ANA)
+
+    assert await asyncio.gather(name_on_a_card(), name_on_a_card()) == ["Ana", "Ana"]
