@@ -112,20 +112,20 @@ async def _until_idle(server: psutil.Process) -> None:
 
 
 async def starts() -> AsyncIterator[str]:
-    theirs = _import_ms(peers.python_of("awaithumans"), "awaithumans")
+    theirs = _import_ms(peers.python_of("awaithumans"), "import awaithumans")
     yield "| Start | ms | Share of awaithumans' import |\n|---|---|---|"
     for name, took in (
         ("`import awaithumans`", theirs),
-        ("`import hitl`", _import_ms(Path(sys.executable), "hitl")),
+        ("`from hitl import ask`", _import_ms(Path(sys.executable), "from hitl import ask")),
         ("The Claude Code hook, from its start to its request", await start_to_request()),
         ("`hitl ask`, the same", await start_to_request(("-m", "bot", "ask", "Deploy?"))),
     ):
         yield f"| {name} | {took:.0f} | {took / theirs:.2f} |"
 
 
-def _import_ms(python: Path, module: str) -> float:
+def _import_ms(python: Path, statement: str) -> float:
     """The median import time, with bytecode cached. It excludes the interpreter's own start."""
-    code = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
     runs = [subprocess.check_output([python, "-c", code], env={"DO_NOT_TRACK": "1"}) for _ in range(15)]
     return statistics.median(map(float, runs)) * 1000
 

@@ -132,7 +132,9 @@ async def test_a_mistake_in_the_call_raises(world, fields, words):
 
 
 def test_importing_the_sdk_loads_no_library_and_nothing_of_the_server():
-    code = "import sys; before = set(sys.modules); import hitl; print(*set(sys.modules) - before)"
+    code = (
+        "import sys; before = set(sys.modules); from hitl import ask, gate; print(*set(sys.modules) - before)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
