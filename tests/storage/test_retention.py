@@ -89,6 +89,8 @@ async def test_every_word_goes_and_who_decided_stays(world, monkeypatch):
     assert tables_with(world) == everywhere
     await retain(world, 2)
     assert tables_with(world) == set()
+    # SQLite's log is not truncated while somebody reads it, and the next round tries again.
+    await retain(world, 0)
     assert [file.name for file in world.folder.glob("hitl.db*") if WORD.encode() in file.read_bytes()] == []
 
     export = exported(world)

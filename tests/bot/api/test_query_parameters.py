@@ -8,7 +8,8 @@ async def test_every_call_refuses_an_unknown_parameter_by_name(world):
     calls = [(method, path) for path in paths if path.startswith("/v1/") for method in paths[path]]
     assert len(calls) > 20
     for method, path in calls:
-        status, answer = await world.http(method, path.replace("{id}", id) + "?key=x")
+        address = path.replace("{id}", id).replace("{number}", "1")
+        status, answer = await world.http(method, address + "?key=x")
         assert (status, "unknown query parameter 'key'" in answer["error"]["message"]) == (422, True), path
     assert await world.status(id) == "pending"
 

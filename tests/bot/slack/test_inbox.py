@@ -143,9 +143,13 @@ async def test_a_burst_gets_one_summary_from_which_all_can_be_decided_and_holds_
     def summaries():
         return [each for each in world.slack.messages(CHANNEL) if each.buttons == ["Review"]]
 
+    def waiting(summary):
+        return int(re.search(r"(\d+) requests are waiting", summary.visible_text)[1])
+
     (summary,) = await world.slack.until(summaries, 20)
     assert len(world.cards()) < 10
-    assert 290 <= int(re.search(r"(\d+) requests are waiting", summary.visible_text)[1]) <= 300
+    # On a slow machine it is posted before the burst has ended, and is then brought up to date.
+    await world.slack.until(lambda: 290 <= waiting(summaries()[0]) <= 300, 20)
     assert (summary.pings, len(world.slack.messages("C0OPS"))) == ({ANA, BEN}, 1)
 
     async def opened(user, surface, label, words):

@@ -192,8 +192,7 @@ async def test_a_click_does_not_overtake_an_objection_that_has_yet_to_be_read(wo
     world.slack.fail("conversations.replies", "service_unavailable", times=2)
     await world.restart(down_for=60)
     await world.click(BEN, card, "Approve")
-    assert "try again" in world.told(BEN)
-    await world.click(BEN, card, "Approve")
+    await world.slack.until(lambda: "your answer did not count" in world.told(BEN))
     assert await world.status(id) == "changes_requested"
 
 
