@@ -9,7 +9,8 @@ async def test_every_call_refuses_an_unknown_parameter_by_name(world):
     assert len(calls) > 20
     for method, path in calls:
         address = path.replace("{id}", id).replace("{number}", "1")
-        status, answer = await world.http(method, address + "?key=x")
+        token = world.make_token("payments", redeems=("default",)) if path.endswith("/redeem") else None
+        status, answer = await world.http(method, address + "?key=x", token)
         assert (status, "unknown query parameter 'key'" in answer["error"]["message"]) == (422, True), path
     assert await world.status(id) == "pending"
 
