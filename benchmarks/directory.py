@@ -94,7 +94,9 @@ async def _approve_by_click(company: _Company, caller: hitl.AsyncClient, policy:
 async def _start(company: _Company, caller: hitl.AsyncClient, began: float, nth: int) -> str:
     clicks = (_approve_by_click(company, caller, name, team[nth]) for name, team in company.approvers.items())
     refused = sum(await asyncio.gather(*clicks))
-    return f"{time.monotonic() - began:.1f} s, {refused} refused"
+    now = time.time()
+    first_call = next(call.at for call in company.slack.calls if call.at >= began)
+    return f"{now - began:.1f} s ({now - first_call:.1f}), {refused} refused"
 
 
 async def _until_refused(
@@ -116,7 +118,8 @@ async def _until_refused(
     return f"{time.monotonic() - began:.1f} s"
 
 
-async def _row(shape: str) -> list[str]:
+async def _row(shape: str, delay: float) -> list[str]:
+    await asyncio.sleep(delay)
     async with _company(shape) as company, company.client() as caller:
         slack, team = company.slack, company.approvers["team0"]
 
@@ -130,12 +133,12 @@ async def _row(shape: str) -> list[str]:
             else:
                 slack.groups["S0TEAM0"].members.remove(person)
 
-        began = time.monotonic()
+        began = time.time()
         async with _serving(company):
             cells = [await _start(company, caller, began, 0)]
         # Slack counts the calls of the last minute, and a new process does not know of them.
         await asyncio.sleep(60)
-        began = time.monotonic()
+        began = time.time()
         async with _serving(company) as server:
             cells.append(await _start(company, caller, began, 1))
             for person, with_event in ((team[2], True), (team[3], False)):
@@ -149,5 +152,7 @@ async def table() -> AsyncIterator[str]:
     yield "| Approvers | First start | Restart | Right lost, with an event | Without | Memory |"
     yield "|---|---|---|---|---|---|"
     shapes = {"large": "One group of 20,000", "groups": "30 groups of 35", "emails": "35 emails each"}
-    for shape, name in shapes.items():
-        yield f"| {name} | {' | '.join(await _row(shape))} |"
+    # Most of a row's time is spent waiting, so the rows overlap, with their starts apart.
+    rows = await asyncio.gather(*(_row(shape, number * 20) for number, shape in enumerate(shapes)))
+    for name, cells in zip(shapes.values(), rows, strict=True):
+        yield f"| {name} | {' | '.join(cells)} |"
