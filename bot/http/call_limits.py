@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from itertools import chain
 from typing import cast
 
 from aiohttp import web
@@ -119,7 +120,7 @@ def _end_call(request: LimitedRequest, response: web.StreamResponse | None, conn
     if request.release_budget:
         request.release_budget()
     connection.skips_body = not request.content.is_eof()
-    header_bytes = sum(len(name) + len(value) for name, value in request.raw_headers)
+    header_bytes = sum(map(len, chain.from_iterable(request.raw_headers)))
     answer_bytes = (response.content_length or 0) if response is not None else 0
     # Everything is in memory twice: as raw bytes, and as Python objects.
     held = 2 * (header_bytes + len(request._body or b"") + answer_bytes)

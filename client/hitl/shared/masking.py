@@ -124,7 +124,9 @@ class Masker:
                 masked.append([self.text(item[0]), self.value(item[1], f"-{item[0]}")])
             else:
                 masked.append(self.value(item))
-            flag, previous = flag or _password_flag_of(word), word
+            if word and not flag:
+                flag = _password_flag_of(word)
+            previous = word
         return masked
 
     def _mask_whole(self, value: Any, secrecy: Secrecy) -> str:
