@@ -23,6 +23,8 @@ MAX_MASKED_AT_ONCE = 20_000
 _CACHED_CHARACTERS = 16_000_000
 # Parsed and masked, a larger content can take tens of megabytes, so only one is masked at a time.
 _MAX_CONCURRENT_CHARACTERS = 250_000
+# Parsing Markdown holds the GIL, so several threads of it would starve the event loop.
+_MAX_CONCURRENT_MARKDOWN = 5000
 
 
 class ViewCache:
@@ -82,7 +84,10 @@ class ViewCache:
         self, request: Request, reveal: Secrecy | None, feedback: list[str]
     ) -> MaskedContent:
         content = await self._request_service.content_of(request)
-        if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS:
+        is_long_markdown = (
+            content.details_format == "markdown" and len(content.details) > _MAX_CONCURRENT_MARKDOWN
+        )
+        if len(content.encoded) <= _MAX_CONCURRENT_CHARACTERS and not is_long_markdown:
             return await self._mask(request, content, reveal, feedback)
         del content  # It must not stay in memory while it waits for its turn.
         async with self._masking_large:
