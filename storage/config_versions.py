@@ -1,6 +1,7 @@
 """Every version of the config that a server has run with, without its secrets."""
 
 import difflib
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,12 @@ from engine.config.root import Config
 from hitl.shared.masking import MASK, Masker
 from storage.db.session import Session, Statement, insert_into
 from storage.db.tables import ConfigVersionRow, table_of
+
+# As in `args.password == "hunter2"`, where only the name shows that the text is a secret.
+_COMPARISON = re.compile(
+    r"""(?P<start>\b(?P<name>\w++)["']?\]?\s*+[!=]=\s*+(?P<quote>["']))"""
+    r"(?P<text>(?:\\.|(?!(?P=quote)).)*+)"
+)
 
 _table = table_of(ConfigVersionRow)
 _v = _table.c
@@ -102,9 +109,13 @@ def _without_url(destination: Destination) -> dict[str, Any]:
 
 
 def _cleaned(value: Any, key: str = "") -> Any:
-    """Leaves out what is unset, and masks texts. Only examples hold args, whose names can mark a secret."""
+    """Leaves out what is unset, and masks texts. In examples and `when`, a name can mark a secret."""
     if key == "examples" and isinstance(value, dict) and value.keys() == {"match", "no_match"}:
         return {name: Masker().value(each) for name, each in value.items() if each}
+    if key == "when" and isinstance(value, str):
+        value = _COMPARISON.sub(
+            lambda each: each["start"] + Masker().value(each["text"], each["name"]), value
+        )
     if isinstance(value, dict):
         items = ((name, _cleaned(each, name)) for name, each in value.items())
         return {name: each for name, each in items if each not in (None, "", [], {})}

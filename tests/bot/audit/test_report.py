@@ -11,6 +11,7 @@ from bot.cli.reload_servers import reload_servers
 from engine.errors import Refusal
 from storage.report import indexing, search, text_index
 from storage.report.verification import report_problems
+from storage.retention import redact
 from tests.bot.web.visitor import signed_in
 from tests.support.world import ANA, BEN, CAL, ESCALATE, LEE, MAX, START
 
@@ -116,6 +117,8 @@ async def test_a_stand_in_is_named_with_the_person_for_whom_they_decided(world):
     (row,) = csv.DictReader(io.StringIO(cal.text))
     assert row["decided_by"] == "Cal <cal@example.com> for Ana <ana@example.com>"
     assert (await report(cal))[0]["decided_by"][0]["on_behalf_of"]["name"] == "Ana"
+    kept = redact.payload("decided", {"on_behalf_of": ANA, "rationale": "fine"})
+    assert (kept["on_behalf_of"], kept["rationale"]) == (ANA, None)
 
 
 async def test_an_approval_belongs_to_the_day_on_which_it_was_given(world):
@@ -222,7 +225,8 @@ async def test_words_are_found_in_any_script_and_are_never_query_syntax(world):
 
 async def test_a_masked_value_is_neither_stored_in_the_report_nor_found(world):
     hook = {"webhook": "http://127.0.0.1:9/hunter22", "secret_env": "HOOK", "events": ["stuck"]}
-    rule = {"name": "r", "tool": "x", "when": f"args.key == '{TOKEN}'", "then": "deny"}
+    when = f"args.key == '{TOKEN}' || args['password'] != 'hunter22' || args.to == 'lisbon'"
+    rule = {"name": "r", "tool": "x", "when": when, "then": "deny"}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOOK", "whsec_" + "QUJD" * 8)
         await world.start(notify=[hook], rules=[rule], replies="comment")
@@ -242,6 +246,7 @@ async def test_a_masked_value_is_neither_stored_in_the_report_nor_found(world):
         assert await report(ana, text=secret) == []
     stored = str(world.sql("SELECT * FROM report_rows") + world.sql("SELECT * FROM config_versions")).lower()
     assert "hunter22" not in stored and TOKEN[4:].lower() not in stored and "secret_env: hook" in stored
+    assert "lisbon" in stored
 
 
 async def test_each_person_finds_only_what_they_may_see(world):
