@@ -11,6 +11,7 @@ from benchmarks import (
     agent_calls,
     comparison,
     directory,
+    evidence,
     fairness,
     features,
     history,
@@ -20,6 +21,7 @@ from benchmarks import (
     overload,
     rules,
     runners,
+    teams,
     waiting,
 )
 from bot.runtime.process import run_until_signalled
@@ -35,6 +37,8 @@ _PARTS = (
     "fairness",
     "history",
     "features",
+    "evidence",
+    "teams",
     "rules",
     "many-rules",
     "many-grants",
@@ -63,6 +67,7 @@ async def _print(tables: list[AsyncIterator[str]]) -> None:
 @click.option("--samples", default=300, help="How many times the resume time is measured.")
 @click.option("--seconds", default=3.0, help="The length of each round of the throughput measurement.")
 @click.option("--stored", default=1_000_000, help="How many ended requests to store, for `history`.")
+@click.option("--postgres", is_flag=True, help="Run `history` on PostgreSQL.")
 @click.option(
     "--agent-calls",
     "calls",
@@ -76,6 +81,7 @@ def main(
     samples: int,
     seconds: float,
     stored: int,
+    postgres: bool,
     calls: Path | None,
     show_asked: bool,
     grants: bool,
@@ -92,8 +98,10 @@ def main(
         "deadlines": waiting.deadlines(),
         "overload": overload.table(),
         "fairness": fairness.table(),
-        "history": history.table(stored),
+        "history": history.table(stored, postgres),
         "features": _in_ms(features.timings()),
+        "evidence": evidence.table(),
+        "teams": _in_ms(teams.timings()),
         "rules": _in_ms(rules.timings()),
         "many-rules": many_rules.rules_table(),
         "many-grants": many_rules.grants_table(),

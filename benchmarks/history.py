@@ -1,6 +1,7 @@
 """Times the same calls on a small database and on one with a great many ended requests."""
 
 import asyncio
+import statistics
 import subprocess
 import sys
 import time
@@ -33,8 +34,14 @@ from storage.report.building import Built, build
 FEW = 1000
 _YEAR = 365 * 86400
 _BATCH_SIZE = 10_000
-_COMMANDS = ("audit report", "audit export", "audit verify", "insights", "policy replay hitl.yaml")
-_INSIGHTS = "/insights?days=365"
+_COMMANDS = (
+    "audit report --since 90d",
+    "insights --since 90d",
+    "policy replay hitl.yaml",
+    "audit export",
+    "audit verify",
+)
+_INSIGHTS = "/insights?days=90"
 _PAGES = {
     "pending": "",
     "charts": "/charts",
@@ -51,10 +58,10 @@ _PAGES = {
 }
 
 
-async def table(many: int) -> AsyncIterator[str]:
+async def table(many: int, on_postgres: bool) -> AsyncIterator[str]:
     columns = []
     for count in (FEW, many):
-        async with rig(fill=partial(_fill, count)) as ready:
+        async with rig(on_postgres, fill=partial(_fill, count)) as ready:
             columns.append({name: took async for name, took in _timings(ready)})
     yield f"| With so many ended requests | {FEW:,} | {many:,} | Ratio |\n|---|---|---|---|"
     for name, few in columns[0].items():
@@ -90,13 +97,29 @@ async def _timings(ready: Rig) -> AsyncIterator[tuple[str, float]]:
 
         yield "Create and decide, ms", await median_ms(cycle, 100)
         counting = asyncio.create_task(_seconds_until_insights(browse))
-        yield "Create and decide while insights are counted, ms", await median_ms(cycle, 100)
-        yield "Dashboard, a year's insights counted afresh, seconds", await counting
-        yield "Dashboard, insights, ms", await median_ms(partial(browse, _INSIGHTS), 21)
-    for command in _COMMANDS:
-        seconds, mebibytes = await asyncio.to_thread(_run, ready, command)
-        yield f"`hitl {command}`, seconds", seconds
-        yield f"`hitl {command}`, peak MiB", mebibytes
+        yield (
+            "Dashboard, a quarter's insights: create and decide meanwhile, ms",
+            await _during(counting, cycle),
+        )
+        yield "Dashboard, a quarter's insights: seconds", counting.result()
+        yield (
+            "Dashboard, a quarter's insights: once counted, ms",
+            await median_ms(partial(browse, _INSIGHTS), 21),
+        )
+        for command in _COMMANDS:
+            running = asyncio.create_task(asyncio.to_thread(_run, ready, command))
+            yield f"`hitl {command}`: create and decide meanwhile, ms", await _during(running, cycle)
+            yield f"`hitl {command}`: seconds", running.result()[0]
+            yield f"`hitl {command}`: peak MiB", running.result()[1]
+
+
+async def _during(work: asyncio.Task[Any], call: Callable[[], Awaitable[None]]) -> float:
+    """The call's median time, over bursts of it that are spread across the whole of the work."""
+    took = []
+    while not work.done():
+        took.append(await median_ms(call, 10))
+        await asyncio.wait([work], timeout=1)
+    return statistics.median(took)
 
 
 async def _seconds_until_insights(browse: Callable[[str], Awaitable[str]]) -> float:

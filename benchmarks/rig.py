@@ -44,6 +44,7 @@ class Rig:
     url: str
     caller_token: str
     person_token: str
+    redeem_token: str
     slack: Sandbox
     server: psutil.Process
     # An environment in which both client and database commands of `hitl` work.
@@ -88,13 +89,14 @@ async def rig(
     max_files: int | None = None,
     rules: Sequence[dict[str, Any]] = (),
     grants: dict[str, str] | None = None,
+    stages: Sequence[dict[str, Any]] = (),
     throttle: bool = False,
 ) -> AsyncIterator[Rig]:
     """Starts a server and the stand-in Slack.
 
     With `members`, the approvers are everybody in a channel of that size. With `slack_in_thread`, the
     stand-in has its own thread, so that its work does not delay the callers. With `throttle`, it refuses
-    calls past Slack's rate limits.
+    calls past Slack's rate limits. `rules`, `grants` and `stages` are those of the first policy.
     """
     slack = Sandbox(scopes=list(SCOPES), throttle=throttle)
     people = [APPROVER, *(f"U0M{number}" for number in range(1, members))]
@@ -111,6 +113,8 @@ async def rig(
     policies[policy_of(0)]["rules"] = list(rules)
     if grants:
         policies[policy_of(0)]["grants"] = grants
+    if stages:
+        policies[policy_of(0)] = {"channel": channel_of(0), "stages": list(stages)}
     async with _running_slack(slack, slack_in_thread), AsyncExitStack() as stack:
         folder = stack.enter_context(temporary_folder())
         url = stack.enter_context(postgres()) if on_postgres else f"sqlite:///{folder}/hitl.db"
@@ -121,6 +125,7 @@ async def rig(
         with database.session(writes=True) as session:
             caller = tokens.create(session, "bench", time.time(), policies=tuple(policies))
             person = tokens.create(session, "ana", time.time(), person=APPROVER)
+            redeem = tokens.create(session, "service", time.time(), redeems=tuple(policies))
         port = free_port()
         environment = server_environment(
             slack,
@@ -134,7 +139,8 @@ async def rig(
         server = await spawn_hitl("serve", cwd=folder, env=environment, log=log, max_files=max_files)
         try:
             await wait_until_serving(server, log)
-            yield Rig(environment["HITL_URL"], caller, person, slack, psutil.Process(server.pid), environment)
+            process = psutil.Process(server.pid)
+            yield Rig(environment["HITL_URL"], caller, person, redeem, slack, process, environment)
         finally:
             if server.returncode is None:
                 server.terminate()

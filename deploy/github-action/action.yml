@@ -14,7 +14,7 @@ inputs:
   details:
     description: Text to show on the card.
   details-file:
-    description: A UTF-8 file to show in place of `details`, such as a plan. At most 1 MiB.
+    description: A UTF-8 file to show in place of `details`, such as a plan. At most 3 MiB.
   attach:
     description: Images, PDFs or logs to put in the card's thread, one path a line. At most 10, of 20 MiB each.
   details-format:

@@ -12,7 +12,7 @@ from pathlib import Path
 # The answer was something other than yes, or nobody answered. Any other failure fails the step regardless.
 ANSWERED_NO = {10, 11, 12, 15}
 BAD_INPUT = 2
-MAX_DETAILS_BYTES = 1024 * 1024
+MAX_DETAILS_BYTES = 3 * 1024 * 1024
 
 
 def read_details() -> bytes:
@@ -26,7 +26,7 @@ def read_details() -> bytes:
         with Path(path).open("rb") as file:
             details = file.read(MAX_DETAILS_BYTES + 1)
         if len(details) > MAX_DETAILS_BYTES:
-            raise ValueError(f"details-file: {path} is over the limit of 1 MiB")
+            raise ValueError(f"details-file: {path} is over the limit of 3 MiB")
         details.decode()
     except OSError as error:
         raise ValueError(f"details-file: cannot read {path}: {error.strerror}") from None

@@ -22,7 +22,7 @@ from hitl.shared.constants import DETAILS_FORMATS, Code
 from hitl.shared.durations import parse_duration
 from hitl.shared.phrases import unknown
 
-MAX_DETAILS_BYTES = 1024 * 1024
+MAX_DETAILS_BYTES = 3 * 1024 * 1024
 MAX_LINKS = 5
 MAX_TOOL = 200
 MAX_PATH = 4096
@@ -34,7 +34,7 @@ _OPTION_LABELS = {option.label.casefold() for kind in KINDS.values() for option 
 
 def _details(text: str) -> str:
     if (size := len(text.encode())) > MAX_DETAILS_BYTES:
-        raise ValueError(f"is {size:,} bytes; the limit is 1 MiB")
+        raise ValueError(f"is {size:,} bytes; the limit is 3 MiB")
     return text
 
 

@@ -17,7 +17,7 @@ PENDING, APPROVED = "PENDING", "APPROVED"
 APPROVE, REJECT = "APPROVE", "REJECT"
 _STATUSES = [PENDING, APPROVED, "REJECTED", "ANSWERED", "EXPIRED", "CANCELLED", "UNDELIVERABLE"]
 _STATUSES += ["LAPSED", "SPENT"]
-# At four bytes each, this leaves room for the summary in a request's 1 MiB of details.
+# At four bytes each, this leaves room for the summary in a request's details.
 _MAX_CONTEXT_CHARACTERS = 200_000
 # Read beyond the cut, so that a secret which lies across it is still recognised.
 _MAX_SECRET_LENGTH = 20_000

@@ -157,8 +157,8 @@ async def test_rotation_strands_nothing_and_revoking_or_expiry_is_immediate(worl
         ({"title": "t" * 501}, "title: String should have at most 500"),
         ({"title": 5}, "title:"),
         (
-            {"title": "x", "details": "é" * (512 * 1024 + 1)},
-            "details: is 1,048,578 bytes; the limit is 1 MiB",
+            {"title": "x", "details": "é" * (3 * 512 * 1024 + 1)},
+            "details: is 3,145,730 bytes; the limit is 3 MiB",
         ),
         ({"title": "x", "args": nested(33)}, "args: is nested too deeply; the limit is 32"),
         ('{"title": "x", "args": {"a": ' + "[" * 100_000, "nested too deeply"),
@@ -192,7 +192,7 @@ async def test_bad_input_is_refused_by_field_and_limit(world, body, words):
 async def test_input_at_the_limits_is_taken_whole_and_a_larger_call_is_refused(world):
     await world.start()
     args = {"deep": nested(31), "big": 2**80, "text": "\x00\u202e日本語"}
-    id, card = await world.ask("t" * 500, details="d" * 1024 * 1024, args=args)
+    id, card = await world.ask("t" * 500, details="d" * 3 * 1024 * 1024, args=args)
     assert ((await world.client.get(id)).args, card.buttons[0]) == (args, "Approve")
     status, answer = await world.http("POST", REQUESTS, data=io.BytesIO(b" " * (4 * 1024 * 1024 + 1)))
     assert (status, "4 MiB" in answer["error"]["message"]) == (413, True)

@@ -8,7 +8,7 @@ from hitl.shared.masking import mask
 
 # Matching lines is quadratic at worst.
 _MAX_LINES_MATCHED = 1000
-# With its marks, the diff must stay within the 1 MiB that details can hold.
+# With its marks, the diff must stay within the limit on details.
 _MAX_CHARACTERS = 50_000
 
 
