@@ -157,8 +157,8 @@ async def test_rotation_strands_nothing_and_revoking_or_expiry_is_immediate(worl
         ({"title": "t" * 501}, "title: String should have at most 500"),
         ({"title": 5}, "title:"),
         (
-            {"title": "x", "details": "é" * (3 * 512 * 1024 + 1)},
-            "details: is 3,145,730 bytes; the limit is 3 MiB",
+            {"title": "x", "details": "d" * (3 * 1024 * 1024 - 1) + "é"},
+            "details: is 3,145,729 bytes; the limit is 3 MiB",
         ),
         ({"title": "x", "args": nested(33)}, "args: is nested too deeply; the limit is 32"),
         ('{"title": "x", "args": {"a": ' + "[" * 100_000, "nested too deeply"),
