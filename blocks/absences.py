@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from blocks.buttons import Action
-from blocks.kit.elements import Json, Message, actions, button, context, line, rich, section, to_json_blocks
+from blocks.buttons import inbox_button
+from blocks.kit.elements import Json, Message, actions, context, line, rich, section, to_json_blocks
 from blocks.kit.mrkdwn import mrkdwn
 from blocks.lists import Blocks, Page
 from blocks.modals import form_modal
@@ -54,5 +54,5 @@ def what_is_open(note: TellWhatIsOpen, absence: Absence | None, page: Page, mark
         link = view.card_link(page.workspace_url, note.to)
         blocks += [rich(line(text=view.content.name(300))), context(mrkdwn((*view.deadline, " · ", *link)))]
     if page.total:
-        blocks.append(actions([button("Review", f"{Action.INBOX}:", value="pending", style="primary")]))
+        blocks.append(actions([inbox_button()]))
     return Message(text, to_json_blocks(blocks, marker))

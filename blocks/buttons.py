@@ -137,6 +137,10 @@ def pressed_action(pressed: Mapping[str, Any]) -> str:
     )
 
 
+def inbox_button(is_primary: bool = True) -> kit.Element:
+    return button("Review", f"{Action.INBOX}:", value="pending", style="primary" if is_primary else None)
+
+
 def view_all_button() -> kit.Element:
     return button("View all", f"{Action.REVIEW}:")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from blocks.buttons import Action
-from blocks.kit.elements import Message, actions, button, context, line, quote, rich, section, to_json_blocks
+from blocks.buttons import inbox_button
+from blocks.kit.elements import Message, actions, context, line, quote, rich, section, to_json_blocks
 from blocks.kit.escaping import escape
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.kit.size_limits import clip
@@ -84,5 +84,5 @@ def backlog_summary(unposted: int, approvers: Iterable[str]) -> Message:
         text = f"{count}\nSlack takes one card a second, so theirs will follow. You can decide them all now."
     else:
         text = "📥 Many requests came at once. Each that is still open now has its card."
-    review = button("Review", f"{Action.INBOX}:", value="pending", style="primary" if unposted else None)
+    review = inbox_button(is_primary=bool(unposted))
     return Message(text, to_json_blocks([section(text), actions([review])], f"burst:{unposted}:"))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from blocks.buttons import Action
-from blocks.kit.elements import Message, actions, button, context, line, rich, section, to_json_blocks
+from blocks.buttons import inbox_button
+from blocks.kit.elements import Message, actions, context, line, rich, section, to_json_blocks
 from blocks.kit.mrkdwn import mentions, mrkdwn
 from blocks.request_card import Blocks
 from blocks.viewmodel.request import RequestViewModel
@@ -32,5 +32,5 @@ def opening_call(
         ]
     if count > len(listed):
         blocks.append(context(f"and {count - len(listed):,} more"))
-    blocks.append(actions([button("Review", f"{Action.INBOX}:", value="pending", style="primary")]))
+    blocks.append(actions([inbox_button()]))
     return Message(text, to_json_blocks(blocks, marker))

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from sqlalchemy import ColumnElement, Select, bindparam, delete, literal, select
 
+from engine.requests.approvals import voters_behind
 from engine.requests.model import Request
 from storage.db.session import Session, Statement, among, insert_into
 from storage.db.tables import ParticipantRow, table_of
@@ -61,7 +62,7 @@ def of_requests(session: Session, ids: Sequence[str]) -> dict[tuple[str, str], l
 
 def _of(request: Request) -> set[tuple[str, str]]:
     parts: dict[str, Sequence[str]] = {
-        VOTER: (*request.voters, *request.voted_for.values()) if request.is_open else (),
+        VOTER: voters_behind(request.approvals.votes) if request.is_open else (),
         ASSIGNEE: request.assignees,
         LEAD: request.escalated_to,
         AWAITED: [name_in(request.policy, each) for each in request.approvals.awaited_names]

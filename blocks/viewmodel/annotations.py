@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from blocks.kit.size_limits import clip
 from blocks.viewmodel.hours import hours_in_plain_text
-from engine.requests.model import Request, Source
+from engine.requests.model import Request
 from hitl.shared.safe_text import one_line, safe
 
 WHY, EDITED, TOOL, RULE, RULE_ERROR = "Why", "Edited", "Tool", "Rule", "Rule error"
@@ -23,7 +23,7 @@ class Annotation(NamedTuple):
 
 def annotations(request: Request, medium: Medium, has_reason: bool, edits: str) -> Iterator[Annotation]:
     """`has_reason` is whether the caller gave one, and `edits` is the summary of people's edits."""
-    was_asked = not (request.outcome and request.outcome.source.startswith((Source.RULE, Source.GRANT)))
+    was_asked = not request.decided_by_rule
     if service := request.claim.redeemed_by:
         yield Annotation(REDEEMED, _short(f"by {service}, for exactly this tool and these arguments."))
     if request.tool:

@@ -48,6 +48,7 @@ from engine.requests.approvals import (
     may_approve,
     progress_of,
     stand_ins_awaited,
+    voters_behind,
     waits_for_others,
     waits_for_the_absent,
     why_no_place_for,
@@ -299,7 +300,7 @@ class RequestViewModel:
     def withdraw_buttons(self) -> list[Button]:
         """It goes last, so that nothing else moves when it comes or goes."""
         request = self.request
-        voters = (*request.voters, *request.voted_for.values()) if request.is_open else ()
+        voters = voters_behind(request.approvals.votes) if request.is_open else ()
         return [WITHDRAW_VOTE] if voters and (self.viewer is None or self.viewer.id in voters) else []
 
     @property

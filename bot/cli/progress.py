@@ -5,6 +5,8 @@ import time
 
 import click
 
+from hitl.cli.output import CLEAR_LINE
+
 _EVERY_SECONDS = 0.5
 
 
@@ -26,4 +28,4 @@ class Progress:
 
     def clear(self) -> None:
         if self._is_wanted:
-            click.echo("\r\x1b[K", nl=False, err=True)
+            click.echo(CLEAR_LINE, nl=False, err=True)

@@ -16,7 +16,7 @@ from bot.slack.thread_reader import ThreadReader, card_marker_in
 from bot.workers.outage_monitor import OutageMonitor
 from bot.workers.outbox import NotYet
 from engine.errors import Refusal
-from engine.hours.pings import is_closed
+from engine.hours.pings import is_after_hours
 from engine.requests.commands import CardPosted, ThreadsRead
 from engine.requests.model import Card, Feedback, Request
 from engine.requests.timeouts import timeout_action
@@ -133,7 +133,9 @@ class ThreadBackfill:
     def _silence_would_approve(self, request: Request, now: float) -> bool:
         policy = self._config.current.policies.get(request.policy)
         is_due = (
-            request.status == Status.PENDING and request.timeout_at <= now and not is_closed(request, now)
+            request.status == Status.PENDING
+            and request.timeout_at <= now
+            and not is_after_hours(request, now)
         )
         return is_due and timeout_action(request, policy) == "approve"
 

@@ -4,13 +4,13 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from engine.errors import Refusal
+from engine.hours.calendar import WEEKDAYS
 from hitl.shared.constants import Code
 from hitl.shared.durations import parse_duration
 
 MAX_DAYS = 90
 _WEEKS = re.compile(r"([0-9]{1,3}) ?w")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?P<time>[ t][0-9]{2}:[0-9]{2})?")
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def end_of_absence(duration: str | None, until: str | None, zone: tzinfo, now: float) -> float:
@@ -59,7 +59,7 @@ def _moment(text: str, zone: tzinfo, now: float) -> float:
 def _named_day(name: str, now: datetime) -> date:
     """A weekday is the next one after today."""
     days = {"today": 0, "tomorrow": 1}
-    for number, weekday in enumerate(_WEEKDAYS):
+    for number, weekday in enumerate(WEEKDAYS):
         days[weekday] = days[weekday[:3]] = (number - now.weekday() - 1) % 7 + 1
     if name not in days:
         raise ValueError(name)

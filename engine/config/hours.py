@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from engine.hours.calendar import DAY, MINUTES_IN_A_DAY, Office
+from engine.hours.calendar import DAY, MINUTES_IN_A_DAY, WEEKDAYS, Office
 from engine.hours.public_holidays import valid_region
 from engine.validation import MistakeAt, StrictModel, listed
 from hitl.shared.constants import MAX_DURATION
@@ -17,8 +17,7 @@ from hitl.shared.durations import format_duration
 from hitl.shared.phrases import unknown
 
 MAX_OFFICES = 20
-_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-DAYS = tuple(name[:3] for name in _DAY_NAMES)
+DAYS = tuple(name[:3] for name in WEEKDAYS)
 _TIME = re.compile(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9]|24:00")
 
 
@@ -44,7 +43,7 @@ def _zone(text: str) -> str:
 
 def _weekday(text: str) -> int:
     name = text.strip().lower()
-    if name not in (*DAYS, *_DAY_NAMES):
+    if name not in (*DAYS, *WEEKDAYS):
         raise ValueError(unknown("day", text, DAYS))
     return DAYS.index(name[:3])
 

@@ -11,6 +11,7 @@ from engine.hours.public_holidays import holidays_in
 
 DAY = 86400
 MINUTES_IN_A_DAY = 1440
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _EPOCH = date(1970, 1, 1)
 # The config refuses hours that could get this far. It only bounds a search that would otherwise never end.
 _MAX_DAYS_SEARCHED = 3660

@@ -11,7 +11,7 @@ from engine.requests.model import Request
 from engine.requests.transition import Transition
 
 
-def is_closed(request: Request, at: float) -> bool:
+def is_after_hours(request: Request, at: float) -> bool:
     return not is_open(request.timers.schedule.hours, at)
 
 
@@ -20,7 +20,7 @@ def hold_or_release(step: Transition) -> None:
     request, context = step.request, step.context
     if not request.is_open:
         return
-    if is_closed(request, context.now):
+    if is_after_hours(request, context.now):
         _hold_deliveries(step)
     elif request.delivery.quiet_until is not None and context.roster.is_known:
         _release(step)
@@ -43,7 +43,7 @@ def hold(step: Transition, to: str) -> None:
 
 def as_posted_quietly(request: Request, to: str, at: float) -> Request:
     """A card that is sent outside working hours mentions nobody, so it leaves a ping owed."""
-    if not (request.is_open and is_closed(request, at)):
+    if not (request.is_open and is_after_hours(request, at)):
         return request
     posted = copy.copy(request)
     posted.delivery.held = tuple(dict.fromkeys([*request.delivery.held, to]))

@@ -99,6 +99,15 @@ def stand_ins_awaited(request: Request, policy: Policy, roster: Roster) -> froze
     )
 
 
+def present_or_standing_in(
+    people: frozenset[str], request: Request, policy: Policy | None, roster: Roster
+) -> frozenset[str]:
+    """Those of the people who are not away, and the stand-ins whose approval would count now."""
+    if not (policy and roster.away):
+        return people
+    return people.difference(roster.away) | stand_ins_awaited(request, policy, roster)
+
+
 def waits_for_the_absent(request: Request, policy: Policy, roster: Roster) -> bool:
     """Whether the open stage needs somebody who is away. A later stage's people may be back in time."""
     if not roster.away:
@@ -141,7 +150,7 @@ def can_be_met(request: Request, policy: Policy, roster: Roster) -> bool:
 
 
 def waits_for_others(person: str, request: Request, policy: Policy | None) -> bool:
-    has_approved = person in request.voters or person in request.voted_for.values()
+    has_approved = person in voters_behind(request.approvals.votes)
     return has_approved and len(request.voters) < approvals_needed(request, policy)
 
 

@@ -15,6 +15,7 @@ from engine.requests.approvals import (
     people_awaited,
     people_to_call,
     possible_approvers,
+    present_or_standing_in,
     progress_of,
     stand_ins_awaited,
 )
@@ -227,6 +228,5 @@ def fall_back_to_dms(step: Transition) -> None:
 def _to_dm(step: Transition) -> list[str]:
     policy, roster = step.context.policy, step.context.roster
     people = people_to_call(step.request, policy, roster) if policy else roster.approvers
-    if policy and roster.away:
-        people = people.difference(roster.away) | stand_ins_awaited(step.request, policy, roster)
+    people = present_or_standing_in(people, step.request, policy, roster)
     return sorted(people - roster.unverified or people)[:MAX_DMS]

@@ -15,8 +15,6 @@ from engine.requests import claims
 from engine.requests.commands import Redeem
 from engine.requests.model import Request, Source
 from engine.requests.transition import Transition
-from engine.rules.action import Action
-from engine.rules.conditions import Conditions
 from hitl.shared.constants import Code
 from hitl.shared.json_values import same_value
 
@@ -70,11 +68,10 @@ def _check_rules(request: Request, policies: Mapping[str, Policy]) -> None:
         raise Refusal(Code.LAPSED, f"the policy under which {request.id} was asked has left the config")
     if request.requester_is_pinned:
         return
-    call = Action(request.tool or "", {})
     for rule in (rule for name in names for rule in policies[name].rules if _reads_the_requester(rule)):
         # An allow rule had no part in what people approved.
         may_have_counted = rule.then != "allow" or request.decided_by_rule
-        if may_have_counted and Conditions(rule.conditions.tools).apply_to(call):
+        if may_have_counted and rule.conditions.fit_tool(request.tool or ""):
             raise Refusal(
                 Code.NOT_APPROVED,
                 f"the policy's rules read requested_by, which the caller of {request.id} was free to choose; "

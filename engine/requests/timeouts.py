@@ -19,7 +19,7 @@ from engine.requests.approvals import (
     people_awaited,
     possible_approvers,
     possible_deciders,
-    stand_ins_awaited,
+    present_or_standing_in,
 )
 from engine.requests.card_delivery import (
     fall_back_to_dms,
@@ -116,7 +116,7 @@ def tick(step: Transition) -> None:
         return
     if is_unseen:
         return
-    if pings.is_closed(request, step.context.now):
+    if pings.is_after_hours(request, step.context.now):
         _put_off_until_opening(step)
         return
     schedule = request.timers.schedule
@@ -280,8 +280,7 @@ def people_in_view(request: Request, context: Context) -> frozenset[str]:
     # Only the silence of the open stage's people says anything.
     whose = people_awaited if is_staged(request, policy) else possible_deciders
     people = whose(request, policy, roster) if policy else frozenset()
-    if policy and roster.away:
-        people = people.difference(roster.away) | stand_ins_awaited(request, policy, roster)
+    people = present_or_standing_in(people, request, policy, roster)
     return frozenset().union(*(people & _audience(card, roster) for card in request.delivery.cards))
 
 
@@ -339,7 +338,7 @@ def _time_out(step: Transition) -> None:
         pause_unanswered(step, why)
         if _needs_dms(request, context):
             fall_back_to_dms(step)
-    elif request.timers.read_at < request.timeout_at or pings.is_closed(request, request.timers.read_at):
+    elif request.timers.read_at < request.timeout_at or pings.is_after_hours(request, request.timers.read_at):
         # Slack can drop an event silently, so the threads are read before concluding that nobody replied.
         read_threads(step)
     else:

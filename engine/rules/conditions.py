@@ -39,9 +39,7 @@ class Conditions:
 
     def apply_to(self, action: Action) -> bool:
         """For a deny or ask rule: whether it is about any part of the action. It may raise `Undecidable`."""
-        # Letter case is ignored here, so that another spelling of a tool's name is no way round the rule.
-        tool = action.tool.lower()
-        if self.tools and not any(fnmatchcase(tool, each.lower()) for each in self.tools):
+        if not self.fit_tool(action.tool):
             return False
         if self.preset and not self.preset.parts_of(action):
             return False
@@ -52,16 +50,16 @@ class Conditions:
             raise Undecidable("what the command runs cannot be told from its text")
         return True
 
+    def fit_tool(self, tool: str) -> bool:
+        """Letter case is ignored, so that another spelling of a tool's name is no way round a rule."""
+        name = tool.lower()
+        return not self.tools or any(fnmatchcase(name, each.lower()) for each in self.tools)
+
     def _when_holds(self, action: Action) -> bool:
         try:
             return self.when is None or self.when.boolean(action.variables)
         except ExpressionError as error:
             raise Undecidable(str(error)) from None
-
-
-def prefix_covers(words: Sequence[str], action: Action) -> bool:
-    """Whether the pattern `words *` by itself allows the whole command."""
-    return bool(words) and _covered(action, [Pattern.prefix(words)]) == action.parts
 
 
 def _covered(action: Action, patterns: Sequence[Pattern]) -> frozenset[int]:

@@ -12,7 +12,7 @@ from bot.slack.delivery.idempotent_post import Poster, note_if_lost
 from bot.slack.delivery.request_cards import Cards
 from engine.config.policy import USER_ID
 from engine.deliveries import CallAtOpening, Nudge
-from engine.hours.pings import began_at, is_closed
+from engine.hours.pings import began_at, is_after_hours
 from engine.requests.model import Request
 from storage import requests
 from storage.cluster import timestamps
@@ -47,7 +47,7 @@ class OpeningCalls:
         if own is None:
             return
         card = next(card for card in own.delivery.cards if card.to == call.to)
-        if is_closed(own, self._clock()) or (call.is_reminder and len(waiting) == 1):
+        if is_after_hours(own, self._clock()) or (call.is_reminder and len(waiting) == 1):
             # A nudge goes under the card, or waits for the next opening if this call is that late.
             await self._cards.nudge(job, Nudge(card, "reminder"))
             return

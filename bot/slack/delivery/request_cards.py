@@ -24,7 +24,7 @@ from bot.slack.delivery.run_summaries import RunSummaries
 from bot.slack.directory.recipients import check_recipient
 from engine.config.policy import USER_ID
 from engine.deliveries import Nudge, PostCard, Redraw, TellOutcome, TellVoteReset
-from engine.hours.pings import is_closed
+from engine.hours.pings import is_after_hours
 from engine.requests.card_delivery import as_posted
 from engine.requests.commands import CardFailed, CardPosted, HoldPing
 from engine.requests.model import Card, Request
@@ -82,7 +82,7 @@ class Cards:
 
     async def nudge(self, job: jobs.Job, delivery: Nudge) -> None:
         under, request = delivery.card, await self._request_service.get(job.about)
-        if request.is_open and is_closed(request, self._clock()):
+        if request.is_open and is_after_hours(request, self._clock()):
             await self._request_service.apply(request.id, HoldPing(under.to))
         elif request.is_open:
             view = await self._view_cache.of(request)
@@ -126,13 +126,13 @@ class Cards:
         ):
             copy = Card(to, channel, found["ts"], found.get("thread_ts") or found["ts"])
             await self._request_service.apply(request.id, CardPosted(copy, self._clock(), version=None))
-            if is_closed(request, float(copy.ts)):
+            if is_after_hours(request, float(copy.ts)):
                 await self._request_service.apply(request.id, HoldPing(to))
             return
         if not request.is_open:
             return
         view, at = await self._view_cache.of(request), self._clock()
-        if (is_quiet := is_closed(request, at)) and USER_ID.fullmatch(to):
+        if (is_quiet := is_after_hours(request, at)) and USER_ID.fullmatch(to):
             await self._request_service.apply(request.id, HoldPing(to))
             return
         view = replace(view, request=as_posted(request, to, at))

@@ -25,7 +25,6 @@ from bot.slack.listeners.task_controls import TaskControls
 from engine.content.kinds import APPROVE
 from engine.content.model import Content
 from engine.errors import Refusal
-from engine.permissions import Actor
 from engine.requests.answers import edits
 from engine.requests.commands import (
     Command,
@@ -96,7 +95,7 @@ class Clicks:
                 await self._choose(state, trigger_id, Action(action), _has_replies(body))
             case Action.HAND_OVER:
                 state = ModalState("hand_over", place, ActionRef.parse(pressed["block_id"]))
-                if step := await self._allowed(state, HandOver(Actor("user", place.user, "slack"), None)):
+                if step := await self._allowed(state, HandOver(state.actor, None)):
                     self._open(state, trigger_id, self._handover_form(step.request, state))
             case Action.WITHDRAW:
                 await self._withdraw(ModalState("decide", place, ActionRef.parse(pressed["block_id"])))
@@ -132,7 +131,7 @@ class Clicks:
                 self._later(self._modals.open_several(place, trigger_id, query, str(state)))
 
     async def _choose(self, state: ModalState, trigger_id: str, action: Action, has_replies: bool) -> None:
-        seen, actor = state.seen, Actor("user", state.place.user, "slack")
+        seen, actor = state.seen, state.actor
         request = await self._request_service.get(seen.request_id)
         option = request.option(state.choice)
         # A card that an earlier release drew may offer Approve without showing what is masked.
@@ -151,7 +150,7 @@ class Clicks:
             await self._decide(state, trigger_id, has_replies and option == APPROVE)
 
     async def _decide(self, state: ModalState, trigger_id: str, has_replies: bool) -> None:
-        seen, actor = state.seen, Actor("user", state.place.user, "slack")
+        seen, actor = state.seen, state.actor
         command = Decide(actor, state.choice, digest=seen.digest, stage=seen.stage)
         step = await self._decisions.apply(seen.request_id, command, has_replies)
         request, option = step.request, step.request.option(state.choice)
@@ -168,7 +167,7 @@ class Clicks:
             self._later(self._lists.confirm(state, step))
 
     async def _allow_similar(self, state: ModalState, trigger_id: str, review: bool) -> None:
-        actor = Actor("user", state.place.user, "slack")
+        actor = state.actor
         step = await self._allowed(state, Consider(actor, state.choice, state.seen.digest, for_a_grant=True))
         if step is None:
             return
@@ -179,18 +178,18 @@ class Clicks:
         self._open(state, trigger_id, draw)
 
     async def _withdraw(self, state: ModalState) -> None:
-        if step := await self._allowed(state, WithdrawVote(Actor("user", state.place.user, "slack"))):
+        if step := await self._allowed(state, WithdrawVote(state.actor)):
             note = Note(acknowledgements.vote_withdrawn(step))
             self._later(self._lists.redraw(state.place, state.seen.origin, note))
 
     async def _revoke(self, state: ModalState) -> None:
-        if step := await self._allowed(state, RevokeGrant(Actor("user", state.place.user, "slack"))):
+        if step := await self._allowed(state, RevokeGrant(state.actor)):
             note = Note(acknowledgements.revoked(step))
             self._later(self._lists.redraw(state.place, state.seen.origin, note))
 
     async def _reveal(self, state: ModalState) -> Request | None:
         """Returns the request if the person may see behind its masks."""
-        command = Reveal(Actor("user", state.place.user, "slack"), state.seen.digest, passwords=True)
+        command = Reveal(state.actor, state.seen.digest, passwords=True)
         return (
             await self._request_service.get(state.seen.request_id)
             if await self._allowed(state, command)
@@ -200,9 +199,7 @@ class Clicks:
     async def _edit(self, state: ModalState, trigger_id: str) -> None:
         request = await self._request_service.get(state.seen.request_id)
         content = await self._request_service.content_of(request)
-        if await self._allowed(
-            state, Edit(Actor("user", state.place.user, "slack"), content, None, state.seen.digest)
-        ):
+        if await self._allowed(state, Edit(state.actor, content, None, state.seen.digest)):
             self._open(state, trigger_id, self._edit_form(request, content, state))
 
     async def _steer(self, state: ModalState, action: str, trigger_id: str) -> None:
@@ -225,7 +222,7 @@ class Clicks:
     async def _form(self, request: Request, state: ModalState) -> Json:
         option = request.option(state.choice)
         assert option is not None
-        view = (await self._view_cache.of(request)).seen_by(Actor("user", state.place.user, "slack"))
+        view = (await self._view_cache.of(request)).seen_by(state.actor)
         grant = None if option == APPROVE else view.grant_form(option)
         form = modals.form_modal(view, option.label, view.form_of(option), str(state), grant=grant)
         return with_questions(form, request) if option == APPROVE else form

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from blocks.buttons import ActionRef
 from bot.slack.client.messenger import Place
 from bot.slack.client.web_api import Json
+from engine.permissions import Actor
 from hitl.shared.masking import Secrecy
 
 
@@ -21,6 +22,10 @@ class ModalState:
     reveal: Secrecy | None = None
     # How often the form has been drawn again with other values.
     redrawn: int = 0
+
+    @property
+    def actor(self) -> Actor:
+        return Actor("user", self.place.user, "slack")
 
     def __str__(self) -> str:
         return _ADAPTER.dump_json(self).decode()

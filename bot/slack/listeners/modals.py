@@ -98,3 +98,13 @@ def _refused(failure: SlackError) -> str:
         f"Slack refused the form (`{escape(failure.error)}`), and nothing was decided. "
         "Reply in the card's thread or use the dashboard. Tell whoever runs hitl: its log has the details."
     )
+
+
+def show_errors(by_block: dict[str, str]) -> Json:
+    """The answer to a submission that keeps its modal open, with a problem beside each of these inputs."""
+    return {"response_action": "errors", "errors": by_block}
+
+
+def show_instead(view: Json) -> Json:
+    """The answer to a submission that replaces its modal."""
+    return {"response_action": "update", "view": view}

@@ -13,7 +13,7 @@ from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json, SlackError
 from bot.slack.listeners.clicks import place_of
 from bot.slack.listeners.modal_state import ModalState, read_state
-from bot.slack.listeners.modals import Modals
+from bot.slack.listeners.modals import Modals, show_errors, show_instead
 from engine.permissions import Actor
 from engine.requests.questions.commands import AskQuestion, ChooseAddressee, ConsiderAsking
 
@@ -51,17 +51,16 @@ class QuestionControls:
             step = await self._request_service.apply(id, AskQuestion(actor, text))
         except Exception:
             log.exception("a question by %s failed", actor.id)
-            return _beside_the_input(acknowledgements.NOT_RECORDED)
+            return show_errors({questions.INPUT_ID: acknowledgements.NOT_RECORDED})
         if step.refusal is None:
             return {}
         if problem := step.refusal.fields.get(""):
-            return _beside_the_input(f"This {problem}.")
+            return show_errors({questions.INPUT_ID: f"This {problem}."})
         why = acknowledgements.refused(step.request, step.refusal)
-        return {"response_action": "update", "view": modals.notice_modal(why, typed=[text])}
+        return show_instead(modals.notice_modal(why, typed=[text]))
 
     async def _open_the_form(self, state: ModalState, trigger_id: str) -> None:
-        actor = Actor("user", state.place.user, "slack")
-        step = await self._request_service.apply(state.seen.request_id, ConsiderAsking(actor))
+        step = await self._request_service.apply(state.seen.request_id, ConsiderAsking(state.actor))
         if step.refusal:
             self._messenger.tell(state.place, acknowledgements.refused(step.request, step.refusal))
             return
@@ -73,7 +72,7 @@ class QuestionControls:
 
     async def _choose(self, state: ModalState, number: int, requests_changes: bool, body: Json) -> None:
         place = state.place
-        choice = ChooseAddressee(Actor("user", place.user, "slack"), number, requests_changes)
+        choice = ChooseAddressee(state.actor, number, requests_changes)
         step = await self._request_service.apply(state.seen.request_id, choice)
         if step.refusal:
             # The buttons stay, because the refusal may be one that passes.
@@ -92,7 +91,3 @@ class QuestionControls:
         except SlackError as failure:
             log.info("could not replace a prompt for %s (%s)", place.user, failure)
             self._messenger.show(place, message)
-
-
-def _beside_the_input(problem: str) -> Json:
-    return {"response_action": "errors", "errors": {questions.INPUT_ID: problem}}

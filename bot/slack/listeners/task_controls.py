@@ -42,7 +42,7 @@ class TaskControls:
 
     async def on_click(self, state: ModalState, action: str) -> Json | None:
         """Returns the modal to open, if there is one."""
-        actor, id = Actor("user", state.place.user, "slack"), state.seen.request_id
+        actor, id = state.actor, state.seen.request_id
         task = await self._task_service.get(id)
         # Somebody who may not abort goes straight to the refusal.
         if action == "abort" and not task.is_over and self._access.may_act(actor, task):

@@ -22,6 +22,7 @@ from bot.slack.client.web_api import Json
 from bot.slack.listeners.held_approvals import HELD, HeldApprovals
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
+from bot.slack.listeners.modals import show_errors, show_instead
 from bot.slack.listeners.task_controls import TaskControls
 from engine.content.kinds import APPROVE, Option
 from engine.permissions import Actor
@@ -71,9 +72,9 @@ class Submissions:
             # Beside a field, so that what was typed is kept.
             last = list(entered)[-1:]
             return (
-                _errors({last[0]: acknowledgements.NOT_RECORDED})
+                show_errors({last[0]: acknowledgements.NOT_RECORDED})
                 if last
-                else _instead(modals.notice_modal(acknowledgements.NOT_RECORDED))
+                else show_instead(modals.notice_modal(acknowledgements.NOT_RECORDED))
             )
 
     async def _one(self, actor: Actor, state: ModalState, entered: Entered, modal: Json) -> Json:
@@ -95,26 +96,26 @@ class Submissions:
             self._later(self._lists.confirm(state, step))
             return {}
         if await self._held.hold(state, command, step):
-            return _instead(modals.notice_modal(HELD))
+            return show_instead(modals.notice_modal(HELD))
         if step.refusal.code == Code.UNSEEN_QUESTION:
-            return _instead(with_questions(modal, step.request, just_asked=True))
+            return show_instead(with_questions(modal, step.request, just_asked=True))
         form = await forms.form_for(self._request_service, request, choice, digest)
         # A modal that an earlier release drew has no input for a note.
         if entered and (beside := forms.problems_of(form, step.refusal, state.redrawn)):
-            return _errors(beside)
+            return show_errors(beside)
         if beside := {
             id: text for id, text in step.refusal.fields.items() if id == DURATION and id in entered
         }:
-            return _errors(beside)
+            return show_errors(beside)
         self._later(self._lists.redraw(state.place, state.seen.origin))
         # The form does not show what has changed, so it must not offer to approve that.
         if step.refusal.code == Code.STALE and form and request.option(choice) != APPROVE:
-            return _instead(await self._form_again(step.request, state, form, entered))
+            return show_instead(await self._form_again(step.request, state, form, entered))
         values = forms.values_of(form, entered)
         typed = [
             f"{values.get(field.name, '')}" for field in form if field.type == "text" and not field.initial
         ]
-        return _instead(
+        return show_instead(
             modals.notice_modal(acknowledgements.refused(step.request, step.refusal), typed=typed)
         )
 
@@ -125,7 +126,7 @@ class Submissions:
         form = await forms.form_for(self._request_service, request, option.id if option else None)
         form = forms.refilled(form, before, entered)
         if option:
-            grant = view_model.seen_by(Actor("user", state.place.user, "slack")).grant_form(option)
+            grant = view_model.seen_by(state.actor).grant_form(option)
             return modals.form_modal(view_model, option.label, form, str(state), None, state.redrawn, grant)
         editable = (await self._request_service.content_of(request)).editable
         return modals.edit_modal(view_model, form, len(editable), str(state), state.redrawn)
@@ -134,16 +135,16 @@ class Submissions:
         ((input_id, to),) = entered.items()
         step = await self._decisions.apply(state.seen.request_id, HandOver(actor, to or ""))
         if step.refusal and step.refusal.fields:
-            return _errors({input_id: step.refusal.fields["to"]})
+            return show_errors({input_id: step.refusal.fields["to"]})
         if step.refusal:
-            return _instead(modals.notice_modal(acknowledgements.refused(step.request, step.refusal)))
+            return show_instead(modals.notice_modal(acknowledgements.refused(step.request, step.refusal)))
         note = Note(acknowledgements.handed_over(step.request))
         self._later(self._lists.redraw(state.place, state.seen.origin, note))
         return {}
 
     async def _abort(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         view = await self._task_controls.on_submit(actor, state, entered)
-        return _instead(view) if view else {}
+        return show_instead(view) if view else {}
 
     async def _several(self, actor: Actor, state: ModalState, entered: Entered) -> Json:
         chosen: list[tuple[ActionRef, Option, str]] = []
@@ -171,13 +172,15 @@ class Submissions:
             elif not choice and entered.get(bulk_decision_modal.DEFAULT_ANSWER):
                 passed_over.append((seen.request_id, "has no such option, and is still open."))
         if missing or not chosen:
-            return _errors(
+            return show_errors(
                 missing or {bulk_decision_modal.DEFAULT_ANSWER: "Choose an answer for at least one request."}
             )
         refusals = await asyncio.gather(*(self._decide(actor, state.place, *each) for each in chosen))
         failed = [(seen.request_id, why) for (seen, _, _), why in zip(chosen, refusals, strict=True) if why]
         self._later(self._lists.redraw(state.place, state.seen.origin))
-        return _instead(bulk_decision_modal.results_modal(len(chosen) - len(failed), failed + passed_over))
+        return show_instead(
+            bulk_decision_modal.results_modal(len(chosen) - len(failed), failed + passed_over)
+        )
 
     async def _needs_words(self, request: Request, option: Option) -> bool:
         if option == APPROVE:
@@ -198,11 +201,3 @@ class Submissions:
         if await self._held.hold(ModalState("decide", place, seen, option.id), command, step):
             return HELD
         return acknowledgements.refused(step.request, step.refusal) if step.refusal else None
-
-
-def _errors(by_block: dict[str, str]) -> Json:
-    return {"response_action": "errors", "errors": by_block}
-
-
-def _instead(view: Json) -> Json:
-    return {"response_action": "update", "view": view}

@@ -20,6 +20,7 @@ from hitl.shared.phrases import secrets_masked
 from hitl.shared.safe_text import args_text, one_line, safe, shown_details, visible
 
 # A rule answers well within this time, and its caller should see no waiting line.
+CLEAR_LINE = "\r\x1b[K"
 _QUIET_SECONDS = 1.0
 _ADDRESSEES = {"caller": "the caller", "colleagues": "colleagues"}
 _QUESTION_STATES = {
@@ -186,7 +187,7 @@ class WaitingLine:
         for question in open_questions(decision):
             if question.number > self._last_question:
                 self._last_question = question.number
-                click.echo("\r\x1b[K" if self._ticker else "", err=True, nl=False)
+                click.echo(CLEAR_LINE if self._ticker else "", err=True, nl=False)
                 tell(f"question {question.number} about {decision.id}, from {question.by}: {question.text}")
 
     def __enter__(self) -> Self:
@@ -209,9 +210,9 @@ class WaitingLine:
             frame += 1
             words = "asking" if self.latest is None else self._words(self.latest)
             line = f"{'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'[frame % 10]} {words} ({format_duration(time.monotonic() - started)})"
-            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+            click.echo(CLEAR_LINE + line, err=True, nl=False)
         if frame:
-            click.echo("\r\x1b[K", err=True, nl=False)
+            click.echo(CLEAR_LINE, err=True, nl=False)
 
     @staticmethod
     def _words(decision: Decision) -> str:

@@ -18,6 +18,7 @@ from engine.requests.approvals import (
     progress_of,
     remove_vote,
     unconfirmed_voters,
+    voters_behind,
     why_no_place_for,
 )
 from engine.requests.card_delivery import send_card_to
@@ -159,7 +160,7 @@ def _is_a_repeat(step: Transition, command: Decide) -> bool:
     if command.grant and not giving.was_given(request, actor.id, command.grant):
         return False
     if option.status == Status.APPROVED:
-        return actor.id in (*request.voters, *request.voted_for.values())
+        return actor.id in voters_behind(request.approvals.votes)
     try:
         return (actor.id, *_comment_and_values(option, command)) == (
             outcome.by,

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from engine.rules.action import Action
-from engine.rules.conditions import prefix_covers
+from engine.rules.conditions import Conditions
+from engine.rules.patterns import Pattern
 from tests.support.coding import RULES, Project, policy_with, verdict
 
 
@@ -103,11 +104,17 @@ def test_a_deny_pattern_is_about_shell_tools_only_and_cannot_vouch_for_powershel
     assert verdict(Action("Bash", {"command": "git push", "new": 1}), policy) == "deny"
 
 
+def prefix_covers(words, action):
+    return Conditions(patterns=(Pattern.prefix(words),)).allowed_parts(action) == action.parts
+
+
 def test_a_prefix_covers_a_command_only_if_it_covers_every_part():
     assert prefix_covers(["git", "add"], bash("git add a && git add b"))
     for command in ("git add a && git push", "git add $(x)", "git addx", ""):
         assert not prefix_covers(["git", "add"], bash(command))
-    assert not prefix_covers(["git", "*"], bash("git push")) and not prefix_covers([], bash("ls"))
+    assert not prefix_covers(["git", "*"], bash("git push"))
+    with pytest.raises(ValueError, match="at least one word"):
+        prefix_covers([], bash("ls"))
 
 
 ALLOWED = (
