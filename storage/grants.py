@@ -5,6 +5,7 @@ from itertools import zip_longest
 from sqlalchemy import bindparam, delete, select
 
 from engine.grants.lookup import key_of
+from engine.hours.calendar import DAY
 from engine.requests.model import Request
 from storage.db.session import Session, Statement, insert_into
 from storage.db.states import REQUEST_STATE
@@ -30,7 +31,7 @@ _ADD = insert_into(_grants)
 _REMOVE = Statement(delete(_grants).where(_g.request_id == bindparam("id")))
 _REMOVE_EXPIRED = Statement(delete(_grants).where(_g.expires_at < bindparam("before")))
 # Expired rows stay this long, which is more than replicas' clocks differ.
-_GRACE_SECONDS = 86400
+_GRACE_SECONDS = DAY
 
 
 def lock_for_run(

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from sqlalchemy import bindparam, select, text, update
 
+from engine.hours.calendar import DAY
 from engine.requests.model import Card, Request, Source
 from storage.db.session import Session, Statement, insert_into, placeholders
 from storage.db.tables import NOT_BY_RULE, CardRow, ReplyRow, RequestRow, TaskRow, table_of
 
 # Slack allows few reads a minute, so after an outage only the threads of recently ended requests and tasks
 # are read again.
-_RECENT_SECONDS = 86400
+_RECENT_SECONDS = DAY
 _MAX_RECENT = 100
 
 _cards, _replies, _requests = table_of(CardRow), table_of(ReplyRow), table_of(RequestRow)

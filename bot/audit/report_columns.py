@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from bot.audit.export import BYTE_ORDER_MARK, as_text, shortened
-from engine.encoding import timestamp
+from engine.encoding import optional_timestamp, timestamp
 from storage.report.entries import Answer, Entry, File, Person, Question
 
 _TIME_COLUMNS = ("asked_at", "ended_at", "spent_at")
@@ -48,7 +48,7 @@ def _row(entry: Entry, now: float) -> dict[str, Any]:
         "status": entry.status,
         "decided_by": [_Decider(each.by, each.on_behalf_of) for each in entry.deciding_answers],
         "rationale": _rationale(entry),
-        "ended_at": _time(entry.ended_at),
+        "ended_at": optional_timestamp(entry.ended_at),
         "source": entry.source,
         "policy": entry.policy,
         "policy_version": entry.policy_version,
@@ -69,7 +69,7 @@ def _row(entry: Entry, now: float) -> dict[str, Any]:
         "edited_by": entry.edited_by,
         "original_args": entry.original_args,
         "approval": entry.approval(now),
-        "spent_at": _time(entry.claimed_at),
+        "spent_at": optional_timestamp(entry.claimed_at),
         "redeemed_by": entry.redeemed_by,
         "result": {None: None, True: "succeeded", False: "failed"}[entry.result_ok],
         "result_text": entry.result,
@@ -88,18 +88,19 @@ def _rationale(entry: Entry) -> str | None:
     return "\n".join(f"{each.by.name or each.by.id}: {each.note}" for each in answers if each.note) or None
 
 
-def _time(moment: float | None) -> str | None:
-    return None if moment is None else timestamp(moment)
-
-
 def _as_json(value: Person | Answer | Question | File | _Decider) -> dict[str, Any]:
     if isinstance(value, _Decider):
         return _as_json(value.person) | ({"on_behalf_of": value.on_behalf_of} if value.on_behalf_of else {})
     if isinstance(value, Question | File):
         return vars(value)
     if isinstance(value, Answer):
-        return vars(value) | {"at": _time(value.at)}
-    return {"id": value.id, "name": value.name, "email": value.email, "name_as_of": _time(value.name_as_of)}
+        return vars(value) | {"at": optional_timestamp(value.at)}
+    return {
+        "id": value.id,
+        "name": value.name,
+        "email": value.email,
+        "name_as_of": optional_timestamp(value.name_as_of),
+    }
 
 
 def _cell(value: Any) -> str:
@@ -118,7 +119,7 @@ def _in_words(value: Any) -> str:
             return " for ".join(map(_in_words, filter(None, (value.person, value.on_behalf_of))))
         case Answer():
             who = _in_words(_Decider(value.by, value.on_behalf_of))
-            facts = (who, value.choice, value.stage and f"stage {value.stage}", _time(value.at))
+            facts = (who, value.choice, value.stage and f"stage {value.stage}", optional_timestamp(value.at))
             return ", ".join(filter(None, facts)) + (f": {value.note}" if value.note else "")
         case File():
             return f"{value.name} (SHA-256 {value.sha256})"

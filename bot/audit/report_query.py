@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 
-from engine.config.audit import DAY, period
+from engine.config.audit import period
 from engine.errors import Refusal
+from engine.hours.calendar import DAY
 from hitl.shared.constants import Code, Status
 from hitl.shared.durations import parse_duration
 from hitl.shared.phrases import unknown

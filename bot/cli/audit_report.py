@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bot.cli.db_session import read_database
 from bot.cli.progress import Progress
 from bot.errors import OperatorError
 from hitl.cli.output import tell
@@ -44,9 +45,7 @@ def report(form: str, rebuild: bool, **given: Any) -> None:
     """
     from bot.audit.report_columns import WRITERS
     from bot.audit.report_query import query_of
-    from bot.config.settings import load_settings
     from engine.errors import Refusal
-    from storage.backup.copying import open_without_migrating
     from storage.report import search
 
     now = time.time()
@@ -54,7 +53,7 @@ def report(form: str, rebuild: bool, **given: Any) -> None:
         query = query_of(now, **given)
     except Refusal as refusal:
         raise click.UsageError(f"--{refusal.message}") from None
-    with open_without_migrating(load_settings().hitl_database_url) as database:
+    with read_database() as database:
         _bring_up_to_date(database, rebuild)
         stream = _TerminalOutput if sys.stdout.isatty() else io.TextIOWrapper
         with database.session() as session, stream(sys.stdout.buffer, "utf-8", newline="") as out:

@@ -1,11 +1,13 @@
 """For commands that work on the database, whether or not a server is running."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 from hitl.cli.output import tell
 
 if TYPE_CHECKING:
+    from storage.db.database import Database
     from storage.db.session import Session
 
 
@@ -19,9 +21,15 @@ def open_session(writes: bool = False, create: bool = False) -> AbstractContextM
     return database.session(writes)
 
 
-def read_session() -> AbstractContextManager["Session"]:
+def read_database() -> AbstractContextManager["Database"]:
     """It does not migrate a SQLite file."""
     from bot.config.settings import load_settings
-    from storage.backup.copying import read_without_migrating
+    from storage.backup.copying import open_without_migrating
 
-    return read_without_migrating(load_settings().hitl_database_url)
+    return open_without_migrating(load_settings().hitl_database_url)
+
+
+@contextmanager
+def read_session() -> Iterator["Session"]:
+    with read_database() as database, database.session() as session:
+        yield session

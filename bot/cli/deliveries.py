@@ -30,7 +30,7 @@ def deliveries() -> None:
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 def list_(limit: int, as_json: bool) -> None:
     """List those that are being retried, were given up or were refused by Slack, newest first."""
-    from engine.encoding import timestamp
+    from engine.encoding import timestamp_in_seconds
     from storage.outbox import dead_letters
     from storage.queries.refused_cards import refused_cards
 
@@ -53,7 +53,8 @@ def list_(limit: int, as_json: bool) -> None:
     if len(found) > limit:
         tell("there are more; raise --limit")
     elif searched_to:
-        tell(f"cards that Slack refused before {timestamp(searched_to)[:19]}Z are only in the audit log")
+        before = timestamp_in_seconds(searched_to)
+        tell(f"cards that Slack refused before {before} are only in the audit log")
 
 
 @deliveries.command()
@@ -80,11 +81,11 @@ def resend(ids: tuple[int, ...], everything: bool) -> None:
 
 
 def _view(failure: "Failure") -> dict[str, Any]:
-    from engine.encoding import timestamp
+    from engine.encoding import timestamp_in_seconds
 
     return {
         "id": failure.id,
-        "since": timestamp(failure.created_at)[:19] + "Z",
+        "since": timestamp_in_seconds(failure.created_at),
         "about": failure.about,
         "what": failure.what,
         "to": failure.where,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bot.cli.db_session import read_database
 from bot.cli.policy.commands import load_or_exit
 from bot.cli.progress import Progress
 from bot.errors import OperatorError
@@ -34,10 +35,8 @@ def insights(since: str, until: str, policies: tuple[str, ...], as_json: bool) -
     """
     from blocks.viewmodel.insights.model import insights_view
     from bot.audit.report_query import query_of
-    from bot.config.settings import load_settings
     from bot.insights.computation import compute
     from engine.errors import Refusal
-    from storage.backup.copying import open_without_migrating
     from storage.queries.history import policies_with_history
 
     now, progress = time.time(), Progress("history read")
@@ -46,7 +45,7 @@ def insights(since: str, until: str, policies: tuple[str, ...], as_json: bool) -
     except Refusal as refusal:
         raise click.UsageError(f"--{refusal.message}") from None
     _, config = load_or_exit(None)
-    with open_without_migrating(load_settings().hitl_database_url) as database:
+    with read_database() as database:
         with database.session() as session:
             known = sorted(policies_with_history(session) | config.policies.keys())
         if (misspelt := next((name for name in policies if name not in known), None)) is not None:

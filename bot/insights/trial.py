@@ -8,7 +8,7 @@ from bot.replay.history import OBJECTIONS, RunningTotals, answer_to, judge
 from engine.config.root import Config
 from engine.config.rules import IndexedRules, Rule
 from engine.insights.evidence import caution_about, caution_in
-from engine.insights.figures import path_of
+from engine.insights.figures import decided_by
 from engine.insights.suggestions import Objection, Suggestion
 from engine.requests.admission import Admission
 from engine.requests.model import Request
@@ -61,7 +61,7 @@ def _weigh(request: Request, action: Action, admission: Admission, suggested: di
     if why := answer if is_objection else caution_about(request) or caution_in(written):
         for suggestion in matching:
             _hold_against(suggestion, request, why)
-    elif path_of(request) == "people":
+    elif decided_by(request) == "people":
         for each in (each for each in admission.allowed_by if each.rule.name in suggested):
             suggested[each.rule.name].would_allow[answer] += 1
 

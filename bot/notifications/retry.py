@@ -3,9 +3,10 @@
 import random
 
 from bot.workers.outbox import DeliveryError
+from engine.hours.calendar import DAY
 from storage.outbox.jobs import Job
 
-PATIENCE_SECONDS = 3 * 86400
+PATIENCE_SECONDS = 3 * DAY
 LONGEST_PAUSE = 900
 _FIRST_PAUSE = 5
 _MAX_RETRY_AFTER = 3600

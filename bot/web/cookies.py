@@ -8,11 +8,12 @@ from typing import Literal
 from aiohttp import web
 
 from engine.encoding import sha256
+from engine.hours.calendar import DAY
 
 # `entry` is a random id for the browser, from which CSRF tokens are made. `next` is where to go after
 # signing in. `done` is the last action, for the flash message.
 Name = Literal["session", "entry", "next", "done"]
-_ENTRY_SECONDS = 30 * 86400
+_ENTRY_SECONDS = 30 * DAY
 
 
 class Cookies:

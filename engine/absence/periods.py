@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from engine.errors import Refusal
-from engine.hours.calendar import WEEKDAYS
+from engine.hours.calendar import DAY, WEEKDAYS
 from hitl.shared.constants import Code
 from hitl.shared.durations import parse_duration
 
@@ -23,7 +23,7 @@ def end_of_absence(duration: str | None, until: str | None, zone: tzinfo, now: f
         end = _moment((until or "").strip().lower(), zone, now)
     if end <= now:
         raise Refusal(Code.INVALID, f"until: {until} has already passed in your time zone, {zone}")
-    if end > now + MAX_DAYS * 86400:
+    if end > now + MAX_DAYS * DAY:
         raise _too_long()
     return end
 

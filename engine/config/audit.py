@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from engine.config.policy import Channel
+from engine.hours.calendar import DAY
 from engine.validation import StrictModel
 
-DAY = 86400
 _MAX_DAYS = 36525
 _DAYS_OR_YEARS = re.compile(r"([0-9]{1,6}) ?(?:(d|days?)|y|years?)")
 

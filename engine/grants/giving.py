@@ -7,6 +7,7 @@ from engine.content.kinds import Option
 from engine.errors import Refusal
 from engine.events import EventType
 from engine.grants.model import Coverage, Effect, EndReason, Grant, GrantChoice
+from engine.hours.calendar import DAY
 from engine.permissions import SYSTEM, Actor, Roster, may_give_grants, may_revoke_grant
 from engine.requests.approvals import one_approval_is_enough
 from engine.requests.commands import RevokeGrant
@@ -16,7 +17,7 @@ from hitl.shared.constants import Code, Status
 from hitl.shared.durations import format_duration
 
 # No caller says when its run is over, so a refusal is kept for longer than a run lasts.
-REFUSAL_SECONDS = 30 * 86400
+REFUSAL_SECONDS = 30 * DAY
 _EFFECTS: dict[Status | None, Effect] = {Status.APPROVED: "allow", Status.REJECTED: "deny"}
 
 

@@ -59,11 +59,11 @@ class Counting:
     def add(self, request: Request, record: Mapping[str, Any], is_erased: bool) -> None:
         """`record` is the audit record of its creation. Requests must come oldest first."""
         figures = self.figures[request.policy]
-        figures.requests[path := path_of(request)] += 1
+        figures.requests[decider := decided_by(request)] += 1
         figures.erased += is_erased
-        self._count_rules(request, record, path)
+        self._count_rules(request, record, decider)
         self._count_grants(request, record, figures)
-        if path == "people":
+        if decider == "people":
             self._count_cards(request, figures)
             for person, _, waited in answers_to(request):
                 figures.by_person[person].add(waited)
@@ -85,16 +85,16 @@ class Counting:
         figures.cards.update((person, int(at // DAY)) for person, at in first_times.items())
 
     def _named_in_open_stages(self, request: Request) -> Iterator[tuple[str, float]]:
-        opened = {each.stage: each.at for each in request.approvals.opened}
+        opened = request.approvals.opened_at
         for stage in (each for each in request.approvals.stages if each.name in opened):
             names = (name for places in stage.needs for name in places.names)
             yield from ((id, opened[stage.name]) for id in map(self._member_id, names) if id)
 
-    def _count_rules(self, request: Request, record: Mapping[str, Any], path: str) -> None:
+    def _count_rules(self, request: Request, record: Mapping[str, Any], decider: str) -> None:
         """The record names every rule that allowed a part of a command, and the request only the last."""
-        verdict = "ask" if path == "people" else "allow" if request.status == Status.APPROVED else "deny"
+        verdict = "ask" if decider == "people" else "allow" if request.status == Status.APPROVED else "deny"
         # Under `enabled: false`, an ask rule is recorded although nobody was asked.
-        for name in (record.get("rules") or ()) if path != "other" else ():
+        for name in (record.get("rules") or ()) if decider != "other" else ():
             self._home_of(name, request).rules[name, verdict] += 1
         for name, would in (record.get("log_only") or {}).items():
             self._home_of(name, request).logged[name, would] += 1
@@ -128,7 +128,8 @@ class Counting:
             figures.grants = {each.id: each for each in kept[:MAX_GRANTS]}
 
 
-def path_of(request: Request) -> str:
+def decided_by(request: Request) -> str:
+    """`people`, whether or not they have answered, or else `rule`, `grant` or `other`."""
     source = request.outcome.source if request.outcome else ""
     if request.decided_by_rule:
         return source.partition(":")[0]
@@ -137,7 +138,7 @@ def path_of(request: Request) -> str:
 
 def answers_to(request: Request) -> Iterator[tuple[str, float, float]]:
     """Who answered, when, and how long after their stage had opened. Release 0.2.0 kept no vote's time."""
-    opened = {each.stage: each.at for each in request.approvals.opened}
+    opened = request.approvals.opened_at
     timed = [(vote.by, vote.at, vote.stage) for vote in request.approvals.votes if vote.at is not None]
     outcome = request.outcome
     if outcome and outcome.by and outcome.source == Source.PERSON:

@@ -14,6 +14,7 @@ from engine.encoding import sha256
 from engine.insights.evidence import Group, Shape
 from engine.insights.waits import Waits
 from engine.risk.destructive_commands import is_destructive
+from hitl.shared.json_values import keys_and_values
 from hitl.shared.masking import MASK, Masker
 from hitl.shared.safe_text import safe, visible
 
@@ -112,10 +113,4 @@ def _escape(code: int) -> str:
 
 
 def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.items())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts_in(item)
-    elif isinstance(value, str):
-        yield value
+    return (each for each in keys_and_values(value) if isinstance(each, str))

@@ -162,6 +162,10 @@ class Approvals:
     awaited_names: tuple[str, ...] = ()
     reserved: tuple[str, ...] = ()
 
+    @property
+    def opened_at(self) -> dict[str, float]:
+        return {each.stage: each.at for each in self.opened}
+
 
 @dataclass
 class Timers:

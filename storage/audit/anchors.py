@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from engine.config.audit import DAY
+from engine.hours.calendar import DAY
 from storage.cluster import timestamps
 from storage.db.session import Session, Statement
 from storage.db.tables import EventRow, SealRow, table_of

@@ -96,12 +96,6 @@ def back_up(url: str, file: Path) -> None:
 
 
 @contextmanager
-def read_without_migrating(url: str) -> Iterator[Session]:
-    with open_without_migrating(url) as database, database.session() as session:
-        yield session
-
-
-@contextmanager
 def open_without_migrating(url: str) -> Iterator[Database]:
     """Opens a database to read it, and does not migrate a SQLite file, which an older hitl may still need.
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import bindparam, select
 
 from engine.content.kinds import APPROVE
@@ -14,10 +13,12 @@ from engine.events import EventType
 from engine.requests.model import Request
 from hitl.shared.colours import without_colours
 from hitl.shared.constants import Status
+from hitl.shared.json_values import keys_and_values
 from hitl.shared.masking import MASK, Masker, mask
 from hitl.shared.safe_text import masked_details
 from storage import requests
 from storage.db.session import Session, Statement, among
+from storage.db.states import REQUEST_STATE
 from storage.db.tables import EventRow, RequestRow, table_of
 from storage.report import terms, words
 from storage.report.entries import REQUESTER_NAME_SECONDS, Answer, Entry, File, Person, Question
@@ -28,7 +29,6 @@ ENDINGS = (EventType.DECIDED, EventType.EXPIRED, EventType.CANCELLED, EventType.
 _RECORD_TYPES = (EventType.CREATED, EventType.VOTED, EventType.EDITED, *ENDINGS)
 
 _e, _r = table_of(EventRow).c, table_of(RequestRow).c
-_STATE = TypeAdapter(Request)
 _REQUEST = Statement(
     select(_r.chain_length, _r.state, _r.created_at, _r.kind, _r.caller, _r.policy, _r.status).where(
         _r.id == bindparam("id")
@@ -54,7 +54,7 @@ class Built:
 def build(session: Session, id: str) -> Built:
     ((chain_length, state, created_at, kind, caller, policy, status),) = session.all(_REQUEST, id=id)
     try:
-        request = _STATE.validate_json(state)
+        request = REQUEST_STATE.validate_json(state)
         content = requests.content_of(session, id, request.digest)
         records = [
             json.loads(payload or "{}") | {"type": type, "at": at}
@@ -194,20 +194,10 @@ def _terms_of(entry: Entry, further: list[Any]) -> list[str]:
         [each.name for each in entry.attachments],
         [entry.result, entry.args, entry.original_args, *further],
     ]
-    text = without_colours("\n".join(_strings_in(texts)))
+    text = without_colours("\n".join(str(each) for each in keys_and_values(texts) if each is not None))
     found: dict[str, None] = {}
     for word in words.to_index(text.replace(MASK, " ")):
         found[terms.WORD + word] = None
         if len(found) == MAX_WORDS:
             break
     return [*(terms.exact(kind, value) for kind, value in exact if value), *found]
-
-
-def _strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.items())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _strings_in(item)
-    elif value is not None:
-        yield str(value)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select
 
-from engine.config.audit import DAY
 from engine.events import EventType
+from engine.hours.calendar import DAY
 from storage.cluster import timestamps
 from storage.db.database import Database
 from storage.db.session import Session, Statement

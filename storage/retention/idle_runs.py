@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, delete, exists, select
 
-from engine.config.audit import DAY
+from engine.hours.calendar import DAY
 from storage.db.session import Session, Statement
 from storage.db.tables import RunMessageRow, RunRow, table_of
 

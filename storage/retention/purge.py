@@ -8,9 +8,9 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 from sqlalchemy import bindparam, delete, select, update
 
-from engine.config.audit import DAY
 from engine.encoding import sha256
 from engine.events import Event, EventType
+from engine.hours.calendar import DAY
 from engine.permissions import SYSTEM
 from engine.requests.model import Request
 from engine.tasks.model import PREFIX as TASK

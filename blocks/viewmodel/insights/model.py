@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from engine.config.policy import Policy
+from engine.encoding import timestamp_in_seconds
 from engine.grants.model import Coverage, Scope
 from engine.hours.calendar import DAY
 from engine.insights.evidence import MIN_APPROVALS, QUICK_SECONDS
@@ -129,16 +130,16 @@ def insights_view(
 ) -> InsightsViewModel:
     """It holds nothing of the policies that are not in `shown`."""
     figures = {name: insights.figures.get(name, PolicyFigures()) for name in sorted(shown)}
-    paths = sum((each.requests for each in figures.values()), Counter[str]())
+    requests = sum((each.requests for each in figures.values()), Counter[str]())
     suggested = [_suggestion(each, shown) for each in insights.suggestions if each.policy in shown]
     return InsightsViewModel(
-        None if insights.since is None else _moment(insights.since),
-        None if insights.until is None else _moment(insights.until),
-        _moment(insights.counted_at),
+        None if insights.since is None else timestamp_in_seconds(insights.since),
+        None if insights.until is None else timestamp_in_seconds(insights.until),
+        timestamp_in_seconds(insights.counted_at),
         list(figures),
         {
-            "total": paths.total(),
-            **{path: paths[path] for path in ("people", "rule", "grant", "other")},
+            "total": requests.total(),
+            **{decider: requests[decider] for decider in ("people", "rule", "grant", "other")},
             "erased": sum(each.erased for each in figures.values()),
             "damaged": insights.damaged,
         },
@@ -228,10 +229,6 @@ def _cards(days: Counter[int]) -> Cards:
 
 def _times(waits: Waits) -> Times:
     return Times(len(waits), waits.percentile(50), waits.percentile(90))
-
-
-def _moment(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 @lru_cache(maxsize=4096)

@@ -21,7 +21,7 @@ from engine.attachments.model import Attachment
 from engine.content.forms import Field
 from engine.content.model import Content
 from engine.content.options import actions_of, report_of
-from engine.encoding import timestamp
+from engine.encoding import optional_timestamp, timestamp
 from engine.permissions import SYSTEM, Actor, owns
 from engine.requests.answers.edits import summary_of_edits
 from engine.requests.model import Outcome, Request
@@ -63,7 +63,7 @@ def request_view(
         "feedback": [{"by": entry.by, "text": entry.text} for entry in request.feedback],
         "questions": question_views(request, is_own),
         "vote_records": [
-            {"by": vote.by, "at": _time(vote.at), "stage": vote.stage or None, "note": vote.note}
+            {"by": vote.by, "at": optional_timestamp(vote.at), "stage": vote.stage or None, "note": vote.note}
             for vote in request.approvals.votes
         ],
         "result": {"ok": result.ok, "text": result.text} if result else None,
@@ -111,11 +111,11 @@ def request_view(
         "stages": list(_stages(request)) if request.approvals.stages else [],
         "task_id": request.task_id,
         "created_at": timestamp(request.created_at),
-        "deadline": _time(request.deadline),
-        "expires_at": _time(request.timers.expires_at),
+        "deadline": optional_timestamp(request.deadline),
+        "expires_at": optional_timestamp(request.timers.expires_at),
         "decided_at": timestamp(outcome.at) if outcome else None,
-        "valid_until": _time(request.claim.valid_until),
-        "claimed_at": _time(request.claim.claimed_at),
+        "valid_until": optional_timestamp(request.claim.valid_until),
+        "claimed_at": optional_timestamp(request.claim.claimed_at),
         "redeemed_by": request.claim.redeemed_by,
     }
 
@@ -173,12 +173,12 @@ def _stages(request: Request) -> Iterator[StageView]:
     # A vote from before the policy had these stages counts in the first.
     names = [stage.name for stage in stages]
     voted_in = {vote.by: vote.stage if vote.stage in names else names[0] for vote in request.approvals.votes}
-    opened_at = {each.stage: each.at for each in request.approvals.opened}
+    opened_at = request.approvals.opened_at
     for stage in stages:
         view: StageView = {
             "name": stage.name,
             "status": "complete" if stage.name in opened_at else "not_opened",
-            "opened_at": _time(opened_at.get(stage.name)),
+            "opened_at": optional_timestamp(opened_at.get(stage.name)),
             "needs": [{"from": places.names, "count": places.count} for places in stage.needs],
             "votes": [person for person, name in voted_in.items() if name == stage.name],
         }
@@ -219,7 +219,3 @@ def _answer(request: Request, content: Content) -> Any:
         return outcome.comment
     report = report_of(content)
     return actions_of(report, outcome.choice or "", outcome.values) if report else outcome.values
-
-
-def _time(moment: float | None) -> str | None:
-    return None if moment is None else timestamp(moment)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bot.cli.db_session import read_database
 from bot.cli.policy import versions
 from bot.cli.progress import Progress
 from bot.errors import OperatorError
@@ -117,14 +118,12 @@ def _time(text: str) -> float:
 @click.option("--examples", default=5, type=click.IntRange(0), show_default=True, help="For each change.")
 def replay(file: Path, since: float | None, name: str | None, examples: int) -> None:
     """Say what FILE would have changed for the stored requests. It only reads the database."""
-    from bot.config.settings import load_settings
     from bot.replay.history import replay_history
     from bot.replay.report import report
-    from storage.backup.copying import open_without_migrating
 
     _, config = load_or_exit(file)
     progress = Progress("requests replayed")
-    with open_without_migrating(load_settings().hitl_database_url) as database:
+    with read_database() as database:
         tally = replay_history(database, config, since or 0, name, examples, progress.add)
     progress.clear()
     if name and name not in config.policies and not tally.total:

@@ -18,7 +18,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.command()
 def versions() -> None:
     """List the versions of the config that have been in force, newest first."""
-    from engine.encoding import timestamp
+    from engine.encoding import timestamp_in_seconds
     from storage import config_versions
 
     with read_session() as session:
@@ -26,8 +26,8 @@ def versions() -> None:
     if not periods:
         tell("no version is stored yet; a server stores its config when it starts")
     for each in periods:
-        until = "now" if each.until is None else f"{timestamp(each.until)[:19]}Z"
-        click.echo(f"{each.version}  from {timestamp(each.since)[:19]}Z  until {until}")
+        until = "now" if each.until is None else timestamp_in_seconds(each.until)
+        click.echo(f"{each.version}  from {timestamp_in_seconds(each.since)}  until {until}")
 
 
 @click.command()

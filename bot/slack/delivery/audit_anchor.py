@@ -11,7 +11,7 @@ from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import Poster
 from bot.slack.directory.lookup import Lookup, Unknown
-from engine.config.audit import DAY
+from engine.hours.calendar import DAY
 from storage.audit import anchors
 from storage.audit.anchors import Progress
 from storage.db.store import Store

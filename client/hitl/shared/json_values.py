@@ -1,5 +1,6 @@
-"""Compares JSON values, as a redemption does. The server and `hitl.testing` share it."""
+"""Comparing JSON values, as a redemption does, and reading all that is in one."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -25,3 +26,14 @@ def same_value(one: Any, other: Any) -> bool:
 def _as_shown(number: int | float | Decimal) -> int | Decimal:
     """A float stands for the digits that a card shows of it, and not for its binary value."""
     return Decimal(repr(number)) if isinstance(number, float) else number
+
+
+def keys_and_values(value: Any) -> Iterator[Any]:
+    """Every key, and every value that holds no others, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from keys_and_values(item)
+    else:
+        yield value
