@@ -121,8 +121,8 @@ async def running(
         echoes, lost_clicks = Echoes(store, replicas, identity), LostClicks(store)
         await lost_clicks.load()
         connection: SlackConnection
-        if app_token := settings.slack_app_token:
-            connection = SocketConnection(slack_api, store, replicas, echoes, lost_clicks, clock, app_token)
+        if settings.slack_app_token:
+            connection = SocketConnection(slack_api, store, replicas, echoes, lost_clicks, clock)
         else:
             secret = settings.slack_signing_secret
             signatures = SignatureCheck(slack_api, store, replicas, lost_clicks, clock, secret)

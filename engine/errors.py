@@ -27,3 +27,9 @@ class Refusal(Exception):
 def not_found(id: str) -> Refusal:
     """The message is the same whether the id does not exist or belongs to somebody else."""
     return Refusal(Code.NOT_FOUND, f"there is nothing with the id {id!r:.80} that you may see")
+
+
+def not_confirmed() -> Refusal:
+    return Refusal(
+        Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
+    )

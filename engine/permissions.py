@@ -72,9 +72,8 @@ class Roster:
     delegates: frozenset[str] = frozenset()
     # Everybody who is away now, under any policy.
     away: Mapping[str, Absence] = field(default_factory=dict)
-    # Whose accounts have been looked up, and when for those that may be relied on. None is for work
-    # without Slack, in which everybody is taken as written.
-    checked: frozenset[str] | None = None
+    # When Slack last told this server about each account that is not in doubt. None is for work without
+    # Slack, in which everybody is taken as written.
     confirmed_at: Mapping[str, float] | None = None
     # The guests, bots, outside users and deactivated accounts among those, unless the policy names them.
     excluded: frozenset[str] = frozenset()
@@ -82,7 +81,7 @@ class Roster:
     can_confirm: bool = True
 
     def is_checked(self, person: str) -> bool:
-        return self.checked is None or person in self.checked
+        return self.confirmed_at is None or person in self.confirmed_at
 
     def is_confirmed(self, person: str, now: float) -> bool:
         if self.confirmed_at is None:

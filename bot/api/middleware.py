@@ -16,7 +16,7 @@ from bot.observability.logs import ID
 from bot.runtime.clock import Clock
 from bot.services.audit_service import AuditService
 from bot.services.rate_limits import RateLimited, RateLimiter
-from bot.services.shared.people import People
+from bot.services.shared.people import PATIENT_SECONDS, People
 from engine.errors import Refusal
 from hitl.shared.constants import Code
 from hitl.shared.masking import mask
@@ -164,7 +164,9 @@ def authenticated(
             _check_kind_of_token(token, is_redemption=operation.token == "redeem")
             check_query(request, operation.query)
             if token.person:
-                await people.check([token.person])
+                await people.check([token.person], PATIENT_SECONDS)
+                if people.has_left(token.person):
+                    raise Refusal(Code.FORBIDDEN, "this token's Slack account is deactivated")
             return await handler(request, token)
         except Refusal as refusal:
             audited = request.method == "POST" and refusal.code != Code.UNAVAILABLE

@@ -193,16 +193,17 @@ async def _check_policy(policy: Policy, slack_api: SlackApi, lookup: Lookup) -> 
         *(("lead", name) for name in leads),
     ]:
         try:
-            people = (await lookup.people(name, channel)).people
+            found = await lookup.people(name, channel)
         except Unknown as unknown:
             yield Finding("error", f"{role} {unknown}")
             continue
         except SlackError as failure:
             yield Finding("error", f"cannot look up the {role} {name} ({failure}); name people by member id")
             continue
-        if people:
+        if people := found.people:
             who = ", ".join(sorted(people)) if len(people) < 6 else f"{len(people)} people"
-            yield Finding("ok", f"{role} {name} is {who}")
+            caveat = "" if found.is_exact else ", less any guests and bots"
+            yield Finding("ok", f"{role} {name} is {who}{caveat}")
         else:
             yield Finding("error", f"{role} {name} has no full members; name guests and bots one by one")
         if role == "approver":

@@ -2,7 +2,7 @@
 
 from bot.config.provider import ConfigProvider
 from bot.services.shared.people import People
-from engine.permissions import AccessFacts, Actor, is_named_in, may_see, role_of, sees_everything
+from engine.permissions import AccessFacts, Actor, is_named_in, listed_role, may_see, role_of, sees_everything
 from engine.requests.model import Request
 
 
@@ -13,6 +13,11 @@ class Access:
 
     def may_see(self, actor: Actor, request: AccessFacts) -> bool:
         return may_see(actor, request, self._people.roster(request.policy))
+
+    def is_unconfirmed(self, actor: Actor, request: AccessFacts) -> bool:
+        """Whether the person is listed for the request, but Slack has not vouched for their account."""
+        roster = self._people.roster(request.policy)
+        return listed_role(actor, request, roster) is not None and not roster.is_checked(actor.id)
 
     def was_moved_from(self, actor: Actor, request: Request) -> bool:
         """Whether the actor is named in a policy under which it was asked before an edit."""

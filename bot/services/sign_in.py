@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.runtime.clock import Clock
 from bot.services.audit_service import AuditService
-from bot.services.shared.people import People
+from bot.services.shared.people import PATIENT_SECONDS, People
 from engine.errors import Refusal
 from engine.events import Event, EventType
 from engine.permissions import Actor
@@ -72,11 +72,12 @@ class SignIn:
         if token is None:
             # Not audited, or anybody who can reach the port could fill the disk.
             raise Refusal(Code.UNAUTHENTICATED, "This server does not know that token.")
+        await self._people.check([token.person] if token.person else [], PATIENT_SECONDS)
         if not token.person or token.state(now) != "active":
             cannot = f"A token that {'redeems' if token.redeems else 'asks'} cannot sign in."
             problem = f"That token is {token.state(now)}." if token.person else cannot
             problem += " Use `hitl token create NAME --person ID`."
-        elif await self._people.names.has_left(token.person):
+        elif self._people.has_left(token.person):
             problem = "That token's Slack account is deactivated."
         else:
             login = Login(token.person, token.hash)

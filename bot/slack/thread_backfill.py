@@ -66,6 +66,8 @@ class ThreadBackfill:
         is_last_reading = self._silence_would_approve(request, as_of)
         if is_last_reading and await self._another_replica_may_know_more(request):
             raise NotYet(1)
+        if request.is_open and request.timers.schedule.action == "reject" and request.timeout_at <= as_of:
+            await self._last_call.before_expiry(request)
         try:
             doubt = None if await self._read(request, thorough=is_last_reading) else _NOT_CLEAR
             # The request is loaded again, because the reading may have applied a reply to it.

@@ -25,7 +25,7 @@ from bot.slack.directory.events import DirectoryEvents
 from bot.slack.listeners.absence_commands import AbsenceCommands
 from bot.slack.listeners.app_home import AppHome
 from bot.slack.listeners.clicks import Clicks
-from bot.slack.listeners.held_approvals import HeldApprovals
+from bot.slack.listeners.held_answers import HeldAnswers
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.messages import Replies
 from bot.slack.listeners.modals import Modals
@@ -141,14 +141,22 @@ class SlackWiring:
         self.decisions = decisions
 
         task_controls = TaskControls(access, tasks, messenger)
-        self.app_home = AppHome(store, access, requests, inbox, slack_api, messenger)
+        self.app_home = AppHome(store, people, access, requests, inbox, slack_api, messenger)
         absence_commands = AbsenceCommands(services.absences, services.handovers)
         slash_command = SlashCommand(
-            clock, tasks, services.sign_in, task_controls, inbox, services.grants, absence_commands, messenger
+            clock,
+            people,
+            tasks,
+            services.sign_in,
+            task_controls,
+            inbox,
+            services.grants,
+            absence_commands,
+            messenger,
         )
         modals = Modals(inbox, slack_api, messenger)
         lists = ListUpdates(inbox, messenger, slash_command, self.app_home, modals)
-        held = HeldApprovals(store, clock, decisions, self._backfill, lists, messenger.background)
+        held = HeldAnswers(store, clock, people, decisions, self._backfill, lists, messenger)
         self.bolt_app = partial(
             build_bolt_app,
             slack_api,

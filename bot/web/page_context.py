@@ -27,7 +27,7 @@ from bot.services.requests.handover_service import HandoverService
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_service import RequestService
 from bot.services.requests.view_cache import ViewCache
-from bot.services.shared.people import People
+from bot.services.shared.people import PATIENT_SECONDS, People
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
 from bot.web import request_layout, template_filters
@@ -214,12 +214,12 @@ def signed_in(handler: Callable[[PageContext], Awaitable[web.StreamResponse]]) -
         ctx = PageContext(http_request)
         secret = ctx.cookies.get("session")
         actor = await ctx.site.sign_in.actor_of(secret) if secret else None
-        if actor is None or await ctx.site.people.names.has_left(actor.id):
+        await ctx.site.people.check([actor.id] if actor else [], PATIENT_SECONDS)
+        if actor is None or ctx.site.people.has_left(actor.id):
             if http_request.method == "POST" or ctx.is_poll:
                 raise Refusal(Code.UNAUTHENTICATED, "you are no longer signed in, so nothing was recorded")
             return redirect(str(URL(sign_in.LOGIN_PATH).with_query(next=http_request.raw_path)))
         http_request[_ACTOR] = actor
-        await ctx.site.people.check([actor.id])
         if http_request.method == "POST" and not ctx.cookies.was_drawn_for(actor.id, ctx.form):
             raise Refusal(
                 Code.FORBIDDEN, "that form was for another person or browser, so nothing was recorded"

@@ -55,6 +55,8 @@ class Decide:
     stage: str | None = None
     # The number of the last question that the person was shown.
     questions_seen: int = 0
+    # The bot is sending it again on the person's behalf, after it had to wait for Slack.
+    was_held: bool = False
 
 
 @dataclass(frozen=True)

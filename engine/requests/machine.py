@@ -13,7 +13,7 @@ from engine.grants import giving
 from engine.hours import pings
 from engine.permissions import SYSTEM
 from engine.requests import card_delivery, claims, commands, policy_changes, redemption, routing, timeouts
-from engine.requests.answers import decisions, edits, handover, replies
+from engine.requests.answers import decisions, edits, handover, holds, replies
 from engine.requests.model import Request
 from engine.requests.questions import asking, in_threads
 from engine.requests.questions.commands import (
@@ -122,5 +122,6 @@ def apply(request: Request, command: commands.Command, context: Context) -> Tran
                 option=getattr(command, "choice", None),
             )
         )
+    holds.follow(step, command, request.digest)
     pings.hold_or_release(step)
     return step

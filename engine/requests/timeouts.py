@@ -294,6 +294,11 @@ def _audience(card: Card, roster: Roster) -> frozenset[str]:
     return roster.in_channel if card.to == roster.channel else frozenset([card.to])
 
 
+def needs_a_look_up(request: Request, context: Context) -> bool:
+    """Whether only unchecked members can see a card. One is looked up when the threads are next read."""
+    return bool(people_in_view(request, context)) and not cards_in_view(request, context)
+
+
 def why_nobody_could_answer(request: Request, context: Context) -> str | None:
     if not (context.roster.is_known and context.roster.current):
         return NOT_CONFIRMED
@@ -332,6 +337,8 @@ def _time_out(step: Transition) -> None:
     elif request.timers.schedule.action == "reject":
         if _needs_dms(request, context):
             replace_cards_with_dms(step, "no approver could see the card")
+        elif needs_a_look_up(request, context) and request.timers.read_at < request.timeout_at:
+            read_threads(step)
         else:
             pause_unanswered(step, _why_it_cannot_expire(request, context) or "timeout")
     elif why := _why_silence_cannot_approve(request, context.policy) or _missing_proof(request, context):
@@ -367,8 +374,7 @@ def _missing_proof(request: Request, context: Context) -> str | None:
         return "the leads could not be told"
     if (leads := context.roster.leads_of(request)) and not leads.difference(context.roster.away):
         return "the leads are away"
+    if needs_a_look_up(request, context) and request.timers.read_at < request.timeout_at:
+        return None  # This is asked again after the last call.
     in_view = cards_in_view(request, context)
-    if not in_view and people_in_view(request, context) and request.timers.read_at < request.timeout_at:
-        # They are looked up for the last call, and this is asked again afterwards.
-        return None
     return why_nobody_could_answer(request, context) or why_files_were_unseen(request, in_view)

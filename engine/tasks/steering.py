@@ -1,7 +1,7 @@
 """Steering commands that people send to a task, such as pause, resume and abort."""
 
 from engine.content.kinds import KINDS
-from engine.errors import Refusal
+from engine.errors import Refusal, not_confirmed
 from engine.events import EventType
 from engine.permissions import SYSTEM, Actor, confirmed_role, may_yet_be_confirmed, owns
 from engine.tasks import instructions
@@ -47,9 +47,7 @@ def check_may_steer(step: TaskStep, actor: Actor) -> None:
     roster = step.context.roster
     if confirmed_role(actor, step.task, roster, step.context.now) is None:
         if may_yet_be_confirmed(actor, step.task, roster):
-            raise Refusal(
-                Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
-            )
+            raise not_confirmed()
         raise Refusal(Code.FORBIDDEN, "you are not among the people who may steer this task")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from bot.runtime.clock import Clock
-from bot.services.shared.people import DisplayNames, People
+from bot.services.shared.people import CLICK_SECONDS, DisplayNames, People
 from engine.absence.model import Absence
 from engine.permissions import Roster
 from storage import absences
@@ -68,11 +68,14 @@ class PeopleWithAbsences:
             kept = self._rosters[policy] = (loaded, replace(loaded, away=away))
         return kept[1]
 
-    async def check(self, people: Iterable[str]) -> None:
+    async def check(self, people: Iterable[str], seconds: float = CLICK_SECONDS) -> None:
         """A stand-in's right rests on that of the person who is away."""
         people = set(people)
         absent = (person for person, each in self._calendar.current().items() if each.stand_in in people)
-        await self._people.check(people.union(absent))
+        await self._people.check(people.union(absent), seconds)
+
+    def has_left(self, person: str) -> bool:
+        return self._people.has_left(person)
 
     async def check_patiently(self, person: str, since: float) -> bool:
         return await self._people.check_patiently(person, since)

@@ -12,7 +12,7 @@ from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.shared.people import People
 from engine.content.forms import values_given
 from engine.requests.approvals import voters_behind
-from engine.requests.commands import Command, Decide
+from engine.requests.commands import Command, Decide, HandOver
 from engine.requests.model import Request
 from engine.requests.transition import Transition
 
@@ -38,6 +38,8 @@ class DecisionService:
 
     async def apply(self, id: str, command: Command, has_replies: bool = False) -> Transition:
         """`has_replies` says that people have written in a thread, perhaps more than has been heard yet."""
+        if isinstance(command, HandOver) and command.to:
+            await self._people.check([command.to])
         if not isinstance(command, Decide):
             return await self._request_service.apply(id, command)
         with self._unrecorded.if_this_fails(id):

@@ -10,7 +10,7 @@ from bot.services.shared.slack_message import SlackMessage
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
 from engine.content.model import Content
-from engine.errors import not_found
+from engine.errors import not_confirmed, not_found
 from engine.permissions import Actor
 from engine.requests.commands import Command, Reply
 from engine.requests.model import Request
@@ -39,6 +39,8 @@ class RequestService:
     async def get_for(self, actor: Actor, id: str) -> Request:
         request = await self.get(id)
         if not self._access.may_see(actor, request):
+            if self._access.is_unconfirmed(actor, request):
+                raise not_confirmed()
             raise moved_away(request) if self._access.was_moved_from(actor, request) else not_found(id)
         return request
 

@@ -5,6 +5,10 @@ from typing import Protocol
 
 from engine.permissions import Roster
 
+# How long a look-up is waited for. Of a click's three seconds, two may go on reading its thread.
+CLICK_SECONDS = 0.9
+PATIENT_SECONDS = 15
+
 
 class NotAnswered(Exception):
     """Slack could not be asked, and may answer later."""
@@ -16,8 +20,6 @@ class DisplayNames(Protocol):
 
     async def learn(self, ids: Iterable[str]) -> bool:
         """Looks up the names that are missing or old. False if there were none."""
-
-    async def has_left(self, id: str) -> bool: ...
 
     async def name_and_email(self, id: str) -> tuple[str | None, str | None]:
         """Asks Slack afresh. Both are None if it knows no such person. It may raise `NotAnswered`."""
@@ -31,8 +33,11 @@ class People(Protocol):
 
     def roster(self, policy: str) -> Roster: ...
     def handle_of(self, group: str) -> str: ...
-    async def check(self, people: Iterable[str]) -> None:
-        """For people who act: has Slack confirm their accounts, and waits under a second for that."""
+    async def check(self, people: Iterable[str], seconds: float = CLICK_SECONDS) -> None:
+        """For people who act: has Slack confirm their accounts, and waits at most that long for it."""
+
+    def has_left(self, person: str) -> bool:
+        """Whether the last look-up found the account deactivated."""
 
     async def check_patiently(self, person: str, since: float) -> bool:
         """For work that nobody waits for. Whether Slack has answered about the person since that time."""

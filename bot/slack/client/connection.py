@@ -128,7 +128,6 @@ class SocketConnection:
         echoes: Echoes,
         lost_clicks: LostClicks,
         clock: Clock,
-        app_token: str,
     ) -> None:
         self._replicas = replicas
         self._slack_api = slack_api
@@ -204,16 +203,14 @@ class SocketConnection:
             await asyncio.sleep(pause)
             socket = self._socket
             if self._replicas.is_cut_off():
-                if socket and socket.is_open:
-                    await socket.close()
+                self._drop_socket()
             elif socket and not socket.needs_replacing.is_set():
                 pause = _MIN_RECONNECT_PAUSE
             else:
                 try:
                     if socket and not socket.is_open:
                         # Slack would count it, and may have no room for another.
-                        self._socket = None
-                        self._working.spawn(self._retire(socket))
+                        self._drop_socket()
                     await self._open()
                 except Exception as error:
                     log.warning("could not reconnect to Slack (%s)", error)
@@ -234,6 +231,11 @@ class SocketConnection:
                 self._working.spawn(self._retire(old))
         with suppress(DatabaseUnavailable):
             await self._count.on_hello(new.count - overlaps)
+
+    def _drop_socket(self) -> None:
+        if self._socket:
+            self._working.spawn(self._retire(self._socket))
+            self._socket = None
 
     async def _retire(self, socket: Socket) -> None:
         """Closes a socket, once what came over it has been acknowledged there."""

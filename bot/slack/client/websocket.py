@@ -29,13 +29,14 @@ class TooManySockets(SlackError):
 
 
 class Socket:
-    def __init__(self, websocket: aiohttp.ClientWebSocketResponse) -> None:
+    def __init__(self, websocket: aiohttp.ClientWebSocketResponse, count: int) -> None:
         self._websocket = websocket
         self._tasks = Background()
         self._pongs: dict[bytes, asyncio.Event] = {}
+        self._is_closing = False
         self._closed = asyncio.Event()
         # How many sockets the app had when this one opened, itself included.
-        self.count = 1
+        self.count = count
         self.heard_at = time.time()
         # Whether Slack can be relied on to send over it.
         self.is_open = True
@@ -48,22 +49,25 @@ class Socket:
             websocket = await slack_api.open_socket()
             try:
                 hello = await websocket.receive_json(timeout=_HELLO_SECONDS)
+                if hello.get("reason") == "too_many_websockets":
+                    raise TooManySockets
                 if hello.get("type") != "hello":
-                    raise TooManySockets  # With ten sockets open, Slack refuses this one.
+                    raise SlackError("socket", str(hello.get("reason", "no_greeting")))
+                return cls(websocket, int(hello["num_connections"]))
             except BaseException:
                 await _hang_up(websocket)
                 raise
-        except (aiohttp.ClientError, ConnectionError, TimeoutError, TypeError, ValueError):
+        except (aiohttp.ClientError, ConnectionError, TimeoutError, KeyError, TypeError, ValueError):
             raise SlackError("socket", "no_answer") from None
-        socket = cls(websocket)
-        socket.count = int(hello["num_connections"])
-        return socket
 
     def listen(self, on_envelope: Callable[["Socket", SocketModeRequest], None]) -> None:
         self._tasks.spawn(self._receive(on_envelope))
         self._tasks.spawn(self._keep_pinging())
 
     async def send(self, message: str) -> bool:
+        # What follows our closing frame would be sent without an error, and never read.
+        if self._is_closing:
+            return False
         try:
             await self._websocket.send_str(message)
         except ConnectionError:
@@ -86,6 +90,7 @@ class Socket:
         return False
 
     async def close(self) -> None:
+        self._is_closing = True
         self._end()
         try:
             # Closing outright would throw away a click that is already on its way.
@@ -119,7 +124,8 @@ class Socket:
     async def _keep_pinging(self) -> None:
         while True:
             await asyncio.sleep(_PING_SECONDS)
-            if not await self.answers_ping():
+            # One late pong may only mean that this process was busy.
+            if not (await self.answers_ping() or await self.answers_ping()):
                 return self._end()
 
     def _end(self) -> None:

@@ -11,11 +11,13 @@ from bot.slack.client.echoes import Echoes
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.delivery.idempotent_post import note_if_lost
+from bot.workers.outbox import NotYet
 from engine.requests.model import Card, Request
 from engine.requests.timeouts import (
     CLICK_LOST,
     NOT_CONFIRMED,
     cards_in_view,
+    needs_a_look_up,
     people_in_view,
     why_nobody_could_answer,
 )
@@ -63,6 +65,11 @@ class LastCall:
             return f"the last call could not be posted ({failure.error})"
         return None if heard else "Slack did not echo the last call"
 
+    async def before_expiry(self, request: Request) -> None:
+        """A timeout that rejects needs no last call, only somebody who could have answered."""
+        if needs_a_look_up(request, self._transactions.context(request.policy)):
+            await self._confirm_somebody_in_view(request)
+
     async def _confirm_somebody_in_view(self, request: Request) -> bool:
         """One person who could have objected is proof enough. A look-up may show that they could not."""
         context = partial(self._transactions.context, request.policy)
@@ -70,8 +77,10 @@ class LastCall:
         people = sorted(people_in_view(request, context()), key=lambda id: (not roster.is_checked(id), id))
         for person in people[:_MAX_LOOKUPS]:
             if not await self._people.check_patiently(person, since=request.timeout_at):
+                if context().roster.current:
+                    raise NotYet(1)  # Slack is well, and the look-up is waiting for its turn.
                 return False
-            if person in people_in_view(request, context()):
+            if person in people_in_view(request, context()) and context().roster.is_checked(person):
                 return True
         return False
 

@@ -9,9 +9,8 @@ from bot.runtime.clock import Clock
 from bot.services.absence.calendar import AbsenceCalendar
 from bot.services.requests.inbox import Inbox
 from bot.services.shared.people import People
-from bot.slack.client.web_api import SlackError
 from bot.slack.delivery.idempotent_post import Poster
-from bot.slack.directory.recipients import check_recipient
+from bot.slack.directory.recipients import may_be_told
 from engine.deliveries import TellWhatIsOpen
 from engine.hours.calendar import next_open
 from storage.db.store import Store
@@ -47,11 +46,7 @@ class OpenRequestNotes:
         absence = away.get(note.about)
         if note.to in away or (note.why == "stand_in" and not (absence and absence.stand_in == note.to)):
             return
-        try:
-            await check_recipient(self._people, self._config.current.policies, note.to, self._clock())
-        except SlackError as failure:
-            if failure.transient:
-                raise
+        if not await may_be_told(self._people, self._config.current.policies, note.to, self._clock()):
             return
         if absence:
             await self._people.check_patiently(absence.person, since=job.created_at)

@@ -13,7 +13,7 @@ from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import Identity, SlackError
 from bot.slack.delivery.idempotent_post import Poster, note_if_lost
-from bot.slack.directory.recipients import check_recipient
+from bot.slack.directory.recipients import check_recipient, may_be_told
 from bot.workers.outbox import NotYet
 from engine.config.policy import USER_ID
 from engine.deliveries import PostTaskCard, RedrawTask, TaskNote
@@ -87,6 +87,8 @@ class TaskCards:
         if in_thread and card is None:
             if await self._store.read(partial(jobs.is_owed, about=task.id, delivery=PostTaskCard(note.to))):
                 raise NotYet(1)
+            return
+        if not (in_thread or await may_be_told(self._people, [task.policy], note.to, self._clock())):
             return
         about = (
             await self._view_cache.of(await self._request_service.get(note.request)) if note.request else None

@@ -12,6 +12,7 @@ from cachetools import TTLCache
 
 from bot.runtime.background import Background
 from bot.runtime.clock import Clock
+from bot.services.shared.people import CLICK_SECONDS, PATIENT_SECONDS
 from bot.slack.client.rate_limiter import BACKGROUND_LOOKUPS, PATIENT_LOOKUPS
 from bot.slack.client.web_api import Json, SlackApi, SlackError
 from bot.slack.directory.lookup import LAG_SECONDS, ask_about, is_full_member, is_of_this_organisation
@@ -25,9 +26,6 @@ _KEPT_SECONDS = 7 * 86400
 # Past this many emails, listing the workspace is quicker than Slack's limit on asking about each.
 _MAX_SINGLE_EMAILS = 40
 _AHEAD_AT_ONCE = 30
-# Of a click's three seconds, two may go on reading its thread.
-_CHECK_SECONDS = 0.9
-_PATIENT_SECONDS = 15
 
 
 class Account(NamedTuple):
@@ -98,17 +96,19 @@ class Accounts:
             return None
         return account.checked_at
 
-    async def check(self, ids: Iterable[str]) -> None:
-        """A look-up that takes too long goes on, and is not waited for a second time."""
+    async def check(self, ids: Iterable[str], seconds: float) -> None:
+        """The seconds count from the start of a look-up. One that takes longer goes on."""
         if due := {id: self._ask_once(id) for id in ids if not self.is_fresh(id)}:
-            left = max(each.began for each in due.values()) + _CHECK_SECONDS - time.monotonic()
+            # During an outage, nobody is kept waiting for an answer that is unlikely to come.
+            seconds = CLICK_SECONDS if self.id_error else seconds
+            left = max(each.began for each in due.values()) + seconds - time.monotonic()
             await asyncio.wait([each.task for each in due.values()], timeout=max(0, left))
             self._note_unanswered(due, None)
 
     async def check_patiently(self, id: str, since: float) -> bool:
         if not self.is_fresh(id, since):
             with suppress(TimeoutError):
-                async with asyncio.timeout(_PATIENT_SECONDS):
+                async with asyncio.timeout(PATIENT_SECONDS):
                     await self._ask_in_turn(id, PATIENT_LOOKUPS, since)
             self._note_unanswered([id], since)
         return self.is_fresh(id, since)

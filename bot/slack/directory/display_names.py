@@ -23,7 +23,6 @@ _MAX_AT_ONCE = 10
 
 class _CachedName(NamedTuple):
     name: str
-    has_left: bool = False
     asked_at: float = float("-inf")
 
 
@@ -39,11 +38,6 @@ class Names:
     def of(self, id: str) -> str:
         """Returns the display name, or the id until Slack has supplied a name."""
         return self._known(id).name
-
-    async def has_left(self, id: str) -> bool:
-        if self._is_due(id):
-            await self._wait_for([id])
-        return self._known(id).has_left
 
     async def learn(self, ids: Iterable[str]) -> bool:
         """Looks up missing or stale names, and returns whether there were any.
@@ -99,7 +93,7 @@ class Names:
 
     async def _person(self, id: str) -> _CachedName:
         user = (await self._slack_api.call("users.info", user=id))["user"]
-        return _CachedName(_name_of(user) or id, bool(user.get("deleted")), self._clock())
+        return _CachedName(_name_of(user) or id, self._clock())
 
     async def _channel(self, id: str) -> _CachedName:
         channel = (await self._slack_api.call("conversations.info", channel=id))["channel"]

@@ -1,15 +1,15 @@
 """One round of asking Slack who and what is behind the names in the config."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
 from bot.slack.client.web_api import Identity, Json, SlackApi, SlackError
 from engine.config.policy import CHANNEL_ID, EVERYONE_IN_CHANNEL, GROUP_ID, USER_ID
 
-# Past this many people, listing the workspace takes fewer calls than asking about each.
-_MAX_SINGLE_LOOKUPS = 40
+# Of the members of groups and channels. The running server needs the rest of Slack's limit.
+_MAX_MEMBERS_LOOKED_UP = 40
 NOBODY = {"user_not_found", "users_not_found", "user_not_visible"}
 _NO_SUCH_GROUP = {"no_such_subteam", "plan_upgrade_required"}
 
@@ -24,7 +24,8 @@ class Unknown(Exception):
 @dataclass(frozen=True)
 class Found:
     people: frozenset[str]
-    mention: str
+    # False if there were too many to look up, so that guests and bots may be among them.
+    is_exact: bool = True
 
 
 def names_one_person(name: str) -> bool:
@@ -73,13 +74,7 @@ class Lookup:
         self._listings: dict[str, asyncio.Future[dict[str, Json]]] = {}
         self._members: dict[str, frozenset[str]] = {}
         self._archived: dict[str, bool] = {}
-        self._listed = False
-
-    async def _expect(self, people: Iterable[str]) -> None:
-        if not self._listed and len(set(people) - self._users.keys()) > _MAX_SINGLE_LOOKUPS:
-            for user in await self._slack_api.every("users.list", "members"):
-                self._remember(user)
-            self._listed = True
+        self._lookups_left = _MAX_MEMBERS_LOOKED_UP
 
     async def person(self, name: str) -> str:
         user = await self._user(name)
@@ -92,16 +87,14 @@ class Lookup:
         return user["id"] if user and is_full_member(user, self._identity) else None
 
     async def people(self, name: str, channel: str | None) -> Found:
-        """Looks up every member's account, which the server does not wait for."""
         if names_one_person(name):
-            id = await self.person(name)
-            return Found(frozenset([id]), id)
+            return Found(frozenset([await self.person(name)]))
         if name == EVERYONE_IN_CHANNEL:
             if channel is None:
                 raise Unknown("`channel` stands for nobody while the channel cannot be found")
-            return Found(await self._full_members(await self.members(channel)), name)
-        id, members = await self.group(name)
-        return Found(await self._full_members(members), id)
+            return await self._full_members(await self.members(channel))
+        _, members = await self.group(name)
+        return await self._full_members(members)
 
     async def group(self, name: str) -> tuple[str, frozenset[str]]:
         """Its id, and its members with any guests and bots among them."""
@@ -166,24 +159,15 @@ class Lookup:
                 ) from None
             raise
 
-    async def _full_members(self, ids: frozenset[str]) -> frozenset[str]:
+    async def _full_members(self, ids: frozenset[str]) -> Found:
         """Guests, bots and outside users decide only where they are named one by one."""
-        await self._expect(ids)
-        # The workspace's list holds every full member, except those of a sister workspace on Enterprise Grid.
-        is_whole = self._listed and self._identity.enterprise_id is None
-        users = [self._users.get(id) if is_whole else await self._user(id) for id in ids]
-        return frozenset(user["id"] for user in users if user and is_full_member(user, self._identity))
+        unknown = len(ids - self._users.keys())
+        if unknown > self._lookups_left:
+            return Found(ids, is_exact=False)
+        self._lookups_left -= unknown
+        return Found(frozenset([id for id in ids if await self.full_member(id)]))
 
     async def _user(self, name: str) -> Json | None:
         if name not in self._users:
-            user = await ask_about(self._slack_api, name)
-            self._users[name] = user and self._remember(user)
+            self._users[name] = await ask_about(self._slack_api, name)
         return self._users[name]
-
-    def _remember(self, user: Json) -> Json:
-        # A profile is kilobytes, and a workspace may have tens of thousands.
-        kept = {key: value for key, value in user.items() if key != "profile"}
-        self._users[user["id"]] = kept
-        if (email := (user.get("profile") or {}).get("email")) and not user.get("deleted"):
-            self._users[email.lower()] = kept
-        return kept

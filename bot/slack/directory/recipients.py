@@ -20,3 +20,14 @@ async def check_recipient(people: People, policies: Iterable[str], to: str, now:
         raise SlackError("users.info", "not_a_full_member")
     if not (is_answered or any(roster.is_confirmed(to, now) for roster in rosters)):
         raise SlackError("users.info", "no_answer")
+
+
+async def may_be_told(people: People, policies: Iterable[str], to: str, now: float) -> bool:
+    """For a DM that is simply left out if the answer is no."""
+    try:
+        await check_recipient(people, policies, to, now)
+    except SlackError as failure:
+        if failure.transient:
+            raise
+        return False
+    return True

@@ -33,8 +33,12 @@ def key_of(name: str, channel: str | None) -> Key:
     return Key("members", channel or "") if name == EVERYONE_IN_CHANNEL else Key("group", name)
 
 
+def groups_among(names: Iterable[str], channel: str | None = None) -> list[Key]:
+    return [key_of(name, channel) for name in names if not names_one_person(name)]
+
+
 def lists_of(policy: Policy) -> list[Key]:
-    keys = [key_of(name, policy.channel) for name in names_in(policy) if not names_one_person(name)]
+    keys = groups_among(names_in(policy), policy.channel)
     if policy.channel:
         keys.append(Key("channel", policy.channel))
         if policy.timeout.action != "pause":
@@ -49,21 +53,28 @@ class RosterBuilder:
         self._lists = lists
         self._accounts = accounts
         self._owners = accounts.owners()
-        self._checked = frozenset(accounts.known)
         self._excluded = frozenset(id for id, each in accounts.known.items() if each.status != "member")
-        self._confirmed = {id: at for id in self._checked if (at := accounts.checked_at(id)) is not None}
+        self._answered = {id: at for id in accounts.known if (at := accounts.checked_at(id)) is not None}
+        # An old answer does not serve somebody who has just acted and could not be looked up.
+        late = {
+            id
+            for id, at in accounts.unanswered.items()
+            if id in self._answered and abs(at - self._answered[id]) >= CONFIRMED_SECONDS
+        }
+        self._confirmed = {id: at for id, at in self._answered.items() if id not in late}
         self._auditors = list(auditors)
 
     def auditors(self) -> Built:
         found = self._found(self._auditors, None)
         groups = [name for name in found if not names_one_person(name)]
         lists = [self._lists[key_of(name, None)] for name in groups]
-        named = _union(people for name, people in found.items() if names_one_person(name)) & self._checked
-        members = _union(found[name] for name in groups) & self._checked
-        everybody = named | members.difference(*(each.doubted for each in lists))
+        named = _union(people for name, people in found.items() if names_one_person(name))
+        listed = _union(found[name] for name in groups) - named
+        confirmed = self._confirmed_at(named, listed, lists)
+        everybody = frozenset(id for id in confirmed if id in named or id in listed)
         # It is also the roster of a policy that has left the config.
-        roster = Roster(checked=self._checked, excluded=self._excluded, confirmed_at=self._confirmed)
-        return Built(replace(roster, auditors=everybody), replace(roster, auditors=named), _oldest(lists))
+        roster = Roster(auditors=everybody, excluded=self._excluded, confirmed_at=confirmed)
+        return Built(roster, replace(roster, auditors=everybody & named), _oldest(lists))
 
     def policy(self, policy: Policy) -> Built:
         names = names_in(policy)
@@ -84,7 +95,7 @@ class RosterBuilder:
         # With stages, being named for one place does not confirm that somebody is still in another's group.
         named_approvers = people(*filter(names_one_person, policy.approvers))
         listed = people(*groups) - named_approvers if named_approvers else people(*groups)
-        known = (named & self._checked) | (listed & self._checked)
+        known = (id for id in self._accounts.known if id in named or id in listed)
         is_failing = self._accounts.id_error is not None
         roster = Roster(
             channel=channel.id or None if channel else None,
@@ -100,9 +111,8 @@ class RosterBuilder:
             in_channel=audience.people or _NOBODY if audience else _NOBODY,
             first_names=frozenset(self._accounts.known[id].first_name for id in known) - {""},
             current=not (is_failing or any(self._lists[key].error for key in lists_of(policy))),
-            can_confirm=not is_failing or (not listed and named <= self._confirmed.keys()),
+            can_confirm=not is_failing or (not listed and named <= self._answered.keys()),
             complete=len(found) == len(names) and (channel is None or channel.people is not None),
-            checked=self._checked,
             excluded=self._excluded - named,
             confirmed_at=self._confirmed_at(named - listed, listed, lists),
         )
@@ -122,9 +132,8 @@ class RosterBuilder:
         self, named: frozenset[str], listed: frozenset[str], lists: list[MemberList]
     ) -> Mapping[str, float]:
         # People who are named one by one can still decide, with a token, while Slack is down.
-        excused = {
-            id: at for id, at in self._accounts.unanswered.items() if id in named and id in self._confirmed
-        }
+        failed = self._accounts.unanswered if self._accounts.id_error else {}
+        excused = {id: at for id, at in failed.items() if id in named and id in self._answered}
         doubted = {id for each in lists for id in each.doubted if id in listed}
         if not (excused or doubted):
             return self._confirmed

@@ -15,12 +15,13 @@ from cachetools import TTLCache
 from bot.config.provider import ConfigProvider
 from bot.runtime.background import Background, attempt, wait_for
 from bot.runtime.clock import Clock
+from bot.services.shared.people import CLICK_SECONDS
 from bot.slack.client.web_api import SlackApi, SlackError
 from bot.slack.directory.accounts import Accounts
 from bot.slack.directory.display_names import Names
 from bot.slack.directory.lookup import Lookup, Unknown, names_one_person
 from bot.slack.directory.member_lists import REFRESH_SECONDS, RETRY_SECONDS, MemberLists
-from bot.slack.directory.roster_builder import Built, RosterBuilder, key_of, lists_of, names_in
+from bot.slack.directory.roster_builder import Built, RosterBuilder, groups_among, lists_of, names_in
 from engine.config.policy import MAX_DMS, USER_ID, one_person
 from engine.config.root import Config
 from engine.errors import Refusal
@@ -91,9 +92,13 @@ class Directory:
         """Returns the group's name as it is written in the config."""
         return next((key.name for key, each in self.lists.lists.items() if each.id == group), group)
 
-    async def check(self, people: Iterable[str]) -> None:
-        await self.accounts.check(people)
+    async def check(self, people: Iterable[str], seconds: float = CLICK_SECONDS) -> None:
+        await self.accounts.check(people, seconds)
         self._rebuild()
+
+    def has_left(self, person: str) -> bool:
+        account = self.accounts.known.get(person)
+        return account is not None and account.status == "gone"
 
     async def check_patiently(self, person: str, since: float) -> bool:
         is_answered = await self.accounts.check_patiently(person, since)
@@ -209,8 +214,7 @@ class Directory:
     def _follow_config(self, config: Config) -> None:
         """Keeps what is known of the names that are still in use, and has the new ones looked up."""
         policies = config.policies.values()
-        groups = {key_of(name, None) for name in config.auditors if not names_one_person(name)}
-        self.lists.follow(groups.union(*map(lists_of, policies)))
+        self.lists.follow({*groups_among(config.auditors), *chain(*map(lists_of, policies))})
         named = filter(names_one_person, chain(config.auditors, *map(names_in, policies)))
         self.accounts.follow({name for name in named if not USER_ID.fullmatch(name)})
         self._build(config)
@@ -231,7 +235,7 @@ class Directory:
         builder = RosterBuilder(self.lists.lists, self.accounts, config.auditors)
         self._auditors = builder.auditors()
         self._rosters = {name: builder.policy(policy) for name, policy in config.policies.items()}
-        groups = [key_of(name, None) for name in config.auditors if not names_one_person(name)]
+        groups = groups_among(config.auditors)
         warnings = [
             f"policy {name}: {problem}"
             for name, policy in config.policies.items()

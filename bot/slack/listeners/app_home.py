@@ -12,6 +12,7 @@ from blocks.viewmodel.list_query import Query
 from bot.services.access import Access
 from bot.services.requests.inbox import Inbox
 from bot.services.requests.request_service import RequestService
+from bot.services.shared.people import PATIENT_SECONDS, People
 from bot.slack.client.messenger import Messenger
 from bot.slack.client.web_api import SlackApi, SlackError
 from engine.errors import Refusal
@@ -32,6 +33,7 @@ class AppHome:
     def __init__(
         self,
         store: Store,
+        people: People,
         access: Access,
         request_service: RequestService,
         inbox: Inbox,
@@ -39,6 +41,7 @@ class AppHome:
         messenger: Messenger,
     ) -> None:
         self._store = store
+        self._people = people
         self._access = access
         self._request_service = request_service
         self._inbox = inbox
@@ -89,6 +92,7 @@ class AppHome:
         await self._publish(user, parsed, note)
 
     async def _show_on_opening(self, user: str) -> None:
+        await self._people.check([user], PATIENT_SECONDS)
         try:
             await self.show(user, "pending")
         except SlackError as failure:

@@ -1,8 +1,9 @@
 """Clicks. They become commands, or open a modal; the rules are the engine's."""
 
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from blocks import acknowledgements, modals
@@ -17,7 +18,7 @@ from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.requests.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
-from bot.slack.listeners.held_approvals import HELD, HeldApprovals
+from bot.slack.listeners.held_answers import HELD, HeldAnswers
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.modals import Modals
@@ -45,6 +46,7 @@ from hitl.shared.masking import Secrecy
 log = logging.getLogger(__name__)
 _NO_GRANT = "Allow similar is no longer on offer for this request. Look at its card again."
 _UNKNOWN = "This server does not know that request."
+_Draw = Callable[[Request, ModalState], Coroutine[Any, Any, Json]]
 
 
 class Clicks:
@@ -58,7 +60,7 @@ class Clicks:
         messenger: Messenger,
         modals: Modals,
         lists: ListUpdates,
-        held: HeldApprovals,
+        held: HeldAnswers,
     ) -> None:
         self._unrecorded = unrecorded
         self._request_service = request_service
@@ -95,19 +97,18 @@ class Clicks:
                 await self._choose(state, trigger_id, Action(action), _has_replies(body))
             case Action.HAND_OVER:
                 state = ModalState("hand_over", place, ActionRef.parse(pressed["block_id"]))
-                if step := await self._allowed(state, HandOver(state.actor, None)):
-                    self._open(state, trigger_id, self._handover_form(step.request, state))
+                command = HandOver(state.actor, None)
+                await self._open_if_allowed(state, trigger_id, command, self._handover_form)
             case Action.WITHDRAW:
                 await self._withdraw(ModalState("decide", place, ActionRef.parse(pressed["block_id"])))
             case Action.REVEAL if DATA_SEPARATOR in pressed["block_id"]:
                 state = ModalState(
                     "decide", place, ActionRef.parse(pressed["block_id"]), reveal=Secrecy.PASSWORD
                 )
-                if request := await self._reveal(state):
-                    self._open(state, trigger_id, self._page(request, state, 0))
+                await self._open_if_allowed(state, trigger_id, _reveal(state), self._page)
             case Action.REVEAL:
                 state = replace(read_state(body["view"]), reveal=Secrecy.PASSWORD)
-                if await self._reveal(state):
+                if await self._allowed(state, _reveal(state)):
                     self._later(self._turn(body["view"]["id"], state, 0))
             case Action.EDIT:
                 await self._edit(ModalState("edit", place, ActionRef.parse(pressed["block_id"])), trigger_id)
@@ -137,15 +138,14 @@ class Clicks:
         # A card that an earlier release drew may offer Approve without showing what is masked.
         reveals = bool(option and option.status == Status.APPROVED and request.approvals.needs_reveal)
         has_questions = request.is_open and option == APPROVE and bool(unseen_by(actor.id, request))
+        consider = Consider(actor, state.choice, seen.digest)
         if not state.choice:
             self._open(state, trigger_id, self._page(request, state, 0))
         elif action == Action.REVIEW or reveals:
-            if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
-                state = replace(state, reveal=Secrecy.GUESSED if reveals else None)
-                self._open(state, trigger_id, self._page(request, state, 0))
+            state = replace(state, reveal=Secrecy.GUESSED if reveals else None)
+            await self._open_if_allowed(state, trigger_id, consider, self._page)
         elif option and (option.takes_input or action == Action.NOTE or has_questions):
-            if await self._allowed(state, Consider(actor, state.choice, seen.digest)):
-                self._open(state, trigger_id, self._form(request, state))
+            await self._open_if_allowed(state, trigger_id, consider, self._form)
         else:
             await self._decide(state, trigger_id, has_replies and option == APPROVE)
 
@@ -167,15 +167,13 @@ class Clicks:
             self._later(self._lists.confirm(state, step))
 
     async def _allow_similar(self, state: ModalState, trigger_id: str, review: bool) -> None:
-        actor = state.actor
-        step = await self._allowed(state, Consider(actor, state.choice, state.seen.digest, for_a_grant=True))
-        if step is None:
-            return
-        request = step.request
-        if request.approvals.needs_reveal:
-            state = replace(state, reveal=Secrecy.GUESSED)
-        draw = self._page(request, state, 0) if review or state.reveal else self._similar_form(request, state)
-        self._open(state, trigger_id, draw)
+        async def draw(request: Request, state: ModalState) -> Json:
+            if request.approvals.needs_reveal:
+                state = replace(state, reveal=Secrecy.GUESSED)
+            return await (self._page if review or state.reveal else self._similar_form)(request, state)
+
+        consider = Consider(state.actor, state.choice, state.seen.digest, for_a_grant=True)
+        await self._open_if_allowed(state, trigger_id, consider, draw)
 
     async def _withdraw(self, state: ModalState) -> None:
         if step := await self._allowed(state, WithdrawVote(state.actor)):
@@ -187,20 +185,11 @@ class Clicks:
             note = Note(acknowledgements.revoked(step))
             self._later(self._lists.redraw(state.place, state.seen.origin, note))
 
-    async def _reveal(self, state: ModalState) -> Request | None:
-        """Returns the request if the person may see behind its masks."""
-        command = Reveal(state.actor, state.seen.digest, passwords=True)
-        return (
-            await self._request_service.get(state.seen.request_id)
-            if await self._allowed(state, command)
-            else None
-        )
-
     async def _edit(self, state: ModalState, trigger_id: str) -> None:
         request = await self._request_service.get(state.seen.request_id)
         content = await self._request_service.content_of(request)
-        if await self._allowed(state, Edit(state.actor, content, None, state.seen.digest)):
-            self._open(state, trigger_id, self._edit_form(request, content, state))
+        command = Edit(state.actor, content, None, state.seen.digest)
+        await self._open_if_allowed(state, trigger_id, command, partial(self._edit_form, content))
 
     async def _steer(self, state: ModalState, action: str, trigger_id: str) -> None:
         if view := await self._task_controls.on_click(state, action):
@@ -211,6 +200,26 @@ class Clicks:
         if step.refusal:
             self._tell_refusal(state, step.request, step.refusal)
         return None if step.refusal else step
+
+    async def _open_if_allowed(
+        self, state: ModalState, trigger_id: str, command: Command, draw: _Draw
+    ) -> None:
+        """While Slack has yet to confirm the person, the modal opens with a placeholder."""
+        step = await self._decisions.apply(state.seen.request_id, command)
+
+        async def draw_when_confirmed() -> Json:
+            await self._held.wait_for_people(state.place.user, step.request)
+            again = await self._decisions.apply(state.seen.request_id, command)
+            if again.refusal:
+                return modals.notice_modal(acknowledgements.refused(again.request, again.refusal))
+            return await draw(again.request, state)
+
+        if step.refusal is None:
+            self._open(state, trigger_id, draw(step.request, state))
+        elif self._held.is_worth_waiting(step):
+            self._open(state, trigger_id, draw_when_confirmed())
+        else:
+            self._tell_refusal(state, step.request, step.refusal)
 
     def _tell_refusal(self, state: ModalState, request: Request, refusal: Refusal) -> None:
         note = Note(acknowledgements.refused(request, refusal))
@@ -237,7 +246,7 @@ class Clicks:
             return modals.notice_modal(_NO_GRANT)
         return with_questions(modals.similar_modal(view, grant, str(state)), request)
 
-    async def _edit_form(self, request: Request, content: Content, state: ModalState) -> Json:
+    async def _edit_form(self, content: Content, request: Request, state: ModalState) -> Json:
         return modals.edit_modal(
             await self._view_cache.of(request), edits.form_of(content), len(content.editable), str(state)
         )
@@ -246,7 +255,7 @@ class Clicks:
         request = await self._request_service.get(state.seen.request_id)
         await self._modals.replace(view_id, await self._page(request, state, page))
 
-    async def _page(self, request: Request, state: ModalState, page: int) -> Json:
+    async def _page(self, request: Request, state: ModalState, page: int = 0) -> Json:
         if (state.choice or state.reveal) and request.digest != state.seen.digest:
             return modals.notice_modal(
                 "Somebody has edited this request while you were reading. Start again from its card."
@@ -261,6 +270,10 @@ class Clicks:
 
 async def _ready(view: Json) -> Json:
     return view
+
+
+def _reveal(state: ModalState) -> Reveal:
+    return Reveal(state.actor, state.seen.digest, passwords=True)
 
 
 def _has_replies(body: Json) -> bool:

@@ -15,6 +15,7 @@ from bot.runtime.clock import Clock
 from bot.services import sign_in
 from bot.services.grant_service import GrantService
 from bot.services.requests.inbox import Inbox
+from bot.services.shared.people import PATIENT_SECONDS, People
 from bot.services.sign_in import SignIn
 from bot.services.task_service import TaskService
 from bot.slack.client.messenger import Messenger, private
@@ -31,6 +32,7 @@ class SlashCommand:
     def __init__(
         self,
         clock: Clock,
+        people: People,
         task_service: TaskService,
         sign_in: SignIn,
         task_controls: TaskControls,
@@ -40,6 +42,7 @@ class SlashCommand:
         messenger: Messenger,
     ) -> None:
         self._clock = clock
+        self._people = people
         self._task_service = task_service
         self._sign_in = sign_in
         self._task_controls = task_controls
@@ -50,8 +53,13 @@ class SlashCommand:
 
     async def on_command(self, body: Json) -> Json:
         """Returns the acknowledgement's payload. If the answer is not ready in time, it is sent later."""
+
+        async def answer() -> Message:
+            await self._people.check([body["user_id"]], PATIENT_SECONDS)
+            return await self._run(body["user_id"], body.get("text") or "", body["command"])
+
         spawn = self._messenger.background.spawn
-        answering = spawn(self._run(body["user_id"], body.get("text") or "", body["command"]))
+        answering = spawn(answer())
         if (await asyncio.wait([answering], timeout=_ACK_SECONDS))[0]:
             # Slack does not tell us if it refuses an acknowledgement's blocks, so there is no second try.
             payload: Json = without_newer_features(private(answering.result()))

@@ -19,7 +19,7 @@ from bot.services.requests.unrecorded_answers import UnrecordedAnswers
 from bot.services.requests.view_cache import ViewCache
 from bot.slack.client.messenger import Messenger, Place
 from bot.slack.client.web_api import Json
-from bot.slack.listeners.held_approvals import HELD, HeldApprovals
+from bot.slack.listeners.held_answers import HELD, HeldAnswers
 from bot.slack.listeners.list_updates import ListUpdates
 from bot.slack.listeners.modal_state import ModalState, read_state
 from bot.slack.listeners.modals import show_errors, show_instead
@@ -43,7 +43,7 @@ class Submissions:
         view_cache: ViewCache,
         messenger: Messenger,
         lists: ListUpdates,
-        held: HeldApprovals,
+        held: HeldAnswers,
     ) -> None:
         self._view_cache = view_cache
         self._unrecorded = unrecorded

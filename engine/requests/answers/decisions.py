@@ -5,11 +5,12 @@ from typing import Any
 from engine.config.policy import Policy
 from engine.content import forms
 from engine.content.kinds import Option
-from engine.errors import Refusal
+from engine.errors import Refusal, not_confirmed
 from engine.events import EventType
 from engine.grants import giving
 from engine.permissions import Actor, confirmed_role, may_withdraw_vote, may_yet_be_confirmed, role_of
 from engine.requests import timeouts
+from engine.requests.answers import holds
 from engine.requests.approvals import (
     VoteResult,
     add_vote,
@@ -38,6 +39,7 @@ def decide(step: Transition, command: Decide) -> None:
         step.repeated = True
         return
     option, role, policy = _check(step, command)
+    holds.check_still_meant(step, command)
     request, actor = step.request, command.actor
     if command.caught_up is None and _must_catch_up(step, option):
         step.deferred = True
@@ -128,9 +130,7 @@ def check_may_answer(
         timeouts.doubt(step)
     role = confirmed_role(actor, request, context.roster, context.now)
     if role is None and may_yet_be_confirmed(actor, request, context.roster):
-        raise Refusal(
-            Code.UNAVAILABLE, "Slack has not confirmed lately that you are an approver; try again soon"
-        )
+        raise not_confirmed()
     if role is None or context.policy is None:
         raise Refusal(Code.FORBIDDEN, "you are not among the people who may decide this request")
     if not request.is_open:

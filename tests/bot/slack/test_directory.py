@@ -71,7 +71,7 @@ async def test_a_deactivated_persons_token_stops_deciding(world):
     id, _ = await world.ask()
     world.slack.users[BEN].deleted = True
     await world.advance(120)
-    with pytest.raises(hitl.Refused, match="not among"):
+    with pytest.raises(hitl.Refused, match="deactivated"):
         await world.as_person(BEN).decide(id, "approve")
 
 

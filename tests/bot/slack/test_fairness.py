@@ -4,6 +4,7 @@ import asyncio
 
 from bot.slack import thread_backfill
 from bot.slack.client.rate_limiter import SlackRateLimiter
+from bot.slack.client.websocket import Socket
 from engine.deliveries import PostCard
 from storage.outbox import jobs
 from tests.support.world import ANA, BEN, CHANNEL, LEE
@@ -52,6 +53,16 @@ async def test_after_a_warning_the_socket_is_replaced_with_no_gap_and_nothing_to
     assert await world.status(id) == "approved"
     assert world.calls("conversations.replies") == []
     assert (len(world.calls("apps.connections.open")), world.slack.connections) == (2, 1)
+
+
+async def test_a_socket_that_is_closing_takes_no_acknowledgement_so_another_can(world):
+    await world.start()
+    socket = await Socket.open(world.server.directory._slack_api)
+    socket.listen(lambda *_: None)
+    closing = asyncio.create_task(socket.close())
+    await asyncio.sleep(0)
+    assert not await socket.send('{"envelope_id": "1"}')
+    await closing
 
 
 async def test_an_approval_just_after_a_gap_does_not_count_while_slack_will_not_show_the_thread(world):

@@ -1,9 +1,15 @@
 """Members who are looked up only when they act, and Slack's events about people."""
 
+from collections import defaultdict
+
 import pytest
+from aiohttp import web
 
 import hitl
 from bot.slack.directory.accounts import Accounts
+from engine.deliveries import TaskNote
+from storage.outbox import jobs
+from tests.bot.web.visitor import signed_in
 from tests.support.world import ANA, BEN, CAL, CHANNEL, LEE
 
 GUEST, GROUP = "U0GUEST", "S0REL"
@@ -65,7 +71,11 @@ async def test_a_guest_in_a_group_is_sent_no_card(world):
 
 @pytest.mark.parametrize(
     ("action", "in_channel", "status"),
-    [("approve", {GUEST}, "paused"), ("reject", {GUEST}, "paused"), ("approve", {GUEST, BEN}, "approved")],
+    [
+        ("approve", {GUEST}, "paused"),
+        ("approve", {GUEST, BEN}, "approved"),
+        ("reject", {GUEST, BEN}, "expired"),
+    ],
 )
 async def test_only_a_member_who_was_looked_up_proves_that_people_could_answer(
     world, action, in_channel, status
@@ -75,6 +85,115 @@ async def test_only_a_member_who_was_looked_up_proves_that_people_could_answer(
     id, _ = await world.ask()
     await world.advance(3600)
     assert await world.status(id) == status
+
+
+async def test_a_card_that_only_a_guest_can_see_does_not_expire_but_goes_to_members_by_dm(world):
+    world.slack.channels[CHANNEL].members -= {ANA, BEN}
+    await world.start(approvers=["@release"], timeout={"after": "1h", "action": "reject"})
+    id, _ = await world.ask()
+    await world.advance(3600)
+    assert await world.status(id) == "pending"
+    assert [len(world.slack.dms(each)) for each in (ANA, BEN, GUEST)] == [1, 1, 0]
+
+
+@pytest.fixture
+def routes(monkeypatch):
+    """Those of the dashboard that read, so that a new one is tried too."""
+    found, add_subapp = [], web.Application.add_subapp
+
+    def note_routes(app, prefix, dashboard):
+        found.extend(each.resource.canonical for each in dashboard.router.routes() if each.method == "GET")
+        return add_subapp(app, prefix, dashboard)
+
+    monkeypatch.setattr(web.Application, "add_subapp", note_routes)
+    return found
+
+
+async def pages_showing(routes, visitor, id):
+    shown = set()
+    for path in routes:
+        await visitor.go(path.format_map(defaultdict(lambda: "1", id=id, format="csv")))
+        if "Hush" in visitor.text:
+            shown.add(path)
+    return shown
+
+
+async def test_a_guest_in_every_group_is_shown_nothing_and_cannot_decide_on_the_dashboard(world, routes):
+    await world.start(approvers=["@release"], channel=None, config={"auditors": ["@release"]})
+    id, _ = await world.ask("Hush?", attachments=[("notes.txt", b"Hush")])
+    ben, guest = await signed_in(world, BEN), await signed_in(world, GUEST)
+    assert await pages_showing(routes, guest, id) == set()
+    assert {"", "/requests/{id}", "/audit"} <= await pages_showing(routes, ben, id)
+    assert await guest.go(f"/requests/{id}", choice="approve") in (403, 404)
+    assert "Hush" not in (await world.command(GUEST, f"show {id}")).visible_text
+    assert await world.status(id) == "pending"
+
+
+@pytest.mark.parametrize("news", ["an event", "a restart", "none"])
+async def test_a_member_who_has_become_a_guest_sees_nothing_while_look_ups_fail(world, news):
+    await world.start(approvers=["@release"], config={"auditors": ["@release"]})
+    id, _ = await world.ask("Hush?")
+    token = world.make_token("ben", person=BEN)
+    assert (await world.http("GET", f"/v1/requests/{id}", token))[0] == 200
+    world.slack.users[BEN].guest = True
+    world.slack.fail("users.info", "service_unavailable", times=None)
+    if news == "an event":
+        await world.slack.admin.change_user(BEN, guest=True)
+    else:
+        await (world.restart() if news == "a restart" else world.advance(120))
+    assert (await world.http("GET", f"/v1/requests/{id}", token))[0] == 503
+    assert "Hush" not in (await world.command(BEN, "pending")).visible_text
+
+
+async def test_a_deactivated_requesters_token_no_longer_reads_their_requests(world):
+    await world.start()
+    id, _ = await world.ask(requested_by=CAL)
+    world.slack.users[CAL].deleted = True
+    assert (await world.http("GET", f"/v1/requests/{id}", world.make_token("cal", person=CAL)))[0] == 403
+
+
+async def test_a_form_that_was_opened_by_a_member_does_not_count_once_they_are_a_guest(world):
+    await world.start(approvers=["@release"], require_reason=True)
+    id, card = await world.ask()
+    await world.click(BEN, card, "Approve")
+    world.slack.users[BEN].guest = True
+    await world.advance(120)
+    await world.submit(BEN, "Looks right.")
+    assert await world.status(id) == "pending"
+
+
+@pytest.mark.parametrize(("guest", "status"), [(None, "approved"), (ANA, "pending"), (LEE, "pending")])
+async def test_a_stand_in_counts_only_while_both_are_full_members(world, guest, status):
+    world.slack.add_group("S0STAFF", "staff", members=[LEE])
+    await world.start(approvers=["@release"], delegates=["@staff"])
+    await world.command(ANA, f"away 3d {LEE}")
+    await world.settle()
+    id, _ = await world.ask()
+    if guest:
+        world.slack.users[guest].guest = True
+    await world.advance(120)
+    token = world.make_token("lee", person=LEE)
+    await world.http("POST", f"/v1/requests/{id}/decision", token, json={"choice": "approve"})
+    assert await world.status(id) == status
+
+
+@pytest.mark.parametrize(("to", "cards"), [(BEN, 1), (GUEST, 0)])
+async def test_whoever_a_request_is_handed_to_is_looked_up_first(world, to, cards):
+    await world.start(approvers=["@release"])
+    _, card = await world.ask()
+    await world.click(ANA, card, "Hand over")
+    await world.submit(ANA, to)
+    assert len(world.slack.dms(to)) == cards
+
+
+async def test_a_guest_among_the_leads_is_not_told_about_a_task(world):
+    await world.start(escalate=[{"after": "30m", "to": ["@release"]}])
+    id = (await world.http("POST", "/v1/tasks", json={"title": "Migrate"}))[1]["id"]
+    with world.database.session(writes=True) as session:
+        for lead in (BEN, GUEST):
+            jobs.put(session, id, TaskNote(lead, "It has spent its budget.", in_thread=False), world.now)
+    await world.advance(1)
+    assert [len(world.slack.dms(each)) for each in (BEN, GUEST)] == [1, 0]
 
 
 @pytest.mark.parametrize(("has_become_a_guest", "status"), [(False, "approved"), (True, "pending")])

@@ -1,0 +1,39 @@
+"""An answer that had to wait for Slack counts only while it is its author's last word on the request.
+
+That is stored with the request, as the person's next click may go to another replica.
+"""
+
+import hashlib
+from dataclasses import replace
+
+from engine.errors import Refusal
+from engine.requests.commands import Command, Decide
+from engine.requests.transition import Transition
+from hitl.shared.constants import Code
+
+
+def check_still_meant(step: Transition, command: Decide) -> None:
+    if command.was_held and step.request.approvals.held.get(command.actor.id) != _hash(command):
+        raise Refusal(Code.STALE, "the request changed, or you did something else with it; look at it again")
+
+
+def follow(step: Transition, command: Command, digest_before: str) -> None:
+    """Runs after every command, also a refused one."""
+    actor, state = getattr(command, "actor", None), step.request.approvals
+    if step.request.digest != digest_before:
+        state.held = {}
+    if actor is None or actor.type != "user":
+        return
+    if isinstance(command, Decide):
+        if command.was_held or (state.held and state.held.get(actor.id) == _hash(command)):
+            return
+        if step.refusal and step.refusal.code == Code.UNAVAILABLE and step.request.is_open:
+            state.held = state.held | {actor.id: _hash(command)}
+            return
+    if actor.id in state.held:
+        state.held = {person: answer for person, answer in state.held.items() if person != actor.id}
+
+
+def _hash(command: Decide) -> str:
+    as_given = replace(command, colleague=None, caught_up=None, was_held=False)
+    return hashlib.sha256(repr(as_given).encode()).hexdigest()[:16]
