@@ -6,9 +6,9 @@ import slackblocks as kit
 
 from blocks.kit.elements import code, line
 from blocks.kit.size_limits import Budget
-from blocks.viewmodel.content import ARGUMENTS, CHANGES, MaskedContent
+from blocks.viewmodel.content.masked import ARGUMENTS, CHANGES, MaskedContent
+from blocks.viewmodel.content.parts import Part, Run, paragraphs
 from blocks.viewmodel.details.text import DETAILS
-from blocks.viewmodel.parts import Part, Run, paragraphs
 from blocks.viewmodel.text import plural
 
 Drawn = list[kit.RichTextObject | None]

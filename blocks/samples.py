@@ -8,7 +8,7 @@ from blocks.kit.elements import Json
 from blocks.request_card import card
 from blocks.run_summary import run_summary
 from blocks.task_card import task_card
-from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.content.masked import MaskedContent
 from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel

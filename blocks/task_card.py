@@ -26,7 +26,7 @@ from blocks.kit.size_limits import clip
 from blocks.modals import modal
 from blocks.viewmodel import status
 from blocks.viewmodel.card_links import card_for, card_link
-from blocks.viewmodel.facts import progress_bar
+from blocks.viewmodel.content.facts import progress_bar
 from blocks.viewmodel.forms import input_id
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.mentions import without_the_absent

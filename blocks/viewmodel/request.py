@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import urlsplit
 
-from blocks.viewmodel import attachments, grants, stages, status
+from blocks.viewmodel import grants, stages, status
 from blocks.viewmodel.annotations import WHY, annotations
 from blocks.viewmodel.buttons import (
     APPROVE_WITH_NOTE,
@@ -18,11 +18,12 @@ from blocks.viewmodel.buttons import (
     request_buttons,
 )
 from blocks.viewmodel.card_links import card_for, card_link
-from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.content import attachments
+from blocks.viewmodel.content.masked import MaskedContent
+from blocks.viewmodel.content.parts import Part
 from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.hours import quiet_note
 from blocks.viewmodel.mentions import without_the_absent
-from blocks.viewmodel.parts import Part
 from blocks.viewmodel.text import (
     MAX_MENTIONS,
     Bold,

@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup, escape
 
-from blocks.viewmodel.parts import Part, Run, paragraphs
+from blocks.viewmodel.content.parts import Part, Run, paragraphs
 
 _TAGS = {"code": "code", "bold": "strong", "italic": "em", "strike": "s"}
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.content.masked import MaskedContent
 from engine.content.model import Content
 from hitl.shared.masking import Secrecy
 from tests.support.examples import examples

@@ -10,7 +10,7 @@ from blocks import bulk_decision_modal, lists, modals, task_card
 from blocks.kit.size_limits import chunks
 from blocks.notices import nudge, outcome_note
 from blocks.request_card import card, card_blocks
-from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.content.masked import MaskedContent
 from blocks.viewmodel.forms import form_of
 from blocks.viewmodel.list_query import Query
 from blocks.viewmodel.request import RequestViewModel

@@ -8,7 +8,7 @@ import pytest
 from blocks.kit.mrkdwn import mrkdwn
 from blocks.viewmodel.annotations import annotations
 from blocks.viewmodel.buttons import ButtonKind
-from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.content.masked import MaskedContent
 from blocks.viewmodel.request import RequestViewModel
 from blocks.viewmodel.task import TaskViewModel
 from blocks.viewmodel.text import (

@@ -15,7 +15,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from blocks.viewmodel.parts import Run, Style
+from blocks.viewmodel.content.parts import Run, Style
 
 MAX_CHARACTERS = 50_000
 # The parser silently drops what is nested deeper. A list takes two levels.

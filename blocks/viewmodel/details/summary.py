@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
-from blocks.viewmodel.parts import Part
+from blocks.viewmodel.content.parts import Part
 from blocks.viewmodel.text import plural
 from engine.content.model import Content
 from engine.details.diff import Diff, File, read_diff

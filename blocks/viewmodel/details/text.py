@@ -1,7 +1,7 @@
 """The details themselves, masked and in their format."""
 
+from blocks.viewmodel.content.parts import Part, Run
 from blocks.viewmodel.details.summary import summary_of
-from blocks.viewmodel.parts import Part, Run
 from engine.content.model import Content
 from hitl.shared.masking import Masker, Secrecy
 from hitl.shared.safe_text import shown_details, visible

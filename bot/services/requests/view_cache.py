@@ -7,7 +7,7 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from blocks.viewmodel.content import MaskedContent
+from blocks.viewmodel.content.masked import MaskedContent
 from blocks.viewmodel.request import RequestViewModel
 from bot.config.provider import ConfigProvider
 from bot.services.requests.request_service import RequestService

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Self
 
 from blocks.kit.size_limits import clip, size
-from blocks.viewmodel import attachments
 from blocks.viewmodel.annotations import WHY
+from blocks.viewmodel.content import attachments
+from blocks.viewmodel.content.facts import known_facts, listed_choices
+from blocks.viewmodel.content.parts import Part
 from blocks.viewmodel.details.summary import summary_of
 from blocks.viewmodel.details.text import DETAILS, details_part, with_markdown
-from blocks.viewmodel.facts import known_facts, listed_choices
-from blocks.viewmodel.parts import Part
 from engine.attachments.model import Attachment
 from engine.content.model import ACTION_FACTS, Content, Link
 from hitl.shared.colours import without_colours

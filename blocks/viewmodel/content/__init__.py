@@ -1,0 +1,1 @@
+"""What a caller sent, as the labelled parts that every surface draws."""
