@@ -149,11 +149,9 @@ def _report(plan: Plan, history: History, fault_counts: Counter[str], violations
 
 def _was_found(name: str, violations: list[Violation]) -> bool:
     bug = BUGS[name]
-    found = [
-        each for each in violations if each.promise == bug.breaks and bug.expected_message in each.message
-    ]
+    found = bug.found_in(violations)
     if found:
-        click.echo(f'  ok      "{bug.breaks}" failed, as it should: {_summary(found[0])}')
+        click.echo(f'  ok      "{bug.breaks}" failed, as it should: {_summary(found)}')
     else:
         click.echo(f'  FAILED  "{bug.breaks}" did not notice')
     return bool(found)

@@ -41,15 +41,16 @@ class Changes:
         self._stopping.set()
 
     async def _reload(self) -> None:
-        for version in self._versions:
+        # After an earlier reload, cases first get some time under the config that it brought.
+        pause = _RELOAD_PAUSE if any(each.subject == "config" for each in self._log) else 0
+        while not await wait_for(self._stopping, pause):
+            version, pause = next(self._versions), _RELOAD_PAUSE
             change = self._begin("config", version)
             self._rig.write_config(version)
             while (await self._rig.hitl("reload", "--timeout", "10"))[0]:
                 self._rig.fault_counts["reloads that failed"] += 1
                 await self._rig.wait_for_ok("/healthz")
             change.settled_at = time.time()
-            if await wait_for(self._stopping, _RELOAD_PAUSE):
-                return
 
     async def _leave_the_group(self) -> None:
         for person in self._leavers:
@@ -75,7 +76,7 @@ class Changes:
             for channel.archived in (True, False):
                 change = self._begin("archived", channel.archived)
                 change.settled_at = change.began_at
-                await wait_for(self._stopping, _ARCHIVED_SECONDS if channel.archived else 0)
+                await asyncio.sleep(_ARCHIVED_SECONDS if channel.archived else 0)
 
     def _begin(self, subject: Subject, value: str | bool) -> Change:
         self._log.append(change := Change(subject, value, time.time()))

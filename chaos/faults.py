@@ -7,7 +7,7 @@ The last rounds use signed HTTP in place of sockets.
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from itertools import cycle
 from random import Random
@@ -99,16 +99,23 @@ class FaultInjector:
         # Two thirds of the rounds use sockets, and every third of those has a dead one.
         move_to_http = number == count * 2 // 3
         dead_socket = number % 3 == 2 and not self._slack.request_url
-        slack = [self._after(self._random.uniform(0, seconds), each) for each in next(self._slack_faults)]
+        slack = asyncio.gather(
+            *(self._after(self._random.uniform(0, seconds), each) for each in next(self._slack_faults))
+        )
 
         async def processes() -> None:
             async with self.dead_socket() if dead_socket else nullcontext():
                 await self._before_the_kill(seconds)
                 if dead_socket:
                     await self._until_an_envelope_is_lost()
-            await (self._move_to_http() if move_to_http else self._kill(next(self._targets)))
+            if move_to_http:
+                # The faults of sockets must have happened while there still are some.
+                await slack
+                await self._move_to_http()
+            else:
+                await self._kill(next(self._targets))
 
-        await asyncio.gather(processes(), *slack)
+        await asyncio.gather(processes(), slack)
 
     @asynccontextmanager
     async def dead_socket(self) -> AsyncIterator[None]:
@@ -192,5 +199,8 @@ class FaultInjector:
     async def _slow_down(self, latency: float) -> None:
         before, self._slack.latency = len(self._slack.calls), latency
         await asyncio.sleep(1.5)
+        with suppress(TimeoutError):
+            # On a slow machine the servers may have made no call yet.
+            await self._slack.until(lambda: len(self._slack.calls) > before, 15)
         self._slack.latency = 0
         self._rig.fault_counts["calls that Slack answered late"] += len(self._slack.calls) - before

@@ -6,11 +6,12 @@ from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
-from chaos.checks import Promise
+from chaos.checks import Promise, Violation
 from engine.requests.model import Places, Stage
 from hitl.shared.constants import Status
 
 Original = Callable[..., Any]
+_HOLD_CONFIG = "bot.config.provider.ConfigProvider.__init__"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class InjectedBug:
     seconds: float = 4
     dead_socket: bool = False
 
+    def found_in(self, violations: list[Violation]) -> Violation | None:
+        expected = (each for each in violations if each.promise == self.breaks)
+        return next((each for each in expected if self.expected_message in each.message), None)
+
     def inject(self) -> None:
         original, replacement = resolve_name(self.target), self.replacement
         patch(self.target, lambda *args, **kwargs: replacement(original, *args, **kwargs)).start()
@@ -42,9 +47,9 @@ def _drop_some_inserts(original: Original, session: Any, step: Any) -> None:
         original(session, step)
 
 
-def _drop_clicks(original: Original, step: Any, actor: Any, *rest: Any) -> None:
-    if actor.surface != "slack" or step.request.status == Status.PAUSED:
-        original(step, actor, *rest)
+def _drop_clicks(original: Original, step: Any, command: Any, *rest: Any) -> None:
+    if command.actor.surface != "slack" or step.request.status == Status.PAUSED:
+        original(step, command, *rest)
 
 
 def _reopen(original: Original, step: Any, *rest: Any) -> Any:
@@ -103,8 +108,18 @@ def _keep_the_old_config(original: Original, provider: Any, config: Any) -> None
     original(provider, provider.current)
 
 
-def _for_any_tool(_original: Original, _coverage: Any, action: Any) -> Any:
-    return action.parts
+def _from_another_run(original: Original, session: Any, caller: str, workflow_id: str, *rest: Any) -> Any:
+    return original(session, caller, workflow_id.replace("other", "main"), *rest)
+
+
+def _with_each_policy(**changes: Any) -> Callable[..., None]:
+    """The engine checks some rights twice, so these are loosened where both checks read them."""
+
+    def hold(original: Original, provider: Any, config: Any) -> None:
+        policies = {name: policy.model_copy(update=changes) for name, policy in config.policies.items()}
+        original(provider, config.model_copy(update={"policies": policies}))
+
+    return hold
 
 
 def _do_nothing(*_: Any, **__: Any) -> None:
@@ -120,10 +135,15 @@ BUGS = {
         Promise.ENDED_ONCE, "", "engine.requests.answers.decisions.check_may_answer", _reopen
     ),
     "outsider": InjectedBug(
-        Promise.RIGHTFUL, "had no right", "engine.requests.answers.decisions.role_of", lambda *_: "approver"
+        Promise.RIGHTFUL,
+        "U0OUTSIDER",
+        _HOLD_CONFIG,
+        _with_each_policy(approvers=("channel",)),
+        ("strict",),
+        100,
     ),
     "self-approval": InjectedBug(
-        Promise.RIGHTFUL, "asked for it", "engine.requests.answers.decisions.may_approve", lambda *_: True
+        Promise.RIGHTFUL, "asked for it", _HOLD_CONFIG, _with_each_policy(self_approval=True)
     ),
     "no-quorum": InjectedBug(
         Promise.RIGHTFUL,
@@ -132,7 +152,11 @@ BUGS = {
         lambda *_: (Stage("", (Places((), 1),)),),
     ),
     "ignored-objection": InjectedBug(
-        Promise.RIGHTFUL, "silence", "engine.requests.timeouts.doubt", _do_nothing
+        Promise.RIGHTFUL,
+        "silence approved it after",
+        "engine.requests.timeouts.doubt",
+        _do_nothing,
+        ("lenient",),
     ),
     "late-answer": InjectedBug(
         Promise.RIGHTFUL,
@@ -200,9 +224,9 @@ BUGS = {
     ),
     "wide-grant": InjectedBug(
         Promise.RIGHTFUL,
-        "another tool",
-        "engine.grants.coverage.allowed_parts",
-        _for_any_tool,
+        "another tool or run",
+        "storage.grants.lock_for_run",
+        _from_another_run,
         ("granted",),
         seconds=8,
     ),
@@ -223,6 +247,7 @@ BUGS = {
         "bot.slack.delivery.last_call.LastCall.missing_proof",
         _find_nothing,
         ("archived",),
+        cases=15,
         seconds=3,
     ),
     "other-args": InjectedBug(

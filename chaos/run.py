@@ -17,6 +17,7 @@ from chaos.changes import Changes
 from chaos.checks import Promise, check
 from chaos.faults import LOOKUP_ERROR, FaultInjector
 from chaos.history import History, Tree
+from chaos.injected_bugs import BUGS
 from chaos.observers.slack import SlackObserver
 from chaos.plan import Plan
 from chaos.rig import CALLER, SERVICE, Rig, start_rig
@@ -30,7 +31,7 @@ _MAX_BACKLOG_SECONDS = 40
 _READERS = 16
 _FAIL_CALLS_EVERY = 40
 _CALM_CASES = 100
-_MAX_EXTRA_ROUNDS = 3
+_MAX_EXTRA_ROUNDS = 4
 _SLACK_FAILURES = {
     "ratelimited": "calls that Slack answered with 429",
     "internal_error": "calls that Slack answered with 500",
@@ -96,13 +97,19 @@ class _Run:
                 await self._catch_up(plan.calm_seconds if round == plan.kills - 1 else _MAX_BACKLOG_SECONDS)
             await self._start(cases, calm, plan.calm_seconds)
         await self._read_back()
-        for _ in range(0 if plan.bug else _MAX_EXTRA_ROUNDS):
-            self._record_observations()
-            if not any(coverage.missing_from_the_workload(self.history, self._rig.fault_counts)):
+        for _ in range(_MAX_EXTRA_ROUNDS):
+            if self._has_seen_enough():
                 return
             async with self._changing() as cases:
                 await self._start(cases, calm, plan.calm_seconds)
             await self._read_back()
+
+    def _has_seen_enough(self) -> bool:
+        """Whether a race comes about is a matter of chance, and so is whether a bug shows."""
+        self._record_observations()
+        if self._plan.bug:
+            return bool(BUGS[self._plan.bug].found_in(check(self.history)))
+        return not any(coverage.missing_from_the_workload(self.history, self._rig.fault_counts))
 
     @asynccontextmanager
     async def _changing(self) -> AsyncIterator[asyncio.TaskGroup]:

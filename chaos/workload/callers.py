@@ -26,8 +26,10 @@ def new_case(number: int, policy: str, random: Random) -> Case:
         case.tool = random.choices(["refund", "read", "payout"], weights=[5, 3, 2])[0]
         case.amount = random.choice([20, 30, SMALL_REFUND, SMALL_REFUND + 1])
     elif policy == "granted":
-        case.tool = random.choices(["deploy", "restart"], weights=[3, 1])[0]
-        case.workflow_id = f"run-{number // _CASES_IN_A_RUN}"
+        case.tool = random.choices(["deploy", "restart"], weights=[5, 1])[0]
+        case.workflow_id = (
+            f"{random.choices(['main', 'other'], weights=[5, 1])[0]}-{number // _CASES_IN_A_RUN}"
+        )
     return case
 
 

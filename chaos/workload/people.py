@@ -85,8 +85,11 @@ class People:
         passed = (time.time() - (case.acknowledged_at or case.asked_at)) % 1
 
         async def send(answer: _PlannedAnswer) -> None:
-            await asyncio.sleep(answer.after - passed)
-            await self._send(answer, case)
+            # A page is loaded while its reader waits, and so may be out of date too.
+            form, _ = await asyncio.gather(
+                self._load_page(answer, cards[0].id), asyncio.sleep(answer.after - passed)
+            )
+            await self._send(answer, case, form)
 
         await asyncio.gather(*map(send, answers))
         if any(act.grants and act.result == "accepted" for act in case.acts):
@@ -147,7 +150,7 @@ class People:
         cards = reversed(self._observer.cards[case.number])
         return next((card for card in cards if card.live.channel == channel), None)
 
-    async def _send(self, answer: _PlannedAnswer, case: Case) -> None:
+    async def _send(self, answer: _PlannedAnswer, case: Case, form: dict[str, str] | None = None) -> None:
         card = self._card_in(self._dm_of(answer.who), case) or self._card_in(channel_of(case.policy), case)
         if card is None or self._slack.channels[card.live.channel].archived:
             return
@@ -164,7 +167,8 @@ class People:
             async with hitl.AsyncClient(answer.server, self._rig.tokens[answer.who], patience=2) as client:
                 await record_api_call(act, client.decide(card.id, act.choice, act.text))
         elif answer.way == "dashboard":
-            await self._use_dashboard(answer, card, partial(begin, "dashboard", answer.choice))
+            if form and "digest" in form:
+                await self._use_dashboard(answer, card.id, form, partial(begin, "dashboard", answer.choice))
         elif answer.way == "reply":
             await reply(self._slack, begin("reply", answer.choice), card.live)
         elif answer.way == "click" and answer.choice == "approve":
@@ -202,12 +206,14 @@ class People:
             if ack.ok:
                 act.result = "refused" if ack.payload else "accepted"
 
+    async def _load_page(self, answer: _PlannedAnswer, id: str) -> dict[str, str] | None:
+        browser = self._browsers[answer.who]
+        return await browser.open(answer.server, f"requests/{id}") if answer.way == "dashboard" else None
+
     async def _use_dashboard(
-        self, answer: _PlannedAnswer, card: ObservedCard, begin: Callable[[bool], Act]
+        self, answer: _PlannedAnswer, id: str, form: dict[str, str], begin: Callable[[bool], Act]
     ) -> None:
-        browser, path = self._browsers[answer.who], f"requests/{card.id}"
-        if (form := await browser.open(answer.server, path)) is None or "digest" not in form:
-            return
+        browser, path = self._browsers[answer.who], f"requests/{id}"
 
         async def submit(repeat: bool) -> None:
             act = begin(repeat)
