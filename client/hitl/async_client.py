@@ -8,7 +8,8 @@ import aiohttp
 
 from hitl._http import absence_calls, redemption, task_calls, task_pauses
 from hitl._http.base_client import BaseClient
-from hitl._http.request_calls import Duration, Fields, Progress, Values
+from hitl._http.encoding import Duration
+from hitl._http.request_calls import Fields, Progress, Values
 from hitl._http.retry import Flow, HttpCall, HttpResponse, T
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision

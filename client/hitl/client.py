@@ -4,7 +4,8 @@ from typing import Any, Unpack
 
 from hitl._http import absence_calls, redemption, task_calls, task_pauses
 from hitl._http.blocking import BlockingClient
-from hitl._http.request_calls import Duration, Fields, Progress, Values
+from hitl._http.encoding import Duration
+from hitl._http.request_calls import Fields, Progress, Values
 from hitl._http.task_calls import Json, TaskFields
 from hitl.decision import Decision
 from hitl.questions import OnQuestion

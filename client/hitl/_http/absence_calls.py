@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hitl._http.request_calls import encode, url_path
+from hitl._http.encoding import encode, url_path
 from hitl._http.retry import Flow, RetryingCaller
 
 Json = dict[str, Any]

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from hitl._http import request_calls
-from hitl._http.request_calls import Values, encode, url_path
+from hitl._http.encoding import encode, url_path
+from hitl._http.request_calls import Values
 from hitl._http.retry import Flow, RetryingCaller
 from hitl.decision import Decision
 from hitl.errors import Refused

@@ -1,6 +1,5 @@
 """The API calls for requests, written as flows. `retry.py` explains what a flow is."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -9,20 +8,18 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypedDict, Unpack
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
+from hitl._http.encoding import REQUESTS, Duration, encode, to_seconds, url_path
 from hitl._http.retry import FOREVER, Flow, RetryingCaller
 from hitl._log import logger
 from hitl.decision import PASSED, UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused, Unreachable
 from hitl.questions import OnQuestion, QuestionsAsked, open_questions
-from hitl.shared.constants import MAX_CALL_BYTES, Code, Status
-from hitl.shared.durations import parse_duration
+from hitl.shared.constants import Code, Status
 
 Values = Mapping[str, Any]
-Duration = float | str | timedelta
 
-_REQUESTS = "/v1/requests"
 POLL_SECONDS = 25
 # A longer poll halves the server's work, and this is under the minute that most proxies allow.
 _LONG_POLL_SECONDS = 57
@@ -89,7 +86,7 @@ class RequestFlows(RetryingCaller):
         if is_check:
             create_call = ("/v1/checks", body, partial(_read_check, dict(fields.get("args") or {})))
         else:
-            create_call = (_REQUESTS, body, Decision.read)
+            create_call = (REQUESTS, body, Decision.read)
         decision, claim_nonce = Decision(UNREACHABLE), nonce()
         try:
             if claim:
@@ -135,12 +132,12 @@ class RequestFlows(RetryingCaller):
                 "create does not wait; give it takes_questions=True, and give on_question to wait"
             )
         body = yield from self._body_after_uploads(title, fields)
-        return (yield from self.call_with_retry("POST", _REQUESTS, body, Decision.read))
+        return (yield from self.call_with_retry("POST", REQUESTS, body, Decision.read))
 
     def create_claiming(self, title: str, fields: Fields) -> Flow[Decision]:
         """As `create`, but what a rule or a grant allows comes back claimed, by the same commit."""
         body = yield from self._body_after_uploads(title, fields)
-        return (yield from self._create_claiming((_REQUESTS, body, Decision.read), nonce()))
+        return (yield from self._create_claiming((REQUESTS, body, Decision.read), nonce()))
 
     def get(self, id: str) -> Flow[Decision]:
         return self._call_on_request(id, "GET", "")
@@ -304,7 +301,7 @@ class RequestFlows(RetryingCaller):
         query = {"status": "open"}
         while True:
             items, cursor = yield from self.call_with_retry(
-                "GET", f"{_REQUESTS}?{urlencode(query)}", None, _read_page
+                "GET", f"{REQUESTS}?{urlencode(query)}", None, _read_page
             )
             found += items
             if not cursor:
@@ -368,35 +365,6 @@ def _check_handler(on_question: object) -> None:
         raise TypeError(f"on_question takes a function, not a {type(on_question).__name__}")
 
 
-def encode(body: object) -> bytes:
-    try:
-        encoded = json.dumps(body, ensure_ascii=False, allow_nan=False, default=_as_dict).encode()
-        _check_keys(body)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise Refused(Code.INVALID, f"the request is not JSON: {error}") from None
-    if len(encoded) > MAX_CALL_BYTES:
-        raise Refused(Code.TOO_LARGE, f"the request is {len(encoded):,} bytes; the limit is 4 MiB a call")
-    return encoded
-
-
-def _check_keys(value: object) -> None:
-    """JSON would turn the key 1 into "1", so the action shown would differ from the one that was given."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            if not isinstance(key, str):
-                raise TypeError(f"the key {key!r:.40} is not text")
-            _check_keys(item)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            _check_keys(item)
-
-
-def _as_dict(value: object) -> dict[Any, Any]:
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"a {type(value).__name__} has no JSON form; pass text, numbers, lists and dicts")
-
-
 def _read_check(args: dict[str, Any], answer: Any) -> Decision:
     if answer["triggers"] == [] and answer["request"] is None:
         return Decision(PASSED, args=args)
@@ -407,25 +375,8 @@ def _read_page(page: Any) -> tuple[list[Decision], str | None]:
     return [Decision.read(item) for item in page["items"]], page["next"]
 
 
-def url_path(id: str, collection: str = _REQUESTS) -> str:
-    if not id:
-        raise Refused(Code.INVALID, "the id is empty")
-    if id in (".", ".."):  # These cannot be escaped, and would lead to another path.
-        raise Refused(Code.INVALID, f"{id!r} is not an id")
-    return f"{collection}/{quote(id, safe='')}"
-
-
 def nonce() -> str:
     return os.urandom(16).hex()
-
-
-def to_seconds(duration: Duration, name: str = "timeout") -> float:
-    if not duration:
-        return 0
-    try:
-        return parse_duration(duration.total_seconds() if isinstance(duration, timedelta) else duration)
-    except ValueError as error:
-        raise Refused(Code.INVALID, f"{name}: {error}") from None
 
 
 def _seconds_between(decision: Decision, start: str, end: str) -> float | None:

@@ -6,16 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict
 
-from hitl._http.request_calls import (
-    POLL_SECONDS,
-    Duration,
-    Fields,
-    RequestFlows,
-    encode,
-    nonce,
-    to_seconds,
-    url_path,
-)
+from hitl._http.encoding import Duration, encode, to_seconds, url_path
+from hitl._http.request_calls import POLL_SECONDS, Fields, RequestFlows, nonce
 from hitl._http.retry import Flow, T
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import Aborted, HitlError, Refused, Unreachable

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hitl._http.request_calls import POLL_SECONDS, Fields, Progress, RequestFlows, url_path
+from hitl._http.encoding import url_path
+from hitl._http.request_calls import POLL_SECONDS, Fields, Progress, RequestFlows
 from hitl._http.retry import Flow
 from hitl._http.task_calls import DEFAULT_OUTAGE, TASKS
 from hitl._log import logger

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from hitl._gate.option_types import check_options
-from hitl._http.request_calls import Duration, Fields
+from hitl._http.encoding import Duration
+from hitl._http.request_calls import Fields
 from hitl.decision import UNREACHABLE, Decision
 from hitl.errors import HitlError, Refused
 from hitl.shared.actions import tool_name

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from hitl._http.request_calls import Fields, encode
+from hitl._http.encoding import encode
+from hitl._http.request_calls import Fields
 from hitl.adapters.core import Approvals, Settings, ToolCall, Verdict, failure, needs_extra, verdict
 from hitl.decision import PASSED, Decision
 from hitl.errors import HitlError, Refused, Unreachable

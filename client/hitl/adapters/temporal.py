@@ -16,7 +16,8 @@ from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, Unpack
 
 from hitl._gate.option_types import check_options
-from hitl._http.request_calls import Duration, Fields, encode, to_seconds
+from hitl._http.encoding import Duration, encode, to_seconds
+from hitl._http.request_calls import Fields
 from hitl.adapters.core import digest, identifier, needs_extra
 from hitl.decision import Decision
 from hitl.errors import Refused

@@ -2,7 +2,8 @@
 
 from typing import cast
 
-from hitl._http.request_calls import Fields, encode
+from hitl._http.encoding import encode
+from hitl._http.request_calls import Fields
 from hitl.async_client import AsyncClient
 from hitl.decision import Decision
 from hitl.shared.constants import MAX_TOOLS_AT_ONCE
