@@ -26,6 +26,7 @@ from bot.slack.listeners.task_controls import TaskControls
 from engine.content.kinds import APPROVE
 from engine.content.model import Content
 from engine.errors import Refusal
+from engine.permissions import role_of
 from engine.requests.answers import edits
 from engine.requests.commands import (
     Command,
@@ -45,6 +46,9 @@ from hitl.shared.masking import Secrecy
 
 log = logging.getLogger(__name__)
 _NO_GRANT = "Allow similar is no longer on offer for this request. Look at its card again."
+_NO_LONGER_SHOWN = (
+    "Only those who may decide see behind the masks, and Slack no longer confirms that you may."
+)
 _UNKNOWN = "This server does not know that request."
 _Draw = Callable[[Request, ModalState], Coroutine[Any, Any, Json]]
 
@@ -261,6 +265,8 @@ class Clicks:
                 "Somebody has edited this request while you were reading. Start again from its card."
             )
         view_model = await self._view_cache.of(request, state.reveal)
+        if state.reveal and role_of(state.actor, request, view_model.roster) is None:
+            return modals.notice_modal(_NO_LONGER_SHOWN)
         grant = view_model.grant_form(APPROVE) if state.purpose == "similar" else None
         if state.purpose == "similar" and grant is None:
             return modals.notice_modal(_NO_GRANT)

@@ -162,6 +162,16 @@ async def test_a_form_that_was_opened_by_a_member_does_not_count_once_they_are_a
     assert await world.status(id) == "pending"
 
 
+async def test_a_modal_that_shows_passwords_turns_no_page_for_somebody_who_has_become_a_guest(world):
+    await world.start(approvers=["@release"])
+    _, card = await world.ask(details="A line of the plan.\n" * 4000 + "password=hunter2hunter2")
+    await world.click(BEN, card, "Show masked")
+    world.slack.users[BEN].guest = True
+    await world.advance(120)
+    await world.click(BEN, world.slack.modal(BEN), "Next")
+    assert "no longer confirms" in world.slack.modal(BEN).visible_text
+
+
 @pytest.mark.parametrize(("guest", "status"), [(None, "approved"), (ANA, "pending"), (LEE, "pending")])
 async def test_a_stand_in_counts_only_while_both_are_full_members(world, guest, status):
     world.slack.add_group("S0STAFF", "staff", members=[LEE])

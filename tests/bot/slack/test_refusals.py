@@ -50,6 +50,20 @@ async def test_the_doctor_only_warns_of_an_app_that_cannot_upload_files(world):
     assert "warning: missing scope: files:write, so cards link to the dashboard" in await findings(world)
 
 
+async def test_the_doctor_looks_up_the_members_of_a_small_group_but_not_of_a_large_one(world):
+    crowd = [world.slack.add_user(f"U1{number:03}", f"p{number}").id for number in range(60)]
+    world.slack.add_user("U0GUEST", "Guest", guest=True)
+    world.slack.add_group("S0ALL", "all", members=crowd)
+    world.slack.add_group("S0FEW", "few", members=[ANA, "U0GUEST"])
+    (world.folder / "hitl.yaml").write_text(
+        'policies: {default: {channel: "#approvals", approvers: ["@all", "@few"]}}'
+    )
+    found = await findings(world)
+    assert "@all is 60 people, less any guests and bots" in found
+    assert f"@few is {ANA}\n" in found
+    assert (len(world.calls("users.info")), world.calls("users.list")) == (2, [])
+
+
 async def test_a_certificate_that_is_not_trusted_is_named_as_the_cause(world):
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
