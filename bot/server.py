@@ -57,10 +57,10 @@ from engine.deliveries import (
 )
 from engine.requests.model import Request
 from engine.tasks.model import Task
-from storage import absences
 from storage.cluster import reloads
 from storage.db.database import Database
 from storage.db.store import Store
+from storage.people import absences
 
 log = logging.getLogger(__name__)
 _SEAL_SECONDS = 2

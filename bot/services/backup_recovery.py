@@ -4,9 +4,10 @@ from bot.runtime.clock import Clock
 from bot.services.transactions import Transactions
 from bot.services.unit_of_work import UnitOfWork
 from engine.requests.commands import Restored
-from storage import absences, grants, requests
+from storage import grants, requests
 from storage.db.session import Session
 from storage.db.store import Store
+from storage.people import absences
 
 
 async def recover_from_restores(store: Store, clock: Clock, transactions: Transactions) -> None:

@@ -11,11 +11,12 @@ from engine.errors import Refusal
 from engine.events import Event, EventType
 from engine.permissions import Actor
 from hitl.shared.constants import Code
-from storage import tokens, web_sessions
+from storage import tokens
 from storage.audit import audit_log
 from storage.db.session import Session
 from storage.db.store import Store
-from storage.web_sessions import Login
+from storage.people import web_sessions
+from storage.people.web_sessions import Login
 
 SURFACE = "dashboard"
 LOGIN_PATH = "/dashboard/login"

@@ -9,10 +9,10 @@ from bot.runtime.clock import Clock
 from bot.services.shared.people import People
 from engine.config.policy import EVERYONE_IN_CHANNEL
 from engine.deliveries import TellWhatIsOpen
-from storage import group_members
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.outbox import jobs
+from storage.people import group_members
 
 Groups = Mapping[str, frozenset[str]]
 

@@ -16,10 +16,10 @@ from engine.deliveries import TellWhatIsOpen
 from engine.errors import Refusal
 from engine.permissions import SYSTEM, Actor, may_go_away, may_see_absence
 from hitl.shared.constants import Code
-from storage import absences
 from storage.db.session import Session
 from storage.db.store import Store
 from storage.outbox import jobs
+from storage.people import absences
 
 
 class AbsenceService:

@@ -8,8 +8,8 @@ from bot.runtime.clock import Clock
 from bot.services.shared.people import CLICK_SECONDS, DisplayNames, People
 from engine.absence.model import Absence
 from engine.permissions import Roster
-from storage import absences
 from storage.db.store import Store
+from storage.people import absences
 
 
 class AbsenceCalendar:

@@ -17,8 +17,8 @@ from bot.slack.client.rate_limiter import BACKGROUND_LOOKUPS, PATIENT_LOOKUPS
 from bot.slack.client.web_api import Json, SlackApi, SlackError
 from bot.slack.directory.lookup import LAG_SECONDS, ask_about, is_full_member, is_of_this_organisation
 from engine.permissions import CONFIRMED_SECONDS
-from storage import slack_accounts
 from storage.db.store import Store
+from storage.people import slack_accounts
 
 # An answer that is reused must stay confirmed until the command that needs it is committed.
 _REUSED_SECONDS = CONFIRMED_SECONDS - 20

@@ -3,9 +3,9 @@
 That is stored with the request, as the person's next click may go to another replica.
 """
 
-import hashlib
 from dataclasses import replace
 
+from engine.encoding import sha256
 from engine.errors import Refusal
 from engine.requests.commands import Command, Decide
 from engine.requests.transition import Transition
@@ -36,4 +36,4 @@ def follow(step: Transition, command: Command, digest_before: str) -> None:
 
 def _hash(command: Decide) -> str:
     as_given = replace(command, colleague=None, caught_up=None, was_held=False)
-    return hashlib.sha256(repr(as_given).encode()).hexdigest()[:16]
+    return sha256(repr(as_given))[:16]

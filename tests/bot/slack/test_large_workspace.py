@@ -278,6 +278,17 @@ async def test_somebody_who_joins_a_group_may_decide_after_the_event(world, monk
     assert "Deploy?" in world.slack.dms(LEE)[0].visible_text
 
 
+async def test_somebody_who_joins_the_channel_may_decide_under_a_policy_that_names_it(world, monkeypatch):
+    monkeypatch.setattr("bot.slack.directory.member_lists._BETWEEN_READS", 0)
+    world.slack.channels[CHANNEL].members.discard(BEN)
+    await world.start(approvers=["channel"])
+    id, card = await world.ask()
+    await world.slack.admin.join_channel(BEN, CHANNEL)
+    await world.slack.until(lambda: BEN in world.server.directory.roster("default").approvers, 5)
+    await world.click(BEN, card, "Approve")
+    assert await world.status(id) == "approved"
+
+
 async def test_one_call_reads_all_groups_and_events_about_others_cost_none(world):
     for number in range(30):
         world.slack.add_group(f"S0TEAM{number}", f"team{number}", members=[ANA])

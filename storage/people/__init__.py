@@ -1,0 +1,1 @@
+"""What is stored about people: their accounts, groups, absences and sign-ins."""
