@@ -21,7 +21,6 @@ from storage.db.tables import EventRow, SealRow, table_of
 
 # An event that belongs to no request or task gets a chain of its own, whose name has this prefix.
 LONE = "lone_"
-# The type of the record that retention adds to a chain, and the key that it sets in each redacted payload.
 # The key that marks a payload whose text retention has erased.
 DROPPED = "words_dropped"
 _MAX_PER_SEAL = 5000
@@ -40,7 +39,8 @@ _WITH_SEALS = Statement(
     .order_by(_e.id)
 )
 _COUNT = Statement(select(func.count()).select_from(_events))
-_unsealed = select(_e.id).where(_e.seal.is_(None)).order_by(_e.id)
+# Ordered by id alone, PostgreSQL may go through the whole log by its primary key to find these.
+_unsealed = select(_e.id).where(_e.seal.is_(None)).order_by(_e.seal, _e.id)
 _AN_UNSEALED = Statement(_unsealed.limit(1))
 # A single statement, because between a SELECT and an UPDATE another replica could commit a lower id.
 _SEAL_EVENTS = Statement(

@@ -5,6 +5,7 @@ import io
 import pytest
 
 from bot.audit.export import write_csv
+from storage.audit import audit_log
 from tests.support.audit import records_in, verify
 from tests.support.world import ANA, CAL
 
@@ -108,3 +109,20 @@ def test_peoples_text_stays_text_in_a_spreadsheet(typed, cell):
     write_csv([{"rationale": typed}], out)
     out.seek(0)
     assert next(csv.DictReader(out))["rationale"] == cell
+
+
+@pytest.mark.only_on("postgresql")
+async def test_sealing_does_not_read_the_records_that_are_already_sealed(world):
+    world.sql(
+        "INSERT INTO events (chain, seq, at, type, payload_hash, hash, seal) "
+        "SELECT 'lone_' || n, 1, 0, 'x', '', '', CASE WHEN n <= 18000 THEN n / 100 END "
+        "FROM generate_series(1, 20000) AS n"
+    )
+    world.sql("ANALYZE events")
+    with world.database.session(writes=False) as session:
+        assert audit_log.has_unsealed(session)
+        ((rows_read,),) = session.connection.execute(
+            "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'events'"
+        )
+    world.sql("DELETE FROM events WHERE type = 'x'")
+    assert rows_read < 100
