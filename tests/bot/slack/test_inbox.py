@@ -147,6 +147,7 @@ async def test_a_burst_gets_one_summary_from_which_all_can_be_decided_and_holds_
         return int(re.search(r"(\d+) requests are waiting", summary.visible_text)[1])
 
     (summary,) = await world.slack.until(summaries, 20)
+    await world.slack.until(lambda: world.slack.messages("C0OPS"))
     assert len(world.cards()) < 10
     # On a slow machine it is posted before the burst has ended, and is then brought up to date.
     await world.slack.until(lambda: 290 <= waiting(summaries()[0]) <= 300, 20)
