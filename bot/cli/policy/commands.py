@@ -4,7 +4,6 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,6 @@ from bot.errors import OperatorError
 from hitl.cli.ask import read_details
 from hitl.cli.options import json_object
 from hitl.cli.output import tell
-from hitl.shared.durations import parse_duration
 from hitl.shared.phrases import unknown
 from hitl.shared.safe_text import safe
 
@@ -100,31 +98,26 @@ def explain(file: Path | None, name: str | None, command: tuple[str, ...], **giv
     _print(explanation(config, request_for(config, name, **given)))
 
 
-def _time(text: str) -> float:
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        try:
-            return time.time() - parse_duration(text)
-        except ValueError:
-            raise ValueError(f"{text!r:.80} is neither a date (2027-01-31) nor a duration (30d)") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
 @policy.command()
 @click.argument("file", type=_FILE)
-@click.option("--since", type=_time, metavar="TIME", help="A date in UTC, or a duration ago such as 30d.")
+@click.option("--since", default="", metavar="TIME", help="A date in UTC, a quarter, or a duration ago.")
 @click.option("--policy", "name", help="Only requests that named this policy, or were asked under it.")
 @click.option("--examples", default=5, type=click.IntRange(0), show_default=True, help="For each change.")
-def replay(file: Path, since: float | None, name: str | None, examples: int) -> None:
+def replay(file: Path, since: str, name: str | None, examples: int) -> None:
     """Say what FILE would have changed for the stored requests. It only reads the database."""
+    from bot.audit.report_query import query_of
     from bot.replay.history import replay_history
     from bot.replay.report import report
+    from engine.errors import Refusal
 
+    try:
+        start = query_of(time.time(), since=since).since
+    except Refusal as refusal:
+        raise click.UsageError(f"--{refusal.message}") from None
     _, config = load_or_exit(file)
     progress = Progress("requests replayed")
     with read_database() as database:
-        tally = replay_history(database, config, since or 0, name, examples, progress.add)
+        tally = replay_history(database, config, start or 0, name, examples, progress.add)
     progress.clear()
     if name and name not in config.policies and not tally.total:
         raise OperatorError(f"--policy: {unknown('policy', name, config.policies)}")
