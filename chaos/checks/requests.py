@@ -48,7 +48,10 @@ def decisions_are_kept(case: Case, history: History) -> Iterator[str]:
         has_no_place = policy.stages and act.choice == "approve" and act.who in case.refused
         waits_for_others = voted and (policy.quorum > 1 or policy.stages)
         settled = _ended_by(stored, act.answered_at) or waits_for_others or has_no_place
-        if not settled and surely_may(act, case, history) and not was_told_to_retry(act, case, history):
+        waits = was_told_to_retry(act, case, history) or (
+            _was_kept(act, history) and stored.status != "approved"
+        )
+        if not settled and surely_may(act, case, history) and not waits:
             yield f"{describe(act)} was acknowledged, and the request stayed open"
     if stored.status == "rejected" and case.tool == "payout":
         return
@@ -61,7 +64,10 @@ def decisions_are_kept(case: Case, history: History) -> Iterator[str]:
 def double_clicks_succeed(case: Case, history: History) -> Iterator[str]:
     for act in case.acts:
         is_their_own = case.stored and _is_the_outcome(act, case.stored)
-        if act.repeat and act.result == "refused" and is_their_own and surely_may(act, case, history):
+        # If both halves were refused, the outcome came from a later answer of theirs.
+        halves = (each for each in case.acts if (each.who, each.way) == (act.who, act.way))
+        counted = is_their_own and any(each.result != "refused" for each in halves)
+        if act.repeat and act.result == "refused" and counted and surely_may(act, case, history):
             yield f"{describe(act)} counted, and its double click was refused"
 
 
@@ -140,6 +146,14 @@ def was_told_to_retry(act: Act, case: Case, history: History) -> bool:
     notices = [each.at for each in history.notices.get(act.who, ()) if "was not recorded" in each.text]
     return act.way == "click" and (
         act.who in case.put_off or any(act.sent_at < at < act.answered_at + _NOTICE_SECONDS for at in notices)
+    )
+
+
+def _was_kept(act: Act, history: History) -> bool:
+    """Whether a reply's author was told that it waits for Slack to confirm their right."""
+    return act.way == "reply" and any(
+        each.thread == act.thread and each.at > act.sent_at and "It is kept" in each.text
+        for each in history.notices.get(act.who, ())
     )
 
 
