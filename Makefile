@@ -3,15 +3,18 @@ BIN := .venv/bin
 # Without cached bytecode, each of pytest's workers compiles the source and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgres lint bench chaos lock
+.PHONY: demo test test-end-to-end test-postgres lint bench chaos lock
 
 demo: .venv-demo/installed
 	.venv-demo/bin/hitl demo $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest -n 3 --dist loadgroup --ignore tests/replicas $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup --ignore tests/replicas -m 'not end_to_end' $(ARGS)
 
-# The same tests again, and those of replicas. It needs TEST_POSTGRES_URL: see .ci/postgres.
+test-end-to-end: .venv/installed
+	$(BIN)/pytest -n 3 --dist loadgroup --ignore tests/replicas -m end_to_end $(ARGS)
+
+# All of those tests again, and those of replicas. It needs TEST_POSTGRES_URL: see .ci/postgres.
 test-postgres: .venv/installed
 	$(BIN)/pytest -n 3 --dist loadgroup --database postgresql $(ARGS)
 

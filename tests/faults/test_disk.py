@@ -14,6 +14,7 @@ from tests.support.processes import CONFIG
 from tests.support.world import ANA, ESCALATE, LEE
 
 
+@pytest.mark.end_to_end
 @pytest.mark.only_on("sqlite")
 async def test_a_full_disk_refuses_everything_loses_nothing_and_needs_no_restart(world, host):
     if not hasattr(resource, "prlimit"):

@@ -73,6 +73,7 @@ def test_backing_up_and_verifying_leave_an_older_database_as_it_was(tmp_path):
             assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("3",)]
 
 
+@pytest.mark.end_to_end
 async def test_servers_that_start_together_migrate_once(host, postgres_url):
     host.configure()
     starting = [host.run("token", "create", f"t{n}", HITL_DATABASE_URL=postgres_url) for n in range(3)]

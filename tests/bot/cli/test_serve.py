@@ -13,6 +13,7 @@ from tests.support.processes import CONFIG
 from tests.support.world import ANA, BEN, CHANNEL, finish
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM], ids=["SIGKILL", "SIGTERM"])
 async def test_a_wait_outlives_the_server_and_the_old_card_still_works(world, host, end):
     host.configure()
@@ -31,6 +32,7 @@ async def test_a_wait_outlives_the_server_and_the_old_card_still_works(world, ho
     assert len(world.slack.messages(CHANNEL)) == 1
 
 
+@pytest.mark.end_to_end
 async def test_a_kill_between_posting_and_recording_leaves_one_card(world, host):
     host.configure()
     server = await host.serve(**host.slack_settings)
@@ -47,6 +49,7 @@ async def test_a_kill_between_posting_and_recording_leaves_one_card(world, host)
     assert len(world.slack.messages(CHANNEL)) == 1
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize(
     ("settings", "config", "words"),
     [
@@ -66,6 +69,7 @@ async def test_a_wrong_setting_stops_the_server_with_one_line(host, settings, co
     assert words in stopped.err
 
 
+@pytest.mark.end_to_end
 async def test_a_second_server_on_the_port_stops_before_it_opens_a_socket(world, host):
     host.configure()
     await host.serve(**host.slack_settings)
@@ -74,6 +78,7 @@ async def test_a_second_server_on_the_port_stops_before_it_opens_a_socket(world,
     assert len(world.calls("apps.connections.open")) == 1
 
 
+@pytest.mark.end_to_end
 @pytest.mark.only_on("sqlite")
 async def test_a_second_server_on_one_sqlite_file_refuses_to_start_by_any_path(world, host):
     host.configure()
@@ -84,6 +89,7 @@ async def test_a_second_server_on_one_sqlite_file_refuses_to_start_by_any_path(w
     assert len(world.calls("apps.connections.open")) == 1
 
 
+@pytest.mark.end_to_end
 async def test_init_doctor_serve_and_ask_lead_to_a_first_approval(world, host):
     (world.folder / ".env").write_text("OTHER_APP=kept\n")
     typed = [
@@ -109,6 +115,7 @@ async def test_init_doctor_serve_and_ask_lead_to_a_first_approval(world, host):
     assert (await finish(asking)).code == 0
 
 
+@pytest.mark.end_to_end
 async def test_init_sets_up_a_coding_agent_whose_tests_pass_and_whose_deploy_asks_by_dm(world, host):
     typed = [world.slack.bot_token, world.slack.app_token, "Ana@example.com", "pytest, npm  test *"]
     done = await host.run("init", "--coding-agent", stdin="\n".join(typed) + "\n")
@@ -136,18 +143,21 @@ async def test_init_sets_up_a_coding_agent_whose_tests_pass_and_whose_deploy_ask
         assert (await client.get(deploy.id)).status == "approved"
 
 
+@pytest.mark.end_to_end
 async def test_init_writes_nothing_for_an_email_that_slack_does_not_know(world, host):
     failed = await host.run("init", "--email", "anna@example.com", **host.slack_settings)
     assert (failed.code, "not an active member" in failed.err) == (2, True)
     assert not (world.folder / "hitl.yaml").exists()
 
 
+@pytest.mark.end_to_end
 async def test_init_writes_nothing_when_slack_refuses_a_token(world, host):
     failed = await host.run("init", stdin="xoxb-wrong\n")
     assert (failed.code, "Slack refused SLACK_BOT_TOKEN" in failed.err) == (2, True)
     assert not (world.folder / ".env").exists()
 
 
+@pytest.mark.end_to_end
 async def test_doctor_names_each_fault_with_its_fix(world, host):
     hours = '    hours: {zone: UTC, days: mon-sun, from: "00:00", to: "24:00"}\n'
     rest = 'audit: {anchor: "#gone"}\naliases: {octocat: left@example.com, "renovate[bot]": nobody}'

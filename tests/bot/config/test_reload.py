@@ -233,6 +233,7 @@ async def test_a_replica_that_missed_a_reload_allows_nothing_by_its_old_rules(wo
         assert await statuses() == (201, False)
 
 
+@pytest.mark.end_to_end
 async def test_a_real_server_reloads_on_sighup_and_the_command_refuses_a_bad_file(world, host):
     host.configure()
     server = await host.serve(**host.slack_settings)

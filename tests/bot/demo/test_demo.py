@@ -2,6 +2,7 @@ import asyncio
 import re
 import signal
 
+import pytest
 from playwright.async_api import expect
 
 from devserver.environment import clean_environment
@@ -10,6 +11,7 @@ from tests.bot.sandbox.browser import chromium_page
 from tests.support.world import finish
 
 
+@pytest.mark.end_to_end
 async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(world, tmp_path):
     real = {
         "SLACK_BOT_TOKEN": world.slack.bot_token,
@@ -37,6 +39,7 @@ async def test_the_automatic_demo_tells_its_story_and_ignores_real_settings(worl
     assert world.slack.calls == []
 
 
+@pytest.mark.end_to_end
 async def test_a_visitor_replies_approves_and_rejects_in_the_browser(tmp_path):
     async with chromium_page() as page:
         demo = await spawn_hitl("demo", cwd=tmp_path, env=clean_environment())

@@ -17,6 +17,7 @@ PRIVATE = "zebra"
 ID = "req_0123456789abcdef"
 
 
+@pytest.mark.end_to_end
 async def test_a_servers_log_tells_each_requests_story_and_holds_no_token_or_payload(world, host):
     host.configure()
     server = await host.serve(**host.slack_settings)

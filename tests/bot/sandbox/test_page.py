@@ -89,6 +89,7 @@ async def test_a_person_sees_neither_private_channels_nor_ephemerals_of_others(s
     assert "D0BEN" not in slack.channels
 
 
+@pytest.mark.end_to_end
 async def test_a_visitor_reads_a_card_and_answers_in_a_modal(slack, api, socket_bot):
     confirm = {"title": plain("Sure?"), "text": plain("It stops."), "confirm": plain("Yes")}
     await post(
@@ -143,6 +144,7 @@ async def test_a_visitor_reads_a_card_and_answers_in_a_modal(slack, api, socket_
     assert values["size"]["entry"]["selected_option"] == option("large")
 
 
+@pytest.mark.end_to_end
 async def test_a_visitor_on_a_phone_follows_a_link_replies_and_runs_a_command(slack, api, socket_bot):
     card = await post(slack, api, text="Deploy?")
     reminder = await post(slack, api, text="Still waiting", thread_ts=card.ts)

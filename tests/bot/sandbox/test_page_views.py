@@ -1,3 +1,4 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.bot.sandbox.browser import chromium_page
@@ -20,6 +21,7 @@ async def test_a_click_in_home_survives_a_republish_only_if_nothing_changed(slac
         assert (await http.post(f"{slack.url}page/actions", json=click)).status == status
 
 
+@pytest.mark.end_to_end
 async def test_a_visitor_opens_home_sees_it_change_and_clicks_in_it(slack, api, socket_bot):
     async with chromium_page() as page:
         await page.goto(slack.url)
@@ -49,6 +51,7 @@ async def test_a_visitor_opens_home_sees_it_change_and_clicks_in_it(slack, api, 
     assert visitors(socket_bot) == ["U0ANA", "U0ANA", "U0BEN"]
 
 
+@pytest.mark.end_to_end
 async def test_an_unread_mark_leads_to_the_messages_tab(slack, api):
     await api.chat_postMessage(channel="U0ANA", text="A reminder")
     async with chromium_page() as page:
@@ -58,6 +61,7 @@ async def test_an_unread_mark_leads_to_the_messages_tab(slack, api):
         await expect(page.get_by_role("article")).to_contain_text("A reminder")
 
 
+@pytest.mark.end_to_end
 async def test_a_visitor_fills_in_a_form_and_keeps_it_through_a_pushed_view(slack, api, socket_bot):
     form = [
         field("who", "users_select"),

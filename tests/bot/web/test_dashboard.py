@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.bot.sandbox.browser import chromium_page
@@ -88,6 +89,7 @@ async def test_an_answer_covers_what_was_shown_and_a_refusal_keeps_the_words(wor
     assert id in (await signed_in(world, LEE)).text
 
 
+@pytest.mark.end_to_end
 async def test_a_live_list_moves_no_button_and_the_keyboard_reaches_everything(world):
     await world.start(policies={"payments-" + "x" * 55: {"channel": "#approvals", "approvers": [ANA]}})
     first, _ = await world.ask("First")

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from playwright.async_api import expect
 
 from tests.bot.notifications.receivers import SECRET, Receiver
@@ -43,6 +44,7 @@ async def sign_in(world, page):
         await page.get_by_role("button", name="Sign in").press("Enter")
 
 
+@pytest.mark.end_to_end
 async def test_a_second_click_tap_or_key_does_nothing_on_the_page_that_the_first_brought(world):
     await world.start()
     id, _ = await world.ask("Refund", **REFUND)
@@ -96,6 +98,7 @@ async def test_a_second_click_tap_or_key_does_nothing_on_the_page_that_the_first
     assert (request.status, request.args["note"]) == ("pending", "by cheque")
 
 
+@pytest.mark.end_to_end
 async def test_without_scripts_over_a_slow_link_a_double_click_reads_as_success(world, monkeypatch):
     monkeypatch.setenv("HOOK_SECRET", SECRET)
     async with Receiver() as receiver, chromium_page(java_script_enabled=False) as page:

@@ -1,5 +1,6 @@
 """The real Claude Code, with the printed settings, a scripted model on loopback and the real server."""
 
+import pytest
 from aiohttp.test_utils import TestServer
 
 from tests.client.adapters.real_claude_code import claude_session
@@ -26,6 +27,7 @@ async def install_hook(world, project):
     (project / ".claude/settings.json").write_text((await world.cli("hook", "claude-code", *options)).out)
 
 
+@pytest.mark.end_to_end
 async def test_one_session_goes_through_an_allow_a_deny_a_card_and_a_grant(world):
     await world.start(rules=RULES, grants={"max": "8h"})
     (project := world.folder / "project").mkdir()

@@ -27,7 +27,7 @@ from tests.client.adapters.temporal_workflows import Asks, AsksAgainInItsNextRun
 from tests.support.databases import program
 from tests.support.world import ANA, BEN
 
-pytestmark = pytest.mark.xdist_group("temporal")
+pytestmark = [pytest.mark.xdist_group("temporal"), pytest.mark.end_to_end]
 SECRET = "whsec_" + base64.b64encode(b"0123456789" * 3).decode()
 WORKFLOWS = [Asks, AsksAgainInItsNextRun]
 # So slow that only a signal can end the wait.

@@ -77,6 +77,7 @@ async def host_at(url, **options):
         yield client
 
 
+@pytest.mark.end_to_end
 async def test_the_filesystem_server_writes_once_for_one_approval_though_the_proxy_is_killed(
     world, files, proxy_command
 ):
@@ -115,6 +116,7 @@ async def test_the_filesystem_server_writes_once_for_one_approval_though_the_pro
         assert "Once is enough" in said(await call) and not (files / "new.txt").exists()
 
 
+@pytest.mark.end_to_end
 async def test_claude_code_reads_unasked_and_writes_only_what_is_approved(world, files, proxy_command):
     await world.start(rules=FILE_RULES)
     proxy_command["env"] = {"HITL_TOKEN": world.token}
