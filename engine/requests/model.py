@@ -161,8 +161,8 @@ class Approvals:
     # For lists: the names whose people could fill a place now, and those of them who are needed later.
     awaited_names: tuple[str, ...] = ()
     reserved: tuple[str, ...] = ()
-    # By person: the hash of an answer that had to wait for Slack. The rules are in holds.py.
-    held: dict[str, str] = field(default_factory=dict)
+    # Each person whose answer had to wait for Slack, with its hash. The rules are in holds.py.
+    held: tuple[tuple[str, str], ...] = ()
 
     @property
     def opened_at(self) -> dict[str, float]:

@@ -13,7 +13,7 @@ from hitl.shared.constants import Code
 
 
 def check_still_meant(step: Transition, command: Decide) -> None:
-    if command.was_held and step.request.approvals.held.get(command.actor.id) != _hash(command):
+    if command.was_held and (command.actor.id, _hash(command)) not in step.request.approvals.held:
         raise Refusal(Code.STALE, "the request changed, or you did something else with it; look at it again")
 
 
@@ -21,17 +21,17 @@ def follow(step: Transition, command: Command, digest_before: str) -> None:
     """Runs after every command, also a refused one."""
     actor, state = getattr(command, "actor", None), step.request.approvals
     if step.request.digest != digest_before:
-        state.held = {}
+        state.held = ()
     if actor is None or actor.type != "user":
         return
+    others = tuple(each for each in state.held if each[0] != actor.id)
     if isinstance(command, Decide):
-        if command.was_held or (state.held and state.held.get(actor.id) == _hash(command)):
+        if command.was_held or (state.held and (actor.id, _hash(command)) in state.held):
             return
         if step.refusal and step.refusal.code == Code.UNAVAILABLE and step.request.is_open:
-            state.held = state.held | {actor.id: _hash(command)}
+            state.held = (*others, (actor.id, _hash(command)))
             return
-    if actor.id in state.held:
-        state.held = {person: answer for person, answer in state.held.items() if person != actor.id}
+    state.held = others
 
 
 def _hash(command: Decide) -> str:
