@@ -12,7 +12,8 @@ from engine.shell.limits import MAX_SQL_CHARACTERS, Budget, Unreadable
 from engine.shell.programs import names
 
 # sqlglot logs each statement that it cannot parse, and a statement may hold a password.
-logging.getLogger("sqlglot").disabled = True
+# A filter is used because `logging.config.dictConfig` would enable a disabled logger again.
+logging.getLogger("sqlglot").addFilter(lambda _: False)
 
 _MAX_MOVES_PER_TOKEN = 10
 # MySQL runs the text of `/*! ... */`, and servers differ on whether a backslash escapes a quote.
