@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from engine.rules.action import Action
+from engine.rules.action import Action, Runs
 from engine.rules.conditions import Conditions
+from engine.rules.patterns import may_be_any_verb, possible_verbs
 
 # A `]` may close a set of characters, and counting it as a wildcard only shortens the fixed text.
 _WILDCARD = re.compile(r"[*?\[\]]")
@@ -36,14 +37,15 @@ class RuleIndex:
     def __init__(self, rules: Sequence[tuple[str, Conditions]]) -> None:
         """Each rule is given as its `then` and its conditions."""
         self._tool_starts, self._tool_ends, self._allowed_words = _ByPrefix(), _ByPrefix(), _ByPrefix()
-        # Deny and ask rules match other spellings too, so only a pattern's program is certain.
-        self._programs: dict[str, list[int]] = defaultdict(list)
+        # Deny and ask rules match other spellings too, so only a pattern's program and verb are certain.
+        self._programs: dict[str, dict[str | None, list[int]]] = {}
         for position, (then, conditions) in enumerate(rules):
             for pattern in conditions.patterns:
                 if then == "allow":
                     self._allowed_words.add(pattern.words, position)
                 else:
-                    self._programs[pattern.program].append(position)
+                    by_verb = self._programs.setdefault(pattern.program, {})
+                    by_verb.setdefault(pattern.verb, []).append(position)
             if not conditions.patterns:
                 for glob in conditions.tools or ("*",):
                     self._add_tool(glob, position)
@@ -63,10 +65,20 @@ class RuleIndex:
             for part in action.shell_parts:
                 found.update(self._allowed_words.find(tuple(word.text for word in part.command.words)))
         if self._programs:
-            # A command that is not fully understood may run any program.
-            for program in action.runs.by_program if action.runs.complete else self._programs:
-                found.update(self._programs.get(program, ()))
+            found.update(*self._denying_or_asking(action.runs))
         return sorted(found)
+
+    def _denying_or_asking(self, runs: Runs) -> Iterator[list[int]]:
+        if not runs.complete:
+            # A command that is not fully understood may run any program.
+            for by_verb in self._programs.values():
+                yield from by_verb.values()
+            return
+        for program in runs.by_program.keys() & self._programs:
+            by_verb = self._programs[program]
+            words = [word for command in runs.by_program[program] for word in possible_verbs(command)]
+            verbs = by_verb if any(map(may_be_any_verb, words)) else {None, *(word.text for word in words)}
+            yield from (by_verb.get(verb, []) for verb in verbs)
 
 
 def _caseless(text: str) -> str:

@@ -1,7 +1,7 @@
 """A rule's `command:` patterns. They allow only their own spelling, but deny or ask about others too."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -81,24 +81,23 @@ class Pattern:
     def program(self) -> str:
         return family(program_name(Word(self.words[0])))
 
+    @cached_property
+    def verb(self) -> str | None:
+        return self.words[1] if len(self.words) > 1 and _VERB.fullmatch(self.words[1]) else None
+
     def likeness(self, command: Command) -> Likeness:
         """For a deny or ask rule, given a command of this program. Options may be anywhere, in any order."""
         if not set(self.assignments) <= {each.text for each in command.assignments}:
             return Likeness.NO
-        if len(self.words) == 1 or not _VERB.fullmatch(self.words[1]):
+        if self.verb is None:
             return self._likeness_of(self.words[1:], (), command.arguments)
-        may_be_a_value, best = False, Likeness.NO
-        for position, word in enumerate(command.arguments):
-            if word.text == self.words[1]:
+        best = Likeness.NO
+        for position, word in enumerate(possible_verbs(command)):
+            if word.text == self.verb:
                 before, after = command.arguments[:position], command.arguments[position + 1 :]
                 return max(best, self._likeness_of(self.words[2:], before, after))
-            # `git -c alias.p=push p` gives a verb another name.
-            if word.computed or word.glob or word.text.lower().startswith("alias."):
+            if may_be_any_verb(word):
                 best = Likeness.MAYBE
-            is_option = word.text.startswith(("-", "+"))
-            if not (is_option or may_be_a_value or word.computed):
-                break
-            may_be_a_value = is_option and "=" not in word.text
         return best
 
     def _likeness_of(self, wanted: Sequence[str], before: Sequence[Word], after: Sequence[Word]) -> Likeness:
@@ -129,6 +128,22 @@ class Pattern:
         if self.words[:2] == ("git", "push") and any(each.startswith("+") for each in operands):
             found.add("--force")
         return found.union(*(each for each in _SYNONYMS.get(self.program, ()) if each & found))
+
+
+def possible_verbs(command: Command) -> Iterator[Word]:
+    """Its arguments, up to the first that is certainly neither an option nor an option's value."""
+    may_be_a_value = False
+    for word in command.arguments:
+        yield word
+        is_option = word.text.startswith(("-", "+"))
+        if not (is_option or may_be_a_value or word.computed):
+            return
+        may_be_a_value = is_option and "=" not in word.text
+
+
+def may_be_any_verb(word: Word) -> bool:
+    # `git -c alias.p=push p` gives a verb another name.
+    return word.computed or word.glob or word.text.lower().startswith("alias.")
 
 
 def _split(words: Sequence[str]) -> tuple[set[str], set[str]]:

@@ -72,6 +72,7 @@ PARTS = [
         "pytest",
     ),
     *("sudo git push", "bash x.sh", "$X push", "sh -c 'rm -rf x'", "echo 'a", "git add . > out"),
+    *("git $VERB -f", "git pu* -f", "git -c alias.p=push p", "git log push", "npm --prefix x run a", "git"),
 ]
 
 
