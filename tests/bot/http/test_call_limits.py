@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bot.api.auth import TokenCache
 from bot.api.middleware import MAX_CONTAINERS, Busy
 from bot.http import body_budget, connections, listener
 from bot.http.call_limits import MAX_ANONYMOUS_BYTES, MAX_SLACK_BYTES
@@ -23,7 +24,12 @@ MIB = 2**20
 @pytest.fixture
 async def net(world, monkeypatch):
     """Raw connections to the server, whose deadlines follow a clock of the test's own."""
-    net, writers = SimpleNamespace(now=0.0, max_files=1024), []
+    net, writers, look_ups = SimpleNamespace(now=0.0, max_files=1024), [], []
+    find_token = TokenCache.find
+
+    def look_up(cache, secret):
+        look_ups.append(asyncio.ensure_future(find_token(cache, secret)))
+        return look_ups[-1]
 
     def make_connections(_max_files):
         net.server = Connections(net.max_files, lambda: net.now)
@@ -40,6 +46,10 @@ async def net(world, monkeypatch):
         """Until the server has taken in what was sent: each turn of the loop reads once from a socket."""
         for _ in range(50):
             await asyncio.sleep(0)
+        # On PostgreSQL a token is looked up in a thread, and the body is read only after that.
+        if under_way := [each for each in look_ups if not each.done()]:
+            await asyncio.wait(under_way)
+            await arrived()
 
     async def advance(seconds):
         net.now += seconds
@@ -51,6 +61,7 @@ async def net(world, monkeypatch):
         return f"{line} HTTP/1.1\r\n{headers}\r\n\r\n".encode()
 
     monkeypatch.setattr(listener, "Connections", make_connections)
+    monkeypatch.setattr(TokenCache, "find", look_up)
     net.connect, net.arrived, net.advance, net.head = connect, arrived, advance, head
     yield net
     for writer in writers:
