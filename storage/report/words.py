@@ -31,15 +31,21 @@ class Word(NamedTuple):
 
 def to_index(text: str) -> Iterator[str]:
     """`deleteUser` gives `deleteuser`, `delete` and `user`. Unspaced text gives each pair of characters."""
-    for spelling in dict.fromkeys([text, _CAMEL_HUMP.sub(" ", text)]):
-        if spelling.isascii():
-            yield from _ASCII_WORD.findall(spelling.lower())
-            continue
-        for run in _RUN.finditer(fold(spelling)):
-            if unspaced := run[1]:
-                yield from (unspaced[start : start + 2] for start in range(len(unspaced)))
-            else:
-                yield run[0][:_MAX_CHARACTERS]
+    # Piece by piece, so that words come in the text's order and a piece that repeats is read only once.
+    for piece in dict.fromkeys(text.split()):
+        for spelling in dict.fromkeys([piece, _CAMEL_HUMP.sub(" ", piece)]):
+            yield from _words_of(spelling)
+
+
+def _words_of(text: str) -> Iterator[str]:
+    if text.isascii():
+        yield from _ASCII_WORD.findall(text.lower())
+        return
+    for run in _RUN.finditer(fold(text)):
+        if unspaced := run[1]:
+            yield from (unspaced[start : start + 2] for start in range(len(unspaced)))
+        else:
+            yield run[0][:_MAX_CHARACTERS]
 
 
 def to_find(text: str) -> list[Word]:

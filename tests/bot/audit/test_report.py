@@ -10,6 +10,7 @@ from bot.audit.report_query import query_of
 from bot.cli.reload_servers import reload_servers
 from engine.errors import Refusal
 from storage.report import indexing, search, text_index
+from storage.report.building import MAX_WORDS
 from storage.report.verification import report_problems
 from storage.retention import redact
 from tests.bot.web.visitor import signed_in
@@ -221,6 +222,13 @@ async def test_words_are_found_in_any_script_and_are_never_query_syntax(world):
     for title, searches in FOUND_BY.items():
         assert {text: found(text) for text in searches} == {text: [title] for text in searches}
     assert found("生数") == found("weisung") == found("überweisung straße") == found("x" * 200) == []
+
+
+async def test_long_details_do_not_push_the_parts_of_a_tools_name_out_of_the_index(world):
+    await world.start()
+    details = " ".join(f"row{number}" for number in range(MAX_WORDS))
+    await world.client.create("Tidy", tool="deleteUser", details=details)
+    assert await titles(await signed_in(world, ANA), text="user") == ["Tidy"]
 
 
 async def test_a_masked_value_is_neither_stored_in_the_report_nor_found(world):
