@@ -38,7 +38,8 @@ def _answers(act: Act, case: Case, history: History, since: float, until: float)
     policy = POLICIES[case.policy]
     if act.choice == "cancel":
         return {True}
-    if act.choice == "approve" and act.who == case.requested_by:
+    # A requester cannot approve, and their reply is only a comment. They may still refuse with a button.
+    if act.who == case.requested_by and (act.choice == "approve" or act.way == "reply"):
         return {False}
     if act.who == LEAD:
         return {act.escalated}

@@ -135,6 +135,14 @@ def test_a_click_may_be_lost_only_if_its_author_was_told_then(history):
         assert len(check(history)) == violations
 
 
+@pytest.mark.parametrize(("way", "violations"), [("reply", 0), ("modal", 1)])
+def test_a_requesters_own_words_must_end_the_request_only_from_a_button(history, way, violations):
+    case = history.cases[EXPIRED]
+    case.requested_by = APPROVERS[-1]
+    answer(case, way, "modify", who=case.requested_by)
+    assert len(check(history)) == violations
+
+
 def test_somebody_who_leaves_a_group_may_approve_only_until_the_change_has_settled(history):
     case = history.cases[CLICKED]
     case.policy, at = "oncall", case.stored.ended_at
