@@ -26,15 +26,15 @@ def replies_to_a_task_arrive(tree: Tree, history: History) -> Iterator[str]:
 
 def _vanished(replies: list[Act], received: list[str], history: History) -> Iterator[str]:
     for act in replies:
-        if act.ts and act.text not in received and not _was_told(act, act.ts, history):
+        if act.ts and act.text not in received and not was_told(act, _DID_NOT_ARRIVE, history):
             yield f"{act.who}'s reply ({act.result}) never reached the caller, and they were not told"
 
 
-def _was_told(act: Act, ts: str, history: History) -> bool:
-    """In the reply's thread, or by a DM that links to the reply."""
+def was_told(act: Act, phrases: tuple[str, ...], history: History) -> bool:
+    """Whether a reply's author was told one of them, in its thread or by a DM that links to it."""
     return any(
         notice.at > act.sent_at
-        and (notice.thread == act.thread or ts.replace(".", "") in notice.text)
-        and any(words in notice.text for words in _DID_NOT_ARRIVE)
+        and (notice.thread == act.thread or (act.ts and act.ts.replace(".", "") in notice.text))
+        and any(words in notice.text for words in phrases)
         for notice in history.notices.get(act.who, ())
     )

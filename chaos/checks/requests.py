@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from chaos.checks.messages import was_told
 from chaos.checks.rights import possibly_may, surely_may
 from chaos.history import Act, Case, History, Tree, View
 from chaos.workspace import POLICIES
@@ -151,10 +152,7 @@ def was_told_to_retry(act: Act, case: Case, history: History) -> bool:
 
 def _was_kept(act: Act, history: History) -> bool:
     """Whether a reply's author was told that it waits for Slack to confirm their right."""
-    return act.way == "reply" and any(
-        each.thread == act.thread and each.at > act.sent_at and "It is kept" in each.text
-        for each in history.notices.get(act.who, ())
-    )
+    return act.way == "reply" and was_told(act, ("It is kept",), history)
 
 
 def _is_the_outcome(act: Act, stored: View) -> bool:

@@ -38,7 +38,7 @@ class ReplyNotices:
         self._identity = identity
 
     def store(self, session: Session, said: SlackMessage, words: str) -> None:
-        """In the transaction that applies the message."""
+        """Call it before the message is acknowledged, in the transaction that applies it if there is one."""
         now = self._clock()
         due = now + _BY_DM_AFTER_SECONDS
         jobs.put(session, _subject(said), self._by_dm(said, words), now, rank=1, not_before=due)

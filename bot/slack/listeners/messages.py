@@ -94,6 +94,7 @@ class Replies:
         if about:
             for id in await self.apply_message(said):
                 await self._card_service.apply(id, Reread())
+                await self._store.write(partial(self._notices.store, said=said, words=_WAITS))
                 self._notices.send(said, _WAITS, late=False)
         elif in_a_dm and not said.edited_at:
             # A reply under a message that is not a card is treated like a DM outside any thread.

@@ -232,3 +232,16 @@ async def test_a_reply_that_a_dead_socket_took_is_read_from_its_thread(world):
     await world.server.lost_replies.check()
     await world.look_at_the_clock()
     assert (await world.client.get(id)).comment == "Only 10% at first"
+
+
+async def test_the_notice_that_a_reply_is_kept_outlives_a_restart(world):
+    await world.start()
+    _, card = await world.ask()
+    await forget_the_approvers(world)
+    for method in ("chat.postEphemeral", "chat.postMessage"):
+        world.slack.fail(method, "service_unavailable")
+    await world.reply(ANA, card, "Use staging")
+    assert "It is kept" not in world.told(ANA) + dms(world, ANA)
+    await world.restart()
+    await world.advance(60)
+    assert dms(world, ANA).count("It is kept") == 1
